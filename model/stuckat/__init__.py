@@ -1,0 +1,64 @@
+"""Stuck-at fault injection for fixed-point MLPs. docs/python.md describes this interface."""
+
+from stuckat.campaign.cosim import Cosim, cosim
+from stuckat.campaign.predict import Prediction, predict
+from stuckat.campaign.results import Campaign
+from stuckat.campaign.run import run_campaign
+from stuckat.campaign.schedule import Execution
+from stuckat.errors import CheckError, InputError, MissingToolError, StuckatError
+from stuckat.faults.design import Design
+from stuckat.faults.lists import FaultList, Filter
+from stuckat.faults.names import Fault
+from stuckat.fixedpoint.formats import Format
+from stuckat.fixedpoint.fxp import to_fxp
+from stuckat.networks.activations import Table
+from stuckat.networks.dataset import Dataset
+from stuckat.networks.file import save_network
+from stuckat.networks.fixed import FixedLayer, FixedNetwork
+from stuckat.networks.network import Layer, Network, Scaling
+from stuckat.networks.quantize import Quantized, quantize
+from stuckat.readers.load import load_data, load_network
+from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
+from stuckat.studies.demo import Demo, demo
+from stuckat.targets.icarus import Icarus
+from stuckat.training.train import Trained, train
+
+__all__ = [
+    "PLAIN",
+    "TMR",
+    "Campaign",
+    "CheckError",
+    "Cosim",
+    "Dataset",
+    "Demo",
+    "Design",
+    "Execution",
+    "Fault",
+    "FaultList",
+    "Filter",
+    "FixedLayer",
+    "FixedNetwork",
+    "Format",
+    "Icarus",
+    "InputError",
+    "Layer",
+    "MissingToolError",
+    "Network",
+    "Prediction",
+    "Quantized",
+    "Redundancy",
+    "Scaling",
+    "StuckatError",
+    "Table",
+    "Trained",
+    "cosim",
+    "demo",
+    "load_data",
+    "load_network",
+    "predict",
+    "quantize",
+    "run_campaign",
+    "save_network",
+    "to_fxp",
+    "train",
+]

@@ -1,0 +1,5 @@
+"""`python -m stuckat`."""
+
+from stuckat.cli.main import main
+
+main()

@@ -1,0 +1,72 @@
+"""The golden model: a whole design under faults, computed plainly. Every other target must equal it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.faults.design import Design
+from stuckat.faults.names import Effect, Fault
+from stuckat.networks.network import Trace
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What a design gives for some patterns. Each array has a row per pattern."""
+
+    accumulators: Array  # the last layer's, combined over the copies
+    outputs: Array
+    decisions: Array
+    disagree: Array  # per output, bit c is set if copy c was outvoted
+    copies: Sequence[Trace] = ()  # empty where a target cannot see inside
+
+
+def run_copy(design: Design, x: Array, faults: Sequence[Fault]) -> Trace:
+    """One copy with its faults. Those on one register apply in the order given."""
+    effects: dict[tuple[int, str, tuple[int, ...]], list[Effect]] = defaultdict(list)
+    for fault in faults:
+        effects[fault.layer, fault.part, fault.index].append(fault.effect)
+
+    def read(k: int, part: str) -> Array:
+        values = design.stored(k, part)
+        for (layer, faulty_part, index), applied in effects.items():
+            if (layer, faulty_part) == (k, part):
+                values = values.copy()
+                values[index] = design.registers(k, part).read(values[index], applied)
+        return values
+
+    def stick_nodes(k: int, values: Array) -> Array:
+        for (layer, part, index), applied in effects.items():
+            if (layer, part) == (k, "node"):
+                values = values.copy()
+                values[:, index[0]] = design.node_level(k, applied[-1])
+        return values
+
+    parameters = [(read(k, "weight"), read(k, "bias")) for k in range(len(design.network.layers))]
+    return design.network.forward(x, parameters, stick_nodes)
+
+
+def combine_copies(design: Design, copies: Sequence[Trace]) -> Run:
+    """The combiner, the last activation and the decision."""
+    network, last = design.network, len(design.network.layers) - 1
+    stacked = np.stack([trace.accumulators[:, network.units_of(last)] for trace in copies])
+    combined, disagree = design.redundancy.combine(stacked)
+    outputs = network.activate(last, design.redundancy.mean(combined))
+    return Run(combined, outputs, network.decide(combined), disagree, copies)
+
+
+def run_design(design: Design, x: Array, faults: Sequence[Fault] = (), healthy: Trace | None = None) -> Run:
+    """Run encoded patterns. The twin of hdl/stuckat_mlp.v.
+
+    `healthy` is a fault-free copy's trace on the same patterns, if the caller has one already.
+    """
+    copies = []
+    for copy in range(design.redundancy.copies):
+        if own := [fault for fault in faults if (fault.copy or 0) == copy]:
+            copies.append(run_copy(design, x, own))
+        else:
+            healthy = healthy or run_copy(design, x, ())
+            copies.append(healthy)
+    return combine_copies(design, copies)

@@ -1,0 +1,1 @@
+"""Two's-complement formats and the rounding between them."""

@@ -1,0 +1,1 @@
+"""Float and fixed-point networks: their arithmetic, their file and their data."""

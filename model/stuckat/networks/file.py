@@ -1,0 +1,169 @@
+"""The network file: JSON, format version 1. docs/network-file.md describes it."""
+
+import hashlib
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from stuckat.errors import InputError
+from stuckat.files import PathLike, write_text
+from stuckat.fixedpoint.formats import Format
+from stuckat.networks.activations import Table
+from stuckat.networks.fixed import FixedLayer, FixedNetwork
+from stuckat.networks.network import Layer, Network, Scaling
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 1 << 30
+_LAYER_FORMATS = ("weight_format", "bias_format", "output_format")
+
+
+class _Strict(BaseModel):
+    # An unknown key is refused: a misspelt "rounding" would silently change the results.
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class _Table(_Strict):
+    frac: int
+    values: list[float]
+
+
+class _Scaling(_Strict):
+    offset: list[float]
+    scale: list[float]
+
+
+class _Layer(_Strict):
+    weights: list[list[float]]
+    bias: list[float]
+    activation: str
+    reads: str = "previous"
+    weight_format: str | None = None
+    bias_format: str | None = None
+    output_format: str | None = None
+    table: _Table | None = None
+
+
+class _Network(_Strict):
+    stuckat: int
+    decision: str
+    layers: list[_Layer]
+    input_format: str | None = None
+    rounding: str = "half_up"
+    overflow: str = "saturate"
+    scaling: _Scaling | None = None
+    labels: list[str | int | float] | None = None
+    class_code: str = "one-hot"
+    features: list[str] | None = None
+    label_column: str | None = None
+
+
+def _layer(entry: _Layer, fixed: bool) -> Any:
+    common: Any = (entry.weights, entry.bias, entry.activation, entry.reads)
+    given: dict[str, Any] = {key: text for key in _LAYER_FORMATS if (text := getattr(entry, key)) is not None}
+    if not fixed:
+        if given or entry.table:
+            raise InputError("it has fixed-point keys, but the network has no input_format")
+        return Layer(*common)
+    if missing := [key for key in _LAYER_FORMATS if key not in given]:
+        raise InputError(f"a layer of a fixed-point network needs {missing[0]}")
+    table = Table(entry.table.frac, np.array(entry.table.values)) if entry.table else None
+    given = {key: Format.parse(text) for key, text in given.items()}
+    return FixedLayer(*common, table=table, **given)
+
+
+def network_from_dict(document: object) -> Network:
+    """Build a network from the parsed JSON of a network file."""
+    if not isinstance(document, dict) or "stuckat" not in document:
+        raise InputError('not a network file: it has no "stuckat" format version')
+    if document["stuckat"] != FORMAT_VERSION:
+        raise InputError(
+            f"unknown format version {document['stuckat']!r}; this stuckat reads version {FORMAT_VERSION}"
+        )
+    try:
+        entry = _Network.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = "unknown key" if first["type"] == "extra_forbidden" else first["msg"].lower()
+        raise InputError(f"{'.'.join(map(str, first['loc']))}: {problem}") from None
+    layers = []
+    for k, layer in enumerate(entry.layers):
+        try:
+            layers.append(_layer(layer, entry.input_format is not None))
+        except InputError as error:
+            raise InputError(f"layer {k}: {error}") from None
+    scaling = entry.scaling
+    about: dict[str, Any] = {
+        "scaling": Scaling(np.array(scaling.offset), np.array(scaling.scale)) if scaling else None,
+        "labels": None if entry.labels is None else tuple(entry.labels),
+        "class_code": entry.class_code,
+        "features": None if entry.features is None else tuple(entry.features),
+        "label_column": entry.label_column,
+    }
+    if entry.input_format is None:
+        return Network(layers, entry.decision, **about)
+    about.update(input_format=Format.parse(entry.input_format), rounding=entry.rounding)
+    return FixedNetwork(layers, entry.decision, overflow=entry.overflow, **about)
+
+
+def _layer_to_dict(layer: Layer) -> dict[str, Any]:
+    entry: dict[str, Any] = {"activation": layer.activation, "reads": layer.reads}
+    if isinstance(layer, FixedLayer):
+        entry |= {key: str(getattr(layer, key)) for key in _LAYER_FORMATS}
+        if layer.table:
+            entry["table"] = {"frac": layer.table.frac, "values": layer.table.values.tolist()}
+    return entry | {"bias": layer.bias.tolist(), "weights": layer.weights.tolist()}
+
+
+def network_to_dict(network: Network) -> dict[str, Any]:
+    """The JSON of a network's file."""
+    document: dict[str, Any] = {"stuckat": FORMAT_VERSION, "decision": network.decision}
+    if isinstance(network, FixedNetwork):
+        document["input_format"] = str(network.input_format)
+        document |= {"rounding": network.rounding, "overflow": network.overflow}
+    if network.labels is not None:
+        document["labels"] = list(network.labels)
+    if network.class_code != "one-hot":
+        document["class_code"] = network.class_code
+    if network.features is not None:
+        document["features"] = list(network.features)
+    if network.label_column is not None:
+        document["label_column"] = network.label_column
+    if scaling := network.scaling:
+        document["scaling"] = {"offset": scaling.offset.tolist(), "scale": scaling.scale.tolist()}
+    return document | {"layers": [_layer_to_dict(layer) for layer in network.layers]}
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise InputError(f"the key {key!r} appears twice")
+    return dict(pairs)
+
+
+def read_network_file(path: PathLike) -> Network:
+    if Path(path).stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: a network file may have up to {MAX_FILE_BYTES:,} bytes")
+    try:
+        return network_from_dict(json.loads(Path(path).read_bytes(), object_pairs_hook=_unique_keys))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not a network file, since it is not JSON: {error}") from None
+
+
+def save_network(network: Network, path: PathLike) -> None:
+    """Write a network file, a line for each key and each layer."""
+    document = network_to_dict(network)
+    layers = ",\n  ".join(json.dumps(layer) for layer in document.pop("layers"))
+    head = "".join(f"{json.dumps(key)}: {json.dumps(value)},\n " for key, value in document.items())
+    write_text(path, f'{{{head}"layers": [\n  {layers}]}}\n')
+
+
+def network_hash(network: Network) -> str:
+    """SHA-256 of the network's content, whatever the layout of the file that it came from."""
+    canonical = json.dumps(network_to_dict(network), sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(canonical.encode()).hexdigest()

@@ -1,0 +1,213 @@
+"""A network's structure and its forward pass in float64. `fixed.py` swaps in the integer arithmetic."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stuckat.arrays import Array
+from stuckat.errors import InputError
+from stuckat.fixedpoint.fxp import reals
+from stuckat.networks.activations import ACTIVATIONS
+
+DECISIONS = ("none", "sign", "argmax")
+CLASS_CODES = ("one-hot", "binary")
+MAX_LAYERS = 1024
+MAX_PARAMETERS = 16_000_000
+MAX_VALUES = 500_000_000  # patterns x (inputs + units) in one run
+
+Label = str | int | float
+#: Sees (layer index, values) on their way out of a layer, and returns what is passed on.
+Tap = Callable[[int, Array], Array]
+
+
+def check_choice(what: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(f"unknown {what} {value!r}; choose from {', '.join(choices)}")
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """`weights[unit, input]`, a bias per unit, and what the layer reads: `previous` or `all`."""
+
+    weights: Array
+    bias: Array
+    activation: str = "linear"
+    reads: str = "previous"
+
+    def __post_init__(self) -> None:
+        check_choice("activation", self.activation, ACTIVATIONS)
+        check_choice("reads", self.reads, ("previous", "all"))
+        object.__setattr__(self, "weights", reals(self.weights, "weights"))
+        object.__setattr__(self, "bias", reals(self.bias, "bias"))
+        if self.weights.ndim != 2 or self.weights.size == 0:
+            raise InputError(f"weights must be a matrix [unit, input]; got shape {self.weights.shape}")
+        if self.bias.shape != (self.units,):
+            raise InputError(f"{self.units} units need {self.units} biases; got shape {self.bias.shape}")
+
+    @property
+    def units(self) -> int:
+        return int(self.weights.shape[0])
+
+    @property
+    def fan_in(self) -> int:
+        return int(self.weights.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """(x - offset) * scale for each input, applied on the host."""
+
+    offset: Array
+    scale: Array
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "offset", reals(self.offset, "scaling offset"))
+        object.__setattr__(self, "scale", reals(self.scale, "scaling scale"))
+
+    def __call__(self, x: Array) -> Array:
+        return np.asarray((x - self.offset) * self.scale)
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Everything one copy computes, as [pattern, unit] with the layers side by side."""
+
+    accumulators: Array
+    hidden: Array  # the outputs of all layers but the last
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A float MLP or cascade network, with what is needed to feed it and to read its decisions."""
+
+    layers: Sequence[Layer]
+    decision: str = "none"
+    scaling: Scaling | None = field(default=None, kw_only=True)
+    labels: tuple[Label, ...] | None = field(default=None, kw_only=True)
+    class_code: str = field(default="one-hot", kw_only=True)
+    features: tuple[str, ...] | None = field(default=None, kw_only=True)
+    label_column: str | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        check_choice("decision", self.decision, DECISIONS)
+        check_choice("class code", self.class_code, CLASS_CODES)
+        if not 1 <= len(self.layers) <= MAX_LAYERS:
+            raise InputError(f"a network has 1 to {MAX_LAYERS} layers; got {len(self.layers)}")
+        if self.parameters > MAX_PARAMETERS:
+            raise InputError(f"{self.parameters:,} parameters is past the limit of {MAX_PARAMETERS:,}")
+        for k, layer in enumerate(self.layers):
+            available = self.sources(k).stop - self.sources(k).start
+            if layer.fan_in != available:
+                raise InputError(
+                    f"layer {k} has {layer.fan_in} weights per unit but reads {available} values"
+                )
+        if self.scaling and {self.scaling.offset.shape, self.scaling.scale.shape} != {(self.inputs,)}:
+            raise InputError(f"the scaling needs an offset and a scale for each of {self.inputs} inputs")
+        if self.features is not None and not len(self.features) == len(set(self.features)) == self.inputs:
+            raise InputError(f"{self.inputs} inputs need {self.inputs} different feature names")
+        if self.labels is not None:
+            count = len(self.labels)
+            fits = count <= self.classes if self.class_code == "binary" else count == self.classes
+            if not fits or len(set(self.labels)) != count:
+                raise InputError(f"the network tells {self.classes} classes apart; got {count} labels")
+
+    @property
+    def inputs(self) -> int:
+        return self.layers[0].fan_in
+
+    @property
+    def outputs(self) -> int:
+        return self.layers[-1].units
+
+    @property
+    def parameters(self) -> int:
+        return sum(layer.weights.size + layer.units for layer in self.layers)
+
+    @property
+    def shape(self) -> str:
+        """Such as `60-24-1`."""
+        return "-".join(str(n) for n in (self.inputs, *(layer.units for layer in self.layers)))
+
+    @property
+    def decisions_per_pattern(self) -> int:
+        return {"none": 0, "sign": self.outputs, "argmax": 1}[self.decision]
+
+    @property
+    def classes(self) -> int:
+        """How many classes the decisions can name."""
+        if self.decision == "sign" and (self.outputs == 1 or self.class_code == "binary"):
+            return 1 << self.outputs
+        return 0 if self.decision == "none" else self.outputs
+
+    @cached_property
+    def first_unit(self) -> tuple[int, ...]:
+        """Where each layer starts when all units are numbered in order; last, their count."""
+        return (0, *accumulate(layer.units for layer in self.layers))
+
+    def units_of(self, k: int) -> slice:
+        """Layer k's columns in a `Trace`."""
+        return slice(self.first_unit[k], self.first_unit[k + 1])
+
+    def sources(self, k: int) -> slice:
+        """What layer k reads, within the row of all values: the inputs, then each layer's outputs."""
+        from_start = k == 0 or self.layers[k].reads == "all"
+        start = 0 if from_start else self.inputs + self.first_unit[k - 1]
+        return slice(start, self.inputs + self.first_unit[k])
+
+    def scaled(self, x: ArrayLike) -> Array:
+        """Check real patterns `x[pattern, input]` and apply the input scaling."""
+        values = np.atleast_2d(reals(x, "x"))
+        if values.ndim != 2 or len(values) == 0:
+            raise InputError(f"x must hold one or more rows of inputs; got shape {values.shape}")
+        if values.shape[1] != self.inputs:
+            raise InputError(f"the network has {self.inputs} inputs but the data has {values.shape[1]}")
+        if (total := len(values) * (self.inputs + self.first_unit[-1])) > MAX_VALUES:
+            raise InputError(f"patterns x (inputs + units) is {total:,}, past the limit of {MAX_VALUES:,}")
+        return self.scaling(values) if self.scaling else values
+
+    def encode(self, x: ArrayLike) -> Array:
+        """Real patterns as the first layer receives them."""
+        return self.scaled(x)
+
+    def accumulate(self, k: int, x: Array, weights: Array, bias: Array) -> Array:
+        """Layer k's accumulators, from the parameters as they are read."""
+        return np.asarray(x @ weights.T + bias)
+
+    def activate(self, k: int, acc: Array) -> Array:
+        """Layer k's outputs."""
+        return ACTIVATIONS[self.layers[k].activation](acc)
+
+    def real_outputs(self, outputs: Array) -> Array:
+        """The real values of the last layer's outputs."""
+        return outputs
+
+    def decide(self, acc: Array) -> Array:
+        """`[pattern, decision]` from the last accumulators. The twin of hdl/stuckat_decide.v."""
+        if self.decision == "sign":
+            return (acc > 0).astype(np.int64)
+        if self.decision == "argmax":
+            return np.asarray(acc.argmax(axis=1)[:, None])
+        return np.zeros((len(acc), 0), dtype=np.int64)
+
+    def forward(
+        self, x: Array, parameters: Sequence[tuple[Array, Array]] | None = None, tap: Tap | None = None
+    ) -> Trace:
+        """Run one copy on encoded patterns. The twin of hdl/stuckat_core.v.
+
+        `parameters` replaces each layer's (weights, bias). `tap` may change what a layer passes on:
+        a hidden layer's outputs, or the last layer's accumulators.
+        """
+        last = len(self.layers) - 1
+        values = np.hstack([x, np.empty((len(x), self.first_unit[last]), x.dtype)])
+        hidden = values[:, self.inputs :]
+        accumulators = np.empty((len(x), self.first_unit[-1]), x.dtype)
+        for k, (weights, bias) in enumerate(parameters or [(n.weights, n.bias) for n in self.layers]):
+            units = self.units_of(k)
+            accumulators[:, units] = acc = self.accumulate(k, values[:, self.sources(k)], weights, bias)
+            passed_on = acc if k == last else self.activate(k, acc)
+            (accumulators if k == last else hidden)[:, units] = tap(k, passed_on) if tap else passed_on
+        return Trace(accumulators, hidden)

@@ -1,0 +1,1 @@
+"""Protection against faults: copies of the network and their combiner."""
