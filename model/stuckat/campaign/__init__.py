@@ -1,0 +1,1 @@
+"""Running many faults, and what comes of it."""

@@ -1,0 +1,164 @@
+"""Co-simulation: the RTL against the model, fault by fault and value by value."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.campaign.schedule import Execution, run_chunks
+from stuckat.campaign.tally import Mismatch, Tally, TargetJob, tally_sets
+from stuckat.errors import InputError
+from stuckat.faults.design import Design
+from stuckat.faults.lists import Block, FaultList, Filter, Indices
+from stuckat.faults.names import Fault
+from stuckat.networks.dataset import Data, as_dataset
+from stuckat.networks.fixed import require_fixed
+from stuckat.networks.network import Network
+from stuckat.redundancy.scheme import PLAIN, Redundancy
+from stuckat.targets.base import Golden, Target
+from stuckat.targets.registry import as_target
+
+BUDGET_SECONDS = 60.0  # nominal, on one core
+MIN_FAULTS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Cosim:
+    """What was compared, and how it went. `columns` has a row per fault; see `tally.COLUMNS`."""
+
+    target: Target
+    fault_list: FaultList
+    indices: Indices | None  # None where the caller named the faults
+    rows: Array  # the patterns that ran, as rows of the data
+    all_patterns: int
+    columns: dict[str, Array]
+    fault_free_mismatches: int
+    first_mismatch: Mismatch | None  # its pattern is a row of the data
+
+    @property
+    def faults(self) -> int:
+        return len(self.columns["wrong"])
+
+    @property
+    def inferences(self) -> int:
+        """Those under a fault. The fault-free run is checked as well."""
+        return self.faults * len(self.rows)
+
+    @property
+    def mismatches(self) -> int:
+        """Inferences, fault-free ones included, in which any value differed."""
+        return int(self.columns["mismatches"].sum()) + self.fault_free_mismatches
+
+    @property
+    def wrong(self) -> int:
+        return int(self.columns["wrong"].sum())
+
+    @property
+    def visible(self) -> int:
+        return int(self.columns["visible"].sum())
+
+    @property
+    def share(self) -> float | None:
+        """Of the whole fault list."""
+        return None if self.indices is None else self.faults / len(self.fault_list)
+
+
+def _groups(faults: FaultList) -> Iterator[tuple[Block, Array]]:
+    """What a pick must cover: each layer's weights and biases, their sign bits apart from the rest."""
+    for block in faults.blocks:
+        layer = require_fixed(faults.design.network, "co-simulation").layers[block.layer]
+        top = (layer.weight_format if block.part == "weight" else layer.bias_format).bits - 1
+        is_sign = np.array([effect.bit == top for effect in block.effects[: block.per_site]])
+        yield from ((block, np.flatnonzero(kept)) for kept in (is_sign, ~is_sign) if kept.any())
+
+
+def pick_covering(
+    faults: FaultList, x: Array, count: int, rng: np.random.Generator, only_active: bool
+) -> Array:
+    """Take from each group in turn, active faults first, and of those the ones whose input is not always 0."""
+    network = faults.design.network
+    excited = np.count_nonzero(np.hstack([x, network.forward(x).hidden]), axis=0) > 0
+    candidates = []
+    for block, effects in _groups(faults):
+        size = block.size // block.per_site * len(effects)
+        row, which = np.divmod(rng.choice(size, min(size, max(4 * count, 4096)), replace=False), len(effects))
+        indices = block.start + row * block.per_site + effects[which]
+        quiet = ~excited[network.sources(block.layer)][row % block.per_unit] & (block.part == "weight")
+        inactive = ~block.active(indices)
+        order = np.lexsort((quiet, inactive))
+        candidates.append(np.stack([indices[order], np.arange(len(order)), inactive[order]]))
+    indices, turn, inactive = np.hstack(candidates)
+    chosen = np.lexsort((turn, inactive))[:count]
+    return np.sort(indices[chosen[inactive[chosen] == 0] if only_active else chosen])
+
+
+def _rows(patterns: Sequence[int] | None, available: int) -> Array:
+    rows = np.arange(available) if patterns is None else np.unique(patterns)
+    if len(rows) == 0 or rows[0] < 0 or rows[-1] >= available:
+        raise InputError(f"the data has patterns 0 to {available - 1}; got {rows.tolist()}")
+    return rows
+
+
+def cosim(
+    network: Network,
+    data: Data,
+    *,
+    kind: str | None = None,
+    sample: int | None = None,
+    exhaustive: bool = False,
+    faults: Iterable[Fault | str] | None = None,
+    patterns: Sequence[int] | None = None,
+    keep: Filter | None = None,
+    redundancy: Redundancy = PLAIN,
+    w: float | None = None,
+    on: str | Target = "icarus",
+    seed: int = 0,
+    execution: Execution | None = None,
+) -> Cosim:
+    """Compare the RTL with the model, without a fault and under single faults.
+
+    It tries `sample` faults, or all with `exhaustive`, or the one combination `faults`. Given none of these
+    it picks as many as fit in about a minute, on fewer patterns if it must. `patterns` selects rows of the data.
+    """
+    design, target = Design(require_fixed(network, "co-simulation"), redundancy, w), as_target(on)
+    if isinstance(target, Golden):
+        raise InputError("co-simulation compares the model with the RTL, so its target cannot be the model")
+    if (sample is not None) + exhaustive + (faults is not None) > 1:
+        raise InputError("choose one of a sample, the exhaustive list, and named faults")
+    if sample is not None and sample < 1:
+        raise InputError(f"a sample has at least 1 fault; got {sample}")
+    fault_list, rng = FaultList(design, kind, keep), np.random.default_rng(seed)
+    named = None if faults is None else design.resolve(faults)
+    x = network.encode(as_dataset(data).x)
+    rows = _rows(patterns, len(x))
+    target.prepare(design)
+
+    indices: Indices | None = None
+    if exhaustive:
+        indices = range(len(fault_list))
+    elif sample is not None:
+        indices = pick_covering(fault_list, x[rows], sample, rng, only_active=False)
+    elif named is None:
+        inferences = int(BUDGET_SECONDS / target.seconds(design))
+        least = max(MIN_FAULTS, len(list(_groups(fault_list))))
+        if patterns is None and (affordable := max(inferences // least, 1)) < len(rows):
+            rows = np.sort(rng.choice(rows, affordable, replace=False))
+        count = max(least, min(inferences // len(rows), 20_000))
+        indices = pick_covering(fault_list, x[rows], count, rng, only_active=True)
+        if len(indices) == 0:
+            raise InputError(f"no {fault_list.kind} fault of this network is active; give a sample size")
+
+    if indices is None:
+        # The fault-free run is last, so that a waveform begins with the named faults.
+        direct = tally_sets(design, target, x[rows], [named, ()] if named else [()], None, False)
+        tally = Tally({name: column[:-1] for name, column in direct.columns.items()})
+    else:
+        job = TargetJob(fault_list, target, x[rows])
+        direct = tally_sets(design, target, x[rows], [()], None, False)
+        tally = run_chunks(job, indices, execution or Execution())
+    if mismatch := direct.mismatch or tally.mismatch:
+        in_data = replace(mismatch.difference, pattern=int(rows[mismatch.difference.pattern]))
+        mismatch = replace(mismatch, difference=in_data)
+    fault_free = int(direct.columns["mismatches"][-1])
+    return Cosim(target, fault_list, indices, rows, len(x), tally.columns, fault_free, mismatch)

@@ -1,0 +1,47 @@
+"""One run of a network on any target."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from fxpmath import Fxp
+
+from stuckat.faults.design import Design
+from stuckat.faults.golden import Run
+from stuckat.faults.names import Fault
+from stuckat.fixedpoint.fxp import to_fxp
+from stuckat.networks.dataset import Data, accuracy, as_dataset, expected_decisions
+from stuckat.networks.fixed import require_fixed
+from stuckat.networks.network import Network
+from stuckat.redundancy.scheme import PLAIN, Redundancy
+from stuckat.targets.base import Target
+from stuckat.targets.registry import as_target
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Prediction(Run):
+    """A run, in raw integers for a fixed network, with its accuracy where the data has labels."""
+
+    network: Network
+    accuracy: float | None
+
+    def outputs_fxp(self) -> Fxp:
+        """A fixed network's outputs in their format."""
+        return to_fxp(self.outputs, require_fixed(self.network, "an Fxp").layers[-1].output_format)
+
+
+def predict(
+    network: Network,
+    data: Data,
+    *,
+    faults: Iterable[Fault | str] = (),
+    redundancy: Redundancy = PLAIN,
+    w: float | None = None,
+    on: str | Target = "model",
+) -> Prediction:
+    """Run every pattern once, with all of `faults` present together."""
+    design, dataset, target = Design(network, redundancy, w), as_dataset(data), as_target(on)
+    resolved, x = design.resolve(faults), network.encode(dataset.x)
+    expected = expected_decisions(network, dataset)
+    target.prepare(design)
+    (run,) = target.run(design, x, [resolved])
+    return Prediction(**vars(run), network=network, accuracy=accuracy(run.decisions, expected))

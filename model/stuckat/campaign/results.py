@@ -1,0 +1,96 @@
+"""A finished campaign and the figures that follow from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.campaign.sampling import Sample
+from stuckat.campaign.tally import Mismatch
+from stuckat.faults.design import Design
+from stuckat.faults.lists import FaultList, Indices
+
+OUTCOMES = ("inactive", "harmless", "critical", "changed")
+
+
+@dataclass(frozen=True, eq=False)
+class Campaign:
+    """`columns` has a row for each fault at `indices` in `fault_list`; `tally.COLUMNS` names them."""
+
+    fault_list: FaultList
+    indices: Indices
+    x: Array  # the encoded patterns
+    columns: dict[str, Array]
+    sample: Sample | None  # None if every fault was tried
+    confidence: float
+    interval: tuple[float, float] | None  # for the whole list's tolerance, from a sample
+    fault_free_accuracy: float | None
+    mismatches: int | None  # with the model, where the target was the RTL
+    first_mismatch: Mismatch | None
+    options: dict[str, Any]  # what was asked for, to store beside the results
+
+    @property
+    def design(self) -> Design:
+        return self.fault_list.design
+
+    @property
+    def faults(self) -> int:
+        return len(self.indices)
+
+    @property
+    def patterns(self) -> int:
+        return len(self.x)
+
+    @property
+    def decisions(self) -> int:
+        """Under each fault."""
+        return self.patterns * self.design.network.decisions_per_pattern
+
+    @cached_property
+    def wrong(self) -> int:
+        return int(self.columns["wrong"].sum(dtype=np.int64))
+
+    @cached_property
+    def critical(self) -> int:
+        return int(np.count_nonzero(self.columns["wrong"]))
+
+    @cached_property
+    def inactive(self) -> int:
+        return self.faults - int(np.count_nonzero(self.columns["active"]))
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """In a sample, how many faults of the list each one stands for."""
+        return self.sample.weights if self.sample else None
+
+    def mean(self, column: str) -> float:
+        """Over the whole list: exact, or estimated from a sample."""
+        return float(np.average(self.columns[column], weights=self.weights))
+
+    @property
+    def tolerance(self) -> float | None:
+        """The share of decisions that stay as they were. None for regression, which makes no decision."""
+        if not self.decisions:
+            return None
+        if self.sample:
+            return 1 - self.mean("wrong") / self.decisions
+        return 1 - self.wrong / (self.faults * self.decisions)
+
+    @property
+    def complete(self) -> bool | None:
+        """Whether every fault of the list is tolerated on these patterns. A sample can only say no."""
+        if self.critical:
+            return False
+        return None if self.sample or self.mismatches or not self.decisions else True
+
+    @property
+    def accuracy(self) -> float | None:
+        """Against the labels, averaged over the faults."""
+        return self.mean("correct") / self.patterns if "correct" in self.columns else None
+
+    def outcomes(self, rows: slice = slice(None)) -> Array:
+        """Each fault's place in OUTCOMES. Without decisions, one that moves an output is `changed`."""
+        harm = self.columns["wrong" if self.decisions else "mse"][rows] > 0
+        return np.where(harm, 2 if self.decisions else 3, self.columns["active"][rows]).astype(np.int8)

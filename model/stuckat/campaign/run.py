@@ -1,0 +1,128 @@
+"""A fault campaign: every single fault of a kind, or a sample of them, on every pattern."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from stuckat.campaign.results import Campaign
+from stuckat.campaign.sampling import Sample, draw_faults, draw_links
+from stuckat.campaign.schedule import Execution, run_chunks
+from stuckat.campaign.tally import TargetJob, tally_sets
+from stuckat.errors import InputError
+from stuckat.faults.design import Design
+from stuckat.faults.lists import FaultList, Filter
+from stuckat.networks.dataset import Data, as_dataset, expected_decisions
+from stuckat.networks.network import Network
+from stuckat.redundancy.scheme import PLAIN, Redundancy
+from stuckat.targets.base import Target
+from stuckat.targets.registry import as_target
+
+MAX_FAULTS = 1_000_000_000
+
+
+def _attempts(
+    faults: FaultList,
+    sample: int | None,
+    margin: float | None,
+    links: float | None,
+    confidence: float,
+    seed: int,
+) -> Iterator[tuple[Sample | None, float]]:
+    """The samples to try in turn, each with the confidence that its interval must have. None is the whole list."""
+    if sum(option is not None for option in (sample, margin, links)) > 1:
+        raise InputError("choose one of a sample size, a margin, and a link fraction")
+    if not 0 < confidence < 1:
+        raise InputError(f"the confidence lies between 0 and 1, such as 0.95; got {confidence}")
+    rng = np.random.default_rng(seed)
+    if sample is not None and sample < len(faults):
+        yield draw_faults(faults, sample, rng), confidence
+    elif links is not None and len((drawn := draw_links(faults, links, rng)).indices) < len(faults):
+        yield drawn, confidence
+    elif margin is not None:
+        if not 0 < margin < 1:
+            raise InputError(f"the margin lies between 0 and 1, such as 0.001; got {margin}")
+        if not faults.design.network.decisions_per_pattern:
+            raise InputError("a margin applies to the tolerance, and a regression network has none")
+        # Each round may be the last, so each takes half of the risk that is left.
+        risk = (1 - confidence) / 2
+        count = math.ceil(2 * math.log(2 / risk) / margin)
+        while count < len(faults) / 2:
+            yield draw_faults(faults, count, rng), 1 - risk
+            count, risk = 4 * count, risk / 2
+    if len(faults) > MAX_FAULTS:
+        raise InputError(f"{len(faults):,} faults is past the limit of {MAX_FAULTS:,}; filter or sample them")
+    yield None, confidence
+
+
+def run_campaign(
+    network: Network,
+    data: Data,
+    *,
+    kind: str | None = None,
+    keep: Filter | None = None,
+    redundancy: Redundancy = PLAIN,
+    w: float | None = None,
+    sample: int | None = None,
+    margin: float | None = None,
+    link_fraction: float | None = None,
+    confidence: float = 0.95,
+    errors: bool = False,
+    on: str | Target = "model",
+    seed: int = 0,
+    execution: Execution | None = None,
+) -> Campaign:
+    """Try each single fault on every pattern; exhaustive unless one way of sampling is given.
+
+    `sample` is a number of faults; `margin` samples until the tolerance is known to within it;
+    `link_fraction` takes every bias and that share of the links. `errors` adds MSE and MAPE, which a
+    regression network always gets.
+    """
+    design, dataset, target = Design(network, redundancy, w), as_dataset(data), as_target(on)
+    faults, x = FaultList(design, kind, keep), network.encode(dataset.x)
+    expected, errors = expected_decisions(network, dataset), errors or network.decision == "none"
+    target.prepare(design)
+    job = TargetJob(faults, target, x, expected, errors)
+    healthy = tally_sets(design, target, x, [()], expected, errors)
+    decisions = len(x) * network.decisions_per_pattern
+    options = {
+        "kind": faults.kind,
+        "redundancy": redundancy.options,
+        "w": design.stuck_magnitude,
+        "filter": {name: sorted(kept) for name, kept in vars(faults.keep).items()},
+        "sample": sample,
+        "margin": margin,
+        "link_fraction": link_fraction,
+        "confidence": confidence,
+        "target": target.name,
+        "seed": seed,
+    }
+    for drawn, level in _attempts(faults, sample, margin, link_fraction, confidence, seed):
+        indices = drawn.indices if drawn else range(len(faults))
+        tally = run_chunks(job, indices, execution or Execution())
+        interval = None
+        if drawn and decisions:
+            low, high = drawn.interval(tally.columns["wrong"] / decisions, level)
+            interval = (1 - high, 1 - low)
+        counts = [
+            part.columns["mismatches"].sum() for part in (healthy, tally) if "mismatches" in part.columns
+        ]
+        campaign = Campaign(
+            faults,
+            indices,
+            x,
+            tally.columns,
+            drawn,
+            confidence,
+            interval,
+            fault_free_accuracy=None if expected is None else int(healthy.columns["correct"][0]) / len(x),
+            mismatches=int(sum(counts)) if counts else None,
+            first_mismatch=healthy.mismatch or tally.mismatch,
+            options=options,
+        )
+        estimate = campaign.tolerance or 0.0
+        if campaign.mismatches or not (
+            margin and interval and max(abs(e - estimate) for e in interval) > margin
+        ):
+            break
+    return campaign

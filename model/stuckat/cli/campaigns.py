@@ -1,0 +1,77 @@
+"""The commands that run many faults."""
+
+from typing import Any
+
+import click
+
+from stuckat.campaign.cosim import cosim
+from stuckat.campaign.run import run_campaign
+from stuckat.cli import options
+from stuckat.cli.options import Inputs
+from stuckat.cli.output import Output
+from stuckat.report.campaign import campaign_report
+from stuckat.report.cosim import cosim_report
+
+
+@click.command("faults")
+@options.inputs
+@options.kind
+@options.w
+@options.keep
+@options.redundancy
+@click.option("--sample", type=int, metavar="N", help="Try N faults, drawn at random.")
+@click.option(
+    "--margin", type=float, help="Sample until the tolerance is known to within this, such as 0.001."
+)
+@click.option("--link-fraction", type=float, help="Try every bias and this share of the links.")
+@click.option("--confidence", type=float, default=0.95, help="Of a sample's interval.")
+@click.option("--errors", is_flag=True, help="Add MSE and MAPE, which regression always gets.")
+@options.seed
+@options.target("model")
+@options.execution
+@options.output
+def faults_command(inputs: Inputs, output: Output, **settings: Any) -> int:
+    """Try every single fault, or a sample, on every pattern."""
+    campaign = run_campaign(inputs.network, inputs.data, **settings)
+    return output.emit(campaign_report(campaign, settings["on"], inputs.source))
+
+
+@click.command("cosim")
+@options.inputs
+@options.kind
+@options.w
+@options.keep
+@options.redundancy
+@click.option(
+    "--sample", type=int, metavar="N", help="Try N faults.  [default: as many as fit in about a minute]"
+)
+@click.option("--exhaustive", is_flag=True, help="Try every fault.")
+@click.option(
+    "--fault",
+    "faults",
+    multiple=True,
+    metavar="NAME",
+    help="Try just this fault, or 'none'. Repeat it to combine faults.",
+)
+@click.option(
+    "--pattern",
+    "patterns",
+    multiple=True,
+    callback=options.integers,
+    metavar="N,...",
+    help="Only these rows of DATA, counted from 0.",
+)
+@options.seed
+@options.target("icarus")
+@options.execution
+@options.output
+def cosim_command(
+    inputs: Inputs, faults: tuple[str, ...], patterns: tuple[int, ...], output: Output, **settings: Any
+) -> int:
+    """Check the RTL against the model, fault by fault and value by value."""
+    named = [name for name in faults if name != "none"] if faults else None
+    result = cosim(inputs.network, inputs.data, faults=named, patterns=patterns or None, **settings)
+    return output.emit(cosim_report(result, inputs.source))
+
+
+COMMANDS = (faults_command, cosim_command)

@@ -1,0 +1,68 @@
+"""The `stuckat` command, and how its errors become one line and an exit status."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+import click
+
+from stuckat.cli import campaigns, networks, studies
+from stuckat.cli.output import MessageHandler
+from stuckat.errors import StuckatError
+
+INTERRUPTED = 130
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110}
+)
+@click.version_option(package_name="stuckat")
+def stuckat() -> None:
+    """Inject stuck-at faults into a fixed-point MLP, in a bit-exact model and in its Verilog.
+
+    NET is a network file. DATA is a built-in name (sonar, xor) or an .npz file with x and optionally y.
+    Exit status: 0 fine, 1 a check failed, 2 bad input or a missing tool.
+    """
+
+
+for module in (networks, campaigns, studies):
+    for command in module.COMMANDS:
+        stuckat.add_command(command)
+
+
+def _fail(message: str, status: int) -> int:
+    click.echo(f"stuckat: {' '.join(message.split())}", err=True)
+    return status
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line and return its exit status."""
+    log, handler = logging.getLogger("stuckat"), MessageHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        return int(stuckat.main(arguments, "stuckat", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.ClickException as error:
+        return _fail(error.format_message(), 2)
+    except click.Abort:
+        return _fail("interrupted", INTERRUPTED)
+    except StuckatError as error:
+        return _fail(str(error), error.exit_status)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
+    except MemoryError:
+        return _fail("out of memory; use fewer patterns or faults", 2)
+    finally:
+        log.removeHandler(handler)
+
+
+def main() -> None:
+    # Being terminated unwinds like Ctrl-C, so that scratch files are removed.
+    signal.signal(signal.SIGTERM, lambda *_: os.kill(os.getpid(), signal.SIGINT))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.exit(run())

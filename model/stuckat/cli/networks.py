@@ -1,0 +1,109 @@
+"""The commands that make and run a network."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stuckat.campaign.predict import predict
+from stuckat.cli import options
+from stuckat.cli.options import Inputs
+from stuckat.cli.output import Output
+from stuckat.errors import InputError
+from stuckat.fixedpoint.formats import MAX_BITS, MIN_BITS
+from stuckat.fixedpoint.rounding import OVERFLOWS, ROUNDINGS
+from stuckat.networks.activations import ACTIVATIONS
+from stuckat.networks.file import save_network
+from stuckat.networks.network import CLASS_CODES
+from stuckat.networks.quantize import FormatChoice, quantize
+from stuckat.readers.load import load_data
+from stuckat.report.networks import prediction_report, quantize_report, training_report
+from stuckat.training.problem import SCALES, TASKS
+from stuckat.training.train import ALGORITHMS, train
+
+
+@click.command("train")
+@click.argument("data")
+@options.output_file("The network file to write.")
+@click.option(
+    "--hidden", default="24", callback=options.integers, metavar="N,...", help="Units in each hidden layer."
+)
+@click.option("--algorithm", type=click.Choice(list(ALGORITHMS)), default="adam")
+@click.option(
+    "--activation",
+    type=click.Choice(list(ACTIVATIONS)),
+    help="Of the hidden units.  [default: sigmoid, or tanh for regression]",
+)
+@click.option("--scale", type=click.Choice(SCALES), default="standard", help="The input scaling.")
+@click.option("--test", type=float, default=0.25, help="The share of rows to hold out.")
+@click.option("--task", type=click.Choice(TASKS), help="[default: told from the labels]")
+@click.option(
+    "--code",
+    type=click.Choice(CLASS_CODES),
+    help="Make each output a decision of its own, in this class code.",
+)
+@click.option("--epochs", type=int, help="The most epochs to run.")
+@click.option("--rate", type=float, help="The learning rate.")
+@options.seed
+@options.output
+def train_command(data: str, destination: Path, output: Output, **settings: Any) -> int:
+    """Train a float network."""
+    trained = train(load_data(data), **settings)
+    save_network(trained.network, destination)
+    return output.emit(training_report(trained))
+
+
+def _formats(
+    context: click.Context, parameter: click.Parameter, given: tuple[str, ...]
+) -> dict[str, FormatChoice]:
+    formats: dict[str, FormatChoice] = {}
+    for text in given:
+        name, equals, choice = (word.strip() for word in text.partition("="))
+        if not equals:
+            raise InputError(f"--format takes NAME=FORMAT, such as layer0.weight=s12/9; got {text!r}")
+        formats[name] = int(choice) if choice.isdecimal() else choice
+    return formats
+
+
+@click.command("quantize")
+@options.inputs
+@options.output_file("The network file to write.")
+@click.option("--bits", type=click.IntRange(MIN_BITS, MAX_BITS), default=16, help="The word length.")
+@click.option(
+    "--format",
+    "formats",
+    multiple=True,
+    callback=_formats,
+    metavar="NAME=FORMAT",
+    help="Set one format: input=Q2.14, layer0.weight=s12/9, or bias=8 for every layer's biases.",
+)
+@click.option("--table-size", type=int, default=256, help="Entries in an activation table.")
+@click.option("--rounding", type=click.Choice(ROUNDINGS), default="half_up")
+@click.option("--overflow", type=click.Choice(OVERFLOWS), default="saturate")
+@options.output
+def quantize_command(inputs: Inputs, destination: Path, output: Output, **settings: Any) -> int:
+    """Make a fixed-point network, with formats fitted to the ranges on DATA."""
+    result = quantize(inputs.network, inputs.data, **settings)
+    save_network(result.network, destination)
+    return output.emit(quantize_report(result))
+
+
+@click.command("predict")
+@options.inputs
+@click.option(
+    "--fault",
+    "faults",
+    multiple=True,
+    metavar="NAME",
+    help="A fault, such as 'layer0.weight[3,7].bit15=1'. May be repeated.",
+)
+@options.w
+@options.redundancy
+@options.target("model")
+@options.output
+def predict_command(inputs: Inputs, output: Output, **settings: Any) -> int:
+    """Run the network once on every pattern."""
+    return output.emit(prediction_report(predict(inputs.network, inputs.data, **settings)))
+
+
+COMMANDS = (train_command, quantize_command, predict_command)

@@ -1,0 +1,186 @@
+"""Groups of options that several commands share. Each group reaches its command as one object."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stuckat.campaign.schedule import Execution
+from stuckat.cli.output import Output, progress_bar
+from stuckat.errors import InputError
+from stuckat.faults.kinds import KINDS
+from stuckat.faults.lists import Filter
+from stuckat.files import check_writable
+from stuckat.networks.dataset import Dataset
+from stuckat.networks.network import Network
+from stuckat.readers.load import load_data, load_network
+from stuckat.redundancy.scheme import TMR, Redundancy
+from stuckat.report.figures import check_plot_path
+from stuckat.report.replay import Source
+from stuckat.rtl.layout import DEFAULT_LANES
+from stuckat.targets.base import Target
+from stuckat.targets.registry import TARGETS
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+PATH = click.Path(path_type=Path)
+
+
+def group(name: str, build: Callable[..., object], *options: Decorator) -> Decorator:
+    """Add `options` to a command, and pass it `build(their values)` as the argument `name`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def gather(**values: Any) -> Any:
+            own = {key: values.pop(key) for key in inspect.signature(build).parameters if key in values}
+            return command(**values, **{name: build(**own)})
+
+        for option in reversed(options):
+            option(gather)
+        return gather
+
+    return decorate
+
+
+def checked(
+    check: Callable[[Path], None],
+) -> Callable[[click.Context, click.Parameter, Path | None], Path | None]:
+    """A callback that refuses a bad output path before any work is done."""
+
+    def callback(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+        if path is not None:
+            check(path)
+        return path
+
+    return callback
+
+
+def output_file(
+    what: str, *, required: bool = True, check: Callable[[Path], None] = check_writable
+) -> Decorator:
+    return click.option(
+        "-o", "--output", "destination", type=PATH, required=required, callback=checked(check), help=what
+    )
+
+
+def integers(
+    context: click.Context, parameter: click.Parameter, given: str | tuple[str, ...] | None
+) -> tuple[int, ...]:
+    """A callback for lists such as `64,32`, in an option that may also be repeated."""
+    text = given if isinstance(given, str) else ",".join(given or ())
+    try:
+        return tuple(int(word) for word in text.replace(",", " ").split())
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a list of whole numbers, such as 3 or 64,32") from None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    network: Network
+    data: Dataset
+    source: Source
+
+
+def _inputs(net: str, data: str) -> Inputs:
+    return Inputs(load_network(net), load_data(data), Source((net, data)))
+
+
+def _redundancy(replicate: int | None, tmr: bool, nmr: int | None) -> Redundancy:
+    if (replicate is not None) + tmr + (nmr is not None) > 1:
+        raise InputError("choose one of --replicate, --tmr and --nmr")
+    if nmr is not None:
+        return Redundancy(nmr, vote=True)
+    return TMR if tmr else Redundancy(1 if replicate is None else replicate)
+
+
+def _target(
+    on: str, lanes: int | None, hdl: Path | None, waves: Path | None, timeout: float | None
+) -> Target:
+    settings = {"lanes": lanes, "hdl": hdl, "waves": waves, "timeout": timeout}
+    given = {name: value for name, value in settings.items() if value is not None}
+    taken = inspect.signature(TARGETS[on]).parameters
+    # Lanes never change a result, so one command line may name them for every target.
+    if unused := given.keys() - taken.keys() - {"lanes"}:
+        raise InputError(f"--{min(unused)} has no effect with --on {on}")
+    return TARGETS[on](**{name: value for name, value in given.items() if name in taken})
+
+
+def _execution(jobs: int | None) -> Execution:
+    return Execution(jobs=jobs, progress=click.get_current_context().with_resource(progress_bar()))
+
+
+def target(default: str) -> Decorator:
+    return group(
+        "on",
+        _target,
+        click.option("--on", type=click.Choice(list(TARGETS)), default=default, help="Where to run."),
+        click.option(
+            "--lanes",
+            type=click.IntRange(1),
+            help=f"Multipliers in each copy of the RTL.  [default: {DEFAULT_LANES}]",
+        ),
+        click.option("--hdl", type=PATH, help="A folder of Verilog to simulate instead of stuckat's own."),
+        click.option("--waves", type=PATH, help="Write a VCD waveform of a single run."),
+        click.option(
+            "--timeout",
+            type=click.FloatRange(0, min_open=True),
+            help="Seconds after which a simulator has hung.",
+        ),
+    )
+
+
+inputs = group("inputs", _inputs, click.argument("net"), click.argument("data"))
+redundancy = group(
+    "redundancy",
+    _redundancy,
+    click.option("--replicate", type=int, metavar="G", help="Sum G copies of the network."),
+    click.option("--tmr", is_flag=True, help="Take the median of three copies."),
+    click.option("--nmr", type=int, metavar="N", help="Take the median of N copies, N odd."),
+)
+keep = group(
+    "keep",
+    Filter,
+    click.option(
+        "--layer",
+        "layers",
+        multiple=True,
+        callback=integers,
+        metavar="N,...",
+        help="Only faults in these layers.",
+    ),
+    click.option(
+        "--part",
+        "parts",
+        multiple=True,
+        type=click.Choice(["weight", "bias", "node"]),
+        help="Only faults in this part.",
+    ),
+    click.option(
+        "--bit", "bits", multiple=True, callback=integers, metavar="N,...", help="Only faults in these bits."
+    ),
+)
+execution = group(
+    "execution", _execution, click.option("-j", "--jobs", type=int, help="Cores to use.  [default: all]")
+)
+_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+output = group("output", Output, _json)
+output_with_plots = group(
+    "output",
+    Output,
+    _json,
+    click.option(
+        "--plot", type=PATH, callback=checked(check_plot_path), help="Save the plots, as .png, .svg or .pdf."
+    ),
+)
+kind = click.option(
+    "--kind",
+    type=click.Choice(list(KINDS)),
+    help="The fault list.  [default: stuck-bit, or stuck-value for a float network]",
+)
+w = click.option(
+    "--w", type=float, help="The magnitude W of a stuck value.  [default: the network's largest]"
+)
+seed = click.option("--seed", type=click.IntRange(0), default=0, help="Seeds every random choice.")

@@ -1,0 +1,96 @@
+"""Results go to standard output; messages and progress go to standard error."""
+
+import json
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from stuckat.report.content import Report, Table, cell
+from stuckat.report.figures import save_plots
+
+log = logging.getLogger(__name__)
+
+
+class MessageHandler(logging.Handler):
+    """Prints each distinct message once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+        if message not in self.seen:
+            self.seen.add(message)
+            click.echo(message, err=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """A bar with the time left, on a terminal only. It appears at the first update."""
+    console = Console(stderr=True)
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn(), "left")
+    bar = progress.Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
+    )
+    task = bar.add_task("", total=None)
+
+    def update(done: int, total: int) -> None:
+        bar.start()
+        bar.update(task, completed=done, total=total)
+
+    try:
+        yield update
+    finally:
+        if console.is_terminal:
+            bar.stop()
+
+
+def _print_table(table: Table) -> None:
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = 10_000  # never wrap what a script may read
+    shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for n, name in enumerate(table.header):
+        shown.add_column(Text(name), justify="left" if table.is_text(n) else "right", overflow="fold")
+    for row in table.rows:
+        shown.add_row(*(Text(cell(value)) for value in row))
+    if table.title:
+        click.secho(table.title, bold=True)
+    console.print(shown)
+    click.echo()
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where the user wants a command's report."""
+
+    as_json: bool
+    plot: Path | None = None
+
+    def emit(self, report: Report) -> int:
+        """Print and save a report, and return the exit status."""
+        lines = "\n".join([report.verdict, *report.notes])
+        if self.as_json:
+            click.echo(json.dumps(report.data))
+            if report.passed is False:
+                click.echo(lines, err=True)
+        else:
+            for table in report.tables:
+                if table.rows and not table.page_only:
+                    _print_table(table)
+            click.echo(lines)
+        if self.plot:
+            log.info(
+                "wrote %s",
+                ", ".join(map(str, save_plots(report.plots, self.plot))) or "no plot: this run has none",
+            )
+        return int(report.passed is False)

@@ -1,0 +1,1 @@
+"""Reading users' networks and data."""

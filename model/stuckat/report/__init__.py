@@ -1,0 +1,1 @@
+"""Presenting results: as text, JSON, plots and pages. Only this package draws."""

@@ -1,0 +1,63 @@
+"""The report on a fault campaign."""
+
+from stuckat.campaign.results import Campaign
+from stuckat.report.content import Report, count, percent
+from stuckat.report.cosim import describe_mismatch
+from stuckat.report.replay import Source
+from stuckat.targets.base import Target
+
+
+def _verdict(campaign: Campaign) -> str:
+    kind, patterns = campaign.fault_list.kind, count(campaign.patterns, "pattern")
+    tried = (
+        f"all {campaign.faults:,}"
+        if not campaign.sample
+        else f"{campaign.faults:,} sampled of {len(campaign.fault_list):,}"
+    )
+    scope = f"{tried} {kind} faults on {patterns}"
+    if campaign.mismatches:
+        return f"FAIL: the RTL and the model differ in {count(campaign.mismatches, 'inference')}."
+    if campaign.tolerance is None:
+        return (
+            f"Mean MSE {campaign.mean('mse'):.4g} and MAPE {campaign.mean('mape'):.3g}% "
+            f"against the fault-free outputs, over {scope}."
+        )
+    if campaign.interval:
+        low, high = (percent(bound, 3) for bound in campaign.interval)
+        return (
+            f"Estimated tolerance {percent(campaign.tolerance, 3)} "
+            f"({100 * campaign.confidence:g}% interval {low} to {high}), "
+            f"from {scope}; {campaign.critical:,} of those are critical."
+        )
+    if campaign.complete:
+        return f"No decision changes under any of {scope.removeprefix('all ')}."
+    return f"Tolerance {percent(campaign.tolerance, 3)}: of {scope}, {campaign.critical:,} are critical."
+
+
+def campaign_report(campaign: Campaign, target: Target, source: Source) -> Report:
+    design = campaign.design
+    first, notes = describe_mismatch(campaign.first_mismatch, design, target, source)
+    names = ("faults", "patterns", "wrong", "critical", "inactive", "tolerance", "complete", "interval")
+    data = {
+        name: getattr(campaign, name) for name in (*names, "accuracy", "fault_free_accuracy", "mismatches")
+    }
+    data |= {"all_faults": len(campaign.fault_list), **campaign.options, "first_mismatch": first}
+    notes.append(
+        f"{count(campaign.wrong, 'decision')} went wrong. "
+        f"{campaign.inactive:,} faults are inactive: the register holds that value already."
+    )
+    if campaign.sample:
+        notes.append("A sample cannot show complete tolerance: a fault that was not tried may be critical.")
+    if campaign.accuracy is not None:
+        notes.append(
+            f"Accuracy against the labels: {percent(campaign.fault_free_accuracy, 3)} without a fault, "
+            f"{percent(campaign.accuracy, 3)} on average with one."
+        )
+    title = f"Faults in {design.network.shape}, {design.redundancy}"
+    return Report(
+        title,
+        _verdict(campaign),
+        data,
+        None if campaign.mismatches is None else not campaign.mismatches,
+        notes=notes,
+    )

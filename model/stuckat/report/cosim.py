@@ -1,0 +1,74 @@
+"""The report on a co-simulation."""
+
+from dataclasses import asdict
+from typing import Any
+
+from stuckat.campaign.cosim import Cosim
+from stuckat.campaign.tally import Mismatch
+from stuckat.faults.design import Design
+from stuckat.report.content import Report, Table, count, percent
+from stuckat.report.replay import Source
+from stuckat.targets.base import Target
+
+
+def describe_mismatch(
+    mismatch: Mismatch | None, design: Design, target: Target, source: Source
+) -> tuple[dict[str, Any] | None, list[str]]:
+    """The first mismatch, as JSON and as lines of text."""
+    if mismatch is None:
+        return None, []
+    replay = source.waveform(design, mismatch.faults, mismatch.difference.pattern, target)
+    data = {"faults": mismatch.faults, **asdict(mismatch.difference), "replay": replay}
+    return data, [f"First mismatch: {mismatch}.", f"Replay it with a waveform: {replay}"]
+
+
+def _coverage(result: Cosim) -> list[tuple[object, ...]]:
+    if result.indices is None:
+        return []
+    columns = [result.columns[name] for name in ("visible", "wrong", "mismatches")]
+    return [
+        (block.layer, block.part, span.stop - span.start, block.size, *(int(c[span].sum()) for c in columns))
+        for block, span in result.fault_list.split(result.indices)
+    ]
+
+
+def cosim_report(result: Cosim, source: Source) -> Report:
+    design, listed, patterns = result.fault_list.design, len(result.fault_list), len(result.rows)
+    first, notes = describe_mismatch(result.first_mismatch, design, result.target, source)
+    tried = f"{count(result.faults, 'fault')} x {count(patterns, 'pattern')}"
+    verdict = (
+        f"{'FAIL' if result.mismatches else 'PASS'}: {count(result.mismatches, 'mismatch', 'mismatches')} between "
+        f"the model and {result.target.name} in {count(result.inferences, 'inference')} ({tried}) "
+        "and the fault-free run."
+    )
+    if result.share is not None:
+        notes.append(
+            f"That is {percent(result.share, 2)} of the {listed:,} {result.fault_list.kind} faults; "
+            f"{result.visible:,} of those tried changed a value, and they made {count(result.wrong, 'decision')} wrong."
+        )
+    if patterns < result.all_patterns:
+        notes.append(f"It ran {patterns:,} of the {result.all_patterns:,} patterns.")
+    data = {
+        "faults": result.faults,
+        "inferences": result.inferences,
+        "mismatches": result.mismatches,
+        "patterns": patterns,
+        "all_patterns": result.all_patterns,
+        "all_faults": listed,
+        "share": result.share,
+        "visible": result.visible,
+        "wrong": result.wrong,
+        "kind": result.fault_list.kind,
+        "target": result.target.name,
+        "first_mismatch": first,
+    }
+    header = ("layer", "part", "faults tried", "of", "changed a value", "wrong decisions", "mismatches")
+    title = f"Co-simulation of {design.network.shape}, {design.redundancy}"
+    return Report(
+        title,
+        verdict,
+        data,
+        not result.mismatches,
+        notes=notes,
+        tables=[Table("Coverage", header, _coverage(result))],
+    )

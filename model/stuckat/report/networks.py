@@ -1,0 +1,116 @@
+"""Reports on training, quantising and running a network."""
+
+from typing import Any
+
+import numpy as np
+
+from stuckat.campaign.predict import Prediction
+from stuckat.networks.fixed import FixedNetwork
+from stuckat.networks.quantize import Quantized, formats_of
+from stuckat.report.content import Report, Table, count, percent
+from stuckat.training.train import Trained
+
+SHOWN_PATTERNS = 20
+
+
+def training_report(trained: Trained) -> Report:
+    network, train, test = trained.network, trained.train, trained.test
+    data: dict[str, Any] = {
+        "patterns": len(train) + len(test or ()),
+        "train_patterns": len(train),
+        "test_patterns": len(test or ()),
+        "inputs": network.inputs,
+        "shape": network.shape,
+        "decision": network.decision,
+        "labels": network.labels,
+        "accuracy": trained.accuracy,
+        "train_accuracy": trained.accuracy_on(train),
+        "test_accuracy": trained.accuracy_on(test) if test else None,
+        "train_mse": trained.mse_on(train),
+        "test_mse": trained.mse_on(test) if test else None,
+        "epochs": trained.epochs,
+        "converged": trained.converged,
+    }
+    regression = network.decision == "none"
+    scores = [
+        f"{format(data[f'{key}_mse'], '.4g') if regression else percent(data[f'{key}_accuracy'])} "
+        f"on {len(rows):,} {name} patterns"
+        for key, name, rows in (("train", "training", train), ("test", "held-out", test))
+        if rows
+    ]
+    verdict = (
+        f"Trained a {network.shape} {'regression network' if regression else 'classifier'} in "
+        f"{count(trained.epochs, 'epoch')}: {'MSE' if regression else 'accuracy'} {' and '.join(scores)}."
+    )
+    notes = ["It ran out of epochs before every output was within 5% of its target."] * (
+        trained.converged is False
+    )
+    return Report("Training", verdict, data, notes=notes)
+
+
+def agreement_sentence(result: Quantized) -> str:
+    parts = [f"outputs are within {result.max_error:.3g} of float (RMS {result.rms_error:.3g})"]
+    if result.agreement is not None:
+        parts.insert(0, f"{percent(result.agreement, 2)} of patterns are decided as in float")
+    if result.accuracy is not None:
+        parts.append(
+            f"accuracy is {percent(result.accuracy, 2)} against {percent(result.float_accuracy, 2)} in float"
+        )
+    return f"Agreement: {'; '.join(parts)}."
+
+
+def formats_table(result: Quantized, title: str = "Formats") -> Table:
+    rows = [
+        (
+            name,
+            str(format),
+            f"{format.real(format.min):g} to {format.real(format.max):g}",
+            result.saturated[name],
+        )
+        for name, format in formats_of(result.network).items()
+    ]
+    return Table(title, ("values", "format", "range", "saturated"), rows)
+
+
+def quantized_data(result: Quantized) -> dict[str, Any]:
+    figures = {name: value for name, value in vars(result).items() if name not in ("network", "saturated")}
+    return figures | {
+        "formats": {name: str(format) for name, format in formats_of(result.network).items()},
+        "saturated": sum(result.saturated.values()),
+        "saturated_by_format": result.saturated,
+    }
+
+
+def quantize_report(result: Quantized) -> Report:
+    return Report(
+        "Quantisation", agreement_sentence(result), quantized_data(result), tables=[formats_table(result)]
+    )
+
+
+def prediction_report(run: Prediction) -> Report:
+    network, patterns = run.network, len(run.outputs)
+    data: dict[str, Any] = {
+        name: getattr(run, name).tolist() for name in ("accumulators", "outputs", "decisions", "disagree")
+    }
+    data |= {"patterns": patterns, "accuracy": run.accuracy, "labels": network.labels}
+    raw = "raw " if isinstance(network, FixedNetwork) else ""
+    columns = {"accumulators": run.accumulators, f"{raw}outputs": run.outputs, "decisions": run.decisions}
+    if run.disagree.any():
+        columns["outvoted copies (bit mask)"] = run.disagree
+    shown = {
+        name: [
+            " ".join(f"{v:.6g}" if isinstance(v, float) else str(v) for v in row)
+            for row in values[:SHOWN_PATTERNS].tolist()
+        ]
+        for name, values in columns.items()
+        if values.size
+    }
+    if network.labels and network.decisions_per_pattern == 1:
+        shown["class"] = [str(network.labels[n]) for n in np.ravel(run.decisions[:SHOWN_PATTERNS])]
+    rows = [(n, *cells) for n, cells in enumerate(zip(*shown.values(), strict=True))]
+    accuracy = "" if run.accuracy is None else f"; accuracy {percent(run.accuracy, 2)}"
+    notes = [f"The first {SHOWN_PATTERNS} are shown; --json gives them all."] * (patterns > SHOWN_PATTERNS)
+    table = Table("", ("pattern", *shown), rows)
+    return Report(
+        "Prediction", f"Ran {count(patterns, 'pattern')}{accuracy}.", data, notes=notes, tables=[table]
+    )

@@ -1,0 +1,38 @@
+"""Commands that repeat one fault."""
+
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from stuckat.faults.design import Design
+from stuckat.targets.base import Target
+from stuckat.targets.simulator import Simulator
+
+
+@dataclass(frozen=True)
+class Source:
+    """How the network and the data were named on the command line, with the options for reading them."""
+
+    arguments: tuple[str, ...] = ("NET", "DATA")
+
+    def _command(self, verb: str, design: Design, faults: Iterable[object], options: Iterable[object]) -> str:
+        w = () if design.w is None else ("--w", design.w)
+        named = (word for fault in faults for word in ("--fault", fault))
+        words = ("stuckat", verb, *self.arguments, *design.redundancy.options, *w, *named, *options)
+        return shlex.join(map(str, words))
+
+    def predict(self, design: Design, fault: object) -> str:
+        return self._command("predict", design, [fault], ())
+
+    def waveform(self, design: Design, faults: Iterable[object], pattern: int, target: Target) -> str:
+        """The co-simulation of one pattern under these faults, on the same simulator where there is one."""
+        options: list[object] = ["--pattern", pattern]
+        if isinstance(target, Simulator):
+            options += [
+                "--on",
+                target.name,
+                "--lanes",
+                target.lanes,
+                *(("--hdl", target.hdl) if target.hdl else ()),
+            ]
+        return self._command("cosim", design, list(faults) or ["none"], [*options, "--waves", "replay.vcd"])

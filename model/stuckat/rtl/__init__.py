@@ -1,0 +1,1 @@
+"""From a design to configured Verilog: parameters, memory images and commands."""

@@ -1,0 +1,39 @@
+"""Turning the RTL's output beats and trace records back into a `Run`."""
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.errors import CheckError
+from stuckat.faults.golden import Run
+from stuckat.fixedpoint.rounding import signed
+from stuckat.networks.network import Trace
+from stuckat.rtl.layout import Layout
+
+#: The signals of one output beat, in the order in which every harness records them.
+BEAT_SIGNALS = ("m_axis_acc", "m_axis_tdata", "m_axis_decision", "m_axis_disagree", "m_axis_tlast")
+
+
+def _shaped(what: str, words: Array, *shape: int) -> Array:
+    if words.size != np.prod(shape):
+        raise CheckError(f"the RTL gave {words.size} words of {what} where {np.prod(shape)} were due")
+    return words.reshape(shape)
+
+
+def decode(layout: Layout, runs: int, patterns: int, beats: Array, trace: Array | None) -> list[Run]:
+    """`beats` has the unsigned BEAT_SIGNALS of each beat; `trace`, each copy's accumulator and value."""
+    network = layout.network
+    shaped = _shaped("output", beats, runs, patterns, network.outputs, len(BEAT_SIGNALS))
+    acc, data, decision, disagree, last = np.moveaxis(shaped, -1, 0)
+    if (last != (np.arange(network.outputs) == network.outputs - 1)).any():
+        raise CheckError("the RTL's m_axis_tlast does not mark each pattern's last output")
+    acc, data = signed(acc, layout.acc_bits), signed(data, layout.out_bits)
+    decision = decision[..., network.outputs - network.decisions_per_pattern :]
+    if trace is None:
+        return [Run(acc[n], data[n], decision[n], disagree[n]) for n in range(runs)]
+    trace = _shaped("trace", trace, runs, patterns, network.first_unit[-1], layout.copies, 2)
+    hidden = network.first_unit[-2]
+
+    def copies(n: int) -> list[Trace]:
+        return [Trace(trace[n, :, :, c, 0], trace[n, :, :hidden, c, 1]) for c in range(layout.copies)]
+
+    return [Run(acc[n], data[n], decision[n], disagree[n], copies(n)) for n in range(runs)]

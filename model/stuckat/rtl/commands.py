@@ -1,0 +1,86 @@
+"""Commands for the RTL's configuration port: write a register, arm a fault, disarm all."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from enum import IntEnum
+
+import numpy as np
+
+from stuckat.errors import InputError
+from stuckat.faults.names import Fault
+from stuckat.faults.registers import FixedRegisters, Masks
+from stuckat.rtl.layout import Layout
+
+COMMAND_BYTES = 26
+PARTS = ("weight", "bias", "node")
+_FIELD_BITS = (8, 4, 4, 8, 16, 16, 24, 64, 64)
+
+
+class Op(IntEnum):
+    DISARM = 0
+    WRITE = 1
+    ARM = 2
+    ARM_NEGATE = 3
+
+
+@dataclass(frozen=True)
+class Command:
+    """The fields of `cfg_command`, highest first. The twin of hdl/stuckat_command.v."""
+
+    copy: int = 0
+    op: Op = Op.DISARM
+    part: int = 0
+    slot: int = 0
+    layer: int = 0
+    lane: int = 0
+    row: int = 0
+    clear: int = 0
+    data: int = 0
+
+    def __int__(self) -> int:
+        packed = 0
+        for field, bits in zip(fields(self), _FIELD_BITS, strict=True):
+            packed = packed << bits | (getattr(self, field.name) & ((1 << bits) - 1))
+        return packed
+
+    def __bytes__(self) -> bytes:
+        return int(self).to_bytes(COMMAND_BYTES, "little")
+
+
+def slots_needed(faults: Sequence[Fault]) -> int:
+    return max(Counter((fault.copy or 0, fault.part) for fault in faults).values(), default=0)
+
+
+def arm(layout: Layout, faults: Sequence[Fault]) -> list[Command]:
+    """The commands after which exactly these faults are present."""
+    if (needed := slots_needed(faults)) > layout.slots:
+        raise InputError(
+            f"these faults need {needed} slots in one saboteur, and the design has {layout.slots}"
+        )
+    commands, used = [Command()], Counter[tuple[int, str]]()
+    for fault in faults:
+        registers = layout.design.registers(fault.layer, fault.part)
+        assert isinstance(registers, FixedRegisters)
+        if fault.part == "node":
+            masks = Masks(-1, int(layout.design.node_level(fault.layer, fault.effect)))
+        else:
+            masks = registers.masks(fault.effect)
+        copy, op = fault.copy or 0, Op.ARM_NEGATE if masks.negate else Op.ARM
+        row, lane = layout.address(fault.layer, fault.part, fault.index)
+        slot = used[copy, fault.part]
+        used[copy, fault.part] += 1
+        commands.append(
+            Command(copy, op, PARTS.index(fault.part), slot, fault.layer, lane, row, masks.clear, masks.flip)
+        )
+    return commands
+
+
+def load(layout: Layout) -> Iterator[Command]:
+    """The commands that write every weight and bias of every copy."""
+    for copy in range(layout.copies):
+        for k in range(len(layout.network.layers)):
+            for part in ("weight", "bias"):
+                for index, raw in np.ndenumerate(layout.design.stored(k, part)):
+                    row, lane = layout.address(k, part, index)
+                    yield Command(copy, Op.WRITE, PARTS.index(part), 0, k, lane, row, data=int(raw))

@@ -1,0 +1,86 @@
+"""Running the HDL tools so that none outlives stuckat, however stuckat ends."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from stuckat.errors import CheckError, MissingToolError
+from stuckat.files import PathLike
+
+#: Each program's package in Debian and Ubuntu.
+PACKAGES = {"iverilog": "iverilog", "vvp": "iverilog", "verilator": "verilator", "yosys": "yosys"}
+
+# The tool runs in a process group of its own, beside a watcher that reads a pipe from us. When that
+# pipe closes, because we closed it or because we were killed, the watcher kills the whole group.
+_WATCHED = """
+exec 3<&0
+(read -r _ <&3; kill -KILL 0) & watcher=$!
+"$@" </dev/null 3<&-
+status=$?
+kill $watcher; wait $watcher 2>/dev/null
+exit $status
+"""
+_running: set["subprocess.Popen[bytes]"] = set()
+
+
+def require(*programs: str) -> None:
+    for program in programs:
+        if shutil.which(program) is None:
+            package = PACKAGES.get(program, program)
+            raise MissingToolError(
+                f"{program} is not on the PATH; on Debian or Ubuntu: apt install {package}"
+            )
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    assert process.stdin is not None
+    process.stdin.close()
+
+
+def stop_all() -> None:
+    """Kill the tools that any thread is waiting for."""
+    for process in list(_running):
+        _stop(process)
+
+
+def gist(log: str) -> str:
+    """The line of a tool's output that most likely says what went wrong."""
+    lines = [" ".join(line.split()) for line in log.splitlines() if line.strip()]
+    return next(
+        (line for line in lines if "error" in line.lower()), lines[-1] if lines else "it printed nothing"
+    )
+
+
+def run_tool(
+    command: Sequence[PathLike], folder: Path, *, timeout: float, env: Mapping[str, str] | None = None
+) -> str:
+    """Run a program in `folder` and return what it printed, which is also left there in a log."""
+    program = os.fspath(command[0])
+    require(program)
+    name = Path(program).name
+    log = folder / f"{name}.log"
+    with (
+        log.open("wb") as sink,
+        subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHED, name, *command],
+            cwd=folder,
+            env=env,
+            stdin=subprocess.PIPE,
+            stdout=sink,
+            stderr=sink,
+            start_new_session=True,
+        ) as process,
+    ):
+        _running.add(process)
+        try:
+            status = process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            raise CheckError(f"{name} hung: it was stopped after {timeout:.0f} s") from None
+        finally:
+            _running.discard(process)
+    output = log.read_text(errors="replace")
+    if status:
+        raise CheckError(f"{name} failed with status {status}: {gist(output)}")
+    return output

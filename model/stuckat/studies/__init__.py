@@ -1,0 +1,1 @@
+"""Questions answered by several runs. Studies return data, and never draw."""

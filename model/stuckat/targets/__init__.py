@@ -1,0 +1,1 @@
+"""Where a design can run. Each target gives the same bits."""

@@ -1,0 +1,98 @@
+"""Compiling Verilog with Icarus and running a cocotb module on it, strictly.
+
+cocotb's own runner returns normally after a failed test, reuses stale builds, and cannot stop a hung
+simulator. This always compiles afresh, and passes only if every test ran and passed.
+"""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from xml.etree import ElementTree
+
+import cocotb_tools.config
+from find_libpython import find_libpython
+
+from stuckat.errors import CheckError, MissingToolError
+from stuckat.files import PathLike
+from stuckat.rtl.tools import gist, require, run_tool
+
+_DUMPER = 'module stuckat_waves; initial begin $dumpfile("waves.vcd"); $dumpvars(0, {top}); end endmodule\n'
+
+
+def compile_icarus(
+    sources: Sequence[PathLike], top: str, folder: Path, parameters: Mapping[str, int | str], waves: bool
+) -> None:
+    """Write `sim.vvp`. Any warning is an error, since a misspelt parameter is only a warning to Icarus."""
+    require("iverilog", "vvp")
+    (folder / "timescale.f").write_text("+timescale+1ns/1ps\n")
+    command: list[PathLike] = ["iverilog", "-g2005", "-o", "sim.vvp", "-f", "timescale.f", "-s", top]
+    command += [f"-P{top}.{name}={value}" for name, value in parameters.items()]
+    if waves:
+        (folder / "stuckat_waves.v").write_text(_DUMPER.format(top=top))
+        command += ["-s", "stuckat_waves", "stuckat_waves.v"]
+    (folder / "sim.vvp").unlink(missing_ok=True)
+    if warnings := run_tool([*command, *(Path(source).resolve() for source in sources)], folder, timeout=600):
+        raise CheckError(f"iverilog warned: {gist(warnings.splitlines()[0])}")
+
+
+def _cocotb_environment(top: str, module: str, seed: int) -> dict[str, str]:
+    libpython = os.environ.get("LIBPYTHON_LOC") or find_libpython()
+    if libpython is None:
+        raise MissingToolError("cocotb needs libpython; on Debian or Ubuntu: apt install python3-dev")
+    # A test filter left in the caller's shell must not thin the run.
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("COCOTB_TEST")}
+    return inherited | {
+        "GPI_USERS": f"{libpython};{cocotb_tools.config.pygpi_entry_point()}",
+        "PYGPI_PYTHON_BIN": sys.executable,
+        "PYTHONPATH": os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path),
+        "TOPLEVEL_LANG": "verilog",
+        "COCOTB_TOPLEVEL": top,
+        "COCOTB_TEST_MODULES": module,
+        "COCOTB_RANDOM_SEED": str(seed),
+        # By default pytest rewrites every imported module, which takes seconds.
+        "COCOTB_REWRITE_ASSERTION_FILES": f"{module.rpartition('.')[2]}.py",
+        "COCOTB_RESULTS_FILE": "results.xml",
+    }
+
+
+def _passed_tests(results: Path, log: str) -> list[str]:
+    try:
+        cases = list(ElementTree.parse(results).iter("testcase"))
+    except (OSError, ElementTree.ParseError):
+        raise CheckError(f"the simulator ended without running a test: {gist(log)}") from None
+    if not cases:
+        raise CheckError("the simulator ran no test")
+    for case in cases:
+        for verdict in case:
+            if verdict.tag in ("failure", "error", "skipped"):
+                reason = (verdict.get("message") or verdict.tag).splitlines()[0]
+                raise CheckError(f"cocotb test {case.get('name')} did not pass: {reason}")
+    return [case.get("name", "") for case in cases]
+
+
+def run_bench(
+    sources: Sequence[PathLike],
+    top: str,
+    module: str,
+    folder: PathLike,
+    *,
+    parameters: Mapping[str, int | str] | None = None,
+    test_filter: str | None = None,
+    seed: int = 0,
+    waves: bool = False,
+    timeout: float = 600,
+) -> list[str]:
+    """Run the cocotb tests in the importable `module` and return their names, or raise `CheckError`.
+
+    `folder` is the simulator's working folder. It receives `vvp.log`, the JUnit `results.xml` and,
+    with `waves`, `waves.vcd`.
+    """
+    work = Path(folder)
+    compile_icarus(sources, top, work, parameters or {}, waves)
+    environment = _cocotb_environment(top, module, seed)
+    if test_filter:
+        environment["COCOTB_TEST_FILTER"] = test_filter
+    (work / "results.xml").unlink(missing_ok=True)
+    command = ["vvp", "-n", "-m", cocotb_tools.config.lib_entry("vpi", "icarus"), "sim.vvp"]
+    return _passed_tests(work / "results.xml", run_tool(command, work, timeout=timeout, env=environment))
