@@ -1,0 +1,46 @@
+VENV   ?= .venv
+BIN    := $(VENV)/bin
+PIP    := $(BIN)/python -m pip --disable-pip-version-check install --quiet -c requirements.txt
+TESTS  ?=
+
+# Every bench starts Python afresh, which is slow without cached bytecode.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: help demo test lint bench clean demo-tools test-tools
+
+help:  ## List these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-12s %s\n", $$1, $$2}'
+
+demo: demo-tools $(VENV)/base.done  ## Train, quantise and co-simulate a Sonar network
+	$(BIN)/stuckat demo
+
+test: test-tools $(VENV)/test.done  ## Run every test; takes SEED=n, WAVES=1 and TESTS="pytest arguments"
+	$(BIN)/python -m pytest -n auto --junitxml=build/junit.xml $(TESTS)
+
+lint: test-tools $(VENV)/test.done  ## Run ruff, mypy and Verilator's lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/python -m pytest -q -n auto sim/test_lint.py
+
+bench: test-tools $(VENV)/test.done  ## Measure speed and memory beside the peers
+	$(BIN)/python benchmarks/icarus.py
+
+clean:  ## Remove what the other targets wrote, except the environment
+	rm -rf build stuckat-demo
+
+demo-tools:
+	@sh .ci/install-tools iverilog
+
+test-tools:
+	@sh .ci/install-tools iverilog verilator g++ yosys git
+
+$(VENV)/base.done: pyproject.toml requirements.txt | demo-tools
+	@echo "Installing stuckat and its Python packages into $(VENV)"
+	@$(BIN)/python -m pip --version >/dev/null 2>&1 || "$$(sh .ci/install-tools --python)" -m venv $(VENV)
+	$(PIP) -e .
+	@touch $@
+
+$(VENV)/test.done: $(VENV)/base.done
+	$(PIP) -e ".[test]"
+	@touch $@

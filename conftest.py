@@ -1,0 +1,71 @@
+"""Fixtures for both tests/ and sim/."""
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import stuckat
+from cases import conformance
+from stuckat.cli.main import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    def refused(self, cause):
+        """Exit status 2 and one line that names the cause."""
+        return (self.status, self.out, self.err.count("\n")) == (2, "", 1) and cause in self.err
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a command line in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments):
+        capsys.readouterr()
+        status = run([str(argument) for argument in arguments])
+        return Result(status, *capsys.readouterr())
+
+    return invoke
+
+
+@pytest.fixture(scope="session")
+def sonar():
+    return stuckat.load_data("sonar")
+
+
+@pytest.fixture(scope="session")
+def sonar_float(sonar):
+    return stuckat.train(sonar, 24, algorithm="backprop", scale="none", test=0).network
+
+
+@pytest.fixture(scope="session")
+def sonar_fixed(sonar, sonar_float):
+    return stuckat.quantize(sonar_float, sonar).network
+
+
+@pytest.fixture
+def case_files(cli):
+    """Writes a conformance case into the command's folder, and gives its NET and DATA arguments."""
+
+    def write(name):
+        network, x = conformance(name)
+        stuckat.save_network(network, "net.json")
+        np.savez("data.npz", x=x)
+        return "net.json", "data.npz"
+
+    return write

@@ -1,0 +1,52 @@
+"""Launching the benches. Each test file holds its cocotb tests and the pytest functions that start them."""
+
+import os
+import random
+import shutil
+from pathlib import Path
+
+from cocotb.clock import Clock
+from cocotb.triggers import FallingEdge
+
+from stuckat.rtl.sources import HDL
+
+SEED = int(os.environ.get("SEED") or 0)
+WAVES = os.environ.get("WAVES", "0") not in ("", "0")
+BUILD = Path(__file__).parents[1] / "build" / "sim"
+
+
+def packed(values, bits):
+    """A vector from its fields, the first lowest."""
+    return sum((int(value) & ((1 << bits) - 1)) << (n * bits) for n, value in enumerate(values))
+
+
+def parameter(dut, name):
+    """A parameter as the simulator has it."""
+    return getattr(dut, name).value.to_signed()
+
+
+def random_signed(bits):
+    """cocotb seeds `random` from SEED."""
+    low, high = -(1 << (bits - 1)), (1 << (bits - 1)) - 1
+    return random.choice([low, high, 0, -1, *(random.randint(low, high) for _ in range(6))])
+
+
+async def start_clock(dut):
+    Clock(dut.clk, 10, "ns").start()
+    await FallingEdge(dut.clk)
+
+
+async def cycle(dut, **inputs):
+    """Set inputs, let one rising edge pass, and return when the outputs have settled."""
+    for name, value in inputs.items():
+        getattr(dut, name).value = value
+    await FallingEdge(dut.clk)
+
+
+def mutant(folder, file, old, new):
+    """A copy of the RTL with one line changed."""
+    copy = shutil.copytree(HDL, folder / "mutant hdl")
+    text = (copy / file).read_text()
+    assert text.count(old) == 1, f"{old!r} is in {file} {text.count(old)} times"
+    (copy / file).write_text(text.replace(old, new))
+    return copy

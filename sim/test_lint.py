@@ -1,0 +1,27 @@
+"""The Verilog is clean under Verilator's -Wall: each module alone, and whole configured designs."""
+
+import pytest
+
+from cases import CONFORMANCE, SCHEMES, conformance, random_network
+from stuckat import Design
+from stuckat.rtl.tools import run_tool
+from stuckat.testbench import Layout, module_files, write_design
+
+
+def lint(folder, top, sources):
+    output = run_tool(
+        ["verilator", "--lint-only", "-Wall", "--top-module", top, *sources], folder, timeout=120
+    )
+    return [line for line in output.splitlines() if line.startswith("%")]
+
+
+@pytest.mark.parametrize("module", [path.stem for path in module_files()])
+def test_modules(folder, module):
+    assert lint(folder, module, module_files()) == []
+
+
+@pytest.mark.parametrize("n", range(20))
+def test_designs(folder, n):
+    network, _ = conformance(list(CONFORMANCE)[n]) if n < len(CONFORMANCE) else random_network(n)
+    layout = Layout(Design(network, SCHEMES[n % 5]), lanes=n % 3 + 1, slots=n % 4)
+    assert lint(folder, "stuckat_top", write_design(layout, folder)) == []

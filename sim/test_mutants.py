@@ -1,0 +1,65 @@
+"""The regression can fail: each one-line bug, planted in a copy of the RTL, is caught."""
+
+from typing import NamedTuple
+
+import pytest
+
+from benches import mutant
+from cases import conformance
+from stuckat import PLAIN, TMR, CheckError, Redundancy
+from test_mlp import extremes, run_mlp
+
+
+class Bug(NamedTuple):
+    module: str
+    line: str
+    buggy_line: str
+    network: str = "relu-argmax"
+    scheme: Redundancy = PLAIN
+
+
+BUGS = {
+    "unsigned weight": Bug(
+        "mac_array", "wire signed [WEIGHT_BITS-1:0] weight", "wire [WEIGHT_BITS-1:0] weight"
+    ),
+    "sum not restarted": Bug(
+        "mac_array", "if (restart) acc <= product", "if (restart) acc <= product | acc[0]"
+    ),
+    "bias not sign-extended": Bug("core", "{bias[BIAS_WORD-1]}}", "{1'b0}}"),
+    "narrow word not sign-extended": Bug("store", "word | ~used", "word"),
+    "table index off by one": Bug(
+        "activation", "narrow} + MIDDLE;", "narrow} + MIDDLE - (narrow == 1);", "sigmoid-sign"
+    ),
+    "table index wraps": Bug("activation", "IS_TABLE ? 0 : WRAP", "IS_TABLE ? 1 : WRAP", "one-one-one"),
+    "relu passes negatives": Bug("activation", "RELU[32*k] &&", "1'b0 &&"),
+    "rounding floors": Bug("requantize", "wide + nudge", "wide", "regression"),
+    "saturation to the wrong end": Bug(
+        "requantize", "? ~MOST_POSITIVE : MOST_POSITIVE", "? MOST_POSITIVE : ~MOST_POSITIVE"
+    ),
+    "saboteur masks swapped": Bug("saboteur", "(word & ~zeroed) ^ flip", "(word & ~flip) ^ zeroed"),
+    "saboteur never disarms": Bug("saboteur", "<= !disarm;", "<= !disarm || armed[slot] === 1'b1;"),
+    "fault reaches every copy": Bug("mlp", "cfg_command[207:200] == COPY", "1'b1", scheme=TMR),
+    "voter ignores a copy": Bug(
+        "combine", "in_order = $signed(values[d", "in_order = c == 2 || $signed(values[d", scheme=TMR
+    ),
+    "voter flags nothing": Bug("combine", "values[c*BITS +: BITS] != combined", "1'b0", scheme=TMR),
+    "mean is not floored": Bug(
+        "divide", "digits ^ invert;", "(digits ^ invert) - invert;", "one-one-one", Redundancy(3)
+    ),
+    "argmax takes the last of equals": Bug("decide", "acc > best", "acc >= best", "ties"),
+    "output ignores a stall": Bug("mlp", "sent = m_axis_tvalid && m_axis_tready", "sent = m_axis_tvalid"),
+    "input ignores a gap": Bug("sequencer", "(!streaming || in_valid)", "(!streaming || in_valid || !first)"),
+    "reset forgets the output": Bug("mlp", "rst ? 3'd0 :", "rst ? {2'd0, m_axis_tvalid === 1'b1} :"),
+    "write goes to every lane": Bug("memory", "if (wr_lane == lane[15:0])", "if (1'b1)"),
+    "X on an output": Bug("decide", "decision <= index;", "decision <= index | 1'bx;"),
+    "Z on an output": Bug("combine", "assign disagree = {COPIES{1'b0}}", "assign disagree = {COPIES{1'bz}}"),
+}
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_the_bug_is_caught(folder, bug):
+    module, old, new, name, scheme = BUGS[bug]
+    hdl = mutant(folder, f"stuckat_{module}.v", old, new)
+    # It must compile, and then fail in a test.
+    with pytest.raises(CheckError, match=r"cocotb test .* did not pass"):
+        run_mlp(folder, *(extremes() if name == "ties" else conformance(name)), scheme, 2, hdl)

@@ -1,0 +1,125 @@
+"""What each fault does, and the lists of them."""
+
+import numpy as np
+import pytest
+
+from cases import SCHEMES, conformance, random_network
+from stuckat import (
+    TMR,
+    Design,
+    Fault,
+    FaultList,
+    Filter,
+    FixedLayer,
+    FixedNetwork,
+    Format,
+    InputError,
+    Layer,
+    Network,
+    Redundancy,
+    predict,
+)
+from stuckat.faults.kinds import KINDS
+
+WHOLE = Format(8, 0)
+
+
+def one_weight(weight, bias=0, bias_format=WHOLE):
+    """With the input 1 and no bias, the accumulator is the weight as it is read."""
+    layer = FixedLayer([[weight]], [bias], weight_format=WHOLE, bias_format=bias_format, output_format=WHOLE)
+    return FixedNetwork([layer], "sign", input_format=WHOLE)
+
+
+@pytest.mark.parametrize(
+    ("stored", "effects", "read"),
+    [
+        (3, [".bit7=1"], -125),
+        (-3, [".bit7=0"], 125),
+        (3, [".bit0=1"], 3),
+        (3, [".bit0=flip"], 2),
+        (3, ["=neg"], -3),
+        (0, ["=neg"], 0),
+        (-128, ["=neg"], 127),
+        (-128, ["=+W"], 127),
+        (-128, ["=-W"], -128),
+        (5, ["=0", ".bit1=1"], 2),
+        (5, [".bit1=1", "=0"], 0),
+        (5, [".bit1=1", ".bit3=1"], 15),
+    ],
+)
+def test_what_is_read(stored, effects, read):
+    faults = [f"layer0.weight[0,0]{effect}" for effect in effects]
+    network = one_weight(stored)
+    assert predict(network, [[1]], faults=faults).accumulators.item() == read
+    assert network.layers[0].weights.item() == stored
+
+
+def test_w_is_real_and_is_converted_to_each_format():
+    network = one_weight(5, bias=0, bias_format=Format(4, -1))
+    assert (
+        predict(network, [[0]], faults=["layer0.bias[0]=+W"]).accumulators.item() == 4
+    )  # 2.5 rounds to even
+    assert predict(network, [[0]], faults=["layer0.bias[0]=-W"], w=99).accumulators.item() == -16
+
+
+@pytest.mark.parametrize(
+    ("bit", "read"), [(31, -1.5), (23, 0.75), (22, 1.0), (30, float(np.finfo(np.float32).max))]
+)
+def test_a_float_weight_flips_as_binary32(bit, read):
+    network = Network([Layer([[1.5]], [0])], "sign")
+    assert predict(network, [[1]], faults=[f"layer0.weight[0,0].bit{bit}=flip"]).accumulators.item() == read
+
+
+def test_stuck_nodes():
+    network = Network(
+        [Layer([[1.0], [1.0]], [0, 0], "centered"), Layer([[2.0, 0.0]], [0.25], "sigmoid")], "sign"
+    )
+
+    def run(fault):
+        return predict(network, [[-3]], faults=[fault])
+
+    assert run("layer0.node[0]=0").accumulators.item() == 0.25
+    assert run("layer0.node[0]=1").accumulators.item() == 1.25
+    assert (run("layer1.node[0]=1").decisions.item(), run("layer1.node[0]=0").decisions.item()) == (1, 0)
+    assert run("layer1.node[0]=1").outputs.item() == pytest.approx(1, abs=1e-6)
+
+
+def test_replication_floors_and_the_voter_names_the_outvoted_copy():
+    network, fault = one_weight(-3), ["copy1.layer0.weight[0,0]=0"]
+    summed = predict(network, [[1]], faults=fault, redundancy=Redundancy(2))
+    assert (summed.accumulators.item(), summed.outputs.item()) == (-3, -2)
+    voted = predict(network, [[1]], faults=fault, redundancy=TMR)
+    assert (voted.accumulators.item(), voted.disagree.item()) == (-3, 0b010)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_list_names_each_fault_once(kind, seed):
+    design = Design(random_network(seed, widest=6)[0], SCHEMES[seed])
+    faults = list(FaultList(design, kind))
+    names = [str(fault) for fault in faults]
+    assert len(set(names)) == len(FaultList(design, kind))
+    assert design.resolve(names) == tuple(faults)
+
+
+def test_half_of_all_stuck_bits_are_inactive():
+    faults = FaultList(Design(conformance("relu-argmax")[0]))
+    assert (faults.active(range(len(faults))).reshape(-1, 2).sum(axis=1) == 1).all()
+
+
+def test_stuck_at_the_maximum_follows_the_stored_sign():
+    design = Design(Network([Layer([[2.0, -1.0]], [0.5])]))
+    assert [str(f.effect) for f in FaultList(design, "stuck-max")] == ["=+W", "=-W", "=+W"]
+    assert [str(f.effect) for f in FaultList(design, "stuck-opposite")] == ["=-W", "=+W", "=-W"]
+
+
+def test_filters():
+    design = Design(conformance("sigmoid-sign")[0])
+    kept = FaultList(design, keep=Filter(layers=[1], parts=["bias"], bits=[7]))
+    assert list(map(str, kept)) == [f"layer1.bias[{u}].bit7={v}" for u in (0, 1) for v in (0, 1)]
+    with pytest.raises(InputError, match="layer 5"):
+        FaultList(design, keep=Filter(layers=[0, 5]))
+
+
+def test_names_may_have_spaces():
+    assert str(Fault.parse(" layer0.weight[3, 7] = +W")) == "layer0.weight[3,7]=+W"
