@@ -2,11 +2,12 @@ VENV   ?= .venv
 BIN    := $(VENV)/bin
 PIP    := $(BIN)/python -m pip --disable-pip-version-check install --quiet -c requirements.txt
 TESTS  ?=
+MNIST_NET ?= $(wildcard ../*/data/models/mnist-net_256x2.onnx)
 
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint bench clean demo-tools test-tools
+.PHONY: help demo test lint sonar-rtl bench clean demo-tools test-tools
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-12s %s\n", $$1, $$2}'
@@ -23,8 +24,16 @@ lint: test-tools $(VENV)/test.done  ## Run ruff, mypy and Verilator's lint
 	$(BIN)/mypy
 	$(BIN)/python -m pytest -q -n auto sim/test_lint.py
 
-bench: test-tools $(VENV)/test.done  ## Measure speed and memory beside the peers
+sonar-rtl: test-tools $(VENV)/base.done  ## Run every stuck bit of the Sonar network on the RTL, under Verilator
+	@mkdir -p build
+	$(BIN)/stuckat train sonar --hidden 24 -o build/sonar-float.json
+	$(BIN)/stuckat quantize build/sonar-float.json sonar -o build/sonar.json
+	$(BIN)/stuckat cosim build/sonar.json sonar --exhaustive --on verilator --lanes 24 --restart
+
+bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peers; takes MNIST_NET=file.onnx
+	$(PIP) -e ".[bench]"
 	$(BIN)/python benchmarks/icarus.py
+	$(BIN)/python benchmarks/engine.py $(MNIST_NET)
 
 clean:  ## Remove what the other targets wrote, except the environment
 	rm -rf build stuckat-demo

@@ -15,6 +15,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STUCKAT_CACHE", str(tmp_path_factory.mktemp("a cache")))
+        yield
+
+
 @dataclass
 class Result:
     status: int

@@ -41,7 +41,9 @@ async def reads_every_word_under_every_fault(dut):
             )
             for value in range(registers.format.min, registers.format.max + 1):
                 await command(Op.WRITE, layer, lane=1, data=value)
-                assert await read(layer) == packed([-2, registers.read(np.array(value), [effect])], 5), (
+                assert await read(layer) == packed(
+                    [-2, registers.value(registers.words(np.array(value), [effect]))], 5
+                ), (
                     effect,
                     value,
                 )

@@ -16,7 +16,7 @@ def test_runs(name, cli, case_files):
             assert result[key] == run[key], (run["redundancy"], run["faults"], key)
 
 
-@pytest.mark.parametrize("on", ["model"])
+@pytest.mark.parametrize("on", ["model", "golden"])
 @pytest.mark.parametrize("name", [name for name, case in CONFORMANCE.items() if case["campaigns"]])
 def test_campaigns(name, on):
     for expected in CONFORMANCE[name]["campaigns"]:

@@ -1,9 +1,12 @@
 """Stuck-at fault injection for fixed-point MLPs. docs/python.md describes this interface."""
 
+from stuckat.campaign.breakdown import breakdown, by_site, worst_faults
+from stuckat.campaign.checkpoint import Checkpoint
 from stuckat.campaign.cosim import Cosim, cosim
 from stuckat.campaign.predict import Prediction, predict
 from stuckat.campaign.results import Campaign
 from stuckat.campaign.run import run_campaign
+from stuckat.campaign.saving import save_campaign
 from stuckat.campaign.schedule import Execution
 from stuckat.errors import CheckError, InputError, MissingToolError, StuckatError
 from stuckat.faults.design import Design
@@ -20,7 +23,9 @@ from stuckat.networks.quantize import Quantized, quantize
 from stuckat.readers.load import load_data, load_network
 from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
 from stuckat.studies.demo import Demo, demo
+from stuckat.studies.replication import Replication, study_replication
 from stuckat.targets.icarus import Icarus
+from stuckat.targets.verilator import Verilator
 from stuckat.training.train import Trained, train
 
 __all__ = [
@@ -28,6 +33,7 @@ __all__ = [
     "TMR",
     "Campaign",
     "CheckError",
+    "Checkpoint",
     "Cosim",
     "Dataset",
     "Demo",
@@ -47,10 +53,14 @@ __all__ = [
     "Prediction",
     "Quantized",
     "Redundancy",
+    "Replication",
     "Scaling",
     "StuckatError",
     "Table",
     "Trained",
+    "Verilator",
+    "breakdown",
+    "by_site",
     "cosim",
     "demo",
     "load_data",
@@ -58,7 +68,10 @@ __all__ = [
     "predict",
     "quantize",
     "run_campaign",
+    "save_campaign",
     "save_network",
+    "study_replication",
     "to_fxp",
     "train",
+    "worst_faults",
 ]

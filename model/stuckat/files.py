@@ -6,9 +6,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import platformdirs
+
 from stuckat.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+
+def cache_folder(name: str) -> Path:
+    """A folder for what may be deleted at any time: under $STUCKAT_CACHE, or the user's cache."""
+    folder = Path(os.environ.get("STUCKAT_CACHE") or platformdirs.user_cache_dir("stuckat")).resolve() / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def check_writable(path: PathLike) -> None:

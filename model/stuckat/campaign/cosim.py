@@ -85,7 +85,7 @@ def pick_covering(
         row, which = np.divmod(rng.choice(size, min(size, max(4 * count, 4096)), replace=False), len(effects))
         indices = block.start + row * block.per_site + effects[which]
         quiet = ~excited[network.sources(block.layer)][row % block.per_unit] & (block.part == "weight")
-        inactive = ~block.active(indices)
+        inactive = ~block.changes(indices).active
         order = np.lexsort((quiet, inactive))
         candidates.append(np.stack([indices[order], np.arange(len(order)), inactive[order]]))
     indices, turn, inactive = np.hstack(candidates)
@@ -155,8 +155,8 @@ def cosim(
         tally = Tally({name: column[:-1] for name, column in direct.columns.items()})
     else:
         job = TargetJob(fault_list, target, x[rows])
-        direct = tally_sets(design, target, x[rows], [()], None, False)
-        tally = run_chunks(job, indices, execution or Execution())
+        direct = job.fault_free()
+        tally = run_chunks(job, indices, execution)
     if mismatch := direct.mismatch or tally.mismatch:
         in_data = replace(mismatch.difference, pattern=int(rows[mismatch.difference.pattern]))
         mismatch = replace(mismatch, difference=in_data)

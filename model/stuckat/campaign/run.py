@@ -5,20 +5,26 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from stuckat.campaign.fast import EngineJob
 from stuckat.campaign.results import Campaign
 from stuckat.campaign.sampling import Sample, draw_faults, draw_links
-from stuckat.campaign.schedule import Execution, run_chunks
-from stuckat.campaign.tally import TargetJob, tally_sets
+from stuckat.campaign.schedule import Execution, Job, run_chunks
+from stuckat.campaign.tally import TargetJob
 from stuckat.errors import InputError
 from stuckat.faults.design import Design
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.networks.dataset import Data, as_dataset, expected_decisions
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import PLAIN, Redundancy
-from stuckat.targets.base import Target
+from stuckat.targets.base import Model, Target
 from stuckat.targets.registry import as_target
 
 MAX_FAULTS = 1_000_000_000
+
+
+def check_list_size(faults: FaultList) -> None:
+    if len(faults) > MAX_FAULTS:
+        raise InputError(f"{len(faults):,} faults is past the limit of {MAX_FAULTS:,}; filter or sample them")
 
 
 def _attempts(
@@ -50,8 +56,7 @@ def _attempts(
         while count < len(faults) / 2:
             yield draw_faults(faults, count, rng), 1 - risk
             count, risk = 4 * count, risk / 2
-    if len(faults) > MAX_FAULTS:
-        raise InputError(f"{len(faults):,} faults is past the limit of {MAX_FAULTS:,}; filter or sample them")
+    check_list_size(faults)
     yield None, confidence
 
 
@@ -82,8 +87,12 @@ def run_campaign(
     faults, x = FaultList(design, kind, keep), network.encode(dataset.x)
     expected, errors = expected_decisions(network, dataset), errors or network.decision == "none"
     target.prepare(design)
-    job = TargetJob(faults, target, x, expected, errors)
-    healthy = tally_sets(design, target, x, [()], expected, errors)
+    job: Job = (
+        EngineJob(faults, x, expected, errors)
+        if isinstance(target, Model)
+        else TargetJob(faults, target, x, expected, errors)
+    )
+    healthy = job.fault_free()
     decisions = len(x) * network.decisions_per_pattern
     options = {
         "kind": faults.kind,
@@ -99,7 +108,7 @@ def run_campaign(
     }
     for drawn, level in _attempts(faults, sample, margin, link_fraction, confidence, seed):
         indices = drawn.indices if drawn else range(len(faults))
-        tally = run_chunks(job, indices, execution or Execution())
+        tally = run_chunks(job, indices, execution)
         interval = None
         if drawn and decisions:
             low, high = drawn.interval(tally.columns["wrong"] / decisions, level)

@@ -1,7 +1,8 @@
-"""Cutting a campaign into chunks and running them on all cores."""
+"""Cutting a campaign into chunks, and running them on all cores or on a cluster."""
 
+import logging
 import os
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,20 +11,24 @@ from typing import Protocol
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.campaign.checkpoint import Checkpoint
+from stuckat.campaign.cluster import on_cluster
+from stuckat.campaign.fingerprint import fingerprint
 from stuckat.campaign.tally import Mismatch, Tally
 from stuckat.errors import InputError
-from stuckat.faults.lists import FaultList, Indices
+from stuckat.faults.lists import Indices
 from stuckat.rtl.tools import stop_all
+
+log = logging.getLogger(__name__)
 
 
 class Job(Protocol):
-    """Work on any chunk of one fault list. The result must not depend on how the list is cut."""
-
-    @property
-    def faults(self) -> FaultList: ...
+    """Work on any chunk of one fault list: a dataclass of its inputs, whose results do not depend on the cut."""
 
     @property
     def chunk_size(self) -> int: ...
+
+    def fault_free(self) -> Tally: ...
 
     def __call__(self, indices: Indices) -> Tally: ...
 
@@ -32,10 +37,13 @@ class Job(Protocol):
 class Execution:
     """How a campaign is run. None of it changes the results.
 
-    `jobs` is the number of cores to use, by default all. `progress` is told (faults done, faults in all).
+    `jobs` is the number of cores to use, by default all; `scheduler` is a Dask address to use instead.
+    `progress` is told (faults done, faults in all).
     """
 
     jobs: int | None = None
+    scheduler: str | None = None
+    checkpoint: Checkpoint | None = None
     progress: Callable[[int, int], None] | None = None
 
     def __post_init__(self) -> None:
@@ -47,7 +55,9 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _on_threads(job: Job, chunks: dict[int, Indices], jobs: int) -> Generator[tuple[int, Tally], None, None]:
+def _on_threads(
+    job: Job, chunks: Mapping[int, Indices], jobs: int
+) -> Generator[tuple[int, Tally], None, None]:
     """Threads are enough: simulators are processes of their own, and the kernels release the GIL."""
     with ThreadPoolExecutor(jobs) as pool:
         futures = {pool.submit(job, chunk): start for start, chunk in chunks.items()}
@@ -60,23 +70,51 @@ def _on_threads(job: Job, chunks: dict[int, Indices], jobs: int) -> Generator[tu
                 stop_all()
 
 
-def run_chunks(job: Job, indices: Indices, execution: Execution) -> Tally:
+class _Gatherer:
+    """Puts chunks together in list order, whatever the order in which they finish."""
+
+    def __init__(self, faults: int) -> None:
+        self.faults, self.done = faults, 0
+        self.columns: dict[str, Array] = {}
+        self.totals: dict[str, Array] = {}
+        self.mismatches: dict[int, Mismatch] = {}
+
+    def add(self, start: int, count: int, tally: Tally) -> None:
+        for name, values in tally.columns.items():
+            if name not in self.columns:
+                self.columns[name] = np.empty(self.faults, values.dtype)
+            self.columns[name][start : start + count] = values
+        for name, total in tally.totals.items():
+            self.totals[name] = self.totals.get(name, 0) + total
+        if tally.mismatch:
+            self.mismatches[start] = tally.mismatch
+        self.done += count
+
+    def result(self) -> Tally:
+        return Tally(
+            self.columns, self.mismatches[min(self.mismatches)] if self.mismatches else None, self.totals
+        )
+
+
+def run_chunks(job: Job, indices: Indices, execution: Execution | None) -> Tally:
     """Run the faults at `indices` and gather their columns, in that order."""
-    jobs = execution.jobs or usable_cores()
+    how, gathered = execution or Execution(), _Gatherer(len(indices))
+    jobs, tell = how.jobs or usable_cores(), how.progress or (lambda done, total: None)
     size = min(job.chunk_size, -(-len(indices) // jobs))
     chunks = {start: indices[start : start + size] for start in range(0, len(indices), size)}
-    columns: dict[str, Array] = {}
-    mismatches: dict[int, Mismatch] = {}
-    done, tell = 0, execution.progress or (lambda done, total: None)
-    tell(done, len(indices))
-    with closing(_on_threads(job, chunks, jobs)) as results:
+    store = how.checkpoint.begin(fingerprint(job, indices)) if how.checkpoint else None
+    for start, chunk in list(chunks.items()):
+        if store and (tally := store.load(start, len(chunk))):
+            gathered.add(start, len(chunks.pop(start)), tally)
+    if gathered.done:
+        log.info("resuming: %s of %s faults were done already", f"{gathered.done:,}", f"{len(indices):,}")
+    tell(gathered.done, len(indices))
+    with closing(
+        on_cluster(job, chunks, how.scheduler) if how.scheduler else _on_threads(job, chunks, jobs)
+    ) as results:
         for start, tally in results:
-            for name, values in tally.columns.items():
-                if name not in columns:
-                    columns[name] = np.empty(len(indices), values.dtype)
-                columns[name][start : start + size] = values
-            if tally.mismatch:
-                mismatches[start] = tally.mismatch
-            done += len(chunks[start])
-            tell(done, len(indices))
-    return Tally(columns, mismatches[min(mismatches)] if mismatches else None)
+            if store:
+                store.save(start, len(chunks[start]), tally)
+            gathered.add(start, len(chunks[start]), tally)
+            tell(gathered.done, len(indices))
+    return gathered.result()

@@ -1,6 +1,6 @@
 """Running a chunk of faults on a target, and counting what each one does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -44,6 +44,7 @@ class Tally:
 
     columns: dict[str, Array]
     mismatch: Mismatch | None = None
+    totals: dict[str, Array] = field(default_factory=dict)  # summed over the faults
 
 
 def output_errors(healthy: Array, faulty: Array) -> tuple[float, float]:
@@ -105,6 +106,9 @@ class TargetJob:
         values = design.network.first_unit[-1] * design.redundancy.copies
         by_time, by_memory = _CHUNK_SECONDS / self.target.seconds(design), _CHUNK_VALUES / values
         return max(1, min(int(min(by_time, by_memory) / len(self.x)), 4096))
+
+    def fault_free(self) -> Tally:
+        return tally_sets(self.faults.design, self.target, self.x, [()], self.expected, self.errors)
 
     def __call__(self, indices: Indices) -> Tally:
         fault_sets = [[self.faults[int(index)]] for index in indices]

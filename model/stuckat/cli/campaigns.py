@@ -1,16 +1,20 @@
 """The commands that run many faults."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
 from stuckat.campaign.cosim import cosim
 from stuckat.campaign.run import run_campaign
+from stuckat.campaign.saving import check_results_path, save_campaign
 from stuckat.cli import options
 from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
 from stuckat.report.campaign import campaign_report
 from stuckat.report.cosim import cosim_report
+from stuckat.report.replication import replication_report
+from stuckat.studies.replication import study_replication
 
 
 @click.command("faults")
@@ -29,10 +33,13 @@ from stuckat.report.cosim import cosim_report
 @options.seed
 @options.target("model")
 @options.execution
-@options.output
-def faults_command(inputs: Inputs, output: Output, **settings: Any) -> int:
+@options.output_file("Save a row per fault, as .parquet or .csv.", required=False, check=check_results_path)
+@options.output_with_plots
+def faults_command(inputs: Inputs, destination: Path | None, output: Output, **settings: Any) -> int:
     """Try every single fault, or a sample, on every pattern."""
     campaign = run_campaign(inputs.network, inputs.data, **settings)
+    if destination:
+        save_campaign(campaign, destination)
     return output.emit(campaign_report(campaign, settings["on"], inputs.source))
 
 
@@ -74,4 +81,21 @@ def cosim_command(
     return output.emit(cosim_report(result, inputs.source))
 
 
-COMMANDS = (faults_command, cosim_command)
+@click.command("redundancy")
+@options.inputs
+@options.kind
+@options.w
+@options.keep
+@click.option(
+    "--max-groups", type=int, default=7, help="Where the curve ends; the minimum is found regardless."
+)
+@options.execution
+@options.output_with_plots
+def redundancy_command(inputs: Inputs, output: Output, **settings: Any) -> int:
+    """Tolerance against replication, beside TMR, and the least number of groups that is complete."""
+    return output.emit(
+        replication_report(study_replication(inputs.network, inputs.data, **settings), inputs.source)
+    )
+
+
+COMMANDS = (faults_command, cosim_command, redundancy_command)

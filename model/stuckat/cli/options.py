@@ -1,6 +1,7 @@
 """Groups of options that several commands share. Each group reaches its command as one object."""
 
 import functools
+import hashlib
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,12 +10,13 @@ from typing import Any
 
 import click
 
+from stuckat.campaign.checkpoint import Checkpoint
 from stuckat.campaign.schedule import Execution
 from stuckat.cli.output import Output, progress_bar
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.lists import Filter
-from stuckat.files import check_writable
+from stuckat.files import cache_folder, check_writable
 from stuckat.networks.dataset import Dataset
 from stuckat.networks.network import Network
 from stuckat.readers.load import load_data, load_network
@@ -108,8 +110,22 @@ def _target(
     return TARGETS[on](**{name: value for name, value in given.items() if name in taken})
 
 
-def _execution(jobs: int | None) -> Execution:
-    return Execution(jobs=jobs, progress=click.get_current_context().with_resource(progress_bar()))
+def _execution(jobs: int | None, scheduler: str | None, checkpoint: Path | None, restart: bool) -> Execution:
+    """The same command in the same folder finds its own chunks again."""
+    context = click.get_current_context()
+    ignored = ("scheduler", "restart", "as_json")
+    command = (
+        context.command_path,
+        Path.cwd(),
+        sorted(p for p in context.params.items() if p[0] not in ignored),
+    )
+    name = "campaign" if checkpoint else hashlib.sha256(repr(command).encode()).hexdigest()[:16]
+    chunks = context.with_resource(
+        Checkpoint(checkpoint or cache_folder("checkpoints"), name, restart=restart)
+    )
+    return Execution(
+        jobs=jobs, scheduler=scheduler, checkpoint=chunks, progress=context.with_resource(progress_bar())
+    )
 
 
 def target(default: str) -> Decorator:
@@ -163,7 +179,16 @@ keep = group(
     ),
 )
 execution = group(
-    "execution", _execution, click.option("-j", "--jobs", type=int, help="Cores to use.  [default: all]")
+    "execution",
+    _execution,
+    click.option("-j", "--jobs", type=int, help="Cores to use.  [default: all]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    click.option(
+        "--checkpoint",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="Keep finished chunks in this folder.  [default: in the cache]",
+    ),
+    click.option("--restart", is_flag=True, help="Discard what an interrupted run had done."),
 )
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 output = group("output", Output, _json)

@@ -76,9 +76,7 @@ class Design:
             return level
         if not is_last:
             return int(network.layers[k].output_format.raw(level))
-        limit = (
-            (1 << (network.accumulator_bits(k, self.redundancy.summed) - 1)) - 1
-        ) // self.redundancy.summed
+        limit = network.accumulator_bound(k)
         return max(-limit, min(round(math.ldexp(level, network.accumulator_frac(k))), limit))
 
     def resolve(self, faults: Iterable[Fault | str]) -> tuple[Fault, ...]:

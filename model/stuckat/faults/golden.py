@@ -33,8 +33,8 @@ def run_copy(design: Design, x: Array, faults: Sequence[Fault]) -> Trace:
         values = design.stored(k, part)
         for (layer, faulty_part, index), applied in effects.items():
             if (layer, faulty_part) == (k, part):
-                values = values.copy()
-                values[index] = design.registers(k, part).read(values[index], applied)
+                registers, values = design.registers(k, part), values.copy()
+                values[index] = registers.value(registers.words(values[index], applied))
         return values
 
     def stick_nodes(k: int, values: Array) -> Array:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,6 +28,16 @@ class Filter:
 
 
 @dataclass(frozen=True, eq=False)
+class Changes:
+    """What some faults of a block do. They are the cells `wanted` of the flattened `by`."""
+
+    sites: Array
+    by: Array  # [site, effect]: the change in the value that is read; for a node, its stuck level
+    wanted: slice
+    active: Array  # per fault: it changes the word that leaves the memory; a stuck node always does
+
+
+@dataclass(frozen=True, eq=False)
 class Block:
     """The faults on one part of one layer, ordered by copy, then site, then effect."""
 
@@ -37,7 +48,7 @@ class Block:
     effects: tuple[Effect, ...]
     by_sign: bool
 
-    @property
+    @cached_property
     def stored(self) -> Array:
         """One copy's sites, flat. Nodes are numbered like the biases."""
         return self.design.stored(self.layer, self.part).reshape(-1)
@@ -65,16 +76,27 @@ class Block:
         copy, site = np.divmod(row, self.stored.size)
         return copy, site, (self.stored[site] < 0).astype(np.int64) if self.by_sign else effect
 
-    def active(self, indices: Array) -> Array:
-        """Whether each fault changes the word that leaves its register. A stuck node always counts."""
+    def _change(self, stored: Array, effect: Effect) -> tuple[Array, Array]:
         if self.part == "node":
-            return np.ones(len(indices), dtype=np.bool_)
-        _, site, which = self.locate(indices)
-        registers, result = self.design.registers(self.layer, self.part), np.empty(len(site), np.bool_)
+            level = self.design.node_level(self.layer, effect)
+            return np.full_like(stored, level), np.ones(len(stored), np.bool_)
+        registers = self.design.registers(self.layer, self.part)
+        words = registers.words(stored, [effect])
+        return registers.value(words) - stored, words != registers.words(stored)
+
+    def changes(self, indices: Indices) -> Changes:
+        if isinstance(indices, range) and not self.by_sign:
+            first, skipped = divmod(indices.start - self.start, self.per_site)
+            sites = np.arange(first, first - (-(skipped + len(indices)) // self.per_site)) % self.stored.size
+            stored, wanted = self.stored[sites], slice(skipped, skipped + len(indices))
+            by, active = zip(*(self._change(stored, effect) for effect in self.effects), strict=True)
+            return Changes(sites, np.array(by).T.copy(), wanted, np.array(active).T.reshape(-1)[wanted])
+        _, sites, which = self.locate(as_array(indices))
+        by_each, active_each = np.empty_like(self.stored, shape=len(sites)), np.empty(len(sites), np.bool_)
         for place, effect in enumerate(self.effects):
-            stored = self.stored[site[which == place]]
-            result[which == place] = registers.words(stored, [effect]) != registers.words(stored)
-        return result
+            own = which == place
+            by_each[own], active_each[own] = self._change(self.stored[sites[own]], effect)
+        return Changes(sites, by_each[:, None], slice(None), active_each)
 
 
 class FaultList:
@@ -133,7 +155,7 @@ class FaultList:
                 yield block, slice(first, last)
 
     def active(self, indices: Indices) -> Array:
-        return np.concatenate([block.active(as_array(indices[span])) for block, span in self.split(indices)])
+        return np.concatenate([block.changes(indices[span]).active for block, span in self.split(indices)])
 
 
 def as_array(indices: Indices) -> Array:

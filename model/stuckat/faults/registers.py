@@ -61,8 +61,9 @@ class FixedRegisters:
             word = sabotage(word, self.masks(effect))
         return word
 
-    def read(self, stored: Array, effects: Sequence[Effect]) -> Array:
-        return signed(self.words(stored, effects), self.format.bits)
+    def value(self, words: Array) -> Array:
+        """What the datapath receives."""
+        return signed(words, self.format.bits)
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ class FloatRegisters:
                 stored = np.full_like(stored, _stuck_value(effect, self.w))
         return stored
 
-    read = words
+    def value(self, words: Array) -> Array:
+        return words
 
 
 def _stuck_value(effect: Effect, w: float) -> float:

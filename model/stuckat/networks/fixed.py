@@ -89,12 +89,15 @@ class FixedNetwork(Network):
         layer = self.layers[k]
         return self.accumulator_frac(k) - (layer.table or layer.output_format).frac
 
-    def accumulator_bits(self, k: int, copies: int = 1) -> int:
-        """The width that holds layer k's sum over `copies` copies, whatever the registers contain."""
+    def accumulator_bound(self, k: int) -> int:
+        """No accumulator of layer k is larger in magnitude, whatever the registers contain."""
         layer = self.layers[k]
         products = layer.fan_in * layer.weight_format.min * self.source_format(k).min
-        largest = copies * (products + (-layer.bias_format.min << self.bias_shift(k)))
-        bits = largest.bit_length() + 1
+        return products + (-layer.bias_format.min << self.bias_shift(k))
+
+    def accumulator_bits(self, k: int, copies: int = 1) -> int:
+        """The width that holds layer k's sum over `copies` copies."""
+        bits = (copies * self.accumulator_bound(k)).bit_length() + 1
         if bits > MAX_ACCUMULATOR_BITS:
             summed = f", summed over {copies} copies," if copies > 1 else ""
             raise InputError(

@@ -1,10 +1,34 @@
 """The report on a fault campaign."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+from stuckat.campaign.breakdown import Share, breakdown, worst_faults
 from stuckat.campaign.results import Campaign
-from stuckat.report.content import Report, count, percent
+from stuckat.report.content import Report, Table, count, percent
 from stuckat.report.cosim import describe_mismatch
 from stuckat.report.replay import Source
 from stuckat.targets.base import Target
+
+
+def _without_empty_columns(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
+    kept = [n for n in range(len(header)) if any(row[n] is not None for row in rows)]
+    return Table(title, [header[n] for n in kept], [[row[n] for n in kept] for row in rows])
+
+
+def _shares_table(key: str, shares: Mapping[tuple[int | str, ...], Share]) -> Table:
+    rows = [
+        (
+            name,
+            s.faults,
+            *((None,) * 3 if s.tolerance is None else (s.critical, s.wrong, percent(s.tolerance, 4))),
+            s.mse,
+        )
+        for (name,), s in shares.items()
+    ]
+    return _without_empty_columns(
+        f"By {key}", (key, "faults", "critical", "wrong decisions", "tolerance", "mean MSE"), rows
+    )
 
 
 def _verdict(campaign: Campaign) -> str:
@@ -53,6 +77,30 @@ def campaign_report(campaign: Campaign, target: Target, source: Source) -> Repor
             f"Accuracy against the labels: {percent(campaign.fault_free_accuracy, 3)} without a fault, "
             f"{percent(campaign.accuracy, 3)} on average with one."
         )
+    shares = {key: breakdown(campaign, key) for key in ("layer", "part", "bit")}
+    data |= {
+        f"by_{key}": [{key: name, **asdict(share)} for (name,), share in found.items()]
+        for key, found in shares.items()
+    }
+    worst = worst_faults(campaign)
+    data["worst"] = [
+        vars(w) | {"fault": str(w.fault), "replay": source.predict(design, w.fault)} for w in worst
+    ]
+    if "mse" in campaign.columns:
+        data |= {name: campaign.mean(name) for name in ("mse", "mape")}
+        data |= {f"max_{name}": float(campaign.columns[name].max()) for name in ("mse", "mape")}
+        notes.append(
+            f"MSE: mean {data['mse']:.4g}, worst {data['max_mse']:.4g}. "
+            f"MAPE: mean {data['mape']:.3g}%, worst {data['max_mape']:.3g}%."
+        )
+    tables = [_shares_table(key, found) for key, found in shares.items()]
+    tables.append(
+        _without_empty_columns(
+            "Worst faults",
+            ("fault", "wrong decisions", "limiting pattern", "MSE"),
+            [(w.fault, w.wrong or None, w.pattern, w.mse) for w in worst],
+        )
+    )
     title = f"Faults in {design.network.shape}, {design.redundancy}"
     return Report(
         title,
@@ -60,4 +108,5 @@ def campaign_report(campaign: Campaign, target: Target, source: Source) -> Repor
         data,
         None if campaign.mismatches is None else not campaign.mismatches,
         notes=notes,
+        tables=tables,
     )

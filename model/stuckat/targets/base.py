@@ -29,7 +29,7 @@ class Target(Protocol):
 
 @dataclass(frozen=True)
 class Golden:
-    """The golden model as a target."""
+    """The golden model as a target: slow and plain, even in a campaign."""
 
     name: ClassVar[str] = "golden"
 
@@ -42,3 +42,10 @@ class Golden:
     def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
         healthy = run_copy(design, x, ())
         return [run_design(design, x, faults, healthy) for faults in fault_sets]
+
+
+@dataclass(frozen=True)
+class Model(Golden):
+    """The default target: the golden model for single runs, and the fast engine for campaigns."""
+
+    name: ClassVar[str] = "model"

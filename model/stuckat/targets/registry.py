@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from stuckat.networks.network import check_choice
-from stuckat.targets.base import Golden, Target
+from stuckat.targets.base import Golden, Model, Target
 from stuckat.targets.icarus import Icarus
+from stuckat.targets.verilator import Verilator
 
-TARGETS: dict[str, Callable[..., Target]] = {"model": Golden, "icarus": Icarus}
+TARGETS: dict[str, Callable[..., Target]] = {t.name: t for t in (Model, Golden, Icarus, Verilator)}
 
 
 def as_target(on: str | Target) -> Target:

@@ -46,6 +46,7 @@ def _cocotb_environment(top: str, module: str, seed: int) -> dict[str, str]:
         "GPI_USERS": f"{libpython};{cocotb_tools.config.pygpi_entry_point()}",
         "PYGPI_PYTHON_BIN": sys.executable,
         "PYTHONPATH": os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path),
+        "OPENBLAS_NUM_THREADS": "1",  # its idle threads would spin beside the other simulators
         "TOPLEVEL_LANG": "verilog",
         "COCOTB_TOPLEVEL": top,
         "COCOTB_TEST_MODULES": module,

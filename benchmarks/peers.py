@@ -1,0 +1,68 @@
+"""The peers' faults per second, on one thread: PyTorchFI, and PyTorch changing the weight in place."""
+
+import time
+
+import numpy as np
+import torch
+from pytorchfi.core import fault_injection
+
+SECONDS = 4
+
+
+def _model(network):
+    modules = []
+    for layer in network.layers:
+        linear = torch.nn.Linear(layer.fan_in, layer.units)
+        linear.load_state_dict({"weight": torch.tensor(layer.weights), "bias": torch.tensor(layer.bias)})
+        modules += [
+            linear,
+            {"sigmoid": torch.nn.Sigmoid, "relu": torch.nn.ReLU, "linear": torch.nn.Identity}[
+                layer.activation
+            ](),
+        ]
+    return torch.nn.Sequential(*modules).eval()
+
+
+def _rate(network, decide_under, healthy):
+    """Random weights, each set to a wrong value and judged on every pattern."""
+    rng, sizes = np.random.default_rng(0), np.array([layer.weights.size for layer in network.layers])
+    faults = [
+        (int(k), *map(int, rng.integers(network.layers[k].weights.shape)))
+        for k in rng.choice(len(sizes), 20_000, p=sizes / sizes.sum())
+    ]
+    decide_under(*faults.pop())
+    start, done, wrong = time.perf_counter(), 0, 0
+    while time.perf_counter() - start < SECONDS:
+        wrong += int((decide_under(*faults[done]) != healthy).sum())
+        done += 1
+    assert wrong > 0, "the peer's faults changed nothing"
+    return done / (time.perf_counter() - start)
+
+
+@torch.no_grad()
+def rates(network, x):
+    torch.set_num_threads(1)
+    model, inputs = _model(network), torch.tensor(network.scaled(x), dtype=torch.float32)
+    injector = fault_injection(
+        model, len(x), input_shape=[network.inputs], layer_types=[torch.nn.Linear], use_cuda=False
+    )
+
+    def pytorchfi(k, unit, input_):
+        faulty = injector.declare_weight_fi(
+            layer_num=[k], k=[unit], dim1=[input_], dim2=[None], dim3=[None], value=[4.0]
+        )
+        return faulty(inputs).argmax(dim=1)
+
+    def in_place(k, unit, input_):
+        weights = model[2 * k].weight
+        stored = weights[unit, input_].item()
+        weights[unit, input_] = 4.0
+        decisions = model(inputs).argmax(dim=1)
+        weights[unit, input_] = stored
+        return decisions
+
+    healthy = model(inputs).argmax(dim=1)
+    return {
+        "PyTorchFI": _rate(network, pytorchfi, healthy),
+        "PyTorch, in place": _rate(network, in_place, healthy),
+    }

@@ -1,0 +1,112 @@
+"""Where in a network a campaign's harm lies: by layer, part, bit and site, and the worst faults."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.campaign.fast import EngineJob
+from stuckat.campaign.results import Campaign
+from stuckat.faults.lists import Block, FaultList, as_array
+from stuckat.faults.names import Effect, Fault
+
+
+@dataclass(frozen=True)
+class Share:
+    """Some of a campaign's faults. The counts are of those tried; a sample's tolerance and MSE are weighted."""
+
+    faults: int
+    critical: int
+    wrong: int
+    tolerance: float | None
+    mse: float | None
+
+
+@dataclass(frozen=True)
+class Worst:
+    """`pattern` is the limiting one: where the fault overshoots the fault-free margin by the most margins."""
+
+    fault: Fault
+    wrong: int
+    pattern: int | None
+    mse: float | None
+
+
+def _by_effect(campaign: Campaign) -> Iterator[tuple[Block, Effect, Array]]:
+    """For each effect of each block, the sums of: 1, critical, wrong, and the weighted 1, wrong and MSE."""
+    for block, span in campaign.fault_list.split(campaign.indices):
+        wrong, effects = campaign.columns["wrong"][span], len(block.effects)
+        mse = campaign.columns["mse"][span] if "mse" in campaign.columns else None
+        harmful = np.flatnonzero(wrong if mse is None else (wrong > 0) | (mse > 0))
+        indices, weight = (
+            campaign.indices[span],
+            1.0 if campaign.weights is None else campaign.weights[span.start],
+        )
+        if isinstance(indices, range) and not block.by_sign:
+            tried, which = np.full(effects, len(indices) // effects), harmful % effects
+        else:
+            every = block.locate(as_array(indices))[2]
+            tried, which = np.bincount(every, minlength=effects), every[harmful]
+        harms = (wrong[harmful] > 0, wrong[harmful], np.zeros(len(harmful)) if mse is None else mse[harmful])
+        critical, total, error = (np.bincount(which, harm, effects) for harm in harms)
+        sums = np.stack([tried, critical, total, weight * tried, weight * total, weight * error], axis=1)
+        yield from ((block, effect, row) for effect, row in zip(block.effects, sums, strict=True) if row[0])
+
+
+def breakdown(campaign: Campaign, *keys: str) -> dict[tuple[int | str, ...], Share]:
+    """Group the faults by any of `layer`, `part` and `bit`. Whole-word faults have no bit, and are left out of that."""
+    sums: dict[tuple[int | str, ...], Array] = defaultdict(lambda: np.zeros(6))
+    for block, effect, row in _by_effect(campaign):
+        place: dict[str, int | str] = {"layer": block.layer, "part": block.part}
+        if effect.bit is not None:
+            place["bit"] = effect.bit
+        if place.keys() >= set(keys):
+            sums[tuple(place[key] for key in keys)] += row
+    return {
+        key: Share(
+            int(tried),
+            int(critical),
+            int(wrong),
+            float(1 - weighted / (weight * campaign.decisions)) if campaign.decisions else None,
+            float(error / weight) if "mse" in campaign.columns else None,
+        )
+        for key, (tried, critical, wrong, weight, weighted, error) in sums.items()
+    }
+
+
+def by_site(campaign: Campaign, layer: int, part: str = "weight") -> Array:
+    """The worst fault's wrong decisions (for regression, MSE) at each `[unit, input]`; NaN where none was tried."""
+    harm = campaign.columns["wrong" if campaign.decisions else "mse"]
+    worst = np.full(campaign.design.stored(layer, part).shape, np.nan)
+    for block, span in campaign.fault_list.split(campaign.indices):
+        if (block.layer, block.part) == (layer, part):
+            if campaign.sample:
+                np.fmax.at(worst.reshape(-1), block.locate(as_array(campaign.indices[span]))[1], harm[span])
+            else:
+                worst.reshape(-1)[:] = harm[span].reshape(-1, worst.size, block.per_site).max(axis=(0, 2))
+    return worst
+
+
+def worst_faults(campaign: Campaign, count: int = 10) -> list[Worst]:
+    """Those with the most wrong decisions or, for regression, the largest MSE."""
+    harm = campaign.columns["wrong" if campaign.decisions else "mse"]
+    harmful = np.flatnonzero(harm)
+    rows = harmful[np.argsort(-harm[harmful], kind="stable")[:count]].tolist()
+    listed, design = campaign.fault_list, campaign.design
+    # A pattern's margin belongs to one copy, so the limiting pattern is found in the list of a single copy.
+    single = FaultList(
+        replace(design, redundancy=replace(design.redundancy, copies=1)), listed.kind, listed.keep
+    )
+    job, found = EngineJob(single, campaign.x, max_groups=1), []
+    for row in rows:
+        index = int(campaign.indices[row])
+        block, twin = next(
+            (b, t) for b, t in zip(listed.blocks, single.blocks, strict=True) if index < b.stop
+        )
+        same = np.array([twin.start + (index - block.start) % twin.size])
+        pattern = int(job(same).columns["limit"][0]) if campaign.decisions else None
+        mse = float(campaign.columns["mse"][row]) if "mse" in campaign.columns else None
+        found.append(Worst(listed[index], int(campaign.columns["wrong"][row]), pattern, mse))
+    return found

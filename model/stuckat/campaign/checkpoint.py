@@ -1,0 +1,92 @@
+"""Keeping finished chunks on disk, so that an interrupted campaign resumes."""
+
+import json
+import zipfile
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from stuckat.campaign.tally import Mismatch, Tally
+from stuckat.errors import InputError
+from stuckat.faults.compare import Difference
+from stuckat.files import PathLike, replacing
+
+
+@dataclass(frozen=True)
+class ChunkStore:
+    """One campaign's chunks. Each file's name holds the fingerprint of its inputs, so no two campaigns mix."""
+
+    folder: Path
+    prefix: str
+
+    def _path(self, start: int, count: int) -> Path:
+        return self.folder / f"{self.prefix}{start}+{count}.chunk"
+
+    def save(self, start: int, count: int, tally: Tally) -> None:
+        arrays = tally.columns | {f"total {name}": total for name, total in tally.totals.items()}
+        if tally.mismatch:
+            arrays["mismatch"] = np.array(json.dumps(asdict(tally.mismatch)))
+        # The same command, finishing in another process, may sweep the scratch file away.
+        with (
+            suppress(FileNotFoundError),
+            replacing(self._path(start, count)) as scratch,
+            scratch.open("wb") as file,
+        ):
+            np.savez(file, allow_pickle=False, **arrays)
+
+    def load(self, start: int, count: int) -> Tally | None:
+        """None if the chunk is absent or damaged, so that it is run again."""
+        try:
+            with self._path(start, count).open("rb") as file:
+                arrays = dict(np.load(file))
+        except (OSError, EOFError, ValueError, zipfile.BadZipFile):
+            return None
+        totals = {
+            name.removeprefix("total "): arrays.pop(name)
+            for name in list(arrays)
+            if name.startswith("total ")
+        }
+        if "mismatch" not in arrays:
+            return Tally(arrays, totals=totals)
+        stored = json.loads(arrays.pop("mismatch").item())
+        return Tally(arrays, Mismatch(tuple(stored["faults"]), Difference(**stored["difference"])), totals)
+
+
+class Checkpoint:
+    """A context in which campaigns keep their chunks in `folder`. They are removed if it ends normally.
+
+    `name` tells this run's files from those of others in the folder.
+    """
+
+    def __init__(self, folder: PathLike, name: str = "campaign", *, restart: bool = False) -> None:
+        self.folder, self.name, self._campaigns = Path(folder), name, 0
+        if restart:
+            self._clear()
+
+    def __enter__(self) -> Self:
+        self._campaigns = 0
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None:
+            self._clear()
+
+    def _clear(self) -> None:
+        for pattern in (f"{self.name}.*.chunk", f".*.{self.name}.*.chunk"):
+            for path in self.folder.glob(pattern):
+                path.unlink(missing_ok=True)
+
+    def begin(self, fingerprint: str) -> ChunkStore:
+        """The store of the next campaign in this context."""
+        self._campaigns += 1
+        stem = f"{self.name}.{self._campaigns}."
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if any(fingerprint not in path.name for path in self.folder.glob(f"{stem}*.chunk")):
+            raise InputError(
+                "cannot resume: the network, the data, the options or stuckat itself changed since this "
+                "run was interrupted; give --restart to discard what it had done"
+            )
+        return ChunkStore(self.folder, f"{stem}{fingerprint}.")

@@ -1,0 +1,1 @@
+"""The fast engine: the golden model's per-fault results, without its cost."""

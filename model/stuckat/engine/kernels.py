@@ -1,0 +1,386 @@
+"""The Numba kernels, for int64 and float64 alike. They share one file because Numba's cache watches only one.
+
+A single fault changes one unit's accumulator by d. For each unit and pattern, interval arithmetic first
+finds a range of d that provably changes no decision. Only a fault that leaves the range is propagated, and
+then only as a difference from the fault-free run.
+
+In float64 a difference rounds otherwise than a full run does. A fault that brings any decision within
+rounding distance of a tie is marked doubtful, and the caller asks the golden model about it.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numba
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.engine.packing import Packed
+from stuckat.redundancy.groups import NEVER
+
+_SIGN, _ARGMAX = 1, 2
+_ROUNDING = 1e-9  # relative: millions of times float64's own error
+_ACC_LIMIT = 2**62 - 1
+_HALVINGS = 12
+_FEW_FAULTS = 6  # in one unit; for so few, finding the range costs more than it saves
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+def _compiled(function: _F) -> _F:
+    # Nothing here allocates, so reference counting (_nrt) would only slow every call.
+    jit: Any = numba.njit
+    return cast(_F, jit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+
+
+class Scratch(NamedTuple):
+    """The values that changed (`changed`), by how much (`low` to `high`), and the next layer's accumulators."""
+
+    changed: Array
+    low: Array
+    high: Array
+    acc_low: Array
+    acc_high: Array
+    loss: Array  # per output: a bound on how far its margin falls
+    needs: Array  # per decision that went wrong: the copies that would put it right
+    verdict: Array  # _WRONG, _GAINED, _DOUBT
+    errors: Array  # squared, and relative
+
+
+_WRONG, _GAINED, _DOUBT = range(3)
+
+
+class Counts(NamedTuple):
+    """Each is [site, effect], and starts at zero. Empty ones are not wanted."""
+
+    wrong: Array
+    gained: Array  # patterns that came to be decided as labelled, less those that ceased to be
+    doubt: Array
+    squared: Array
+    relative: Array
+    groups: Array  # the least number of summed copies that tolerates the fault, or 0 where one does
+    limit: Array  # the first pattern that needs so many
+    curve: Array  # [site, effect, g]: decisions that are wrong with g + 1 copies
+
+
+@_compiled
+def _is_float(value: Any) -> bool:
+    """Numba settles `isinstance` while it compiles, but only on an argument that is never assigned to."""
+    return isinstance(value, float)
+
+
+@_compiled
+def _narrow(layer: Any, acc: Any) -> Any:
+    """A float layer's output; or a fixed layer's output or table bin."""
+    a = max(acc, 0) if layer.relu else acc
+    if isinstance(acc, float):
+        return layer.middle + layer.half * np.tanh(layer.steepness * a) if layer.half else a
+    value, high = (a + layer.nudge + ((a >> layer.right) & layer.even)) >> layer.right, layer.high
+    if layer.wrap:
+        return (((value << layer.left) + high + 1) & (2 * high + 1)) - high - 1
+    return min(max(min(max(value, ~high), high) << layer.left, ~high), high)
+
+
+@_compiled
+def _activate(net: Packed, layer: Any, acc: Any) -> Any:
+    value = _narrow(layer, acc)
+    if isinstance(acc, float):
+        return value
+    return net.tables[layer.table + value] if layer.table >= 0 else value
+
+
+@_compiled
+def _activate_all(net: Packed, layer: Any, p: int, change: Array) -> None:
+    """Turn changes of a layer's accumulators into changes of its outputs, in place."""
+    own = slice(layer.first, layer.first + layer.units)
+    acc, values = net.acc[p, own], net.values[p, own]
+    if layer.table >= 0 or layer.half:
+        for j in range(len(acc)):
+            if change[j] != 0:
+                change[j] = _activate(net, layer, acc[j] + change[j]) - values[j]
+    else:  # this loop vectorises
+        for j in range(len(acc)):
+            change[j] = _narrow(layer, acc[j] + change[j]) - values[j]
+
+
+@_compiled
+def _fed_by(layer: Any, value: int) -> slice:
+    """Where the layer's weights on one value lie."""
+    start = layer.weights + (value - layer.source) * layer.units
+    return slice(start, start + layer.units)
+
+
+@_compiled
+def _propagate(net: Packed, s: Scratch, k: int, unit: int, p: int, change: Any) -> float:
+    """Leave the last accumulators' changes in `acc_low`. Returns the total size of the changes on the way.
+
+    `change` is that of the unit's output or, in the last layer, of its accumulator.
+    """
+    last, acc = len(net.layers) - 1, s.acc_low
+    if k == last:
+        acc[: net.layers[k].units] = 0
+        acc[unit] = change
+    s.changed[0], s.low[0], count, mass = net.layers[k].first + unit, change, 1, abs(float(change))
+    for n in range(k + 1, last + 1):
+        layer = net.layers[n]
+        acc[: layer.units] = 0
+        for c in range(count):
+            if s.changed[c] >= layer.source:
+                weights, by = net.weights[_fed_by(layer, s.changed[c])], s.low[c]
+                for j in range(len(weights)):
+                    acc[j] += weights[j] * by
+        if n < last:
+            _activate_all(net, layer, p, acc)
+            for j in range(layer.units):
+                s.changed[count], s.low[count] = layer.first + j, acc[j]
+                count += acc[j] != 0
+    if isinstance(change, float):
+        for c in range(1, count):
+            mass += abs(s.low[c])
+    return mass
+
+
+@_compiled
+def _is_safe(net: Packed, s: Scratch, k: int, unit: int, p: int, d: Any) -> bool:
+    """Whether no change of this unit's accumulator between 0 and d can change a decision."""
+    last, own = len(net.layers) - 1, net.layers[k].first + unit
+    change = d
+    if k < last:
+        if not net.layers[k].monotone:
+            return False
+        change = _activate(net, net.layers[k], net.acc[p, own] + d) - net.values[p, own]
+    s.changed[0], s.low[0], s.high[0], count = own, min(change, 0), max(change, 0), 1
+    if change == 0 and not isinstance(d, float):
+        return True
+    low, high = s.acc_low, s.acc_high
+    for n in range(k + 1, last):
+        layer = net.layers[n]
+        if not layer.monotone:
+            return False
+        low[: layer.units], high[: layer.units] = 0, 0
+        for c in range(count):
+            if s.changed[c] >= layer.source:
+                weights, down, up = net.weights[_fed_by(layer, s.changed[c])], s.low[c], s.high[c]
+                for j in range(len(weights)):
+                    low[j] += weights[j] * (down if weights[j] > 0 else up)
+                    high[j] += weights[j] * (up if weights[j] > 0 else down)
+        _activate_all(net, layer, p, low)
+        _activate_all(net, layer, p, high)
+        for j in range(layer.units):
+            s.changed[count], s.low[count], s.high[count] = layer.first + j, low[j], high[j]
+            count += low[j] != high[j]
+
+    # `loss` bounds how far each margin can fall. It is a float, since it may pass 64 bits.
+    layer, loss, mass = net.layers[last], s.loss, 0.0
+    z, best = net.acc[p, layer.first :], net.decisions[p, 0]
+    loss[: layer.units] = 0
+    for c in range(count):
+        down, up = float(s.low[c]), float(s.high[c])
+        mass += up - down
+        if k == last:
+            for j in range(layer.units):
+                pull = (
+                    (j == unit) - (best == unit)
+                    if net.decision == _ARGMAX
+                    else (j == unit) * (1 - 2 * (z[j] > 0))
+                )
+                loss[j] += max(pull * down, pull * up)
+        elif s.changed[c] >= layer.source:
+            weights = net.weights[_fed_by(layer, s.changed[c])]
+            rival = weights[best] if net.decision == _ARGMAX else 0
+            for j in range(len(weights)):
+                pull = -weights[j] if net.decision == _SIGN and z[j] > 0 else weights[j] - rival
+                loss[j] += max(pull * down, pull * up)
+    slack = _ROUNDING * (net.scale[p] + mass * (1.0 if k == last else net.gain))
+    for j in range(layer.units):
+        margin = z[best] - z[j] if net.decision == _ARGMAX else abs(z[j])
+        if (net.decision == _SIGN or j != best) and net.summed * float(margin) - loss[j] <= slack:
+            return False
+    return True
+
+
+@_compiled
+def _safe_reach(net: Packed, s: Scratch, k: int, unit: int, p: int, d: Any) -> Any:
+    """How far toward d the accumulator can safely move: all the way, or nearly as far as can be shown."""
+    for halvings in range(_HALVINGS):
+        if _is_safe(net, s, k, unit, p, d):
+            step = d
+            for _ in range(3 if halvings else 0):
+                step = _half(step)
+                if _is_safe(net, s, k, unit, p, d + step):
+                    d += step
+            return d
+        d = _half(d)
+    return d - d
+
+
+@_compiled
+def _half(d: Any) -> Any:
+    if isinstance(d, float):
+        return d / 2
+    return (d + (d < 0)) >> 1
+
+
+@_compiled
+def _need(s: Scratch, margin: Any, faulty: Any, tie_is_right: bool, slack: float) -> Any:
+    """The least G for which (G - 1) * margin + faulty is above zero, or at zero where that is right."""
+    if faulty > 0 or (faulty == 0 and tie_is_right):
+        return 1
+    if margin == 0:
+        return NEVER
+    if isinstance(margin, float):
+        ratio = min(-faulty / margin, 1e18)
+        if abs(ratio - np.rint(ratio)) * margin <= slack * (1 + ratio):
+            s.verdict[_DOUBT] = 1
+        return int(ratio) + 2
+    return (-faulty - tie_is_right) // margin + 2
+
+
+@_compiled
+def _judge(net: Packed, s: Scratch, p: int, mass: float, wants_groups: bool) -> None:
+    """Fill in `verdict` and `needs` from the last accumulators' changes."""
+    z, change, copies = net.acc[p, net.layers[-1].first :], s.acc_low, net.summed
+    slack = _ROUNDING * (net.scale[p] + mass * max(net.gain, 1.0)) if _is_float(z[0]) else -1.0
+    labelled, was_right, is_right, wrong = net.expected.shape[1] > 0, True, True, 0
+    s.verdict[_DOUBT] = 0
+    if net.decision == _SIGN:
+        for j in range(len(z)):
+            faulty = copies * z[j] + change[j]
+            s.verdict[_DOUBT] |= abs(faulty) <= slack
+            if labelled:
+                was_right &= net.expected[p, j] == (z[j] > 0)
+                is_right &= net.expected[p, j] == (faulty > 0)
+            if (faulty > 0) != (z[j] > 0):
+                if wants_groups:
+                    s.needs[wrong] = _need(s, abs(z[j]), faulty if z[j] > 0 else -faulty, z[j] <= 0, slack)
+                wrong += 1
+    elif net.decision == _ARGMAX:
+        best, winner, top = net.decisions[p, 0], 0, copies * z[0] + change[0]
+        for j in range(1, len(z)):
+            if copies * z[j] + change[j] > top:
+                winner, top = j, copies * z[j] + change[j]
+        if slack >= 0:
+            for j in range(len(z)):
+                s.verdict[_DOUBT] |= j != winner and top - (copies * z[j] + change[j]) <= slack
+        if labelled:
+            was_right, is_right = net.expected[p, 0] == best, net.expected[p, 0] == winner
+        wrong = int(winner != best)
+        if wrong and wants_groups:
+            s.needs[0] = 1
+            for j in range(len(z)):
+                if j != best:
+                    faulty = (z[best] + change[best]) - (z[j] + change[j])
+                    s.needs[0] = max(s.needs[0], _need(s, z[best] - z[j], faulty, best < j, slack))
+    s.verdict[_WRONG], s.verdict[_GAINED] = wrong, int(is_right) - int(was_right)
+
+
+@_compiled
+def _mean(z: Any, change: Any, copies: int) -> Any:
+    if isinstance(z, float):
+        return z + change / copies
+    return (copies * z + change) // copies
+
+
+@_compiled
+def _measure(net: Packed, s: Scratch, p: int) -> None:
+    """Fill in `errors`, in raw output units, from the last accumulators' changes."""
+    layer = net.layers[-1]
+    s.errors[:] = 0
+    for j in range(layer.units):
+        z, healthy, change = net.acc[p, layer.first + j], net.values[p, layer.first + j], s.acc_low[j]
+        if change != 0:
+            error = float(_activate(net, layer, _mean(z, change, net.summed)) - healthy)
+            s.errors[0] += error * error
+            if healthy != 0:
+                s.errors[1] += abs(error / healthy)
+
+
+@_compiled
+def _evaluate(net: Packed, s: Scratch, out: Counts, k: int, unit: int, p: int, change: Any) -> None:
+    _judge(net, s, p, _propagate(net, s, k, unit, p, change), out.groups.size > 0)
+    if out.squared.size:
+        _measure(net, s, p)
+
+
+@_compiled
+def _record(s: Scratch, out: Counts, site: int, effect: int, p: int) -> None:
+    out.wrong[site, effect] += s.verdict[_WRONG]
+    out.gained[site, effect] += s.verdict[_GAINED]
+    out.doubt[site, effect] |= s.verdict[_DOUBT] != 0
+    if out.squared.size:
+        out.squared[site, effect] += s.errors[0]
+        out.relative[site, effect] += s.errors[1]
+    if out.groups.size:
+        for need in s.needs[: s.verdict[_WRONG]]:
+            if need > out.groups[site, effect]:
+                out.groups[site, effect], out.limit[site, effect] = need, p
+            for g in range(min(need - 1, out.curve.shape[2])):
+                out.curve[site, effect, g] += 1
+
+
+@_compiled
+def _bounded(acc: Any, bound: float) -> Any:
+    """`bound` as a change of `acc`, cut back to what an accumulator can hold."""
+    if isinstance(acc, float):
+        return bound
+    return min(max(int(min(max(bound, -9e18), 9e18)), -_ACC_LIMIT - acc), _ACC_LIMIT - acc)
+
+
+@_compiled
+def run_unit(
+    net: Packed,
+    s: Scratch,
+    out: Counts,
+    k: int,
+    unit: int,
+    start: int,
+    sources: Array,
+    deltas: Array,
+    least: Array,
+    most: Array,
+    reach: Array,
+) -> None:
+    """Register faults in one unit, whose rows in `out` begin at `start`.
+
+    Site i multiplies the value `sources[i]`; `deltas[i]` are its word's changes, from `least[i]` to `most[i]`.
+    `reach[p]` bounds the change of the accumulator in pattern p.
+    """
+    layer, hidden = net.layers[k], k < len(net.layers) - 1
+    prune = out.squared.size == 0 and deltas.size > _FEW_FAULTS
+    for p in range(len(net.acc)):
+        acc, values = net.acc[p, layer.first + unit], net.values[p]
+        low = high = known = acc - acc
+        if prune:
+            down, up = _bounded(acc, -reach[p]), _bounded(acc, reach[p])
+            low, high = _safe_reach(net, s, k, unit, p, down), _safe_reach(net, s, k, unit, p, up)
+            if low == down and high == up and reach[p] < 9e18:
+                continue
+        evaluated = False
+        for i in range(len(sources)):
+            x = values[sources[i]]
+            a, b = x * least[i], x * most[i]
+            if (min(a, b) >= low) & (max(a, b) <= high):
+                continue
+            for effect in range(deltas.shape[1]):
+                d = x * deltas[i, effect]
+                if (d >= low) & (d <= high):
+                    continue
+                change = _activate(net, layer, acc + d) - values[layer.first + unit] if hidden else d
+                # Saturation gives many faults in a row the same output.
+                if not (evaluated and change == known):
+                    _evaluate(net, s, out, k, unit, p, change)
+                    evaluated, known = True, change
+                _record(s, out, start + i, effect, p)
+
+
+@_compiled
+def run_nodes(net: Packed, s: Scratch, out: Counts, k: int, units: Array, levels: Array) -> None:
+    """Nodes stuck at `levels[site, effect]`."""
+    passed_on = net.values if k < len(net.layers) - 1 else net.acc
+    for site, unit in enumerate(units):
+        for effect in range(levels.shape[1]):
+            for p in range(len(net.acc)):
+                _evaluate(
+                    net, s, out, k, unit, p, levels[site, effect] - passed_on[p, net.layers[k].first + unit]
+                )
+                _record(s, out, site, effect, p)

@@ -1,0 +1,81 @@
+"""The report on tolerance against replication."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from stuckat.report.content import COLOURS, MARKERS, Plot, Report, Table, count, percent
+from stuckat.report.replay import Source
+from stuckat.studies.replication import Replication
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def draw_curves(ax: "Axes", curves: Mapping[str, Sequence[float]]) -> None:
+    """Tolerance against groups from 1, with a decade for each further nine and a line of its own for 100%."""
+    shortfalls = [1 - value for curve in curves.values() for value in curve if value < 1] or [1e-3]
+    first, last = int(np.floor(-np.log10(max(shortfalls)))), int(np.ceil(-np.log10(min(shortfalls))))
+    complete = last + max(0.15 * (last - first), 0.3)
+    for (name, curve), colour, marker in zip(curves.items(), cycle(COLOURS), cycle(MARKERS), strict=False):
+        nines = [complete if value == 1 else -np.log10(1 - value) for value in curve]
+        ax.plot(range(1, len(curve) + 1), nines, marker=marker, markersize=5, color=colour, label=name)
+    ax.axhline(complete, color="grey", linewidth=0.8, linestyle=":")
+    ax.plot([3], [complete], "*", color="black", markersize=13, label="TMR")
+    ticks = range(first, last + 1)
+    ax.set_yticks(
+        [*ticks, complete], [*(f"{100 - 100 * 10.0**-n:.{max(n - 2, 0)}f}%" for n in ticks), "100%"]
+    )
+    ax.locator_params(axis="x", integer=True)
+    ax.set(xlabel="groups (copies of the network)", ylabel="decisions that stay right")
+    ax.grid(axis="y", alpha=0.25)
+    ax.legend(loc="lower right")
+
+
+def replication_report(study: Replication, source: Source) -> Report:
+    design, kind, least = study.fault_list.design, study.fault_list.kind, study.minimum_groups
+    scope = f"every single {kind} fault on these {count(study.patterns, 'pattern')}"
+    verdict = (
+        f"It takes {count(least, 'group')} to tolerate {scope}"
+        if least
+        else f"No number of groups tolerates {scope}"
+    )
+    notes = []
+    if study.limiting_fault:
+        tie = "" if least else ", which sits exactly on a tie"
+        notes.append(f"The limit is {study.limiting_fault} on pattern {study.limiting_pattern}{tie}.")
+        notes.append(f"Replay it: {source.predict(design, study.limiting_fault)}")
+    points = [(f"{p.groups} summed", p) for p in study.curve] + [("TMR", study.tmr)]
+    rows = [(name, p.faults, p.critical, p.wrong, percent(p.tolerance, 4)) for name, p in points]
+    data = {
+        "curve": [asdict(point) for point in study.curve],
+        "tmr": asdict(study.tmr),
+        "minimum_groups": least,
+        "limiting_fault": study.limiting_fault and str(study.limiting_fault),
+        "limiting_pattern": study.limiting_pattern,
+        "kind": kind,
+        "patterns": study.patterns,
+    }
+    curves = {"replication": [point.tolerance for point in study.curve]}
+    plot = Plot(
+        "curve",
+        f"Tolerance of {kind} faults against replication.",
+        lambda f: draw_curves(f.subplots(), curves),
+        (6.5, 4),
+    )
+    table = Table(
+        "Tolerance against replication",
+        ("copies", "faults", "critical", "wrong decisions", "tolerance"),
+        rows,
+    )
+    return Report(
+        f"Redundancy for {design.network.shape}",
+        f"{verdict}; TMR takes 3.",
+        data,
+        notes=notes,
+        tables=[table],
+        plots=[plot],
+    )

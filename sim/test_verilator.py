@@ -1,0 +1,57 @@
+"""The RTL under Verilator."""
+
+import tempfile
+
+import numpy as np
+import pytest
+
+from benches import SEED, mutant
+from cases import CONFORMANCE, SCHEMES, conformance, random_faults, random_network, scheme
+from stuckat import Design, Verilator, run_campaign
+from stuckat.campaign.tally import tally_sets
+
+
+@pytest.mark.parametrize("name", [name for name, case in CONFORMANCE.items() if case["campaigns"]])
+def test_every_conformance_campaign(name):
+    for expected in CONFORMANCE[name]["campaigns"]:
+        settings = {"kind": expected["kind"], "redundancy": scheme(expected["redundancy"])}
+        campaign = run_campaign(*conformance(name), on=Verilator(lanes=2), **settings)
+        assert campaign.mismatches == 0
+        for key in ("faults", "patterns", "wrong", "critical"):
+            assert getattr(campaign, key) == expected[key], (expected, key)
+
+
+@pytest.mark.parametrize("lanes", [1, 70])
+def test_random_networks_under_combined_faults(lanes):
+    network, x = random_network([SEED, lanes, 2])
+    design, rng = Design(network, SCHEMES[lanes % 3 + 2]), np.random.default_rng(SEED)
+    fault_sets = [random_faults(rng, design, n % 5) for n in range(200)]
+    assert (
+        tally_sets(design, Verilator(lanes=lanes), network.encode(x), fault_sets, None, False).mismatch
+        is None
+    )
+
+
+def test_builds_are_cached_notice_edits_and_work_among_spaces(cli, case_files, tmp_path, monkeypatch):
+    (spaced := tmp_path / "with spaces").mkdir()
+    monkeypatch.chdir(spaced)
+    monkeypatch.setenv("STUCKAT_CACHE", str(spaced))
+    monkeypatch.setattr(tempfile, "tempdir", str(spaced))
+    command = ("cosim", *case_files("one-one-one"), "--on", "verilator", "--lanes", 1)
+    first, second = cli(*command), cli(*command)
+    assert (first.status, "building" in first.err, second.status, "building" in second.err) == (
+        0,
+        True,
+        0,
+        False,
+    )
+    hdl = mutant(spaced, "stuckat_decide.v", "acc > 0", "acc < 0")
+    edited = cli(*command, "--hdl", hdl, "--fault", "none", "--waves", "w.vcd")
+    assert (edited.status, "the decision is" in edited.out) == (1, True)
+    assert "m_axis_acc" in (spaced / "w.vcd").read_text()
+
+
+def test_hung_rtl_fails(cli, case_files, tmp_path):
+    hdl = mutant(tmp_path, "stuckat_mlp.v", "majority(valids) && !busy", "1'b0")
+    result = cli("cosim", *case_files("one-one-one"), "--on", "verilator", "--hdl", hdl)
+    assert (result.status, "hung" in result.err) == (1, True)
