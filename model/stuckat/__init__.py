@@ -3,6 +3,7 @@
 from stuckat.campaign.breakdown import breakdown, by_site, worst_faults
 from stuckat.campaign.checkpoint import Checkpoint
 from stuckat.campaign.cosim import Cosim, cosim
+from stuckat.campaign.noise import Noise, run_noise
 from stuckat.campaign.predict import Prediction, predict
 from stuckat.campaign.results import Campaign
 from stuckat.campaign.run import run_campaign
@@ -21,8 +22,11 @@ from stuckat.networks.fixed import FixedLayer, FixedNetwork
 from stuckat.networks.network import Layer, Network, Scaling
 from stuckat.networks.quantize import Quantized, quantize
 from stuckat.readers.load import load_data, load_network
+from stuckat.redundancy.flatten import flatten
 from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
 from stuckat.studies.demo import Demo, demo
+from stuckat.studies.papers.phatak_koren import reproduce_phatak_koren
+from stuckat.studies.papers.singh import reproduce_singh
 from stuckat.studies.replication import Replication, study_replication
 from stuckat.targets.icarus import Icarus
 from stuckat.targets.verilator import Verilator
@@ -50,6 +54,7 @@ __all__ = [
     "Layer",
     "MissingToolError",
     "Network",
+    "Noise",
     "Prediction",
     "Quantized",
     "Redundancy",
@@ -63,11 +68,15 @@ __all__ = [
     "by_site",
     "cosim",
     "demo",
+    "flatten",
     "load_data",
     "load_network",
     "predict",
     "quantize",
+    "reproduce_phatak_koren",
+    "reproduce_singh",
     "run_campaign",
+    "run_noise",
     "save_campaign",
     "save_network",
     "study_replication",

@@ -31,6 +31,13 @@ def check_writable(path: PathLike) -> None:
         raise InputError(f"cannot write {target}: permission denied")
 
 
+def check_folder(path: PathLike) -> None:
+    """Likewise, for a folder that is made if it is absent."""
+    nearest = next(folder for folder in (Path(path), *Path(path).absolute().parents) if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"cannot write in {path}: {nearest} is not a folder that can be written")
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which takes the place of `path` on success."""

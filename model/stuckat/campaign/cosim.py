@@ -15,9 +15,9 @@ from stuckat.faults.names import Fault
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.fixed import require_fixed
 from stuckat.networks.network import Network
-from stuckat.redundancy.scheme import PLAIN, Redundancy
-from stuckat.targets.base import Golden, Target
-from stuckat.targets.registry import as_target
+from stuckat.redundancy.scheme import Redundancy
+from stuckat.targets.base import Target
+from stuckat.targets.registry import as_rtl_target
 
 BUDGET_SECONDS = 60.0  # nominal, on one core
 MIN_FAULTS = 16
@@ -110,7 +110,7 @@ def cosim(
     faults: Iterable[Fault | str] | None = None,
     patterns: Sequence[int] | None = None,
     keep: Filter | None = None,
-    redundancy: Redundancy = PLAIN,
+    redundancy: Redundancy | None = None,
     w: float | None = None,
     on: str | Target = "icarus",
     seed: int = 0,
@@ -121,9 +121,7 @@ def cosim(
     It tries `sample` faults, or all with `exhaustive`, or the one combination `faults`. Given none of these
     it picks as many as fit in about a minute, on fewer patterns if it must. `patterns` selects rows of the data.
     """
-    design, target = Design(require_fixed(network, "co-simulation"), redundancy, w), as_target(on)
-    if isinstance(target, Golden):
-        raise InputError("co-simulation compares the model with the RTL, so its target cannot be the model")
+    design, target = Design(require_fixed(network, "co-simulation"), redundancy, w), as_rtl_target(on)
     if (sample is not None) + exhaustive + (faults is not None) > 1:
         raise InputError("choose one of a sample, the exhaustive list, and named faults")
     if sample is not None and sample < 1:

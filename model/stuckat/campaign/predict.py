@@ -12,7 +12,7 @@ from stuckat.fixedpoint.fxp import to_fxp
 from stuckat.networks.dataset import Data, accuracy, as_dataset, expected_decisions
 from stuckat.networks.fixed import require_fixed
 from stuckat.networks.network import Network
-from stuckat.redundancy.scheme import PLAIN, Redundancy
+from stuckat.redundancy.scheme import Redundancy
 from stuckat.targets.base import Target
 from stuckat.targets.registry import as_target
 
@@ -34,7 +34,7 @@ def predict(
     data: Data,
     *,
     faults: Iterable[Fault | str] = (),
-    redundancy: Redundancy = PLAIN,
+    redundancy: Redundancy | None = None,
     w: float | None = None,
     on: str | Target = "model",
 ) -> Prediction:

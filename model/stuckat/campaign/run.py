@@ -15,7 +15,7 @@ from stuckat.faults.design import Design
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.networks.dataset import Data, as_dataset, expected_decisions
 from stuckat.networks.network import Network
-from stuckat.redundancy.scheme import PLAIN, Redundancy
+from stuckat.redundancy.scheme import Redundancy
 from stuckat.targets.base import Model, Target
 from stuckat.targets.registry import as_target
 
@@ -66,7 +66,7 @@ def run_campaign(
     *,
     kind: str | None = None,
     keep: Filter | None = None,
-    redundancy: Redundancy = PLAIN,
+    redundancy: Redundancy | None = None,
     w: float | None = None,
     sample: int | None = None,
     margin: float | None = None,
@@ -96,7 +96,7 @@ def run_campaign(
     decisions = len(x) * network.decisions_per_pattern
     options = {
         "kind": faults.kind,
-        "redundancy": redundancy.options,
+        "redundancy": design.redundancy.options,
         "w": design.stuck_magnitude,
         "filter": {name: sorted(kept) for name, kept in vars(faults.keep).items()},
         "sample": sample,

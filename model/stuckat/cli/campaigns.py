@@ -6,20 +6,26 @@ from typing import Any
 import click
 
 from stuckat.campaign.cosim import cosim
+from stuckat.campaign.noise import NOISES, run_noise
 from stuckat.campaign.run import run_campaign
 from stuckat.campaign.saving import check_results_path, save_campaign
 from stuckat.cli import options
 from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
+from stuckat.errors import InputError
+from stuckat.networks.file import save_network
+from stuckat.redundancy.flatten import flatten
 from stuckat.report.campaign import campaign_report
 from stuckat.report.cosim import cosim_report
+from stuckat.report.noise import noise_report
 from stuckat.report.replication import replication_report
 from stuckat.studies.replication import study_replication
+from stuckat.targets.base import Golden
 
 
 @click.command("faults")
 @options.inputs
-@options.kind
+@options.kind(*NOISES)
 @options.w
 @options.keep
 @options.redundancy
@@ -30,6 +36,8 @@ from stuckat.studies.replication import study_replication
 @click.option("--link-fraction", type=float, help="Try every bias and this share of the links.")
 @click.option("--confidence", type=float, default=0.95, help="Of a sample's interval.")
 @click.option("--errors", is_flag=True, help="Add MSE and MAPE, which regression always gets.")
+@click.option("--sigma", type=float, default=0.05, help="For noise: its deviation, in real units.")
+@click.option("--trials", type=int, default=100, help="For noise: how often to draw it.")
 @options.seed
 @options.target("model")
 @options.execution
@@ -37,6 +45,25 @@ from stuckat.studies.replication import study_replication
 @options.output_with_plots
 def faults_command(inputs: Inputs, destination: Path | None, output: Output, **settings: Any) -> int:
     """Try every single fault, or a sample, on every pattern."""
+    noise = {name: settings.pop(name) for name in ("sigma", "trials")}
+    if settings["kind"] in NOISES:
+        noise |= {name: settings[name] for name in ("kind", "redundancy", "seed")}
+        options.refuse_given(
+            "with noise",
+            "w",
+            "layers",
+            "parts",
+            "bits",
+            "sample",
+            "margin",
+            "link_fraction",
+            "destination",
+            "scheduler",
+        )
+        if not isinstance(settings["on"], Golden):
+            raise InputError("noise is no permanent fault, so it runs on the model only")
+        return output.emit(noise_report(run_noise(inputs.network, inputs.data, **noise)))
+    options.refuse_given("without a kind of noise", *noise)
     campaign = run_campaign(inputs.network, inputs.data, **settings)
     if destination:
         save_campaign(campaign, destination)
@@ -45,7 +72,7 @@ def faults_command(inputs: Inputs, destination: Path | None, output: Output, **s
 
 @click.command("cosim")
 @options.inputs
-@options.kind
+@options.kind()
 @options.w
 @options.keep
 @options.redundancy
@@ -83,19 +110,33 @@ def cosim_command(
 
 @click.command("redundancy")
 @options.inputs
-@options.kind
+@options.kind()
 @options.w
 @options.keep
 @click.option(
     "--max-groups", type=int, default=7, help="Where the curve ends; the minimum is found regardless."
 )
+@click.option(
+    "--single-output-bias",
+    is_flag=True,
+    help="Keep each output bias in one register, not a share in each group.",
+)
+@options.output_file("Write the network replicated to the minimum.", required=False)
+@click.option(
+    "--flat", is_flag=True, help="Write it as one plain float network, with the hidden units repeated."
+)
 @options.execution
 @options.output_with_plots
-def redundancy_command(inputs: Inputs, output: Output, **settings: Any) -> int:
+def redundancy_command(
+    inputs: Inputs, destination: Path | None, flat: bool, output: Output, **settings: Any
+) -> int:
     """Tolerance against replication, beside TMR, and the least number of groups that is complete."""
-    return output.emit(
-        replication_report(study_replication(inputs.network, inputs.data, **settings), inputs.source)
-    )
+    study = study_replication(inputs.network, inputs.data, **settings)
+    status = output.emit(replication_report(study, inputs.source))
+    if destination:
+        replicated = study.replicated()
+        save_network(flatten(replicated, study.minimum_groups or 1) if flat else replicated, destination)
+    return status
 
 
 COMMANDS = (faults_command, cosim_command, redundancy_command)

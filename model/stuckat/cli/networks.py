@@ -26,7 +26,10 @@ from stuckat.training.train import ALGORITHMS, train
 @click.argument("data")
 @options.output_file("The network file to write.")
 @click.option(
-    "--hidden", default="24", callback=options.integers, metavar="N,...", help="Units in each hidden layer."
+    "--hidden",
+    callback=options.integers,
+    metavar="N,...",
+    help="Units in each hidden layer.  [default: 24; for cascade the most to add, 100]",
 )
 @click.option("--algorithm", type=click.Choice(list(ALGORITHMS)), default="adam")
 @click.option(
@@ -46,9 +49,11 @@ from stuckat.training.train import ALGORITHMS, train
 @click.option("--rate", type=float, help="The learning rate.")
 @options.seed
 @options.output
-def train_command(data: str, destination: Path, output: Output, **settings: Any) -> int:
+def train_command(
+    data: str, hidden: tuple[int, ...], destination: Path, output: Output, **settings: Any
+) -> int:
     """Train a float network."""
-    trained = train(load_data(data), **settings)
+    trained = train(load_data(data), hidden or None, **settings)
     save_network(trained.network, destination)
     return output.emit(training_report(trained))
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from stuckat.campaign.checkpoint import Checkpoint
 from stuckat.campaign.schedule import Execution
@@ -29,6 +30,7 @@ from stuckat.targets.registry import TARGETS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 def group(name: str, build: Callable[..., object], *options: Decorator) -> Decorator:
@@ -90,12 +92,12 @@ def _inputs(net: str, data: str) -> Inputs:
     return Inputs(load_network(net), load_data(data), Source((net, data)))
 
 
-def _redundancy(replicate: int | None, tmr: bool, nmr: int | None) -> Redundancy:
+def _redundancy(replicate: int | None, tmr: bool, nmr: int | None) -> Redundancy | None:
     if (replicate is not None) + tmr + (nmr is not None) > 1:
         raise InputError("choose one of --replicate, --tmr and --nmr")
     if nmr is not None:
         return Redundancy(nmr, vote=True)
-    return TMR if tmr else Redundancy(1 if replicate is None else replicate)
+    return TMR if tmr else None if replicate is None else Redundancy(replicate)
 
 
 def _target(
@@ -126,6 +128,22 @@ def _execution(jobs: int | None, scheduler: str | None, checkpoint: Path | None,
     return Execution(
         jobs=jobs, scheduler=scheduler, checkpoint=chunks, progress=context.with_resource(progress_bar())
     )
+
+
+def refuse_given(why: str, *names: str) -> None:
+    """Refuse any of these options that the user gave, since it would silently do nothing."""
+    context = click.get_current_context()
+    for parameter in context.command.params:
+        if (
+            parameter.name in names
+            and context.get_parameter_source(parameter.name) is ParameterSource.COMMANDLINE
+        ):
+            raise InputError(f"{parameter.opts[-1]} has no effect {why}")
+
+
+def kind(*others: str) -> Decorator:
+    about = "The fault list.  [default: stuck-bit, or stuck-value for a float network]"
+    return click.option("--kind", type=click.Choice([*KINDS, *others]), help=about)
 
 
 def target(default: str) -> Decorator:
@@ -185,7 +203,7 @@ execution = group(
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     click.option(
         "--checkpoint",
-        type=click.Path(file_okay=False, path_type=Path),
+        type=FOLDER,
         help="Keep finished chunks in this folder.  [default: in the cache]",
     ),
     click.option("--restart", is_flag=True, help="Discard what an interrupted run had done."),
@@ -199,11 +217,6 @@ output_with_plots = group(
     click.option(
         "--plot", type=PATH, callback=checked(check_plot_path), help="Save the plots, as .png, .svg or .pdf."
     ),
-)
-kind = click.option(
-    "--kind",
-    type=click.Choice(list(KINDS)),
-    help="The fault list.  [default: stuck-bit, or stuck-value for a float network]",
 )
 w = click.option(
     "--w", type=float, help="The magnitude W of a stuck value.  [default: the network's largest]"

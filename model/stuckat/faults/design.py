@@ -14,7 +14,7 @@ from stuckat.faults.registers import FixedRegisters, FloatRegisters
 from stuckat.networks.activations import SQUASHES
 from stuckat.networks.fixed import FixedLayer, FixedNetwork
 from stuckat.networks.network import Layer, Network
-from stuckat.redundancy.scheme import PLAIN, Redundancy
+from stuckat.redundancy.scheme import Redundancy
 
 #: The net input at which an S-curve counts as stuck at one of its ends; the sigmoid is within 1.2e-7.
 SATURATING_INPUT = 16.0
@@ -27,15 +27,18 @@ def largest_magnitude(layer: Layer) -> float:
     return float(max(weights, bias))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Design:
-    """A network under a redundancy scheme. `w` overrides W, the magnitude of a stuck value."""
+    """A network under a redundancy scheme, by default its own. `w` overrides W, the magnitude of a stuck value."""
 
     network: Network
-    redundancy: Redundancy = PLAIN
-    w: float | None = None
+    redundancy: Redundancy
+    w: float | None
 
-    def __post_init__(self) -> None:
+    def __init__(
+        self, network: Network, redundancy: Redundancy | None = None, w: float | None = None
+    ) -> None:
+        vars(self).update(network=network, redundancy=redundancy or Redundancy(**network.redundancy), w=w)
         if self.w is not None and not (math.isfinite(self.w) and self.w >= 0):
             raise InputError(f"W is a magnitude, so it must be finite and not negative; got {self.w}")
         if isinstance(self.network, FixedNetwork):

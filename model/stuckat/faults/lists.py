@@ -1,9 +1,11 @@
 """The list of all single faults of one kind. It is arithmetic on indices, so it takes no memory."""
 
+import operator
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import SupportsIndex
 
 import numpy as np
 
@@ -129,7 +131,8 @@ class FaultList:
     def __len__(self) -> int:
         return self.blocks[-1].stop if self.blocks else 0
 
-    def __getitem__(self, index: int) -> Fault:
+    def __getitem__(self, place: SupportsIndex) -> Fault:
+        index = operator.index(place)
         if not 0 <= index < len(self):
             raise IndexError(index)
         block = self.blocks[bisect_right(self.blocks, index, key=lambda block: block.start) - 1]

@@ -36,6 +36,11 @@ class _Scaling(_Strict):
     scale: list[float]
 
 
+class _Redundancy(_Strict):
+    copies: int = 1
+    vote: bool = False
+
+
 class _Layer(_Strict):
     weights: list[list[float]]
     bias: list[float]
@@ -59,6 +64,7 @@ class _Network(_Strict):
     class_code: str = "one-hot"
     features: list[str] | None = None
     label_column: str | None = None
+    redundancy: _Redundancy = _Redundancy()
 
 
 def _layer(entry: _Layer, fixed: bool) -> Any:
@@ -102,6 +108,7 @@ def network_from_dict(document: object) -> Network:
         "class_code": entry.class_code,
         "features": None if entry.features is None else tuple(entry.features),
         "label_column": entry.label_column,
+        "redundancy": entry.redundancy.model_dump(exclude_defaults=True),
     }
     if entry.input_format is None:
         return Network(layers, entry.decision, **about)
@@ -132,6 +139,8 @@ def network_to_dict(network: Network) -> dict[str, Any]:
         document["features"] = list(network.features)
     if network.label_column is not None:
         document["label_column"] = network.label_column
+    if network.redundancy:
+        document["redundancy"] = dict(network.redundancy)
     if scaling := network.scaling:
         document["scaling"] = {"offset": scaling.offset.tolist(), "scale": scaling.scale.tolist()}
     return document | {"layers": [_layer_to_dict(layer) for layer in network.layers]}

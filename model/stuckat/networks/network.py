@@ -1,9 +1,10 @@
 """A network's structure and its forward pass in float64. `fixed.py` swaps in the integer arithmetic."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -91,6 +92,8 @@ class Network:
     class_code: str = field(default="one-hot", kw_only=True)
     features: tuple[str, ...] | None = field(default=None, kw_only=True)
     label_column: str | None = field(default=None, kw_only=True)
+    #: The fields of the `Redundancy` that applies where none is asked for.
+    redundancy: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
 
     def __post_init__(self) -> None:
         check_choice("decision", self.decision, DECISIONS)
@@ -130,6 +133,8 @@ class Network:
     @property
     def shape(self) -> str:
         """Such as `60-24-1`."""
+        if len(self.layers) > 1 and all(layer.reads == "all" for layer in self.layers[1:]):
+            return f"{self.inputs}-{self.first_unit[-2]}-{self.outputs} cascade"
         return "-".join(str(n) for n in (self.inputs, *(layer.units for layer in self.layers)))
 
     @property

@@ -16,11 +16,17 @@ def _need(margin: Array, faulty: Array, tie_is_right: Array) -> Array:
     return np.where((faulty > 0) | ((faulty == 0) & tie_is_right), 1, np.where(margin > 0, need, NEVER))
 
 
-def groups_needed(decision: str, healthy: Array, faulty: Array) -> Array:
-    """For each [pattern, decision], from one copy's last accumulators without and with the fault."""
+def groups_needed(decision: str, healthy: Array, faulty: Array, added: Array | None = None) -> Array:
+    """For each [pattern, decision], from one copy's last accumulators without and with the fault.
+
+    `added` is what each further group adds, if that is not `healthy`.
+    """
+    both = (healthy if added is None else added, faulty)
     if decision == "sign":
-        return _need(np.abs(healthy), np.where(healthy > 0, faulty, -faulty), healthy <= 0)
+        margins = (np.where(healthy > 0, acc, -acc) for acc in both)
+        return _need(next(margins), next(margins), healthy <= 0)
     best = healthy.argmax(axis=1)[:, None]
-    margins = (np.take_along_axis(acc, best, axis=1) - acc for acc in (healthy, faulty))
-    need = _need(next(margins), next(margins), best <= np.arange(healthy.shape[1]))
-    return np.asarray(need.max(axis=1, keepdims=True))
+    margins = (np.take_along_axis(acc, best, axis=1) - acc for acc in both)
+    return np.asarray(
+        _need(next(margins), next(margins), best <= np.arange(healthy.shape[1])).max(axis=1, keepdims=True)
+    )

@@ -1,11 +1,12 @@
 """N copies of a network and the combiner of their last accumulators."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
+from stuckat.networks.network import Network
 
 MAX_GROUPS = 1024
 MAX_VOTERS = 63
@@ -28,6 +29,10 @@ class Redundancy:
         if self.vote:
             return "TMR" if self.copies == 3 else f"{self.copies}-MR"
         return "plain" if self.copies == 1 else f"replicated x{self.copies}"
+
+    def applied_to(self, network: Network) -> Network:
+        """The network with this scheme as its own, which its file then records."""
+        return replace(network, redundancy={k: v for k, v in asdict(self).items() if v != getattr(PLAIN, k)})
 
     @property
     def options(self) -> list[str]:

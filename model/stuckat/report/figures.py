@@ -15,6 +15,7 @@ FORMATS = ("png", "svg", "pdf")
 def draw(plot: Plot, destination: Path | IO[bytes], format: str) -> None:
     import matplotlib.style  # slow to import, and most runs draw nothing
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogFormatter, LogFormatterSciNotation, NullFormatter
 
     # Users' text is never read as mathtext, and equal plots give equal files.
     style = {
@@ -31,6 +32,12 @@ def draw(plot: Plot, destination: Path | IO[bytes], format: str) -> None:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(plot.size, dpi=130, layout="constrained")
         plot.draw(figure)
+        for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
+            if isinstance(axis.get_major_formatter(), LogFormatter):  # its labels would be mathtext
+                axis.set_major_formatter("{x:g}")
+                axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.4)))
+            if isinstance(axis.get_minor_formatter(), LogFormatterSciNotation):
+                axis.set_minor_formatter(NullFormatter())
         figure.savefig(destination, format=format, metadata=undated)
 
 

@@ -17,8 +17,9 @@ class Source:
 
     def _command(self, verb: str, design: Design, faults: Iterable[object], options: Iterable[object]) -> str:
         w = () if design.w is None else ("--w", design.w)
+        scheme = design.redundancy.options or ["--replicate", "1"] * bool(design.network.redundancy)
         named = (word for fault in faults for word in ("--fault", fault))
-        words = ("stuckat", verb, *self.arguments, *design.redundancy.options, *w, *named, *options)
+        words = ("stuckat", verb, *self.arguments, *scheme, *w, *named, *options)
         return shlex.join(map(str, words))
 
     def predict(self, design: Design, fault: object) -> str:

@@ -45,9 +45,16 @@ def replication_report(study: Replication, source: Source) -> Report:
     )
     notes = []
     if study.limiting_fault:
-        tie = "" if least else ", which sits exactly on a tie"
+        tie = "" if least or study.single_output_bias else ", which sits exactly on a tie"
         notes.append(f"The limit is {study.limiting_fault} on pattern {study.limiting_pattern}{tie}.")
         notes.append(f"Replay it: {source.predict(design, study.limiting_fault)}")
+    if study.essential_links:
+        bound = ", so by Phatak and Koren's theorem it takes at least 3 groups" * (
+            kind == "stuck-value" and (least or 3) >= 3
+        )
+        notes.append(
+            f"Essential links into the outputs, whose loss changes a decision: {len(study.essential_links):,}{bound}."
+        )
     points = [(f"{p.groups} summed", p) for p in study.curve] + [("TMR", study.tmr)]
     rows = [(name, p.faults, p.critical, p.wrong, percent(p.tolerance, 4)) for name, p in points]
     data = {
@@ -56,6 +63,7 @@ def replication_report(study: Replication, source: Source) -> Report:
         "minimum_groups": least,
         "limiting_fault": study.limiting_fault and str(study.limiting_fault),
         "limiting_pattern": study.limiting_pattern,
+        "essential_links": [str(link).removesuffix("=0") for link in study.essential_links],
         "kind": kind,
         "patterns": study.patterns,
     }

@@ -1,24 +1,26 @@
 """Tolerance against the number of replicated groups, from one pass over one copy's faults.
 
 A fault that moves one copy's last accumulator from z to z + d leaves G copies with G z + d, so the one pass
-says for every G which decisions are wrong.
+says for every G which decisions are wrong. This is Phatak and Koren's synthesis procedure, steps 2 and 3.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from stuckat.arrays import Array
 from stuckat.campaign.fast import EngineJob
 from stuckat.campaign.run import check_list_size
 from stuckat.campaign.schedule import Execution, run_chunks
 from stuckat.errors import InputError
 from stuckat.faults.design import Design
+from stuckat.faults.golden import run_design
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.names import Fault
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.network import Network
-from stuckat.redundancy.groups import NEVER
-from stuckat.redundancy.scheme import MAX_GROUPS
+from stuckat.redundancy.groups import NEVER, groups_needed
+from stuckat.redundancy.scheme import MAX_GROUPS, PLAIN, Redundancy
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Replication:
     """`minimum_groups` tolerates every fault on these patterns, and is None if no number does.
 
     The limiting fault and pattern are those that need it. They are None where one group is enough.
+    `essential_links` are the links into the outputs whose loss changes a decision.
     """
 
     fault_list: FaultList
@@ -46,6 +49,52 @@ class Replication:
     minimum_groups: int | None
     limiting_fault: Fault | None
     limiting_pattern: int | None
+    essential_links: list[Fault]
+    single_output_bias: bool
+
+    def replicated(self) -> Network:
+        """Step 4: the network with the minimum number of groups, as its file will say."""
+        if self.minimum_groups is None:
+            raise InputError("no number of groups is enough, so there is no replicated network to write")
+        return Redundancy(self.minimum_groups).applied_to(self.fault_list.design.network)
+
+
+class _SingleBiases:
+    """Output biases that are each one register holding G b: a stuck one loses every group's share."""
+
+    def __init__(self, design: Design, x: Array, faults: list[Fault]) -> None:
+        self.network, self.faults = design.network, faults
+        self.healthy = run_design(design, x).accumulators
+        self.stuck = [run_design(design, x, [fault]).accumulators for fault in faults]
+        zeroed = (replace(fault, effect=replace(fault.effect, value="0")) for fault in faults)
+        self.per_group = [run_design(design, x, [fault]).accumulators for fault in zeroed]
+
+    def wrong(self, groups: int) -> list[Array]:
+        """Per fault, the wrong decisions on each pattern."""
+        decide = self.network.decide
+        sums = (
+            float(groups - 1) * share + stuck for share, stuck in zip(self.per_group, self.stuck, strict=True)
+        )
+        return [(decide(acc) != decide(self.healthy)).sum(axis=1) for acc in sums]
+
+    def limit(self, least: tuple[int, Fault, int]) -> tuple[int, Fault, int]:
+        """Raise (groups, fault, pattern) to what these faults need. More groups can also make them worse."""
+        for fault, share, stuck in zip(self.faults, self.per_group, self.stuck, strict=True):
+            needs = groups_needed(self.network.decision, self.healthy, stuck, share).max(axis=1)
+            least = max(least, (int(needs.max()), fault, int(needs.argmax())), key=lambda limit: limit[0])
+        if least[0] < NEVER:
+            for fault, wrong in zip(self.faults, self.wrong(least[0]), strict=True):
+                if wrong.any():
+                    return NEVER, fault, int(wrong.argmax())
+        return least
+
+
+def essential_links(design: Design, x: Array) -> list[Fault]:
+    links = FaultList(design, "zero", Filter(layers=[len(design.network.layers) - 1], parts=["weight"]))
+    return [
+        links[n]
+        for n in np.flatnonzero(run_chunks(EngineJob(links, x), range(len(links)), None).columns["wrong"])
+    ]
 
 
 def study_replication(
@@ -56,43 +105,54 @@ def study_replication(
     keep: Filter | None = None,
     w: float | None = None,
     max_groups: int = 7,
+    single_output_bias: bool = False,
     execution: Execution | None = None,
 ) -> Replication:
-    """The tolerance of 1 to `max_groups` summed copies and of TMR, and the least number that is complete."""
+    """The tolerance of 1 to `max_groups` summed copies and of TMR, and the least number that is complete.
+
+    Each group has its share of the output biases, unless `single_output_bias` puts each in one register.
+    """
     if network.decision == "none":
         raise InputError(
             "a regression network makes no decision to protect; compare MSE with faults --replicate G"
         )
     if not 1 <= max_groups <= MAX_GROUPS:
         raise InputError(f"the curve takes 1 to {MAX_GROUPS} groups; got {max_groups}")
-    design = Design(network, w=w)
+    design = Design(network, PLAIN, w)
     faults, x = FaultList(design, kind, keep), network.encode(as_dataset(data).x)
     check_list_size(faults)
-    tally = run_chunks(EngineJob(faults, x, max_groups=max_groups), range(len(faults)), execution)
+    copied, final = len(faults), faults.blocks[-1]
+    if single_output_bias:
+        if faults.kind not in ("stuck-value", "zero") or keep not in (None, Filter()):
+            raise InputError("a single output bias is studied with all of the stuck-value or the zero faults")
+        copied = final.start
+    biases = _SingleBiases(design, x, [faults[n] for n in range(copied, len(faults))])
+    tally = run_chunks(EngineJob(faults, x, max_groups=max_groups), range(copied), execution)
     needs, decisions = tally.columns["groups"], len(x) * network.decisions_per_pattern
-
-    def point(groups: int, wrong: int, critical: int) -> Point:
-        """Each copy has the same faults, with the same effects."""
-        return Point(
-            groups,
-            groups * len(faults),
-            groups * wrong,
-            groups * critical,
-            1 - wrong / (len(faults) * decisions),
-        )
-
     critical = needs[needs > 1]
-    curve = [
-        point(g, int(wrong), int(np.count_nonzero(critical > g)))
-        for g, wrong in enumerate(tally.totals["curve"], 1)
-    ]
+
+    def point(groups: int) -> Point:
+        """Each copy has the same faults, with the same effects."""
+        alone = [int(wrong.sum()) for wrong in biases.wrong(groups)]
+        total, wrong = (
+            groups * copied + len(alone),
+            groups * int(tally.totals["curve"][groups - 1]) + sum(alone),
+        )
+        harmful = groups * int(np.count_nonzero(critical > groups)) + sum(map(bool, alone))
+        return Point(groups, total, wrong, harmful, 1 - wrong / (total * decisions))
+
     worst = int(needs.argmax())
+    least, fault, pattern = biases.limit(
+        (int(needs[worst]), faults[worst], int(tally.columns["limit"][worst]))
+    )
     return Replication(
         faults,
         len(x),
-        curve,
-        point(3, 0, 0),  # the median of two healthy copies and a faulty one is healthy
-        None if needs[worst] == NEVER else int(needs[worst]),
-        faults[worst] if needs[worst] > 1 else None,
-        int(tally.columns["limit"][worst]) if needs[worst] > 1 else None,
+        [point(groups) for groups in range(1, max_groups + 1)],
+        Point(3, 3 * len(faults), 0, 0, 1.0),  # the median of two healthy copies and a faulty one is healthy
+        None if least == NEVER else least,
+        fault if least > 1 else None,
+        pattern if least > 1 else None,
+        essential_links(design, x),
+        single_output_bias,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from stuckat.errors import InputError
 from stuckat.networks.network import check_choice
 from stuckat.targets.base import Golden, Model, Target
 from stuckat.targets.icarus import Icarus
@@ -15,3 +16,9 @@ def as_target(on: str | Target) -> Target:
         return on
     check_choice("target", on, TARGETS)
     return TARGETS[on]()
+
+
+def as_rtl_target(on: str | Target) -> Target:
+    if isinstance(target := as_target(on), Golden):
+        raise InputError("this compares the model with the RTL, so its target cannot be the model")
+    return target

@@ -84,7 +84,7 @@ def backprop(problem: Problem, recipe: Recipe, rng: np.random.Generator) -> Fit:
             model.vector += optimizer(model.gradient(x, targets))
 
     return _until_solved(
-        model, problem, recipe.epochs or epochs_for(problem, 100_000, 32, least=50), train_epoch
+        model, problem, recipe.epochs or min(epochs_for(problem, 100_000, 32, least=50), 20_000), train_epoch
     )
 
 
@@ -92,7 +92,8 @@ def rprop(problem: Problem, recipe: Recipe, rng: np.random.Generator) -> Fit:
     """Whole-batch RPROP from Nguyen and Widrow's initial weights, until the stopping rule holds."""
     model = new_perceptron(problem, recipe)
     model.init_nguyen_widrow(problem.x, rng)
-    optimizer = Rprop(recipe.rate or 0.07)
+    # Cross-entropy rewards ever larger weights, so a classifier's steps are kept short.
+    optimizer = Rprop(recipe.rate or 0.07, 50.0 if problem.decision == "none" else 0.1)
 
     def train_epoch() -> None:
         model.vector += optimizer(model.gradient(problem.x, problem.targets))

@@ -36,7 +36,7 @@ class Adam:
 class Rprop:
     """Riedmiller and Braun's rule without backtracking. Each parameter has a step size of its own."""
 
-    def __init__(self, first_step: float = 0.07, largest_step: float = 50.0) -> None:
+    def __init__(self, first_step: float, largest_step: float) -> None:
         self.size: Array = np.asarray(first_step)
         self.largest_step = largest_step
         self.direction: Array = np.zeros(())

@@ -57,7 +57,7 @@ def guess_task(y: Array) -> str:
 
 def code_targets(y: Array, task: str | None, code: str | None) -> Coding:
     """Two classes take one `sign` output; more take `argmax`, unless a class `code` asks for `sign` outputs."""
-    task = task or guess_task(y)
+    task = task or ("classification" if code else guess_task(y))
     check_choice("task", task, TASKS)
     if task == "regression":
         if y.dtype.kind == "U" or code:

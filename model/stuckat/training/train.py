@@ -13,11 +13,12 @@ from stuckat.faults.golden import run_design
 from stuckat.networks.activations import ACTIVATIONS, SQUASHES
 from stuckat.networks.dataset import Dataset, accuracy, expected_decisions
 from stuckat.networks.network import MAX_PARAMETERS, Network, check_choice
+from stuckat.training.cascade import cascade
 from stuckat.training.layered import Fit, Recipe, adam, backprop, rprop
 from stuckat.training.problem import Coding, Problem, code_targets, fit_scaling, hold_out
 
 Algorithm = Callable[[Problem, Recipe, np.random.Generator], Fit]
-ALGORITHMS: dict[str, Algorithm] = {"adam": adam, "backprop": backprop, "rprop": rprop}
+ALGORITHMS: dict[str, Algorithm] = {"adam": adam, "backprop": backprop, "rprop": rprop, "cascade": cascade}
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +72,7 @@ def _fit_in_standard_units(
 
 def train(
     data: Dataset,
-    hidden: int | Sequence[int] = 24,
+    hidden: int | Sequence[int] | None = None,
     *,
     algorithm: str = "adam",
     activation: str | None = None,
@@ -85,6 +86,7 @@ def train(
 ) -> Trained:
     """Train a float network with these hidden layers, holding out a stratified share `test` of the rows.
 
+    `hidden` is 24 by default; for `cascade` it is the most units to add, by default 100.
     The hidden `activation` is sigmoid by default, or tanh for regression. `task` is told from the labels
     unless given. A class `code`, `one-hot` or `binary`, makes each output a decision of its own.
     """
@@ -94,7 +96,9 @@ def train(
     coding = code_targets(data.y, task, code)
     activation = activation or ("tanh" if coding.decision == "none" else "sigmoid")
     check_choice("activation", activation, ACTIVATIONS)
-    sizes = (hidden,) if isinstance(hidden, int) else tuple(hidden)
+    if hidden is None:
+        hidden = 100 if algorithm == "cascade" else 24
+    sizes = (int(hidden),) if isinstance(hidden, int | np.integer) else tuple(hidden)
     if (
         min(sizes, default=1) < 1
         or (epochs is not None and epochs < 1)

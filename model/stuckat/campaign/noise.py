@@ -1,0 +1,110 @@
+"""Gaussian noise in all weights, all nodes or all inputs at once, as Singh, Chandra and Rai define it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.campaign.tally import score
+from stuckat.errors import InputError
+from stuckat.faults.design import Design
+from stuckat.faults.golden import combine_copies, run_design
+from stuckat.fixedpoint.formats import Format
+from stuckat.networks.dataset import Data, as_dataset, expected_decisions
+from stuckat.networks.fixed import FixedNetwork
+from stuckat.networks.network import Network, Trace, check_choice
+from stuckat.redundancy.scheme import Redundancy
+
+MAX_TRIALS = 1_000_000
+
+
+@dataclass(frozen=True)
+class _Source:
+    """Adds fresh noise. In fixed point the noisy value is converted to its format like any real value."""
+
+    network: Network
+    sigma: float
+    rng: np.random.Generator
+
+    def add(self, values: Array, format: Format | None) -> Array:
+        noise = self.rng.normal(0, self.sigma, values.shape)
+        return values + noise if format is None else format.raw(format.real(values) + noise)
+
+    def format(self, k: int, name: str) -> Format | None:
+        return getattr(self.network.layers[k], f"{name}_format", None)
+
+    def in_weights(self, x: Array, copies: int) -> list[Trace]:
+        def parameters() -> list[tuple[Array, Array]]:
+            layers = enumerate(self.network.layers)
+            return [
+                (self.add(n.weights, self.format(k, "weight")), self.add(n.bias, self.format(k, "bias")))
+                for k, n in layers
+            ]
+
+        return [self.network.forward(x, parameters()) for _ in range(copies)]
+
+    def in_nodes(self, x: Array, copies: int) -> list[Trace]:
+        network = self.network
+
+        def tap(k: int, values: Array) -> Array:
+            if k < len(network.layers) - 1 or not isinstance(network, FixedNetwork):
+                return self.add(values, self.format(k, "output"))
+            bound = network.accumulator_bound(k)
+            noise = np.rint(np.ldexp(self.add(np.zeros(values.shape), None), network.accumulator_frac(k)))
+            return np.asarray(np.clip(values + np.clip(noise, -bound, bound).astype(np.int64), -bound, bound))
+
+        return [network.forward(x, tap=tap) for _ in range(copies)]
+
+    def in_inputs(self, x: Array, copies: int) -> list[Trace]:
+        """All copies see the same noisy inputs."""
+        return [self.network.forward(self.add(x, getattr(self.network, "input_format", None)))] * copies
+
+
+NOISES: dict[str, Callable[[_Source, Array, int], list[Trace]]] = {
+    "weight-noise": _Source.in_weights,
+    "node-noise": _Source.in_nodes,
+    "input-noise": _Source.in_inputs,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """`trials` has a value per trial for `wrong`, `mse`, `mape` and, where they apply, `tolerance` and `accuracy`."""
+
+    design: Design
+    kind: str
+    sigma: float
+    seed: int
+    patterns: int
+    trials: dict[str, Array]
+
+
+def run_noise(
+    network: Network,
+    data: Data,
+    *,
+    kind: str,
+    sigma: float = 0.05,
+    trials: int = 100,
+    redundancy: Redundancy | None = None,
+    seed: int = 0,
+) -> Noise:
+    """Run every pattern `trials` times on the golden model, with noise of deviation `sigma` in real units."""
+    check_choice("noise", kind, NOISES)
+    if not (math.isfinite(sigma) and sigma >= 0 and 2 <= trials <= MAX_TRIALS):
+        raise InputError(
+            f"noise needs a sigma of 0 or more and 2 to {MAX_TRIALS:,} trials; got {sigma} and {trials}"
+        )
+    design, dataset = Design(network, redundancy), as_dataset(data)
+    x, expected = network.encode(dataset.x), expected_decisions(network, dataset)
+    healthy, source = run_design(design, x), _Source(network, sigma, np.random.default_rng(seed))
+    runs = (combine_copies(design, NOISES[kind](source, x, design.redundancy.copies)) for _ in range(trials))
+    rows = [score(design, healthy, run, expected, errors=True) for run in runs]
+    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    if healthy.decisions.size:
+        columns["tolerance"] = 1 - columns["wrong"] / healthy.decisions.size
+    if expected is not None:
+        columns["accuracy"] = columns.pop("correct") / len(x)
+    return Noise(design, kind, sigma, seed, len(x), columns)

@@ -1,0 +1,58 @@
+"""What the two reproductions share: the claim table, and the folder that they write."""
+
+import csv
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from stuckat.files import replacing, write_text
+from stuckat.report.content import Plot, Report, Table
+from stuckat.report.figures import save_plots
+from stuckat.studies.papers.claims import Claim
+
+
+def claims_report(
+    title: str,
+    claims: Sequence[Claim],
+    data: dict[str, Any],
+    tables: Sequence[Table],
+    plots: Sequence[Plot],
+    notes: Sequence[str],
+    passed: bool | None = None,
+) -> Report:
+    """A claim that fails is a finding, and no failure of the command."""
+    header = ("claim", "measured", "cases", "verdict")
+    rows = [(claim.statement, claim.measured, claim.score, claim.verdict) for claim in claims]
+    held, failed, left_out = (
+        sum(claim.verdict == name for claim in claims) for name in ("holds", "FAILS", "left out")
+    )
+    verdict = f"Of {len(claims)} claims, {held} hold and {failed} fail" + (
+        f"; {left_out} were left out." if left_out else "."
+    )
+    listed = {"claims": [dict(zip(header, row, strict=True)) for row in rows]}
+    return Report(
+        title,
+        verdict,
+        listed | data,
+        passed,
+        notes=notes,
+        tables=[Table("Claims", header, rows), *tables],
+        plots=plots,
+    )
+
+
+def save_folder(report: Report, folder: Path, format: str) -> None:
+    """Write each figure, each table as CSV, and results.json. No text of a user's is in them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for plot in report.plots:
+        save_plots([plot], folder / f"{plot.name}.{format}")
+    for table in report.tables:
+        stem = re.sub(r"\W+", "-", table.title.partition(":")[0].lower())
+        with (
+            replacing(folder / f"{stem}.csv") as scratch,
+            scratch.open("w", newline="", encoding="utf-8") as file,
+        ):
+            csv.writer(file).writerows([table.header, *table.rows])
+    write_text(folder / "results.json", json.dumps(report.data, indent=1) + "\n")

@@ -1,0 +1,1 @@
+"""The two papers' experiments, and their claims beside what is measured."""
