@@ -1,7 +1,9 @@
 """Fixtures for both tests/ and sim/."""
 
 import json
+import os
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -76,3 +78,12 @@ def case_files(cli):
         return "net.json", "data.npz"
 
     return write
+
+
+@pytest.fixture(scope="session")
+def outside():
+    """Third-party models and tables, which are not part of the project."""
+    folder = Path(os.environ.get("STUCKAT_TEST_DATA") or Path(__file__).parents[1] / "shared" / "data")
+    if not folder.is_dir():
+        pytest.skip("no third-party files; STUCKAT_TEST_DATA names a folder of them")
+    return folder

@@ -10,7 +10,18 @@ import pytest
 
 from benches import SEED, mutant
 from cases import CONFORMANCE, SCHEMES, conformance, random_faults, random_network, scheme
-from stuckat import PLAIN, TMR, CheckError, Design, FaultList, Icarus, Redundancy, cosim
+from stuckat import (
+    PLAIN,
+    TMR,
+    CheckError,
+    Design,
+    FaultList,
+    Icarus,
+    Redundancy,
+    cosim,
+    load_network,
+    quantize,
+)
 from stuckat.campaign.cosim import pick_covering
 from stuckat.campaign.tally import tally_sets
 from stuckat.testbench import module_files, run_bench
@@ -123,3 +134,11 @@ def test_a_missing_simulator_fails(cli, case_files, tmp_path, monkeypatch):
 def test_a_bench_that_runs_nothing_or_is_misconfigured_fails(folder, module, settings, cause):
     with pytest.raises(CheckError, match=cause):
         run_bench(module_files(), "stuckat_command", module, folder, **settings)
+
+
+@pytest.mark.parametrize(("name", "patterns"), [("mnist-net_256x2", 1), ("three_layer_bn_keras", 10)])
+def test_outside_models_co_simulate(outside, name, patterns):
+    network = load_network(outside / "models" / f"{name}.onnx")
+    x = np.random.default_rng(0).random((patterns, network.inputs))
+    result = cosim(quantize(network, x).network, x, sample=12)
+    assert (result.mismatches, result.visible > 5) == (0, True)

@@ -20,13 +20,16 @@ from stuckat.networks.dataset import Dataset
 from stuckat.networks.file import save_network
 from stuckat.networks.fixed import FixedLayer, FixedNetwork
 from stuckat.networks.network import Layer, Network, Scaling
+from stuckat.networks.preprocessing import with_interface
 from stuckat.networks.quantize import Quantized, quantize
 from stuckat.readers.load import load_data, load_network
+from stuckat.readers.table import TableOptions
 from stuckat.redundancy.flatten import flatten
 from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
 from stuckat.studies.demo import Demo, demo
 from stuckat.studies.papers.phatak_koren import reproduce_phatak_koren
 from stuckat.studies.papers.singh import reproduce_singh
+from stuckat.studies.precision import Precision, study_precision
 from stuckat.studies.replication import Replication, study_replication
 from stuckat.targets.icarus import Icarus
 from stuckat.targets.verilator import Verilator
@@ -55,6 +58,7 @@ __all__ = [
     "MissingToolError",
     "Network",
     "Noise",
+    "Precision",
     "Prediction",
     "Quantized",
     "Redundancy",
@@ -62,6 +66,7 @@ __all__ = [
     "Scaling",
     "StuckatError",
     "Table",
+    "TableOptions",
     "Trained",
     "Verilator",
     "breakdown",
@@ -79,8 +84,10 @@ __all__ = [
     "run_noise",
     "save_campaign",
     "save_network",
+    "study_precision",
     "study_replication",
     "to_fxp",
     "train",
+    "with_interface",
     "worst_faults",
 ]

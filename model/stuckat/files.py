@@ -57,4 +57,4 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 text, leaving any earlier file as it was if that fails."""
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")

@@ -56,10 +56,10 @@ def _by_effect(campaign: Campaign) -> Iterator[tuple[Block, Effect, Array]]:
 
 
 def breakdown(campaign: Campaign, *keys: str) -> dict[tuple[int | str, ...], Share]:
-    """Group the faults by any of `layer`, `part` and `bit`. Whole-word faults have no bit, and are left out of that."""
+    """Group the faults by any of `layer`, `part`, `effect` and `bit`. Faults without a bit are left out by bit."""
     sums: dict[tuple[int | str, ...], Array] = defaultdict(lambda: np.zeros(6))
     for block, effect, row in _by_effect(campaign):
-        place: dict[str, int | str] = {"layer": block.layer, "part": block.part}
+        place: dict[str, int | str] = {"layer": block.layer, "part": block.part, "effect": effect.value}
         if effect.bit is not None:
             place["bit"] = effect.bit
         if place.keys() >= set(keys):

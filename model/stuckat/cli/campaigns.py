@@ -67,7 +67,10 @@ def faults_command(inputs: Inputs, destination: Path | None, output: Output, **s
     campaign = run_campaign(inputs.network, inputs.data, **settings)
     if destination:
         save_campaign(campaign, destination)
-    return output.emit(campaign_report(campaign, settings["on"], inputs.source))
+    return output.emit(
+        campaign_report(campaign, settings["on"], inputs.source),
+        inputs.overview(campaign.fault_list, campaign=campaign),
+    )
 
 
 @click.command("cosim")
@@ -98,14 +101,14 @@ def faults_command(inputs: Inputs, destination: Path | None, output: Output, **s
 @options.seed
 @options.target("icarus")
 @options.execution
-@options.output
+@options.output_with_page
 def cosim_command(
     inputs: Inputs, faults: tuple[str, ...], patterns: tuple[int, ...], output: Output, **settings: Any
 ) -> int:
     """Check the RTL against the model, fault by fault and value by value."""
     named = [name for name in faults if name != "none"] if faults else None
     result = cosim(inputs.network, inputs.data, faults=named, patterns=patterns or None, **settings)
-    return output.emit(cosim_report(result, inputs.source))
+    return output.emit(cosim_report(result, inputs.source), inputs.overview(result.fault_list))
 
 
 @click.command("redundancy")
@@ -132,7 +135,9 @@ def redundancy_command(
 ) -> int:
     """Tolerance against replication, beside TMR, and the least number of groups that is complete."""
     study = study_replication(inputs.network, inputs.data, **settings)
-    status = output.emit(replication_report(study, inputs.source))
+    status = output.emit(
+        replication_report(study, inputs.source), inputs.overview(study.fault_list, replication=study)
+    )
     if destination:
         replicated = study.replicated()
         save_network(flatten(replicated, study.minimum_groups or 1) if flat else replicated, destination)

@@ -1,5 +1,6 @@
 """The `stuckat` command, and how its errors become one line and an exit status."""
 
+import io
 import logging
 import os
 import signal
@@ -22,7 +23,8 @@ INTERRUPTED = 130
 def stuckat() -> None:
     """Inject stuck-at faults into a fixed-point MLP, in a bit-exact model and in its Verilog.
 
-    NET is a network file. DATA is a built-in name (sonar, xor) or an .npz file with x and optionally y.
+    NET is a network file or .onnx. DATA is a built-in name (such as sonar), a delimited text file, .npy, or
+    .npz with x and optionally y.
     Exit status: 0 fine, 1 a check failed, 2 bad input or a missing tool.
     """
 
@@ -37,13 +39,13 @@ def _fail(message: str, status: int) -> int:
     return status
 
 
-def run(arguments: Sequence[str] | None = None) -> int:
+def run(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit status."""
     log, handler = logging.getLogger("stuckat"), MessageHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
-        return int(stuckat.main(arguments, "stuckat", standalone_mode=False) or 0)
+        return int(stuckat.main(arguments, "stuckat", standalone_mode=False, obj=arguments) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
@@ -64,5 +66,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
 def main() -> None:
     # Being terminated unwinds like Ctrl-C, so that scratch files are removed.
     signal.signal(signal.SIGTERM, lambda *_: os.kill(os.getpid(), signal.SIGINT))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # a label may be in any script, and the terminal not
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    sys.exit(run())
+    sys.exit(run(sys.argv[1:]))

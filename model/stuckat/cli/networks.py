@@ -15,15 +15,18 @@ from stuckat.fixedpoint.rounding import OVERFLOWS, ROUNDINGS
 from stuckat.networks.activations import ACTIVATIONS
 from stuckat.networks.file import save_network
 from stuckat.networks.network import CLASS_CODES
+from stuckat.networks.preprocessing import with_interface
 from stuckat.networks.quantize import FormatChoice, quantize
-from stuckat.readers.load import load_data
-from stuckat.report.networks import prediction_report, quantize_report, training_report
+from stuckat.readers.load import load_data, load_network
+from stuckat.readers.table import TableOptions
+from stuckat.report.networks import import_report, prediction_report, quantize_report, training_report
 from stuckat.training.problem import SCALES, TASKS
 from stuckat.training.train import ALGORITHMS, train
 
 
 @click.command("train")
 @click.argument("data")
+@options.table
 @options.output_file("The network file to write.")
 @click.option(
     "--hidden",
@@ -50,10 +53,15 @@ from stuckat.training.train import ALGORITHMS, train
 @options.seed
 @options.output
 def train_command(
-    data: str, hidden: tuple[int, ...], destination: Path, output: Output, **settings: Any
+    data: str,
+    table: TableOptions,
+    hidden: tuple[int, ...],
+    destination: Path,
+    output: Output,
+    **settings: Any,
 ) -> int:
     """Train a float network."""
-    trained = train(load_data(data), hidden or None, **settings)
+    trained = train(load_data(data, options=table), hidden or None, **settings)
     save_network(trained.network, destination)
     return output.emit(training_report(trained))
 
@@ -111,4 +119,26 @@ def predict_command(inputs: Inputs, output: Output, **settings: Any) -> int:
     return output.emit(prediction_report(predict(inputs.network, inputs.data, **settings)))
 
 
-COMMANDS = (train_command, quantize_command, predict_command)
+@click.command("import")
+@click.argument("net")
+@options.output_file("The network file to write.")
+@options.decision
+@click.option("--divide-by", type=float, help="Divide the inputs by this first, such as 255 for pixels.")
+@click.option("--labels", metavar="A,B,...", help="Name the classes, in the order of the outputs.")
+@options.output
+def import_command(
+    net: str,
+    destination: Path,
+    decision: str | None,
+    divide_by: float | None,
+    labels: str | None,
+    output: Output,
+) -> int:
+    """Write an ONNX model as a network file."""
+    names = None if labels is None else [name.strip() for name in labels.split(",")]
+    network = with_interface(load_network(net, decision=decision), divide_by=divide_by, labels=names)
+    save_network(network, destination)
+    return output.emit(import_report(network))
+
+
+COMMANDS = (train_command, import_command, quantize_command, predict_command)

@@ -16,15 +16,19 @@ from stuckat.campaign.schedule import Execution
 from stuckat.cli.output import Output, progress_bar
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
-from stuckat.faults.lists import Filter
+from stuckat.faults.lists import FaultList, Filter
 from stuckat.files import cache_folder, check_writable
 from stuckat.networks.dataset import Dataset
-from stuckat.networks.network import Network
+from stuckat.networks.network import DECISIONS, Network
 from stuckat.readers.load import load_data, load_network
+from stuckat.readers.table import TableOptions
 from stuckat.redundancy.scheme import TMR, Redundancy
+from stuckat.report.content import Report
 from stuckat.report.figures import check_plot_path
+from stuckat.report.overview import with_overview
 from stuckat.report.replay import Source
 from stuckat.rtl.layout import DEFAULT_LANES
+from stuckat.studies.overview import overview
 from stuckat.targets.base import Target
 from stuckat.targets.registry import TARGETS
 
@@ -87,9 +91,19 @@ class Inputs:
     data: Dataset
     source: Source
 
+    def overview(
+        self, faults: FaultList, subject: str = "On the model", **known: Any
+    ) -> Callable[[Report], Report]:
+        """What a page adds to a report about these faults."""
+        return lambda report: with_overview(
+            report, overview(faults, self.data, **known), self.source, subject
+        )
 
-def _inputs(net: str, data: str) -> Inputs:
-    return Inputs(load_network(net), load_data(data), Source((net, data)))
+
+def _inputs(net: str, data: str, decision: str | None, table: TableOptions) -> Inputs:
+    network = load_network(net, decision=decision)
+    arguments = (net, data, *(("--decision", decision) if decision else ()), *table.arguments)
+    return Inputs(network, load_data(data, network, table), Source(arguments))
 
 
 def _redundancy(replicate: int | None, tmr: bool, nmr: int | None) -> Redundancy | None:
@@ -166,7 +180,34 @@ def target(default: str) -> Decorator:
     )
 
 
-inputs = group("inputs", _inputs, click.argument("net"), click.argument("data"))
+decision = click.option(
+    "--decision",
+    type=click.Choice(DECISIONS),
+    help="How outputs are read, in place of what NET has or implies.",
+)
+table = group(
+    "table",
+    TableOptions,
+    click.option(
+        "--label", multiple=True, metavar="COLUMN", help="The label's name or number from 1, or 'none'."
+    ),
+    click.option("--drop", multiple=True, metavar="COLUMN", help="Leave this column out. May be repeated."),
+    click.option(
+        "--header", type=click.IntRange(0), metavar="LINE", help="The header's line, or 0 for none."
+    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option(
+        "--drop-incomplete", is_flag=True, help="Leave out rows with a missing or non-numeric cell."
+    ),
+)
+_named_inputs = group("inputs", _inputs, click.argument("net"), click.argument("data"), decision)
+
+
+def inputs(command: Callable[..., Any]) -> Callable[..., Any]:
+    """NET and DATA, with the options for reading them."""
+    return table(_named_inputs(command))
+
+
 redundancy = group(
     "redundancy",
     _redundancy,
@@ -210,14 +251,14 @@ execution = group(
 )
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 output = group("output", Output, _json)
-output_with_plots = group(
-    "output",
-    Output,
-    _json,
-    click.option(
-        "--plot", type=PATH, callback=checked(check_plot_path), help="Save the plots, as .png, .svg or .pdf."
-    ),
+_plot = click.option(
+    "--plot", type=PATH, callback=checked(check_plot_path), help="Save the plots, as .png, .svg or .pdf."
 )
+_page = click.option(
+    "--report", "page", type=PATH, callback=checked(check_writable), help="Write a self-contained HTML page."
+)
+output_with_page = group("output", Output, _json, _page)
+output_with_plots = group("output", Output, _json, _plot, _page)
 w = click.option(
     "--w", type=float, help="The magnitude W of a stuck value.  [default: the network's largest]"
 )

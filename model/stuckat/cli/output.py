@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from rich.text import Text
 
 from stuckat.report.content import Report, Table, cell
 from stuckat.report.figures import save_plots
+from stuckat.report.page import save_page
 
 log = logging.getLogger(__name__)
 
@@ -75,9 +77,10 @@ class Output:
 
     as_json: bool
     plot: Path | None = None
+    page: Path | None = None
 
-    def emit(self, report: Report) -> int:
-        """Print and save a report, and return the exit status."""
+    def emit(self, report: Report, for_page: Callable[[Report], Report] = lambda report: report) -> int:
+        """Print and save a report, and return the exit status. `for_page` adds what only a page shows."""
         lines = "\n".join([report.verdict, *report.notes])
         if self.as_json:
             click.echo(json.dumps(report.data))
@@ -93,4 +96,7 @@ class Output:
                 "wrote %s",
                 ", ".join(map(str, save_plots(report.plots, self.plot))) or "no plot: this run has none",
             )
+        if self.page:
+            save_page(for_page(report), self.page, shlex.join(["stuckat", *click.get_current_context().obj]))
+            log.info("wrote %s", self.page)
         return int(report.passed is False)

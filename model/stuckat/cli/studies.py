@@ -8,18 +8,25 @@ from typing import Any
 import click
 
 from stuckat.cli import options
-from stuckat.cli.options import FOLDER, PATH
+from stuckat.cli.options import FOLDER, PATH, Inputs
 from stuckat.cli.output import Output
+from stuckat.faults.design import Design
+from stuckat.faults.lists import FaultList
 from stuckat.files import check_folder
+from stuckat.fixedpoint.rounding import ROUNDINGS
 from stuckat.networks.file import save_network
+from stuckat.readers.builtin import sonar
 from stuckat.report.demo import demo_report
 from stuckat.report.figures import FORMATS
 from stuckat.report.papers import save_folder
 from stuckat.report.phatak_koren import phatak_koren_report
+from stuckat.report.precision import precision_report
+from stuckat.report.replay import Source
 from stuckat.report.singh import singh_report
 from stuckat.studies.demo import demo
 from stuckat.studies.papers.phatak_koren import reproduce_phatak_koren
 from stuckat.studies.papers.singh import reproduce_singh
+from stuckat.studies.precision import BITS, TABLE_SIZES, study_precision
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +53,11 @@ def demo_command(folder: Path, output: Output, **settings: Any) -> int:
     save_network(result.trained.network, folder / "sonar-float.json")
     save_network(result.quantized.network, folder / "sonar.json")
     log.info("wrote %s and %s", folder / "sonar-float.json", folder / "sonar.json")
-    return replace(output, plot=output.plot or folder / "demo.png").emit(demo_report(result))
+    inputs = Inputs(result.quantized.network, sonar(), Source((str(folder / "sonar.json"), "sonar")))
+    faults = FaultList(Design(inputs.network))
+    return replace(output, plot=output.plot or folder / "demo.png").emit(
+        demo_report(result), inputs.overview(faults, "On the model, plain, with all 208 patterns")
+    )
 
 
 @click.command("reproduce")
@@ -79,4 +90,45 @@ def reproduce_command(
     return output.emit(report)
 
 
-COMMANDS = (demo_command, reproduce_command)
+@click.command("precision")
+@options.inputs
+@click.option(
+    "--bits",
+    default=",".join(map(str, BITS)),
+    callback=options.integers,
+    metavar="N,...",
+    help="The word lengths.",
+)
+@click.option(
+    "--table-size",
+    "table_sizes",
+    default=",".join(map(str, TABLE_SIZES)),
+    callback=options.integers,
+    metavar="N,...",
+    help="The table sizes.",
+)
+@click.option("--rounding", "roundings", multiple=True, type=click.Choice(ROUNDINGS), default=ROUNDINGS)
+@click.option(
+    "--max-loss",
+    type=float,
+    default=0.5,
+    help="The accuracy that the narrowest formats may lose, in percentage points.",
+)
+@options.output_file("Write the network with the narrowest formats.", required=False)
+@options.seed
+@options.execution
+@options.output_with_plots
+def precision_command(inputs: Inputs, destination: Path | None, output: Output, **settings: Any) -> int:
+    """Study fixed point against float, and find the narrowest formats."""
+    study = study_precision(inputs.network, inputs.data, **settings)
+    if destination and study.narrowest:
+        save_network(study.narrowest.network, destination)
+        inputs = replace(inputs, source=Source((str(destination), *inputs.source.arguments[1:])))
+    else:
+        inputs = replace(inputs, source=Source(("NET", *inputs.source.arguments[1:])))
+    chosen = study.narrowest or study.points[-1].quantized
+    subject = f"With the {'narrowest' if study.narrowest else 'widest'} formats"
+    return output.emit(precision_report(study), inputs.overview(FaultList(Design(chosen.network)), subject))
+
+
+COMMANDS = (demo_command, precision_command, reproduce_command)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.fixedpoint.products import exact_product
 from stuckat.fixedpoint.rounding import effective_shift
 from stuckat.networks.activations import SQUASHES
 from stuckat.networks.fixed import FixedNetwork
@@ -37,18 +38,14 @@ class Packed(NamedTuple):
 
 
 def _run(network: Network, x: Array) -> tuple[Array, Array]:
-    """Like `Network.forward`, but through BLAS wherever float64 holds every partial sum exactly."""
+    """Like `Network.forward`, in the kernels' layout and faster."""
     total = network.inputs + network.first_unit[-1]
     acc, values = np.zeros((len(x), total), x.dtype), np.ones((len(x), total + 1), x.dtype)
     values[:, : network.inputs] = x
     for k, layer in enumerate(network.layers):
         own = slice(network.sources(k).stop, network.sources(k).stop + layer.units)
-        read = values[:, network.sources(k)]
-        if isinstance(network, FixedNetwork) and network.accumulator_bits(k) <= 53:
-            products = read.astype(np.float64) @ layer.weights.T.astype(np.float64)
-            acc[:, own] = products.astype(np.int64) + (layer.bias << network.bias_shift(k))
-        else:
-            acc[:, own] = network.accumulate(k, read, layer.weights, layer.bias)
+        bias = layer.bias << network.bias_shift(k) if isinstance(network, FixedNetwork) else layer.bias
+        acc[:, own] = exact_product(values[:, network.sources(k)], layer.weights) + bias
         values[:, own] = network.activate(k, acc[:, own])
     return acc, values
 

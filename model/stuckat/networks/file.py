@@ -153,15 +153,14 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def read_network_file(path: PathLike) -> Network:
-    if Path(path).stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path}: a network file may have up to {MAX_FILE_BYTES:,} bytes")
+def read_network_file(path: Path) -> Network:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"a network file may have up to {MAX_FILE_BYTES:,} bytes")
     try:
-        return network_from_dict(json.loads(Path(path).read_bytes(), object_pairs_hook=_unique_keys))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        document = json.loads(path.read_bytes(), object_pairs_hook=_unique_keys)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not a network file, since it is not JSON: {error}") from None
+        raise InputError(f"not a network file, since it is not JSON: {error}") from None
+    return network_from_dict(document)
 
 
 def save_network(network: Network, path: PathLike) -> None:

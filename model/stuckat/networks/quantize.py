@@ -9,6 +9,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.fixedpoint.formats import Format
+from stuckat.fixedpoint.products import exact_product
 from stuckat.fixedpoint.rounding import effective_shift, shift_right
 from stuckat.networks.activations import ACTIVATIONS, SQUASHES, Table, sample_bins
 from stuckat.networks.dataset import Data, accuracy, as_dataset, expected_decisions
@@ -17,6 +18,8 @@ from stuckat.networks.network import Network
 
 #: A format, its spelling, or a word length whose binary point is to be fitted.
 FormatChoice = Format | str | int
+#: A fixed network, its saturation counts, and its last accumulators on the calibration data.
+_Built = tuple[FixedNetwork, dict[str, int], Array]
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ def _overflows(acc: Array, acc_frac: int, format: Format, rounding: str) -> int:
 
 def _build(
     network: Network, x: Array, choices: Mapping[str, Format | int], table_size: int, modes: dict[str, Any]
-) -> tuple[FixedNetwork, dict[str, int]]:
+) -> _Built:
     """Convert layer by layer, so that each output format is fitted to what fixed point really computes."""
     input_format = source = _fitted(choices["input"], x)
     saturated = {"input": source.count_saturated(x)}
@@ -95,7 +98,7 @@ def _build(
         bias_format = _fitted(choices[f"layer{k}.bias"], bias_range, acc_frac)
         weights, bias = weight_format.raw(layer.weights), bias_format.raw(layer.bias)
         read = values[:, network.sources(k)]
-        acc = read @ weights.T + (bias << max(acc_frac - bias_format.frac, 0))
+        acc = exact_product(read, weights) + (bias << max(acc_frac - bias_format.frac, 0))
         choice, table = choices[f"layer{k}.output"], None
         if layer.activation in SQUASHES:
             frac, entries = sample_bins(layer.activation, table_size)
@@ -116,19 +119,19 @@ def _build(
         so_far = FixedNetwork(tuple(layers), input_format=input_format, **modes)
         values = np.hstack([values, so_far.activate(k, acc)])
     about = {f.name: getattr(network, f.name) for f in fields(Network) if f.name != "layers"}
-    return FixedNetwork(layers, input_format=input_format, **modes, **about), saturated
+    return FixedNetwork(layers, input_format=input_format, **modes, **about), saturated, acc
 
 
 def _build_cascade(
     network: Network, x: Array, choices: dict[str, Format | int], table_size: int, modes: dict[str, Any]
-) -> tuple[FixedNetwork, dict[str, int]]:
+) -> _Built:
     """Widen the one format that the cascade shares until none of its values saturates."""
     shared = shared_names(network)
     common = _fitted(choices["input"], x)
     while True:
-        fixed, saturated = _build(network, x, choices | dict.fromkeys(shared, common), table_size, modes)
+        fixed, saturated, acc = _build(network, x, choices | dict.fromkeys(shared, common), table_size, modes)
         if common == choices["input"] or not any(saturated[name] for name in shared):
-            return fixed, saturated
+            return fixed, saturated, acc
         common = Format(common.bits, common.frac - 1)
 
 
@@ -149,11 +152,10 @@ def quantize(
     x = network.scaled(dataset.x)
     choices = _choices(network, bits, formats or {})
     modes = {"rounding": rounding, "overflow": overflow}
-    fixed, saturated = _build_cascade(network, x, choices, table_size, modes)
+    fixed, saturated, fixed_acc = _build_cascade(network, x, choices, table_size, modes)
 
     last = len(network.layers) - 1
     float_acc = network.forward(x).accumulators[:, network.units_of(last)]
-    fixed_acc = fixed.forward(fixed.input_format.raw(x)).accumulators[:, network.units_of(last)]
     error = fixed.real_outputs(fixed.activate(last, fixed_acc)) - network.activate(last, float_acc)
     in_float, in_fixed = network.decide(float_acc), fixed.decide(fixed_acc)
     expected = expected_decisions(network, dataset)

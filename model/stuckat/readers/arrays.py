@@ -8,9 +8,10 @@ import numpy as np
 
 from stuckat.errors import InputError
 from stuckat.networks.dataset import Dataset
+from stuckat.networks.network import Network
 
 
-def read_arrays(path: Path) -> Dataset:
+def read_arrays(path: Path, network: Network | None) -> Dataset:
     """`.npy` holds the inputs alone; `.npz` holds `x` and optionally `y`."""
     try:
         with path.open("rb") as file:
@@ -24,5 +25,5 @@ def read_arrays(path: Path) -> Dataset:
     if "x" not in arrays:
         raise InputError(f"it needs an array called x, and has {', '.join(names.values()) or 'none'}")
     x, y = arrays["x"], arrays.get("y")
-    one_input = x.ndim == 1 and y is not None and y.shape[:1] == x.shape
+    one_input = x.ndim == 1 and (network.inputs == 1 if network else y is not None and y.shape[:1] == x.shape)
     return Dataset(x[:, None] if one_input else x, y)

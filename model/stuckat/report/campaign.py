@@ -1,19 +1,15 @@
 """The report on a fault campaign."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 
 from stuckat.campaign.breakdown import Share, breakdown, worst_faults
 from stuckat.campaign.results import Campaign
-from stuckat.report.content import Report, Table, count, percent
+from stuckat.report.content import Report, Table, count, percent, without_empty_columns
 from stuckat.report.cosim import describe_mismatch
+from stuckat.report.maps import criticality_map, heat_map
 from stuckat.report.replay import Source
 from stuckat.targets.base import Target
-
-
-def _without_empty_columns(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
-    kept = [n for n in range(len(header)) if any(row[n] is not None for row in rows)]
-    return Table(title, [header[n] for n in kept], [[row[n] for n in kept] for row in rows])
 
 
 def _shares_table(key: str, shares: Mapping[tuple[int | str, ...], Share]) -> Table:
@@ -26,7 +22,7 @@ def _shares_table(key: str, shares: Mapping[tuple[int | str, ...], Share]) -> Ta
         )
         for (name,), s in shares.items()
     ]
-    return _without_empty_columns(
+    return without_empty_columns(
         f"By {key}", (key, "faults", "critical", "wrong decisions", "tolerance", "mean MSE"), rows
     )
 
@@ -95,12 +91,14 @@ def campaign_report(campaign: Campaign, target: Target, source: Source) -> Repor
         )
     tables = [_shares_table(key, found) for key, found in shares.items()]
     tables.append(
-        _without_empty_columns(
+        without_empty_columns(
             "Worst faults",
             ("fault", "wrong decisions", "limiting pattern", "MSE"),
-            [(w.fault, w.wrong or None, w.pattern, w.mse) for w in worst],
+            [(w.fault, w.wrong or None, None if w.pattern is None else str(w.pattern), w.mse) for w in worst],
         )
     )
+    tables[-1] = replace(tables[-1], commands=[entry["replay"] for entry in data["worst"]])
+    notes += [f"Replay the worst: {entry['replay']}" for entry in data["worst"][:1]]
     title = f"Faults in {design.network.shape}, {design.redundancy}"
     return Report(
         title,
@@ -109,4 +107,5 @@ def campaign_report(campaign: Campaign, target: Target, source: Source) -> Repor
         None if campaign.mismatches is None else not campaign.mismatches,
         notes=notes,
         tables=tables,
+        plots=[heat_map(campaign), *criticality_map(campaign)],
     )

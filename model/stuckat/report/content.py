@@ -19,6 +19,8 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
     page_only: bool = False  # too long or wide for a terminal
+    leads: bool = False  # on a page, it comes before the plots
+    commands: Sequence[str] = ()  # on a page, the one that replays each row
 
     def is_text(self, column: int) -> bool:
         """Whether a column holds words, which align left, or figures."""
@@ -46,6 +48,12 @@ class Report:
     notes: Sequence[str] = field(default=(), kw_only=True)
     tables: Sequence[Table] = field(default=(), kw_only=True)
     plots: Sequence[Plot] = field(default=(), kw_only=True)
+    provenance: Sequence[str] = field(default=(), kw_only=True)  # on a page, beside the command
+
+
+def without_empty_columns(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
+    kept = [n for n in range(len(header)) if any(row[n] is not None for row in rows)]
+    return Table(title, [header[n] for n in kept], [[row[n] for n in kept] for row in rows])
 
 
 def percent(share: float | None, digits: int = 1) -> str:

@@ -70,5 +70,5 @@ def cosim_report(result: Cosim, source: Source) -> Report:
         data,
         not result.mismatches,
         notes=notes,
-        tables=[Table("Coverage", header, _coverage(result))],
+        tables=[Table("Coverage", header, _coverage(result), leads=True)],
     )

@@ -58,11 +58,11 @@ def demo_report(result: Demo) -> Report:
     ]
     notes.append("Half of these faults are on sign bits, so they do far more harm than a typical one.")
     return Report(
-        title,
+        "The stuckat demo",
         verdict,
         data,
         not mismatches,
         notes=notes,
-        tables=[Table(title, header, rows)],
+        tables=[Table(title, header, rows, leads=True)],
         plots=[_plot(result)],
     )

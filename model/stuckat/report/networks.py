@@ -6,6 +6,7 @@ import numpy as np
 
 from stuckat.campaign.predict import Prediction
 from stuckat.networks.fixed import FixedNetwork
+from stuckat.networks.network import Network
 from stuckat.networks.quantize import Quantized, formats_of
 from stuckat.report.content import Report, Table, count, percent
 from stuckat.training.train import Trained
@@ -46,6 +47,21 @@ def training_report(trained: Trained) -> Report:
         trained.converged is False
     )
     return Report("Training", verdict, data, notes=notes)
+
+
+def import_report(network: Network) -> Report:
+    data = {
+        name: getattr(network, name)
+        for name in ("shape", "inputs", "outputs", "parameters", "decision", "labels")
+    }
+    data["activations"] = [layer.activation for layer in network.layers]
+    verdict = (
+        f"Imported a {network.shape} network ({', '.join(data['activations'])}) "
+        f"with the decision '{network.decision}'."
+    )
+    return Report(
+        "Import", verdict, data, notes=["Its input scaling is applied on the host."] * bool(network.scaling)
+    )
 
 
 def agreement_sentence(result: Quantized) -> str:

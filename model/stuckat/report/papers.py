@@ -38,7 +38,7 @@ def claims_report(
         listed | data,
         passed,
         notes=notes,
-        tables=[Table("Claims", header, rows), *tables],
+        tables=[Table("Claims", header, rows, leads=True), *tables],
         plots=plots,
     )
 

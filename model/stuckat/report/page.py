@@ -1,0 +1,29 @@
+"""A report as one self-contained HTML page."""
+
+import base64
+import io
+from importlib.metadata import version
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from stuckat.files import PathLike, write_text
+from stuckat.report.content import Plot, Report, cell
+from stuckat.report.figures import draw
+
+
+def _png(plot: Plot) -> str:
+    image = io.BytesIO()
+    draw(plot, image, "png")
+    return base64.b64encode(image.getvalue()).decode()
+
+
+def save_page(report: Report, path: PathLike, command: str) -> None:
+    """`command` is the command line that made the report."""
+    pages = Environment(
+        loader=PackageLoader("stuckat.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    plots = [(plot, _png(plot)) for plot in report.plots]
+    page = pages.get_template("page.html.j2").render(
+        report=report, plots=plots, command=command, version=version("stuckat"), cell=cell
+    )
+    write_text(path, page)

@@ -1,0 +1,40 @@
+"""The figures that every page gives for its network: a campaign, and the replication curve."""
+
+from dataclasses import dataclass
+
+from stuckat.campaign.results import Campaign
+from stuckat.campaign.run import run_campaign
+from stuckat.faults.lists import FaultList
+from stuckat.networks.dataset import Dataset
+from stuckat.studies.replication import Replication, study_replication
+
+#: Past these sizes, the campaign is a sample. MSE lets the engine skip nothing.
+_MOST_FAULTS, _MOST_FOR_REGRESSION = 50_000_000, 100_000
+
+
+@dataclass(frozen=True)
+class Overview:
+    campaign: Campaign
+    replication: Replication | None  # None for regression, and beside a sample
+
+
+def overview(
+    faults: FaultList, data: Dataset, campaign: Campaign | None = None, replication: Replication | None = None
+) -> Overview:
+    """Run on the engine whichever of the two is not given."""
+    design, network = faults.design, faults.design.network
+    if campaign is None:
+        most = _MOST_FOR_REGRESSION if network.decision == "none" else _MOST_FAULTS
+        sample = _MOST_FOR_REGRESSION if len(faults) > most else None
+        campaign = run_campaign(
+            network,
+            data,
+            kind=faults.kind,
+            keep=faults.keep,
+            w=design.w,
+            redundancy=design.redundancy,
+            sample=sample,
+        )
+    if replication is None and campaign.decisions and not campaign.sample:
+        replication = study_replication(network, data, kind=faults.kind, keep=faults.keep, w=design.w)
+    return Overview(campaign, replication)
