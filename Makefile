@@ -34,6 +34,7 @@ bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peer
 	$(PIP) -e ".[bench]"
 	$(BIN)/python benchmarks/icarus.py
 	$(BIN)/python benchmarks/engine.py $(MNIST_NET)
+	$(BIN)/python benchmarks/diagnose.py
 
 clean:  ## Remove what the other targets wrote, except the environment
 	rm -rf build stuckat-demo
@@ -42,7 +43,7 @@ demo-tools:
 	@sh .ci/install-tools iverilog
 
 test-tools:
-	@sh .ci/install-tools iverilog verilator g++ yosys git
+	@sh .ci/install-tools iverilog verilator g++ yosys nextpnr-ice40 icepack git
 
 $(VENV)/base.done: pyproject.toml requirements.txt | demo-tools
 	@echo "Installing stuckat and its Python packages into $(VENV)"

@@ -18,6 +18,10 @@ module stuckat_mac_array #(
     input  wire                         shift,
     output wire [ACC_BITS-1:0]          head      // lane 0's accumulator
 );
+    // The product register must be no wider than the product. Yosys 0.23 moves it into an iCE40 DSP,
+    // and leaves any sign-extension bits above the DSP's output undriven.
+    localparam PRODUCT_BITS = WEIGHT_BITS + VALUE_BITS;
+
     generate
         if (LANES < 1) begin : g_bad
             stuckat_error_LANES_must_be_at_least_1 refuse ();
@@ -38,13 +42,16 @@ module stuckat_mac_array #(
     generate
         for (i = 0; i < LANES; i = i + 1) begin : g_lane
             wire signed [WEIGHT_BITS-1:0] weight = weights[i*WEIGHT_BITS +: WEIGHT_BITS];
-            reg signed [ACC_BITS-1:0] product, acc;
+            reg signed [PRODUCT_BITS-1:0] product;
+            reg signed [ACC_BITS-1:0] acc;
 
             always @(posedge clk) begin
                 product <= weight * value;
+                /* verilator lint_off WIDTH */
                 if (add) acc <= acc + product;
                 else if (restart) acc <= product;
                 else if (shift) acc <= chain[i+1];
+                /* verilator lint_on WIDTH */
             end
 
             assign chain[i] = acc;

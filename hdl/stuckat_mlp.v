@@ -74,7 +74,7 @@ module stuckat_mlp #(
 
     wire [COPIES-1:0] readies, valids, lasts, traces;
     wire [COPIES*ACC_BITS-1:0] accs;
-    wire to_all = cfg_command[199:196] == 4'd0;  // disarm
+    wire to_all = cfg_command[199:196] == 4'd0 || &cfg_command[207:200];  // to disarm, or for copy 255
     reg busy, start;
 
     genvar c;

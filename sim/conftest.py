@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from benches import BUILD, SEED, WAVES
+from stuckat.rtl.sources import HDL
 from stuckat.testbench import module_files, run_bench
 
 
@@ -26,7 +27,13 @@ def bench(request, folder):
 
     def run(top, **parameters):
         return run_bench(
-            module_files(), top, request.path.stem, folder, parameters=parameters, seed=SEED, waves=WAVES
+            [*module_files(), *HDL.glob("board/*.v")],
+            top,
+            request.path.stem,
+            folder,
+            parameters=parameters,
+            seed=SEED,
+            waves=WAVES,
         )
 
     return run

@@ -1,16 +1,17 @@
-"""The Verilog is clean under Verilator's -Wall: each module alone, and whole configured designs."""
+"""The Verilog is clean under Verilator's -Wall: each module alone, and whole designs behind the board top."""
 
 import pytest
 
 from cases import CONFORMANCE, SCHEMES, conformance, random_network
 from stuckat import Design
+from stuckat.board.identity import board_parameters, write_board_design
 from stuckat.rtl.tools import run_tool
-from stuckat.testbench import Layout, module_files, write_design
+from stuckat.testbench import Layout, module_files
 
 
-def lint(folder, top, sources):
+def lint(folder, top, sources, *flags):
     output = run_tool(
-        ["verilator", "--lint-only", "-Wall", "--top-module", top, *sources], folder, timeout=120
+        ["verilator", "--lint-only", "-Wall", *flags, "--top-module", top, *sources], folder, timeout=120
     )
     return [line for line in output.splitlines() if line.startswith("%")]
 
@@ -24,4 +25,5 @@ def test_modules(folder, module):
 def test_designs(folder, n):
     network, _ = conformance(list(CONFORMANCE)[n]) if n < len(CONFORMANCE) else random_network(n)
     layout = Layout(Design(network, SCHEMES[n % 5]), lanes=n % 3 + 1, slots=n % 4)
-    assert lint(folder, "stuckat_top", write_design(layout, folder)) == []
+    flags = [f"-G{name}={value}" for name, value in board_parameters(layout, 104).items()]
+    assert lint(folder, "stuckat_board", write_board_design(layout, folder), *flags) == []

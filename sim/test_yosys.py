@@ -1,40 +1,109 @@
-"""Synthesis keeps what the design is for."""
+"""Synthesis keeps what the design is for, and its netlist computes the same bits."""
 
 import json
-from collections import Counter
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 
+from benches import mutant
 from cases import conformance
-from stuckat import PLAIN, TMR, Design, Redundancy
+from stuckat import PLAIN, TMR, CheckError, Design, Icarus, Layer, Network, Redundancy, quantize
+from stuckat.board.synthesis import count_cells, map_to_ice40
+from stuckat.campaign.tally import tally_sets
+from stuckat.rtl.sources import HDL
 from stuckat.rtl.tools import run_tool
 from stuckat.testbench import Layout, write_design
 
-# Latches are looked for before mapping, since an iCE40 has none and would hide them in LUTs.
-SCRIPT = """hierarchy -top stuckat_top; proc; select -assert-none t:$dlatch t:$adlatch t:$dlatchsr;
-synth_ice40 -dsp -top stuckat_top; check -assert; setattr -unset keep_hierarchy; flatten; write_json cells.json"""
-
 
 def cells(folder, layout):
-    run_tool(
-        ["yosys", "-q", "-p", SCRIPT.replace("\n", " "), *write_design(layout, folder)],
-        folder,
-        timeout=600,
-    )
-    found = json.loads((folder / "cells.json").read_text())["modules"]["stuckat_top"]["cells"].values()
-    return Counter("FF" if cell["type"].startswith("SB_DFF") else cell["type"] for cell in found)
+    """The mapping refuses latches."""
+    map_to_ice40(write_design(layout, folder), "stuckat_top", folder, {}, dsps=True)
+    return count_cells(folder, layout.cycles)
 
 
-@pytest.mark.parametrize("scheme", [Redundancy(2), TMR], ids=str)
-def test_every_copy_survives_with_its_block_rams(folder, sonar_fixed, scheme):
-    one, many = (cells(folder, Layout(Design(sonar_fixed, s), lanes=1, slots=1)) for s in (PLAIN, scheme))
-    # The last layer's table and about 50 flip-flops come after the combiner, and are not copied.
-    assert many["SB_MAC16"] == scheme.copies * one["SB_MAC16"] > 0
-    assert many["SB_RAM40_4K"] - 1 == scheme.copies * (one["SB_RAM40_4K"] - 1) >= scheme.copies * 8
-    assert many["FF"] >= scheme.copies * (one["FF"] - 60)
+def test_every_copy_survives_with_its_block_rams(folder, sonar_fixed):
+    one = cells(folder, Layout(Design(sonar_fixed, PLAIN), lanes=1, slots=1))
+    assert one.core_block_rams >= 8 and one.core_flip_flops > 200
+    for scheme in (Redundancy(2), TMR):
+        many = cells(folder, Layout(Design(sonar_fixed, scheme), lanes=1, slots=1))
+        assert (many.dsps, many.core_block_rams) == (scheme.copies, scheme.copies * one.core_block_rams)
+        assert many.core_flip_flops >= scheme.copies * one.core_flip_flops
 
 
 def test_no_slots_means_no_saboteur(folder):
     design = Design(conformance("sigmoid-sign")[0])
-    none, one, two = (cells(folder, Layout(design, 1, slots))["FF"] for slots in range(3))
+    none, one, two = (cells(folder, Layout(design, 1, slots)).flip_flops for slots in range(3))
     assert one - none >= two - one > 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Netlist(Icarus):
+    """The iCE40 cells that Yosys maps the design to, in place of the Verilog."""
+
+    def simulate(self, session):
+        folder = session.folder
+        map_to_ice40(session.sources, "stuckat_top", folder, {}, dsps=True)
+        mapped = count_cells(folder, 0)
+        assert mapped.core_block_rams >= 2 and mapped.dsps >= 2
+        for stem in session.layout.images:  # the netlist must hold its own contents
+            (folder / f"{stem}.hex").unlink()
+        (folder / "defines.v").write_text("`define NO_ICE40_DEFAULT_ASSIGNMENTS\n")
+        models = (
+            Path(shutil.which("yosys")).resolve().parents[1] / "share" / "yosys" / "ice40" / "cells_sim.v"
+        )
+        sources = [folder / "defines.v", models, folder / "netlist.v"]
+        return super().simulate(replace(session, sources=sources, timeout=600))
+
+
+@pytest.mark.parametrize(
+    "formats",
+    [{}, {"input": 9, "layer0.weight": 12, "layer1.weight": 7, "output": 10}, {"weight": 20}],
+    ids=str,
+)
+def test_the_netlist_is_bit_exact_with_and_without_a_fault(formats):
+    rng = np.random.default_rng(0)
+    hidden, last = (
+        Layer(2 * rng.normal(size=(9, 8)), rng.normal(size=9), "sigmoid"),
+        Layer(rng.normal(size=(2, 9)), [0.1, -0.2], "tanh"),
+    )
+    x = rng.uniform(-1, 1, (4, 8))
+    design = Design(quantize(Network([hidden, last], "argmax"), x, formats=formats).network)
+    fault_sets = [(), design.resolve(["layer0.weight[3,7]=neg", "layer1.bias[1].bit14=flip"])]
+    tally = tally_sets(design, Netlist(lanes=2), design.network.encode(x), fault_sets, None, False)
+    assert (tally.mismatch, tally.columns["visible"].tolist()) == (None, [False, True])
+
+
+def test_a_netlist_with_undriven_logic_is_refused(folder):
+    cell = {"type": "SB_LUT4", "connections": {"I0": ["x"], "O": [2]}}
+    (folder / "netlist.json").write_text(
+        json.dumps({"modules": {"m": {"attributes": {"top": 1}, "cells": {"c": cell}}}})
+    )
+    with pytest.raises(CheckError, match="cannot be trusted"):
+        count_cells(folder, 0)
+
+
+def prove_median(folder, hdl):
+    # Without -verify, a failed proof would exit with 0.
+    script = "prep -flatten -top median_proof; sat -prove ok 1 -verify"
+    sources = [hdl / "stuckat_combine.v", Path(__file__).parent / "formal" / "median_proof.v"]
+    return run_tool(["yosys", "-p", script, *sources], folder, timeout=600)
+
+
+def test_the_voter_is_proved_to_give_the_median(folder):
+    assert "no model found: SUCCESS" in prove_median(folder, HDL)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("$signed(values[d*BITS +: BITS]) <=", "values[d*BITS +: BITS] <="),
+        ("= !in_order;", "= !in_order && c != 2;"),
+    ],
+    ids=["unsigned", "ignores a copy"],
+)
+def test_the_proof_fails_on_a_planted_bug(folder, old, new):
+    with pytest.raises(CheckError, match="proof did fail"):
+        prove_median(folder, mutant(folder, "stuckat_combine.v", old, new))

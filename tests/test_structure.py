@@ -6,7 +6,7 @@ from pathlib import Path
 import stuckat
 
 #: Each package may import only from those before it.
-ORDER = """errors arrays files fixedpoint networks redundancy faults engine readers training rtl testbench targets
+ORDER = """errors arrays files fixedpoint networks redundancy faults engine readers training rtl board testbench targets
 campaign studies report cli"""
 
 

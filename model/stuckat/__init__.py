@@ -1,5 +1,7 @@
 """Stuck-at fault injection for fixed-point MLPs. docs/python.md describes this interface."""
 
+from stuckat.board.simulated import simulated_board
+from stuckat.board.synthesis import Synthesis, synthesize
 from stuckat.campaign.breakdown import breakdown, by_site, worst_faults
 from stuckat.campaign.checkpoint import Checkpoint
 from stuckat.campaign.cosim import Cosim, cosim
@@ -22,15 +24,19 @@ from stuckat.networks.fixed import FixedLayer, FixedNetwork
 from stuckat.networks.network import Layer, Network, Scaling
 from stuckat.networks.preprocessing import with_interface
 from stuckat.networks.quantize import Quantized, quantize
+from stuckat.readers.capture import load_capture
 from stuckat.readers.load import load_data, load_network
 from stuckat.readers.table import TableOptions
 from stuckat.redundancy.flatten import flatten
 from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
+from stuckat.studies.bringup.diagnosis import Comparison, Diagnosis, compare, diagnose
+from stuckat.studies.bringup.export import export
 from stuckat.studies.demo import Demo, demo
 from stuckat.studies.papers.phatak_koren import reproduce_phatak_koren
 from stuckat.studies.papers.singh import reproduce_singh
 from stuckat.studies.precision import Precision, study_precision
 from stuckat.studies.replication import Replication, study_replication
+from stuckat.targets.board import Board
 from stuckat.targets.icarus import Icarus
 from stuckat.targets.verilator import Verilator
 from stuckat.training.train import Trained, train
@@ -38,13 +44,16 @@ from stuckat.training.train import Trained, train
 __all__ = [
     "PLAIN",
     "TMR",
+    "Board",
     "Campaign",
     "CheckError",
     "Checkpoint",
+    "Comparison",
     "Cosim",
     "Dataset",
     "Demo",
     "Design",
+    "Diagnosis",
     "Execution",
     "Fault",
     "FaultList",
@@ -65,15 +74,20 @@ __all__ = [
     "Replication",
     "Scaling",
     "StuckatError",
+    "Synthesis",
     "Table",
     "TableOptions",
     "Trained",
     "Verilator",
     "breakdown",
     "by_site",
+    "compare",
     "cosim",
     "demo",
+    "diagnose",
+    "export",
     "flatten",
+    "load_capture",
     "load_data",
     "load_network",
     "predict",
@@ -84,8 +98,10 @@ __all__ = [
     "run_noise",
     "save_campaign",
     "save_network",
+    "simulated_board",
     "study_precision",
     "study_replication",
+    "synthesize",
     "to_fxp",
     "train",
     "with_interface",

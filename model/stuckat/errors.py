@@ -1,5 +1,7 @@
 """The errors that stuckat raises on purpose, each with the exit status it gives a command."""
 
+from pydantic import ValidationError
+
 
 class StuckatError(Exception):
     """The base of every deliberate error. Its message is one line that names the cause."""
@@ -19,3 +21,12 @@ class CheckError(StuckatError):
     """A check could not be passed: a simulator crashed, hung, drove X or ran no test."""
 
     exit_status = 1
+
+
+def validation_problem(error: ValidationError) -> str:
+    """The first thing that pydantic found wrong, and where."""
+    first = error.errors()[0]
+    problem = (
+        "unknown key" if first["type"] == "extra_forbidden" else first["msg"][:1].lower() + first["msg"][1:]
+    )
+    return f"{'.'.join(map(str, first['loc']))}: {problem}"

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.campaign.tally import Tally, score
-from stuckat.engine.packing import Packed, pack
+from stuckat.engine.packing import Packed, Reference, pack
 from stuckat.faults.golden import run_copy, run_design
 from stuckat.faults.lists import Block, FaultList, Indices
 from stuckat.redundancy.groups import groups_needed
@@ -23,6 +23,7 @@ class EngineJob:
 
     With `max_groups`, for a design of one copy, it adds the columns `groups` and `limit`, and the total
     `curve`: the wrong decisions with 1 to `max_groups` summed copies, counting the faults of one of them.
+    With a `reference`, for a fixed network, it adds `matching`: the patterns whose values equal the reference.
     """
 
     faults: FaultList
@@ -30,6 +31,8 @@ class EngineJob:
     expected: Array | None = None
     errors: bool = False
     max_groups: int = 0
+    reference: Reference | None = None
+    parallel: ClassVar[bool] = True
 
     def __getstate__(self) -> dict[str, Any]:
         """What is derived is not sent to other machines."""
@@ -44,7 +47,7 @@ class EngineJob:
     @cached_property
     def _net(self) -> Packed:
         design = self.faults.design
-        return pack(design.network, self.x, self.expected, design.redundancy.summed)
+        return pack(design.network, self.x, self.expected, design.redundancy.summed, self.reference)
 
     @cached_property
     def _peaks(self) -> list[Array]:
@@ -82,6 +85,8 @@ class EngineJob:
             outputs = self._net.values[:, -1 - network.outputs : -1]
             columns["mse"] = counts.squared * network.real_outputs(np.ones(1)) ** 2 / outputs.size
             columns["mape"] = counts.relative * 100 / max(np.count_nonzero(outputs), 1)
+        if self.reference:
+            columns["matching"] = counts.matching + np.count_nonzero(self._net.matches)
         if self.max_groups:
             columns |= {"groups": np.maximum(counts.groups, 1), "limit": counts.limit, "curve": counts.curve}
         return columns

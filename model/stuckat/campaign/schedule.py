@@ -28,6 +28,9 @@ class Job(Protocol):
     @property
     def chunk_size(self) -> int: ...
 
+    @property
+    def parallel(self) -> bool: ...
+
     def fault_free(self) -> Tally: ...
 
     def __call__(self, indices: Indices) -> Tally: ...
@@ -99,7 +102,10 @@ class _Gatherer:
 def run_chunks(job: Job, indices: Indices, execution: Execution | None) -> Tally:
     """Run the faults at `indices` and gather their columns, in that order."""
     how, gathered = execution or Execution(), _Gatherer(len(indices))
-    jobs, tell = how.jobs or usable_cores(), how.progress or (lambda done, total: None)
+    if how.scheduler and not job.parallel:
+        raise InputError("a board is one device, so its work cannot go to a cluster")
+    jobs = (how.jobs or usable_cores()) if job.parallel else 1
+    tell = how.progress or (lambda done, total: None)
     size = min(job.chunk_size, -(-len(indices) // jobs))
     chunks = {start: indices[start : start + size] for start in range(0, len(indices), size)}
     store = how.checkpoint.begin(fingerprint(job, indices)) if how.checkpoint else None

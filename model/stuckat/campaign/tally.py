@@ -1,6 +1,6 @@
 """Running a chunk of faults on a target, and counting what each one does."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,7 +21,7 @@ COLUMNS = {
     "mse": np.float64,  # of the real outputs, against the fault-free ones
     "mape": np.float64,  # likewise, in percent
     "mismatches": np.int32,  # patterns on which the target and the model differ in any value
-    "visible": np.bool_,  # the fault changed some value in the model, so a dead saboteur would show
+    "visible": np.bool_,  # the fault changed some value that the target shows, so a dead saboteur would show
 }
 _CHUNK_SECONDS = 8.0
 _CHUNK_VALUES = 2_000_000
@@ -60,6 +60,7 @@ def tally_sets(
     """Run each set of faults. Any target but the model itself is compared with the model as it goes."""
     network, trace = design.network, run_copy(design, x, ())
     healthy = run_design(design, x, (), trace)
+    outside = replace(healthy, copies=())  # all that a board shows
     rows: list[dict[str, float]] = []
     mismatch = None
     for faults, run in zip(fault_sets, target.run(design, x, fault_sets), strict=True):
@@ -67,7 +68,9 @@ def tally_sets(
         if not isinstance(target, Golden):
             model = run_design(design, x, faults, trace)
             row["mismatches"] = differing_patterns(network, model, run).sum()
-            row["visible"] = bool(differing_patterns(network, model, healthy).any())
+            row["visible"] = bool(
+                differing_patterns(network, model, healthy if run.copies else outside).any()
+            )
             if row["mismatches"] and not mismatch and (difference := first_difference(network, model, run)):
                 mismatch = Mismatch(tuple(map(str, faults)), difference)
         rows.append(row)
@@ -106,6 +109,10 @@ class TargetJob:
         values = design.network.first_unit[-1] * design.redundancy.copies
         by_time, by_memory = _CHUNK_SECONDS / self.target.seconds(design), _CHUNK_VALUES / values
         return max(1, min(int(min(by_time, by_memory) / len(self.x)), 4096))
+
+    @property
+    def parallel(self) -> bool:
+        return self.target.parallel
 
     def fault_free(self) -> Tally:
         return tally_sets(self.faults.design, self.target, self.x, [()], self.expected, self.errors)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import click
 
-from stuckat.cli import campaigns, networks, studies
+from stuckat.cli import bringup, campaigns, networks, studies
 from stuckat.cli.output import MessageHandler
 from stuckat.errors import StuckatError
 
@@ -29,7 +29,7 @@ def stuckat() -> None:
     """
 
 
-for module in (networks, campaigns, studies):
+for module in (networks, campaigns, studies, bringup):
     for command in module.COMMANDS:
         stuckat.add_command(command)
 

@@ -37,6 +37,12 @@ PATH = click.Path(path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
+def together(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(
+        lambda inner, decorate: decorate(inner), reversed(decorators), command
+    )
+
+
 def group(name: str, build: Callable[..., object], *options: Decorator) -> Decorator:
     """Add `options` to a command, and pass it `build(their values)` as the argument `name`."""
 
@@ -46,9 +52,7 @@ def group(name: str, build: Callable[..., object], *options: Decorator) -> Decor
             own = {key: values.pop(key) for key in inspect.signature(build).parameters if key in values}
             return command(**values, **{name: build(**own)})
 
-        for option in reversed(options):
-            option(gather)
-        return gather
+        return together(*options)(gather)
 
     return decorate
 
@@ -115,9 +119,15 @@ def _redundancy(replicate: int | None, tmr: bool, nmr: int | None) -> Redundancy
 
 
 def _target(
-    on: str, lanes: int | None, hdl: Path | None, waves: Path | None, timeout: float | None
+    on: str,
+    lanes: int | None,
+    hdl: Path | None,
+    waves: Path | None,
+    timeout: float | None,
+    port: str | None,
+    baud: int | None,
 ) -> Target:
-    settings = {"lanes": lanes, "hdl": hdl, "waves": waves, "timeout": timeout}
+    settings = {"lanes": lanes, "hdl": hdl, "waves": waves, "timeout": timeout, "port": port, "baud": baud}
     given = {name: value for name, value in settings.items() if value is not None}
     taken = inspect.signature(TARGETS[on]).parameters
     # Lanes never change a result, so one command line may name them for every target.
@@ -175,7 +185,13 @@ def target(default: str) -> Decorator:
         click.option(
             "--timeout",
             type=click.FloatRange(0, min_open=True),
-            help="Seconds after which a simulator has hung.",
+            help="Seconds after which a simulator has hung, or a board's reply is overdue.",
+        ),
+        click.option("--port", metavar="URL", help="The board's serial device or pyserial URL."),
+        click.option(
+            "--baud",
+            type=click.IntRange(1),
+            help="The board's baud rate.  [default: 115200]",
         ),
     )
 
@@ -200,14 +216,7 @@ table = group(
         "--drop-incomplete", is_flag=True, help="Leave out rows with a missing or non-numeric cell."
     ),
 )
-_named_inputs = group("inputs", _inputs, click.argument("net"), click.argument("data"), decision)
-
-
-def inputs(command: Callable[..., Any]) -> Callable[..., Any]:
-    """NET and DATA, with the options for reading them."""
-    return table(_named_inputs(command))
-
-
+inputs = together(table, group("inputs", _inputs, click.argument("net"), click.argument("data"), decision))
 redundancy = group(
     "redundancy",
     _redundancy,

@@ -43,11 +43,11 @@ class Scratch(NamedTuple):
     acc_high: Array
     loss: Array  # per output: a bound on how far its margin falls
     needs: Array  # per decision that went wrong: the copies that would put it right
-    verdict: Array  # _WRONG, _GAINED, _DOUBT
+    verdict: Array  # _WRONG, _GAINED, _DOUBT, _MATCHED
     errors: Array  # squared, and relative
 
 
-_WRONG, _GAINED, _DOUBT = range(3)
+_WRONG, _GAINED, _DOUBT, _MATCHED = range(4)
 
 
 class Counts(NamedTuple):
@@ -55,6 +55,7 @@ class Counts(NamedTuple):
 
     wrong: Array
     gained: Array  # patterns that came to be decided as labelled, less those that ceased to be
+    matching: Array  # likewise, for equalling the reference
     doubt: Array
     squared: Array
     relative: Array
@@ -296,16 +297,34 @@ def _measure(net: Packed, s: Scratch, p: int) -> None:
 
 
 @_compiled
+def _matches(net: Packed, s: Scratch, p: int) -> bool:
+    layer = net.layers[-1]
+    for j in range(layer.units):
+        z, change = net.acc[p, layer.first + j], s.acc_low[j]
+        value = (
+            net.summed * z + change
+            if net.of_accumulators
+            else _activate(net, layer, _mean(z, change, net.summed))
+        )
+        if value != net.reference[p, j]:
+            return False
+    return True
+
+
+@_compiled
 def _evaluate(net: Packed, s: Scratch, out: Counts, k: int, unit: int, p: int, change: Any) -> None:
     _judge(net, s, p, _propagate(net, s, k, unit, p, change), out.groups.size > 0)
     if out.squared.size:
         _measure(net, s, p)
+    if net.reference.size:
+        s.verdict[_MATCHED] = int(_matches(net, s, p)) - int(net.matches[p])
 
 
 @_compiled
 def _record(s: Scratch, out: Counts, site: int, effect: int, p: int) -> None:
     out.wrong[site, effect] += s.verdict[_WRONG]
     out.gained[site, effect] += s.verdict[_GAINED]
+    out.matching[site, effect] += s.verdict[_MATCHED]
     out.doubt[site, effect] |= s.verdict[_DOUBT] != 0
     if out.squared.size:
         out.squared[site, effect] += s.errors[0]
@@ -346,7 +365,7 @@ def run_unit(
     `reach[p]` bounds the change of the accumulator in pattern p.
     """
     layer, hidden = net.layers[k], k < len(net.layers) - 1
-    prune = out.squared.size == 0 and deltas.size > _FEW_FAULTS
+    prune = out.squared.size + net.reference.size == 0 and deltas.size > _FEW_FAULTS
     for p in range(len(net.acc)):
         acc, values = net.acc[p, layer.first + unit], net.values[p]
         low = high = known = acc - acc

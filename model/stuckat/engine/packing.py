@@ -23,6 +23,13 @@ LAYER = np.dtype(
 )
 
 
+class Reference(NamedTuple):
+    """Values to hold each fault's against: raw outputs, or else combined accumulators."""
+
+    values: Array
+    of_accumulators: bool = False
+
+
 class Packed(NamedTuple):
     layers: Array
     weights: Array  # every layer's [input, unit], end to end
@@ -35,6 +42,9 @@ class Packed(NamedTuple):
     scale: Array  # per pattern, the size of the terms of its last accumulators
     gain: float  # the largest weight of the last layer
     summed: int
+    reference: Array  # no rows if there is none
+    of_accumulators: bool
+    matches: Array  # per pattern: the fault-free values equal the reference
 
 
 def _run(network: Network, x: Array) -> tuple[Array, Array]:
@@ -84,7 +94,9 @@ def _describe(network: Network) -> tuple[Array, Array]:
     return records, np.array(tables, np.int64)
 
 
-def pack(network: Network, x: Array, expected: Array | None, summed: int) -> Packed:
+def pack(
+    network: Network, x: Array, expected: Array | None, summed: int, reference: Reference | None
+) -> Packed:
     last = network.layers[-1]
     acc, values = _run(network, x)
     records, tables = _describe(network)
@@ -92,6 +104,8 @@ def pack(network: Network, x: Array, expected: Array | None, summed: int) -> Pac
     terms = np.maximum(np.abs(values[:, network.sources(len(records) - 1)]), 1.0) @ np.abs(last.weights).max(
         axis=0
     )
+    wanted, of_accumulators = reference or Reference(last_acc[:0])
+    own = summed * last_acc if of_accumulators else values[:, -1 - last.units : -1]
     return Packed(
         records,
         np.concatenate([layer.weights.T.reshape(-1) for layer in network.layers]),
@@ -104,4 +118,7 @@ def pack(network: Network, x: Array, expected: Array | None, summed: int) -> Pac
         summed * (terms + np.abs(last_acc).max(axis=1)),
         float(np.abs(last.weights).max()),
         summed,
+        np.ascontiguousarray(wanted),
+        of_accumulators,
+        (own[: len(wanted)] == wanted).all(axis=1),
     )

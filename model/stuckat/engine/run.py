@@ -18,7 +18,7 @@ def _scratch(net: Packed) -> Scratch:
         **{name: np.zeros(size, dtype) for name in ("low", "high", "acc_low", "acc_high")},
         loss=np.zeros(size),
         needs=np.zeros(size, np.int64),
-        verdict=np.zeros(3, np.int64),
+        verdict=np.zeros(4, np.int64),
         errors=np.zeros(2),
     )
 
@@ -28,6 +28,7 @@ def _counts(shape: tuple[int, ...], errors: bool, max_groups: int) -> Counts:
     return Counts(
         wrong=np.zeros(shape, np.int32),
         gained=np.zeros(shape, np.int32),
+        matching=np.zeros(shape, np.int32),
         doubt=np.zeros(shape, np.bool_),
         squared=np.zeros(for_errors),
         relative=np.zeros(for_errors),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from stuckat.errors import InputError
+from stuckat.errors import InputError, validation_problem
 from stuckat.files import PathLike, write_text
 from stuckat.fixedpoint.formats import Format
 from stuckat.networks.activations import Table
@@ -92,9 +92,7 @@ def network_from_dict(document: object) -> Network:
     try:
         entry = _Network.model_validate(document)
     except ValidationError as error:
-        first = error.errors()[0]
-        problem = "unknown key" if first["type"] == "extra_forbidden" else first["msg"].lower()
-        raise InputError(f"{'.'.join(map(str, first['loc']))}: {problem}") from None
+        raise InputError(validation_problem(error)) from None
     layers = []
     for k, layer in enumerate(entry.layers):
         try:

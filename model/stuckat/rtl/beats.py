@@ -1,4 +1,7 @@
-"""Turning the RTL's output beats and trace records back into a `Run`."""
+"""Between a `Run` and the RTL's output beats and trace records."""
+
+from collections.abc import Iterator
+from itertools import accumulate
 
 import numpy as np
 
@@ -8,9 +11,36 @@ from stuckat.faults.golden import Run
 from stuckat.fixedpoint.rounding import signed
 from stuckat.networks.network import Trace
 from stuckat.rtl.layout import Layout
+from stuckat.rtl.sources import top_ports
 
 #: The signals of one output beat, in the order in which every harness records them.
 BEAT_SIGNALS = ("m_axis_acc", "m_axis_tdata", "m_axis_decision", "m_axis_disagree", "m_axis_tlast")
+
+
+def beat_widths(layout: Layout) -> list[int]:
+    widths = {name: bits for _, bits, name in top_ports(layout)}
+    return [widths[name] for name in BEAT_SIGNALS]
+
+
+def unpack_beat(layout: Layout, word: int) -> list[int]:
+    """The signals of a beat that was packed with the first lowest."""
+    widths = beat_widths(layout)
+    return [
+        word >> start & ((1 << bits) - 1)
+        for start, bits in zip(accumulate([0, *widths]), widths, strict=False)
+    ]
+
+
+def packed_beats(layout: Layout, run: Run) -> Iterator[int]:
+    """The beats that the RTL must give for a run of the model, each packed with the first signal lowest."""
+    acc, widths, last = run.accumulators, beat_widths(layout), layout.network.outputs - 1
+    decisions = run.decisions if layout.network.decision == "sign" else np.zeros_like(acc)
+    if layout.network.decision == "argmax":  # each beat carries the best so far
+        decisions = np.hstack([layout.network.decide(acc[:, : n + 1]) for n in range(last + 1)])
+    signals = np.broadcast_arrays(acc, run.outputs, decisions, run.disagree, np.arange(last + 1) == last)
+    for beat in np.stack(signals, axis=-1).reshape(-1, len(widths)).tolist():
+        fields = zip(beat, accumulate([0, *widths]), widths, strict=False)
+        yield sum((value & ((1 << bits) - 1)) << start for value, start, bits in fields)
 
 
 def _shaped(what: str, words: Array, *shape: int) -> Array:

@@ -13,6 +13,7 @@ from stuckat.faults.registers import FixedRegisters, Masks
 from stuckat.rtl.layout import Layout
 
 COMMAND_BYTES = 26
+EVERY_COPY = 255
 PARTS = ("weight", "bias", "node")
 _FIELD_BITS = (8, 4, 4, 8, 16, 16, 24, 64, 64)
 
@@ -78,9 +79,8 @@ def arm(layout: Layout, faults: Sequence[Fault]) -> list[Command]:
 
 def load(layout: Layout) -> Iterator[Command]:
     """The commands that write every weight and bias of every copy."""
-    for copy in range(layout.copies):
-        for k in range(len(layout.network.layers)):
-            for part in ("weight", "bias"):
-                for index, raw in np.ndenumerate(layout.design.stored(k, part)):
-                    row, lane = layout.address(k, part, index)
-                    yield Command(copy, Op.WRITE, PARTS.index(part), 0, k, lane, row, data=int(raw))
+    for k in range(len(layout.network.layers)):
+        for part in ("weight", "bias"):
+            for index, raw in np.ndenumerate(layout.design.stored(k, part)):
+                row, lane = layout.address(k, part, index)
+                yield Command(EVERY_COPY, Op.WRITE, PARTS.index(part), 0, k, lane, row, data=int(raw))

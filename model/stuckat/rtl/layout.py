@@ -33,12 +33,12 @@ class Image:
     def row_bits(self) -> int:
         return self.bits * int(self.words.shape[1])
 
-    def hex_rows(self) -> list[str]:
-        """Each row as one hexadecimal number, lane 0 lowest."""
+    def hex_text(self) -> str:
+        """For $readmemh: a line for each row, lane 0 lowest."""
         digits = -(-self.row_bits // 4)
         rows = (self.words & ((1 << self.bits) - 1)).tolist()
         packed = (sum(word << (lane * self.bits) for lane, word in enumerate(row)) for row in rows)
-        return [f"{row:0{digits}x}" for row in packed]
+        return "".join(f"{row:0{digits}x}\n" for row in packed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +148,13 @@ class Layout:
         if table := self.network.layers[-1].table:
             images["output_table"] = Image(table.values[:, None], self.out_bits)
         return images
+
+    @property
+    def memory_bits(self) -> int:
+        """Of one copy's weight and bias memories, padding included."""
+        return sum(
+            image.words.size * image.bits for stem, image in self.images.items() if "table" not in stem
+        )
 
     @property
     def parameters(self) -> dict[str, Parameter]:

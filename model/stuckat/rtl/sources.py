@@ -66,5 +66,5 @@ def write_design(layout: Layout, folder: PathLike, hdl: PathLike | None = None) 
     top = Path(folder).resolve() / "stuckat_top.v"
     top.write_text(render("stuckat_top.v", layout=layout, ports=top_ports(layout)))
     for stem, image in layout.images.items():
-        top.with_name(f"{stem}.hex").write_text("\n".join(image.hex_rows()) + "\n")
+        top.with_name(f"{stem}.hex").write_text(image.hex_text())
     return [*(path for path in module_files(hdl) if path.name != top.name), top]

@@ -3,14 +3,15 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from stuckat.errors import CheckError, MissingToolError
 from stuckat.files import PathLike
 
-#: Each program's package in Debian and Ubuntu.
-PACKAGES = {"iverilog": "iverilog", "vvp": "iverilog", "verilator": "verilator", "yosys": "yosys"}
+#: Each program's package in Debian and Ubuntu, where that has another name.
+PACKAGES = {"vvp": "iverilog", "icepack": "fpga-icestorm"}
 
 # The tool runs in a process group of its own, beside a watcher that reads a pipe from us. When that
 # pipe closes, because we closed it or because we were killed, the watcher kills the whole group.
@@ -53,18 +54,19 @@ def gist(log: str) -> str:
     )
 
 
-def run_tool(
-    command: Sequence[PathLike], folder: Path, *, timeout: float, env: Mapping[str, str] | None = None
-) -> str:
-    """Run a program in `folder` and return what it printed, which is also left there in a log."""
+@contextmanager
+def started(
+    command: Sequence[PathLike], folder: Path, env: Mapping[str, str] | None = None
+) -> Iterator[tuple["subprocess.Popen[bytes]", Path]]:
+    """Start a program in `folder`, and yield it with the log of what it prints. Leaving kills it."""
     program = os.fspath(command[0])
     require(program)
-    name = Path(program).name
-    log = folder / f"{name}.log"
+    log = folder / f"{Path(program).name}.log"
+    watched = ["/bin/sh", "-c", _WATCHED, program, *command]
     with (
         log.open("wb") as sink,
         subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHED, name, *command],
+            watched,
             cwd=folder,
             env=env,
             stdin=subprocess.PIPE,
@@ -73,14 +75,22 @@ def run_tool(
             start_new_session=True,
         ) as process,
     ):
+        yield process, log
+
+
+def run_tool(
+    command: Sequence[PathLike], folder: Path, *, timeout: float, env: Mapping[str, str] | None = None
+) -> str:
+    """Run a program to its end, and return what it printed."""
+    with started(command, folder, env) as (process, log):
         _running.add(process)
         try:
             status = process.wait(timeout)
         except subprocess.TimeoutExpired:
-            raise CheckError(f"{name} hung: it was stopped after {timeout:.0f} s") from None
+            raise CheckError(f"{log.stem} hung: it was stopped after {timeout:.0f} s") from None
         finally:
             _running.discard(process)
     output = log.read_text(errors="replace")
     if status:
-        raise CheckError(f"{name} failed with status {status}: {gist(output)}")
+        raise CheckError(f"{log.stem} failed with status {status}: {gist(output)}")
     return output

@@ -16,6 +16,7 @@ class Target(Protocol):
     """Holds settings only, so that it can be sent to another thread or machine."""
 
     name: ClassVar[str]
+    parallel: ClassVar[bool]  # several runs may go on at once, here or on other machines
 
     def prepare(self, design: Design) -> None:
         """Refuse what cannot run, and do once what every `run` needs."""
@@ -32,6 +33,7 @@ class Golden:
     """The golden model as a target: slow and plain, even in a campaign."""
 
     name: ClassVar[str] = "golden"
+    parallel: ClassVar[bool] = True
 
     def prepare(self, design: Design) -> None:
         """Every design runs on the model."""

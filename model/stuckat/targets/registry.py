@@ -5,10 +5,11 @@ from collections.abc import Callable
 from stuckat.errors import InputError
 from stuckat.networks.network import check_choice
 from stuckat.targets.base import Golden, Model, Target
+from stuckat.targets.board import Board
 from stuckat.targets.icarus import Icarus
 from stuckat.targets.verilator import Verilator
 
-TARGETS: dict[str, Callable[..., Target]] = {t.name: t for t in (Model, Golden, Icarus, Verilator)}
+TARGETS: dict[str, Callable[..., Target]] = {t.name: t for t in (Model, Golden, Icarus, Verilator, Board)}
 
 
 def as_target(on: str | Target) -> Target:

@@ -5,6 +5,7 @@ import tempfile
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from stuckat.arrays import Array
 from stuckat.faults.design import Design
@@ -48,6 +49,8 @@ class Simulator(ABC):
     time and half a minute more.
     """
 
+    parallel: ClassVar[bool] = True
+
     lanes: int = DEFAULT_LANES
     hdl: PathLike | None = None
     waves: PathLike | None = None
@@ -72,7 +75,7 @@ class Simulator(ABC):
         with tempfile.TemporaryDirectory(prefix="stuckat-") as name:
             folder = Path(name)
             stimulus = Image(x.reshape(-1, 1), layout.network.input_format.bits)
-            (folder / "stimulus.hex").write_text("\n".join(stimulus.hex_rows()) + "\n")
+            (folder / "stimulus.hex").write_text(stimulus.hex_text())
             lines = (" ".join(bytes(c).hex() for c in commands.arm(layout, faults)) for faults in fault_sets)
             (folder / "commands.hex").write_text("\n".join(lines) + "\n")
             try:

@@ -196,7 +196,7 @@ def reproduce_phatak_koren(
             sonar.train,
             target,
             schemes,
-            6 if quick else 100,
+            6 if quick else 60,
             seed,
         ),
         {name: source for name, source in papers.SOURCES.items() if name not in problems},

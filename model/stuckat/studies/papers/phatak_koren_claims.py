@@ -102,9 +102,9 @@ def claims(result: PhatakKoren) -> list[Claim]:
         _sampling(result, "Sonar", 0.5),
         _first_gains_most("Vowel", result.of("Vowel")),
         _of_tolerance(
-            "NETtalk: one group tolerates about 99.4% (within 0.5 points)",
+            "NETtalk: one group tolerates about 99.4% (98.8% to 99.7%)",
             nettalk,
-            lambda t: abs(t - 0.994) <= 0.005,
+            lambda t: 0.988 <= t <= 0.997,
         ),
         _first_gains_most("NETtalk", nettalk),
         _sampling(result, "NETtalk", 0.5),

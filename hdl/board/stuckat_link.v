@@ -1,0 +1,132 @@
+// The board's end of the host link: SLIP frames with a CRC-32, one reply to each good request.
+// docs/fpga.md gives the protocol. Python twin: stuckat.board.link.
+//
+// A pattern goes straight into the network as it arrives, so the link needs no buffer. A bad frame
+// therefore resets the network, which also disarms its faults. Every reply counts the commands since
+// the last reset, so the host cannot miss that.
+`default_nettype none
+
+module stuckat_link #(
+    parameter integer  INPUTS    = 4,
+    parameter integer  IN_BITS   = 16,
+    parameter integer  BEAT_BITS = 60,  // width of an output beat; its top bit marks the last
+    parameter [103:0]  IDENTITY  = 0,   // what a RESET request is answered with
+    parameter [31:0]   TAG       = 1    // names the weights in the memory images; never 0
+) (
+    input  wire                 clk,
+    input  wire                 rst,
+    input  wire                 rx_valid,
+    input  wire [7:0]           rx_data,
+    output wire                 tx_valid,
+    input  wire                 tx_ready,
+    output wire [7:0]           tx_data,
+    output reg                  net_rst,
+    output reg                  cfg_valid,
+    output reg  [207:0]         cfg_command,
+    output wire [IN_BITS-1:0]   in_data,
+    output reg                  in_valid,   // the network is always ready for a pattern's inputs
+    input  wire [BEAT_BITS-1:0] beat,
+    input  wire                 beat_valid,
+    output wire                 beat_ready
+);
+    localparam [7:0] END = 8'hC0, ESC = 8'hDB, ESC_END = 8'hDC, ESC_ESC = 8'hDD;
+    localparam [1:0] RESET = 0, COMMAND = 1, RUN = 2, SET_TAG = 3;
+    // A frame is a head, then a body of words, then the CRC. PAST follows the CRC.
+    localparam [1:0] HEAD = 0, BODY = 1, CRC = 2, PAST = 3;
+    localparam [31:0] CRC_START = 32'hFFFFFFFF, CRC_RESIDUE = 32'hDEBB20E3;
+    localparam [31:0] IN_BYTES = (IN_BITS + 7) / 8, BEAT_BYTES = (BEAT_BITS + 7) / 8;
+    localparam [31:0] LAST_INPUT = INPUTS - 1;
+    localparam WORD_BITS = INPUTS > 1 ? $clog2(INPUTS) : 1;
+
+    function [31:0] crc_after(input [31:0] earlier, input [7:0] octet);
+        integer n;
+        begin
+            crc_after = earlier ^ {24'd0, octet};
+            for (n = 0; n < 8; n = n + 1) crc_after = (crc_after >> 1) ^ (32'hEDB88320 & {32{crc_after[0]}});
+        end
+    endfunction
+
+    reg replying, escaped;
+    reg [1:0] section, op;
+    reg [4:0] place;            // of a byte within its head, word or CRC
+    reg [WORD_BITS-1:0] word;
+    reg [7:0] number;           // the request's, which the reply repeats
+    reg [15:0] commands;
+    reg [31:0] crc, tag;
+    reg spoilt;                 // the request ran on past its CRC, or has an unknown op
+
+    // ---- The byte that comes in or goes out ----
+
+    wire [7:0] received = escaped && rx_data == ESC_END ? END : escaped && rx_data == ESC_ESC ? ESC : rx_data;
+    wire [255:0] sending = section == HEAD ? {200'd0, tag, commands, number}
+                         : section == CRC  ? {224'd0, ~crc}
+                         : op == RESET     ? {152'd0, IDENTITY} : {{(256 - BEAT_BITS){1'b0}}, beat};
+    wire [7:0] sent = sending[8*place +: 8];
+    wire special = section != PAST && (sent == END || sent == ESC);
+
+    assign tx_data  = section == PAST ? END : !special ? sent : !escaped ? ESC : sent == END ? ESC_END : ESC_ESC;
+    assign tx_valid = replying && (section != BODY || op != RUN || beat_valid);
+
+    wire frame_ends = rx_valid && rx_data == END;
+    wire tx_done    = tx_valid && tx_ready;
+    wire advance    = replying ? tx_done && (escaped || !special) : rx_valid && (escaped || rx_data != ESC);
+
+    // ---- Its place in the frame ----
+
+    wire [4:0] body_bytes = replying ? (op == RESET ? 5'd13 : BEAT_BYTES[4:0])
+                          : op == COMMAND ? 5'd26 : op == RUN ? IN_BYTES[4:0] : 5'd4;
+    wire [4:0] bytes = section == HEAD ? (replying ? 5'd7 : 5'd2) : section == BODY ? body_bytes : 5'd4;
+    wire word_ends = place == bytes - 5'd1;
+    wire body_ends = op != RUN || (replying ? beat[BEAT_BITS-1] : word == LAST_INPUT[WORD_BITS-1:0]);
+    wire has_body  = replying ? op == RESET || op == RUN : received[1:0] != RESET;
+    wire is_good   = !replying && section == PAST && !spoilt && !escaped && crc == CRC_RESIDUE;
+    wire is_empty  = !replying && section == HEAD && place == 5'd0;
+
+    assign beat_ready = replying && advance && section == BODY && op == RUN && word_ends;
+    assign in_data    = cfg_command[IN_BITS-1:0];
+
+    integer n;
+    always @(posedge clk) begin
+        net_rst   <= rst || (frame_ends && (is_good ? op == RESET : !is_empty));
+        cfg_valid <= !rst && frame_ends && is_good && op == COMMAND;
+        in_valid  <= !replying && advance && !frame_ends && section == BODY && op == RUN && word_ends;
+
+        if (net_rst) commands <= 16'd0;
+        else if (cfg_valid) commands <= commands + 16'd1;
+
+        if (rst) tag <= TAG;
+        else if (cfg_valid && cfg_command[199:196] == 4'd1) tag <= 32'd0;  // a write: the weights have no name
+        else if (frame_ends && is_good && op == SET_TAG) tag <= cfg_command[31:0];
+
+        // An END from the host also abandons a reply, so a network that hangs cannot lock the link.
+        if (rst || frame_ends || (replying && advance && section == PAST)) begin
+            replying <= !rst && frame_ends && is_good;
+            section  <= HEAD;
+            place    <= 5'd0;
+            word     <= 0;
+            crc      <= CRC_START;
+            escaped  <= 1'b0;
+            spoilt   <= 1'b0;
+        end else if (advance) begin
+            escaped <= 1'b0;
+            place   <= word_ends ? 5'd0 : place + 5'd1;
+            if (!replying || section != CRC) crc <= crc_after(crc, replying ? sent : received);
+            if (word_ends)
+                case (section)
+                    HEAD:    section <= has_body ? BODY : CRC;
+                    BODY:    if (body_ends) section <= CRC; else word <= word + 1'b1;
+                    default: section <= PAST;
+                endcase
+            if (!replying)
+                case (section)
+                    HEAD:    if (word_ends) {spoilt, op} <= {|received[7:2], received[1:0]};
+                             else number <= received;
+                    BODY:    for (n = 0; n < 26; n = n + 1) if (place == n[4:0]) cfg_command[8*n +: 8] <= received;
+                    PAST:    spoilt <= 1'b1;
+                    default: ;
+                endcase
+        end else if (replying ? tx_done : rx_valid) escaped <= 1'b1;
+    end
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,1 @@
+"""A real or simulated FPGA board: its description, its bitstream and its link."""

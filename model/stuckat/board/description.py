@@ -1,0 +1,60 @@
+"""Boards as data: a TOML file with the part, the clock and three pins."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from stuckat.errors import InputError, validation_problem
+from stuckat.files import PathLike
+
+BOARDS = {path.stem: path for path in sorted(Path(__file__).parent.glob("boards/*.toml"))}
+DEFAULT_BAUD = 115200
+
+# These go into a constraints file and onto a command line, so they are kept to plain words.
+_Word = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9:]*$")]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class Pins(_Strict):
+    clk: _Word
+    rx: _Word
+    tx: _Word
+
+
+class BoardDescription(_Strict):
+    device: Literal["lp1k", "lp4k", "lp8k", "hx1k", "hx4k", "hx8k", "up3k", "up5k", "u1k", "u2k", "u4k"]
+    package: _Word
+    clock_mhz: float = Field(gt=0)
+    baud: int = Field(DEFAULT_BAUD, gt=0)
+    pins: Pins
+
+    @property
+    def has_dsps(self) -> bool:
+        return self.device.startswith("u")
+
+    @property
+    def clocks_per_bit(self) -> int:
+        return round(self.clock_mhz * 1e6 / self.baud)
+
+
+def load_board(name: PathLike) -> BoardDescription:
+    """A board that stuckat knows, by name, or your own TOML file."""
+    path = BOARDS.get(str(name), Path(name))
+    if not path.is_file():
+        raise InputError(f"there is no board {name}; give one of {', '.join(BOARDS)}, or a TOML file")
+    try:
+        board = BoardDescription.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except ValidationError as error:
+        raise InputError(f"{path}: {validation_problem(error)}") from None
+    except ValueError as error:
+        raise InputError(f"{path}: it is not TOML in UTF-8: {error}") from None
+    if board.clocks_per_bit < 8 or abs(board.clocks_per_bit * board.baud / board.clock_mhz / 1e6 - 1) > 0.02:
+        raise InputError(
+            f"{path}: the clock must be at least 8 times the baud rate, and within 2% of a multiple"
+        )
+    return board

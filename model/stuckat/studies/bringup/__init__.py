@@ -1,0 +1,1 @@
+"""FPGA bring-up: test vectors, the exported folder, and explaining what a board gave."""

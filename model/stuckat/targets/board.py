@@ -1,0 +1,57 @@
+"""The RTL on a board, over its UART."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import serial
+
+from stuckat.arrays import Array
+from stuckat.board.description import DEFAULT_BAUD
+from stuckat.board.link import Link
+from stuckat.board.session import BoardSession
+from stuckat.errors import CheckError, InputError
+from stuckat.faults.design import Design
+from stuckat.faults.golden import Run
+from stuckat.rtl.beats import decode
+from stuckat.rtl.layout import Layout
+from stuckat.targets.base import FaultSets
+
+_USB_SECONDS = 0.016  # an FTDI chip's default latency
+
+
+@dataclass(frozen=True, kw_only=True)
+class Board:
+    """`port` is a device or a pyserial URL. `timeout` is how long a reply may be overdue, in seconds.
+
+    The lanes come from the bitstream. A board shows the output stream only, and no hidden layer.
+    """
+
+    name: ClassVar[str] = "board"
+    parallel: ClassVar[bool] = False
+
+    port: str | None = None
+    baud: int = DEFAULT_BAUD
+    timeout: float = 1.0
+
+    def prepare(self, design: Design) -> None:
+        Layout(design)
+        if self.port is None:
+            raise InputError("--on board needs --port, such as /dev/ttyUSB1 or socket://127.0.0.1:4000")
+
+    def seconds(self, design: Design) -> float:
+        return _USB_SECONDS + 10 * (2 * design.network.inputs + 8 * design.network.outputs + 20) / self.baud
+
+    def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
+        try:
+            port = serial.serial_for_url(self.port, self.baud, timeout=0.05, write_timeout=30, exclusive=True)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot open the port {self.port}: {error}") from None
+        try:
+            with port:
+                session = BoardSession(Link(port), design, self.baud, self.timeout)
+                beats = [beat for faults in fault_sets for beat in session.run(x, faults)]
+                session.disarm()
+        except OSError as error:
+            raise CheckError(f"the link to the board went dead: {error}") from None
+        return decode(session.layout, len(fault_sets), len(x), np.array(beats), None)

@@ -1,0 +1,53 @@
+"""From a network to a bitstream."""
+
+from pathlib import Path
+
+import pytest
+
+from stuckat import save_network
+from stuckat.board.description import BOARDS
+
+ICEBREAKER = BOARDS["icebreaker"].read_text()
+
+
+def test_sonar_places_on_the_icebreaker(cli, sonar_fixed):
+    save_network(sonar_fixed, "sonar.json")
+    plain, tmr = (
+        cli("synth", "sonar.json", *options, "--json").json for options in (("--lanes", 4), ("--tmr",))
+    )
+    assert min(plain["fmax_mhz"], tmr["fmax_mhz"]) >= 12
+    assert (plain["dsps"], tmr["dsps"], tmr["core_block_rams"]) == (4, 3, 3 * 9)
+    assert tmr["core_flip_flops"] % 3 == 0 and tmr["core_flip_flops"] > 3 * 400
+    assert b"\x7e\xaa\x99\x7e" in Path("sonar.bin").read_bytes()[:64]  # an iCE40 bitstream's preamble
+
+
+@pytest.mark.parametrize(
+    ("edit", "options", "cause"),
+    [
+        (("", ""), ("--lanes", 9), "needs 9 DSPs and the up5k has 8; use fewer --lanes"),
+        (("clock_mhz = 12", "clock_mhz = 200"), (), "misses timing"),
+    ],
+)
+def test_a_design_that_does_not_work_says_why(cli, case_files, edit, options, cause):
+    Path("mine.toml").write_text(ICEBREAKER.replace(*edit))
+    result = cli("synth", case_files("sigmoid-sign")[0], "--board", "mine.toml", "--slots", 0, *options)
+    assert (result.status, cause in result.err, Path("net.bin").exists()) == (1, True, False)
+
+
+def test_too_many_weights_are_refused_without_synthesis(cli, sonar_fixed):
+    save_network(sonar_fixed, "sonar.json")
+    assert "more than any iCE40 has" in cli("synth", "sonar.json", "--replicate", 9).err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"35"', '"35; rm"', "pins.clk"),
+        ("baud", "buad", "buad: unknown key"),
+        ("115200", "5000000", "baud rate"),
+        ("[pins]", "[", "not TOML"),
+    ],
+)
+def test_a_bad_board_file(cli, case_files, old, new, cause):
+    Path("mine.toml").write_text(ICEBREAKER.replace(old, new))
+    assert cli("synth", case_files("one-one-one")[0], "--board", "mine.toml").refused(cause)

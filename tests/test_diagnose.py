@@ -1,0 +1,171 @@
+"""Reading captures, comparing them, and explaining them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cases import conformance, pick, random_network
+from stuckat import (
+    Design,
+    FaultList,
+    Format,
+    InputError,
+    Layer,
+    Network,
+    Redundancy,
+    diagnose,
+    load_capture,
+    predict,
+    quantize,
+)
+
+NETWORK, X = conformance("relu-argmax")  # three outputs of 8 bits
+OUTPUTS = predict(NETWORK, X).outputs
+
+
+def table(form, separator=" ", head=""):
+    return head + "".join(separator.join(map(form, row)) + "\n" for row in OUTPUTS.tolist())
+
+
+def ila(radix, form):
+    head = "Sample in Buffer,Sample in Window,TRIGGER,top/valid,top/y[7:0]\n" + radix
+    beats = "".join(f"0,0,0,0,11\n0,0,0,1,{form(value)}\n" for value in OUTPUTS.ravel().tolist())
+    return head + beats, {"columns": ["y"], "valid": "valid"}
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (table(str), {}),
+        (table(str, ",", "\ufeffout0,out1,out2\r\n"), {}),
+        (table("{:.18e}".format), {}),
+        (table(lambda v: f"{v % 256:02x}", head="// from $writememh\n"), {}),
+        (table(lambda v: f"0x{v % 256:X}", ";"), {}),
+        (table(lambda v: f"{v % 2**32:08X}", "\t"), {}),
+        (table(hex, ","), {}),
+        (table(lambda v: f"8'h{v % 256:02x}"), {"radix": "hex"}),
+        (table(str, "\n"), {}),
+        (table(lambda v: f"7,{v}", ","), {"columns": ["2", "4", "6"]}),
+        ila("Radix - UNSIGNED,UNSIGNED,UNSIGNED,HEX,HEX\n", lambda v: f"{v % 256:02x}"),
+        ila("Radix - UNSIGNED,UNSIGNED,UNSIGNED,HEX,SIGNED\n", str),
+        ila("Radix - UNSIGNED,UNSIGNED,UNSIGNED,HEX,UNSIGNED\n", lambda v: v % 256),
+        ila("Radix - UNSIGNED,UNSIGNED,UNSIGNED,BINARY,BINARY\n", lambda v: f"{v % 256:08b}"),
+        ila("", lambda v: f"{v % 256:02x}"),
+    ],
+)
+def test_forms_of_a_capture(tmp_path, text, options):
+    (tmp_path / "c.csv").write_text(text, encoding="utf-8")
+    assert load_capture(tmp_path / "c.csv", NETWORK, **options).tolist() == OUTPUTS.tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1 2 3\n4 xx 6\n", "line 2, column 2"),
+        ("0.5 1 2\n", "line 1, column 1"),
+        ("1 2\n", "--columns"),
+        (ila("", str)[0], "top/y"),
+        ("", "empty"),
+    ],
+)
+def test_bad_captures(tmp_path, text, cause):
+    (tmp_path / "c.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        load_capture(tmp_path / "c.csv", NETWORK)
+
+
+def test_compare(cli, case_files):
+    def status(outputs, *options):
+        np.savetxt("c.txt", outputs, "%d")
+        return cli("compare", *case_files("relu-argmax"), "c.txt", *options, "--json")
+
+    assert [
+        status(*case).status
+        for case in ([OUTPUTS], [OUTPUTS[:5]], [OUTPUTS[:5], "--partial"], [OUTPUTS % 256])
+    ] == [0, 2, 0, 1]
+    wrong = OUTPUTS.copy()
+    wrong[[7, 9], [2, 0]] += 1
+    result = status(wrong)
+    first = {"pattern": 7, "output": 2, "model": OUTPUTS[7, 2], "capture": wrong[7, 2]}
+    assert (result.status, result.json["mismatches"], result.json["first_difference"]) == (1, 2, first)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_the_candidates_are_exactly_the_faults_that_explain_it(seed):
+    rng, (network, x) = np.random.default_rng(seed), random_network(seed, widest=7)
+    scheme, x = Redundancy(seed % 2 + 1), np.vstack([x, x[::-1] / 2])
+    healthy = predict(network, x).outputs
+    captures = {
+        f: predict(network, x, faults=[f], redundancy=scheme).outputs
+        for f in FaultList(Design(network, scheme))
+    }
+    capture = pick(rng, [c for c in captures.values() if (c != healthy).any()] or [healthy + 1])
+    found = diagnose(network, x, capture, redundancy=scheme)
+    assert found.candidates == [fault for fault, outputs in captures.items() if (outputs == capture).all()]
+    if found.inputs is not None:
+        seen = [
+            {predict(network, found.inputs, faults=[f], redundancy=scheme).outputs.tobytes() for f in g}
+            for g in found.groups
+        ]
+        assert set(map(len, seen)) == {1} and len(set.union(*seen)) == len(seen) > 1
+
+
+def edited(network, k, **changes):
+    return replace(
+        network, layers=[replace(n, **changes) if place == k else n for place, n in enumerate(network.layers)]
+    )
+
+
+def test_each_usual_mistake_is_recognised():
+    rng = np.random.default_rng(0)
+    x, layers = (
+        rng.normal(size=(30, 4)),
+        [Layer(rng.normal(size=(5, 4)), rng.normal(size=5), "relu"), Layer(rng.normal(size=(2, 5)), [1, -1])],
+    )
+    network = quantize(Network(layers), x[:6]).network  # the other rows overflow
+    good, (hidden, last) = predict(network, x).outputs, network.layers
+    coarser = Format(16, last.output_format.frac - 1)
+    mistakes = [
+        ("rows shifted by one: the capture is one row late", np.roll(good, 1, axis=0)),
+        ("rows shifted by one: the capture is one row late", np.vstack([good[:1] * 0, good])),
+        ("rows shifted by one: the capture is one row early", good[1:]),
+        ("signed read as unsigned", good.astype(np.uint16)),
+        ("swapped bytes: the outputs", good.astype(np.int16).byteswap()),
+        ("swapped bytes: the outputs", good.astype(np.uint16).byteswap()),
+        (
+            "swapped bytes: the weights of layer 0",
+            edited(network, 0, weights=hidden.weights.astype(np.int16).byteswap()),
+        ),
+        ("another rounding mode: floor", replace(network, rounding="floor")),
+        ("another overflow mode: wrap", replace(network, overflow="wrap")),
+        ("binary point off by one", good * 2),
+        ("binary point off by one", good // 2),
+        ("binary point off by one", edited(network, 1, output_format=coarser)),
+        (
+            "binary point off by one",
+            edited(network, 0, weight_format=Format(16, hidden.weight_format.frac + 1)),
+        ),
+        ("transposed weights: layer 0", edited(network, 0, weights=hidden.weights.T.reshape(5, 4))),
+    ]
+    for name, wrong in mistakes:
+        found = diagnose(
+            network, x, wrong if isinstance(wrong, np.ndarray) else predict(wrong, x).outputs
+        ).mistakes
+        assert found and all(each.startswith(name) for each in found), (name, found)
+
+
+def test_the_command_says_when_it_cannot_tell_or_explain(cli, case_files):
+    files = case_files("relu-argmax")
+
+    def run(outputs, *options):
+        np.savetxt("c.txt", outputs, "%d")
+        return cli("diagnose", *files, "c.txt", *options)
+
+    assert "nothing to explain" in run(OUTPUTS).out
+    nothing = run(OUTPUTS + np.arange(12)[:, None])
+    assert (nothing.status, "Nothing explains" in nothing.out) == (1, True)
+    faulty = OUTPUTS[:1] + np.array([1, 0, 0])
+    assert "cannot tell" in run(faulty, "--partial", "--suggest", "more.npz").out
+    assert Path("more.npz").exists()
