@@ -7,7 +7,7 @@ MNIST_NET ?= $(wildcard ../*/data/models/mnist-net_256x2.onnx)
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint sonar-rtl bench clean demo-tools test-tools
+.PHONY: help demo test lint sonar-rtl sonar-ecc bench clean demo-tools test-tools
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-12s %s\n", $$1, $$2}'
@@ -30,11 +30,15 @@ sonar-rtl: test-tools $(VENV)/base.done  ## Run every stuck bit of the Sonar net
 	$(BIN)/stuckat quantize build/sonar-float.json sonar -o build/sonar.json
 	$(BIN)/stuckat cosim build/sonar.json sonar --exhaustive --on verilator --lanes 24 --restart
 
+sonar-ecc: sonar-rtl  ## The same, and then every stuck bit of the network with ECC
+	$(BIN)/stuckat faults build/sonar.json sonar --ecc --on verilator --lanes 24 --restart
+
 bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peers; takes MNIST_NET=file.onnx
 	$(PIP) -e ".[bench]"
 	$(BIN)/python benchmarks/icarus.py
 	$(BIN)/python benchmarks/engine.py $(MNIST_NET)
 	$(BIN)/python benchmarks/diagnose.py
+	$(BIN)/python benchmarks/fault_aware.py
 
 clean:  ## Remove what the other targets wrote, except the environment
 	rm -rf build stuckat-demo

@@ -16,6 +16,7 @@ module stuckat_core #(
     parameter [32*LAYERS-1:0] READS_ALL    = 0,
     parameter [32*LAYERS-1:0] WEIGHT_BITS  = 16,
     parameter [32*LAYERS-1:0] BIAS_BITS    = 16,
+    parameter [32*LAYERS-1:0] CODE         = 0,
     parameter [32*LAYERS-1:0] BIAS_SHIFT   = 12,
     parameter [32*LAYERS-1:0] OUT_BITS     = 16,
     parameter [32*LAYERS-1:0] OUT_SHIFT    = 12,
@@ -25,6 +26,8 @@ module stuckat_core #(
     parameter integer         TABLE_DEPTH  = 0,
     parameter                 WEIGHT_FILE  = "",
     parameter                 BIAS_FILE    = "",
+    parameter                 WEIGHT_EXTRA_FILE = "",
+    parameter                 BIAS_EXTRA_FILE   = "",
     parameter                 TABLE_FILE   = ""
 ) (
     input  wire                clk,
@@ -38,6 +41,7 @@ module stuckat_core #(
     output reg                 m_axis_tvalid,
     input  wire                m_axis_tready,
     output wire                m_axis_tlast,
+    output reg  [1:0]          m_axis_flags,   // {uncorrectable, corrected} in this inference so far
     output wire                trace_valid,    // once for each unit of each layer, in order
     output wire [ACC_BITS-1:0] trace_acc,
     output wire [ACC_BITS-1:0] trace_value     // its output; in the last layer, its accumulator
@@ -78,21 +82,25 @@ module stuckat_core #(
     localparam [32*LAYERS-1:0] LAST_SOURCE  = units_through(1, INPUTS - 1);
     localparam [32*LAYERS-1:0] FIRST_SOURCE = first_sources(units_through(2, INPUTS));
 
-    function integer weight_rows(input integer lanes);
-        integer n;
+    // Per layer: the row of weights after its last.
+    function [32*LAYERS-1:0] end_rows(input integer lanes);
+        integer n, total;
         begin
-            weight_rows = 0;
-            for (n = 0; n < LAYERS; n = n + 1)
-                weight_rows = weight_rows + (UNITS[32*n +: 32] + lanes - 1) / lanes
-                                          * (LAST_SOURCE[32*n +: 32] - FIRST_SOURCE[32*n +: 32] + 1);
+            total = 0;
+            for (n = 0; n < LAYERS; n = n + 1) begin
+                total = total + (UNITS[32*n +: 32] + lanes - 1) / lanes
+                              * (LAST_SOURCE[32*n +: 32] - FIRST_SOURCE[32*n +: 32] + 1);
+                end_rows[32*n +: 32] = total;
+            end
         end
     endfunction
+
+    localparam [32*LAYERS-1:0] END_ROW = end_rows(LANES);
 
     localparam integer HIDDEN      = LAYERS - 1;
     localparam integer ALL_UNITS   = LAST_UNIT[32*HIDDEN +: 32] + 1;
     localparam integer VALUES      = LAST_SOURCE[32*HIDDEN +: 32] + 1;
-    localparam integer ROWS        = weight_rows(LANES);
-    localparam integer ROW_BITS    = larger($clog2(ROWS), 1);
+    localparam integer ROW_BITS    = larger($clog2(END_ROW[32*HIDDEN +: 32]), 1);
     localparam integer NUMBER_BITS = $clog2(INPUTS + ALL_UNITS);
     localparam integer WEIGHT_WORD = widest(WEIGHT_BITS, LAYERS);
     localparam integer BIAS_WORD   = widest(BIAS_BITS, LAYERS);
@@ -125,6 +133,7 @@ module stuckat_core #(
     // ---- Multiply and accumulate ----
 
     wire [LANES*WEIGHT_WORD-1:0] weights;
+    wire [1:0] weight_flags, bias_flags;
     wire [VALUE_BITS-1:0] recalled;
     wire [ACC_BITS-1:0] products, passed;
     wire [VALUE_BITS-1:0] input_value = {{(VALUE_BITS - IN_BITS){s_axis_tdata[IN_BITS-1]}}, s_axis_tdata};
@@ -140,10 +149,11 @@ module stuckat_core #(
 
     stuckat_store #(
         .PART(4'd0), .LAYERS(LAYERS), .LAYER_BITS(WEIGHT_BITS), .BITS(WEIGHT_WORD), .LANES(LANES),
-        .DEPTH(ROWS), .ROW_BITS(ROW_BITS), .SLOTS(SLOTS), .FILE(WEIGHT_FILE)
+        .CODE(CODE), .END_ROW(END_ROW), .ROW_BITS(ROW_BITS), .SLOTS(SLOTS),
+        .FILE(WEIGHT_FILE), .EXTRA_FILE(WEIGHT_EXTRA_FILE)
     ) weight_store (
         .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command),
-        .rd_en(fetch), .rd_row(row), .rd_layer(layer), .rd_data(weights)
+        .rd_en(fetch), .rd_row(row), .rd_layer(layer), .rd_data(weights), .rd_flags(weight_flags)
     );
 
     stuckat_memory #(.BITS(VALUE_BITS), .DEPTH(VALUES), .ROW_BITS(NUMBER_BITS)) value_memory (
@@ -167,10 +177,11 @@ module stuckat_core #(
 
     stuckat_store #(
         .PART(4'd1), .LAYERS(LAYERS), .LAYER_BITS(BIAS_BITS), .BITS(BIAS_WORD), .LANES(1),
-        .DEPTH(ALL_UNITS), .ROW_BITS(NUMBER_BITS), .SLOTS(SLOTS), .FILE(BIAS_FILE)
+        .CODE(CODE), .END_ROW(units_through(0, 0)), .ROW_BITS(NUMBER_BITS), .SLOTS(SLOTS),
+        .FILE(BIAS_FILE), .EXTRA_FILE(BIAS_EXTRA_FILE)
     ) bias_store (
         .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command),
-        .rd_en(drain), .rd_row(unit), .rd_layer(layer), .rd_data(bias)
+        .rd_en(drain), .rd_row(unit), .rd_layer(layer), .rd_data(bias), .rd_flags(bias_flags)
     );
 
     // Each layer shifts by a constant, which costs a multiplexer and no barrel shifter.
@@ -229,6 +240,11 @@ module stuckat_core #(
         .row(passed_unit), .read(passed),
         .stored(last_layer ? acc : {{(ACC_BITS - VALUE_BITS){activated[VALUE_BITS-1]}}, activated})
     );
+
+    wire [1:0] next_flags = CODE == 0 || rst || (m_axis_tvalid && m_axis_tready && m_axis_tlast) ? 2'b00
+                          : m_axis_flags | (multiply ? weight_flags : 2'b00) | (adding ? bias_flags : 2'b00);
+
+    always @(posedge clk) m_axis_flags <= next_flags;
 
     assign m_axis_tdata = passed;
     assign m_axis_tlast = passed_unit == LAST_UNIT[32*HIDDEN +: NUMBER_BITS];

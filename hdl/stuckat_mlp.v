@@ -22,6 +22,7 @@ module stuckat_mlp #(
     parameter [32*LAYERS-1:0] READS_ALL     = 0,   // per layer: 1 to read the inputs and all earlier layers
     parameter [32*LAYERS-1:0] WEIGHT_BITS   = 16,  // per layer: width of a weight
     parameter [32*LAYERS-1:0] BIAS_BITS     = 16,  // per layer: width of a bias
+    parameter [32*LAYERS-1:0] CODE          = 0,   // per layer, signed: -1 SECDED, or top bits to triplicate
     parameter [32*LAYERS-1:0] BIAS_SHIFT    = 12,  // per layer: left shift from bias to accumulator
     parameter [32*LAYERS-1:0] OUT_BITS      = 16,  // per layer: width of an output
     parameter [32*LAYERS-1:0] OUT_SHIFT     = 12,  // per layer, signed: right shift to the output or bin
@@ -31,6 +32,8 @@ module stuckat_mlp #(
     parameter integer         TABLE_DEPTH   = 0,   // rows of the hidden layers' tables together
     parameter                 WEIGHT_FILE   = "",  // $readmemh images; "" for none
     parameter                 BIAS_FILE     = "",
+    parameter                 WEIGHT_EXTRA_FILE = "",  // check bits, as stuckat_store lays them out
+    parameter                 BIAS_EXTRA_FILE   = "",
     parameter                 TABLE_FILE    = "",
     parameter                 OUTPUT_FILE   = ""   // the last layer's table
 ) (
@@ -48,6 +51,7 @@ module stuckat_mlp #(
     output reg  [ACC_BITS-1:0]                 m_axis_acc,
     output wire [DECISION_BITS-1:0]            m_axis_decision,
     output reg  [COPIES-1:0]                   m_axis_disagree,
+    output reg  [1:0]                          m_axis_flags,    // with tlast: {uncorrectable, corrected}
     output wire                                trace_valid,
     output wire [128*COPIES-1:0]               trace_data       // per copy {value, accumulator}, 64 bits each
 );
@@ -72,7 +76,7 @@ module stuckat_mlp #(
         end
     endfunction
 
-    wire [COPIES-1:0] readies, valids, lasts, traces;
+    wire [COPIES-1:0] readies, valids, lasts, traces, corrected, uncorrectable;
     wire [COPIES*ACC_BITS-1:0] accs;
     wire to_all = cfg_command[199:196] == 4'd0 || &cfg_command[207:200];  // to disarm, or for copy 255
     reg busy, start;
@@ -90,7 +94,8 @@ module stuckat_mlp #(
                 .SLOTS(SLOTS), .ROUNDING(ROUNDING), .WRAP(WRAP), .UNITS(UNITS), .READS_ALL(READS_ALL),
                 .WEIGHT_BITS(WEIGHT_BITS), .BIAS_BITS(BIAS_BITS), .BIAS_SHIFT(BIAS_SHIFT),
                 .OUT_BITS(OUT_BITS), .OUT_SHIFT(OUT_SHIFT), .RELU(RELU), .INDEX_BITS(INDEX_BITS),
-                .TABLE_BASE(TABLE_BASE), .TABLE_DEPTH(TABLE_DEPTH),
+                .TABLE_BASE(TABLE_BASE), .TABLE_DEPTH(TABLE_DEPTH), .CODE(CODE),
+                .WEIGHT_EXTRA_FILE(WEIGHT_EXTRA_FILE), .BIAS_EXTRA_FILE(BIAS_EXTRA_FILE),
                 .WEIGHT_FILE(WEIGHT_FILE), .BIAS_FILE(BIAS_FILE), .TABLE_FILE(TABLE_FILE)
             ) core (
                 .clk(clk), .rst(rst),
@@ -98,7 +103,8 @@ module stuckat_mlp #(
                 .cfg_command(cfg_command[199:0]),
                 .s_axis_tdata(s_axis_tdata), .s_axis_tvalid(s_axis_tvalid), .s_axis_tready(readies[c]),
                 .m_axis_tdata(result), .m_axis_tvalid(valids[c]), .m_axis_tready(!busy),
-                .m_axis_tlast(lasts[c]), .trace_valid(traces[c]), .trace_acc(acc), .trace_value(value)
+                .m_axis_tlast(lasts[c]), .m_axis_flags({uncorrectable[c], corrected[c]}),
+                .trace_valid(traces[c]), .trace_acc(acc), .trace_value(value)
             );
 
             assign accs[c*ACC_BITS +: ACC_BITS] = result;
@@ -123,6 +129,7 @@ module stuckat_mlp #(
             m_axis_acc      <= combined;
             m_axis_disagree <= disagree;
             m_axis_tlast    <= majority(lasts);
+            m_axis_flags    <= &lasts ? {|uncorrectable, |corrected} : 2'b00;
         end
     end
 

@@ -1,19 +1,23 @@
-// The weights, or the biases, of all layers: a memory with a saboteur on its read path.
-// A layer narrower than BITS keeps its words in the low bits; the rest are never read.
+// The weights, or the biases, of all layers: an encoder, the memory, a saboteur, and then the decoder.
+//
+// A layer's words lie in the low bits of a lane; the rest are never read. Check bits that pass BITS lie
+// in a second memory, which covers only the rows of the layers that have them.
 // Latency: 1 cycle; rd_layer must hold until rd_data has been used.
 // Python twin: stuckat.faults.registers.FixedRegisters.
 `default_nettype none
 
 module stuckat_store #(
-    parameter [3:0]           PART       = 0,    // the commands it obeys: 0 weights, 1 biases
-    parameter integer         LAYERS     = 1,
-    parameter [32*LAYERS-1:0] LAYER_BITS = 16,   // per layer: the width of a word
-    parameter integer         BITS       = 16,   // the widest of them
-    parameter integer         LANES      = 1,    // words in a row
-    parameter integer         DEPTH      = 256,  // rows
-    parameter integer         ROW_BITS   = 8,    // width of a row address
-    parameter integer         SLOTS      = 2,    // saboteur slots; 0 removes it
-    parameter                 FILE       = ""    // $readmemh image
+    parameter [3:0]           PART        = 0,    // the commands it obeys: 0 weights, 1 biases
+    parameter integer         LAYERS      = 1,
+    parameter [32*LAYERS-1:0] LAYER_BITS  = 16,   // per layer: the width of a value
+    parameter [32*LAYERS-1:0] CODE        = 0,    // per layer, signed: as in stuckat_code
+    parameter [32*LAYERS-1:0] END_ROW     = 256,  // per layer: the row after its last
+    parameter integer         BITS        = 16,   // the widest of LAYER_BITS
+    parameter integer         LANES       = 1,    // words in a row
+    parameter integer         ROW_BITS    = 8,    // width of a row address
+    parameter integer         SLOTS       = 2,    // saboteur slots; 0 removes it
+    parameter                 FILE        = "",   // $readmemh images of the two memories
+    parameter                 EXTRA_FILE  = ""
 ) (
     input  wire                  clk,
     input  wire                  rst,
@@ -22,8 +26,65 @@ module stuckat_store #(
     input  wire                  rd_en,
     input  wire [ROW_BITS-1:0]   rd_row,
     input  wire [15:0]           rd_layer,
-    output wire [LANES*BITS-1:0] rd_data      // signed words
+    output wire [LANES*BITS-1:0] rd_data,     // signed words
+    output wire [1:0]            rd_flags     // {uncorrectable, corrected}, in any lane
 );
+    // ---- The geometry ----
+
+    // Layer k's code. No more bits can be triplicated than a word has.
+    function integer code_of(input integer k);
+        integer width;
+        begin
+            width   = LAYER_BITS[32*k +: 32];
+            code_of = CODE[32*k +: 32];
+            if (code_of > width) code_of = width;
+        end
+    endfunction
+
+    function integer stored_bits(input integer k);
+        begin
+            stored_bits = LAYER_BITS[32*k +: 32];
+            if (CODE[32*k+31]) stored_bits = stored_bits + $clog2(stored_bits + $clog2(stored_bits + 1) + 1) + 1;
+            else stored_bits = stored_bits + 2 * code_of(k);
+        end
+    endfunction
+
+    // Of the layers whose words pass BITS: 0 the widest word, 1 the first row, 2 the row after the last.
+    function integer of_wide_layers(input integer what);
+        integer k, row_before, first_row;
+        begin
+            of_wide_layers = what == 0 ? BITS : 0;
+            row_before = 0;
+            first_row = -1;
+            for (k = 0; k < LAYERS; k = k + 1) begin
+                if (stored_bits(k) > BITS) begin
+                    if (first_row < 0) first_row = row_before;
+                    if (what == 1) of_wide_layers = first_row;
+                    else if (what == 2) of_wide_layers = END_ROW[32*k +: 32];
+                    else if (stored_bits(k) > of_wide_layers) of_wide_layers = stored_bits(k);
+                end
+                row_before = END_ROW[32*k +: 32];
+            end
+        end
+    endfunction
+
+    // Layers of one width and code share the first one's encoder and decoder.
+    function integer first_like(input integer k);
+        integer other;
+        begin
+            first_like = k;
+            for (other = k - 1; other >= 0; other = other - 1)
+                if (LAYER_BITS[32*other +: 32] == LAYER_BITS[32*k +: 32] && CODE[32*other +: 32] == CODE[32*k +: 32])
+                    first_like = other;
+        end
+    endfunction
+
+    localparam integer WORD = of_wide_layers(0), EXTRA = WORD - BITS, DEPTH = END_ROW[32*LAYERS-1-:32];
+    localparam [31:0] EXTRA_FIRST = of_wide_layers(1), EXTRA_DEPTH = of_wide_layers(2) - EXTRA_FIRST;
+    localparam [31:0] WIDEST = 32'd0 + BITS;
+
+    // ---- The memories and the saboteur ----
+
     wire write, arm, negate, disarm;
     wire [7:0] slot;
     wire [15:0] layer, lane;
@@ -35,40 +96,90 @@ module stuckat_store #(
         .disarm(disarm), .slot(slot), .layer(layer), .lane(lane), .row(row), .clear(clear), .data(data)
     );
 
-    wire [LANES*BITS-1:0] stored, read;
+    wire [WORD-1:0] to_write;
+    wire [LANES*BITS-1:0] low;
+    wire [LANES*WORD-1:0] stored, read;
     reg [ROW_BITS-1:0] stored_row;
 
     always @(posedge clk) if (rd_en) stored_row <= rd_row;
 
     stuckat_memory #(.BITS(BITS), .LANES(LANES), .DEPTH(DEPTH), .ROW_BITS(ROW_BITS), .FILE(FILE)) memory (
-        .clk(clk), .wr_en(write), .wr_row(row[ROW_BITS-1:0]), .wr_lane(lane), .wr_data(data[BITS-1:0]),
-        .rd_en(rd_en), .rd_row(rd_row), .rd_data(stored)
+        .clk(clk), .wr_en(write), .wr_row(row[ROW_BITS-1:0]), .wr_lane(lane), .wr_data(to_write[BITS-1:0]),
+        .rd_en(rd_en), .rd_row(rd_row), .rd_data(low)
     );
 
-    stuckat_saboteur #(.BITS(BITS), .LANES(LANES), .ROW_BITS(ROW_BITS), .SLOTS(SLOTS)) saboteur (
+    stuckat_saboteur #(.BITS(WORD), .LANES(LANES), .ROW_BITS(ROW_BITS), .SLOTS(SLOTS)) saboteur (
         .clk(clk), .disarm(rst || disarm), .arm(arm), .arm_slot(slot), .arm_row(row[ROW_BITS-1:0]),
-        .arm_lane(lane), .arm_clear(clear[BITS-1:0]), .arm_flip(data[BITS-1:0]), .arm_negate(negate),
+        .arm_lane(lane), .arm_clear(clear[WORD-1:0]), .arm_flip(data[WORD-1:0]), .arm_negate(negate),
         .row(stored_row), .stored(stored), .read(read)
     );
 
-    localparam [31:0] WIDEST = 32'd0 + BITS;
-
-    genvar i, k;
+    genvar i, n;
     generate
-        if (LAYER_BITS == {LAYERS{WIDEST}}) begin : g_same_width
-            assign rd_data = read;
-        end else begin : g_extend
-            wire [LAYERS*BITS-1:0] masks;
-            for (k = 0; k < LAYERS; k = k + 1) begin : g_layer
-                assign masks[k*BITS +: BITS] = {BITS{1'b1}} >> (BITS - LAYER_BITS[32*k +: 32]);
-            end
-            wire [BITS-1:0] used = masks[rd_layer*BITS +: BITS];
-            wire [BITS-1:0] sign = used ^ (used >> 1);
+        if (EXTRA == 0) begin : g_one_memory
+            assign stored = low;
+        end else begin : g_two_memories
+            // A row before the first wraps round, and so lies past the depth too.
+            wire [ROW_BITS:0] written = {1'b0, row[ROW_BITS-1:0]} - EXTRA_FIRST[ROW_BITS:0];
+            wire [ROW_BITS:0] wanted  = {1'b0, rd_row} - EXTRA_FIRST[ROW_BITS:0];
+            wire [LANES*EXTRA-1:0] high;
+
+            stuckat_memory #(
+                .BITS(EXTRA), .LANES(LANES), .DEPTH(EXTRA_DEPTH), .ROW_BITS(ROW_BITS + 1), .FILE(EXTRA_FILE)
+            ) memory (
+                .clk(clk), .wr_en(write && written < EXTRA_DEPTH[ROW_BITS:0]), .wr_row(written), .wr_lane(lane),
+                .wr_data(to_write[WORD-1:BITS]), .rd_en(rd_en),
+                .rd_row(wanted < EXTRA_DEPTH[ROW_BITS:0] ? wanted : {(ROW_BITS + 1){1'b0}}), .rd_data(high)
+            );
 
             for (i = 0; i < LANES; i = i + 1) begin : g_lane
-                wire [BITS-1:0] word = read[i*BITS +: BITS];
-                assign rd_data[i*BITS +: BITS] = |(word & sign) ? word | ~used : word & used;
+                assign stored[i*WORD +: WORD] = {high[i*EXTRA +: EXTRA], low[i*BITS +: BITS]};
             end
+        end
+
+        // ---- Each layer's code and sign extension ----
+
+        if (LAYER_BITS == {LAYERS{WIDEST}} && CODE == 0) begin : g_plain
+            assign to_write = data[WORD-1:0];
+            assign rd_data  = read;
+            assign rd_flags = 2'b00;
+        end else begin : g_per_layer
+            localparam LAYER_INDEX = LAYERS > 1 ? $clog2(LAYERS) : 1;
+            wire [WORD-1:0] encoded_for [0:LAYERS-1];
+            wire [LANES*BITS+1:0] decoded_for [0:LAYERS-1];
+
+            for (n = 0; n < LAYERS; n = n + 1) begin : g_layer
+                localparam integer OWN = LAYER_BITS[32*n +: 32], STORED = stored_bits(n), LIKE = first_like(n);
+
+                if (LIKE == n) begin : g_own
+                    wire [LANES*BITS-1:0] values;
+                    wire [LANES-1:0] corrected, uncorrectable;
+                    wire [LANES*STORED-1:0] encoded;  // every lane's is the same
+
+                    for (i = 0; i < LANES; i = i + 1) begin : g_lane
+                        wire [OWN-1:0] value;
+                        stuckat_code #(.BITS(OWN), .CODE(code_of(n)), .STORED_BITS(STORED)) code (
+                            .plain(data[OWN-1:0]), .encoded(encoded[i*STORED +: STORED]),
+                            .word(read[i*WORD +: STORED]), .decoded(value),
+                            .corrected(corrected[i]), .uncorrectable(uncorrectable[i])
+                        );
+                        assign values[i*BITS +: BITS] = {{(BITS - OWN){value[OWN-1]}}, value};
+                    end
+
+                    wire [WORD-1:0] word_in = {{(WORD - STORED){1'b0}}, encoded[STORED-1:0]};
+                    wire [LANES*BITS+1:0] row_out = {|uncorrectable, |corrected, values};
+                    wire unused = &{1'b0, encoded};
+                end
+            end
+
+            for (n = 0; n < LAYERS; n = n + 1) begin : g_choice
+                localparam integer LIKE = first_like(n);
+                assign encoded_for[n] = g_layer[LIKE].g_own.word_in;
+                assign decoded_for[n] = g_layer[LIKE].g_own.row_out;
+            end
+
+            assign to_write = encoded_for[LAYERS > 1 ? layer[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}}];
+            assign {rd_flags, rd_data} = decoded_for[LAYERS > 1 ? rd_layer[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}}];
         end
     endgenerate
 

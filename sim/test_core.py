@@ -1,5 +1,7 @@
 """One core alone, with no images: it is loaded through the configuration port."""
 
+from dataclasses import replace
+
 import cocotb
 import numpy as np
 from cocotb.triggers import RisingEdge
@@ -21,7 +23,7 @@ async def gives_the_last_accumulators(dut):
     dut.s_axis_tvalid.value, dut.m_axis_tready.value = 0, 1
     configurator = Configurator(dut)
     await configurator.reset()
-    await configurator.configure(commands.load(LAYOUT))
+    await configurator.configure(replace(command, copy=0) for command in commands.load(LAYOUT))
     raw = NETWORK.encode(X)
     expected = NETWORK.forward(raw).accumulators[:, -NETWORK.outputs :] % (1 << LAYOUT.acc_bits)
     waiting, seen = raw.ravel().tolist(), []

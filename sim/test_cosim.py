@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from benches import SEED, mutant
-from cases import CONFORMANCE, SCHEMES, conformance, random_faults, random_network, scheme
+from cases import CODED, CONFORMANCE, SCHEMES, conformance, random_faults, random_network, scheme
 from stuckat import (
     PLAIN,
     TMR,
@@ -48,10 +48,10 @@ def test_every_stuck_bit_of_a_small_network(redundancy, wrong):
     assert (result.faults, result.mismatches, result.wrong) == (504 * redundancy.copies, 0, wrong)
 
 
-@pytest.mark.parametrize("n", range(20))
+@pytest.mark.parametrize("n", range(32))
 def test_random_networks_under_combined_faults(n):
     network, x = random_network([SEED, n, 1])
-    design, rng = Design(network, SCHEMES[n % 5]), np.random.default_rng([SEED, n])
+    design, rng = Design(network, (*SCHEMES, *CODED)[n % 8]), np.random.default_rng([SEED, n])
     fault_sets = [random_faults(rng, design, count) for count in (0, 1, 1, 1, 1, 2, 2, 3, 3, 6, 20)]
     tally = tally_sets(design, Icarus(lanes=n % 6 + 1), network.encode(x), fault_sets, None, False)
     assert tally.mismatch is None

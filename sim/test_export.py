@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cases import CONFORMANCE, SCHEMES, conformance
+from cases import CODED, CONFORMANCE, SCHEMES, conformance
 from stuckat import Design, FaultList, export, load_data, predict
 
 
@@ -22,7 +22,14 @@ def self_check(folder):
 @pytest.mark.parametrize(("n", "name"), list(enumerate(CONFORMANCE)))
 def test_it_stands_alone(tmp_path, n, name):
     network, x = conformance(name)
-    export(network, tmp_path / "a", x if n % 2 else None, redundancy=SCHEMES[n % 4], lanes=n + 1, slots=n % 3)
+    export(
+        network,
+        tmp_path / "a",
+        x if n % 2 else None,
+        redundancy=(*SCHEMES[:4], *CODED)[n],
+        lanes=n + 1,
+        slots=n % 3,
+    )
     assert self_check(Path(shutil.move(tmp_path / "a", tmp_path / "moved away")))
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cases import CONFORMANCE, SCHEMES, conformance, random_network
+from cases import CODED, CONFORMANCE, SCHEMES, conformance, random_network
 from stuckat import Design
 from stuckat.board.identity import board_parameters, write_board_design
 from stuckat.rtl.tools import run_tool
@@ -24,6 +24,6 @@ def test_modules(folder, module):
 @pytest.mark.parametrize("n", range(20))
 def test_designs(folder, n):
     network, _ = conformance(list(CONFORMANCE)[n]) if n < len(CONFORMANCE) else random_network(n)
-    layout = Layout(Design(network, SCHEMES[n % 5]), lanes=n % 3 + 1, slots=n % 4)
+    layout = Layout(Design(network, (*SCHEMES, *CODED)[n % 8]), lanes=n % 3 + 1, slots=n % 4)
     flags = [f"-G{name}={value}" for name, value in board_parameters(layout, 104).items()]
     assert lint(folder, "stuckat_board", write_board_design(layout, folder), *flags) == []

@@ -11,7 +11,7 @@ import pytest
 from cocotb.triggers import ClockCycles
 
 from benches import SEED, WAVES, parameter
-from cases import CONFORMANCE, SCHEMES, conformance, random_faults, random_network, raw_values
+from cases import CODED, CONFORMANCE, SCHEMES, conformance, random_faults, random_network, raw_values
 from stuckat import TMR, Design, FixedLayer, FixedNetwork, Format, Redundancy, load_network, save_network
 from stuckat.testbench import Driver, Layout, Monitor, Scoreboard, run_bench, write_design
 
@@ -20,7 +20,7 @@ class Bench:
     def __init__(self, dut, idle=0.0, stall=0.0):
         case = json.loads(Path("case.json").read_text())
         self.network = load_network("network.json")
-        self.design = Design(self.network, Redundancy(case["copies"], case["vote"]))
+        self.design = Design(self.network, Redundancy(**case["scheme"]))
         self.layout = Layout(self.design, case["lanes"])
         for name in ("LAYERS", "LANES", "COPIES", "VOTE", "SLOTS"):
             assert parameter(dut.mlp, name) == self.layout.parameters[name]
@@ -108,13 +108,13 @@ async def a_fault_survives_a_rewrite_and_vanishes_when_cleared(dut):
     faulty = await bench.check(faults, patterns=3)
     await bench.driver.inject()
     cleared = await bench.check(patterns=3)
-    assert (faulty.copies[0].accumulators != cleared.copies[0].accumulators).any()
+    assert (faulty.copies[0].accumulators != cleared.copies[0].accumulators).any() or faulty.flags.all()
     await bench.driver.load(bench.layout)
 
 
 def run_mlp(folder, network, x, scheme, lanes, hdl=None):
     save_network(network, folder / "network.json")
-    case = {**vars(scheme), "lanes": lanes, "raw": network.encode(x).tolist()}
+    case = {"scheme": vars(scheme), "lanes": lanes, "raw": network.encode(x).tolist()}
     (folder / "case.json").write_text(json.dumps(case))
     sources = write_design(Layout(Design(network, scheme), lanes), folder, hdl)
     return run_bench(sources, "stuckat_top", "test_mlp", folder, seed=SEED, waves=WAVES)
@@ -126,9 +126,9 @@ def test_conformance_networks(folder, name, scheme, lanes):
     assert len(run_mlp(folder, *conformance(name), scheme, lanes)) == 8
 
 
-@pytest.mark.parametrize("n", range(15))
+@pytest.mark.parametrize("n", range(16))
 def test_random_networks(folder, n):
-    assert len(run_mlp(folder, *random_network([SEED, n]), SCHEMES[n % 5], lanes=n % 7 + 1)) == 8
+    assert len(run_mlp(folder, *random_network([SEED, n]), (*SCHEMES, *CODED)[n % 8], lanes=n % 7 + 1)) == 8
 
 
 def extremes():

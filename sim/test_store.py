@@ -1,19 +1,24 @@
+from pathlib import Path
+
 import cocotb
 import numpy as np
+import pytest
 
 from benches import cycle, packed, start_clock
-from stuckat import Format
+from stuckat import Format, Redundancy
 from stuckat.faults.names import Effect
 from stuckat.faults.registers import FixedRegisters
 from stuckat.rtl.commands import Command, Op
 from stuckat.testbench.monitor import known
 
 WIDTHS = (3, 5)  # a layer per row
+SCHEMES = {0: Redundancy(), -1: Redundancy(ecc=True), 2: Redundancy(triplicate=(0, 2))}  # by layer 1's CODE
 
 
 @cocotb.test()
 async def reads_every_word_under_every_fault(dut):
     """The fault is armed once and the word rewritten under it; at the end it is disarmed."""
+    scheme = SCHEMES[int(Path("code").read_text())]
     await start_clock(dut)
     await cycle(dut, rst=1, cfg_valid=0, rd_en=0)
 
@@ -31,7 +36,7 @@ async def reads_every_word_under_every_fault(dut):
         return known(dut.rd_data)
 
     for layer, bits in enumerate(WIDTHS):
-        registers = FixedRegisters(Format(bits, 0), w=3)
+        registers = FixedRegisters(Format(bits, 0), w=3, code=scheme.code(layer, bits))
         await command(Op.WRITE, layer, lane=0, data=-2)
         effects = [Effect(value, bit) for bit in range(registers.bits) for value in ("0", "1", "flip")]
         for effect in effects + [Effect(value) for value in ("0", "+W", "-W", "neg")]:
@@ -51,6 +56,13 @@ async def reads_every_word_under_every_fault(dut):
             assert await read(layer) == packed([-2, value], 5)
 
 
-def test_store(bench):
-    parameters = {"LAYERS": 2, "LAYER_BITS": f"64'd{packed(WIDTHS, 32)}", "BITS": 5, "LANES": 2, "DEPTH": 2}
-    assert bench("stuckat_store", **parameters) == ["reads_every_word_under_every_fault"]
+@pytest.mark.parametrize("code", SCHEMES)
+def test_store(bench, folder, code):
+    (folder / "code").write_text(str(code))
+    per_layer = {"LAYER_BITS": WIDTHS, "END_ROW": (1, 2), "CODE": (min(code, 0), code)}
+    vectors = {name: f"64'h{packed(values, 32):x}" for name, values in per_layer.items()}
+    images = {"EXTRA_FILE": '"zeros.hex"'} if code > 0 else {}
+    (folder / "zeros.hex").write_text("0\n")
+    assert bench("stuckat_store", LAYERS=2, BITS=5, LANES=2, **vectors, **images) == [
+        "reads_every_word_under_every_fault"
+    ]

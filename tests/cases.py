@@ -15,6 +15,7 @@ CONFORMANCE = {
     for path in sorted(Path(__file__).parent.glob("conformance/*.json"))
 }
 SCHEMES = (PLAIN, Redundancy(2), Redundancy(3), TMR, Redundancy(5, vote=True))
+CODED = (Redundancy(ecc=True), Redundancy(triplicate=(3,)), Redundancy(3, vote=True, ecc=True))
 
 
 def conformance(name):

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cases import SCHEMES, pick, random_float_network, random_network, raw_values
+from cases import CODED, SCHEMES, pick, random_float_network, random_network, raw_values
 from stuckat import (
     Dataset,
     Execution,
@@ -49,7 +49,10 @@ def test_fixed_networks(seed):
     rng = np.random.default_rng(seed)
     network, x = random_network(seed)
     for kind in ("stuck-bit", pick(rng, KINDS)):
-        scheme, sample = pick(rng, [*SCHEMES[:4], SCHEMES[0], SCHEMES[0]]), pick(rng, [None, None, None, 100])
+        scheme, sample = (
+            pick(rng, [*SCHEMES[:4], SCHEMES[0], SCHEMES[0], *CODED[:2]]),
+            pick(rng, [None, None, None, 100]),
+        )
         assert_equal_campaigns(
             network,
             labelled(network, x, rng),

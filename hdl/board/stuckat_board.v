@@ -31,6 +31,7 @@ module stuckat_board #(
     wire [ACC_BITS-1:0] out_acc;
     wire [DECISION_BITS-1:0] out_decision;
     wire [COPIES-1:0] out_disagree;
+    wire [1:0] out_flags;
     wire unused_ready, unused_trace_valid;
     wire [128*COPIES-1:0] unused_trace;
 
@@ -43,14 +44,14 @@ module stuckat_board #(
     );
 
     stuckat_link #(
-        .INPUTS(INPUTS), .IN_BITS(IN_BITS), .BEAT_BITS(1 + COPIES + DECISION_BITS + OUT_BITS + ACC_BITS),
+        .INPUTS(INPUTS), .IN_BITS(IN_BITS), .BEAT_BITS(3 + COPIES + DECISION_BITS + OUT_BITS + ACC_BITS),
         .IDENTITY(IDENTITY), .TAG(TAG)
     ) link (
         .clk(clk), .rst(rst), .rx_valid(rx_valid), .rx_data(rx_data),
         .tx_valid(tx_valid), .tx_ready(tx_ready), .tx_data(tx_data),
         .net_rst(net_rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command),
         .in_data(in_data), .in_valid(in_valid),
-        .beat({out_last, out_disagree, out_decision, out_data, out_acc}),
+        .beat({out_last, out_flags, out_disagree, out_decision, out_data, out_acc}),
         .beat_valid(out_valid), .beat_ready(out_ready)
     );
 
@@ -59,7 +60,7 @@ module stuckat_board #(
         .s_axis_tdata(in_data), .s_axis_tvalid(in_valid), .s_axis_tready(unused_ready),
         .m_axis_tdata(out_data), .m_axis_tvalid(out_valid), .m_axis_tready(out_ready), .m_axis_tlast(out_last),
         .m_axis_acc(out_acc), .m_axis_decision(out_decision), .m_axis_disagree(out_disagree),
-        .trace_valid(unused_trace_valid), .trace_data(unused_trace)
+        .m_axis_flags(out_flags), .trace_valid(unused_trace_valid), .trace_data(unused_trace)
     );
 endmodule
 

@@ -32,6 +32,8 @@ from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
 from stuckat.studies.bringup.diagnosis import Comparison, Diagnosis, compare, diagnose
 from stuckat.studies.bringup.export import export
 from stuckat.studies.demo import Demo, demo
+from stuckat.studies.harden import Hardening, harden
+from stuckat.studies.held_out import trained_tolerance
 from stuckat.studies.papers.phatak_koren import reproduce_phatak_koren
 from stuckat.studies.papers.singh import reproduce_singh
 from stuckat.studies.precision import Precision, study_precision
@@ -61,6 +63,7 @@ __all__ = [
     "FixedLayer",
     "FixedNetwork",
     "Format",
+    "Hardening",
     "Icarus",
     "InputError",
     "Layer",
@@ -87,6 +90,7 @@ __all__ = [
     "diagnose",
     "export",
     "flatten",
+    "harden",
     "load_capture",
     "load_data",
     "load_network",
@@ -104,6 +108,7 @@ __all__ = [
     "synthesize",
     "to_fxp",
     "train",
+    "trained_tolerance",
     "with_interface",
     "worst_faults",
 ]

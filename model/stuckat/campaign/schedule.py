@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from stuckat.faults.lists import Indices
 from stuckat.rtl.tools import stop_all
 
 log = logging.getLogger(__name__)
+_Key = TypeVar("_Key")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class Job(Protocol):
@@ -58,12 +61,12 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _on_threads(
-    job: Job, chunks: Mapping[int, Indices], jobs: int
-) -> Generator[tuple[int, Tally], None, None]:
-    """Threads are enough: simulators are processes of their own, and the kernels release the GIL."""
+def on_threads(
+    work: Callable[[_Item], _Result], items: Mapping[_Key, _Item], jobs: int
+) -> Generator[tuple[_Key, _Result], None, None]:
+    """Each item's result as it finishes. Threads are enough: tools are processes, and kernels release the GIL."""
     with ThreadPoolExecutor(jobs) as pool:
-        futures = {pool.submit(job, chunk): start for start, chunk in chunks.items()}
+        futures = {pool.submit(work, item): key for key, item in items.items()}
         try:
             for future in as_completed(futures):
                 yield futures.pop(future), future.result()
@@ -116,7 +119,7 @@ def run_chunks(job: Job, indices: Indices, execution: Execution | None) -> Tally
         log.info("resuming: %s of %s faults were done already", f"{gathered.done:,}", f"{len(indices):,}")
     tell(gathered.done, len(indices))
     with closing(
-        on_cluster(job, chunks, how.scheduler) if how.scheduler else _on_threads(job, chunks, jobs)
+        on_cluster(job, chunks, how.scheduler) if how.scheduler else on_threads(job, chunks, jobs)
     ) as results:
         for start, tally in results:
             if store:

@@ -20,6 +20,7 @@ from stuckat.networks.quantize import FormatChoice, quantize
 from stuckat.readers.load import load_data, load_network
 from stuckat.readers.table import TableOptions
 from stuckat.report.networks import import_report, prediction_report, quantize_report, training_report
+from stuckat.studies.held_out import trained_tolerance
 from stuckat.training.problem import SCALES, TASKS
 from stuckat.training.train import ALGORITHMS, train
 
@@ -48,6 +49,8 @@ from stuckat.training.train import ALGORITHMS, train
     type=click.Choice(CLASS_CODES),
     help="Make each output a decision of its own, in this class code.",
 )
+@click.option("--fault-aware", is_flag=True, help="Train against the worst single fault.")
+@click.option("--kind", default="stuck-value", help="Of that fault: stuck-value or stuck-bit.")
 @click.option("--epochs", type=int, help="The most epochs to run.")
 @click.option("--rate", type=float, help="The learning rate.")
 @options.seed
@@ -56,14 +59,19 @@ def train_command(
     data: str,
     table: TableOptions,
     hidden: tuple[int, ...],
+    fault_aware: bool,
+    kind: str,
     destination: Path,
     output: Output,
     **settings: Any,
 ) -> int:
     """Train a float network."""
+    if not fault_aware:
+        options.refuse_given("without --fault-aware", "kind")
+    settings["fault_aware"] = kind if fault_aware else None
     trained = train(load_data(data, options=table), hidden or None, **settings)
     save_network(trained.network, destination)
-    return output.emit(training_report(trained))
+    return output.emit(training_report(trained, trained_tolerance(trained) if fault_aware else {}))
 
 
 def _formats(

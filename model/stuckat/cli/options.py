@@ -22,7 +22,7 @@ from stuckat.networks.dataset import Dataset
 from stuckat.networks.network import DECISIONS, Network
 from stuckat.readers.load import load_data, load_network
 from stuckat.readers.table import TableOptions
-from stuckat.redundancy.scheme import TMR, Redundancy
+from stuckat.redundancy.scheme import Redundancy
 from stuckat.report.content import Report
 from stuckat.report.figures import check_plot_path
 from stuckat.report.overview import with_overview
@@ -110,12 +110,16 @@ def _inputs(net: str, data: str, decision: str | None, table: TableOptions) -> I
     return Inputs(network, load_data(data, network, table), Source(arguments))
 
 
-def _redundancy(replicate: int | None, tmr: bool, nmr: int | None) -> Redundancy | None:
-    if (replicate is not None) + tmr + (nmr is not None) > 1:
+def _redundancy(
+    replicate: int | None, tmr: bool, nmr: int | None, ecc: bool, triplicate: tuple[int, ...]
+) -> Redundancy | None:
+    """None leaves it to the network's file."""
+    counts = [count for count in (replicate, 3 if tmr else None, nmr) if count is not None]
+    if len(counts) > 1:
         raise InputError("choose one of --replicate, --tmr and --nmr")
-    if nmr is not None:
-        return Redundancy(nmr, vote=True)
-    return TMR if tmr else None if replicate is None else Redundancy(replicate)
+    if not (counts or ecc or triplicate):
+        return None
+    return Redundancy(counts[0] if counts else 1, tmr or nmr is not None, ecc, triplicate)
 
 
 def _target(
@@ -223,6 +227,13 @@ redundancy = group(
     click.option("--replicate", type=int, metavar="G", help="Sum G copies of the network."),
     click.option("--tmr", is_flag=True, help="Take the median of three copies."),
     click.option("--nmr", type=int, metavar="N", help="Take the median of N copies, N odd."),
+    click.option("--ecc", is_flag=True, help="Guard the weights and biases with SECDED."),
+    click.option(
+        "--triplicate",
+        callback=integers,
+        metavar="K,...",
+        help="Keep the top K bits of each layer's words three times.",
+    ),
 )
 keep = group(
     "keep",

@@ -18,12 +18,14 @@ from stuckat.networks.file import save_network
 from stuckat.readers.builtin import sonar
 from stuckat.report.demo import demo_report
 from stuckat.report.figures import FORMATS
+from stuckat.report.harden import harden_report
 from stuckat.report.papers import save_folder
 from stuckat.report.phatak_koren import phatak_koren_report
 from stuckat.report.precision import precision_report
 from stuckat.report.replay import Source
 from stuckat.report.singh import singh_report
 from stuckat.studies.demo import demo
+from stuckat.studies.harden import harden
 from stuckat.studies.papers.phatak_koren import reproduce_phatak_koren
 from stuckat.studies.papers.singh import reproduce_singh
 from stuckat.studies.precision import BITS, TABLE_SIZES, study_precision
@@ -131,4 +133,24 @@ def precision_command(inputs: Inputs, destination: Path | None, output: Output, 
     return output.emit(precision_report(study), inputs.overview(FaultList(Design(chosen.network)), subject))
 
 
-COMMANDS = (demo_command, precision_command, reproduce_command)
+@click.command("harden")
+@options.inputs
+@click.option("--target", type=float, default=1.0, help="The tolerance to reach.")
+@options.kind()
+@click.option("--board", help="Also synthesise each scheme for this board.")
+@click.option("--lanes", type=click.IntRange(1), default=1, help="Multipliers in each copy, for that.")
+@options.output_file(
+    "Write the network with the recommended protection, ready for export and synth.", required=False
+)
+@options.seed
+@options.execution
+@options.output_with_plots
+def harden_command(inputs: Inputs, destination: Path | None, output: Output, **settings: Any) -> int:
+    """Compare the protection schemes, and recommend the cheapest that meets the target."""
+    study = harden(inputs.network, inputs.data, **settings)
+    if destination and study.recommended:
+        save_network(study.hardened(), destination)
+    return output.emit(harden_report(study))
+
+
+COMMANDS = (demo_command, harden_command, precision_command, reproduce_command)

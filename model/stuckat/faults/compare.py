@@ -44,6 +44,7 @@ def _pairs(
                 yield copy, k, "output", ours.hidden[:, units], theirs.hidden[:, units]
     yield None, last, "combined accumulator", model.accumulators, observed.accumulators
     yield None, last, "voter's flag word", model.disagree, observed.disagree
+    yield None, last, "memories' flag word", model.flags, observed.flags
     yield None, last, "output", model.outputs, observed.outputs
     yield None, last, "decision", model.decisions, observed.decisions
 

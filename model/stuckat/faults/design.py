@@ -12,7 +12,7 @@ from stuckat.errors import InputError
 from stuckat.faults.names import Effect, Fault
 from stuckat.faults.registers import FixedRegisters, FloatRegisters
 from stuckat.networks.activations import SQUASHES
-from stuckat.networks.fixed import FixedLayer, FixedNetwork
+from stuckat.networks.fixed import FixedLayer, FixedNetwork, require_fixed
 from stuckat.networks.network import Layer, Network
 from stuckat.redundancy.scheme import Redundancy
 
@@ -41,6 +41,12 @@ class Design:
         vars(self).update(network=network, redundancy=redundancy or Redundancy(**network.redundancy), w=w)
         if self.w is not None and not (math.isfinite(self.w) and self.w >= 0):
             raise InputError(f"W is a magnitude, so it must be finite and not negative; got {self.w}")
+        if self.redundancy.is_coded:
+            require_fixed(self.network, "a code on the memories")
+        if len(tops := self.redundancy.triplicate) not in (0, 1, len(self.network.layers)):
+            raise InputError(
+                f"give the bits to triplicate for each of {len(self.network.layers)} layers; got {len(tops)}"
+            )
         if isinstance(self.network, FixedNetwork):
             self.network.accumulator_bits(len(self.network.layers) - 1, self.redundancy.summed)
 
@@ -58,9 +64,14 @@ class Design:
         layer = self.network.layers[k]
         if not isinstance(layer, FixedLayer):
             return FloatRegisters(self.stuck_magnitude)
-        return FixedRegisters(
-            layer.weight_format if part == "weight" else layer.bias_format, self.stuck_magnitude
-        )
+        format = layer.weight_format if part == "weight" else layer.bias_format
+        return FixedRegisters(format, self.stuck_magnitude, self.redundancy.code(k, format.bits))
+
+    @property
+    def stored_bits(self) -> int:
+        """Of all weights and biases, with their check bits, in all copies."""
+        parts = [(k, part) for k in range(len(self.network.layers)) for part in ("weight", "bias")]
+        return self.redundancy.copies * sum(self.stored(*p).size * self.registers(*p).bits for p in parts)
 
     def node_level(self, k: int, effect: Effect) -> int | float:
         """What a stuck node of layer k passes on: a hidden output, or a last-layer accumulator.

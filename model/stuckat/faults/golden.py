@@ -9,6 +9,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.faults.design import Design
 from stuckat.faults.names import Effect, Fault
+from stuckat.faults.registers import FixedRegisters
 from stuckat.networks.network import Trace
 
 
@@ -20,14 +21,29 @@ class Run:
     outputs: Array
     decisions: Array
     disagree: Array  # per output, bit c is set if copy c was outvoted
+    flags: Array  # one column: CORRECTED | UNCORRECTABLE, from any word of any copy
     copies: Sequence[Trace] = ()  # empty where a target cannot see inside
+
+
+def _by_site(faults: Sequence[Fault]) -> dict[tuple[int, str, tuple[int, ...]], list[Effect]]:
+    effects = defaultdict(list)
+    for fault in faults:
+        effects[fault.layer, fault.part, fault.index].append(fault.effect)
+    return effects
+
+
+def _flags(design: Design, faults: Sequence[Fault]) -> int:
+    """What one copy's decoders raise. An inference reads every word, so no pattern matters."""
+    flags = 0
+    for (k, part, index), applied in _by_site(faults).items():
+        if part != "node" and isinstance(registers := design.registers(k, part), FixedRegisters):
+            flags |= int(registers.code.flags(registers.words(design.stored(k, part)[index], applied)))
+    return flags
 
 
 def run_copy(design: Design, x: Array, faults: Sequence[Fault]) -> Trace:
     """One copy with its faults. Those on one register apply in the order given."""
-    effects: dict[tuple[int, str, tuple[int, ...]], list[Effect]] = defaultdict(list)
-    for fault in faults:
-        effects[fault.layer, fault.part, fault.index].append(fault.effect)
+    effects = _by_site(faults)
 
     def read(k: int, part: str) -> Array:
         values = design.stored(k, part)
@@ -48,13 +64,15 @@ def run_copy(design: Design, x: Array, faults: Sequence[Fault]) -> Trace:
     return design.network.forward(x, parameters, stick_nodes)
 
 
-def combine_copies(design: Design, copies: Sequence[Trace]) -> Run:
+def combine_copies(design: Design, copies: Sequence[Trace], flags: int = 0) -> Run:
     """The combiner, the last activation and the decision."""
     network, last = design.network, len(design.network.layers) - 1
     stacked = np.stack([trace.accumulators[:, network.units_of(last)] for trace in copies])
     combined, disagree = design.redundancy.combine(stacked)
     outputs = network.activate(last, design.redundancy.mean(combined))
-    return Run(combined, outputs, network.decide(combined), disagree, copies)
+    return Run(
+        combined, outputs, network.decide(combined), disagree, np.full((len(outputs), 1), flags), copies
+    )
 
 
 def run_design(design: Design, x: Array, faults: Sequence[Fault] = (), healthy: Trace | None = None) -> Run:
@@ -62,11 +80,12 @@ def run_design(design: Design, x: Array, faults: Sequence[Fault] = (), healthy: 
 
     `healthy` is a fault-free copy's trace on the same patterns, if the caller has one already.
     """
-    copies = []
+    copies, flags = [], 0
     for copy in range(design.redundancy.copies):
         if own := [fault for fault in faults if (fault.copy or 0) == copy]:
             copies.append(run_copy(design, x, own))
+            flags |= _flags(design, own)
         else:
             healthy = healthy or run_copy(design, x, ())
             copies.append(healthy)
-    return combine_copies(design, copies)
+    return combine_copies(design, copies, flags)

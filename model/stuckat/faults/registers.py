@@ -10,6 +10,7 @@ from stuckat.arrays import Array
 from stuckat.faults.names import Effect
 from stuckat.fixedpoint.formats import Format
 from stuckat.fixedpoint.rounding import signed
+from stuckat.redundancy.codes import Code
 
 
 class Masks(NamedTuple):
@@ -39,13 +40,15 @@ class FixedRegisters:
 
     format: Format
     w: float
+    code: Code
 
     @property
     def bits(self) -> int:
-        """The width of a stored word: the bits that can be faulty."""
-        return self.format.bits
+        """The width of a stored word: the bits that can be faulty, check bits included."""
+        return self.format.bits + self.code.check_bits
 
     def masks(self, effect: Effect) -> Masks:
+        """A whole-word fault takes the data bits, and leaves the check bits as they were stored."""
         if effect.bit is not None:
             bit = 1 << effect.bit
             return {"0": Masks(bit, 0), "1": Masks(bit, bit), "flip": Masks(0, bit)}[effect.value]
@@ -56,14 +59,14 @@ class FixedRegisters:
 
     def words(self, stored: Array, effects: Sequence[Effect] = ()) -> Array:
         """The unsigned words that leave the memory, with `effects` applied in order."""
-        word = stored & ((1 << self.format.bits) - 1)
+        word = self.code.encode(stored & ((1 << self.format.bits) - 1))
         for effect in effects:
             word = sabotage(word, self.masks(effect))
         return word
 
     def value(self, words: Array) -> Array:
         """What the datapath receives."""
-        return signed(words, self.format.bits)
+        return signed(self.code.decode(words), self.format.bits)
 
 
 @dataclass(frozen=True)

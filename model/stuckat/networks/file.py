@@ -39,6 +39,8 @@ class _Scaling(_Strict):
 class _Redundancy(_Strict):
     copies: int = 1
     vote: bool = False
+    ecc: bool = False
+    triplicate: list[int] = []
 
 
 class _Layer(_Strict):

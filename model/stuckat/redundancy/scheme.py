@@ -1,4 +1,4 @@
-"""N copies of a network and the combiner of their last accumulators."""
+"""N copies of a network, the combiner of their last accumulators, and the code on their memories."""
 
 from dataclasses import asdict, dataclass, replace
 
@@ -7,19 +7,34 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.networks.network import Network
+from stuckat.redundancy.codes import Code, Secded, Triplicated
 
 MAX_GROUPS = 1024
 MAX_VOTERS = 63
+MAX_WORD_BITS = 63
 
 
 @dataclass(frozen=True)
 class Redundancy:
-    """Replication sums the copies' last accumulators; n-MR (`vote`) takes their median."""
+    """Replication sums the copies' last accumulators; n-MR (`vote`) takes their median.
+
+    Within each copy, the weights and biases may be guarded by SECDED (`ecc`), or by keeping their top
+    `triplicate[k]` bits three times in layer k. One number there stands for every layer.
+    """
 
     copies: int = 1
     vote: bool = False
+    ecc: bool = False
+    triplicate: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(
+            self, "triplicate", tuple(map(int, self.triplicate)) if any(self.triplicate) else ()
+        )
+        if min(self.triplicate, default=0) < 0 or (self.ecc and self.triplicate):
+            raise InputError(
+                "words are guarded by ECC, or by triplicating 0 or more top bits, and not by both"
+            )
         if self.vote and (self.copies % 2 == 0 or not 1 <= self.copies <= MAX_VOTERS):
             raise InputError(f"voting needs an odd number of copies, up to {MAX_VOTERS}; got {self.copies}")
         if not 1 <= self.copies <= MAX_GROUPS:
@@ -27,8 +42,30 @@ class Redundancy:
 
     def __str__(self) -> str:
         if self.vote:
-            return "TMR" if self.copies == 3 else f"{self.copies}-MR"
-        return "plain" if self.copies == 1 else f"replicated x{self.copies}"
+            parts = ["TMR" if self.copies == 3 else f"{self.copies}-MR"]
+        else:
+            parts = [f"replicated x{self.copies}"] * (self.copies > 1)
+        parts += ["ECC"] * self.ecc + [f"top {self._tops} bits triplicated"] * bool(self.triplicate)
+        return " with ".join(parts) or "plain"
+
+    @property
+    def _tops(self) -> str:
+        return ",".join(map(str, self.triplicate))
+
+    @property
+    def is_coded(self) -> bool:
+        return self.ecc or bool(self.triplicate)
+
+    def code(self, k: int, bits: int) -> Code:
+        """For layer k's words of `bits` bits."""
+        if self.ecc:
+            return Secded(bits)
+        top = min(self.triplicate[k % len(self.triplicate)], bits) if self.triplicate else 0
+        if bits + 2 * top > MAX_WORD_BITS:
+            raise InputError(
+                f"{top} triplicated bits make a word of {bits + 2 * top}, past the limit of {MAX_WORD_BITS}"
+            )
+        return Triplicated(bits, top) if top else Code(bits)
 
     def applied_to(self, network: Network) -> Network:
         """The network with this scheme as its own, which its file then records."""
@@ -38,8 +75,10 @@ class Redundancy:
     def options(self) -> list[str]:
         """The command-line options that ask for this scheme."""
         if self.vote:
-            return ["--tmr"] if self.copies == 3 else ["--nmr", str(self.copies)]
-        return ["--replicate", str(self.copies)] if self.copies > 1 else []
+            copies = ["--tmr"] if self.copies == 3 else ["--nmr", str(self.copies)]
+        else:
+            copies = ["--replicate", str(self.copies)] * (self.copies > 1)
+        return copies + ["--ecc"] * self.ecc + ["--triplicate", self._tops] * bool(self.triplicate)
 
     @property
     def summed(self) -> int:

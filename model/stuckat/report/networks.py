@@ -1,20 +1,24 @@
 """Reports on training, quantising and running a network."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from stuckat.campaign.predict import Prediction
+from stuckat.campaign.results import Campaign
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Network
 from stuckat.networks.quantize import Quantized, formats_of
+from stuckat.redundancy.codes import CORRECTED, UNCORRECTABLE
 from stuckat.report.content import Report, Table, count, percent
 from stuckat.training.train import Trained
 
 SHOWN_PATTERNS = 20
 
 
-def training_report(trained: Trained) -> Report:
+def training_report(trained: Trained, campaigns: Mapping[str, Campaign]) -> Report:
+    """`campaigns` are those of a fault-aware network."""
     network, train, test = trained.network, trained.train, trained.test
     data: dict[str, Any] = {
         "patterns": len(train) + len(test or ()),
@@ -44,8 +48,14 @@ def training_report(trained: Trained) -> Report:
         f"{count(trained.epochs, 'epoch')}: {'MSE' if regression else 'accuracy'} {' and '.join(scores)}."
     )
     notes = ["It ran out of epochs before every output was within 5% of its target."] * (
-        trained.converged is False
+        trained.converged is False and not campaigns
     )
+    for key, run in campaigns.items():
+        data |= {f"{key}_tolerance": run.tolerance, f"{key}_critical": run.critical}
+        notes.append(
+            f"On the {'training' if key == 'train' else 'held-out'} patterns, {run.critical:,} of {run.faults:,} "
+            f"{run.fault_list.kind} faults are critical: tolerance {percent(run.tolerance, 3)}."
+        )
     return Report("Training", verdict, data, notes=notes)
 
 
@@ -109,6 +119,10 @@ def prediction_report(run: Prediction) -> Report:
         name: getattr(run, name).tolist() for name in ("accumulators", "outputs", "decisions", "disagree")
     }
     data |= {"patterns": patterns, "accuracy": run.accuracy, "labels": network.labels}
+    data |= {
+        name: (run.flags[:, 0] & bit > 0).tolist()
+        for name, bit in (("corrected", CORRECTED), ("uncorrectable", UNCORRECTABLE))
+    }
     raw = "raw " if isinstance(network, FixedNetwork) else ""
     columns = {"accumulators": run.accumulators, f"{raw}outputs": run.outputs, "decisions": run.decisions}
     if run.disagree.any():
@@ -126,6 +140,8 @@ def prediction_report(run: Prediction) -> Report:
     rows = [(n, *cells) for n, cells in enumerate(zip(*shown.values(), strict=True))]
     accuracy = "" if run.accuracy is None else f"; accuracy {percent(run.accuracy, 2)}"
     notes = [f"The first {SHOWN_PATTERNS} are shown; --json gives them all."] * (patterns > SHOWN_PATTERNS)
+    notes += ["The memories' code corrected a word."] * any(data["corrected"])
+    notes += ["The memories' code flagged a word that it could not correct."] * any(data["uncorrectable"])
     table = Table("", ("pattern", *shown), rows)
     return Report(
         "Prediction", f"Ran {count(patterns, 'pattern')}{accuracy}.", data, notes=notes, tables=[table]

@@ -126,8 +126,9 @@ class Layout:
                 entries += table
         return entries, [*(bases[table] for table in tables), 0]
 
-    def _store_image(self, part: str) -> Image:
-        rows, widths = [], []
+    def _store_images(self, part: str, stem: str) -> dict[str, Image]:
+        """The low bits of every word; and the check bits past them, over the layers that have any."""
+        rows, stored_bits = [], []
         for k, layer in enumerate(self.network.layers):
             registers = self.design.registers(k, part)
             words = registers.words(self.design.stored(k, part))
@@ -135,13 +136,19 @@ class Layout:
                 padded = np.pad(words, ((0, -layer.units % self.lanes), (0, 0)))
                 words = padded.reshape(-1, self.lanes, layer.fan_in).transpose(0, 2, 1)
             rows.append(words.reshape(-1, self.lanes if part == "weight" else 1))
-            widths.append(registers.bits)
-        return Image(np.vstack(rows), max(widths))
+            stored_bits.append(registers.bits)
+        bits = max(getattr(layer, f"{part}_format").bits for layer in self.network.layers)
+        images = {stem: Image(np.vstack(rows), bits)}
+        if wide := [k for k, stored in enumerate(stored_bits) if stored > bits]:
+            images[f"{stem}_extra"] = Image(
+                np.vstack(rows[wide[0] : wide[-1] + 1]) >> bits, max(stored_bits) - bits
+            )
+        return images
 
     @cached_property
     def images(self) -> dict[str, Image]:
         """The memories' contents, by the stem of their file names."""
-        images = {"weights": self._store_image("weight"), "biases": self._store_image("bias")}
+        images = self._store_images("weight", "weights") | self._store_images("bias", "biases")
         if entries := self._tables[0]:
             bits = max(self.network.source_format(k).bits for k in range(len(self.network.layers)))
             images["tables"] = Image(np.array(entries)[:, None], bits)
@@ -161,6 +168,8 @@ class Layout:
         """The parameters of stuckat_mlp."""
         network, layers = self.network, self.network.layers
         files = {"WEIGHT": "weights", "BIAS": "biases", "TABLE": "tables", "OUTPUT": "output_table"}
+        files |= {"WEIGHT_EXTRA": "weights_extra", "BIAS_EXTRA": "biases_extra"}
+        widths = (max(layer.weight_format.bits, layer.bias_format.bits) for layer in layers)
         return {
             "LAYERS": len(layers),
             "INPUTS": network.inputs,
@@ -178,6 +187,7 @@ class Layout:
             "READS_ALL": [int(layer.reads == "all") for layer in layers],
             "WEIGHT_BITS": [layer.weight_format.bits for layer in layers],
             "BIAS_BITS": [layer.bias_format.bits for layer in layers],
+            "CODE": [self.design.redundancy.code(k, bits).number for k, bits in enumerate(widths)],
             "BIAS_SHIFT": [network.bias_shift(k) for k in range(len(layers))],
             "OUT_BITS": [layer.output_format.bits for layer in layers],
             "OUT_SHIFT": [effective_shift(network.output_shift(k)) for k in range(len(layers))],

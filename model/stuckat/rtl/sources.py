@@ -56,6 +56,7 @@ def top_ports(layout: Layout) -> list[tuple[str, int, str]]:
         ("output", layout.acc_bits, "m_axis_acc"),
         ("output", layout.decision_bits, "m_axis_decision"),
         ("output", layout.copies, "m_axis_disagree"),
+        ("output", 2, "m_axis_flags"),
         ("output", 1, "trace_valid"),
         ("output", 128 * layout.copies, "trace_data"),
     ]

@@ -15,7 +15,7 @@ _MOST_FAULTS, _MOST_FOR_REGRESSION = 50_000_000, 100_000
 @dataclass(frozen=True)
 class Overview:
     campaign: Campaign
-    replication: Replication | None  # None for regression, and beside a sample
+    replication: Replication | None  # None for regression, for coded memories, and beside a sample
 
 
 def overview(
@@ -35,6 +35,6 @@ def overview(
             redundancy=design.redundancy,
             sample=sample,
         )
-    if replication is None and campaign.decisions and not campaign.sample:
+    if replication is None and campaign.decisions and not campaign.sample and not design.redundancy.is_coded:
         replication = study_replication(network, data, kind=faults.kind, keep=faults.keep, w=design.w)
     return Overview(campaign, replication)

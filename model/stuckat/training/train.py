@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +15,7 @@ from stuckat.networks.activations import ACTIVATIONS, SQUASHES
 from stuckat.networks.dataset import Dataset, accuracy, expected_decisions
 from stuckat.networks.network import MAX_PARAMETERS, Network, check_choice
 from stuckat.training.cascade import cascade
+from stuckat.training.fault_aware import train_against
 from stuckat.training.layered import Fit, Recipe, adam, backprop, rprop
 from stuckat.training.problem import Coding, Problem, code_targets, fit_scaling, hold_out
 
@@ -29,7 +31,10 @@ class Trained:
     train: Dataset
     test: Dataset | None
     epochs: int
-    converged: bool | None  # whether every output is within 5% of its target, where that is the rule
+    converged: (
+        bool | None
+    )  # every output is within 5% of its target; or, fault-aware, every fault is tolerated
+    fault_aware: str | None
 
     def accuracy_on(self, data: Dataset) -> float | None:
         run = run_design(Design(self.network), self.network.encode(data.x))
@@ -80,6 +85,7 @@ def train(
     test: float = 0.25,
     task: str | None = None,
     code: str | None = None,
+    fault_aware: str | None = None,
     epochs: int | None = None,
     rate: float | None = None,
     seed: int = 0,
@@ -89,10 +95,14 @@ def train(
     `hidden` is 24 by default; for `cascade` it is the most units to add, by default 100.
     The hidden `activation` is sigmoid by default, or tanh for regression. `task` is told from the labels
     unless given. A class `code`, `one-hot` or `binary`, makes each output a decision of its own.
+    `fault_aware` names a kind, `stuck-value` or `stuck-bit`, whose worst single fault it trains against.
     """
     if data.y is None:
         raise InputError("training needs labels or targets, and the data has none")
     check_choice("algorithm", algorithm, ALGORITHMS)
+    if fault_aware and algorithm != "adam":
+        raise InputError(f"fault-aware training uses adam, and cannot use {algorithm}")
+    method = partial(train_against, fault_aware) if fault_aware else ALGORITHMS[algorithm]
     coding = code_targets(data.y, task, code)
     activation = activation or ("tanh" if coding.decision == "none" else "sigmoid")
     check_choice("activation", activation, ACTIVATIONS)
@@ -117,9 +127,9 @@ def train(
     recipe = Recipe(sizes, activation, epochs, rate)
     with np.errstate(over="ignore", invalid="ignore"):  # divergence is reported once, at the end
         if coding.decision == "none":
-            fit = _fit_in_standard_units(ALGORITHMS[algorithm], problem, recipe, rng)
+            fit = _fit_in_standard_units(method, problem, recipe, rng)
         else:
-            fit = ALGORITHMS[algorithm](problem, recipe, rng)
+            fit = method(problem, recipe, rng)
     network = Network(
         fit.layers,
         coding.decision,
@@ -130,5 +140,10 @@ def train(
         label_column=data.label_column,
     )
     return Trained(
-        network, data.take(~held), data.take(held) if held.any() else None, fit.epochs, fit.converged
+        network,
+        data.take(~held),
+        data.take(held) if held.any() else None,
+        fit.epochs,
+        fit.converged,
+        fault_aware,
     )

@@ -79,7 +79,7 @@ int main(int argc, char** argv) {
                 trace_file.write(reinterpret_cast<const char*>(top.trace_data.data()), sizeof top.trace_data);
             if (top.m_axis_tvalid) {
                 const uint64_t beat[] = {top.m_axis_acc, top.m_axis_tdata, top.m_axis_decision,
-                                         top.m_axis_disagree, top.m_axis_tlast};
+                                         top.m_axis_disagree, top.m_axis_flags, top.m_axis_tlast};
                 beat_file.write(reinterpret_cast<const char*>(beat), sizeof beat);
                 ++beats;
             }

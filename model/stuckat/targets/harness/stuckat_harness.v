@@ -28,6 +28,7 @@ module stuckat_harness #(
     wire [ACC_BITS-1:0] out_acc;
     wire [DECISION_BITS-1:0] out_decision;
     wire [COPIES-1:0] out_disagree;
+    wire [1:0] out_flags;
     wire [128*COPIES-1:0] trace_data;
 
     stuckat_top dut (
@@ -35,7 +36,7 @@ module stuckat_harness #(
         .s_axis_tdata(stimulus[sent]), .s_axis_tvalid(in_valid), .s_axis_tready(in_ready),
         .m_axis_tdata(out_data), .m_axis_tvalid(out_valid), .m_axis_tready(1'b1), .m_axis_tlast(out_last),
         .m_axis_acc(out_acc), .m_axis_decision(out_decision), .m_axis_disagree(out_disagree),
-        .trace_valid(trace_valid), .trace_data(trace_data)
+        .m_axis_flags(out_flags), .trace_valid(trace_valid), .trace_data(trace_data)
     );
 
     initial begin
@@ -64,7 +65,7 @@ module stuckat_harness #(
         if (writing) begin
             if (trace_valid) $fdisplay(trace_file, "%h", trace_data);
             if (out_valid || unknown) begin
-                $fdisplay(beat_file, "%h", {word(unknown ? 1'bx : out_last), word(out_disagree),
+                $fdisplay(beat_file, "%h", {word(unknown ? 1'bx : out_last), word(out_flags), word(out_disagree),
                                             word(out_decision), word(out_data), word(out_acc)});
                 received <= received + 1;
                 if (received == BEATS - 1) begin

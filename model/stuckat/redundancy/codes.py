@@ -1,0 +1,117 @@
+"""Codes that guard a stored word. The twins of hdl/stuckat_code.v.
+
+A word is unsigned: the data in its low `bits` bits, and the check bits above them.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from stuckat.arrays import Array
+
+#: The flags that a decoder raises.
+CORRECTED, UNCORRECTABLE = 1, 2
+
+
+@dataclass(frozen=True)
+class Code:
+    """No code: the word is the data. A new code overrides all of this, and adds a branch to the Verilog."""
+
+    bits: int
+
+    @property
+    def check_bits(self) -> int:
+        return 0
+
+    @property
+    def number(self) -> int:
+        """The Verilog's CODE."""
+        return 0
+
+    def encode(self, data: Array) -> Array:
+        return data
+
+    def decode(self, word: Array) -> Array:
+        """The data, in the low bits."""
+        return word
+
+    def flags(self, word: Array) -> Array:
+        return np.zeros_like(word)
+
+
+@dataclass(frozen=True)
+class Triplicated(Code):
+    """Two more copies of the top bits, read back by majority."""
+
+    top: int
+
+    @property
+    def check_bits(self) -> int:
+        return 2 * self.top
+
+    @property
+    def number(self) -> int:
+        return self.top
+
+    def _copies(self, word: Array) -> tuple[Array, ...]:
+        return tuple(word >> (self.bits + n * self.top) & ((1 << self.top) - 1) for n in (-1, 0, 1))
+
+    def encode(self, data: Array) -> Array:
+        top = data >> (self.bits - self.top)
+        return np.asarray(data | top << self.bits | top << (self.bits + self.top))
+
+    def decode(self, word: Array) -> Array:
+        a, b, c = self._copies(word)
+        rest = self.bits - self.top
+        return np.asarray((a & b | a & c | b & c) << rest | word & ((1 << rest) - 1))
+
+    def flags(self, word: Array) -> Array:
+        a, b, c = self._copies(word)
+        return np.where((a != b) | (a != c), CORRECTED, 0)
+
+
+def _parity(word: Array) -> Array:
+    return np.asarray(np.bitwise_count(word) & 1, dtype=np.int64)
+
+
+@dataclass(frozen=True)
+class Secded(Code):
+    """A Hamming code with an overall parity bit on top: it corrects one bad bit, and flags two."""
+
+    @cached_property
+    def _columns(self) -> list[int]:
+        """Each data bit's syndrome: the numbers that are no power of two."""
+        return [n for n in range(3, 64) if n & (n - 1)][: self.bits]
+
+    @property
+    def check_bits(self) -> int:
+        return self._columns[-1].bit_length() + 1
+
+    @property
+    def number(self) -> int:
+        return -1
+
+    def _hamming(self, word: Array) -> Array:
+        total = np.zeros_like(word)
+        for check in range(self.check_bits - 1):
+            covered = sum(1 << bit for bit, column in enumerate(self._columns) if column >> check & 1)
+            total = total | _parity(word & covered) << check
+        return total
+
+    def _syndrome(self, word: Array) -> Array:
+        return np.asarray(self._hamming(word) ^ (word >> self.bits & ((1 << (self.check_bits - 1)) - 1)))
+
+    def encode(self, data: Array) -> Array:
+        word = data | self._hamming(data) << self.bits
+        return np.asarray(word | _parity(word) << (self.bits + self.check_bits - 1))
+
+    def decode(self, word: Array) -> Array:
+        mend = np.zeros(1 << (self.check_bits - 1), np.int64)
+        mend[self._columns] = 1 << np.arange(self.bits)
+        return np.asarray(word ^ mend[self._syndrome(word)] * _parity(word))
+
+    def flags(self, word: Array) -> Array:
+        syndrome = self._syndrome(word)
+        one_bad_bit = (_parity(word) == 1) & (syndrome <= self._columns[-1])
+        return np.where(one_bad_bit, CORRECTED, np.where(syndrome != 0, UNCORRECTABLE, 0))

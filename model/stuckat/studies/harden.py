@@ -1,0 +1,144 @@
+"""What protection to buy: each scheme's residual faults, and its cost."""
+
+import logging
+from dataclasses import dataclass, replace
+
+from stuckat.board.description import load_board
+from stuckat.board.synthesis import Synthesis, price
+from stuckat.campaign.run import run_campaign
+from stuckat.campaign.schedule import Execution, on_threads, usable_cores
+from stuckat.errors import InputError
+from stuckat.faults.design import Design
+from stuckat.files import PathLike
+from stuckat.networks.dataset import Data
+from stuckat.networks.fixed import FixedNetwork, require_fixed
+from stuckat.networks.network import Network
+from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
+from stuckat.rtl.layout import MAX_COPIES, Layout
+from stuckat.studies.replication import study_replication
+from stuckat.studies.selective import choose_top_bits
+
+log = logging.getLogger(__name__)
+_CURVE_GROUPS = 16
+
+
+@dataclass(frozen=True)
+class Option:
+    """A scheme under the exhaustive campaign of its own registers, check bits included."""
+
+    name: str  # none, replication, selective, ECC or TMR
+    redundancy: Redundancy
+    faults: int
+    critical: int
+    wrong: int
+    tolerance: float
+    stored_bits: int
+    synthesis: Synthesis | None = None
+
+
+@dataclass(frozen=True)
+class Hardening:
+    """`recommended` meets the target with the fewest stored bits, and fits the board if one was given."""
+
+    network: FixedNetwork
+    kind: str
+    patterns: int
+    target: float
+    options: list[Option]
+    recommended: Option | None
+    minimum_groups: int | None  # for complete tolerance by replication
+
+    def hardened(self) -> Network:
+        """The network with the recommended protection as its own."""
+        if self.recommended is None:
+            raise InputError("no scheme can be recommended, so there is no network to write")
+        return self.recommended.redundancy.applied_to(self.network)
+
+
+def _priced(
+    network: Network, options: list[Option], board: PathLike, lanes: int, seed: int, jobs: int
+) -> list[Option]:
+    description = load_board(board)
+
+    def synthesis(scheme: Redundancy) -> Synthesis:
+        log.info("synthesising: %s", scheme)
+        return price(Layout(Design(network, scheme), lanes, slots=0), description, seed)
+
+    schemes = list(dict.fromkeys(option.redundancy for option in options))
+    results = dict(on_threads(synthesis, {scheme: scheme for scheme in schemes}, jobs))
+    return [replace(option, synthesis=results[option.redundancy]) for option in options]
+
+
+def harden(
+    network: Network,
+    data: Data,
+    *,
+    target: float = 1.0,
+    kind: str | None = None,
+    board: PathLike | None = None,
+    lanes: int = 1,
+    seed: int = 0,
+    execution: Execution | None = None,
+) -> Hardening:
+    """Compare no protection, replication, selective triplication, ECC and TMR against a `target` tolerance.
+
+    The bits to triplicate are always chosen from the stuck-bit campaign, whatever `kind` they are then judged on.
+    """
+    fixed = require_fixed(network, "hardening")
+    if network.decision == "none":
+        raise InputError("hardening counts wrong decisions, and a regression network makes none")
+    if not 0 < target <= 1:
+        raise InputError(f"the target is a tolerance above 0 and up to 1, such as 0.9999; got {target}")
+    if board is not None:
+        load_board(board)  # a bad one is refused before the work
+    tops = choose_top_bits(run_campaign(fixed, data, redundancy=PLAIN, execution=execution), target)
+    study = study_replication(fixed, data, kind=kind, max_groups=_CURVE_GROUPS, execution=execution)
+    bits = Design(fixed, PLAIN).stored_bits
+
+    def measured(name: str, scheme: Redundancy) -> Option:
+        run = run_campaign(fixed, data, kind=kind, redundancy=scheme, execution=execution)
+        return Option(
+            name, scheme, run.faults, run.critical, run.wrong, run.tolerance or 0.0, run.design.stored_bits
+        )
+
+    def replicated(groups: int) -> Option:
+        """From the one-pass curve. Past its end, only the complete number of groups is asked for."""
+        critical, wrong, tolerance = next(
+            ((p.critical, p.wrong, p.tolerance) for p in study.curve if p.groups == groups), (0, 0, 1.0)
+        )
+        name = "replication" if groups > 1 else "none"
+        return Option(
+            name,
+            Redundancy(groups),
+            groups * len(study.fault_list),
+            critical,
+            wrong,
+            tolerance,
+            groups * bits,
+        )
+
+    enough = next(
+        (point.groups for point in study.curve if point.tolerance >= target), study.minimum_groups or 2
+    )
+    buildable = (
+        g
+        for g in sorted({1, 2, enough})
+        if g <= MAX_COPIES and fixed.accumulator_bound(len(fixed.layers) - 1) * g < 2**62
+    )
+    options = [*map(replicated, buildable), measured("selective", Redundancy(triplicate=tops))]
+    options += [measured("ECC", Redundancy(ecc=True)), measured("TMR", TMR)]
+    if board is not None:
+        options = _priced(
+            fixed, options, board, lanes, seed, (execution and execution.jobs) or usable_cores()
+        )
+    good = [
+        o
+        for o in options
+        if o.tolerance >= target
+        and (o.wrong == 0 or target < 1)
+        and not (o.synthesis and o.synthesis.problem)
+    ]
+    best = min(good, key=lambda option: option.stored_bits, default=None)
+    return Hardening(
+        fixed, study.fault_list.kind, study.patterns, target, options, best, study.minimum_groups
+    )
