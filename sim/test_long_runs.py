@@ -67,6 +67,14 @@ def test_a_campaign_resumes_unless_its_inputs_changed(tmp_path, sonar, sonar_fix
     assert run(edited, restart=True).faults == 47648
 
 
+def test_a_finished_campaign_leaves_nothing_to_refuse_later(cli):
+    stuckat.save_network(stuckat.Network([stuckat.Layer([[1.0, 1.0]], [0.0])], "sign"), "net.json")
+    command = ("redundancy", "net.json", "xor", "-o", "out.json")
+    assert "no number of groups" in cli(*command).err
+    stuckat.save_network(stuckat.Network([stuckat.Layer([[1.0, 1.0]], [0.5])], "sign"), "net.json")
+    assert cli(*command).status == 0
+
+
 def test_a_resumed_curve_is_the_same(tmp_path, sonar, sonar_float):
     with suppress(KeyboardInterrupt), Checkpoint(tmp_path) as kept:
         study_replication(

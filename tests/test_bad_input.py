@@ -136,6 +136,15 @@ def test_a_refusal_leaves_the_earlier_output_alone(cli):
     assert Path("fixed.json").read_text() == "earlier"
 
 
+@pytest.mark.parametrize(
+    "command",
+    ["faults net.json d.csv -o d.csv", "faults net.json d.csv --report net.json", "train d.csv -o ./d.csv"],
+)
+def test_an_input_is_never_overwritten_by_another_kind_of_file(cli, files, command):
+    Path("d.csv").write_text("0,0,0,0,0,1\n1,1,1,1,1,0\n")
+    assert cli(*command.split()).refused("is an input")
+
+
 def test_a_failed_write_leaves_nothing(tmp_path):
     with pytest.raises(OSError, match="full"), replacing(tmp_path / "out") as scratch:
         scratch.write_text("half")

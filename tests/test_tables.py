@@ -125,6 +125,7 @@ def test_choosing_columns(read):
         (CLEAN.replace("1200.5", '"1,200.5"'), "line 2, column 3"),
         (BARE.replace("1.5,0.25", "?,?"), "line 1, column 1"),
         (BARE.replace("1.5,0.25,1200.5", "?,?,?"), "line 1"),
+        (BARE.replace("1.5,0.25,1200.5", ",,"), "line 1, column 1"),
         (BARE.replace("1.5,0.25,", ""), "line 1 has 2 cells"),
         ("a;b;c\n1,200;3;x\n2,500;4;y\n", "decimal comma or a thousands mark"),
         ("0,1,2,3,4\n5,5,5,5,1\n6,6,6,6,0\n", "--header 0"),

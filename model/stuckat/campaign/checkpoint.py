@@ -62,22 +62,28 @@ class Checkpoint:
     """
 
     def __init__(self, folder: PathLike, name: str = "campaign", *, restart: bool = False) -> None:
-        self.folder, self.name, self._campaigns = Path(folder), name, 0
+        self.folder, self.name = Path(folder), name
+        self._campaigns = self._finished = 0
         if restart:
             self._clear()
 
     def __enter__(self) -> Self:
-        self._campaigns = 0
+        self._campaigns = self._finished = 0
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind is None:
+        # A refusal that follows finished work is no interruption, and must not block the next run.
+        if kind is None or (issubclass(kind, InputError) and 0 < self._campaigns == self._finished):
             self._clear()
 
     def _clear(self) -> None:
         for pattern in (f"{self.name}.*.chunk", f".*.{self.name}.*.chunk"):
             for path in self.folder.glob(pattern):
                 path.unlink(missing_ok=True)
+
+    def finish(self) -> None:
+        """The campaign that was last begun has all its chunks."""
+        self._finished += 1
 
     def begin(self, fingerprint: str) -> ChunkStore:
         """The store of the next campaign in this context."""

@@ -126,4 +126,6 @@ def run_chunks(job: Job, indices: Indices, execution: Execution | None) -> Tally
                 store.save(start, len(chunks[start]), tally)
             gathered.add(start, len(chunks[start]), tally)
             tell(gathered.done, len(indices))
+    if how.checkpoint:
+        how.checkpoint.finish()
     return gathered.result()

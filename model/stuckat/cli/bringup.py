@@ -12,9 +12,10 @@ import numpy as np
 from stuckat.board.identity import BOARD_SLOTS
 from stuckat.board.simulated import simulated_board
 from stuckat.board.synthesis import synthesize
-from stuckat.cli import options
-from stuckat.cli.options import FOLDER, PATH, Inputs
+from stuckat.cli import options, parsing
+from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
+from stuckat.cli.parsing import FOLDER, PATH
 from stuckat.files import check_writable, replacing
 from stuckat.readers.capture import load_capture
 from stuckat.readers.load import load_data, load_network
@@ -27,8 +28,8 @@ from stuckat.studies.bringup.export import export
 log = logging.getLogger(__name__)
 
 
-def _hardware(lanes: int, slots: int) -> options.Decorator:
-    return options.together(
+def _hardware(lanes: int, slots: int) -> parsing.Decorator:
+    return parsing.together(
         options.redundancy,
         click.option("--lanes", type=int, default=lanes, help="Multipliers in each copy."),
         click.option(
@@ -37,7 +38,7 @@ def _hardware(lanes: int, slots: int) -> options.Decorator:
     )
 
 
-@click.command("export")
+@click.command("export", cls=parsing.Command)
 @click.argument("net")
 @click.argument("data", required=False)
 @options.table
@@ -60,10 +61,10 @@ def export_command(
     return output.emit(export_report(result, folder))
 
 
-@click.command("synth")
+@click.command("synth", cls=parsing.Command)
 @click.argument("net")
 @click.option("--board", default="icebreaker", help="A board's name, or a TOML file that describes one.")
-@options.output_file(
+@parsing.output_file(
     "The bitstream to write.  [default: NET's name with .bin, in this folder]", required=False
 )
 @_hardware(1, BOARD_SLOTS)
@@ -75,7 +76,7 @@ def synth_command(net: str, destination: Path | None, output: Output, **settings
     return output.emit(synthesis_report(synthesize(load_network(net), bitstream, **settings), bitstream))
 
 
-@click.command("board")
+@click.command("board", cls=parsing.Command)
 @click.argument("net")
 @_hardware(DEFAULT_LANES, BOARD_SLOTS)
 @click.option(
@@ -93,7 +94,7 @@ def board_command(net: str, **settings: Any) -> int:
     return 0
 
 
-_capture = options.together(
+_capture = parsing.together(
     options.inputs,
     click.argument("capture"),
     click.option(
@@ -116,7 +117,7 @@ def _read(inputs: Inputs, settings: dict[str, Any]) -> dict[str, Any]:
     return settings | {"capture": load_capture(settings["capture"], inputs.network, columns=columns, **how)}
 
 
-@click.command("compare")
+@click.command("compare", cls=parsing.Command)
 @_capture
 @options.output
 def compare_command(inputs: Inputs, output: Output, **settings: Any) -> int:
@@ -124,13 +125,13 @@ def compare_command(inputs: Inputs, output: Output, **settings: Any) -> int:
     return output.emit(comparison_report(compare(inputs.network, inputs.data, **_read(inputs, settings))))
 
 
-@click.command("diagnose")
+@click.command("diagnose", cls=parsing.Command)
 @_capture
 @options.kind()
 @click.option(
     "--suggest",
     type=PATH,
-    callback=options.checked(check_writable),
+    callback=parsing.checked(check_writable),
     help="Save inputs that separate the candidates, as .npz.",
 )
 @options.seed

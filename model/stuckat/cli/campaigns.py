@@ -9,7 +9,7 @@ from stuckat.campaign.cosim import cosim
 from stuckat.campaign.noise import NOISES, run_noise
 from stuckat.campaign.run import run_campaign
 from stuckat.campaign.saving import check_results_path, save_campaign
-from stuckat.cli import options
+from stuckat.cli import options, parsing
 from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
 from stuckat.errors import InputError
@@ -23,7 +23,7 @@ from stuckat.studies.replication import study_replication
 from stuckat.targets.base import Golden
 
 
-@click.command("faults")
+@click.command("faults", cls=parsing.Command)
 @options.inputs
 @options.kind(*NOISES)
 @options.w
@@ -41,14 +41,14 @@ from stuckat.targets.base import Golden
 @options.seed
 @options.target("model")
 @options.execution
-@options.output_file("Save a row per fault, as .parquet or .csv.", required=False, check=check_results_path)
+@parsing.output_file("Save a row per fault, as .parquet or .csv.", required=False, check=check_results_path)
 @options.output_with_plots
 def faults_command(inputs: Inputs, destination: Path | None, output: Output, **settings: Any) -> int:
     """Try every single fault, or a sample, on every pattern."""
     noise = {name: settings.pop(name) for name in ("sigma", "trials")}
     if settings["kind"] in NOISES:
         noise |= {name: settings[name] for name in ("kind", "redundancy", "seed")}
-        options.refuse_given(
+        parsing.refuse_given(
             "with noise",
             "w",
             "layers",
@@ -63,7 +63,7 @@ def faults_command(inputs: Inputs, destination: Path | None, output: Output, **s
         if not isinstance(settings["on"], Golden):
             raise InputError("noise is no permanent fault, so it runs on the model only")
         return output.emit(noise_report(run_noise(inputs.network, inputs.data, **noise)))
-    options.refuse_given("without a kind of noise", *noise)
+    parsing.refuse_given("without a kind of noise", *noise)
     campaign = run_campaign(inputs.network, inputs.data, **settings)
     if destination:
         save_campaign(campaign, destination)
@@ -73,7 +73,7 @@ def faults_command(inputs: Inputs, destination: Path | None, output: Output, **s
     )
 
 
-@click.command("cosim")
+@click.command("cosim", cls=parsing.Command)
 @options.inputs
 @options.kind()
 @options.w
@@ -94,7 +94,7 @@ def faults_command(inputs: Inputs, destination: Path | None, output: Output, **s
     "--pattern",
     "patterns",
     multiple=True,
-    callback=options.integers,
+    callback=parsing.integers,
     metavar="N,...",
     help="Only these rows of DATA, counted from 0.",
 )
@@ -111,7 +111,7 @@ def cosim_command(
     return output.emit(cosim_report(result, inputs.source), inputs.overview(result.fault_list))
 
 
-@click.command("redundancy")
+@click.command("redundancy", cls=parsing.Command)
 @options.inputs
 @options.kind()
 @options.w
@@ -124,7 +124,7 @@ def cosim_command(
     is_flag=True,
     help="Keep each output bias in one register, not a share in each group.",
 )
-@options.output_file("Write the network replicated to the minimum.", required=False)
+@parsing.output_file("Write the network replicated to the minimum.", required=False)
 @click.option(
     "--flat", is_flag=True, help="Write it as one plain float network, with the hidden units repeated."
 )

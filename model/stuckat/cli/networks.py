@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from stuckat.campaign.predict import predict
-from stuckat.cli import options
+from stuckat.cli import options, parsing
 from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
 from stuckat.errors import InputError
@@ -25,13 +25,13 @@ from stuckat.training.problem import SCALES, TASKS
 from stuckat.training.train import ALGORITHMS, train
 
 
-@click.command("train")
+@click.command("train", cls=parsing.Command)
 @click.argument("data")
 @options.table
-@options.output_file("The network file to write.")
+@parsing.output_file("The network file to write.")
 @click.option(
     "--hidden",
-    callback=options.integers,
+    callback=parsing.integers,
     metavar="N,...",
     help="Units in each hidden layer.  [default: 24; for cascade the most to add, 100]",
 )
@@ -67,7 +67,7 @@ def train_command(
 ) -> int:
     """Train a float network."""
     if not fault_aware:
-        options.refuse_given("without --fault-aware", "kind")
+        parsing.refuse_given("without --fault-aware", "kind")
     settings["fault_aware"] = kind if fault_aware else None
     trained = train(load_data(data, options=table), hidden or None, **settings)
     save_network(trained.network, destination)
@@ -86,9 +86,9 @@ def _formats(
     return formats
 
 
-@click.command("quantize")
+@click.command("quantize", cls=parsing.Command)
 @options.inputs
-@options.output_file("The network file to write.")
+@parsing.output_file("The network file to write.")
 @click.option("--bits", type=click.IntRange(MIN_BITS, MAX_BITS), default=16, help="The word length.")
 @click.option(
     "--format",
@@ -109,7 +109,7 @@ def quantize_command(inputs: Inputs, destination: Path, output: Output, **settin
     return output.emit(quantize_report(result))
 
 
-@click.command("predict")
+@click.command("predict", cls=parsing.Command)
 @options.inputs
 @click.option(
     "--fault",
@@ -127,9 +127,9 @@ def predict_command(inputs: Inputs, output: Output, **settings: Any) -> int:
     return output.emit(prediction_report(predict(inputs.network, inputs.data, **settings)))
 
 
-@click.command("import")
+@click.command("import", cls=parsing.Command)
 @click.argument("net")
-@options.output_file("The network file to write.")
+@parsing.output_file("The network file to write.")
 @options.decision
 @click.option("--divide-by", type=float, help="Divide the inputs by this first, such as 255 for pixels.")
 @click.option("--labels", metavar="A,B,...", help="Name the classes, in the order of the outputs.")

@@ -1,6 +1,5 @@
 """Groups of options that several commands share. Each group reaches its command as one object."""
 
-import functools
 import hashlib
 import inspect
 from collections.abc import Callable
@@ -9,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from stuckat.campaign.checkpoint import Checkpoint
 from stuckat.campaign.schedule import Execution
 from stuckat.cli.output import Output, progress_bar
+from stuckat.cli.parsing import FOLDER, PATH, Decorator, checked, group, integers, together
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.lists import FaultList, Filter
@@ -31,62 +30,6 @@ from stuckat.rtl.layout import DEFAULT_LANES
 from stuckat.studies.overview import overview
 from stuckat.targets.base import Target
 from stuckat.targets.registry import TARGETS
-
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-PATH = click.Path(path_type=Path)
-FOLDER = click.Path(file_okay=False, path_type=Path)
-
-
-def together(*decorators: Decorator) -> Decorator:
-    return lambda command: functools.reduce(
-        lambda inner, decorate: decorate(inner), reversed(decorators), command
-    )
-
-
-def group(name: str, build: Callable[..., object], *options: Decorator) -> Decorator:
-    """Add `options` to a command, and pass it `build(their values)` as the argument `name`."""
-
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(command)
-        def gather(**values: Any) -> Any:
-            own = {key: values.pop(key) for key in inspect.signature(build).parameters if key in values}
-            return command(**values, **{name: build(**own)})
-
-        return together(*options)(gather)
-
-    return decorate
-
-
-def checked(
-    check: Callable[[Path], None],
-) -> Callable[[click.Context, click.Parameter, Path | None], Path | None]:
-    """A callback that refuses a bad output path before any work is done."""
-
-    def callback(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
-        if path is not None:
-            check(path)
-        return path
-
-    return callback
-
-
-def output_file(
-    what: str, *, required: bool = True, check: Callable[[Path], None] = check_writable
-) -> Decorator:
-    return click.option(
-        "-o", "--output", "destination", type=PATH, required=required, callback=checked(check), help=what
-    )
-
-
-def integers(
-    context: click.Context, parameter: click.Parameter, given: str | tuple[str, ...] | None
-) -> tuple[int, ...]:
-    """A callback for lists such as `64,32`, in an option that may also be repeated."""
-    text = given if isinstance(given, str) else ",".join(given or ())
-    try:
-        return tuple(int(word) for word in text.replace(",", " ").split())
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is not a list of whole numbers, such as 3 or 64,32") from None
 
 
 @dataclass(frozen=True)
@@ -156,17 +99,6 @@ def _execution(jobs: int | None, scheduler: str | None, checkpoint: Path | None,
     return Execution(
         jobs=jobs, scheduler=scheduler, checkpoint=chunks, progress=context.with_resource(progress_bar())
     )
-
-
-def refuse_given(why: str, *names: str) -> None:
-    """Refuse any of these options that the user gave, since it would silently do nothing."""
-    context = click.get_current_context()
-    for parameter in context.command.params:
-        if (
-            parameter.name in names
-            and context.get_parameter_source(parameter.name) is ParameterSource.COMMANDLINE
-        ):
-            raise InputError(f"{parameter.opts[-1]} has no effect {why}")
 
 
 def kind(*others: str) -> Decorator:

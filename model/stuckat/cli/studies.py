@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
-from stuckat.cli import options
-from stuckat.cli.options import FOLDER, PATH, Inputs
+from stuckat.cli import options, parsing
+from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
+from stuckat.cli.parsing import FOLDER, PATH
 from stuckat.faults.design import Design
 from stuckat.faults.lists import FaultList
 from stuckat.files import check_folder
@@ -33,7 +34,7 @@ from stuckat.studies.precision import BITS, TABLE_SIZES, study_precision
 log = logging.getLogger(__name__)
 
 
-@click.command("demo")
+@click.command("demo", cls=parsing.Command)
 @click.option(
     "-o",
     "--output",
@@ -62,7 +63,7 @@ def demo_command(folder: Path, output: Output, **settings: Any) -> int:
     )
 
 
-@click.command("reproduce")
+@click.command("reproduce", cls=parsing.Command)
 @click.argument("paper", type=click.Choice(["phatak-koren", "singh"]))
 @click.option(
     "-o",
@@ -92,12 +93,12 @@ def reproduce_command(
     return output.emit(report)
 
 
-@click.command("precision")
+@click.command("precision", cls=parsing.Command)
 @options.inputs
 @click.option(
     "--bits",
     default=",".join(map(str, BITS)),
-    callback=options.integers,
+    callback=parsing.integers,
     metavar="N,...",
     help="The word lengths.",
 )
@@ -105,7 +106,7 @@ def reproduce_command(
     "--table-size",
     "table_sizes",
     default=",".join(map(str, TABLE_SIZES)),
-    callback=options.integers,
+    callback=parsing.integers,
     metavar="N,...",
     help="The table sizes.",
 )
@@ -116,7 +117,7 @@ def reproduce_command(
     default=0.5,
     help="The accuracy that the narrowest formats may lose, in percentage points.",
 )
-@options.output_file("Write the network with the narrowest formats.", required=False)
+@parsing.output_file("Write the network with the narrowest formats.", required=False)
 @options.seed
 @options.execution
 @options.output_with_plots
@@ -133,13 +134,13 @@ def precision_command(inputs: Inputs, destination: Path | None, output: Output, 
     return output.emit(precision_report(study), inputs.overview(FaultList(Design(chosen.network)), subject))
 
 
-@click.command("harden")
+@click.command("harden", cls=parsing.Command)
 @options.inputs
 @click.option("--target", type=float, default=1.0, help="The tolerance to reach.")
 @options.kind()
 @click.option("--board", help="Also synthesise each scheme for this board.")
 @click.option("--lanes", type=click.IntRange(1), default=1, help="Multipliers in each copy, for that.")
-@options.output_file(
+@parsing.output_file(
     "Write the network with the recommended protection, ready for export and synth.", required=False
 )
 @options.seed

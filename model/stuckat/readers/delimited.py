@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import logging
 import re
 import zlib
 from collections import Counter
@@ -14,6 +15,7 @@ from typing import NamedTuple
 
 from stuckat.errors import InputError
 
+log = logging.getLogger(__name__)
 MAX_CHARACTERS = 256 << 20
 DELIMITERS = "\t;,| "
 _PROBE_ROWS = 60
@@ -120,7 +122,7 @@ def _split_top(rows: list[Row], width: int, length: int, is_value: IsValue) -> t
     start = next(
         n
         for n, row in enumerate(rows)
-        if n == start or values(row) or (len(row.cells) == width > 1 < names(row))
+        if n == start or values(row) or not row.cells[0] or (len(row.cells) == width > 1 < names(row))
     )
     if start and names(above := rows[start - 1]) > 1 and above.line + 1 == rows[start].line:
         raise InputError(
@@ -147,6 +149,8 @@ def read_grid(text: str, header_line: int | None = None, is_value: IsValue = NUM
         raise InputError(f"line {header_line} is blank or past the end, so it cannot be the header")
     if start == len(rows):
         raise InputError("it has no rows of data")
+    if skipped := start - bool(header):
+        log.info("passed over %d line(s) of title above the table", skipped)
     # A column may be empty in the later rows alone.
     width = max(
         width, *(_used(row.cells) for row in rows[start - bool(header) :] if len(row.cells) == length), 0
