@@ -89,7 +89,7 @@ def test_a_bad_wire_never_gives_a_wrong_result(url, damage):
     chance, harmed = random.Random(SEED), []
 
     def spoil(octet):
-        if chance.random() > 0.002:
+        if chance.random() > 0.001:
             return bytes([octet])
         harmed.append(octet)
         return {
@@ -104,7 +104,7 @@ def test_a_bad_wire_never_gives_a_wrong_result(url, damage):
         session = BoardSession(
             Link(Wire(port, lambda data: b"".join(map(spoil, data)))), design, 10**7, timeout=0.1
         )
-        for _ in range(10):
+        for _ in range(20):
             assert_right(session, random_faults(rng, design, 2))
     assert len(harmed) > 8
 

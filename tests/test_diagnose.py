@@ -10,6 +10,8 @@ from cases import conformance, pick, random_network
 from stuckat import (
     Design,
     FaultList,
+    FixedLayer,
+    FixedNetwork,
     Format,
     InputError,
     Layer,
@@ -17,8 +19,10 @@ from stuckat import (
     Redundancy,
     diagnose,
     load_capture,
+    load_data,
     predict,
     quantize,
+    save_network,
 )
 
 NETWORK, X = conformance("relu-argmax")  # three outputs of 8 bits
@@ -156,7 +160,7 @@ def test_each_usual_mistake_is_recognised():
         assert found and all(each.startswith(name) for each in found), (name, found)
 
 
-def test_the_command_says_when_it_cannot_tell_or_explain(cli, case_files):
+def test_the_command_says_when_nothing_needs_or_has_an_explanation(cli, case_files):
     files = case_files("relu-argmax")
 
     def run(outputs, *options):
@@ -166,6 +170,19 @@ def test_the_command_says_when_it_cannot_tell_or_explain(cli, case_files):
     assert "nothing to explain" in run(OUTPUTS).out
     nothing = run(OUTPUTS + np.arange(12)[:, None])
     assert (nothing.status, "Nothing explains" in nothing.out) == (1, True)
-    faulty = OUTPUTS[:1] + np.array([1, 0, 0])
-    assert "cannot tell" in run(faulty, "--partial", "--suggest", "more.npz").out
-    assert Path("more.npz").exists()
+
+
+def test_the_suggested_inputs_single_out_the_true_fault(cli):
+    """With both inputs at 1, the same bit of either weight or of the bias gives the same output."""
+    word = Format(8, 0)
+    layer = FixedLayer([[1, 1]], [1], weight_format=word, bias_format=word, output_format=Format(20, 0))
+    network, fault = FixedNetwork([layer], input_format=word), "layer0.weight[0,1].bit2=1"
+    save_network(network, "net.json")
+    np.savez("data.npz", x=[[1, 1]])
+    Path("c.txt").write_text("7\n")
+    assert (
+        "cannot tell the 3 faults apart"
+        in cli("diagnose", "net.json", "data.npz", "c.txt", "--suggest", "more.npz").out
+    )
+    np.savetxt("c.txt", predict(network, load_data("more.npz"), faults=[fault]).outputs, "%d")
+    assert cli("diagnose", "net.json", "more.npz", "c.txt", "--json").json["candidates"] == [fault]

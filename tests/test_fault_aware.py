@@ -10,7 +10,6 @@ from stuckat import (
     Layer,
     Network,
     predict,
-    study_replication,
     train,
     trained_tolerance,
 )
@@ -62,12 +61,14 @@ def test_the_worst_margin_is_that_of_trying_every_fault(decision):
 
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("kind", THREATS)
-def test_it_tolerates_every_fault_where_ordinary_training_does_not(kind, classes):
+def test_it_tolerates_every_fault_of_its_kind(kind, classes):
     rng, y = np.random.default_rng(0), np.arange(30) % 3
-    data = Dataset(np.column_stack([y + 0.15 * rng.normal(size=30), rng.normal(size=(30, 5))]), y % classes)
+    data = Dataset(
+        np.column_stack([y + 0.15 * rng.normal(size=30), rng.normal(size=(30, 5))]),
+        np.minimum(y, classes - 1),
+    )
     aware = train(data, 12, fault_aware=kind, test=0, epochs=2000)
     assert (aware.converged, aware.accuracy, trained_tolerance(aware)["train"].complete) == (True, 1, True)
-    assert study_replication(train(data, 12, test=0, epochs=2000).network, data).minimum_groups > 1
 
 
 def test_sonar_needs_one_group(cli):

@@ -56,17 +56,21 @@ class Link:
     def exchange(self, request: Request, body: bytes, timeout: float) -> Reply:
         self._number = (self._number + 1) % 256
         self.port.write(frame(bytes([self._number, request]) + body))
-        deadline, received = time.monotonic() + timeout, bytearray()
+        deadline, received, damaged = time.monotonic() + timeout, bytearray(), False
         while time.monotonic() < deadline:
-            if (byte := self.port.read(1)) != END:
+            byte = self.port.read(1)
+            # After damage, wait for the line to fall quiet. A request sent sooner would cut off whatever
+            # the board is still sending, and that would damage the next reply in turn.
+            if damaged and not byte:
+                break
+            if byte != END:
                 received += byte
-                continue
-            if received:
+            elif received:
                 content = unframe(bytes(received))
+                received.clear()
                 if content is None or len(content) < _REPLY_HEAD.size:
-                    raise LinkError("its reply was damaged")
-                number, commands, tag = _REPLY_HEAD.unpack_from(content)
-                if number == self._number:
+                    damaged = True
+                elif content[0] == self._number:
+                    _, commands, tag = _REPLY_HEAD.unpack_from(content)
                     return Reply(commands, tag, content[_REPLY_HEAD.size :])
-            received.clear()
-        raise LinkError("its reply was cut short" if received else "it did not reply")
+        raise LinkError("its reply was damaged" if damaged or received else "it did not reply")
