@@ -72,7 +72,7 @@ def test_the_netlist_is_bit_exact_with_and_without_a_fault(formats):
     x = rng.uniform(-1, 1, (4, 8))
     design = Design(
         quantize(Network([hidden, last], "argmax"), x, formats=formats).network,
-        Redundancy(ecc="input" in formats),
+        Redundancy(ecc="input" in formats, triplicate=(0, 3) if "weight" in formats else ()),
     )
     fault_sets = [(), design.resolve(["layer0.weight[3,7]=neg", "layer1.bias[1].bit14=flip"])]
     tally = tally_sets(design, Netlist(lanes=2), design.network.encode(x), fault_sets, None, False)

@@ -102,7 +102,7 @@ def test_bad_data(cli, files, arrays, cause):
         ("predict --nmr 4", "odd"),
         ("predict --tmr --replicate 2", "choose one"),
         ("predict --replicate 0", "1 to 1024"),
-        ("predict --w nan", "finite"),
+        ("predict --w nan", "from 0 to"),
         ("predict --waves w.vcd", "no effect"),
         ("predict --on nowhere", "nowhere"),
         ("faults --sample 0", "at least 1"),
@@ -124,6 +124,12 @@ def test_summing_copies_counts_toward_63_bits(cli, case_files):
     assert cli("predict", *case_files("wide-extremes"), "--replicate", 1000).refused(
         "summed over 1000 copies"
     )
+
+
+def test_reals_that_would_overflow_a_float_network_are_refused(cli):
+    cli("train", "xor", "--epochs", 1, "-o", "float.json")
+    np.savez("huge.npz", x=[[1e308, -1e308]])
+    assert cli("predict", "float.json", "huge.npz").refused("past the limit")
 
 
 def test_a_refusal_leaves_the_earlier_output_alone(cli):

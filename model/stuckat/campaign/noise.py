@@ -1,6 +1,5 @@
 """Gaussian noise in all weights, all nodes or all inputs at once, as Singh, Chandra and Rai define it."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,7 +13,7 @@ from stuckat.faults.golden import combine_copies, run_design
 from stuckat.fixedpoint.formats import Format
 from stuckat.networks.dataset import Data, as_dataset, expected_decisions
 from stuckat.networks.fixed import FixedNetwork
-from stuckat.networks.network import Network, Trace, check_choice
+from stuckat.networks.network import MAX_REAL, Network, Trace, check_choice
 from stuckat.redundancy.scheme import Redundancy
 
 MAX_TRIALS = 1_000_000
@@ -93,9 +92,10 @@ def run_noise(
 ) -> Noise:
     """Run every pattern `trials` times on the golden model, with noise of deviation `sigma` in real units."""
     check_choice("noise", kind, NOISES)
-    if not (math.isfinite(sigma) and sigma >= 0 and 2 <= trials <= MAX_TRIALS):
+    if not (0 <= sigma <= MAX_REAL and 2 <= trials <= MAX_TRIALS):
         raise InputError(
-            f"noise needs a sigma of 0 or more and 2 to {MAX_TRIALS:,} trials; got {sigma} and {trials}"
+            f"noise needs a sigma from 0 to {MAX_REAL:g} and 2 to {MAX_TRIALS:,} trials; "
+            f"got {sigma} and {trials}"
         )
     design, dataset = Design(network, redundancy), as_dataset(data)
     x, expected = network.encode(dataset.x), expected_decisions(network, dataset)

@@ -13,7 +13,7 @@ from stuckat.faults.names import Effect, Fault
 from stuckat.faults.registers import FixedRegisters, FloatRegisters
 from stuckat.networks.activations import SQUASHES
 from stuckat.networks.fixed import FixedLayer, FixedNetwork, require_fixed
-from stuckat.networks.network import Layer, Network
+from stuckat.networks.network import MAX_REAL, Layer, Network
 from stuckat.redundancy.scheme import Redundancy
 
 #: The net input at which an S-curve counts as stuck at one of its ends; the sigmoid is within 1.2e-7.
@@ -39,8 +39,8 @@ class Design:
         self, network: Network, redundancy: Redundancy | None = None, w: float | None = None
     ) -> None:
         vars(self).update(network=network, redundancy=redundancy or Redundancy(**network.redundancy), w=w)
-        if self.w is not None and not (math.isfinite(self.w) and self.w >= 0):
-            raise InputError(f"W is a magnitude, so it must be finite and not negative; got {self.w}")
+        if self.w is not None and not 0 <= self.w <= MAX_REAL:
+            raise InputError(f"W is a magnitude, from 0 to {MAX_REAL:g}; got {self.w}")
         if self.redundancy.is_coded:
             require_fixed(self.network, "a code on the memories")
         if len(tops := self.redundancy.triplicate) not in (0, 1, len(self.network.layers)):

@@ -18,6 +18,7 @@ DECISIONS = ("none", "sign", "argmax")
 CLASS_CODES = ("one-hot", "binary")
 MAX_LAYERS = 1024
 MAX_PARAMETERS = 16_000_000
+MAX_REAL = 1e38  # leaves float64 room for products and sums
 MAX_VALUES = 500_000_000  # patterns x (inputs + units) in one run
 
 Label = str | int | float
@@ -116,7 +117,9 @@ class Network:
             count = len(self.labels)
             fits = count <= self.classes if self.class_code == "binary" else count == self.classes
             if not fits or len(set(self.labels)) != count:
-                raise InputError(f"the network tells {self.classes} classes apart; got {count} labels")
+                raise InputError(
+                    f"the network tells {self.classes} classes apart; got {len(set(self.labels))} labels"
+                )
 
     @property
     def inputs(self) -> int:
@@ -172,11 +175,15 @@ class Network:
             raise InputError(f"the network has {self.inputs} inputs but the data has {values.shape[1]}")
         if (total := len(values) * (self.inputs + self.first_unit[-1])) > MAX_VALUES:
             raise InputError(f"patterns x (inputs + units) is {total:,}, past the limit of {MAX_VALUES:,}")
-        return self.scaling(values) if self.scaling else values
+        with np.errstate(over="ignore"):  # a fixed network saturates infinity, and a float one refuses it
+            return self.scaling(values) if self.scaling else values
 
     def encode(self, x: ArrayLike) -> Array:
         """Real patterns as the first layer receives them."""
-        return self.scaled(x)
+        values = self.scaled(x)
+        if not np.abs(values).max() <= MAX_REAL:
+            raise InputError(f"a scaled input is past the limit of {MAX_REAL:g} for a float network")
+        return values
 
     def accumulate(self, k: int, x: Array, weights: Array, bias: Array) -> Array:
         """Layer k's accumulators, from the parameters as they are read."""

@@ -149,7 +149,7 @@ def quantize(
     if isinstance(network, FixedNetwork):
         raise InputError("the network is fixed-point already; quantize needs its float original")
     dataset = as_dataset(data)
-    x = network.scaled(dataset.x)
+    x = network.encode(dataset.x)
     choices = _choices(network, bits, formats or {})
     modes = {"rounding": rounding, "overflow": overflow}
     fixed, saturated, fixed_acc = _build_cascade(network, x, choices, table_size, modes)

@@ -11,7 +11,7 @@ NEVER = np.iinfo(np.int64).max
 def _need(margin: Array, faulty: Array, tie_is_right: Array) -> Array:
     """The least G for which (G - 1) * margin + faulty is above zero, or at zero where that is right."""
     divisor = np.where(margin > 0, margin, 1)
-    whole = np.minimum(-faulty // divisor, NEVER // 2).astype(np.int64)
+    whole = np.clip(-faulty // divisor, 0, NEVER // 2).astype(np.int64)
     need = whole + 2 - (tie_is_right & (whole * divisor == -faulty))
     return np.where((faulty > 0) | ((faulty == 0) & tie_is_right), 1, np.where(margin > 0, need, NEVER))
 

@@ -57,6 +57,7 @@ def _plot(study: Hardening) -> Plot:
             ax.set_yscale("symlog", linthresh=1, linscale=0.5)
             ax.set_ylim(-0.5, 3 * max(1, *(option.critical for option in study.options)))
             ax.grid(axis="y", alpha=0.25)
+        axes[0].set_xscale("log")
         axes[0].set_ylabel(f"critical {study.kind} faults left")
         figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
 
