@@ -35,18 +35,19 @@ def main():
         print(
             f"  {float(Path(name, 'rate').read_text()):7.0f}  cocotb waking every cycle, one core, start-up left out"
         )
-    for jobs in (1, 2):
+    for jobs, scheme in ((1, stuckat.PLAIN), (2, stuckat.PLAIN), (2, stuckat.Redundancy(ecc=True))):
         start = time.perf_counter()
         result = stuckat.cosim(
             network,
             data,
             sample=FAULTS * jobs - 1,
+            redundancy=scheme,
             on=stuckat.Icarus(lanes=LANES),
             execution=stuckat.Execution(jobs=jobs),
         )
         rate = (result.inferences + len(data)) / (time.perf_counter() - start)
         assert result.mismatches == 0
-        print(f"  {rate:7.0f}  cosim on {jobs} core(s), with compiling, start-up and the comparison")
+        print(f"  {rate:7.0f}  cosim, {scheme}, on {jobs} core(s), with compiling, start-up and the comparison")
 
 
 if __name__ == "__main__":

@@ -1,26 +1,33 @@
-// The code that guards one stored word: its check bits, and the data back from a word that may be faulty.
-// A stored word is {check bits, data}. CODE is 0 for none, -1 for SECDED, or k > 0 to keep two more
-// copies of the top k bits.
+// The code that guards stored words: one word's check bits, and the values back from a row of words that
+// may be faulty. A stored word is {check bits, data}. CODE is 0 for none, -1 for SECDED, or k > 0 to keep
+// two more copies of the top k bits.
 //
 // SECDED is a Hamming code with an overall parity bit on top. Data bit i has the i-th column that is
 // no power of two.
+// A row is decoded by one function. With an assignment per lane, Icarus would pass the whole row on
+// once for each of them.
 // Latency: none. Python twin: stuckat.redundancy.codes.
 `default_nettype none
 
 module stuckat_code #(
-    parameter integer BITS        = 16,  // of the data
+    parameter integer BITS        = 16,           // of the data, up to 57
     parameter integer CODE        = -1,
-    parameter integer STORED_BITS = 22   // of the whole word
+    parameter integer STORED_BITS = 22,           // of the whole word
+    parameter integer LANES       = 1,            // words in a row
+    parameter integer WORD_BITS   = STORED_BITS,  // of a lane of `words`; bits past STORED_BITS are ignored
+    parameter integer VALUE_BITS  = BITS          // of a lane of `decoded`, which is sign-extended
 ) (
-    input  wire [BITS-1:0]        plain,
-    output wire [STORED_BITS-1:0] encoded,
-    input  wire [STORED_BITS-1:0] word,
-    output wire [BITS-1:0]        decoded,
-    output wire                   corrected,
-    output wire                   uncorrectable
+    input  wire [BITS-1:0]             plain,
+    output wire [STORED_BITS-1:0]      encoded,
+    input  wire [LANES*WORD_BITS-1:0]  words,
+    output wire [LANES*VALUE_BITS-1:0] decoded,
+    output wire                        corrected,     // in any lane
+    output wire                        uncorrectable
 );
     localparam HAMMING_BITS = $clog2(BITS + $clog2(BITS + 1) + 1);
     localparam CHECK_BITS   = CODE < 0 ? HAMMING_BITS + 1 : 2 * CODE;
+    localparam TOP          = CODE > 0 ? CODE : 1;
+    localparam [31:0] LAST_COLUMN = BITS + HAMMING_BITS;
 
     function integer column(input integer data_bit);
         integer n;
@@ -30,47 +37,72 @@ module stuckat_code #(
         end
     endfunction
 
-    function [BITS-1:0] covered_by(input integer check_bit);
+    // The bits of a word that a Hamming check covers: some of the data, and its own check bit.
+    function [STORED_BITS-1:0] covered_by(input integer check);
         integer n;
-        for (n = 0; n < BITS; n = n + 1) covered_by[n] = (column(n) >> check_bit) % 2 == 1;
+        for (n = 0; n < STORED_BITS; n = n + 1)
+            if (n < BITS) covered_by[n] = (column(n) >> check) % 2 == 1;
+            else covered_by[n] = check < HAMMING_BITS && n == BITS + check;
     endfunction
 
-    genvar i;
+    localparam [STORED_BITS-1:0] COVERED_0 = covered_by(0), COVERED_1 = covered_by(1), COVERED_2 = covered_by(2),
+                                 COVERED_3 = covered_by(3), COVERED_4 = covered_by(4), COVERED_5 = covered_by(5);
+
+    function [5:0] syndrome_of(input [STORED_BITS-1:0] word);
+        syndrome_of = {^(word & COVERED_5), ^(word & COVERED_4), ^(word & COVERED_3),
+                       ^(word & COVERED_2), ^(word & COVERED_1), ^(word & COVERED_0)};
+    endfunction
+
+    // The bit that every failed check covers, and no other check does.
+    function [STORED_BITS-1:0] culprit(input [5:0] failed);
+        culprit = (failed[5] ? COVERED_5 : ~COVERED_5) & (failed[4] ? COVERED_4 : ~COVERED_4)
+                & (failed[3] ? COVERED_3 : ~COVERED_3) & (failed[2] ? COVERED_2 : ~COVERED_2)
+                & (failed[1] ? COVERED_1 : ~COVERED_1) & (failed[0] ? COVERED_0 : ~COVERED_0);
+    endfunction
+
+    // {uncorrectable, corrected, decoded}
+    function [LANES*VALUE_BITS+1:0] decode(input [LANES*WORD_BITS-1:0] all);
+        reg [STORED_BITS-1:0] word;
+        reg [TOP-1:0] a, b, c;
+        reg [5:0] syndrome;
+        reg [1:0] flags;
+        reg odd, one_bad_bit;
+        integer lane;
+        begin
+            flags = 2'b00;
+            for (lane = 0; lane < LANES; lane = lane + 1) begin
+                word = all[lane*WORD_BITS +: STORED_BITS];
+                if (CODE > 0) begin
+                    a = word[BITS-1-:TOP];
+                    b = word[STORED_BITS-TOP-1-:TOP];
+                    c = word[STORED_BITS-1-:TOP];
+                    word[BITS-1-:TOP] = (a & b) | (a & c) | (b & c);
+                    flags[0] = flags[0] || a != b || a != c;
+                end else if (CODE < 0) begin
+                    syndrome    = syndrome_of(word);
+                    odd         = ^word;
+                    one_bad_bit = odd && syndrome <= LAST_COLUMN[5:0];
+                    flags       = flags | {!one_bad_bit && syndrome != 0, one_bad_bit};
+                    if (odd) word = word ^ culprit(syndrome);
+                end
+                decode[lane*VALUE_BITS +: VALUE_BITS] = {{(VALUE_BITS - BITS + 1){word[BITS-1]}}, word[BITS-2:0]};
+            end
+            decode[LANES*VALUE_BITS +: 2] = flags;
+        end
+    endfunction
+
+    assign {uncorrectable, corrected, decoded} = decode(words);
+
     generate
-        if (STORED_BITS != BITS + CHECK_BITS || CODE > BITS) begin : g_bad
+        if (STORED_BITS != BITS + CHECK_BITS || CODE > BITS || HAMMING_BITS > 6) begin : g_bad
             stuckat_error_STORED_BITS_does_not_suit_BITS_and_CODE refuse ();
         end else if (CODE == 0) begin : g_none
             assign encoded = plain;
-            assign decoded = word;
-            assign {uncorrectable, corrected} = 2'b00;
         end else if (CODE > 0) begin : g_triplicate
-            wire [CODE-1:0] a, b, c;
-            assign {c, b, a} = word[STORED_BITS-1:BITS-CODE];
             assign encoded = {{2{plain[BITS-1-:CODE]}}, plain};
-            assign decoded[BITS-1-:CODE] = (a & b) | (a & c) | (b & c);
-            if (CODE < BITS) begin : g_rest
-                assign decoded[BITS-CODE-1:0] = word[BITS-CODE-1:0];
-            end
-            assign corrected     = a != b || a != c;
-            assign uncorrectable = 1'b0;
         end else begin : g_secded
-            localparam [31:0] LAST_COLUMN = BITS + HAMMING_BITS;
-            wire [HAMMING_BITS-1:0] hamming, syndrome;
-            wire odd = ^word;
-
-            for (i = 0; i < HAMMING_BITS; i = i + 1) begin : g_check
-                localparam [BITS-1:0] COVERED = covered_by(i);
-                assign hamming[i]  = ^(plain & COVERED);
-                assign syndrome[i] = ^(word[BITS-1:0] & COVERED) ^ word[BITS+i];
-            end
-            for (i = 0; i < BITS; i = i + 1) begin : g_data
-                localparam [31:0] COLUMN = column(i);
-                assign decoded[i] = word[i] ^ (odd && syndrome == COLUMN[HAMMING_BITS-1:0]);
-            end
-
-            assign encoded       = {^{hamming, plain}, hamming, plain};
-            assign corrected     = odd && {1'b0, syndrome} < LAST_COLUMN[HAMMING_BITS:0] + 1'b1;
-            assign uncorrectable = !corrected && syndrome != 0;
+            wire [5:0] hamming = syndrome_of({{CHECK_BITS{1'b0}}, plain});
+            assign encoded = {^{hamming, plain}, hamming[HAMMING_BITS-1:0], plain};
         end
     endgenerate
 endmodule

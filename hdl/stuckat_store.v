@@ -114,7 +114,7 @@ module stuckat_store #(
         .row(stored_row), .stored(stored), .read(read)
     );
 
-    genvar i, n;
+    genvar n;
     generate
         if (EXTRA == 0) begin : g_one_memory
             assign stored = low;
@@ -132,9 +132,16 @@ module stuckat_store #(
                 .rd_row(wanted < EXTRA_DEPTH[ROW_BITS:0] ? wanted : {(ROW_BITS + 1){1'b0}}), .rd_data(high)
             );
 
-            for (i = 0; i < LANES; i = i + 1) begin : g_lane
-                assign stored[i*WORD +: WORD] = {high[i*EXTRA +: EXTRA], low[i*BITS +: BITS]};
-            end
+            function [LANES*WORD-1:0] joined(input [LANES*EXTRA-1:0] highs, input [LANES*BITS-1:0] lows);
+                integer i;
+                for (i = 0; i < LANES; i = i + 1)
+                    joined[i*WORD +: WORD] = {highs[i*EXTRA +: EXTRA], lows[i*BITS +: BITS]};
+            endfunction
+
+            // A process, so that a simulator sees one new row when both memories answer.
+            reg [LANES*WORD-1:0] both;
+            always @* both = joined(high, low);
+            assign stored = both;
         end
 
         // ---- Each layer's code and sign extension ----
@@ -152,23 +159,20 @@ module stuckat_store #(
                 localparam integer OWN = LAYER_BITS[32*n +: 32], STORED = stored_bits(n), LIKE = first_like(n);
 
                 if (LIKE == n) begin : g_own
+                    wire [STORED-1:0] encoded;
                     wire [LANES*BITS-1:0] values;
-                    wire [LANES-1:0] corrected, uncorrectable;
-                    wire [LANES*STORED-1:0] encoded;  // every lane's is the same
+                    wire corrected, uncorrectable;
 
-                    for (i = 0; i < LANES; i = i + 1) begin : g_lane
-                        wire [OWN-1:0] value;
-                        stuckat_code #(.BITS(OWN), .CODE(code_of(n)), .STORED_BITS(STORED)) code (
-                            .plain(data[OWN-1:0]), .encoded(encoded[i*STORED +: STORED]),
-                            .word(read[i*WORD +: STORED]), .decoded(value),
-                            .corrected(corrected[i]), .uncorrectable(uncorrectable[i])
-                        );
-                        assign values[i*BITS +: BITS] = {{(BITS - OWN){value[OWN-1]}}, value};
-                    end
+                    stuckat_code #(
+                        .BITS(OWN), .CODE(code_of(n)), .STORED_BITS(STORED), .LANES(LANES), .WORD_BITS(WORD),
+                        .VALUE_BITS(BITS)
+                    ) code (
+                        .plain(data[OWN-1:0]), .encoded(encoded), .words(read), .decoded(values),
+                        .corrected(corrected), .uncorrectable(uncorrectable)
+                    );
 
-                    wire [WORD-1:0] word_in = {{(WORD - STORED){1'b0}}, encoded[STORED-1:0]};
-                    wire [LANES*BITS+1:0] row_out = {|uncorrectable, |corrected, values};
-                    wire unused = &{1'b0, encoded};
+                    wire [WORD-1:0] word_in = {{(WORD - STORED){1'b0}}, encoded};
+                    wire [LANES*BITS+1:0] row_out = {uncorrectable, corrected, values};
                 end
             end
 

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 from cocotb.triggers import Timer
 
-from benches import parameter
+from benches import packed, parameter
 from stuckat import Redundancy
+from stuckat.fixedpoint.rounding import signed
 from stuckat.testbench.monitor import known
+
+LANES, SPARE = 3, 2  # each lane is wider than its word and its value
 
 
 def code(bits, number):
@@ -28,12 +31,13 @@ async def encodes_and_decodes(dut):
     ):
         plain = random.getrandbits(bits)
         encoded = twin.encode(np.array(plain))
-        dut.plain.value, dut.word.value = plain, int(encoded ^ error)
+        words = twin.encode(np.array([random.getrandbits(bits) for _ in range(LANES)]))
+        words[random.randrange(LANES)] = encoded ^ error
+        padded = (int(word) | random.getrandbits(SPARE) << stored for word in words)
+        dut.plain.value, dut.words.value = plain, packed(padded, stored + SPARE)
         await Timer(1, "ns")
-        assert (known(dut.encoded), known(dut.decoded)) == (
-            encoded,
-            twin.decode(encoded ^ error) % (1 << bits),
-        )
+        assert known(dut.encoded) == encoded
+        assert known(dut.decoded) == packed(signed(twin.decode(words), bits), bits + SPARE)
         assert known(dut.corrected) + 2 * known(dut.uncorrectable) == twin.flags(encoded ^ error)
 
 
@@ -43,4 +47,5 @@ async def encodes_and_decodes(dut):
 )
 def test_code(bench, bits, number):
     stored = bits + code(bits, number).check_bits
-    assert bench("stuckat_code", BITS=bits, CODE=number, STORED_BITS=stored) == ["encodes_and_decodes"]
+    row = {"LANES": LANES, "WORD_BITS": stored + SPARE, "VALUE_BITS": bits + SPARE}
+    assert bench("stuckat_code", BITS=bits, CODE=number, STORED_BITS=stored, **row) == ["encodes_and_decodes"]

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,13 @@ def test_the_default_pick_is_active_seeded_and_covers_everything(sonar, sonar_fi
     assert first.tolist() == again.tolist() != other.tolist()
     assert faults.active(first).all()
     assert len({(f.layer, f.part, f.effect.bit == 15) for f in (faults[n] for n in first)}) == 8
+
+
+def test_the_default_pick_allows_for_the_decoders(sonar, sonar_fixed, monkeypatch):
+    monkeypatch.setattr(sys.modules[cosim.__module__], "BUDGET_SECONDS", 0.5)
+    plain, coded = (cosim(sonar_fixed, sonar, redundancy=scheme) for scheme in (PLAIN, Redundancy(ecc=True)))
+    assert (plain.mismatches, coded.mismatches, coded.visible) == (0, 0, coded.faults)
+    assert 2 * coded.inferences < plain.inferences
 
 
 def test_a_mismatch_is_named_and_replays_with_a_waveform(cli, case_files, tmp_path):

@@ -26,7 +26,9 @@ BUGS = {
         "mac_array", "if (restart) acc <= product", "if (restart) acc <= product | acc[0]"
     ),
     "bias not sign-extended": Bug("core", "{bias[BIAS_WORD-1]}}", "{1'b0}}"),
-    "narrow word not sign-extended": Bug("store", "{value[OWN-1]}}", "{1'b0}}"),
+    "narrow word not sign-extended": Bug(
+        "code", "{word[BITS-1]}}, word[BITS-2:0]", "{1'b0}}, word[BITS-1:0]"
+    ),
     "table index off by one": Bug(
         "activation", "narrow} + MIDDLE;", "narrow} + MIDDLE - (narrow == 1);", "sigmoid-sign"
     ),
@@ -51,7 +53,8 @@ BUGS = {
     "input ignores a gap": Bug("sequencer", "(!streaming || in_valid)", "(!streaming || in_valid || !first)"),
     "reset forgets the output": Bug("mlp", "rst ? 3'd0 :", "rst ? {2'd0, m_axis_tvalid === 1'b1} :"),
     "write goes to every lane": Bug("memory", "if (wr_lane == lane[15:0])", "if (1'b1)"),
-    "ECC corrects nothing": Bug("code", "word[i] ^ (odd &&", "word[i] ^ (1'b0 &&", scheme=CODED[0]),
+    "ECC corrects nothing": Bug("code", "if (odd) word", "if (1'b0) word", scheme=CODED[0]),
+    "flags of the last lane only": Bug("code", "= flags | {", "= {", scheme=CODED[0]),
     "ECC writes no parity": Bug("code", "{^{hamming, plain},", "{1'b0,", scheme=CODED[0]),
     "flags are never cleared": Bug(
         "core", "|| (m_axis_tvalid && m_axis_tready && m_axis_tlast)", "", scheme=CODED[0]

@@ -12,7 +12,7 @@ from stuckat.faults.design import Design
 from stuckat.rtl.beats import BEAT_SIGNALS
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.tools import require
-from stuckat.targets.simulator import HARNESS, Session, Simulator
+from stuckat.targets.simulator import HARNESS, Session, Simulator, simulated_cycles
 
 
 def _read_records(path: Path, words: int, what: str) -> Array:
@@ -35,8 +35,7 @@ class Icarus(Simulator):
         require("iverilog", "vvp")
 
     def seconds(self, design: Design) -> float:
-        layout = Layout(design, self.lanes)
-        return layout.copies * layout.cycles * (6e-6 + 1.1e-6 * self.lanes)
+        return simulated_cycles(Layout(design, self.lanes)) * (6e-6 + 1.1e-6 * self.lanes)
 
     def simulate(self, session: Session) -> tuple[Array, Array]:
         from stuckat.testbench.launch import run_bench  # cocotb is slow to import

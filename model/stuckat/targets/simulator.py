@@ -20,6 +20,17 @@ from stuckat.targets.base import FaultSets
 HARNESS = Path(__file__).parent / "harness"
 
 
+def simulated_cycles(layout: Layout) -> float:
+    """The work of one inference, in cycles of one plain copy. Each kind of weight word adds a decoder."""
+    design = layout.design
+    words = {
+        (layer.weight_format.bits, design.registers(k, "weight").bits)
+        for k, layer in enumerate(layout.network.layers)
+    }
+    decoders = sum(2.0 if stored > bits else 0.4 * (len(words) > 1) for bits, stored in words)
+    return layout.copies * layout.cycles * (1 + decoders)
+
+
 @dataclass(frozen=True)
 class Session:
     """One start of a simulator. Its folder holds `stimulus.hex` and `commands.hex`, and no answers."""

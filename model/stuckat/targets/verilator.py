@@ -10,7 +10,7 @@ from stuckat.faults.design import Design
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.tools import require, run_tool
 from stuckat.rtl.verilate import verilate
-from stuckat.targets.simulator import HARNESS, Session, Simulator
+from stuckat.targets.simulator import HARNESS, Session, Simulator, simulated_cycles
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,10 +24,8 @@ class Verilator(Simulator):
         require("verilator")
 
     def seconds(self, design: Design) -> float:
-        layout = Layout(design, self.lanes)
-        return (
-            layout.copies * layout.cycles * (60e-9 + 2e-9 * self.lanes) + 1.5e-9 * design.network.parameters
-        )
+        cycles = simulated_cycles(Layout(design, self.lanes))
+        return cycles * (60e-9 + 2e-9 * self.lanes) + 1.5e-9 * design.network.parameters
 
     def simulate(self, session: Session) -> tuple[Array, Array]:
         program = verilate(
