@@ -39,12 +39,22 @@ def ila(radix, form):
     return head + beats, {"columns": ["y"], "valid": "valid"}
 
 
+def flagged(off, on):
+    rows = "".join(f"{off},1,2,3\n{on},{a},{b},{c}\n" for a, b, c in OUTPUTS.tolist())
+    return "valid,a,b,c\n" + rows, {"valid": "valid"}
+
+
 @pytest.mark.parametrize(
     ("text", "options"),
     [
         (table(str), {}),
         (table(str, ",", "\ufeffout0,out1,out2\r\n"), {}),
         (table("{:.18e}".format), {}),
+        (table(str).replace("-", "\N{MINUS SIGN}"), {}),
+        (table(str, ",", "a,b,c\n"), {}),
+        (table(str, "\n", "acc\n"), {}),
+        (table(hex, ",", "d0,d1,d2\n"), {}),
+        (table(lambda v: f"{v % 256:02x}", ",", "a,b,c\n"), {}),
         (table(lambda v: f"{v % 256:02x}", head="// from $writememh\n"), {}),
         (table(lambda v: f"0x{v % 256:X}", ";"), {}),
         (table(lambda v: f"{v % 2**32:08X}", "\t"), {}),
@@ -57,6 +67,10 @@ def ila(radix, form):
         ila("Radix - UNSIGNED,UNSIGNED,UNSIGNED,HEX,UNSIGNED\n", lambda v: v % 256),
         ila("Radix - UNSIGNED,UNSIGNED,UNSIGNED,BINARY,BINARY\n", lambda v: f"{v % 256:08b}"),
         ila("", lambda v: f"{v % 256:02x}"),
+        *(
+            flagged(form(0), form(1))
+            for form in (str, hex, "{:.1f}".format, "{:.18e}".format, "1'b{}".format)
+        ),
     ],
 )
 def test_forms_of_a_capture(tmp_path, text, options):
@@ -68,6 +82,7 @@ def test_forms_of_a_capture(tmp_path, text, options):
     ("text", "cause"),
     [
         ("1 2 3\n4 xx 6\n", "line 2, column 2"),
+        ("1 2 3\n4 n/a 6\n", "'n/a' is no raw integer in SIGNED"),
         ("0.5 1 2\n", "line 1, column 1"),
         ("1 2\n", "--columns"),
         (ila("", str)[0], "top/y"),
@@ -78,6 +93,18 @@ def test_bad_captures(tmp_path, text, cause):
     (tmp_path / "c.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         load_capture(tmp_path / "c.csv", NETWORK)
+
+
+@pytest.mark.parametrize("later", ["01 02 03", "1 2 a3"])
+def test_a_first_row_of_hexadecimal_letters_is_data(tmp_path, later):
+    (tmp_path / "c.csv").write_text(f"ff fe fd\n{later}\n")
+    assert load_capture(tmp_path / "c.csv", NETWORK)[0].tolist() == [-1, -2, -3]
+
+
+def test_an_unknown_valid_flag_is_refused(tmp_path):
+    (tmp_path / "c.csv").write_text(flagged("x", 1)[0])
+    with pytest.raises(InputError, match="line 2, column 1: 'x' is no valid flag"):
+        load_capture(tmp_path / "c.csv", NETWORK, valid="valid")
 
 
 def test_compare(cli, case_files):

@@ -10,19 +10,38 @@ from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.files import PathLike
 from stuckat.networks.fixed import require_fixed
-from stuckat.networks.network import Network
-from stuckat.readers.delimited import Grid, read_grid, read_text
+from stuckat.networks.network import Network, check_choice
+from stuckat.readers.delimited import Grid, Row, read_grid, read_text
 from stuckat.readers.load import reading
 
 log = logging.getLogger(__name__)
 #: Each radix's base. Only SIGNED, which is plain decimal, gives values; the others give a word's bits.
 _BASES = {"SIGNED": 10, "UNSIGNED": 10, "HEX": 16, "OCTAL": 8, "BINARY": 2}
+_RADIXES = {"dec": "SIGNED", "hex": "HEX"}
 _PREFIX = re.compile(r"^(0x|\d*'h)", re.IGNORECASE)
 _DECIMAL = re.compile(r"[-+]?\d+(\.\d*(e[-+]?\d{1,2})?)?", re.IGNORECASE)
 _VALUE = re.compile(
     rf"{_DECIMAL.pattern}|-?(0x|\d*'h)?[0-9a-f][0-9a-f_]*|[0-9a-fxz]*[xz]{{2}}[0-9a-fxz]*", re.IGNORECASE
 )
-_ILA_RADIXES = re.compile(r'^"?Radix - (.*)$', re.MULTILINE)
+_FLAG = re.compile(r"(0[xb](?=.)|\d*'[bdh])?[-+]?(?P<digits>[0-9a-f]+)(\.0*(e\+?0+)?)?", re.IGNORECASE)
+_ILA_RADIXES = re.compile(r'^[ "]*Radix - (.*)$', re.MULTILINE)
+
+
+def _grid(text: str) -> Grid:
+    """Names such as `acc` or `d0` are also hexadecimal. They are data only if the other rows are written alike."""
+    grid = read_grid(text, is_value=_VALUE.fullmatch)
+    first, *others = grid.rows
+    if grid.header or not others or not all(cell[:1].isalpha() for cell in first.cells):
+        return grid
+    later = [cell for row in others for cell in row.cells]
+    if len(widths := set(map(len, later))) == 1 and widths != {1}:
+        alike = set(map(len, first.cells)) == widths
+    else:
+        alike = not all(_DECIMAL.fullmatch(cell) or _PREFIX.match(cell.lstrip("-")) for cell in later)
+    if alike and all(map(_VALUE.fullmatch, first.cells)):
+        return grid
+    log.info("line %d of the capture is taken for its header", first.line)
+    return read_grid(text, first.line, _VALUE.fullmatch)
 
 
 def _column(grid: Grid, wanted: str) -> int:
@@ -41,12 +60,21 @@ def _column(grid: Grid, wanted: str) -> int:
     )
 
 
+def _is_set(row: Row, column: int) -> bool:
+    """A flag is zero or not in every radix alike."""
+    if not (flag := _FLAG.fullmatch(cell := row.cells[column])):
+        raise InputError(
+            f"line {row.line}, column {column + 1}: {cell[:40]!r} is no valid flag, such as 0 or 1"
+        )
+    return bool(flag["digits"].strip("0"))
+
+
 def _guess_radix(cells: Sequence[str], bits: int) -> str:
     """Digits alone are decimal, unless they are all padded to the word's hexadecimal width."""
     padded = {len(cell) for cell in cells} == {-(-bits // 4)} and any(
         re.match(r"0\d", cell) for cell in cells
     )
-    is_hex = padded or not all(map(_DECIMAL.fullmatch, cells))
+    is_hex = padded or any(_VALUE.fullmatch(cell) and not _DECIMAL.fullmatch(cell) for cell in cells)
     if not any(map(_PREFIX.match, cells)):
         log.info("the capture is read as %s; --radix overrides that", "hexadecimal" if is_hex else "decimal")
     return "HEX" if is_hex else "SIGNED"
@@ -86,30 +114,28 @@ def load_capture(
     `hex`; by default an ILA export's own Radix row, or else the cells, tell.
     """
     bits = require_fixed(network, "a capture").layers[-1].output_format.bits
+    if radix is not None:
+        check_choice("radix", radix, _RADIXES)
     with reading(source, "capture") as path:
-        text = re.sub(r"//.*", "", read_text(path))  # as $writememh leaves them
+        text = read_text(path).replace("\N{MINUS SIGN}", "-")
+        text = re.sub(r"//.*", "", text)  # as $writememh leaves them
         declared = _ILA_RADIXES.search(text)
-        grid = read_grid(_ILA_RADIXES.sub("", text), is_value=_VALUE.fullmatch)
+        grid = _grid(_ILA_RADIXES.sub("", text))
         is_ila = grid.header is not None and "Sample in Buffer" in grid.header.cells
         if not columns and (is_ila or grid.width - bool(valid) not in (1, network.outputs)):
             names = ", ".join(grid.header.cells) if grid.header else f"{grid.width} columns"
             raise InputError(f"name the {network.outputs} output column(s) with --columns; it has {names}")
         flag = None if valid is None else _column(grid, valid)
         places = [_column(grid, name) for name in columns] or [n for n in range(grid.width) if n != flag]
-        rows = [row for row in grid.rows if flag is None or row.cells[flag].strip("0")]
+        rows = [row for row in grid.rows if flag is None or _is_set(row, flag)]
         if not rows or len(places) not in (1, network.outputs) or len(rows) * len(places) % network.outputs:
             raise InputError(
                 f"{len(rows)} rows of {len(places)} column(s) make no whole patterns of {network.outputs} outputs"
             )
         if radix or not declared:
+            given = _RADIXES.get(radix or ("hex" if is_ila else ""))
             cells = [row.cells[n] for row in rows for n in places]
-            radixes = [
-                {"dec": "SIGNED", "hex": "HEX"}[radix]
-                if radix
-                else "HEX"
-                if is_ila
-                else _guess_radix(cells, bits)
-            ] * grid.width
+            radixes = [given or _guess_radix(cells, bits)] * grid.width
         else:
             radixes = re.findall(r"\w+", declared[1].upper())
         values = []
