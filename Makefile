@@ -1,6 +1,8 @@
 VENV   ?= .venv
 BIN    := $(VENV)/bin
 PIP    := $(BIN)/python -m pip --disable-pip-version-check install --quiet -c requirements.txt
+# The tests take every core, so idle BLAS threads would only spin beside them.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto
 TESTS  ?=
 MNIST_NET ?= $(wildcard ../*/data/models/mnist-net_256x2.onnx)
 
@@ -16,13 +18,13 @@ demo: demo-tools $(VENV)/base.done  ## Train, quantise and co-simulate a Sonar n
 	$(BIN)/stuckat demo
 
 test: test-tools $(VENV)/test.done  ## Run every test; takes SEED=n, WAVES=1 and TESTS="pytest arguments"
-	$(BIN)/python -m pytest -n auto --junitxml=build/junit.xml $(TESTS)
+	$(PYTEST) --junitxml=build/junit.xml $(TESTS)
 
 lint: test-tools $(VENV)/test.done  ## Run ruff, mypy and Verilator's lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/python -m pytest -q -n auto sim/test_lint.py
+	$(PYTEST) -q sim/test_lint.py
 
 sonar-rtl: test-tools $(VENV)/base.done  ## Run every stuck bit of the Sonar network on the RTL, under Verilator
 	@mkdir -p build

@@ -47,7 +47,9 @@ def main():
         )
         rate = (result.inferences + len(data)) / (time.perf_counter() - start)
         assert result.mismatches == 0
-        print(f"  {rate:7.0f}  cosim, {scheme}, on {jobs} core(s), with compiling, start-up and the comparison")
+        print(
+            f"  {rate:7.0f}  cosim, {scheme}, on {jobs} core(s), with compiling, start-up and the comparison"
+        )
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benches import SEED, mutant
-from cases import CODED, CONFORMANCE, SCHEMES, conformance, random_faults, random_network, scheme
+from cases import CODED, CONFORMANCE, conformance, random_faults, random_network, scheme
 from stuckat import Design, Verilator, run_campaign
 from stuckat.campaign.tally import tally_sets
 
@@ -24,7 +24,7 @@ def test_every_conformance_campaign(name):
 @pytest.mark.parametrize("lanes", [1, 70])
 def test_random_networks_under_combined_faults(lanes):
     network, x = random_network([SEED, lanes, 2])
-    design, rng = Design(network, SCHEMES[2] if lanes > 1 else CODED[2]), np.random.default_rng(SEED)
+    design, rng = Design(network, CODED[0] if lanes > 1 else CODED[2]), np.random.default_rng(SEED)
     fault_sets = [random_faults(rng, design, n % 5) for n in range(200)]
     assert (
         tally_sets(design, Verilator(lanes=lanes), network.encode(x), fault_sets, None, False).mismatch

@@ -14,40 +14,57 @@ from stuckat.rtl.tools import require, run_tool
 
 log = logging.getLogger(__name__)
 _FLAGS = [
-    *("--cc", "--exe", "--build", "-j", "0", "-O3", "-o", "harness", "-Wno-fatal", "--unroll-count", "2048"),
-    *(
-        "--x-assign",
-        "unique",
-        "--x-initial",
-        "unique",
-        "-MAKEFLAGS",
-        "OPT_FAST=-O2",
-        "-MAKEFLAGS",
-        "OPT_GLOBAL=-O1",
-    ),
+    *("--cc", "--exe", "-O3", "-o", "harness", "-Wno-fatal", "--unroll-count", "2048"),
+    *("--x-assign", "unique", "--x-initial", "unique"),
 ]
+_MAKE = ["make", "OPT_FAST=-O2", "OPT_GLOBAL=-O1"]
+_TIMEOUT = 3600
 _building = threading.Lock()
+
+
+def _key(program: str, *inputs: object) -> str:
+    """Names what this installation of a program makes of these inputs."""
+    installed = Path(shutil.which(program) or "").resolve()
+    return hashlib.sha256(repr((installed, installed.stat().st_mtime, _MAKE, inputs)).encode()).hexdigest()[
+        :24
+    ]
+
+
+def _keep(built: Path, cached: Path) -> None:
+    with replacing(cached) as scratch:
+        shutil.copy(built, scratch)
+
+
+def _build(sources: Sequence[Path], top: str, options: Sequence[str], folder: Path) -> Path:
+    """Verilator's own library is most of a small design's build, so its objects are kept for the next one."""
+    require("make", "g++")
+    env, objects = (
+        {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"},
+        folder / "obj_dir",
+    )
+    copies = [shutil.copy(path, folder) for path in sources]
+    run_tool(["verilator", *options, *copies], folder, timeout=_TIMEOUT, env=env)
+    settings = [option for option in options if not option.startswith("-G")]  # parameters do not reach it
+    library = cache_folder(f"verilator/library-{_key('verilator', _key('g++'), settings)}")
+    for path in library.glob("verilated*.o"):
+        shutil.copy(path, objects)  # after the Makefile is written, or make would take it for stale
+    run_tool([*_MAKE, f"-j{os.cpu_count() or 1}", "-f", f"V{top}.mk"], objects, timeout=_TIMEOUT, env=env)
+    for path in objects.glob("verilated*.o"):
+        _keep(path, library / path.name)
+    return objects / "harness"
 
 
 def verilate(sources: Sequence[Path], top: str, flags: Sequence[str] = ()) -> Path:
     """The program, from the cache if it is there. Images are read at run time, so weights do not matter."""
     require("verilator")
     options = [*_FLAGS, "--top-module", top, *flags]
-    installed = Path(shutil.which("verilator") or "").resolve()
-    identity = repr(
-        (options, str(installed), installed.stat().st_mtime, [path.read_bytes() for path in sources])
-    )
-    program = cache_folder("verilator") / f"harness-{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
+    texts = [path.read_bytes() for path in sources]
+    program = cache_folder("verilator") / f"harness-{_key('verilator', options, texts)}"
     with _building:
         if not program.exists():
-            require("make", "g++")
             log.info("building with Verilator; the next run of this design will not have to")
             # Verilator's Makefile cannot work in a path with spaces.
             parent = "/tmp" if " " in str(Path(tempfile.gettempdir()).resolve()) else None
             with tempfile.TemporaryDirectory(prefix="stuckat-", dir=parent) as folder:
-                copies = [shutil.copy(path, folder) for path in sources]
-                outside_make = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
-                run_tool(["verilator", *options, *copies], Path(folder), timeout=3600, env=outside_make)
-                with replacing(program) as scratch:
-                    shutil.copy(Path(folder, "obj_dir", "harness"), scratch)
+                _keep(_build(sources, top, options, Path(folder)), program)
     return program
