@@ -87,7 +87,9 @@ def test_a_mismatch_is_named_and_replays_with_a_waveform(cli, case_files, tmp_pa
     assert (replay.status, replay.json["first_mismatch"]) == (1, first)
     assert "$enddefinitions" in Path("replay.vcd").read_text()
     # A dead saboteur must not pass for perfect tolerance.
-    assert cli("faults", "net.json", "data.npz", "--kind", "zero", "--on", "icarus", "--hdl", hdl).status == 1
+    campaign = ("faults", "net.json", "data.npz", "--kind", "zero", "--on", "icarus")
+    assert cli(*campaign, "--hdl", hdl).status == 1
+    assert "0 mismatches between the model and icarus" in cli(*campaign).out
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,11 @@ def campaign_report(campaign: Campaign, target: Target, source: Source) -> Repor
         name: getattr(campaign, name) for name in (*names, "accuracy", "fault_free_accuracy", "mismatches")
     }
     data |= {"all_faults": len(campaign.fault_list), **campaign.options, "first_mismatch": first}
+    if campaign.mismatches == 0:
+        inferences = count(campaign.faults * campaign.patterns, "inference")
+        notes.append(
+            f"0 mismatches between the model and {target.name} in {inferences} and the fault-free run."
+        )
     notes.append(
         f"{count(campaign.wrong, 'decision')} went wrong. "
         f"{campaign.inactive:,} faults are inactive: the register holds that value already."
