@@ -28,8 +28,8 @@ def claims_report(
     held, failed, left_out = (
         sum(claim.verdict == name for claim in claims) for name in ("holds", "FAILS", "left out")
     )
-    verdict = f"Of {len(claims)} claims, {held} hold and {failed} fail" + (
-        f"; {left_out} were left out." if left_out else "."
+    verdict = f"{held} of {len(claims)} claims held, and {failed} failed" + (
+        f"; {left_out} left out." if left_out else "."
     )
     listed = {"claims": [dict(zip(header, row, strict=True)) for row in rows]}
     return Report(
