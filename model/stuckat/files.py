@@ -1,6 +1,7 @@
 """Writing a file whole or not at all."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -52,6 +53,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def copy_file(source: PathLike, path: PathLike) -> None:
+    """Copy a file's content, leaving any earlier file as it was if that fails."""
+    with replacing(path) as scratch:
+        shutil.copyfile(source, scratch)
 
 
 def write_text(path: PathLike, text: str) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ from stuckat.board.description import BoardDescription, load_board
 from stuckat.board.identity import BOARD_SLOTS, board_parameters, write_board_design
 from stuckat.errors import CheckError
 from stuckat.faults.design import Design
-from stuckat.files import PathLike, check_writable, replacing
+from stuckat.files import PathLike, check_writable, copy_file
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.rtl.layout import Layout
@@ -150,8 +149,7 @@ def price(
         result = _place(count_cells(folder, layout.cycles), board, folder, seed)
         if bitstream and not result.problem:
             run_tool(["icepack", "placed.asc", "stuckat.bin"], folder, timeout=_TIMEOUT)
-            with replacing(bitstream) as scratch:
-                shutil.copyfile(folder / "stuckat.bin", scratch)
+            copy_file(folder / "stuckat.bin", bitstream)
     return result
 
 

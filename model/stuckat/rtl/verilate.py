@@ -25,9 +25,8 @@ _building = threading.Lock()
 def _key(program: str, *inputs: object) -> str:
     """Names what this installation of a program makes of these inputs."""
     installed = Path(shutil.which(program) or "").resolve()
-    return hashlib.sha256(repr((installed, installed.stat().st_mtime, _MAKE, inputs)).encode()).hexdigest()[
-        :24
-    ]
+    identity = repr((installed, installed.stat().st_mtime, _MAKE, inputs))
+    return hashlib.sha256(identity.encode()).hexdigest()[:24]
 
 
 def _keep(built: Path, cached: Path) -> None:
@@ -38,10 +37,8 @@ def _keep(built: Path, cached: Path) -> None:
 def _build(sources: Sequence[Path], top: str, options: Sequence[str], folder: Path) -> Path:
     """Verilator's own library is most of a small design's build, so its objects are kept for the next one."""
     require("make", "g++")
-    env, objects = (
-        {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"},
-        folder / "obj_dir",
-    )
+    env = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
+    objects = folder / "obj_dir"
     copies = [shutil.copy(path, folder) for path in sources]
     run_tool(["verilator", *options, *copies], folder, timeout=_TIMEOUT, env=env)
     settings = [option for option in options if not option.startswith("-G")]  # parameters do not reach it
@@ -50,7 +47,8 @@ def _build(sources: Sequence[Path], top: str, options: Sequence[str], folder: Pa
         shutil.copy(path, objects)  # after the Makefile is written, or make would take it for stale
     run_tool([*_MAKE, f"-j{os.cpu_count() or 1}", "-f", f"V{top}.mk"], objects, timeout=_TIMEOUT, env=env)
     for path in objects.glob("verilated*.o"):
-        _keep(path, library / path.name)
+        if not (library / path.name).exists():
+            _keep(path, library / path.name)
     return objects / "harness"
 
 

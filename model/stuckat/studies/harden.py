@@ -10,6 +10,7 @@ from stuckat.campaign.schedule import Execution, on_threads, usable_cores
 from stuckat.errors import InputError
 from stuckat.faults.design import Design
 from stuckat.files import PathLike
+from stuckat.fixedpoint.rounding import MAX_ACCUMULATOR_BITS
 from stuckat.networks.dataset import Data
 from stuckat.networks.fixed import FixedNetwork, require_fixed
 from stuckat.networks.network import Network
@@ -120,11 +121,8 @@ def harden(
     enough = next(
         (point.groups for point in study.curve if point.tolerance >= target), study.minimum_groups or 2
     )
-    buildable = (
-        g
-        for g in sorted({1, 2, enough})
-        if g <= MAX_COPIES and fixed.accumulator_bound(len(fixed.layers) - 1) * g < 2**62
-    )
+    bound, limit = fixed.accumulator_bound(len(fixed.layers) - 1), 1 << (MAX_ACCUMULATOR_BITS - 1)
+    buildable = (g for g in sorted({1, 2, enough}) if g <= MAX_COPIES and g * bound < limit)
     options = [*map(replicated, buildable), measured("selective", Redundancy(triplicate=tops))]
     options += [measured("ECC", Redundancy(ecc=True)), measured("TMR", TMR)]
     if board is not None:

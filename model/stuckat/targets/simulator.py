@@ -1,6 +1,5 @@
 """What the simulators share: a scratch folder with the design, the stimulus and the fault commands."""
 
-import shutil
 import tempfile
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import ClassVar
 from stuckat.arrays import Array
 from stuckat.faults.design import Design
 from stuckat.faults.golden import Run
-from stuckat.files import PathLike, check_writable, replacing
+from stuckat.files import PathLike, check_writable, copy_file
 from stuckat.rtl import commands
 from stuckat.rtl.beats import decode
 from stuckat.rtl.layout import DEFAULT_LANES, DEFAULT_SLOTS, Image, Layout
@@ -95,6 +94,5 @@ class Simulator(ABC):
                 )
             finally:  # a waveform is most wanted when the run failed
                 if self.waves and (folder / "waves.vcd").exists():
-                    with replacing(self.waves) as scratch:
-                        shutil.copyfile(folder / "waves.vcd", scratch)
+                    copy_file(folder / "waves.vcd", self.waves)
         return decode(layout, len(fault_sets), len(x), *words)

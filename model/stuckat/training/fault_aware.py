@@ -1,11 +1,13 @@
 """Training a classifier against its worst single fault."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from stuckat.errors import InputError
 from stuckat.networks.activations import ACTIVATIONS
 from stuckat.networks.network import Layer
-from stuckat.training.layered import Fit, Recipe, epochs_for
+from stuckat.training.layered import Fit, Recipe, batches, epochs_for
 from stuckat.training.optimizers import Adam
 from stuckat.training.problem import Problem
 from stuckat.training.worst_fault import THREATS, column_ranges, evaluate, margin_selectors
@@ -40,11 +42,9 @@ def train_against(kind: str, problem: Problem, recipe: Recipe, rng: np.random.Ge
             log_ranges = np.rint(log_ranges / np.log(2)) * np.log(2)
         for optimizer in optimizers:
             optimizer.rate = rate * (1 + np.cos(np.pi * progress)) / 2
-        for rows in np.array_split(rng.permutation(len(selectors)), -(-len(selectors) // BATCH)):
-            dose = min(4 * progress, 1.0)
-            outcome = evaluate(
-                shapes, log_ranges, threat, recipe.activation, problem.x[rows], selectors[rows], dose
-            )
+        dose = min(4 * progress, 1.0)
+        for x, own in batches(replace(problem, targets=selectors), BATCH, rng):
+            outcome = evaluate(shapes, log_ranges, threat, recipe.activation, x, own, dose)
             steps = (
                 optimizer(gradient)
                 for optimizer, gradient in zip(optimizers, outcome.by_shapes, strict=False)

@@ -11,7 +11,7 @@ from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.faults.design import Design
 from stuckat.faults.golden import run_design
-from stuckat.files import PathLike, check_folder, replacing
+from stuckat.files import PathLike, check_folder, copy_file
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
@@ -36,7 +36,8 @@ def _write(layout: Layout, x: Array, folder: Path) -> None:
     *modules, top = write_design(layout, folder)
     for path in modules:
         shutil.copyfile(path, folder / path.name)
-    beat = list(zip(BEAT_SIGNALS, beat_widths(layout), strict=True))
+    widths = beat_widths(layout)
+    beat, digits = list(zip(BEAT_SIGNALS, widths, strict=True)), -(-sum(widths) // 4)
     texts = {
         "files.f": "".join(f"{path.name}\n" for path in (*modules, top)),
         "stuckat_tb.v": render(
@@ -45,13 +46,13 @@ def _write(layout: Layout, x: Array, folder: Path) -> None:
         "README.md": render("README.md", layout=layout, patterns=len(x)),
         "stimulus.hex": Image(raw.reshape(-1, 1), layout.network.input_format.bits).hex_text(),
         "expected.hex": "".join(
-            f"{word:0{-(-sum(beat_widths(layout)) // 4)}x}\n"
-            for word in packed_beats(layout, run_design(layout.design, raw))
+            f"{word:0{digits}x}\n" for word in packed_beats(layout, run_design(layout.design, raw))
         ),
     }
     for stem, image in layout.images.items():
+        rows = image.hex_text().split()
         texts |= {
-            f"{stem}.{kind}": render(f"image.{kind}", rows=image.hex_text().split(), bits=image.row_bits)
+            f"{stem}.{kind}": render(f"image.{kind}", rows=rows, bits=image.row_bits)
             for kind in ("coe", "mif")
         }
     for name, text in texts.items():
@@ -102,6 +103,5 @@ def export(
             )
         target.mkdir(parents=True, exist_ok=True)
         for name in names:
-            with replacing(target / name) as copy:
-                shutil.copyfile(Path(scratch, name), copy)
+            copy_file(Path(scratch, name), target / name)
     return Exported(layout, len(x), names, coverage)
