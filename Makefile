@@ -49,7 +49,7 @@ demo-tools:
 	@sh .ci/install-tools iverilog
 
 test-tools:
-	@sh .ci/install-tools iverilog verilator g++ yosys nextpnr-ice40 icepack git
+	@sh .ci/install-tools iverilog verilator g++ ccache yosys nextpnr-ice40 icepack git
 
 $(VENV)/base.done: pyproject.toml requirements.txt | demo-tools
 	@echo "Installing stuckat and its Python packages into $(VENV)"

@@ -82,10 +82,10 @@ def test_forms_of_a_capture(tmp_path, text, options):
     ("text", "cause"),
     [
         ("1 2 3\n4 xx 6\n", "line 2, column 2"),
-        ("1 2 3\n4 n/a 6\n", "'n/a' is no raw integer in SIGNED"),
+        ("1 2 3\n4 n/a 6\n", "'n/a' is no raw integer in the radix dec"),
         ("0.5 1 2\n", "line 1, column 1"),
         ("1 2\n", "--columns"),
-        (ila("", str)[0], "top/y"),
+        (ila("", str)[0].replace("top/valid", "top/state"), "top/y"),
         ("", "empty"),
     ],
 )

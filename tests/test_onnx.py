@@ -36,6 +36,8 @@ def by_runtime(path):
 
 def assert_like_the_runtime(path, decision):
     network, (x, theirs) = load_network(path), by_runtime(path)
+    if network.inputs == network.outputs > 1:  # no classifier is assumed
+        network = load_network(path, decision=decision)
     ours, operators = predict(network, x).outputs, {node.op_type for node in onnx.load(path).graph.node}
     ours = (
         np.log(softmax(ours))

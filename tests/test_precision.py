@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from stuckat import (
+    Dataset,
     Layer,
     Network,
     load_data,
@@ -15,6 +17,7 @@ from stuckat import (
     train,
 )
 from stuckat.networks.quantize import formats_of
+from stuckat.report.precision import precision_report
 from stuckat.studies.rounding_errors import split_error
 
 
@@ -32,12 +35,41 @@ def test_each_point_equals_a_run_of_its_own(study, sonar):
         assert point.critical == run_campaign(point.quantized.network, sonar).critical
 
 
-def test_the_narrowest_formats_meet_the_goal_and_none_can_lose_a_bit(study, sonar, sonar_float):
+def test_the_narrowest_formats_meet_the_goal_on_all_rows_and_on_those_held_out(study, sonar):
     widths = {name: format.bits for name, format in formats_of(study.narrowest.network).items()}
-    assert predict(study.narrowest.network, sonar).accuracy >= 0.99
+    assert predict(study.narrowest.network, sonar).accuracy == study.narrowest.accuracy >= 0.99
     assert widths.pop("layer1.output") == 16  # no decision depends on it
-    for name, bits in widths.items():
-        assert bits == 2 or quantize(sonar_float, sonar, formats=widths | {name: bits - 1}).accuracy < 0.99
+    assert max(widths.values()) < 12
+    held_out = study.choice.held_out
+    assert len(held_out.accumulators) == 208 // 3
+    assert study.loss == 100 * (held_out.float_accuracy - held_out.accuracy) <= 1
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_the_budget_holds_on_rows_that_the_search_never_saw(labelled):
+    """Ten overlapping classes, so that many patterns lie near a boundary."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(10, size=6000)
+    data = Dataset(rng.normal(size=(10, 12))[y] + rng.normal(size=(6000, 12)), y)
+    network = train(data.take(slice(1000)), 16, activation="relu", epochs=30, test=0).network
+    unseen = data.take(slice(3000, None))
+    in_float, losses = predict(network, unseen), []
+    for start in range(1000, 3000, 200):
+        rows = data.take(slice(start, start + 200))
+        found = study_precision(
+            network, rows if labelled else rows.x, bits=[8], roundings=["half_up"], max_loss=1
+        )
+        in_fixed = predict(found.narrowest.network, unseen)
+        changed = (in_fixed.decisions != in_float.decisions).mean()
+        losses.append(in_float.accuracy - in_fixed.accuracy if labelled else changed)
+    assert max(losses) <= 0.01
+
+
+def test_the_accuracy_plot_has_the_float_line(study):
+    figure = Figure()
+    precision_report(study).plots[0].draw(figure)
+    (line,) = (line for line in figure.axes[0].lines if line.get_label() == "float")
+    assert list(line.get_ydata()) == [100 * study.points[0].quantized.float_accuracy] * 2
 
 
 def test_spare_integer_bits_make_faults_worse(study):

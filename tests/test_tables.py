@@ -44,6 +44,10 @@ FORMS = {
     "title": lambda t: "Pets, as measured in 2024\n\n" + t,
     "title right above": lambda t: "Pets\n" + t,
     "padded title": lambda t: "Pets,,,\n,,,\n" + t,
+    "comments": lambda t: (
+        "# Pets\n# label in last column\n" + t.replace("dog\n", "dog\n  # again\n#9,9,9,cat\n", 1)
+    ),
+    "a remark": lambda t: t.replace("dog\n", "dog  # the old one\n", 1),
     "minus sign": lambda t: t.replace("-", "\N{MINUS SIGN}"),
     "label first": lambda t: re.sub(r"(?m)^(.*),(\w+)$", r"\2,\1", t),
 }
@@ -118,7 +122,10 @@ def test_choosing_columns(read):
         (CLEAN.replace("-3.5", "-3,5"), "line 3 has 5 cells"),
         (CLEAN.replace(".", ","), "header of 4 names, but the rows have 7"),
         (CLEAN.replace("kind\n", "kind\ncm,cm,g,name\n"), "both look like the header"),
-        (CLEAN.replace("2.25", "# 2.25"), "line 3, column 1"),
+        (CLEAN.replace("2.25", "#N/A"), "line 3, column 1"),
+        (CLEAN.replace("cat", '"cat', 1), "line 2: a quote is left open"),
+        ("% pets\n@RELATION pets\n@attribute a numeric\n@data\n1,x\n", "ARFF"),
+        ('[{"a": 1}]', "JSON"),
         (re.sub("cat|dog", "", CLEAN), "line 2, column 4"),
         (CLEAN + CLEAN, "line 6, column 1"),
         (CLEAN.replace("width", "length"), "cannot name one column"),
@@ -155,7 +162,7 @@ def test_files_that_are_not_text(tmp_path):
 
 
 def test_commands_name_the_label_count_dropped_rows_and_remember_the_column(cli, tmp_path):
-    (tmp_path / "d.csv").write_text("".join(f"{n % 2},{n},{n % 2 + 5}\n" for n in range(20)) + "1,?,3\n")
+    (tmp_path / "d.csv").write_text("".join(f"{n % 2},{n / 7},{n % 2 + 5}\n" for n in range(20)) + "1,?,3\n")
     assert cli("train", "d.csv", "-o", "n.json").refused("line 21, column 2")
     trained = cli(
         "train", "d.csv", "--label", 1, "--drop-incomplete", "--epochs", 50, "-o", "n.json", "--json"
@@ -181,7 +188,10 @@ def test_outside_tables(outside, name, options, shape, classes):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("breast-cancer-wisconsin.data", "line 24, column 7"), ("breast-cancer.csv", "must be numbers")],
+    [
+        ("breast-cancer-wisconsin.data", "column 1 looks like a row number or an ID"),
+        ("breast-cancer.csv", "must be numbers"),
+    ],
 )
 def test_outside_refusals(outside, name, cause):
     with pytest.raises(InputError, match=cause):

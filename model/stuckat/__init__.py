@@ -24,9 +24,9 @@ from stuckat.networks.fixed import FixedLayer, FixedNetwork
 from stuckat.networks.network import Layer, Network, Scaling
 from stuckat.networks.preprocessing import with_interface
 from stuckat.networks.quantize import Quantized, quantize
-from stuckat.readers.capture import load_capture
+from stuckat.readers.capture import load_capture, save_capture
 from stuckat.readers.load import load_data, load_network
-from stuckat.readers.table import TableOptions
+from stuckat.readers.roles import TableOptions
 from stuckat.redundancy.flatten import flatten
 from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
 from stuckat.studies.bringup.diagnosis import Comparison, Diagnosis, compare, diagnose
@@ -101,6 +101,7 @@ __all__ = [
     "run_campaign",
     "run_noise",
     "save_campaign",
+    "save_capture",
     "save_network",
     "simulated_board",
     "study_precision",

@@ -1,6 +1,11 @@
-"""The errors that stuckat raises on purpose, each with the exit status it gives a command."""
+"""The errors that stuckat raises on purpose, each with the exit status it gives a command; and its messages."""
+
+import logging
 
 from pydantic import ValidationError
+
+#: For what a run is doing. Every other logger under `stuckat` speaks of the inputs, and reports repeat those.
+progress = logging.getLogger("stuckat.progress")
 
 
 class StuckatError(Exception):

@@ -1,29 +1,46 @@
-"""Writing a file whole or not at all."""
+"""Writing files whole or not at all, and never over an input; and scratch space."""
 
 import os
+import re
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-
-import platformdirs
 
 from stuckat.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+_inputs: list[set[Path]] = []  # of the command that is running
+_scratch: set[Path] = set()
 
-def cache_folder(name: str) -> Path:
-    """A folder for what may be deleted at any time: under $STUCKAT_CACHE, or the user's cache."""
-    folder = Path(os.environ.get("STUCKAT_CACHE") or platformdirs.user_cache_dir("stuckat")).resolve() / name
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+
+@contextmanager
+def guarding_inputs() -> Iterator[set[Path]]:
+    """Within this, no file that was read can be written. It yields the set of them."""
+    _inputs.append(set())
+    try:
+        yield _inputs[-1]
+    finally:
+        _inputs.pop()
+
+
+def note_input(path: PathLike) -> None:
+    for guarded in _inputs:
+        guarded.add(Path(path))
+
+
+def is_same_file(one: PathLike, other: PathLike) -> bool:
+    return Path(one).is_file() and Path(other).is_file() and Path(one).samefile(other)
 
 
 def check_writable(path: PathLike) -> None:
     """Refuse a path that cannot take a file, so that long work is not started for nothing."""
     target = Path(path)
+    if any(is_same_file(target, source) for guarded in _inputs for source in guarded):
+        raise InputError(f"cannot write {target}: it is an input of this command")
     if target.is_dir():
         raise InputError(f"cannot write {target}: it is a folder")
     if not target.parent.is_dir():
@@ -32,11 +49,53 @@ def check_writable(path: PathLike) -> None:
         raise InputError(f"cannot write {target}: permission denied")
 
 
+def _nearest_existing(path: PathLike) -> Path:
+    return next(folder for folder in (Path(path), *Path(path).absolute().parents) if folder.exists())
+
+
 def check_folder(path: PathLike) -> None:
     """Likewise, for a folder that is made if it is absent."""
-    nearest = next(folder for folder in (Path(path), *Path(path).absolute().parents) if folder.exists())
+    nearest = _nearest_existing(path)
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"cannot write in {path}: {nearest} is not a folder that can be written")
+
+
+def _remove(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()
+
+
+@contextmanager
+def _temporary(path: Path, standing_for: PathLike) -> Iterator[Path]:
+    """A failed write names no file, or a scratch one; it is given the name that the user knows."""
+    _scratch.add(path)
+    try:
+        yield path
+    except OSError as error:
+        if error.errno and (
+            error.filename is None or str(path) in (str(error.filename) + str(error.filename2))
+        ):
+            error.filename, error.strerror = os.fspath(standing_for), os.strerror(error.errno)
+        raise
+    finally:
+        _remove(path)
+        _scratch.discard(path)
+
+
+def remove_scratch() -> None:
+    """For a process that ends without unwinding."""
+    for path in list(_scratch):
+        _remove(path)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A folder for tools to work in. Verilator's Makefile and Yosys's ABC need a path of plain characters."""
+    is_plain = re.fullmatch(r"[\w./+-]+", str(Path(tempfile.gettempdir()).resolve()), re.ASCII)
+    path = Path(tempfile.mkdtemp(prefix="stuckat-", dir=None if is_plain else "/tmp"))
+    with _temporary(path, path.parent):
+        yield path
 
 
 @contextmanager
@@ -47,12 +106,28 @@ def replacing(path: PathLike) -> Iterator[Path]:
         yield Path(path)  # a device or a pipe must not be replaced
         return
     target = Path(path).resolve()
-    scratch = target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name}")
-    try:
+    with _temporary(target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name}"), path) as scratch:
         yield scratch
         scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def filling(folder: PathLike) -> Iterator[Path]:
+    """Yield a scratch folder whose files all move into `folder` on success. On failure nothing is changed or made."""
+    check_folder(folder)
+    target = Path(folder)
+    with _temporary(_nearest_existing(target) / f".stuckat-{uuid.uuid4().hex[:8]}", target) as scratch:
+        scratch.mkdir()
+        yield scratch
+        if not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            scratch.rename(target)
+            return
+        names = [path.name for path in scratch.iterdir()]
+        for name in names:
+            check_writable(target / name)
+        for name in names:
+            (scratch / name).replace(target / name)
 
 
 def copy_file(source: PathLike, path: PathLike) -> None:

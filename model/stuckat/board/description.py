@@ -1,13 +1,14 @@
 """Boards as data: a TOML file with the part, the clock and three pins."""
 
 import tomllib
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from stuckat.errors import InputError, validation_problem
-from stuckat.files import PathLike
+from stuckat.files import PathLike, note_input
 
 BOARDS = {path.stem: path for path in sorted(Path(__file__).parent.glob("boards/*.toml"))}
 DEFAULT_BAUD = 115200
@@ -47,12 +48,18 @@ def load_board(name: PathLike) -> BoardDescription:
     path = BOARDS.get(str(name), Path(name))
     if not path.is_file():
         raise InputError(f"there is no board {name}; give one of {', '.join(BOARDS)}, or a TOML file")
+    note_input(path)
     try:
         board = BoardDescription.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except ValidationError as error:
         raise InputError(f"{path}: {validation_problem(error)}") from None
     except ValueError as error:
         raise InputError(f"{path}: it is not TOML in UTF-8: {error}") from None
+    for (one, pin), (other, same) in combinations(board.pins, 2):
+        if pin.upper() == same.upper():
+            raise InputError(
+                f"{path}: pins.{one} and pins.{other} are both {pin}; each needs a pin of its own"
+            )
     if board.clocks_per_bit < 8 or abs(board.clocks_per_bit * board.baud / board.clock_mhz / 1e6 - 1) > 0.02:
         raise InputError(
             f"{path}: the clock must be at least 8 times the baud rate, and within 2% of a multiple"

@@ -8,12 +8,13 @@ from typing import TypeVar
 from stuckat.arrays import Array
 from stuckat.board.identity import PROTOCOL, Identity, weights_tag
 from stuckat.board.link import Link, LinkError, Reply, Request
-from stuckat.errors import CheckError, InputError
+from stuckat.errors import CheckError, InputError, progress
 from stuckat.faults.design import Design
 from stuckat.faults.names import Fault
 from stuckat.rtl import commands
 from stuckat.rtl.beats import beat_widths, unpack_beat
 from stuckat.rtl.layout import Layout
+from stuckat.stopping import raise_if_stopped
 
 log = logging.getLogger(__name__)
 ATTEMPTS = 8
@@ -49,6 +50,7 @@ class BoardSession:
 
     def _retrying(self, attempt: Callable[[], _T]) -> _T:
         for left in reversed(range(ATTEMPTS)):
+            raise_if_stopped()
             try:
                 return attempt()
             except LinkError as error:
@@ -58,7 +60,7 @@ class BoardSession:
                         f"the link to the board failed {ATTEMPTS} times running: {error}; "
                         "check the port, the baud rate, and that the bitstream is loaded"
                     ) from None
-                log.debug("trying the board again: %s", error)
+                progress.debug("trying the board again: %s", error)
         raise AssertionError("unreachable")
 
     def _exchange(

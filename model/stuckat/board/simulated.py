@@ -1,6 +1,5 @@
 """A simulated board: the real board top under Verilator, reached through a loopback socket."""
 
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 from stuckat.board.identity import BOARD_SLOTS, board_parameters, write_board_design
 from stuckat.errors import InputError
 from stuckat.faults.design import Design
+from stuckat.files import scratch_folder
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.rtl.layout import DEFAULT_LANES, Layout
@@ -28,11 +28,10 @@ def simulated_board(
 ) -> Iterator[str]:
     """Yield the URL to give as a board's port. It listens on 127.0.0.1, by default on any free port."""
     layout = Layout(Design(network, redundancy), lanes, slots)
-    with tempfile.TemporaryDirectory(prefix="stuckat-") as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         sources = [*write_board_design(layout, folder), Path(__file__).with_suffix(".cpp")]
         flags = [f"-G{key}={value}" for key, value in board_parameters(layout, clocks_per_bit).items()]
-        program = verilate(sources, "stuckat_board", [*flags, "-CFLAGS", "-std=c++17"])
+        program = verilate(sources, "stuckat_board", folder, [*flags, "-CFLAGS", "-std=c++17"])
         arguments = (listen, clocks_per_bit, layout.cycles + 30 * clocks_per_bit)
         with started([program, *map(str, arguments)], folder) as (process, log):
             announced = folder / "port.txt"

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,9 +9,9 @@ from pathlib import Path
 
 from stuckat.board.description import BoardDescription, load_board
 from stuckat.board.identity import BOARD_SLOTS, board_parameters, write_board_design
-from stuckat.errors import CheckError
+from stuckat.errors import CheckError, InputError
 from stuckat.faults.design import Design
-from stuckat.files import PathLike, check_writable, copy_file
+from stuckat.files import PathLike, check_writable, copy_file, scratch_folder
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.rtl.layout import Layout
@@ -91,12 +90,33 @@ def count_cells(folder: Path, cycles: int) -> Synthesis:
     )
 
 
-def _place(result: Synthesis, board: BoardDescription, folder: Path, seed: int) -> Synthesis:
+def _nextpnr(board: BoardDescription, folder: Path) -> list[str]:
+    """Write the pins, and return the command that takes them and netlist.json."""
     (folder / "pins.pcf").write_text("".join(f"set_io {name} {pin}\n" for name, pin in board.pins))
-    command = ["nextpnr-ice40", f"--{board.device}", "--package", board.package, "--json", "netlist.json"]
-    command += [
-        "--pcf",
-        "pins.pcf",
+    part = [f"--{board.device}", "--package", board.package]
+    return ["nextpnr-ice40", *part, "--json", "netlist.json", "--pcf", "pins.pcf"]
+
+
+def checked_board(name: PathLike) -> BoardDescription:
+    """A board whose package and pins nextpnr knows. An empty design shows that at once."""
+    board = load_board(name)
+    require("yosys", "nextpnr-ice40", "icepack")
+    ports = {port: {"direction": "input", "bits": [n]} for n, (port, _) in enumerate(board.pins, 2)}
+    with scratch_folder() as folder:
+        (folder / "netlist.json").write_text(json.dumps({"modules": {"top": {"ports": ports}}}))
+        try:
+            run_tool([*_nextpnr(board, folder), "--pack-only"], folder, timeout=60)
+        except CheckError as error:
+            reason = re.sub(r" \(on line \d+\)", "", str(error).rpartition("ERROR: ")[2])
+            raise InputError(
+                f"{name}: the {board.device} in the package {board.package} does not take it: {reason}"
+            ) from None
+    return board
+
+
+def _place(result: Synthesis, board: BoardDescription, folder: Path, seed: int) -> Synthesis:
+    command = [
+        *_nextpnr(board, folder),
         "--freq",
         str(board.clock_mhz),
         "--seed",
@@ -135,15 +155,13 @@ def price(
     layout: Layout, board: BoardDescription, seed: int = 0, bitstream: PathLike | None = None
 ) -> Synthesis:
     """Go as far toward a bitstream as the design allows."""
-    require("yosys", "nextpnr-ice40", "icepack")
     bits = layout.copies * layout.memory_bits
     if bits > _MOST_MEMORY_BITS:
         return Synthesis(
             layout.cycles,
             problem=f"it needs {bits:,} bits of block RAM, more than any iCE40 has; {_LESS_MEMORY}",
         )
-    with tempfile.TemporaryDirectory(prefix="stuckat-") as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         parameters = board_parameters(layout, board.clocks_per_bit)
         map_to_ice40(write_board_design(layout, folder), "stuckat_board", folder, parameters, board.has_dsps)
         result = _place(count_cells(folder, layout.cycles), board, folder, seed)
@@ -165,7 +183,7 @@ def synthesize(
 ) -> Synthesis:
     """Write the bitstream of the network behind the host link. A design that does not fit raises `CheckError`."""
     check_writable(bitstream)
-    result = price(Layout(Design(network, redundancy), lanes, slots), load_board(board), seed, bitstream)
+    result = price(Layout(Design(network, redundancy), lanes, slots), checked_board(board), seed, bitstream)
     if result.problem:
         raise CheckError(f"the design does not work on {board}: {result.problem}")
     return result

@@ -1,7 +1,7 @@
 """Keeping finished chunks on disk, so that an interrupted campaign resumes."""
 
+import io
 import json
-import zipfile
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,10 +9,11 @@ from typing import Self
 
 import numpy as np
 
+from stuckat.cache import fetch, keep
 from stuckat.campaign.tally import Mismatch, Tally
 from stuckat.errors import InputError
 from stuckat.faults.compare import Difference
-from stuckat.files import PathLike, replacing
+from stuckat.files import PathLike
 
 
 @dataclass(frozen=True)
@@ -29,21 +30,15 @@ class ChunkStore:
         arrays = tally.columns | {f"total {name}": total for name, total in tally.totals.items()}
         if tally.mismatch:
             arrays["mismatch"] = np.array(json.dumps(asdict(tally.mismatch)))
-        # The same command, finishing in another process, may sweep the scratch file away.
-        with (
-            suppress(FileNotFoundError),
-            replacing(self._path(start, count)) as scratch,
-            scratch.open("wb") as file,
-        ):
-            np.savez(file, allow_pickle=False, **arrays)
+        content = io.BytesIO()
+        np.savez(content, allow_pickle=False, **arrays)
+        keep(self._path(start, count), content.getvalue())
 
     def load(self, start: int, count: int) -> Tally | None:
         """None if the chunk is absent or damaged, so that it is run again."""
-        try:
-            with self._path(start, count).open("rb") as file:
-                arrays = dict(np.load(file))
-        except (OSError, EOFError, ValueError, zipfile.BadZipFile):
+        if (content := fetch(self._path(start, count))) is None:
             return None
+        arrays = dict(np.load(io.BytesIO(content)))
         totals = {
             name.removeprefix("total "): arrays.pop(name)
             for name in list(arrays)
@@ -77,9 +72,15 @@ class Checkpoint:
             self._clear()
 
     def _clear(self) -> None:
-        for pattern in (f"{self.name}.*.chunk", f".*.{self.name}.*.chunk"):
-            for path in self.folder.glob(pattern):
-                path.unlink(missing_ok=True)
+        for path in self._files(f"{self.name}.*.chunk") + self._files(f".*.{self.name}.*.chunk"):
+            with suppress(OSError):
+                path.unlink()
+
+    def _files(self, pattern: str) -> list[Path]:
+        try:
+            return list(self.folder.glob(pattern))
+        except OSError:
+            return []
 
     def finish(self) -> None:
         """The campaign that was last begun has all its chunks."""
@@ -89,8 +90,7 @@ class Checkpoint:
         """The store of the next campaign in this context."""
         self._campaigns += 1
         stem = f"{self.name}.{self._campaigns}."
-        self.folder.mkdir(parents=True, exist_ok=True)
-        if any(fingerprint not in path.name for path in self.folder.glob(f"{stem}*.chunk")):
+        if any(fingerprint not in path.name for path in self._files(f"{stem}*.chunk")):
             raise InputError(
                 "cannot resume: the network, the data, the options or stuckat itself changed since this "
                 "run was interrupted; give --restart to discard what it had done"

@@ -1,5 +1,6 @@
 """A campaign's work on the fast engine."""
 
+from collections import defaultdict
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, ClassVar
@@ -9,9 +10,13 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.campaign.tally import Tally, score
 from stuckat.engine.packing import Packed, Reference, pack
+from stuckat.engine.voting import Voter
 from stuckat.faults.golden import run_copy, run_design
 from stuckat.faults.lists import Block, FaultList, Indices
-from stuckat.redundancy.groups import groups_needed
+from stuckat.networks.network import Trace
+from stuckat.redundancy.groups import replication_curve
+from stuckat.redundancy.scheme import Redundancy
+from stuckat.stopping import raise_if_stopped
 
 _CHUNK_WORK = 4e10  # faults x patterns x later weights, before any is skipped
 _CHUNK_CELLS = 1 << 18
@@ -21,8 +26,10 @@ _CHUNK_CELLS = 1 << 18
 class EngineJob:
     """Gives the columns that `TargetJob` gives on the golden model.
 
-    With `max_groups`, for a design of one copy, it adds the columns `groups` and `limit`, and the total
-    `curve`: the wrong decisions with 1 to `max_groups` summed copies, counting the faults of one of them.
+    With `max_groups`, for a design of one copy, it adds the columns `groups` and `limit`, and the totals
+    `curve` and `critical`: the wrong decisions and critical faults with 1 to `max_groups` summed copies, counting
+    the faults of one of them. With a `voter` it adds the total `voter`: the wrong decisions and the critical faults
+    with each fault in each of that scheme's copies. The total `voted` counts the inferences that went through a voter.
     With a `reference`, for a fixed network, it adds `matching`: the patterns whose values equal the reference.
     """
 
@@ -32,6 +39,7 @@ class EngineJob:
     errors: bool = False
     max_groups: int = 0
     reference: Reference | None = None
+    voter: Redundancy | None = None
     parallel: ClassVar[bool] = True
 
     def __getstate__(self) -> dict[str, Any]:
@@ -55,32 +63,76 @@ class EngineJob:
         read = (self._net.values[:, network.sources(k)] for k in range(len(network.layers)))
         return [np.maximum(values.max(axis=1), -values.min(axis=1)).astype(np.float64) for values in read]
 
+    @cached_property
+    def _correct(self) -> int:
+        """The patterns decided as labelled without a fault."""
+        design = self.faults.design
+        own = self._net.acc[:, -design.network.outputs :]
+        combined, _ = design.redundancy.combine(np.broadcast_to(own, (design.redundancy.copies, *own.shape)))
+        return int((design.network.decide(combined) == self.expected).all(axis=1).sum())
+
+    @cached_property
+    def _voter(self) -> Voter | None:
+        design = self.faults.design
+        scheme = self.voter or design.redundancy
+        return Voter(design.network, scheme, self._net, self.errors) if scheme.vote else None
+
     def fault_free(self) -> Tally:
-        decisions = self._net.decisions
-        return Tally(
-            {}
-            if self.expected is None
-            else {"correct": (decisions == self.expected).all(axis=1).sum(keepdims=True)}
-        )
+        return Tally({} if self.expected is None else {"correct": np.array([self._correct])})
 
     def __call__(self, indices: Indices) -> Tally:
         parts = [self._block(block, indices[span]) for block, span in self.faults.split(indices)]
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         for row in np.flatnonzero(columns.pop("doubt")):
+            raise_if_stopped()
             for name, value in self._by_golden_model(int(indices[row])).items():
                 columns[name][row] = value
-        return Tally(columns, totals={"curve": columns.pop("curve").sum(axis=0)} if self.max_groups else {})
+        totals = {}
+        if self.max_groups:
+            totals["critical"] = np.count_nonzero(columns["curve"], axis=0)
+            totals["curve"] = columns.pop("curve").sum(axis=0)
+        if self._voter:
+            totals["voted"] = columns.pop("voted").sum(keepdims=True)
+        if self.voter:
+            totals["voter"] = np.array([columns["voter"].sum(), np.count_nonzero(columns.pop("voter"))])
+        return Tally(columns, totals=totals)
 
     def _block(self, block: Block, indices: Indices) -> dict[str, Array]:
         from stuckat.engine.run import count_block  # Numba is slow to import
 
-        changes, network = block.changes(indices), self.faults.design.network
+        changes, network, voter = block.changes(indices), self.faults.design.network, self._voter
+        # Sums over the harmful inferences, as the voter leaves them: for each copy in which a fault is tried.
+        tried = range(self.voter.copies) if self.voter else [None]
+        voted: list[dict[str, Array]] = [defaultdict(lambda: np.zeros(len(indices))) for _ in tried]
+
+        def witness(cells: Array, patterns: Array, harms: Array) -> None:
+            assert voter is not None
+            rows = cells - (changes.wanted.start or 0)
+            own = (rows >= 0) & (rows < len(indices))
+            rows, patterns, harms = rows[own], patterns[own], harms[own]
+            for copy, sums in zip(tried, voted, strict=True):
+                places = rows + indices.start if isinstance(indices, range) else indices[rows]
+                scores = voter.scores(patterns, harms, block.locate(places)[0] if copy is None else copy)
+                for name, values in (scores | {"inferences": np.ones(len(rows))}).items():
+                    sums[name] += np.bincount(rows, values, len(indices))
+
+        peaks = self._peaks[block.layer]
         counts = count_block(
-            self._net, self._peaks[block.layer], block, changes, self.errors, self.max_groups
+            self._net, peaks, block, changes, self.errors, self.max_groups, witness if voter else None
         )
-        columns = {"active": changes.active, "wrong": counts.wrong, "doubt": counts.doubt}
+        columns = {"active": changes.active}
+        if voter:
+            columns["voted"] = sum(sums["inferences"] for sums in voted).astype(np.int64)  # type: ignore[union-attr]
+        if self.voter:
+            columns["voter"] = np.column_stack([sums["wrong"] for sums in voted]).astype(np.int64)
+        elif voter:
+            names = ("wrong", "gained", "matching", "squared", "relative", "doubt")
+            counts = counts._replace(
+                **{name: voted[0][name].astype(getattr(counts, name).dtype) for name in names}
+            )
+        columns |= {"wrong": counts.wrong, "doubt": counts.doubt}
         if self.expected is not None:
-            columns["correct"] = counts.gained + int(self.fault_free().columns["correct"][0])
+            columns["correct"] = counts.gained + self._correct
         if self.errors:
             outputs = self._net.values[:, -1 - network.outputs : -1]
             columns["mse"] = counts.squared * network.real_outputs(np.ones(1)) ** 2 / outputs.size
@@ -91,13 +143,18 @@ class EngineJob:
             columns |= {"groups": np.maximum(counts.groups, 1), "limit": counts.limit, "curve": counts.curve}
         return columns
 
+    @cached_property
+    def _trace(self) -> Trace:
+        return run_copy(self.faults.design, self.x, ())
+
     def _by_golden_model(self, index: int) -> dict[str, Any]:
         design = self.faults.design
-        trace = run_copy(design, self.x, ())
-        healthy, run = (run_design(design, self.x, faults, trace) for faults in ((), [self.faults[index]]))
+        healthy, run = (
+            run_design(design, self.x, faults, self._trace) for faults in ((), [self.faults[index]])
+        )
         row: dict[str, Any] = score(design, healthy, run, self.expected, self.errors)
         if self.max_groups:
-            needs = groups_needed(design.network.decision, healthy.accumulators, run.accumulators)
-            row |= {"groups": needs.max(), "limit": needs.max(axis=1).argmax()}
-            row["curve"] = [np.count_nonzero(needs > g + 1) for g in range(self.max_groups)]
+            row["groups"], row["limit"], row["curve"] = replication_curve(
+                design.network, healthy.accumulators, run.accumulators, self.max_groups
+            )
         return row

@@ -11,7 +11,8 @@ from stuckat.errors import InputError
 from stuckat.faults.design import Design
 from stuckat.faults.golden import combine_copies, run_design
 from stuckat.fixedpoint.formats import Format
-from stuckat.networks.dataset import Data, as_dataset, expected_decisions
+from stuckat.networks.accuracy import expected_decisions
+from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import MAX_REAL, Network, Trace, check_choice
 from stuckat.redundancy.scheme import Redundancy

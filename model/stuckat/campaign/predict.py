@@ -9,7 +9,8 @@ from stuckat.faults.design import Design
 from stuckat.faults.golden import Run
 from stuckat.faults.names import Fault
 from stuckat.fixedpoint.fxp import to_fxp
-from stuckat.networks.dataset import Data, accuracy, as_dataset, expected_decisions
+from stuckat.networks.accuracy import accuracy, expected_decisions
+from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.fixed import require_fixed
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy

@@ -30,6 +30,7 @@ class Campaign:
     mismatches: int | None  # with the model, where the target was the RTL
     first_mismatch: Mismatch | None
     options: dict[str, Any]  # what was asked for, to store beside the results
+    voted: int | None = None  # inferences that the engine sent through a voter
 
     @property
     def design(self) -> Design:
@@ -59,6 +60,26 @@ class Campaign:
     @cached_property
     def inactive(self) -> int:
         return self.faults - int(np.count_nonzero(self.columns["active"]))
+
+    @property
+    def active(self) -> int:
+        return self.faults - self.inactive
+
+    @property
+    def critical_share(self) -> float | None:
+        """Of the list's active faults: exact, or estimated from a sample. None for regression."""
+        if not self.decisions or not self.active:
+            return None
+        if self.weights is None:
+            return self.critical / self.active
+        return float(
+            self.weights[self.columns["wrong"] > 0].sum() / self.weights[self.columns["active"]].sum()
+        )
+
+    @property
+    def lowest_accuracy(self) -> float | None:
+        """Against the labels, under one of the faults that were tried."""
+        return int(self.columns["correct"].min()) / self.patterns if "correct" in self.columns else None
 
     @cached_property
     def weights(self) -> Array | None:

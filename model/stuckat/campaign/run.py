@@ -13,7 +13,8 @@ from stuckat.campaign.tally import TargetJob
 from stuckat.errors import InputError
 from stuckat.faults.design import Design
 from stuckat.faults.lists import FaultList, Filter
-from stuckat.networks.dataset import Data, as_dataset, expected_decisions
+from stuckat.networks.accuracy import expected_decisions
+from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.targets.base import Model, Target
@@ -128,6 +129,7 @@ def run_campaign(
             mismatches=int(sum(counts)) if counts else None,
             first_mismatch=healthy.mismatch or tally.mismatch,
             options=options,
+            voted=int(tally.totals["voted"][0]) if "voted" in tally.totals else None,
         )
         estimate = campaign.tolerance or 0.0
         if campaign.mismatches or not (

@@ -23,6 +23,8 @@ def check_results_path(path: PathLike) -> None:
     if Path(path).suffix.lower() not in (".parquet", ".csv"):
         raise InputError(f"cannot write {path}: per-fault results are saved as .parquet or .csv")
     check_writable(path)
+    if Path(path).suffix.lower() == ".csv":
+        check_writable(f"{path}.json")
 
 
 def provenance(campaign: Campaign) -> dict[str, Any]:

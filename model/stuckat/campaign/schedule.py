@@ -1,6 +1,5 @@
 """Cutting a campaign into chunks, and running them on all cores or on a cluster."""
 
-import logging
 import os
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
@@ -12,14 +11,14 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.campaign.checkpoint import Checkpoint
-from stuckat.campaign.cluster import on_cluster
+from stuckat.campaign.cluster import DEFAULT_WAIT, on_cluster
 from stuckat.campaign.fingerprint import fingerprint
 from stuckat.campaign.tally import Mismatch, Tally
-from stuckat.errors import InputError
+from stuckat.errors import InputError, progress
 from stuckat.faults.lists import Indices
-from stuckat.rtl.tools import stop_all
+from stuckat.stopping import new_flag, watching
 
-log = logging.getLogger(__name__)
+_STOP_SECONDS = 0.7
 _Key = TypeVar("_Key")
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -43,12 +42,13 @@ class Job(Protocol):
 class Execution:
     """How a campaign is run. None of it changes the results.
 
-    `jobs` is the number of cores to use, by default all; `scheduler` is a Dask address to use instead.
-    `progress` is told (faults done, faults in all).
+    `jobs` is the number of cores to use, by default all; `scheduler` is a Dask address to use instead, whose
+    cluster may be without a worker for `wait` seconds. `progress` is told (faults done, faults in all).
     """
 
     jobs: int | None = None
     scheduler: str | None = None
+    wait: float = DEFAULT_WAIT
     checkpoint: Checkpoint | None = None
     progress: Callable[[int, int], None] | None = None
 
@@ -65,15 +65,23 @@ def on_threads(
     work: Callable[[_Item], _Result], items: Mapping[_Key, _Item], jobs: int
 ) -> Generator[tuple[_Key, _Result], None, None]:
     """Each item's result as it finishes. Threads are enough: tools are processes, and kernels release the GIL."""
-    with ThreadPoolExecutor(jobs) as pool:
-        futures = {pool.submit(work, item): key for key, item in items.items()}
-        try:
-            for future in as_completed(futures):
-                yield futures.pop(future), future.result()
-        finally:
-            running = [future for future in futures if not future.cancel()]
-            while wait(running, timeout=0.05).not_done:
-                stop_all()
+    pool, stop = ThreadPoolExecutor(jobs), new_flag()
+
+    def stoppable(item: _Item) -> _Result:
+        with watching(stop):
+            return work(item)
+
+    futures = {}
+    try:
+        for key, item in items.items():
+            futures[pool.submit(stoppable, item)] = key
+        for future in as_completed(futures):
+            yield futures.pop(future), future.result()
+    finally:
+        stop[0] = True
+        pool.shutdown(wait=False, cancel_futures=True)
+        # A thread that is compiling cannot be stopped, and is left to end by itself.
+        wait([future for future in futures if not future.cancelled()], timeout=_STOP_SECONDS)
 
 
 class _Gatherer:
@@ -116,10 +124,12 @@ def run_chunks(job: Job, indices: Indices, execution: Execution | None) -> Tally
         if store and (tally := store.load(start, len(chunk))):
             gathered.add(start, len(chunks.pop(start)), tally)
     if gathered.done:
-        log.info("resuming: %s of %s faults were done already", f"{gathered.done:,}", f"{len(indices):,}")
+        progress.info(
+            "resuming: %s of %s faults were done already", f"{gathered.done:,}", f"{len(indices):,}"
+        )
     tell(gathered.done, len(indices))
     with closing(
-        on_cluster(job, chunks, how.scheduler) if how.scheduler else on_threads(job, chunks, jobs)
+        on_cluster(job, chunks, how.scheduler, how.wait) if how.scheduler else on_threads(job, chunks, jobs)
     ) as results:
         for start, tally in results:
             if store:

@@ -10,6 +10,7 @@ from stuckat.faults.compare import Difference, differing_patterns, first_differe
 from stuckat.faults.design import Design
 from stuckat.faults.golden import Run, run_copy, run_design
 from stuckat.faults.lists import FaultList, Indices
+from stuckat.stopping import raise_if_stopped
 from stuckat.targets.base import FaultSets, Golden, Target
 from stuckat.targets.simulator import Simulator
 
@@ -64,6 +65,7 @@ def tally_sets(
     rows: list[dict[str, float]] = []
     mismatch = None
     for faults, run in zip(fault_sets, target.run(design, x, fault_sets), strict=True):
+        raise_if_stopped()
         row = score(design, healthy, run, expected, errors)
         if not isinstance(target, Golden):
             model = run_design(design, x, faults, trace)

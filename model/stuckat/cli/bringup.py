@@ -1,6 +1,5 @@
 """The commands for an FPGA."""
 
-import logging
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -15,17 +14,17 @@ from stuckat.board.synthesis import synthesize
 from stuckat.cli import options, parsing
 from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
-from stuckat.cli.parsing import FOLDER, PATH
-from stuckat.files import check_writable, replacing
-from stuckat.readers.capture import load_capture
+from stuckat.cli.parsing import FOLDER
+from stuckat.errors import progress
+from stuckat.files import replacing
+from stuckat.readers.capture import Holds, load_capture
 from stuckat.readers.load import load_data, load_network
-from stuckat.readers.table import TableOptions
+from stuckat.readers.roles import TableOptions
+from stuckat.readers.words import Radix
 from stuckat.report.bringup import comparison_report, diagnosis_report, export_report, synthesis_report
 from stuckat.rtl.layout import DEFAULT_LANES, DEFAULT_SLOTS
 from stuckat.studies.bringup.diagnosis import compare, diagnose
 from stuckat.studies.bringup.export import export
-
-log = logging.getLogger(__name__)
 
 
 def _hardware(lanes: int, slots: int) -> parsing.Decorator:
@@ -56,6 +55,8 @@ def export_command(
     net: str, data: str | None, table: TableOptions, folder: Path, output: Output, **settings: Any
 ) -> int:
     """Write the Verilog, memory images, vectors and a self-checking bench, as a folder that stands alone."""
+    if not data:
+        parsing.refuse_given("without DATA", *vars(table))
     network = load_network(net)
     result = export(network, folder, load_data(data, network, table) if data else None, **settings)
     return output.emit(export_report(result, folder))
@@ -100,11 +101,29 @@ _capture = parsing.together(
     click.option(
         "--columns",
         multiple=True,
+        callback=parsing.names,
         metavar="NAME,...",
         help="The capture's output columns, by name or by number from 1.",
     ),
-    click.option("--valid", metavar="NAME", help="Keep only the capture's rows where this column is not 0."),
-    click.option("--radix", type=click.Choice(["dec", "hex"]), help="[default: told from the capture]"),
+    click.option(
+        "--valid",
+        multiple=True,
+        callback=parsing.names,
+        metavar="NAME,...",
+        help="Keep only the capture's rows where none of these columns is 0.",
+    ),
+    click.option(
+        "--radix", type=click.Choice(list(map(str, Radix))), help="[default: told from the capture]"
+    ),
+    click.option(
+        "--holds", type=click.Choice(list(map(str, Holds))), help="[default: told from the capture]"
+    ),
+    click.option(
+        "--capture-header",
+        type=click.IntRange(0),
+        metavar="LINE",
+        help="The capture's header line, or 0 for none.",
+    ),
     click.option("--partial", is_flag=True, help="The capture covers only the first patterns of DATA."),
     options.redundancy,
 )
@@ -112,16 +131,16 @@ _capture = parsing.together(
 
 def _read(inputs: Inputs, settings: dict[str, Any]) -> dict[str, Any]:
     """The settings, with the options for reading the capture replaced by the capture."""
-    columns = [name.strip() for given in settings.pop("columns") for name in given.split(",")]
-    how = {name: settings.pop(name) for name in ("valid", "radix")}
-    return settings | {"capture": load_capture(settings["capture"], inputs.network, columns=columns, **how)}
+    how = {name: settings.pop(name) for name in ("columns", "valid", "radix", "holds")}
+    how["header"] = settings.pop("capture_header")
+    return settings | {"capture": load_capture(settings["capture"], inputs.network, **how)}
 
 
 @click.command("compare", cls=parsing.Command)
 @_capture
 @options.output
 def compare_command(inputs: Inputs, output: Output, **settings: Any) -> int:
-    """Check a capture of the raw outputs against the model."""
+    """Check a capture of the raw outputs, the accumulators or the decisions against the model."""
     return output.emit(comparison_report(compare(inputs.network, inputs.data, **_read(inputs, settings))))
 
 
@@ -130,8 +149,7 @@ def compare_command(inputs: Inputs, output: Output, **settings: Any) -> int:
 @options.kind()
 @click.option(
     "--suggest",
-    type=PATH,
-    callback=parsing.checked(check_writable),
+    type=parsing.OutputPath(),
     help="Save inputs that separate the candidates, as .npz.",
 )
 @options.seed
@@ -142,7 +160,7 @@ def diagnose_command(inputs: Inputs, suggest: Path | None, output: Output, **set
     if suggest and result.inputs is not None:
         with replacing(suggest) as scratch, scratch.open("wb") as file:
             np.savez(file, x=result.inputs)
-        log.info("wrote %s", suggest)
+        progress.info("wrote %s", suggest)
     return output.emit(diagnosis_report(result))
 
 

@@ -13,7 +13,6 @@ from stuckat.cli import options, parsing
 from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
 from stuckat.errors import InputError
-from stuckat.networks.file import save_network
 from stuckat.redundancy.flatten import flatten
 from stuckat.report.campaign import campaign_report
 from stuckat.report.cosim import cosim_report
@@ -59,6 +58,8 @@ def faults_command(inputs: Inputs, destination: Path | None, output: Output, **s
             "link_fraction",
             "destination",
             "scheduler",
+            "confidence",
+            "checkpoint",
         )
         if not isinstance(settings["on"], Golden):
             raise InputError("noise is no permanent fault, so it runs on the model only")
@@ -106,6 +107,8 @@ def cosim_command(
     inputs: Inputs, faults: tuple[str, ...], patterns: tuple[int, ...], output: Output, **settings: Any
 ) -> int:
     """Check the RTL against the model, fault by fault and value by value."""
+    if faults:
+        parsing.refuse_given("with --fault", "kind", "layers", "parts", "bits")
     named = [name for name in faults if name != "none"] if faults else None
     result = cosim(inputs.network, inputs.data, faults=named, patterns=patterns or None, **settings)
     return output.emit(cosim_report(result, inputs.source), inputs.overview(result.fault_list))
@@ -124,7 +127,7 @@ def cosim_command(
     is_flag=True,
     help="Keep each output bias in one register, not a share in each group.",
 )
-@parsing.output_file("Write the network replicated to the minimum.", required=False)
+@parsing.output_file("Write the network replicated to the minimum.", required=False, may_extend_net=True)
 @click.option(
     "--flat", is_flag=True, help="Write it as one plain float network, with the hidden units repeated."
 )
@@ -134,13 +137,17 @@ def redundancy_command(
     inputs: Inputs, destination: Path | None, flat: bool, output: Output, **settings: Any
 ) -> int:
     """Tolerance against replication, beside TMR, and the least number of groups that is complete."""
+    if not destination:
+        parsing.refuse_given("without -o", "flat")
     study = study_replication(inputs.network, inputs.data, **settings)
     status = output.emit(
         replication_report(study, inputs.source), inputs.overview(study.fault_list, replication=study)
     )
     if destination:
         replicated = study.replicated()
-        save_network(flatten(replicated, study.minimum_groups or 1) if flat else replicated, destination)
+        parsing.write_network(
+            flatten(replicated, study.minimum_groups or 1) if flat else replicated, destination
+        )
     return status
 
 

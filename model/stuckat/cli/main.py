@@ -5,15 +5,20 @@ import logging
 import os
 import signal
 import sys
+import threading
+import time
 from collections.abc import Sequence
 
 import click
 
 from stuckat.cli import bringup, campaigns, networks, studies
-from stuckat.cli.output import MessageHandler
+from stuckat.cli.output import Invocation, MessageHandler
 from stuckat.errors import StuckatError
+from stuckat.files import remove_scratch
+from stuckat.report.content import printable
 
 INTERRUPTED = 130
+_GRACE_SECONDS = 1.2
 
 
 @click.group(
@@ -35,7 +40,7 @@ for module in (networks, campaigns, studies, bringup):
 
 
 def _fail(message: str, status: int) -> int:
-    click.echo(f"stuckat: {' '.join(message.split())}", err=True)
+    click.echo(printable(f"stuckat: {' '.join(message.split())}"), err=True)
     return status
 
 
@@ -45,7 +50,9 @@ def run(arguments: Sequence[str]) -> int:
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
-        return int(stuckat.main(arguments, "stuckat", standalone_mode=False, obj=arguments) or 0)
+        return int(
+            stuckat.main(arguments, "stuckat", standalone_mode=False, obj=Invocation(arguments, handler)) or 0
+        )
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
@@ -63,12 +70,30 @@ def run(arguments: Sequence[str]) -> int:
         log.removeHandler(handler)
 
 
+def _end_interrupted() -> None:
+    """At once: an ordinary exit would wait for any thread that is still compiling."""
+    remove_scratch()
+    os._exit(INTERRUPTED)
+
+
+def _watch_for_signals(pipe: int) -> None:
+    """Python sees Ctrl-C only between calls, and one call into NumPy or LLVM can take many seconds."""
+    os.read(pipe, 1)
+    time.sleep(_GRACE_SECONDS)
+    os.write(sys.stderr.fileno(), b"stuckat: interrupted\n")
+    _end_interrupted()
+
+
 def main() -> None:
-    # Being terminated unwinds like Ctrl-C, so that scratch files are removed.
-    signal.signal(signal.SIGTERM, lambda *_: os.kill(os.getpid(), signal.SIGINT))
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # a label may be in any script, and the terminal not
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    sys.exit(run(sys.argv[1:]))
+    for number in (signal.SIGINT, signal.SIGTERM):  # being terminated unwinds like Ctrl-C
+        signal.signal(number, signal.default_int_handler)
+    pipe, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup)
+    threading.Thread(target=_watch_for_signals, args=(pipe,), daemon=True).start()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be in any script, and the terminal not
+        sys.stdout.reconfigure(errors="backslashreplace")
+    status = run(sys.argv[1:])
+    if status == INTERRUPTED:
+        _end_interrupted()
+    sys.exit(status)

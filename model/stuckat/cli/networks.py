@@ -14,11 +14,13 @@ from stuckat.fixedpoint.formats import MAX_BITS, MIN_BITS
 from stuckat.fixedpoint.rounding import OVERFLOWS, ROUNDINGS
 from stuckat.networks.activations import ACTIVATIONS
 from stuckat.networks.file import save_network
+from stuckat.networks.fixed import require_fixed
 from stuckat.networks.network import CLASS_CODES
 from stuckat.networks.preprocessing import with_interface
 from stuckat.networks.quantize import FormatChoice, quantize
+from stuckat.readers.capture import save_capture
 from stuckat.readers.load import load_data, load_network
-from stuckat.readers.table import TableOptions
+from stuckat.readers.roles import TableOptions
 from stuckat.report.networks import import_report, prediction_report, quantize_report, training_report
 from stuckat.studies.held_out import trained_tolerance
 from stuckat.training.problem import SCALES, TASKS
@@ -121,31 +123,36 @@ def quantize_command(inputs: Inputs, destination: Path, output: Output, **settin
 @options.w
 @options.redundancy
 @options.target("model")
+@parsing.output_file("Save the raw outputs as a capture: .npy, or else CSV.", required=False)
 @options.output
-def predict_command(inputs: Inputs, output: Output, **settings: Any) -> int:
+def predict_command(inputs: Inputs, destination: Path | None, output: Output, **settings: Any) -> int:
     """Run the network once on every pattern."""
-    return output.emit(prediction_report(predict(inputs.network, inputs.data, **settings)))
+    if destination:
+        require_fixed(inputs.network, "a capture")
+    run = predict(inputs.network, inputs.data, **settings)
+    if destination:
+        save_capture(run.outputs, destination)
+    return output.emit(prediction_report(run))
 
 
 @click.command("import", cls=parsing.Command)
 @click.argument("net")
-@parsing.output_file("The network file to write.")
+@parsing.output_file("The network file to write.", may_extend_net=True)
 @options.decision
 @click.option("--divide-by", type=float, help="Divide the inputs by this first, such as 255 for pixels.")
-@click.option("--labels", metavar="A,B,...", help="Name the classes, in the order of the outputs.")
+@options.labels
 @options.output
 def import_command(
     net: str,
     destination: Path,
     decision: str | None,
     divide_by: float | None,
-    labels: str | None,
+    labels: tuple[str, ...],
     output: Output,
 ) -> int:
     """Write an ONNX model as a network file."""
-    names = None if labels is None else [name.strip() for name in labels.split(",")]
-    network = with_interface(load_network(net, decision=decision), divide_by=divide_by, labels=names)
-    save_network(network, destination)
+    network = with_interface(load_network(net, decision=decision), divide_by=divide_by, labels=labels or None)
+    parsing.write_network(network, destination)
     return output.emit(import_report(network))
 
 

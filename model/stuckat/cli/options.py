@@ -9,18 +9,31 @@ from typing import Any
 
 import click
 
+from stuckat.cache import cache_folder
 from stuckat.campaign.checkpoint import Checkpoint
+from stuckat.campaign.cluster import DEFAULT_WAIT
 from stuckat.campaign.schedule import Execution
 from stuckat.cli.output import Output, progress_bar
-from stuckat.cli.parsing import FOLDER, PATH, Decorator, checked, group, integers, together
+from stuckat.cli.parsing import (
+    FOLDER,
+    PATH,
+    Decorator,
+    OutputPath,
+    group,
+    integers,
+    names,
+    refuse_given,
+    together,
+)
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.lists import FaultList, Filter
-from stuckat.files import cache_folder, check_writable
+from stuckat.files import check_folder
 from stuckat.networks.dataset import Dataset
 from stuckat.networks.network import DECISIONS, Network
+from stuckat.networks.preprocessing import with_interface
 from stuckat.readers.load import load_data, load_network
-from stuckat.readers.table import TableOptions
+from stuckat.readers.roles import TableOptions
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.report.content import Report
 from stuckat.report.figures import check_plot_path
@@ -47,10 +60,16 @@ class Inputs:
         )
 
 
-def _inputs(net: str, data: str, decision: str | None, table: TableOptions) -> Inputs:
-    network = load_network(net, decision=decision)
-    arguments = (net, data, *(("--decision", decision) if decision else ()), *table.arguments)
-    return Inputs(network, load_data(data, network, table), Source(arguments))
+def _inputs(
+    net: str, data: str, decision: str | None, labels: tuple[str, ...], table: TableOptions
+) -> Inputs:
+    network = with_interface(load_network(net, decision=decision), labels=labels or None)
+    arguments = [net, data, *table.arguments]
+    if decision:
+        arguments += ["--decision", decision]
+    if labels:
+        arguments.append(f"--labels={','.join(labels)}")
+    return Inputs(network, load_data(data, network, table), Source(tuple(arguments)))
 
 
 def _redundancy(
@@ -83,10 +102,16 @@ def _target(
     return TARGETS[on](**{name: value for name, value in given.items() if name in taken})
 
 
-def _execution(jobs: int | None, scheduler: str | None, checkpoint: Path | None, restart: bool) -> Execution:
+def _execution(
+    jobs: int | None, scheduler: str | None, wait: float, checkpoint: Path | None, restart: bool
+) -> Execution:
     """The same command in the same folder finds its own chunks again."""
     context = click.get_current_context()
-    ignored = ("scheduler", "restart", "as_json")
+    if not scheduler:
+        refuse_given("without --scheduler", "wait")
+    if checkpoint:
+        check_folder(checkpoint)
+    ignored = ("scheduler", "wait", "restart", "as_json")
     command = (
         context.command_path,
         Path.cwd(),
@@ -97,7 +122,11 @@ def _execution(jobs: int | None, scheduler: str | None, checkpoint: Path | None,
         Checkpoint(checkpoint or cache_folder("checkpoints"), name, restart=restart)
     )
     return Execution(
-        jobs=jobs, scheduler=scheduler, checkpoint=chunks, progress=context.with_resource(progress_bar())
+        jobs=jobs,
+        scheduler=scheduler,
+        wait=wait,
+        checkpoint=chunks,
+        progress=context.with_resource(progress_bar()),
     )
 
 
@@ -117,7 +146,7 @@ def target(default: str) -> Decorator:
             help=f"Multipliers in each copy of the RTL.  [default: {DEFAULT_LANES}]",
         ),
         click.option("--hdl", type=PATH, help="A folder of Verilog to simulate instead of stuckat's own."),
-        click.option("--waves", type=PATH, help="Write a VCD waveform of a single run."),
+        click.option("--waves", type=OutputPath(), help="Write a VCD waveform of a single run."),
         click.option(
             "--timeout",
             type=click.FloatRange(0, min_open=True),
@@ -145,6 +174,12 @@ table = group(
     ),
     click.option("--drop", multiple=True, metavar="COLUMN", help="Leave this column out. May be repeated."),
     click.option(
+        "--keep",
+        multiple=True,
+        metavar="COLUMN",
+        help="Make this column an input, though it looks like an ID or a label.",
+    ),
+    click.option(
         "--header", type=click.IntRange(0), metavar="LINE", help="The header's line, or 0 for none."
     ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
@@ -152,7 +187,16 @@ table = group(
         "--drop-incomplete", is_flag=True, help="Leave out rows with a missing or non-numeric cell."
     ),
 )
-inputs = together(table, group("inputs", _inputs, click.argument("net"), click.argument("data"), decision))
+labels = click.option(
+    "--labels",
+    multiple=True,
+    callback=names,
+    metavar="A,B,...",
+    help="Name the classes, in the order of the outputs.",
+)
+inputs = together(
+    table, group("inputs", _inputs, click.argument("net"), click.argument("data"), decision, labels)
+)
 redundancy = group(
     "redundancy",
     _redundancy,
@@ -195,6 +239,12 @@ execution = group(
     click.option("-j", "--jobs", type=int, help="Cores to use.  [default: all]"),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     click.option(
+        "--wait",
+        type=click.FloatRange(0),
+        default=DEFAULT_WAIT,
+        help="Seconds that it may be without a worker.",
+    ),
+    click.option(
         "--checkpoint",
         type=FOLDER,
         help="Keep finished chunks in this folder.  [default: in the cache]",
@@ -204,11 +254,9 @@ execution = group(
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 output = group("output", Output, _json)
 _plot = click.option(
-    "--plot", type=PATH, callback=checked(check_plot_path), help="Save the plots, as .png, .svg or .pdf."
+    "--plot", type=OutputPath(check_plot_path), help="Save the plots, as .png, .svg or .pdf."
 )
-_page = click.option(
-    "--report", "page", type=PATH, callback=checked(check_writable), help="Write a self-contained HTML page."
-)
+_page = click.option("--report", "page", type=OutputPath(), help="Write a self-contained HTML page.")
 output_with_page = group("output", Output, _json, _page)
 output_with_plots = group("output", Output, _json, _plot, _page)
 w = click.option(

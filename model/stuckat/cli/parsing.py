@@ -3,7 +3,6 @@
 import functools
 import inspect
 from collections.abc import Callable
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,27 @@ import click
 from click.core import ParameterSource
 
 from stuckat.errors import InputError
-from stuckat.files import check_writable
+from stuckat.files import check_writable, guarding_inputs, is_same_file
+from stuckat.networks.file import network_to_dict, save_network
+from stuckat.networks.network import Network
+from stuckat.readers.load import load_network
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
+_INPUTS = ("net", "data", "capture", "board")
+_GUARDED = "stuckat.inputs"
+
+
+class OutputPath(click.Path):
+    """A file to write. `check` refuses a bad one before any work is done.
+
+    With `may_extend_net` it may be NET itself, which `write_network` then replaces only by one that holds more.
+    """
+
+    def __init__(self, check: Callable[[Path], None] = check_writable, may_extend_net: bool = False) -> None:
+        super().__init__(path_type=Path)
+        self.check, self.may_extend_net = check, may_extend_net
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -38,24 +53,9 @@ def group(name: str, build: Callable[..., object], *options: Decorator) -> Decor
     return decorate
 
 
-def checked(
-    check: Callable[[Path], None],
-) -> Callable[[click.Context, click.Parameter, Path | None], Path | None]:
-    """A callback that refuses a bad output path before any work is done."""
-
-    def callback(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
-        if path is not None:
-            check(path)
-        return path
-
-    return callback
-
-
-def output_file(
-    what: str, *, required: bool = True, check: Callable[[Path], None] = check_writable
-) -> Decorator:
+def output_file(what: str, *, required: bool = True, **checks: Any) -> Decorator:
     return click.option(
-        "-o", "--output", "destination", type=PATH, required=required, callback=checked(check), help=what
+        "-o", "--output", "destination", type=OutputPath(**checks), required=required, help=what
     )
 
 
@@ -70,6 +70,11 @@ def integers(
         raise click.BadParameter(f"{text!r} is not a list of whole numbers, such as 3 or 64,32") from None
 
 
+def names(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    """Likewise, for lists such as `a,b`."""
+    return tuple(name.strip() for text in given for name in text.split(","))
+
+
 def refuse_given(why: str, *names: str) -> None:
     """Refuse any of these options that the user gave, since it would silently do nothing."""
     context = click.get_current_context()
@@ -81,20 +86,37 @@ def refuse_given(why: str, *names: str) -> None:
             raise InputError(f"{parameter.opts[-1]} has no effect {why}")
 
 
+def _is_net(path: Path, context: click.Context) -> bool:
+    net = context.params.get("net")
+    return net is not None and is_same_file(path, net) and Path(net).suffix.lower() != ".onnx"
+
+
+def write_network(network: Network, destination: Path) -> None:
+    """NET itself is replaced only if its layers and decision stay, and it loses no key."""
+    context = click.get_current_context()
+    if _is_net(destination, context):
+        old, new = network_to_dict(load_network(destination)), network_to_dict(network)
+        if old.keys() <= new.keys() and all(old[key] == new[key] for key in ("layers", "decision")):
+            context.meta[_GUARDED] -= {
+                path for path in context.meta[_GUARDED] if is_same_file(path, destination)
+            }
+    save_network(network, destination)
+
+
 class Command(click.Command):
-    """Refuses to write over one of its inputs. Only a network file may be replaced, by a network file."""
+    """Checks every path that it is to write, and never writes over a file that it reads."""
 
     def invoke(self, context: click.Context) -> Any:
-        given = {name: Path(value) for name, value in context.params.items() if isinstance(value, str | Path)}
-        for written, read in product(
-            ("destination", "page", "plot", "suggest", "waves"), ("net", "data", "capture")
-        ):
-            if written in given and read in given and given[written].resolve() == given[read].resolve():
-                rewrites = (written, read, given[read].suffix) == (
-                    "destination",
-                    "net",
-                    ".json",
-                ) and self.name != "synth"
-                if not rewrites:
-                    raise InputError(f"cannot write {given[written]}: it is an input of this command")
-        return super().invoke(context)
+        with guarding_inputs() as guarded:
+            context.meta[_GUARDED] = guarded
+            guarded.update(Path(context.params[name]) for name in _INPUTS if context.params.get(name))
+            written: set[Path] = set()
+            for parameter in self.params:
+                kind, path = parameter.type, context.params.get(parameter.name or "")
+                if isinstance(kind, OutputPath) and path is not None:
+                    if not (kind.may_extend_net and _is_net(path, context)):
+                        kind.check(path)
+                    if path.resolve() in written and (path.is_file() or not path.exists()):
+                        raise InputError(f"cannot write {path} twice; give each output a file of its own")
+                    written.add(path.resolve())
+            return super().invoke(context)

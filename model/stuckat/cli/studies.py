@@ -1,6 +1,5 @@
 """The commands that run a whole study."""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from stuckat.cli import options, parsing
 from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
 from stuckat.cli.parsing import FOLDER, PATH
+from stuckat.errors import progress
 from stuckat.faults.design import Design
 from stuckat.faults.lists import FaultList
 from stuckat.files import check_folder
@@ -30,8 +30,6 @@ from stuckat.studies.harden import harden
 from stuckat.studies.papers.phatak_koren import reproduce_phatak_koren
 from stuckat.studies.papers.singh import reproduce_singh
 from stuckat.studies.precision import BITS, TABLE_SIZES, study_precision
-
-log = logging.getLogger(__name__)
 
 
 @click.command("demo", cls=parsing.Command)
@@ -55,7 +53,7 @@ def demo_command(folder: Path, output: Output, **settings: Any) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     save_network(result.trained.network, folder / "sonar-float.json")
     save_network(result.quantized.network, folder / "sonar.json")
-    log.info("wrote %s and %s", folder / "sonar-float.json", folder / "sonar.json")
+    progress.info("wrote %s and %s", folder / "sonar-float.json", folder / "sonar.json")
     inputs = Inputs(result.quantized.network, sonar(), Source((str(folder / "sonar.json"), "sonar")))
     faults = FaultList(Design(inputs.network))
     return replace(output, plot=output.plot or folder / "demo.png").emit(
@@ -85,11 +83,15 @@ def reproduce_command(
     folder = folder or Path(f"reproduced-{paper}")
     check_folder(folder)
     if paper == "singh":
+        on_rtl = ("on", "lanes", "hdl", "waves", "timeout", "port", "baud")
+        parsing.refuse_given(
+            "on singh, which runs built-in functions on the float model", "data_dir", *on_rtl
+        )
         report = singh_report(reproduce_singh(quick=quick, seed=seed))
     else:
         report = phatak_koren_report(reproduce_phatak_koren(quick=quick, seed=seed, **settings))
     save_folder(report, folder, format)
-    log.info("wrote the figures and tables to %s", folder)
+    progress.info("wrote the figures and tables to %s", folder)
     return output.emit(report)
 
 
@@ -141,16 +143,20 @@ def precision_command(inputs: Inputs, destination: Path | None, output: Output, 
 @click.option("--board", help="Also synthesise each scheme for this board.")
 @click.option("--lanes", type=click.IntRange(1), default=1, help="Multipliers in each copy, for that.")
 @parsing.output_file(
-    "Write the network with the recommended protection, ready for export and synth.", required=False
+    "Write the network with the recommended protection, ready for export and synth.",
+    required=False,
+    may_extend_net=True,
 )
 @options.seed
 @options.execution
 @options.output_with_plots
 def harden_command(inputs: Inputs, destination: Path | None, output: Output, **settings: Any) -> int:
     """Compare the protection schemes, and recommend the cheapest that meets the target."""
+    if not settings["board"]:
+        parsing.refuse_given("without --board", "lanes")
     study = harden(inputs.network, inputs.data, **settings)
     if destination and study.recommended:
-        save_network(study.hardened(), destination)
+        parsing.write_network(study.hardened(), destination)
     return output.emit(harden_report(study))
 
 

@@ -1,4 +1,4 @@
-"""The Numba kernels, for int64 and float64 alike. They share one file because Numba's cache watches only one.
+"""The Numba kernels, for int64 and float64 alike.
 
 A single fault changes one unit's accumulator by d. For each unit and pattern, interval arithmetic first
 finds a range of d that provably changes no decision. Only a fault that leaves the range is propagated, and
@@ -8,29 +8,20 @@ In float64 a difference rounds otherwise than a full run does. A fault that brin
 rounding distance of a tie is marked doubtful, and the caller asks the golden model about it.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.engine.compiling import compiled
 from stuckat.engine.packing import Packed
-from stuckat.redundancy.groups import NEVER
+from stuckat.redundancy.groups import COUNTLESS, NEVER
 
 _SIGN, _ARGMAX = 1, 2
 _ROUNDING = 1e-9  # relative: millions of times float64's own error
 _ACC_LIMIT = 2**62 - 1
 _HALVINGS = 12
 _FEW_FAULTS = 6  # in one unit; for so few, finding the range costs more than it saves
-
-_F = TypeVar("_F", bound=Callable[..., Any])
-
-
-def _compiled(function: _F) -> _F:
-    # Nothing here allocates, so reference counting (_nrt) would only slow every call.
-    jit: Any = numba.njit
-    return cast(_F, jit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
 
 
 class Scratch(NamedTuple):
@@ -43,11 +34,14 @@ class Scratch(NamedTuple):
     acc_high: Array
     loss: Array  # per output: a bound on how far its margin falls
     needs: Array  # per decision that went wrong: the copies that would put it right
-    verdict: Array  # _WRONG, _GAINED, _DOUBT, _MATCHED
+    verdict: Array  # _WRONG, _GAINED, _DOUBT, _MATCHED; and _HARMED, the rows in use of the next two
     errors: Array  # squared, and relative
+    harmed: Array  # per harmful inference: its flat [site, effect], and its pattern. No rows if not wanted
+    harms: Array  # and its last accumulators' changes
+    stop: Array
 
 
-_WRONG, _GAINED, _DOUBT, _MATCHED = range(4)
+_WRONG, _GAINED, _DOUBT, _MATCHED, _HARMED = range(5)
 
 
 class Counts(NamedTuple):
@@ -64,13 +58,13 @@ class Counts(NamedTuple):
     curve: Array  # [site, effect, g]: decisions that are wrong with g + 1 copies
 
 
-@_compiled
+@compiled
 def _is_float(value: Any) -> bool:
     """Numba settles `isinstance` while it compiles, but only on an argument that is never assigned to."""
     return isinstance(value, float)
 
 
-@_compiled
+@compiled
 def _narrow(layer: Any, acc: Any) -> Any:
     """A float layer's output; or a fixed layer's output or table bin."""
     a = max(acc, 0) if layer.relu else acc
@@ -82,7 +76,7 @@ def _narrow(layer: Any, acc: Any) -> Any:
     return min(max(min(max(value, ~high), high) << layer.left, ~high), high)
 
 
-@_compiled
+@compiled
 def _activate(net: Packed, layer: Any, acc: Any) -> Any:
     value = _narrow(layer, acc)
     if isinstance(acc, float):
@@ -90,7 +84,7 @@ def _activate(net: Packed, layer: Any, acc: Any) -> Any:
     return net.tables[layer.table + value] if layer.table >= 0 else value
 
 
-@_compiled
+@compiled
 def _activate_all(net: Packed, layer: Any, p: int, change: Array) -> None:
     """Turn changes of a layer's accumulators into changes of its outputs, in place."""
     own = slice(layer.first, layer.first + layer.units)
@@ -104,14 +98,14 @@ def _activate_all(net: Packed, layer: Any, p: int, change: Array) -> None:
             change[j] = _narrow(layer, acc[j] + change[j]) - values[j]
 
 
-@_compiled
+@compiled
 def _fed_by(layer: Any, value: int) -> slice:
     """Where the layer's weights on one value lie."""
     start = layer.weights + (value - layer.source) * layer.units
     return slice(start, start + layer.units)
 
 
-@_compiled
+@compiled
 def _propagate(net: Packed, s: Scratch, k: int, unit: int, p: int, change: Any) -> float:
     """Leave the last accumulators' changes in `acc_low`. Returns the total size of the changes on the way.
 
@@ -141,7 +135,7 @@ def _propagate(net: Packed, s: Scratch, k: int, unit: int, p: int, change: Any) 
     return mass
 
 
-@_compiled
+@compiled
 def _is_safe(net: Packed, s: Scratch, k: int, unit: int, p: int, d: Any) -> bool:
     """Whether no change of this unit's accumulator between 0 and d can change a decision."""
     last, own = len(net.layers) - 1, net.layers[k].first + unit
@@ -200,7 +194,7 @@ def _is_safe(net: Packed, s: Scratch, k: int, unit: int, p: int, d: Any) -> bool
     return True
 
 
-@_compiled
+@compiled
 def _safe_reach(net: Packed, s: Scratch, k: int, unit: int, p: int, d: Any) -> Any:
     """How far toward d the accumulator can safely move: all the way, or nearly as far as can be shown."""
     for halvings in range(_HALVINGS):
@@ -215,14 +209,14 @@ def _safe_reach(net: Packed, s: Scratch, k: int, unit: int, p: int, d: Any) -> A
     return d - d
 
 
-@_compiled
+@compiled
 def _half(d: Any) -> Any:
     if isinstance(d, float):
         return d / 2
     return (d + (d < 0)) >> 1
 
 
-@_compiled
+@compiled
 def _need(s: Scratch, margin: Any, faulty: Any, tie_is_right: bool, slack: float) -> Any:
     """The least G for which (G - 1) * margin + faulty is above zero, or at zero where that is right."""
     if faulty > 0 or (faulty == 0 and tie_is_right):
@@ -230,14 +224,16 @@ def _need(s: Scratch, margin: Any, faulty: Any, tie_is_right: bool, slack: float
     if margin == 0:
         return NEVER
     if isinstance(margin, float):
-        ratio = min(-faulty / margin, 1e18)
+        ratio = -faulty / margin
+        if ratio >= COUNTLESS:
+            return NEVER - 1
         if abs(ratio - np.rint(ratio)) * margin <= slack * (1 + ratio):
             s.verdict[_DOUBT] = 1
         return int(ratio) + 2
     return (-faulty - tie_is_right) // margin + 2
 
 
-@_compiled
+@compiled
 def _judge(net: Packed, s: Scratch, p: int, mass: float, wants_groups: bool) -> None:
     """Fill in `verdict` and `needs` from the last accumulators' changes."""
     z, change, copies = net.acc[p, net.layers[-1].first :], s.acc_low, net.summed
@@ -247,7 +243,9 @@ def _judge(net: Packed, s: Scratch, p: int, mass: float, wants_groups: bool) -> 
     if net.decision == _SIGN:
         for j in range(len(z)):
             faulty = copies * z[j] + change[j]
-            s.verdict[_DOUBT] |= abs(faulty) <= slack
+            s.verdict[_DOUBT] |= abs(faulty) <= slack or (
+                slack >= 0 and abs(z[j]) <= _ROUNDING * net.scale[p]
+            )
             if labelled:
                 was_right &= net.expected[p, j] == (z[j] > 0)
                 is_right &= net.expected[p, j] == (faulty > 0)
@@ -263,6 +261,7 @@ def _judge(net: Packed, s: Scratch, p: int, mass: float, wants_groups: bool) -> 
         if slack >= 0:
             for j in range(len(z)):
                 s.verdict[_DOUBT] |= j != winner and top - (copies * z[j] + change[j]) <= slack
+                s.verdict[_DOUBT] |= j != best and z[best] - z[j] <= _ROUNDING * net.scale[p]
         if labelled:
             was_right, is_right = net.expected[p, 0] == best, net.expected[p, 0] == winner
         wrong = int(winner != best)
@@ -275,14 +274,14 @@ def _judge(net: Packed, s: Scratch, p: int, mass: float, wants_groups: bool) -> 
     s.verdict[_WRONG], s.verdict[_GAINED] = wrong, int(is_right) - int(was_right)
 
 
-@_compiled
+@compiled
 def _mean(z: Any, change: Any, copies: int) -> Any:
     if isinstance(z, float):
         return z + change / copies
     return (copies * z + change) // copies
 
 
-@_compiled
+@compiled
 def _measure(net: Packed, s: Scratch, p: int) -> None:
     """Fill in `errors`, in raw output units, from the last accumulators' changes."""
     layer = net.layers[-1]
@@ -296,7 +295,7 @@ def _measure(net: Packed, s: Scratch, p: int) -> None:
                 s.errors[1] += abs(error / healthy)
 
 
-@_compiled
+@compiled
 def _matches(net: Packed, s: Scratch, p: int) -> bool:
     layer = net.layers[-1]
     for j in range(layer.units):
@@ -311,7 +310,7 @@ def _matches(net: Packed, s: Scratch, p: int) -> bool:
     return True
 
 
-@_compiled
+@compiled
 def _evaluate(net: Packed, s: Scratch, out: Counts, k: int, unit: int, p: int, change: Any) -> None:
     _judge(net, s, p, _propagate(net, s, k, unit, p, change), out.groups.size > 0)
     if out.squared.size:
@@ -320,8 +319,25 @@ def _evaluate(net: Packed, s: Scratch, out: Counts, k: int, unit: int, p: int, c
         s.verdict[_MATCHED] = int(_matches(net, s, p)) - int(net.matches[p])
 
 
-@_compiled
-def _record(s: Scratch, out: Counts, site: int, effect: int, p: int) -> None:
+@compiled
+def _note_harm(net: Packed, s: Scratch, out: Counts, cell: int, p: int) -> None:
+    row, moved = s.verdict[_HARMED], False
+    for j in range(s.harms.shape[1]):
+        s.harms[row, j] = s.acc_low[j]
+        moved |= s.acc_low[j] != 0
+    s.harmed[row, 0], s.harmed[row, 1] = cell, p
+    s.verdict[_HARMED] += moved if out.squared.size + net.reference.size else s.verdict[_WRONG] > 0
+
+
+@compiled
+def _must_pause(s: Scratch, faults: int) -> bool:
+    return bool(s.stop[0]) or 0 < len(s.harmed) < s.verdict[_HARMED] + faults
+
+
+@compiled
+def _record(net: Packed, s: Scratch, out: Counts, site: int, effect: int, p: int) -> None:
+    if s.harmed.size:
+        _note_harm(net, s, out, site * out.wrong.shape[1] + effect, p)
     out.wrong[site, effect] += s.verdict[_WRONG]
     out.gained[site, effect] += s.verdict[_GAINED]
     out.matching[site, effect] += s.verdict[_MATCHED]
@@ -337,7 +353,7 @@ def _record(s: Scratch, out: Counts, site: int, effect: int, p: int) -> None:
                 out.curve[site, effect, g] += 1
 
 
-@_compiled
+@compiled
 def _bounded(acc: Any, bound: float) -> Any:
     """`bound` as a change of `acc`, cut back to what an accumulator can hold."""
     if isinstance(acc, float):
@@ -345,7 +361,7 @@ def _bounded(acc: Any, bound: float) -> Any:
     return min(max(int(min(max(bound, -9e18), 9e18)), -_ACC_LIMIT - acc), _ACC_LIMIT - acc)
 
 
-@_compiled
+@compiled
 def run_unit(
     net: Packed,
     s: Scratch,
@@ -358,15 +374,19 @@ def run_unit(
     least: Array,
     most: Array,
     reach: Array,
-) -> None:
+    first: int,
+) -> int:
     """Register faults in one unit, whose rows in `out` begin at `start`.
 
     Site i multiplies the value `sources[i]`; `deltas[i]` are its word's changes, from `least[i]` to `most[i]`.
-    `reach[p]` bounds the change of the accumulator in pattern p.
+    `reach[p]` bounds the change of the accumulator in pattern p. It begins at pattern `first`, and returns the
+    pattern at which it paused.
     """
     layer, hidden = net.layers[k], k < len(net.layers) - 1
     prune = out.squared.size + net.reference.size == 0 and deltas.size > _FEW_FAULTS
-    for p in range(len(net.acc)):
+    for p in range(first, len(net.acc)):
+        if _must_pause(s, deltas.size):
+            return p
         acc, values = net.acc[p, layer.first + unit], net.values[p]
         low = high = known = acc - acc
         if prune:
@@ -380,6 +400,8 @@ def run_unit(
             a, b = x * least[i], x * most[i]
             if (min(a, b) >= low) & (max(a, b) <= high):
                 continue
+            if s.stop[0]:
+                return p
             for effect in range(deltas.shape[1]):
                 d = x * deltas[i, effect]
                 if (d >= low) & (d <= high):
@@ -389,17 +411,21 @@ def run_unit(
                 if not (evaluated and change == known):
                     _evaluate(net, s, out, k, unit, p, change)
                     evaluated, known = True, change
-                _record(s, out, start + i, effect, p)
+                _record(net, s, out, start + i, effect, p)
+    return len(net.acc)
 
 
-@_compiled
-def run_nodes(net: Packed, s: Scratch, out: Counts, k: int, units: Array, levels: Array) -> None:
-    """Nodes stuck at `levels[site, effect]`."""
+@compiled
+def run_nodes(net: Packed, s: Scratch, out: Counts, k: int, units: Array, levels: Array, first: int) -> int:
+    """Nodes stuck at `levels[site, effect]`. It begins and pauses as `run_unit` does."""
     passed_on = net.values if k < len(net.layers) - 1 else net.acc
-    for site, unit in enumerate(units):
-        for effect in range(levels.shape[1]):
-            for p in range(len(net.acc)):
+    for p in range(first, len(net.acc)):
+        if _must_pause(s, levels.size):
+            return p
+        for site, unit in enumerate(units):
+            for effect in range(levels.shape[1]):
                 _evaluate(
                     net, s, out, k, unit, p, levels[site, effect] - passed_on[p, net.layers[k].first + unit]
                 )
-                _record(s, out, site, effect, p)
+                _record(net, s, out, site, effect, p)
+    return len(net.acc)

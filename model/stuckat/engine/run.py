@@ -1,5 +1,7 @@
 """Handing a block of faults to the kernels."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,17 +11,25 @@ from stuckat.engine.kernels import Counts, Scratch, run_nodes, run_unit
 from stuckat.engine.packing import Packed
 from stuckat.faults.lists import Block, Changes
 from stuckat.networks.fixed import FixedNetwork
+from stuckat.stopping import raise_if_stopped, stop_flag
+
+#: Is given harmful inferences in batches: each one's cell of `Changes.by`, its pattern, and its accumulators' changes.
+Witness = Callable[[Array, Array, Array], None]
+_WITNESS_VALUES = 1 << 16
 
 
-def _scratch(net: Packed) -> Scratch:
+def _scratch(net: Packed, room: int) -> Scratch:
     size, dtype = net.values.shape[1] + 1, net.values.dtype
     return Scratch(
         changed=np.zeros(size, np.int64),
         **{name: np.zeros(size, dtype) for name in ("low", "high", "acc_low", "acc_high")},
         loss=np.zeros(size),
         needs=np.zeros(size, np.int64),
-        verdict=np.zeros(4, np.int64),
+        verdict=np.zeros(5, np.int64),
         errors=np.zeros(2),
+        harmed=np.empty((room, 2), np.int64),
+        harms=np.empty((room, net.layers[-1]["units"]), dtype),
+        stop=stop_flag(),
     )
 
 
@@ -39,16 +49,37 @@ def _counts(shape: tuple[int, ...], errors: bool, max_groups: int) -> Counts:
 
 
 def count_block(
-    net: Packed, peaks: Array, block: Block, changes: Changes, errors: bool, max_groups: int
+    net: Packed,
+    peaks: Array,
+    block: Block,
+    changes: Changes,
+    errors: bool,
+    max_groups: int,
+    witness: Witness | None,
 ) -> Counts:
-    """The counts for `changes`, with a row per fault. `peaks[p]` is the largest value that the layer reads."""
-    network, k = block.design.network, block.layer
-    out, scratch, deltas = _counts(changes.by.shape, errors, max_groups), _scratch(net), changes.by
+    """The counts for `changes`, with a row per fault. `peaks[p]` is the largest value that the layer reads.
+
+    An inference is harmful if a decision is wrong or, where errors or a reference are wanted, an accumulator moved.
+    """
+    network, k, deltas = block.design.network, block.layer, changes.by
+    room = deltas.size + _WITNESS_VALUES // network.outputs if witness else 0
+    out, scratch = _counts(deltas.shape, errors, max_groups), _scratch(net, room)
     units, inputs = np.divmod(changes.sites, block.per_unit)
-    if block.design.redundancy.vote and block.design.redundancy.copies > 1:
-        pass  # the median of the healthy majority and one faulty copy is healthy
-    elif block.part == "node":
-        run_nodes(net, scratch, out, k, units, deltas)
+
+    def hand_over() -> None:
+        if witness and (count := scratch.verdict[-1]):
+            witness(scratch.harmed[:count, 0], scratch.harmed[:count, 1], scratch.harms[:count])
+            scratch.verdict[-1] = 0
+
+    def run(kernel: Callable[[int], int]) -> None:
+        """A kernel returns before the last pattern if it was stopped, or has no room for more harmful inferences."""
+        pattern = 0
+        while (pattern := kernel(pattern)) < len(net.acc):
+            raise_if_stopped()
+            hand_over()
+
+    if block.part == "node":
+        run(partial(run_nodes, net, scratch, out, k, units, deltas))
     else:
         sources = inputs + network.sources(k).start
         if block.part == "bias":
@@ -58,23 +89,8 @@ def count_block(
         for start, stop in pairwise([0, *(np.flatnonzero(np.diff(units)) + 1).tolist(), len(units)]):
             own = slice(start, stop)
             if largest := max(-least[own].min(), most[own].max()):
+                sites = (sources[own], deltas[own], least[own], most[own])
                 reach = peaks * (float(largest) * (1 + 1e-12))
-                run_unit(
-                    net,
-                    scratch,
-                    out,
-                    k,
-                    int(units[start]),
-                    start,
-                    sources[own],
-                    deltas[own],
-                    least[own],
-                    most[own],
-                    reach,
-                )
-    return Counts(
-        *(
-            column.reshape(column.shape[0] * column.shape[1], *column.shape[2:])[changes.wanted]
-            for column in out
-        )
-    )
+                run(partial(run_unit, net, scratch, out, k, int(units[start]), start, *sites, reach))
+    hand_over()
+    return Counts(*(c.reshape(c.shape[0] * c.shape[1], *c.shape[2:])[changes.wanted] for c in out))

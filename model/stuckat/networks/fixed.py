@@ -110,6 +110,9 @@ class FixedNetwork(Network):
         values = self.scaled(x)
         if saturated := self.input_format.count_saturated(values):
             log.warning("%d of %d input values saturate in %s", saturated, values.size, self.input_format)
+        return self.converted(values)
+
+    def converted(self, values: Array) -> Array:
         return self.input_format.raw(values)
 
     def accumulate(self, k: int, x: Array, weights: Array, bias: Array) -> Array:

@@ -180,7 +180,10 @@ class Network:
 
     def encode(self, x: ArrayLike) -> Array:
         """Real patterns as the first layer receives them."""
-        values = self.scaled(x)
+        return self.converted(self.scaled(x))
+
+    def converted(self, values: Array) -> Array:
+        """Scaled patterns as the first layer receives them."""
         if not np.abs(values).max() <= MAX_REAL:
             raise InputError(f"a scaled input is past the limit of {MAX_REAL:g} for a float network")
         return values
@@ -204,6 +207,14 @@ class Network:
         if self.decision == "argmax":
             return np.asarray(acc.argmax(axis=1)[:, None])
         return np.zeros((len(acc), 0), dtype=np.int64)
+
+    def last_accumulators(self, x: Array) -> Array:
+        """One fault-free copy's, for encoded patterns."""
+        return self.forward(x).accumulators[:, -self.outputs :]
+
+    def classify(self, x: Array) -> Array:
+        """One fault-free copy's decisions, for encoded patterns."""
+        return self.decide(self.last_accumulators(x))
 
     def forward(
         self, x: Array, parameters: Sequence[tuple[Array, Array]] | None = None, tap: Tap | None = None

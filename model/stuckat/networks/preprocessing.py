@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from stuckat.errors import InputError
-from stuckat.networks.dataset import plain_label
+from stuckat.networks.labels import class_labels
 from stuckat.networks.network import Label, Network, Scaling
 
 
@@ -20,4 +20,4 @@ def with_interface(
             raise InputError(f"cannot divide the inputs by {divide_by}")
         old = network.scaling or Scaling(np.zeros(network.inputs), np.ones(network.inputs))
         network = replace(network, scaling=Scaling(old.offset * divide_by, old.scale / divide_by))
-    return network if labels is None else replace(network, labels=tuple(map(plain_label, labels)))
+    return network if labels is None else replace(network, labels=class_labels(labels))

@@ -11,8 +11,9 @@ from stuckat.errors import InputError
 from stuckat.fixedpoint.formats import Format
 from stuckat.fixedpoint.products import exact_product
 from stuckat.fixedpoint.rounding import effective_shift, shift_right
+from stuckat.networks.accuracy import accuracy, expected_decisions, require_better_than_chance
 from stuckat.networks.activations import ACTIVATIONS, SQUASHES, Table, sample_bins
-from stuckat.networks.dataset import Data, accuracy, as_dataset, expected_decisions
+from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.fixed import FixedLayer, FixedNetwork
 from stuckat.networks.network import Network
 
@@ -22,7 +23,7 @@ FormatChoice = Format | str | int
 _Built = tuple[FixedNetwork, dict[str, int], Array]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Quantized:
     """A fixed network, and how it compares with its float original on the calibration data."""
 
@@ -33,6 +34,7 @@ class Quantized:
     accuracy: float | None
     rms_error: float  # of the outputs
     max_error: float
+    accumulators: Array  # the last layer's, as reals
 
 
 def format_names(network: Network) -> list[str]:
@@ -135,6 +137,60 @@ def _build_cascade(
         common = Format(common.bits, common.frac - 1)
 
 
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A float network's results on some patterns, to fit formats to and to compare with."""
+
+    network: Network
+    x: Array  # scaled
+    accumulators: Array  # the last layer's
+    expected: Array | None
+
+    @classmethod
+    def of(cls, network: Network, data: Data) -> "Calibration":
+        if isinstance(network, FixedNetwork):
+            raise InputError("the network is fixed-point already; this needs its float original")
+        dataset = as_dataset(data)
+        x = network.encode(dataset.x)
+        return cls(network, x, network.last_accumulators(x), expected_decisions(network, dataset))
+
+    @property
+    def outputs(self) -> Array:
+        return self.network.activate(len(self.network.layers) - 1, self.accumulators)
+
+    def take(self, rows: Array) -> "Calibration":
+        expected = None if self.expected is None else self.expected[rows]
+        return Calibration(self.network, self.x[rows], self.accumulators[rows], expected)
+
+    def require_better_than_chance(self) -> None:
+        require_better_than_chance(self.network, self.network.decide(self.accumulators), self.expected)
+
+    def quantize(
+        self,
+        *,
+        bits: int = 16,
+        formats: Mapping[str, FormatChoice] | None = None,
+        table_size: int = 256,
+        rounding: str = "half_up",
+        overflow: str = "saturate",
+    ) -> Quantized:
+        network, last = self.network, len(self.network.layers) - 1
+        choices, modes = _choices(network, bits, formats or {}), {"rounding": rounding, "overflow": overflow}
+        fixed, saturated, acc = _build_cascade(network, self.x, choices, table_size, modes)
+        error = fixed.real_outputs(fixed.activate(last, acc)) - self.outputs
+        in_float, in_fixed = network.decide(self.accumulators), fixed.decide(acc)
+        return Quantized(
+            fixed,
+            saturated,
+            agreement=accuracy(in_fixed, in_float if in_float.size else None),
+            float_accuracy=accuracy(in_float, self.expected),
+            accuracy=accuracy(in_fixed, self.expected),
+            rms_error=float(np.sqrt(np.mean(error**2))),
+            max_error=float(np.abs(error).max()),
+            accumulators=np.ldexp(acc.astype(np.float64), -fixed.accumulator_frac(last)),
+        )
+
+
 def quantize(
     network: Network,
     data: Data,
@@ -145,26 +201,13 @@ def quantize(
     rounding: str = "half_up",
     overflow: str = "saturate",
 ) -> Quantized:
-    """Convert a float network. Formats not named in `formats` get `bits` bits and never saturate on `data`."""
-    if isinstance(network, FixedNetwork):
-        raise InputError("the network is fixed-point already; quantize needs its float original")
-    dataset = as_dataset(data)
-    x = network.encode(dataset.x)
-    choices = _choices(network, bits, formats or {})
-    modes = {"rounding": rounding, "overflow": overflow}
-    fixed, saturated, fixed_acc = _build_cascade(network, x, choices, table_size, modes)
+    """Convert a float network. Formats not named in `formats` get `bits` bits and never saturate on `data`.
 
-    last = len(network.layers) - 1
-    float_acc = network.forward(x).accumulators[:, network.units_of(last)]
-    error = fixed.real_outputs(fixed.activate(last, fixed_acc)) - network.activate(last, float_acc)
-    in_float, in_fixed = network.decide(float_acc), fixed.decide(fixed_acc)
-    expected = expected_decisions(network, dataset)
-    return Quantized(
-        fixed,
-        saturated,
-        agreement=accuracy(in_fixed, in_float if in_float.size else None),
-        float_accuracy=accuracy(in_float, expected),
-        accuracy=accuracy(in_fixed, expected),
-        rms_error=float(np.sqrt(np.mean(error**2))),
-        max_error=float(np.abs(error).max()),
+    Labelled data on which the network does no better than chance is refused; give its inputs alone to go on.
+    """
+    rows = Calibration.of(network, data)
+    result = rows.quantize(
+        bits=bits, formats=formats, table_size=table_size, rounding=rounding, overflow=overflow
     )
+    rows.require_better_than_chance()
+    return result

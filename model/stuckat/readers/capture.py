@@ -1,103 +1,184 @@
-"""A capture of a network's raw outputs: a plain table, or a CSV export of Vivado's ILA."""
+"""A capture of what a network gave, and each way in which its file can be read."""
 
-import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
-from stuckat.files import PathLike
-from stuckat.networks.fixed import require_fixed
+from stuckat.files import PathLike, replacing
+from stuckat.networks.fixed import FixedNetwork, require_fixed
 from stuckat.networks.network import Network, check_choice
-from stuckat.readers.delimited import Grid, Row, read_grid, read_text
 from stuckat.readers.load import reading
+from stuckat.readers.probes import Probes, read_probes
+from stuckat.readers.words import Radix, possible_radixes, word_value
 
-log = logging.getLogger(__name__)
-#: Each radix's base. Only SIGNED, which is plain decimal, gives values; the others give a word's bits.
-_BASES = {"SIGNED": 10, "UNSIGNED": 10, "HEX": 16, "OCTAL": 8, "BINARY": 2}
-_RADIXES = {"dec": "SIGNED", "hex": "HEX"}
-_PREFIX = re.compile(r"^(0x|\d*'h)", re.IGNORECASE)
-_DECIMAL = re.compile(r"[-+]?\d+(\.\d*(e[-+]?\d{1,2})?)?", re.IGNORECASE)
-_VALUE = re.compile(
-    rf"{_DECIMAL.pattern}|-?(0x|\d*'h)?[0-9a-f][0-9a-f_]*|[0-9a-fxz]*[xz]{{2}}[0-9a-fxz]*", re.IGNORECASE
-)
-_FLAG = re.compile(r"(0[xb](?=.)|\d*'[bdh])?[-+]?(?P<digits>[0-9a-f]+)(\.0*(e\+?0+)?)?", re.IGNORECASE)
-_ILA_RADIXES = re.compile(r'^[ "]*Radix - (.*)$', re.MULTILINE)
+_FLAG = re.compile(r"(0[xb](?=.)|\d*'[bdh])?[-+]?(?P<digits>[0-9a-f]+?)[bh]?(\.0*(e\+?0+)?)?", re.IGNORECASE)
+_HANDSHAKE = re.compile(r"(?!.*s_axis).*(valid|ready|vld|rdy)(\[0(:|\.\.)0\])?", re.IGNORECASE)
 
 
-def _grid(text: str) -> Grid:
-    """Names such as `acc` or `d0` are also hexadecimal. They are data only if the other rows are written alike."""
-    grid = read_grid(text, is_value=_VALUE.fullmatch)
-    first, *others = grid.rows
-    if grid.header or not others or not all(cell[:1].isalpha() for cell in first.cells):
-        return grid
-    later = [cell for row in others for cell in row.cells]
-    if len(widths := set(map(len, later))) == 1 and widths != {1}:
-        alike = set(map(len, first.cells)) == widths
-    else:
-        alike = not all(_DECIMAL.fullmatch(cell) or _PREFIX.match(cell.lstrip("-")) for cell in later)
-    if alike and all(map(_VALUE.fullmatch, first.cells)):
-        return grid
-    log.info("line %d of the capture is taken for its header", first.line)
-    return read_grid(text, first.line, _VALUE.fullmatch)
+class Holds(StrEnum):
+    """What a capture is of. Each is the name of an array of a `Run`."""
+
+    OUTPUTS = "outputs"
+    ACCUMULATORS = "accumulators"
+    DECISIONS = "decisions"
 
 
-def _column(grid: Grid, wanted: str) -> int:
-    """By its number from 1, or its name, with or without the probe's path and bit range."""
-    names = grid.header.cells if grid.header else []
-    for pattern in (re.escape(wanted), rf"(.*/)?{re.escape(wanted)}(\[\d+:\d+\])?"):
-        if (
-            len(found := [n for n, name in enumerate(names) if re.fullmatch(pattern, name, re.IGNORECASE)])
-            == 1
-        ):
-            return found[0]
-    if wanted.isdecimal() and 1 <= int(wanted) <= grid.width:
-        return int(wanted) - 1
-    raise InputError(
-        f"no one column is called {wanted!r}; it has {', '.join(names) or f'columns 1 to {grid.width}'}"
-    )
+_NAMED = {Holds.ACCUMULATORS: "acc", Holds.DECISIONS: "decision|class|label|pred|argmax"}
 
 
-def _is_set(row: Row, column: int) -> bool:
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One way to read a capture, with a row of `values` per pattern. `options` would ask for just this way."""
+
+    values: Array
+    holds: Holds = Holds.OUTPUTS
+    options: dict[str, object] = field(default_factory=dict)
+    fits: bool = True  # every value is within its word
+    is_named: bool = False  # the header says that the columns hold this
+
+
+class Capture(np.ndarray[Any, Any]):
+    """The values of a file's likeliest reading. `compare` and `diagnose` also weigh its other `readings`."""
+
+    readings: Callable[[], Iterator[Reading]] | None = None  # None in any array derived from it
+
+
+def _is_set(probes: Probes, column: int) -> Array:
     """A flag is zero or not in every radix alike."""
-    if not (flag := _FLAG.fullmatch(cell := row.cells[column])):
-        raise InputError(
-            f"line {row.line}, column {column + 1}: {cell[:40]!r} is no valid flag, such as 0 or 1"
+    cells, flags = probes.columns[column].cells, {}
+    for cell in dict.fromkeys(cells):
+        if not (flag := _FLAG.fullmatch(cell)) and cell.lower() not in ("true", "false"):
+            line = probes.lines[cells.index(cell)]
+            raise InputError(
+                f"line {line}, column {column + 1}: {cell[:40]!r} is no valid flag, such as 0 or 1"
+            )
+        flags[cell] = bool(flag["digits"].strip("0")) if flag else cell.lower() == "true"
+    return np.array([flags[cell] for cell in cells], np.bool_)
+
+
+@dataclass(frozen=True)
+class _Request:
+    network: FixedNetwork
+    columns: Sequence[str]
+    valid: Sequence[str]
+    radix: Radix | None
+    holds: Holds | None
+
+    def readings(self, splits: Sequence[Probes]) -> Iterator[Reading | InputError]:
+        """The likeliest first. An error stands for a way that the file rules out."""
+        for probes in splits:
+            flags = [probes.find(name) for name in self.valid]
+            handshakes = [n for n, p in enumerate(probes.columns) if _HANDSHAKE.fullmatch(p.name or "")]
+            places = self._places(probes, {*flags, *handshakes})
+            for used in dict.fromkeys((tuple(flags), tuple(dict.fromkeys([*flags, *handshakes])))):
+                options = probes.options | {
+                    "--valid": ",".join(str(probes.columns[n].name or n + 1) for n in used)
+                }
+                try:
+                    rows = np.flatnonzero(
+                        np.all([np.ones(len(probes.lines)), *(_is_set(probes, n) for n in used)], 0)
+                    )
+                except InputError as error:
+                    if list(used) == flags:
+                        raise
+                    yield error
+                    continue
+                for holds in [self.holds] if self.holds else Holds:
+                    yield from self._as(holds, probes, places, rows.tolist(), options)
+
+    def _places(self, probes: Probes, flags: set[int]) -> list[int]:
+        """The columns of values: those named, or all but flags and row numbers."""
+        if self.columns:
+            return [probes.find(name) for name in self.columns]
+        places = [n for n, probe in enumerate(probes.columns) if n not in flags and not probe.is_bookkeeping]
+        first, rows = probes.columns[places[0]] if places else None, len(probes.lines)
+        if first and len(places) in (2, self.network.outputs + 1) and len(places) != self.network.outputs:
+            counts = [[str(n) for n in range(start, start + rows)] for start in (0, 1)]
+            places = places[1:] if rows > 2 and first.cells in counts else places
+        if len(places) not in (1, self.network.outputs):
+            raise InputError(
+                f"name the {self.network.outputs} output column(s) with --columns; it has {probes.describe()}"
+            )
+        return places
+
+    def _bits(self, holds: Holds) -> int:
+        network = self.network
+        if holds is Holds.OUTPUTS:
+            return network.layers[-1].output_format.bits
+        if holds is Holds.ACCUMULATORS:
+            return network.accumulator_bits(len(network.layers) - 1)
+        return max((network.outputs - 1).bit_length(), 1) if network.decision == "argmax" else 1
+
+    def _as(
+        self, holds: Holds, probes: Probes, places: list[int], rows: list[int], options: dict[str, object]
+    ) -> Iterator[Reading | InputError]:
+        network, bits = self.network, self._bits(holds)
+        width = network.decisions_per_pattern if holds is Holds.DECISIONS else network.outputs
+        if not rows or not width or len(places) not in (1, width) or len(rows) * len(places) % width:
+            yield InputError(
+                f"{len(rows)} rows of {len(places)} column(s) make no whole patterns of {width} {holds}"
+            )
+            return
+        undeclared = {
+            probes.columns[n].cells[row] for n in places for row in rows if not probes.columns[n].radix
+        }
+        radixes = [self.radix]
+        if undeclared and not self.radix:
+            radixes = [*possible_radixes(undeclared, bits, probes.holds_words)]
+        is_named = holds in _NAMED and all(
+            re.search(_NAMED[holds], (probes.columns[n].name or "").lower()) for n in places
         )
-    return bool(flag["digits"].strip("0"))
+        for radix in radixes:
+            try:
+                values = np.column_stack([self._column(probes, n, rows, holds, radix) for n in places])
+            except InputError as error:
+                yield error
+                continue
+            choices = options | {"--holds": holds, "--radix": radix}
+            if holds is not Holds.DECISIONS:
+                fits = bool((values >> (bits - 1) == values >> 63).all())
+                yield Reading(values.reshape(-1, width), holds, choices, fits, is_named)
+            elif values.min() >= 0 and values.max() < (
+                network.outputs if network.decision == "argmax" else 2
+            ):
+                yield Reading(values.reshape(-1, width), holds, choices, is_named=is_named)
+                if (
+                    width < network.outputs and len(values) % network.outputs == 0
+                ):  # each beat has the best so far
+                    yield Reading(
+                        values[network.outputs - 1 :: network.outputs], holds, choices, is_named=is_named
+                    )
+            else:
+                yield InputError(
+                    f"its values run from {values.min()} to {values.max()}, so they are no decisions"
+                )
 
-
-def _guess_radix(cells: Sequence[str], bits: int) -> str:
-    """Digits alone are decimal, unless they are all padded to the word's hexadecimal width."""
-    padded = {len(cell) for cell in cells} == {-(-bits // 4)} and any(
-        re.match(r"0\d", cell) for cell in cells
-    )
-    is_hex = padded or any(_VALUE.fullmatch(cell) and not _DECIMAL.fullmatch(cell) for cell in cells)
-    if not any(map(_PREFIX.match, cells)):
-        log.info("the capture is read as %s; --radix overrides that", "hexadecimal" if is_hex else "decimal")
-    return "HEX" if is_hex else "SIGNED"
-
-
-def _value(cell: str, radix: str, bits: int) -> int:
-    if radix == "SIGNED":
-        if not (_DECIMAL.fullmatch(cell) and float(cell).is_integer() and abs(float(cell)) < 2**53):
-            raise ValueError
-        return int(float(cell))
-    word = int(_PREFIX.sub("", cell), _BASES[radix])
-    # The word may be sign-extended to whole digits, bytes or a wider bus. Any other excess is kept, and differs.
-    extended = word >> (bits - 1)
-    if (
-        word > 0
-        and extended
-        and extended & (extended + 1) == 0
-        and (extended == 1 or word.bit_length() % 4 == 0)
-    ):
-        word -= 1 << word.bit_length()
-    if abs(word) >= 2**53:
-        raise ValueError
-    return word
+    def _column(self, probes: Probes, n: int, rows: list[int], holds: Holds, guess: Radix | None) -> Array:
+        probe, bits = probes.columns[n], self._bits(holds)
+        radix, bus = self.radix or probe.radix or guess or Radix.DEC, probe.bus
+        cells = [probe.cells[row] for row in rows]
+        if (
+            holds is Holds.ACCUMULATORS
+        ):  # a design may give them fewer bits than the worst case needs, or more
+            digit = {Radix.HEX: 4, Radix.BIN: 1}.get(radix)
+            printed = digit * len(cells[0]) if digit and len(set(map(len, cells))) == 1 else bits
+            bits, bus = min(bits, bus or printed), 0
+        values = {}
+        for cell in dict.fromkeys(cells):
+            try:
+                values[cell] = word_value(cell, radix, None if holds is Holds.DECISIONS else bits, bus)
+            except ValueError:
+                line = probes.lines[rows[cells.index(cell)]]
+                raise InputError(
+                    f"line {line}, column {n + 1}: {cell[:40]!r} is no raw integer in the radix {radix}"
+                ) from None
+        return np.array([values[cell] for cell in cells], np.int64)
 
 
 def load_capture(
@@ -105,47 +186,49 @@ def load_capture(
     network: Network,
     *,
     columns: Sequence[str] = (),
-    valid: str | None = None,
+    valid: str | Sequence[str] | None = None,
     radix: str | None = None,
-) -> Array:
+    holds: str | None = None,
+    header: int | None = None,
+) -> Capture:
     """Raw outputs as `[pattern, output]`, from a row per pattern or from one column with a row per output.
 
-    `columns` names the outputs' columns; `valid`, one that is nonzero on the rows to keep. `radix` is `dec` or
-    `hex`; by default an ILA export's own Radix row, or else the cells, tell.
+    `columns` names the outputs' columns; `valid`, those that are all nonzero on the rows to keep. `radix` is `dec`,
+    `unsigned`, `hex`, `oct` or `bin`, and the capture `holds` `outputs`, `accumulators` or `decisions`; by default
+    the file tells both. `header` is the header's line, or 0 for none.
     """
-    bits = require_fixed(network, "a capture").layers[-1].output_format.bits
-    if radix is not None:
-        check_choice("radix", radix, _RADIXES)
+    for what, choice, choices in (("radix", radix, list(Radix)), ("content", holds, list(Holds))):
+        if choice is not None:
+            check_choice(what, choice, choices)
+    request = _Request(
+        require_fixed(network, "a capture"),
+        columns,
+        [valid] if isinstance(valid, str) else valid or (),
+        Radix(radix) if radix else None,
+        Holds(holds) if holds else None,
+    )
     with reading(source, "capture") as path:
-        text = read_text(path).replace("\N{MINUS SIGN}", "-")
-        text = re.sub(r"//.*", "", text)  # as $writememh leaves them
-        declared = _ILA_RADIXES.search(text)
-        grid = _grid(_ILA_RADIXES.sub("", text))
-        is_ila = grid.header is not None and "Sample in Buffer" in grid.header.cells
-        if not columns and (is_ila or grid.width - bool(valid) not in (1, network.outputs)):
-            names = ", ".join(grid.header.cells) if grid.header else f"{grid.width} columns"
-            raise InputError(f"name the {network.outputs} output column(s) with --columns; it has {names}")
-        flag = None if valid is None else _column(grid, valid)
-        places = [_column(grid, name) for name in columns] or [n for n in range(grid.width) if n != flag]
-        rows = [row for row in grid.rows if flag is None or _is_set(row, flag)]
-        if not rows or len(places) not in (1, network.outputs) or len(rows) * len(places) % network.outputs:
-            raise InputError(
-                f"{len(rows)} rows of {len(places)} column(s) make no whole patterns of {network.outputs} outputs"
-            )
-        if radix or not declared:
-            given = _RADIXES.get(radix or ("hex" if is_ila else ""))
-            cells = [row.cells[n] for row in rows for n in places]
-            radixes = [given or _guess_radix(cells, bits)] * grid.width
+        splits, errors = read_probes(path, header), []
+        for found in request.readings(splits):
+            if isinstance(found, Reading):
+                capture = found.values.view(Capture)
+                capture.readings = lambda: (r for r in request.readings(splits) if isinstance(r, Reading))
+                return capture
+            errors.append(found)
+        raise errors[0]
+
+
+def save_capture(outputs: Array, path: PathLike) -> None:
+    """Write raw outputs as `load_capture` reads them: `.npy`, or else CSV in decimal with a header."""
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        if scratch.suffix.lower() == ".npy":
+            np.save(file, outputs)
         else:
-            radixes = re.findall(r"\w+", declared[1].upper())
-        values = []
-        for row in rows:
-            for n in places:
-                try:
-                    values.append(_value(row.cells[n], radixes[n], bits))
-                except (ValueError, LookupError):
-                    how = radixes[n] if n < len(radixes) else "any declared radix"
-                    raise InputError(
-                        f"line {row.line}, column {n + 1}: {row.cells[n][:40]!r} is no raw integer in {how}"
-                    ) from None
-    return np.array(values).reshape(-1, network.outputs)
+            np.savetxt(
+                file,
+                outputs,
+                "%d",
+                ",",
+                header=",".join(f"out{n}" for n in range(outputs.shape[1])),
+                comments="",
+            )

@@ -1,164 +1,162 @@
-"""Delimited text as people save it: finding its delimiter, its header and its rows of cells."""
+"""Delimited text as people save it, for tables and captures alike: its delimiter, its header and its columns."""
 
 import csv
-import gzip
-import io
 import logging
 import re
-import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from stuckat.errors import InputError
+from stuckat.readers.cells import Column
+from stuckat.readers.header import FirstRow, Row, Syntax, first_row, is_commented_header, split_top
+from stuckat.readers.lines import Lines, split_lines
 
 log = logging.getLogger(__name__)
-MAX_CHARACTERS = 256 << 20
 DELIMITERS = "\t;,| "
-_PROBE_ROWS = 60
-NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
-
-IsValue = Callable[[str], object]
-
-
-class Row(NamedTuple):
-    line: int  # from 1, as an editor counts
-    cells: list[str]
+_TOP_ROWS, _LATER_ROWS = 100, 30
+_QUOTED = re.compile(r'"[^"]*"')
 
 
 @dataclass(frozen=True)
 class Grid:
-    """`header`, if there is one, and all `rows` have `width` cells."""
+    """`lines` has each row's line number. With no `header`, `first` says how sure it is that row 0 is data."""
 
     header: Row | None
-    rows: list[Row]
-    width: int
+    columns: list[Column]
+    lines: list[int]
+    first: FirstRow = FirstRow.DATA
+
+    @property
+    def names(self) -> list[str]:
+        return self.header.cells if self.header else []
+
+    def under_its_first_row(self) -> "Grid":
+        names = [column.strings[0].as_py().strip() for column in self.columns]
+        return Grid(Row(self.lines[0], names), [Column(c.strings[1:]) for c in self.columns], self.lines[1:])
 
 
-def read_text(path: Path) -> str:
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            text = str(file.read(MAX_CHARACTERS + 1))
-    except UnicodeDecodeError:
-        raise InputError("it is not UTF-8 text; from a spreadsheet, save it as 'CSV UTF-8'") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"it is not a whole gzip file: {error}") from None
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"a text table may have up to {MAX_CHARACTERS >> 20} MiB; use .npz for more")
-    return text
+def _split(records: Iterable[tuple[int, str]], delimiter: str) -> list[Row]:
+    """A few rows, to find the layout from."""
+    rows = []
+    for line, text in records:
+        spaced = " ".join(text.split()) if delimiter == " " else text
+        try:
+            cells = next(csv.reader([spaced], delimiter=delimiter, skipinitialspace=True), [""])
+        except csv.Error:  # a cell too long, or quotes that belong to another delimiter
+            cells = [text]
+        rows.append(Row(line, [cell.strip() for cell in cells]))
+    return rows
 
 
-def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    """Without blank rows. The # that NumPy puts before a header is dropped."""
-    lines: Iterator[str] = io.StringIO(re.sub(r"\A((?:#.*\n)*)# ?(?=[^\W\d].*\n(?!#))", r"\1", text))
-    if delimiter == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1
-    try:
-        for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
-                yield Row(line, stripped)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"line {line}: {error}; is a quote left open?") from None
-
-
-def _used(cells: Sequence[str]) -> int:
-    """The cells up to the last that is not empty."""
-    return next(n for n in range(len(cells), 0, -1) if cells[n - 1])
-
-
-def _delimiter(text: str, is_value: IsValue) -> str:
-    """The one that splits the first rows into the largest share of values."""
+def _delimiter(later: list[tuple[int, str]], syntax: Syntax) -> str:
+    """The one that splits these rows into the largest share of values."""
 
     def merit(delimiter: str) -> tuple[float, bool]:
-        rows = list(islice(_rows(text[: 1 << 20], delimiter), _PROBE_ROWS))
-        cells = [cell for row in rows[len(rows) // 2 :] for cell in row.cells if cell]
-        splits = len(cells) > len(rows) - len(rows) // 2
-        return sum(bool(is_value(cell)) for cell in cells) / max(len(cells), 1), splits
-
-    def merit_or_none(delimiter: str) -> tuple[float, bool]:
-        try:
-            return merit(delimiter)
-        except InputError:  # quotes that belong to another delimiter
-            return 0.0, False
-
-    return max(DELIMITERS, key=merit_or_none)
-
-
-def _split_top(rows: list[Row], width: int, length: int, is_value: IsValue) -> tuple[Row | None, int]:
-    """The header, and the place of the first row of data. Only titles and notes are passed over."""
-
-    def values(row: Row) -> int:
-        return sum(bool(is_value(cell)) for cell in row.cells)
-
-    def names(row: Row) -> int:
-        return 0 if values(row) else sum(map(bool, row.cells))
-
-    if len(rows) == 1 and not values(rows[0]):
-        return rows[0], 1
-    typical = sorted(map(values, rows[-_PROBE_ROWS:]))[min(len(rows), _PROBE_ROWS) // 2]
-    start = next(n for n, row in enumerate(rows) if 2 * values(row) > typical or not typical)
-    headers = [
-        n
-        for n in range(start)
-        if names(rows[n]) >= max(width - 1, min(width, 2)) and _used(rows[n].cells) <= length
-    ]
-    if (
-        len(headers) > 1
-        and headers[-2] + 1 == headers[-1]
-        and rows[headers[-2]].line + 1 == rows[headers[-1]].line
-    ):
-        first, second = (rows[n].line for n in headers[-2:])
-        raise InputError(
-            f"lines {first} and {second} both look like the header; remove one, or name it with --header"
+        cells = [cell for row in _split(later[-10:], delimiter) for cell in row.cells if cell]
+        return sum(bool(syntax.is_value(cell)) for cell in cells) / max(len(cells), 1), len(cells) > len(
+            later[-10:]
         )
-    if headers:
-        return rows[headers[-1]], headers[-1] + 1
-    # With no header, a row that has any value in it, or a row's shape, may be damaged data: it is kept.
-    start = next(
-        n
-        for n, row in enumerate(rows)
-        if n == start or values(row) or not row.cells[0] or (len(row.cells) == width > 1 < names(row))
-    )
-    if start and names(above := rows[start - 1]) > 1 and above.line + 1 == rows[start].line:
-        raise InputError(
-            f"line {above.line} looks like a header of {names(above)} names, but the rows have {width} cells"
+
+    return max(DELIMITERS, key=merit)
+
+
+def _wrong_width(line: int, cells: int, width: int) -> InputError:
+    return InputError(f"line {line} has {cells} cell{'s' * (cells != 1)}, where the other rows have {width}")
+
+
+def _regular(text: str, delimiter: str, length: int) -> str:
+    """A record as the parser takes it: no padding before a quote, and no empty cells past `length`."""
+    if delimiter == " ":
+        return " ".join(text.split())
+    if '"' in text:
+        text = re.sub(rf'(^|{re.escape(delimiter)}) +"', r'\1"', text)
+    text = text.rstrip(" ")
+    if not text.endswith(delimiter):
+        return text
+    spare = _QUOTED.sub("", text).count(delimiter) + 1 - length
+    return text[:-spare] if spare > 0 and text.endswith(delimiter * spare) else text
+
+
+def _parse(records: Lines, delimiter: str, width: int) -> list[Column]:
+    import pyarrow as pa  # slow to import
+    import pyarrow.csv
+
+    texts, ragged = [_regular(text, delimiter, width) for text in records.values()], []
+
+    def refuse(row: Any) -> str:
+        ragged.append((texts.index(row.text), row.actual_columns))
+        return "error"
+
+    names = [str(n) for n in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader("\n".join([*texts, ""]).encode()),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=max(8 << 20, 8 * max(map(len, texts)))),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=refuse
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
-    return None, start
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise InputError(f"it cannot be read as a table: {error}") from None
+        place, cells = min(ragged)
+        raise _wrong_width(list(records)[place], cells, width) from None
+    if table.num_rows != len(records):
+        raise InputError("its quotes do not pair up")
+    return [Column(strings) for strings in table.columns]
 
 
-def read_grid(text: str, header_line: int | None = None, is_value: IsValue = NUMBER.fullmatch) -> Grid:
+def _fitted(header: Row, width: int) -> Row:
+    if len(header.cells) == width - 1 > 1:  # R leaves its row names without a name
+        return Row(header.line, ["", *header.cells])
+    if len(header.cells) < width or header.used > width:
+        raise _wrong_width(header.line, len(header.cells), width)
+    return Row(header.line, header.cells[:width])
+
+
+def read_grid(text: str, header_line: int | None, syntax: Syntax) -> Grid:
     """`header_line` counts from 1, and 0 means that there is no header. By default it is found."""
-    rows = list(_rows(text, _delimiter(text, is_value)))
-    if not rows:
+    records, comments = split_lines(text)
+    if not records:
         raise InputError("it is empty")
-    later = rows[len(rows) // 2 :]
+    last = list(islice(reversed(records.items()), min(_LATER_ROWS, -(-len(records) // 2))))[::-1]
+    delimiter = _delimiter(last, syntax)
+    top, later = _split(islice(records.items(), _TOP_ROWS), delimiter), _split(last, delimiter)
     length = Counter(len(row.cells) for row in later).most_common(1)[0][0]
-    width = max(_used(row.cells) for row in later if len(row.cells) == length)
+    later = [row for row in later if len(row.cells) == length]
+    width = max(row.used for row in later)
+
+    header: Row | None = None
     if header_line is None:
-        header, start = _split_top(rows, width, length, is_value)
+        header, start = split_top(top, later, width, syntax)
+        begin = top[start].line if start < len(top) else top[-1].line + 1
+        if not header and begin - 1 in comments:
+            (comment,) = _split([(begin - 1, comments[begin - 1])], delimiter)
+            header = comment if is_commented_header(comment, width) else None
+    elif header_line in (named := records | comments):
+        (header,), begin = _split([(header_line, named[header_line])], delimiter), header_line + 1
     elif header_line == 0:
-        header, start = None, 0
-    elif found := [n for n, row in enumerate(rows) if row.line == header_line]:
-        header, start = rows[found[0]], found[0] + 1
+        begin = 0
     else:
         raise InputError(f"line {header_line} is blank or past the end, so it cannot be the header")
-    if start == len(rows):
+    body = {line: record for line, record in records.items() if line >= begin}
+    if not body:
         raise InputError("it has no rows of data")
-    if skipped := start - bool(header):
-        log.info("passed over %d line(s) of title above the table", skipped)
+    if skipped := len(records) + len(comments) - len(body) - bool(header):
+        log.info("passed over %d line(s) of title or comment", skipped)
+
     # A column may be empty in the later rows alone.
-    width = max(
-        width, *(_used(row.cells) for row in rows[start - bool(header) :] if len(row.cells) == length), 0
-    )
-
-    def fitted(row: Row) -> Row:
-        if len(row.cells) < width or any(row.cells[width:]):
-            raise InputError(f"line {row.line} has {len(row.cells)} cells, where the other rows have {width}")
-        return row if len(row.cells) == width else Row(row.line, row.cells[:width])
-
-    return Grid(header and fitted(header), [fitted(row) for row in rows[start:]], width)
+    rows = [row for row in top if row.line >= begin]
+    width = max([width, *(row.used for row in (*rows, *filter(None, [header])) if len(row.cells) == length)])
+    grid = Grid(header and _fitted(header, width), _parse(body, delimiter, width), list(body))
+    if header or header_line is not None:
+        return grid
+    first, *others = (Row(row.line, row.cells[:width]) for row in rows)
+    if (verdict := first_row(first, others, syntax)) is FirstRow.HEADER:
+        log.info("line %d is taken for the header; %s 0 makes it data", first.line, syntax.option)
+        return grid.under_its_first_row()
+    return replace(grid, first=verdict)

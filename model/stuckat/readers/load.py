@@ -6,15 +6,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from stuckat.errors import InputError
-from stuckat.files import PathLike
+from stuckat.files import PathLike, note_input
 from stuckat.networks.dataset import Dataset
 from stuckat.networks.file import read_network_file
 from stuckat.networks.network import Network
-from stuckat.readers.arrays import read_arrays
+from stuckat.readers import arrays
 from stuckat.readers.builtin import BUILTIN
-from stuckat.readers.table import TableOptions, read_table
+from stuckat.readers.roles import TableOptions
+from stuckat.readers.table import read_table
 
 _FRAMEWORK_FILES = (".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".joblib", ".h5", ".keras", ".safetensors")
+_OTHER_TABLES = {
+    ".xlsx": "workbooks",
+    ".xls": "workbooks",
+    ".ods": "workbooks",
+    ".parquet": "Parquet",
+    ".mat": "MATLAB files",
+}
 
 
 @contextmanager
@@ -23,6 +31,7 @@ def reading(source: PathLike, what: str) -> Iterator[Path]:
     path = Path(source)
     if not path.exists() or path.is_dir():
         raise InputError(f"{path}: there is no such {what}")
+    note_input(path)
     try:
         yield path
     except InputError as error:
@@ -37,7 +46,7 @@ def load_network(source: PathLike, *, decision: str | None = None) -> Network:
                 "stuckat reads no framework's own files, and never unpickles; export the model to ONNX"
             )
         if path.suffix.lower() == ".onnx":
-            from stuckat.readers.onnx_graph import read_onnx  # onnx is slow to import
+            from stuckat.readers.onnx.graph import read_onnx  # onnx is slow to import
 
             return read_onnx(path, decision)
         network = read_network_file(path)
@@ -56,10 +65,16 @@ def load_data(
     With a `network`, a table's columns are matched to its inputs, by name where both have names.
     """
     options, is_builtin = options or TableOptions(), isinstance(source, str) and source in BUILTIN
-    is_arrays = Path(source).suffix.lower() in (".npz", ".npy")
-    if (is_builtin or is_arrays) and options != TableOptions():
+    suffix = Path(source).suffix.lower()
+    if suffix in _OTHER_TABLES:
+        raise InputError(f"{source}: stuckat does not read {_OTHER_TABLES[suffix]}; save it as CSV or .npz")
+    is_text = not is_builtin and suffix not in arrays.SUFFIXES
+    unlabelled = tuple(options.label) == ("none",)
+    if not is_text and replace(options, label=() if unlabelled else options.label).arguments:
         raise InputError(f"{source} is no text table, so options such as --label and --drop do not apply")
     if is_builtin:
-        return BUILTIN[str(source)]()
-    with reading(source, f"data file; the built-in sets are {', '.join(BUILTIN)}") as path:
-        return read_arrays(path, network) if is_arrays else read_table(path, options, network)
+        data = BUILTIN[str(source)]()
+    else:
+        with reading(source, f"data file; the built-in sets are {', '.join(BUILTIN)}") as path:
+            data = read_table(path, options, network) if is_text else arrays.read_arrays(path, network)
+    return replace(data, y=None) if unlabelled and not is_text else data

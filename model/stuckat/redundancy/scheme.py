@@ -91,6 +91,8 @@ class Redundancy:
         The twin of hdl/stuckat_combine.v.
         """
         if not self.vote:
+            if accumulators.dtype.kind == "f":  # so that the rounding does not depend on which copy is faulty
+                accumulators = np.sort(accumulators, axis=0).cumsum(axis=0)[-1:]
             return accumulators.sum(axis=0), np.zeros(accumulators.shape[1:], np.int64)
         median = np.sort(accumulators, axis=0)[self.copies // 2]
         flags = [(acc != median).astype(np.int64) << copy for copy, acc in enumerate(accumulators)]

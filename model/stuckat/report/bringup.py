@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from stuckat.board.synthesis import Synthesis
+from stuckat.readers.capture import Holds
 from stuckat.report.content import Report, Table, count, percent
 from stuckat.studies.bringup.diagnosis import Comparison, Diagnosis
 from stuckat.studies.bringup.export import Exported
@@ -39,24 +40,35 @@ def synthesis_report(result: Synthesis, bitstream: Path) -> Report:
 
 def comparison_report(result: Comparison) -> Report:
     places, first = result.differences, None
-    verdict = (
-        f"PASS: all {count(result.model.size, 'output')} of {count(len(result.model), 'pattern')} agree."
-    )
+    noun = result.holds.removesuffix("s")
+    verdict = f"PASS: all {count(result.model.size, noun)} of {count(len(result.model), 'pattern')} agree."
     if len(places):
         pattern, output = places[0].tolist()
         first = {"pattern": pattern, "output": output}
         first |= {name: int(getattr(result, name)[pattern, output]) for name in ("model", "capture")}
         verdict = (
-            f"FAIL: {len(places):,} of {count(result.model.size, 'output')} differ. The first is pattern {pattern}, "
-            f"output {output}: the model gives {first['model']} and the capture has {first['capture']}."
+            f"FAIL: {len(places):,} of {count(result.model.size, noun)} differ. The first is pattern {pattern}, "
+            f"{noun} {output}: the model gives {first['model']} and the capture has {first['capture']}."
         )
-    data = {"patterns": len(result.model), "mismatches": len(places), "first_difference": first}
+    data = {
+        "patterns": len(result.model),
+        "mismatches": len(places),
+        "first_difference": first,
+        "holds": result.holds,
+    }
+    notes = (
+        []
+        if result.holds is Holds.OUTPUTS
+        else [f"The capture holds {result.holds} alone; no output was compared."]
+    )
+    if first:
+        notes.append("stuckat diagnose looks for the cause.")
     return Report(
         "Comparison",
         verdict,
         data,
         first is None,
-        notes=["stuckat diagnose looks for the cause."] * bool(first),
+        notes=notes,
     )
 
 
@@ -64,6 +76,7 @@ def diagnosis_report(result: Diagnosis) -> Report:
     names, explained = [str(fault) for fault in result.candidates], bool(result.candidates or result.mistakes)
     data = {
         "matches": result.matches,
+        "holds": result.holds,
         "candidates": names,
         "mistakes": result.mistakes,
         "groups": [list(map(str, group)) for group in result.groups],
@@ -83,7 +96,7 @@ def diagnosis_report(result: Diagnosis) -> Report:
             f"This capture cannot tell the {len(names):,} faults apart, and no other input that was tried can."
         )
     if result.matches:
-        verdict = "The capture equals the model's outputs: there is nothing to explain."
+        verdict = f"The capture equals the model's {result.holds}: there is nothing to explain."
     elif explained:
         verdict = (
             f"Explained exactly by {count(len(names), 'fault')} and {count(len(result.mistakes), 'mistake')}:"

@@ -1,7 +1,9 @@
 """The report on a fault campaign."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
+
+import numpy as np
 
 from stuckat.campaign.breakdown import Share, breakdown, worst_faults
 from stuckat.campaign.results import Campaign
@@ -9,6 +11,7 @@ from stuckat.report.content import Report, Table, count, percent, without_empty_
 from stuckat.report.cosim import describe_mismatch
 from stuckat.report.maps import criticality_map, heat_map
 from stuckat.report.replay import Source
+from stuckat.report.scope import fault_scope, filter_text
 from stuckat.targets.base import Target
 
 
@@ -27,57 +30,91 @@ def _shares_table(key: str, shares: Mapping[tuple[int | str, ...], Share]) -> Ta
     )
 
 
+def _tried(campaign: Campaign) -> str:
+    """The faults and patterns, with any filter or sample."""
+    limits = [filter_text(campaign.fault_list)]
+    if campaign.sample:
+        limits.append(f"a sample of {campaign.faults:,} of {len(campaign.fault_list):,}")
+    limited = f" ({'; '.join(filter(None, limits))})" if any(limits) else ""
+    return f"{campaign.fault_list.kind} faults{limited} on {count(campaign.patterns, 'pattern')}"
+
+
+def _under_one_fault(campaign: Campaign) -> str:
+    one = "one of the sampled faults" if campaign.sample else "the worst fault"
+    if campaign.lowest_accuracy is not None:
+        return (
+            f"Accuracy is {percent(campaign.fault_free_accuracy, 2)} without a fault, "
+            f"and {percent(campaign.lowest_accuracy, 2)} under {one}."
+        )
+    most = int(campaign.columns["wrong"].max())
+    return f"Under {one}, {most:,} of {count(campaign.decisions, 'decision')} change."
+
+
 def _verdict(campaign: Campaign) -> str:
-    kind, patterns = campaign.fault_list.kind, count(campaign.patterns, "pattern")
-    tried = (
-        f"all {campaign.faults:,}"
-        if not campaign.sample
-        else f"{campaign.faults:,} sampled of {len(campaign.fault_list):,}"
-    )
-    scope = f"{tried} {kind} faults on {patterns}"
+    active = f"{campaign.active:,} active {_tried(campaign)}"
     if campaign.mismatches:
         return f"FAIL: the RTL and the model differ in {count(campaign.mismatches, 'inference')}."
-    if campaign.tolerance is None:
-        return (
-            f"Mean MSE {campaign.mean('mse'):.4g} and MAPE {campaign.mean('mape'):.3g}% "
-            f"against the fault-free outputs, over {scope}."
+    if not campaign.decisions:
+        changed, one = (
+            np.count_nonzero(campaign.columns["mse"]),
+            "a sampled" if campaign.sample else "the worst",
         )
+        return (
+            f"Of {active}, {changed:,} move an output. The MSE against the fault-free outputs is "
+            f"{campaign.columns['mse'].max():.4g} under {one} fault, and {campaign.mean('mse'):.4g} on average."
+        )
+    if not campaign.critical:
+        return f"No decision changes under any of {active}."
+    share = f"{'About ' if campaign.sample else ''}{percent(campaign.critical_share)}"
+    return f"{share} of the active faults are critical: {campaign.critical:,} of {active}. {_under_one_fault(campaign)}"
+
+
+def _notes(campaign: Campaign, target: Target) -> Iterator[str]:
+    if campaign.mismatches == 0:
+        inferences = count(campaign.faults * campaign.patterns, "inference")
+        yield f"0 mismatches between the model and {target.name} in {inferences} and the fault-free run."
     if campaign.interval:
         low, high = (percent(bound, 3) for bound in campaign.interval)
-        return (
-            f"Estimated tolerance {percent(campaign.tolerance, 3)} "
-            f"({100 * campaign.confidence:g}% interval {low} to {high}), "
-            f"from {scope}; {campaign.critical:,} of those are critical."
+        yield (
+            f"Estimated tolerance {percent(campaign.tolerance, 3)} ({100 * campaign.confidence:g}% interval {low} to "
+            f"{high}); {count(campaign.wrong, 'decision')} went wrong in the sample."
         )
-    if campaign.complete:
-        return f"No decision changes under any of {scope.removeprefix('all ')}."
-    return f"Tolerance {percent(campaign.tolerance, 3)}: of {scope}, {campaign.critical:,} are critical."
+    elif campaign.decisions:
+        yield f"Tolerance {percent(campaign.tolerance, 3)}: {count(campaign.wrong, 'decision')} went wrong in all."
+    if campaign.inactive:
+        yield f"{campaign.inactive:,} of the {campaign.faults:,} faults are inactive: the register holds that value."
+    if campaign.voted is not None:
+        harm = "moved an accumulator" if "mse" in campaign.columns else "alone decided wrongly"
+        yield f"The voter was run on the {count(campaign.voted, 'inference')} in which the faulty copy {harm}."
+    if campaign.sample:
+        yield "A sample cannot show complete tolerance: a fault that was not tried may do more harm."
+    if campaign.accuracy is not None:
+        yield (
+            f"Accuracy against the labels: {percent(campaign.fault_free_accuracy, 3)} without a fault, "
+            f"{percent(campaign.accuracy, 3)} on average with one."
+        )
 
 
 def campaign_report(campaign: Campaign, target: Target, source: Source) -> Report:
     design = campaign.design
     first, notes = describe_mismatch(campaign.first_mismatch, design, target, source)
-    names = ("faults", "patterns", "wrong", "critical", "inactive", "tolerance", "complete", "interval")
-    data = {
-        name: getattr(campaign, name) for name in (*names, "accuracy", "fault_free_accuracy", "mismatches")
-    }
-    data |= {"all_faults": len(campaign.fault_list), **campaign.options, "first_mismatch": first}
-    if campaign.mismatches == 0:
-        inferences = count(campaign.faults * campaign.patterns, "inference")
-        notes.append(
-            f"0 mismatches between the model and {target.name} in {inferences} and the fault-free run."
-        )
-    notes.append(
-        f"{count(campaign.wrong, 'decision')} went wrong. "
-        f"{campaign.inactive:,} faults are inactive: the register holds that value already."
+    notes += _notes(campaign, target)
+    scope, about = fault_scope(campaign.fault_list)
+    names = (
+        "faults",
+        "patterns",
+        "wrong",
+        "critical",
+        "active",
+        "inactive",
+        "critical_share",
+        "tolerance",
+        "complete",
     )
-    if campaign.sample:
-        notes.append("A sample cannot show complete tolerance: a fault that was not tried may be critical.")
-    if campaign.accuracy is not None:
-        notes.append(
-            f"Accuracy against the labels: {percent(campaign.fault_free_accuracy, 3)} without a fault, "
-            f"{percent(campaign.accuracy, 3)} on average with one."
-        )
+    more = ("interval", "accuracy", "lowest_accuracy", "fault_free_accuracy", "mismatches", "voted")
+    data = {name: getattr(campaign, name) for name in (*names, *more)}
+    data |= {"all_faults": len(campaign.fault_list), **campaign.options, "first_mismatch": first, **about}
+    most = "largest in the sample" if campaign.sample else "worst"
     shares = {key: breakdown(campaign, key) for key in ("layer", "part", "bit")}
     data |= {
         f"by_{key}": [{key: name, **asdict(share)} for (name,), share in found.items()]
@@ -91,19 +128,22 @@ def campaign_report(campaign: Campaign, target: Target, source: Source) -> Repor
         data |= {name: campaign.mean(name) for name in ("mse", "mape")}
         data |= {f"max_{name}": float(campaign.columns[name].max()) for name in ("mse", "mape")}
         notes.append(
-            f"MSE: mean {data['mse']:.4g}, worst {data['max_mse']:.4g}. "
-            f"MAPE: mean {data['mape']:.3g}%, worst {data['max_mape']:.3g}%."
+            f"MSE: mean {data['mse']:.4g}, {most} {data['max_mse']:.4g}. "
+            f"MAPE: mean {data['mape']:.3g}%, {most} {data['max_mape']:.3g}%."
         )
     tables = [_shares_table(key, found) for key, found in shares.items()]
     tables.append(
         without_empty_columns(
-            "Worst faults",
+            "The most harmful of the sampled faults" if campaign.sample else "Worst faults",
             ("fault", "wrong decisions", "limiting pattern", "MSE"),
             [(w.fault, w.wrong or None, None if w.pattern is None else str(w.pattern), w.mse) for w in worst],
         )
     )
     tables[-1] = replace(tables[-1], commands=[entry["replay"] for entry in data["worst"]])
-    notes += [f"Replay the worst: {entry['replay']}" for entry in data["worst"][:1]]
+    notes += [
+        f"Replay the {'most harmful of the sample' if campaign.sample else 'worst'}: {entry['replay']}"
+        for entry in data["worst"][:1]
+    ]
     title = f"Faults in {design.network.shape}, {design.redundancy}"
     return Report(
         title,
@@ -111,6 +151,7 @@ def campaign_report(campaign: Campaign, target: Target, source: Source) -> Repor
         data,
         None if campaign.mismatches is None else not campaign.mismatches,
         notes=notes,
+        scope=scope,
         tables=tables,
         plots=[heat_map(campaign), *criticality_map(campaign)],
     )

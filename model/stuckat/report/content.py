@@ -1,6 +1,7 @@
 """What a command has to say, independent of whether a terminal, a page or a script receives it."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -48,7 +49,7 @@ class Report:
     notes: Sequence[str] = field(default=(), kw_only=True)
     tables: Sequence[Table] = field(default=(), kw_only=True)
     plots: Sequence[Plot] = field(default=(), kw_only=True)
-    provenance: Sequence[str] = field(default=(), kw_only=True)  # on a page, beside the command
+    scope: Sequence[str] = field(default=(), kw_only=True)  # what the verdict covers and leaves out
 
 
 def without_empty_columns(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
@@ -71,6 +72,14 @@ def cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.4g}"
     return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that a label cannot move the cursor or restyle a terminal."""
+    hidden = ("Cc", "Cf", "Cs", "Zl", "Zp")
+    return "".join(
+        c.encode("unicode_escape").decode() if unicodedata.category(c) in hidden else c for c in text
+    )
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

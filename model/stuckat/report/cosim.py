@@ -1,13 +1,14 @@
 """The report on a co-simulation."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from stuckat.campaign.cosim import Cosim
 from stuckat.campaign.tally import Mismatch
 from stuckat.faults.design import Design
-from stuckat.report.content import Report, Table, count, percent
+from stuckat.report.content import Report, count, percent, without_empty_columns
 from stuckat.report.replay import Source
+from stuckat.report.scope import fault_scope, network_scope
 from stuckat.targets.base import Target
 
 
@@ -25,16 +26,23 @@ def describe_mismatch(
 def _coverage(result: Cosim) -> list[tuple[object, ...]]:
     if result.indices is None:
         return []
-    columns = [result.columns[name] for name in ("visible", "wrong", "mismatches")]
-    return [
-        (block.layer, block.part, span.stop - span.start, block.size, *(int(c[span].sum()) for c in columns))
-        for block, span in result.fault_list.split(result.indices)
-    ]
+    rows: list[tuple[object, ...]] = []
+    for block, span in result.fault_list.split(result.indices):
+        visible, wrong, mismatches = (
+            int(result.columns[name][span].sum()) for name in ("visible", "wrong", "mismatches")
+        )
+        decided = None if block.design.network.decision == "none" else wrong
+        rows.append(
+            (block.layer, block.part, span.stop - span.start, block.size, visible, decided, mismatches)
+        )
+    return rows
 
 
 def cosim_report(result: Cosim, source: Source) -> Report:
     design, listed, patterns = result.fault_list.design, len(result.fault_list), len(result.rows)
     first, notes = describe_mismatch(result.first_mismatch, design, result.target, source)
+    decides = design.network.decision != "none"
+    scope, about = network_scope(design) if result.indices is None else fault_scope(result.fault_list)
     tried = f"{count(result.faults, 'fault')} x {count(patterns, 'pattern')}"
     verdict = (
         f"{'FAIL' if result.mismatches else 'PASS'}: {count(result.mismatches, 'mismatch', 'mismatches')} between "
@@ -44,7 +52,8 @@ def cosim_report(result: Cosim, source: Source) -> Report:
     if result.share is not None:
         notes.append(
             f"That is {percent(result.share, 2)} of the {listed:,} {result.fault_list.kind} faults; "
-            f"{result.visible:,} of those tried changed a value, and they made {count(result.wrong, 'decision')} wrong."
+            f"{result.visible:,} of those tried changed a value"
+            + (f", and they made {count(result.wrong, 'decision')} wrong." if decides else ".")
         )
     if patterns < result.all_patterns:
         notes.append(f"It ran {patterns:,} of the {result.all_patterns:,} patterns.")
@@ -67,8 +76,9 @@ def cosim_report(result: Cosim, source: Source) -> Report:
     return Report(
         title,
         verdict,
-        data,
+        data | about,
         not result.mismatches,
         notes=notes,
-        tables=[Table("Coverage", header, _coverage(result), leads=True)],
+        scope=scope,
+        tables=[replace(without_empty_columns("Coverage", header, _coverage(result)), leads=True)],
     )

@@ -3,6 +3,9 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from stuckat.faults.design import Design
+from stuckat.faults.lists import FaultList
+from stuckat.redundancy.scheme import PLAIN
 from stuckat.report.content import (
     COLOURS,
     MARKERS,
@@ -13,6 +16,7 @@ from stuckat.report.content import (
     percent,
     without_empty_columns,
 )
+from stuckat.report.scope import fault_scope
 from stuckat.studies.harden import Hardening, Option
 
 if TYPE_CHECKING:
@@ -79,7 +83,9 @@ def harden_report(study: Hardening) -> Report:
     )
     scope += f", on these {count(study.patterns, 'pattern')}"
     goal = f"a tolerance of {percent(study.target, 4)}" if study.target < 1 else "complete tolerance"
-    verdict = f"No scheme that fits the board reaches {goal} of {scope}."
+    verdict = (
+        f"No scheme{' that fits the board' if study.options[0].synthesis else ''} reaches {goal} of {scope}."
+    )
     notes = []
     if best:
         verdict = (
@@ -94,11 +100,12 @@ def harden_report(study: Hardening) -> Report:
         for o in study.options
         if o.synthesis and o.synthesis.problem
     ]
+    lines, about = fault_scope(FaultList(Design(study.network, PLAIN), study.kind))
     header = (
         "scheme",
         "faults",
         "critical",
-        "critical share",
+        "of the active",
         "tolerance",
         "stored bits",
         "times",
@@ -108,7 +115,13 @@ def harden_report(study: Hardening) -> Report:
     )
     rows = [
         (
-            *(_label(o), o.faults, o.critical, percent(o.critical / o.faults, 2), percent(o.tolerance, 4)),
+            *(
+                _label(o),
+                o.faults,
+                o.critical,
+                percent(o.critical / max(o.active, 1), 2),
+                percent(o.tolerance, 4),
+            ),
             *(o.stored_bits, f"{o.stored_bits / plain:.2f}"),
             *(getattr(o.synthesis, name, None) for name in ("luts", "block_rams", "fmax_mhz")),
         )
@@ -127,9 +140,10 @@ def harden_report(study: Hardening) -> Report:
     return Report(
         f"Hardening {study.network.shape}",
         verdict,
-        data,
+        data | about,
         best is not None,
         notes=notes,
+        scope=lines,
         tables=tables,
         plots=[_plot(study)],
     )

@@ -71,13 +71,15 @@ def heat_map(campaign: Campaign) -> Plot:
         ax.set_xlabel("bit (0 is the least significant)" if key == "bit" else "stuck at")
         figure.colorbar(image, label=what)
 
-    caption = f"Harm by layer and {key}, among {campaign.fault_list.kind} faults. Grey is none."
+    among = f"the sampled {campaign.fault_list.kind}" if campaign.sample else campaign.fault_list.kind
+    caption = f"Harm by layer and {key}, among {among} faults. Grey is none."
     return Plot("heat-map", caption, draw, (8, 1.3 + 0.36 * min(max(len(rows), 3), 80)))
 
 
 def criticality_map(campaign: Campaign) -> list[Plot]:
     """No plot if the campaign has no faults on weights."""
     network = campaign.design.network
+    most = "most harmful sampled" if campaign.sample else "worst"
     layers = [block.layer for block in campaign.fault_list.blocks if block.part == "weight"]
 
     def draw(figure: "Figure") -> None:
@@ -99,8 +101,8 @@ def criticality_map(campaign: Campaign) -> list[Plot]:
             image,
             ax=axes,
             aspect=35,
-            label=f"{'wrong decisions' if campaign.decisions else 'MSE'} under the worst fault",
+            label=f"{'wrong decisions' if campaign.decisions else 'MSE'} under the {most} fault",
         )
 
-    caption = "The worst fault of each weight. Grey is harmless; white was not tried or does not exist."
+    caption = f"The {most} fault of each weight. Grey is harmless; white was not tried or does not exist."
     return [Plot("weights", caption, draw, (8, 2.4 + 1.3 * min(len(layers), _MOST_PANELS)))] if layers else []

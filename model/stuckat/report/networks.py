@@ -53,8 +53,8 @@ def training_report(trained: Trained, campaigns: Mapping[str, Campaign]) -> Repo
     for key, run in campaigns.items():
         data |= {f"{key}_tolerance": run.tolerance, f"{key}_critical": run.critical}
         notes.append(
-            f"On the {'training' if key == 'train' else 'held-out'} patterns, {run.critical:,} of {run.faults:,} "
-            f"{run.fault_list.kind} faults are critical: tolerance {percent(run.tolerance, 3)}."
+            f"On the {'training' if key == 'train' else 'held-out'} patterns, {run.critical:,} of {run.active:,} "
+            f"active {run.fault_list.kind} faults are critical; tolerance {percent(run.tolerance, 3)}."
         )
     return Report("Training", verdict, data, notes=notes)
 
@@ -82,7 +82,7 @@ def agreement_sentence(result: Quantized) -> str:
         parts.append(
             f"accuracy is {percent(result.accuracy, 2)} against {percent(result.float_accuracy, 2)} in float"
         )
-    return f"Agreement: {'; '.join(parts)}."
+    return f"{'; '.join(parts)}."
 
 
 def formats_table(result: Quantized, title: str = "Formats") -> Table:
@@ -99,7 +99,11 @@ def formats_table(result: Quantized, title: str = "Formats") -> Table:
 
 
 def quantized_data(result: Quantized) -> dict[str, Any]:
-    figures = {name: value for name, value in vars(result).items() if name not in ("network", "saturated")}
+    figures = {
+        name: value
+        for name, value in vars(result).items()
+        if name not in ("network", "saturated", "accumulators")
+    }
     return figures | {
         "formats": {name: str(format) for name, format in formats_of(result.network).items()},
         "saturated": sum(result.saturated.values()),
@@ -109,7 +113,10 @@ def quantized_data(result: Quantized) -> dict[str, Any]:
 
 def quantize_report(result: Quantized) -> Report:
     return Report(
-        "Quantisation", agreement_sentence(result), quantized_data(result), tables=[formats_table(result)]
+        "Quantisation",
+        f"Agreement: {agreement_sentence(result)}",
+        quantized_data(result),
+        tables=[formats_table(result)],
     )
 
 
@@ -119,6 +126,7 @@ def prediction_report(run: Prediction) -> Report:
         name: getattr(run, name).tolist() for name in ("accumulators", "outputs", "decisions", "disagree")
     }
     data |= {"patterns": patterns, "accuracy": run.accuracy, "labels": network.labels}
+    data["values"] = network.real_outputs(run.outputs).tolist()
     data |= {
         name: (run.flags[:, 0] & bit > 0).tolist()
         for name, bit in (("corrected", CORRECTED), ("uncorrectable", UNCORRECTABLE))

@@ -7,6 +7,7 @@ import numpy as np
 from stuckat.arrays import STATISTICS
 from stuckat.campaign.noise import Noise
 from stuckat.report.content import COLOURS, Plot, Report, Table, count, percent
+from stuckat.report.scope import network_scope
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,11 +42,17 @@ def noise_report(noise: Noise) -> Report:
         f"{count(len(wrong), 'trial')} of {noise.kind} "
         f"with sigma {noise.sigma:g} on {count(noise.patterns, 'pattern')}."
     )
-    rows = [(name, *(shown(name, value) for value in figures.values())) for name, figures in spread.items()]
+    rows = [
+        (name, *(shown(name, value) for value in figures.values()))
+        for name, figures in spread.items()
+        if name != "wrong" or main == "tolerance"
+    ]
+    scope, about = network_scope(noise.design)
     return Report(
         f"Noise in {noise.design.network.shape}, {noise.design.redundancy}",
         verdict,
-        data,
+        data | about,
+        scope=scope,
         tables=[Table("Over the trials", ("", *STATISTICS), rows)],
         plots=[Plot("spread", "The spread over the trials.", draw, (6, 3.5))],
     )

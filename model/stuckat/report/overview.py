@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from stuckat.networks.file import network_hash
 from stuckat.report.campaign import campaign_report
 from stuckat.report.content import Report
 from stuckat.report.replay import Source
@@ -23,12 +22,11 @@ def with_overview(
     for table in (table for each in added for table in each.tables):
         tables.setdefault(table.title, replace(table, page_only=True))
     findings = [f"{subject}: {each.verdict}" for each in added if each.title != report.title]
-    digest = f"The network's SHA-256 is {network_hash(overview.campaign.design.network)}."
     ordered = sorted(plots.values(), key=lambda plot: plot.name not in ("heat-map", "weights"))
     return replace(
         report,
         notes=[*report.notes, *findings],
         tables=list(tables.values()),
         plots=ordered,
-        provenance=[digest],
+        scope=list(dict.fromkeys([*report.scope, *added[0].scope])),
     )

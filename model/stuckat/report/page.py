@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Sequence
 from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -17,13 +18,13 @@ def _png(plot: Plot) -> str:
     return base64.b64encode(image.getvalue()).decode()
 
 
-def save_page(report: Report, path: PathLike, command: str) -> None:
-    """`command` is the command line that made the report."""
+def save_page(report: Report, path: PathLike, command: str, warnings: Sequence[str] = ()) -> None:
+    """`command` is the command line that made the report, and `warnings` are what it said of the inputs."""
     pages = Environment(
         loader=PackageLoader("stuckat.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     plots = [(plot, _png(plot)) for plot in report.plots]
     page = pages.get_template("page.html.j2").render(
-        report=report, plots=plots, command=command, version=version("stuckat"), cell=cell
+        report=report, plots=plots, command=command, warnings=warnings, version=version("stuckat"), cell=cell
     )
     write_text(path, page)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from stuckat.files import replacing, write_text
+from stuckat.files import filling
 from stuckat.report.content import Plot, Report, Table
-from stuckat.report.figures import save_plots
+from stuckat.report.figures import draw
 from stuckat.studies.papers.claims import Claim
 
 
@@ -45,14 +45,11 @@ def claims_report(
 
 def save_folder(report: Report, folder: Path, format: str) -> None:
     """Write each figure, each table as CSV, and results.json. No text of a user's is in them."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for plot in report.plots:
-        save_plots([plot], folder / f"{plot.name}.{format}")
-    for table in report.tables:
-        stem = re.sub(r"\W+", "-", table.title.partition(":")[0].lower())
-        with (
-            replacing(folder / f"{stem}.csv") as scratch,
-            scratch.open("w", newline="", encoding="utf-8") as file,
-        ):
-            csv.writer(file).writerows([table.header, *table.rows])
-    write_text(folder / "results.json", json.dumps(report.data, indent=1) + "\n")
+    with filling(folder) as scratch:
+        for plot in report.plots:
+            draw(plot, scratch / f"{plot.name}.{format}", format)
+        for table in report.tables:
+            stem = re.sub(r"\W+", "-", table.title.partition(":")[0].lower())
+            with (scratch / f"{stem}.csv").open("w", newline="", encoding="utf-8") as file:
+                csv.writer(file).writerows([table.header, *table.rows])
+        (scratch / "results.json").write_text(json.dumps(report.data, indent=1) + "\n")

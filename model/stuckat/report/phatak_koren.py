@@ -13,15 +13,16 @@ from stuckat.report.replication import draw_curves
 from stuckat.studies.papers.claims import span
 from stuckat.studies.papers.phatak_koren import Estimates, PhatakKoren
 from stuckat.studies.papers.phatak_koren_claims import claims
+from stuckat.studies.replication import Replication
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def _curves(name: str, caption: str, curves: Mapping[str, Sequence[float]]) -> Plot:
+def _curves(name: str, caption: str, curves: Mapping[str, Sequence[float]], *studies: Replication) -> Plot:
     def draw(figure: "Figure") -> None:
         ax = figure.subplots()
-        draw_curves(ax, curves)
+        draw_curves(ax, curves, min(study.tmr.tolerance for study in studies))
         ax.set_title(caption)
 
     return Plot(name, caption, draw, (6.5, 4))
@@ -68,17 +69,27 @@ def _plots(result: PhatakKoren) -> list[Plot]:
     fixed = [point.tolerance for point in result.on_rtl.replication.curve]
     plots = [
         _curves(
-            "figure-2", "Sonar by backpropagation", {f"{h} hidden units": sonar[h].curve for h in (60, 42)}
+            "figure-2",
+            "Sonar by backpropagation",
+            {f"{h} hidden units": sonar[h].curve for h in (60, 42)},
+            sonar[60].replication,
+            sonar[42].replication,
         ),
         _estimates("figure-3", first["Two Spirals"]),
         _estimates("figure-4", first["Sonar"]),
     ]
     for nettalk in result.of("NETtalk")[:1]:
         curves = {"every fault": nettalk.curve, "1% of the links, as in the paper": result.nettalk_sampled}
-        plots.append(_curves("figure-5", "NETtalk by cascade correlation", curves))
+        plots.append(_curves("figure-5", "NETtalk by cascade correlation", curves, nettalk.replication))
     return [
         *plots,
-        _curves("sonar-fixed-point", "Sonar, 42 hidden units", {"float": sonar[42].curve, "16 bits": fixed}),
+        _curves(
+            "sonar-fixed-point",
+            "Sonar, 42 hidden units",
+            {"float": sonar[42].curve, "16 bits": fixed},
+            sonar[42].replication,
+            result.on_rtl.replication,
+        ),
     ]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from stuckat.report.content import COLOURS, MARKERS, Plot, Report, Table, percent, without_empty_columns
 from stuckat.report.networks import agreement_sentence, formats_table, quantized_data
+from stuckat.studies.narrowing import Narrowest
 from stuckat.studies.precision import Point, Precision
 from stuckat.studies.rounding_errors import SOURCES
 
@@ -78,6 +79,9 @@ def _sweep_plot(study: Precision) -> Plot:
                     label=name,
                 )
             ax.set(xlabel="word length (bits)", ylabel=label, xticks=list(study.errors))
+            if label.startswith("accuracy"):
+                in_float = 100 * (study.points[0].quantized.float_accuracy or 0)
+                ax.axhline(in_float, color="black", linestyle="--", linewidth=1, label="float")
             if label.startswith("RMS") and any(map(value, study.points)):
                 ax.set_yscale("log")
         for ax in axes[len(shown) :]:
@@ -134,10 +138,40 @@ def _point_data(point: Point) -> dict[str, Any]:
     )
 
 
+def _evidence(study: Precision, choice: Narrowest) -> tuple[str, list[str]]:
+    """Where the loss was measured, as a sentence for the verdict and as notes."""
+    lost, patterns = f"{round(choice.loss, 2) + 0:g} points", len(choice.result.accumulators)
+    if choice.held_out is None:
+        return (
+            f"They lose {lost} on the {patterns} patterns that chose them, which are too few to hold any out.",
+            [f"On them, {agreement_sentence(choice.result)} Check the formats on other patterns."],
+        )
+    held = len(choice.held_out.accumulators)
+    notes = [f"On the {held:,} held-out patterns: {agreement_sentence(choice.held_out)}"]
+    if not choice.rejected:
+        return f"They lose {lost} on {held:,} of the {patterns:,} patterns, held out of the search.", notes
+    notes.append(
+        f"Narrower formats lost {choice.rejected[-1]:.2f} points there and were widened, so this figure is no "
+        "independent check; try other patterns."
+    )
+    return f"They lose {lost} on {held:,} held-out patterns, after being widened to pass on them.", notes
+
+
+def _narrowest_data(choice: Narrowest) -> dict[str, Any]:
+    held_out = choice.held_out and quantized_data(choice.held_out) | {
+        "patterns": len(choice.held_out.accumulators)
+    }
+    return quantized_data(choice.result) | {
+        "loss": choice.loss,
+        "held_out": held_out,
+        "rejected_losses": choice.rejected,
+    }
+
+
 def precision_report(study: Precision) -> Report:
     best, goal = study.narrowest, f"a loss of {study.max_loss:g} points in {study.measure}"
     tables = [
-        _sweep_table("Sweep", study.points),
+        _sweep_table("Sweep, on all the patterns", study.points),
         _sweep_table("Spare integer bits in the weights and biases", study.spare),
         Table(
             "RMS output error by source",
@@ -145,15 +179,15 @@ def precision_report(study: Precision) -> Report:
             [(bits, *split.values()) for bits, split in study.errors.items()],
         ),
     ]
-    verdict, notes = f"No formats stay within {goal}.", []
-    if best:
+    verdict, notes = f"No formats stay within {goal}.", list[str]()
+    if best and study.choice:
+        evidence, notes = _evidence(study, study.choice)
         layers = best.network.layers
         stored = sum(n.weights.size * n.weight_format.bits + n.units * n.bias_format.bits for n in layers)
         verdict = (
             f"Within {goal}, the weights and biases fit in {stored:,} bits: "
-            f"{stored / best.network.parameters:.1f} each on average."
+            f"{stored / best.network.parameters:.1f} each on average. {evidence}"
         )
-        notes = [agreement_sentence(best), "The formats were chosen on these patterns; check them on others."]
         tables.append(formats_table(best, "The narrowest formats"))
     data = {
         "sweep": list(map(_point_data, study.points)),
@@ -161,7 +195,7 @@ def precision_report(study: Precision) -> Report:
         "error_split": [{"bits": bits, **split} for bits, split in study.errors.items()],
         "measure": study.measure,
         "max_loss": study.max_loss,
-        "narrowest": quantized_data(best) | {"loss": study.loss} if best else None,
+        "narrowest": study.choice and _narrowest_data(study.choice),
     }
     title, plots = (
         f"Precision of {study.points[0].quantized.network.shape}",

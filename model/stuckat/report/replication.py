@@ -9,22 +9,25 @@ import numpy as np
 
 from stuckat.report.content import COLOURS, MARKERS, Plot, Report, Table, count, percent
 from stuckat.report.replay import Source
+from stuckat.report.scope import fault_scope, filter_text
 from stuckat.studies.replication import Replication
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def draw_curves(ax: "Axes", curves: Mapping[str, Sequence[float]]) -> None:
+def draw_curves(ax: "Axes", curves: Mapping[str, Sequence[float]], tmr: float) -> None:
     """Tolerance against groups from 1, with a decade for each further nine and a line of its own for 100%."""
-    shortfalls = [1 - value for curve in curves.values() for value in curve if value < 1] or [1e-3]
+    shortfalls = [1 - value for curve in (*curves.values(), [tmr]) for value in curve if value < 1] or [1e-3]
     first, last = int(np.floor(-np.log10(max(shortfalls)))), int(np.ceil(-np.log10(min(shortfalls))))
     complete = last + max(0.15 * (last - first), 0.3)
     for (name, curve), colour, marker in zip(curves.items(), cycle(COLOURS), cycle(MARKERS), strict=False):
         nines = [complete if value == 1 else -np.log10(1 - value) for value in curve]
         ax.plot(range(1, len(curve) + 1), nines, marker=marker, markersize=5, color=colour, label=name)
     ax.axhline(complete, color="grey", linewidth=0.8, linestyle=":")
-    ax.plot([3], [complete], "*", color="black", markersize=13, label="TMR")
+    ax.plot(
+        [3], [complete if tmr == 1 else -np.log10(1 - tmr)], "*", color="black", markersize=13, label="TMR"
+    )
     ticks = range(first, last + 1)
     ax.set_yticks(
         [*ticks, complete], [*(f"{100 - 100 * 10.0**-n:.{max(n - 2, 0)}f}%" for n in ticks), "100%"]
@@ -37,15 +40,22 @@ def draw_curves(ax: "Axes", curves: Mapping[str, Sequence[float]]) -> None:
 
 def replication_report(study: Replication, source: Source) -> Report:
     design, kind, least = study.fault_list.design, study.fault_list.kind, study.minimum_groups
-    scope = f"every single {kind} fault on these {count(study.patterns, 'pattern')}"
+    filtered = f" ({text})" if (text := filter_text(study.fault_list)) else ""
+    tried = f"every single {kind} fault{filtered} on these {count(study.patterns, 'pattern')}"
     verdict = (
-        f"It takes {count(least, 'group')} to tolerate {scope}"
+        f"It takes {count(least, 'group')} to tolerate {tried}"
         if least
-        else f"No number of groups tolerates {scope}"
+        else f"No number of groups tolerates {tried}"
     )
-    notes = []
+    if study.countless:
+        verdict = f"No number of groups that could be built tolerates {tried}"
+    tmr = f"TMR leaves {count(study.tmr.critical, 'critical fault')}" if study.tmr.critical else "TMR takes 3"
+    scope, about = fault_scope(study.fault_list)
+    notes = [
+        f"Under TMR, the voter was run on the {count(study.voted, 'inference')} in which one copy decides wrongly."
+    ]
     if study.limiting_fault:
-        tie = "" if least or study.single_output_bias else ", which sits exactly on a tie"
+        tie = "" if least or study.single_output_bias or study.countless else ", which sits exactly on a tie"
         notes.append(f"The limit is {study.limiting_fault} on pattern {study.limiting_pattern}{tie}.")
         notes.append(f"Replay it: {source.predict(design, study.limiting_fault)}")
     if study.essential_links:
@@ -60,6 +70,7 @@ def replication_report(study: Replication, source: Source) -> Report:
     data = {
         "curve": [asdict(point) for point in study.curve],
         "tmr": asdict(study.tmr),
+        "voted": study.voted,
         "minimum_groups": least,
         "limiting_fault": study.limiting_fault and str(study.limiting_fault),
         "limiting_pattern": study.limiting_pattern,
@@ -71,7 +82,7 @@ def replication_report(study: Replication, source: Source) -> Report:
     plot = Plot(
         "curve",
         f"Tolerance of {kind} faults against replication.",
-        lambda f: draw_curves(f.subplots(), curves),
+        lambda f: draw_curves(f.subplots(), curves, study.tmr.tolerance),
         (6.5, 4),
     )
     table = Table(
@@ -81,8 +92,9 @@ def replication_report(study: Replication, source: Source) -> Report:
     )
     return Report(
         f"Redundancy for {design.network.shape}",
-        f"{verdict}; TMR takes 3.",
-        data,
+        f"{verdict}; {tmr}.",
+        data | about,
+        scope=scope,
         notes=notes,
         tables=[table],
         plots=[plot],

@@ -3,12 +3,14 @@
 import os
 import shutil
 import subprocess
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from stuckat.errors import CheckError, MissingToolError
 from stuckat.files import PathLike
+from stuckat.stopping import raise_if_stopped
 
 #: Each program's package in Debian and Ubuntu, where that has another name.
 PACKAGES = {"vvp": "iverilog", "icepack": "fpga-icestorm"}
@@ -23,7 +25,6 @@ status=$?
 kill $watcher; wait $watcher 2>/dev/null
 exit $status
 """
-_running: set["subprocess.Popen[bytes]"] = set()
 
 
 def require(*programs: str) -> None:
@@ -33,17 +34,6 @@ def require(*programs: str) -> None:
             raise MissingToolError(
                 f"{program} is not on the PATH; on Debian or Ubuntu: apt install {package}"
             )
-
-
-def _stop(process: "subprocess.Popen[bytes]") -> None:
-    assert process.stdin is not None
-    process.stdin.close()
-
-
-def stop_all() -> None:
-    """Kill the tools that any thread is waiting for."""
-    for process in list(_running):
-        _stop(process)
 
 
 def gist(log: str) -> str:
@@ -68,7 +58,7 @@ def started(
         subprocess.Popen(
             watched,
             cwd=folder,
-            env=env,
+            env={**(env or os.environ), "TMPDIR": "."},  # its own scratch files go with the folder
             stdin=subprocess.PIPE,
             stdout=sink,
             stderr=sink,
@@ -83,13 +73,13 @@ def run_tool(
 ) -> str:
     """Run a program to its end, and return what it printed."""
     with started(command, folder, env) as (process, log):
-        _running.add(process)
-        try:
-            status = process.wait(timeout)
-        except subprocess.TimeoutExpired:
-            raise CheckError(f"{log.stem} hung: it was stopped after {timeout:.0f} s") from None
-        finally:
-            _running.discard(process)
+        deadline = time.monotonic() + timeout
+        while (status := process.poll()) is None:
+            raise_if_stopped()
+            if time.monotonic() > deadline:
+                raise CheckError(f"{log.stem} hung: it was stopped after {timeout:.0f} s")
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.1)
     output = log.read_text(errors="replace")
     if status:
         raise CheckError(f"{log.stem} failed with status {status}: {gist(output)}")

@@ -1,17 +1,17 @@
 """What protection to buy: each scheme's residual faults, and its cost."""
 
-import logging
 from dataclasses import dataclass, replace
 
-from stuckat.board.description import load_board
-from stuckat.board.synthesis import Synthesis, price
+from stuckat.board.description import BoardDescription
+from stuckat.board.synthesis import Synthesis, checked_board, price
 from stuckat.campaign.run import run_campaign
 from stuckat.campaign.schedule import Execution, on_threads, usable_cores
-from stuckat.errors import InputError
+from stuckat.errors import InputError, progress
 from stuckat.faults.design import Design
 from stuckat.files import PathLike
 from stuckat.fixedpoint.rounding import MAX_ACCUMULATOR_BITS
-from stuckat.networks.dataset import Data
+from stuckat.networks.accuracy import expected_decisions, require_better_than_chance
+from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.fixed import FixedNetwork, require_fixed
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
@@ -19,7 +19,6 @@ from stuckat.rtl.layout import MAX_COPIES, Layout
 from stuckat.studies.replication import study_replication
 from stuckat.studies.selective import choose_top_bits
 
-log = logging.getLogger(__name__)
 _CURVE_GROUPS = 16
 
 
@@ -30,6 +29,7 @@ class Option:
     name: str  # none, replication, selective, ECC or TMR
     redundancy: Redundancy
     faults: int
+    active: int
     critical: int
     wrong: int
     tolerance: float
@@ -57,12 +57,10 @@ class Hardening:
 
 
 def _priced(
-    network: Network, options: list[Option], board: PathLike, lanes: int, seed: int, jobs: int
+    network: Network, options: list[Option], description: BoardDescription, lanes: int, seed: int, jobs: int
 ) -> list[Option]:
-    description = load_board(board)
-
     def synthesis(scheme: Redundancy) -> Synthesis:
-        log.info("synthesising: %s", scheme)
+        progress.info("synthesising: %s", scheme)
         return price(Layout(Design(network, scheme), lanes, slots=0), description, seed)
 
     schemes = list(dict.fromkeys(option.redundancy for option in options))
@@ -83,23 +81,35 @@ def harden(
 ) -> Hardening:
     """Compare no protection, replication, selective triplication, ECC and TMR against a `target` tolerance.
 
-    The bits to triplicate are always chosen from the stuck-bit campaign, whatever `kind` they are then judged on.
+    Labelled data on which the network does no better than chance is refused; give its inputs alone to go on.
     """
     fixed = require_fixed(network, "hardening")
     if network.decision == "none":
         raise InputError("hardening counts wrong decisions, and a regression network makes none")
     if not 0 < target <= 1:
         raise InputError(f"the target is a tolerance above 0 and up to 1, such as 0.9999; got {target}")
-    if board is not None:
-        load_board(board)  # a bad one is refused before the work
-    tops = choose_top_bits(run_campaign(fixed, data, redundancy=PLAIN, execution=execution), target)
+    description = None if board is None else checked_board(board)
+    dataset = as_dataset(data)
+    require_better_than_chance(
+        fixed, fixed.classify(fixed.encode(dataset.x)), expected_decisions(fixed, dataset)
+    )
+    data = dataset.x
+    plain = run_campaign(fixed, data, kind=kind, redundancy=PLAIN, execution=execution)
+    tops = choose_top_bits(plain, target)
     study = study_replication(fixed, data, kind=kind, max_groups=_CURVE_GROUPS, execution=execution)
     bits = Design(fixed, PLAIN).stored_bits
 
     def measured(name: str, scheme: Redundancy) -> Option:
         run = run_campaign(fixed, data, kind=kind, redundancy=scheme, execution=execution)
         return Option(
-            name, scheme, run.faults, run.critical, run.wrong, run.tolerance or 0.0, run.design.stored_bits
+            name,
+            scheme,
+            run.faults,
+            run.active,
+            run.critical,
+            run.wrong,
+            run.tolerance or 0.0,
+            run.design.stored_bits,
         )
 
     def replicated(groups: int) -> Option:
@@ -111,7 +121,8 @@ def harden(
         return Option(
             name,
             Redundancy(groups),
-            groups * len(study.fault_list),
+            groups * plain.faults,
+            groups * plain.active,
             critical,
             wrong,
             tolerance,
@@ -124,10 +135,14 @@ def harden(
     bound, limit = fixed.accumulator_bound(len(fixed.layers) - 1), 1 << (MAX_ACCUMULATOR_BITS - 1)
     buildable = (g for g in sorted({1, 2, enough}) if g <= MAX_COPIES and g * bound < limit)
     options = [*map(replicated, buildable), measured("selective", Redundancy(triplicate=tops))]
-    options += [measured("ECC", Redundancy(ecc=True)), measured("TMR", TMR)]
-    if board is not None:
+    tmr = study.tmr
+    options.append(measured("ECC", Redundancy(ecc=True)))
+    options.append(
+        Option("TMR", TMR, tmr.faults, 3 * plain.active, tmr.critical, tmr.wrong, tmr.tolerance, 3 * bits)
+    )
+    if description:
         options = _priced(
-            fixed, options, board, lanes, seed, (execution and execution.jobs) or usable_cores()
+            fixed, options, description, lanes, seed, (execution and execution.jobs) or usable_cores()
         )
     good = [
         o

@@ -10,7 +10,7 @@ def trained_tolerance(trained: Trained) -> dict[str, Campaign]:
     """Exhaustive campaigns under `train` and `test`. Stuck bits are those of the default 16-bit quantisation."""
     network = trained.network
     if trained.fault_aware == "stuck-bit":
-        network = quantize(network, trained.train).network
+        network = quantize(network, trained.train.x).network
     parts = {"train": trained.train, "test": trained.test}
     return {
         name: run_campaign(network, rows, kind=trained.fault_aware) for name, rows in parts.items() if rows

@@ -1,33 +1,30 @@
 """Fixed point against float: how many bits a network needs, and what they do to its fault tolerance."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
-from stuckat.campaign.predict import predict
 from stuckat.campaign.run import run_campaign
 from stuckat.campaign.schedule import Execution
 from stuckat.errors import InputError
-from stuckat.fixedpoint.formats import MIN_BITS, Format
+from stuckat.fixedpoint.formats import Format
 from stuckat.fixedpoint.rounding import ROUNDINGS
 from stuckat.networks.activations import SQUASHES
-from stuckat.networks.dataset import Data, Dataset, as_dataset
+from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.network import Network
 from stuckat.networks.quantize import (
+    Calibration,
     FormatChoice,
     Quantized,
-    format_names,
     formats_of,
-    quantize,
-    shared_names,
 )
+from stuckat.studies.narrowing import Narrowest, loss_measure, narrowest_formats
 from stuckat.studies.rounding_errors import Range, split_error, value_ranges
 
 BITS = (4, 6, 8, 10, 12, 16)
 TABLE_SIZES = (16, 64, 256, 1024)
 SPARE_BITS = (0, 1, 2, 4)
-_WIDEST_START = 24
 _REGRESSION_SAMPLE = 20_000  # MSE lets the engine skip nothing
 
 
@@ -48,64 +45,25 @@ class Point:
 
 @dataclass(frozen=True)
 class Precision:
-    """`errors` is the split for each word length. `narrowest` is None if no formats are good enough."""
+    """`errors` is the split for each word length. `choice` is None if no formats are good enough."""
 
     points: list[Point]
     spare: list[Point]
     errors: dict[int, dict[str, float]]
     measure: str  # what `max_loss` is a loss of
     max_loss: float
-    narrowest: Quantized | None
-    loss: float | None
+    choice: Narrowest | None
     ranges: list[Range]  # against the narrowest formats, or else the widest tried
 
+    @property
+    def narrowest(self) -> Quantized | None:
+        """The network with the narrowest formats, on all the rows."""
+        return self.choice.result if self.choice else None
 
-def _loss_measure(
-    network: Network, data: Dataset, any_result: Quantized
-) -> tuple[str, Callable[[Quantized], float]]:
-    if any_result.accuracy is not None:
-        return "accuracy", lambda q: 100 * ((q.float_accuracy or 0) - (q.accuracy or 0))
-    if any_result.agreement is not None:
-        return "agreement with float", lambda q: 100 * (1 - (q.agreement or 0))
-    spread = float(predict(network, data).outputs.std()) or 1.0
-    return "RMS error, relative to the outputs' deviation", lambda q: 100 * q.rms_error / spread
-
-
-def narrowest_formats(
-    network: Network, convert: Callable[..., Quantized], good: Callable[[Quantized], bool]
-) -> Quantized | None:
-    """Narrow all formats together and then each alone, largest memory first, until none can lose a bit."""
-    sizes = {
-        f"layer{k}.{part}": values.size
-        for k, n in enumerate(network.layers)
-        for part, values in (("weight", n.weights), ("bias", n.bias))
-    }
-    shared = shared_names(network)
-    groups = [
-        [name]
-        for name in sorted(format_names(network), key=lambda name: -sizes.get(name, 0))
-        if name not in shared
-    ] + [shared]
-    if network.decision != "none":  # no decision depends on the last outputs, so they would shrink to nothing
-        groups.remove([format_names(network)[-1]])
-    start = next((bits for bits in (16, 20, _WIDEST_START) if good(convert(bits=bits))), None)
-    if start is None:
-        return None
-    widths, best = dict.fromkeys(format_names(network), start), convert(bits=start)
-
-    def narrow(names: list[str]) -> bool:
-        nonlocal widths, best
-        trial = widths | {name: widths[name] - 1 for name in names}
-        if min(trial.values()) < MIN_BITS or not good(result := convert(formats=trial)):
-            return False
-        widths, best = trial, result
-        return True
-
-    while narrow([name for group in groups for name in group]):
-        pass
-    while sum(narrow(group) for group in groups):
-        pass
-    return best
+    @property
+    def loss(self) -> float | None:
+        """Theirs, on the rows that were held out of the search."""
+        return self.choice.loss if self.choice else None
 
 
 def study_precision(
@@ -122,21 +80,19 @@ def study_precision(
     """Sweep every combination that matters to the network, and find its narrowest per-layer formats.
 
     `max_loss` is in percentage points: of accuracy; without labels, of agreement with float; for regression,
-    of RMS error relative to the outputs' deviation.
+    of RMS error relative to the outputs' deviation. A seeded third of the rows is held out of the search, to judge it.
     """
     if not (bits and table_sizes and roundings):
         raise InputError("the sweep needs at least one word length, table size and rounding")
     if not max_loss >= 0:
         raise InputError(f"the loss to allow is 0 or more percentage points; got {max_loss}")
-    dataset, widths, squashed = (
-        as_dataset(data),
-        sorted(set(bits)),
-        [n.activation in SQUASHES for n in network.layers],
-    )
+    dataset, widths = as_dataset(data), sorted(set(bits))
+    rows, squashed = Calibration.of(network, dataset), [n.activation in SQUASHES for n in network.layers]
+    rows.require_better_than_chance()
     size = 256 if 256 in table_sizes else max(table_sizes)
     mode = "half_up" if "half_up" in roundings else roundings[0]
-    convert = partial(quantize, network, dataset, table_size=size, rounding=mode)
-    widest, x = convert(bits=widths[-1]), network.scaled(dataset.x)
+    convert = partial(rows.quantize, table_size=size, rounding=mode)
+    widest, x = convert(bits=widths[-1]), rows.x
 
     def point(width: int, table: int | None, rounding: str | None, spare: int = 0) -> Point:
         formats: dict[str, FormatChoice] = {
@@ -147,10 +103,10 @@ def study_precision(
         result = convert(bits=width, table_size=table or size, rounding=rounding or mode, formats=formats)
         if network.decision == "none":
             run = run_campaign(
-                result.network, dataset, sample=_REGRESSION_SAMPLE, seed=seed, execution=execution
+                result.network, dataset.x, sample=_REGRESSION_SAMPLE, seed=seed, execution=execution
             )
             return Point(width, table, rounding, spare, result, run.faults, None, None, run.mean("mse"))
-        run = run_campaign(result.network, dataset, execution=execution)
+        run = run_campaign(result.network, dataset.x, execution=execution)
         return Point(width, table, rounding, spare, result, run.faults, run.critical, run.tolerance, None)
 
     tables: Sequence[int | None] = sorted(set(table_sizes)) if any(squashed) else [None]
@@ -159,17 +115,8 @@ def study_precision(
     spare = [point(widths[-1], tables[0] and size, modes[0] and mode, extra) for extra in SPARE_BITS]
     errors = {width: split_error(network, convert(bits=width).network, x) for width in widths}
 
-    measure, loss = _loss_measure(network, dataset, widest)
-
-    def good(result: Quantized) -> bool:
-        return loss(result) <= max_loss + 1e-9
-
     # A small table may be what stands in the way, whatever the word length.
     larger = [size, *(n for n in (1024, 4096, 16384) if n > size and any(squashed))]
-    narrowest = next(
-        filter(None, (narrowest_formats(network, partial(convert, table_size=n), good) for n in larger)), None
-    )
-    ranges = value_ranges(network, (narrowest or widest).network, x)
-    return Precision(
-        points, spare, errors, measure, max_loss, narrowest, loss(narrowest) if narrowest else None, ranges
-    )
+    choice = narrowest_formats(rows, max_loss, larger, mode, seed)
+    ranges = value_ranges(network, (choice.result if choice else widest).network, x)
+    return Precision(points, spare, errors, loss_measure(rows)[0], max_loss, choice, ranges)

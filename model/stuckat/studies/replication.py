@@ -20,7 +20,7 @@ from stuckat.faults.names import Fault
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.network import Network
 from stuckat.redundancy.groups import NEVER, groups_needed
-from stuckat.redundancy.scheme import MAX_GROUPS, PLAIN, Redundancy
+from stuckat.redundancy.scheme import MAX_GROUPS, PLAIN, TMR, Redundancy
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,12 @@ class Point:
 
 @dataclass(frozen=True)
 class Replication:
-    """`minimum_groups` tolerates every fault on these patterns, and is None if no number does.
+    """`minimum_groups` tolerates every fault on these patterns, and is None if no number does, or if the
+    number is `countless`: past 10**15, where float64 no longer counts one by one.
 
     The limiting fault and pattern are those that need it. They are None where one group is enough.
-    `essential_links` are the links into the outputs whose loss changes a decision.
+    `essential_links` are the links into the outputs whose loss changes a decision. `tmr` is measured: `voted`
+    inferences, in which the faulty copy alone decides wrongly, went through the voter.
     """
 
     fault_list: FaultList
@@ -51,11 +53,15 @@ class Replication:
     limiting_pattern: int | None
     essential_links: list[Fault]
     single_output_bias: bool
+    countless: bool
+    voted: int
 
     def replicated(self) -> Network:
         """Step 4: the network with the minimum number of groups, as its file will say."""
         if self.minimum_groups is None:
-            raise InputError("no number of groups is enough, so there is no replicated network to write")
+            raise InputError(
+                "no number of groups that can be built is enough, so there is no replicated network to write"
+            )
         return Redundancy(self.minimum_groups).applied_to(self.fault_list.design.network)
 
 
@@ -127,9 +133,13 @@ def study_replication(
             raise InputError("a single output bias is studied with all of the stuck-value or the zero faults")
         copied = final.start
     biases = _SingleBiases(design, x, [faults[n] for n in range(copied, len(faults))])
-    tally = run_chunks(EngineJob(faults, x, max_groups=max_groups), range(copied), execution)
+    job = EngineJob(faults, x, max_groups=max_groups, voter=TMR)
+    tally = run_chunks(job, range(copied), execution)
     needs, decisions = tally.columns["groups"], len(x) * network.decisions_per_pattern
-    critical = needs[needs > 1]
+    # Under TMR, each copy has its own output biases.
+    parts = [tally, job(range(copied, len(faults)))] if single_output_bias else [tally]
+    wrong, critical = np.sum([part.totals["voter"] for part in parts], axis=0).tolist()
+    tmr = Point(3, 3 * len(faults), wrong, critical, 1 - wrong / (3 * len(faults) * decisions))
 
     def point(groups: int) -> Point:
         """Each copy has the same faults, with the same effects."""
@@ -138,7 +148,7 @@ def study_replication(
             groups * copied + len(alone),
             groups * int(tally.totals["curve"][groups - 1]) + sum(alone),
         )
-        harmful = groups * int(np.count_nonzero(critical > groups)) + sum(map(bool, alone))
+        harmful = groups * int(tally.totals["critical"][groups - 1]) + sum(map(bool, alone))
         return Point(groups, total, wrong, harmful, 1 - wrong / (total * decisions))
 
     worst = int(needs.argmax())
@@ -149,10 +159,12 @@ def study_replication(
         faults,
         len(x),
         [point(groups) for groups in range(1, max_groups + 1)],
-        Point(3, 3 * len(faults), 0, 0, 1.0),  # the median of two healthy copies and a faulty one is healthy
-        None if least == NEVER else least,
+        tmr,
+        None if least >= NEVER - 1 else least,
         fault if least > 1 else None,
         pattern if least > 1 else None,
         essential_links(design, x),
         single_output_bias,
+        countless=least == NEVER - 1,
+        voted=sum(int(part.totals["voted"][0]) for part in parts),
     )

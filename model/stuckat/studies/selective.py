@@ -1,47 +1,59 @@
 """Choosing how many top bits of each layer to triplicate."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from stuckat.campaign.breakdown import Share, breakdown
+from stuckat.campaign.breakdown import breakdown
+from stuckat.campaign.fast import EngineJob
 from stuckat.campaign.results import Campaign
+from stuckat.campaign.schedule import run_chunks
+from stuckat.faults.lists import FaultList, Filter
 from stuckat.networks.fixed import require_fixed
-from stuckat.redundancy.scheme import MAX_WORD_BITS
-
-Shares = dict[tuple[int | str, ...], Share]
+from stuckat.redundancy.scheme import MAX_WORD_BITS, Redundancy
 
 
-def _options(campaign: Campaign, shares: Shares, k: int, allowed: float) -> Iterator[tuple[int, int, float]]:
-    """For each count of top bits in layer k: the bits that it adds, and the wrong decisions past its allowance."""
+def _options(
+    campaign: Campaign, k: int, left: dict[tuple[int | str, ...], int]
+) -> Iterator[tuple[int, int, int, int]]:
+    """For each count of top bits in layer k: the design's stored bits, and the layer's faults and wrong decisions.
+
+    Triplicating a bit removes exactly the wrong decisions that `left` has for it. Faults of whole words are run.
+    """
     layer = require_fixed(campaign.design.network, "selective protection").layers[k]
-    parts = {
-        "weight": (layer.weights.size, layer.weight_format.bits),
-        "bias": (layer.units, layer.bias_format.bits),
-    }
-    widest = max(bits for _, bits in parts.values())
+    widths = {"weight": layer.weight_format.bits, "bias": layer.bias_format.bits}
+    widest = max(widths.values())
     for top in range(min(widest, (MAX_WORD_BITS - widest) // 2) + 1):
-        added = sum(2 * min(top, bits) * words for words, bits in parts.values())
-        stored = added + sum(words * bits for words, bits in parts.values())
-        wrong = sum(
-            shares[k, part, bit].wrong for part, (_, bits) in parts.items() for bit in range(bits - top)
-        )
-        yield top, added, wrong - allowed * 2 * stored
+        tops = tuple(top if n == k else 0 for n in range(len(campaign.design.network.layers)))
+        design = replace(campaign.design, redundancy=Redundancy(triplicate=tops))
+        faults = FaultList(design, campaign.fault_list.kind, Filter(layers=[k]))
+        if left:
+            wrong = sum(
+                left.get((k, part, bit), 0) for part, bits in widths.items() for bit in range(bits - top)
+            )
+        else:
+            wrong = int(
+                run_chunks(EngineJob(faults, campaign.x), range(len(faults)), None).columns["wrong"].sum()
+            )
+        yield top, design.stored_bits, len(faults), wrong
+        if wrong == 0 or faults.blocks[0].part == "node":  # more bits would mend nothing
+            return
 
 
 def choose_top_bits(campaign: Campaign, target: float) -> tuple[int, ...]:
     """The choice that reaches a tolerance of `target` with the fewest bits; failing that, the nearest.
 
-    `campaign` is the exhaustive stuck-bit campaign of the unprotected network. Triplicating a bit removes
-    exactly that bit's wrong decisions, so this is a knapsack, solved exactly by keeping its Pareto front.
+    `campaign` is an exhaustive campaign of the unprotected network. A single fault lies in one layer, so this is a
+    knapsack, solved exactly by keeping its Pareto front.
     """
     allowed = (1 - target) * campaign.decisions  # wrong decisions per fault
-    shares = breakdown(campaign, "layer", "part", "bit")
+    left = {place: share.wrong for place, share in breakdown(campaign, "layer", "part", "bit").items()}
     front: list[tuple[int, float, tuple[int, ...]]] = [(0, 0.0, ())]
     for k in range(len(campaign.design.network.layers)):
-        options = list(_options(campaign, shares, k, allowed))
+        options = list(_options(campaign, k, left))
         extended = sorted(
-            (cost + added, excess + more, (*tops, top))
+            (cost + stored, excess + wrong - allowed * faults, (*tops, top))
             for cost, excess, tops in front
-            for top, added, more in options
+            for top, stored, faults, wrong in options
         )
         front = []
         for choice in extended:

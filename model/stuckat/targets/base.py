@@ -8,6 +8,7 @@ from stuckat.arrays import Array
 from stuckat.faults.design import Design
 from stuckat.faults.golden import Run, run_copy, run_design
 from stuckat.faults.names import Fault
+from stuckat.stopping import raise_if_stopped
 
 FaultSets = Sequence[Sequence[Fault]]
 
@@ -42,8 +43,11 @@ class Golden:
         return 2e-9 * design.network.parameters + 1e-6 * len(design.network.layers)
 
     def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
-        healthy = run_copy(design, x, ())
-        return [run_design(design, x, faults, healthy) for faults in fault_sets]
+        healthy, runs = run_copy(design, x, ()), []
+        for faults in fault_sets:
+            raise_if_stopped()
+            runs.append(run_design(design, x, faults, healthy))
+        return runs
 
 
 @dataclass(frozen=True)

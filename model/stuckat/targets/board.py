@@ -43,10 +43,18 @@ class Board:
         return _USB_SECONDS + 10 * (2 * design.network.inputs + 8 * design.network.outputs + 20) / self.baud
 
     def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
+        # pyserial's RFC 2217 client takes no write timeout, and has one of its own.
+        patience = None if str(self.port).lower().startswith("rfc2217://") else 30
         try:
-            port = serial.serial_for_url(self.port, self.baud, timeout=0.05, write_timeout=30, exclusive=True)
-        except (OSError, ValueError) as error:
+            port = serial.serial_for_url(
+                self.port, self.baud, timeout=0.05, write_timeout=patience, exclusive=True
+            )
+        except OSError as error:
             raise InputError(f"cannot open the port {self.port}: {error}") from None
+        except Exception as error:  # each of pyserial's URL handlers fails in its own way
+            raise InputError(
+                f"cannot open the port {self.port} ({error}); give a device, socket://HOST:PORT or rfc2217://HOST:PORT"
+            ) from None
         try:
             with port:
                 session = BoardSession(Link(port), design, self.baud, self.timeout)

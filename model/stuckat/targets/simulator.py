@@ -1,6 +1,5 @@
 """What the simulators share: a scratch folder with the design, the stimulus and the fault commands."""
 
-import tempfile
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import ClassVar
 from stuckat.arrays import Array
 from stuckat.faults.design import Design
 from stuckat.faults.golden import Run
-from stuckat.files import PathLike, check_writable, copy_file
+from stuckat.files import PathLike, check_writable, copy_file, scratch_folder
 from stuckat.rtl import commands
 from stuckat.rtl.beats import decode
 from stuckat.rtl.layout import DEFAULT_LANES, DEFAULT_SLOTS, Image, Layout
@@ -82,8 +81,7 @@ class Simulator(ABC):
     def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
         layout = Layout(design, self.lanes, max(DEFAULT_SLOTS, *map(commands.slots_needed, fault_sets)))
         timeout = self.timeout or 30 + 20 * self.seconds(design) * len(x) * len(fault_sets)
-        with tempfile.TemporaryDirectory(prefix="stuckat-") as name:
-            folder = Path(name)
+        with scratch_folder() as folder:
             stimulus = Image(x.reshape(-1, 1), layout.network.input_format.bits)
             (folder / "stimulus.hex").write_text(stimulus.hex_text())
             lines = (" ".join(bytes(c).hex() for c in commands.arm(layout, faults)) for faults in fault_sets)

@@ -28,9 +28,7 @@ class Verilator(Simulator):
         return cycles * (60e-9 + 2e-9 * self.lanes) + 1.5e-9 * design.network.parameters
 
     def simulate(self, session: Session) -> tuple[Array, Array]:
-        program = verilate(
-            [*session.sources, HARNESS / "harness.cpp"], "stuckat_top", ["--trace"] * bool(self.waves)
-        )
-        folder = session.folder
+        folder, flags = session.folder, ["--trace"] if self.waves else []
+        program = verilate([*session.sources, HARNESS / "harness.cpp"], "stuckat_top", folder, flags)
         run_tool([program, str(session.beats), str(session.cycle_limit)], folder, timeout=session.timeout)
         return np.fromfile(folder / "beats.bin", "<i8"), np.fromfile(folder / "trace.bin", "<i8")

@@ -7,7 +7,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.networks.activations import SQUASHES
-from stuckat.networks.dataset import class_bits, class_indices, distinct_labels
+from stuckat.networks.labels import class_bits, class_indices, distinct_labels, looks_like_classes
 from stuckat.networks.network import CLASS_CODES, Label, Scaling, check_choice
 
 SCALES = ("none", "standard", "minmax")
@@ -48,11 +48,9 @@ def guess_task(y: Array) -> str:
     """Text, rows of bits, and whole numbers that repeat are classes. Other numbers are quantities."""
     if y.dtype.kind == "U":
         return "classification"
-    distinct = len(np.unique(y))
     if y.ndim == 2:
         return "classification" if np.isin(y, (0, 1)).all() else "regression"
-    repeats = distinct <= 2 or distinct <= min(len(y) / 2, 100)
-    return "classification" if repeats and (y == np.rint(y)).all() else "regression"
+    return "classification" if looks_like_classes(y) else "regression"
 
 
 def code_targets(y: Array, task: str | None, code: str | None) -> Coding:

@@ -11,8 +11,9 @@ from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.faults.design import Design
 from stuckat.faults.golden import run_design
+from stuckat.networks.accuracy import accuracy, expected_decisions
 from stuckat.networks.activations import ACTIVATIONS, SQUASHES
-from stuckat.networks.dataset import Dataset, accuracy, expected_decisions
+from stuckat.networks.dataset import Dataset
 from stuckat.networks.network import MAX_PARAMETERS, Network, check_choice
 from stuckat.training.cascade import cascade
 from stuckat.training.fault_aware import train_against

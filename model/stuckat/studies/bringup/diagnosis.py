@@ -18,8 +18,10 @@ from stuckat.faults.names import Fault
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.fixed import require_fixed
 from stuckat.networks.network import Network
+from stuckat.readers.capture import Capture, Holds, Reading
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.studies.bringup.mistakes import Scene, explaining, shifts
+from stuckat.studies.bringup.reading import choose_reading
 from stuckat.studies.bringup.vectors import random_inputs
 from stuckat.targets.base import Golden
 
@@ -29,10 +31,11 @@ _MOST_SUGGESTIONS = 16
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Raw outputs as [pattern, output]."""
+    """What the capture `holds`, with a row per pattern."""
 
     model: Array
     capture: Array
+    holds: Holds = Holds.OUTPUTS
 
     @property
     def differences(self) -> Array:
@@ -53,23 +56,26 @@ class Diagnosis:
     mistakes: list[str] = field(default_factory=list)
     inputs: Array | None = None
     groups: list[list[Fault]] = field(default_factory=list)
+    holds: Holds = Holds.OUTPUTS
 
 
 def _scene(
     network: Network, data: Data, capture: ArrayLike, redundancy: Redundancy | None, partial: bool, slack: int
 ) -> tuple[Scene, Array]:
     fixed, seen = require_fixed(network, "a capture"), np.asarray(capture)
-    x = as_dataset(data).x
-    if seen.ndim != 2 or seen.shape[1] != network.outputs or seen.dtype.kind not in "iu" or not len(seen):
+    design, scaled = Design(fixed, redundancy), fixed.scaled(as_dataset(data).x)
+    if isinstance(capture, Capture) and capture.readings:
+        readings = capture.readings()
+    elif seen.ndim == 2 and seen.shape[1] == network.outputs and seen.dtype.kind in "iu" and len(seen):
+        readings = iter([Reading(seen.astype(np.int64))])
+    else:
         raise InputError(
             f"a capture holds raw integers as [pattern, {network.outputs}]; got {seen.dtype} {list(seen.shape)}"
         )
-    if partial:
-        x = x[: len(seen)]
-    if abs(len(seen) - len(x)) > slack:
-        hint = "; --partial takes it for the first patterns" if len(seen) < len(x) else ""
-        raise InputError(f"the capture has {len(seen):,} rows and the data has {len(x):,} patterns{hint}")
-    return Scene(Design(fixed, redundancy), fixed, fixed.scaled(x)), seen.astype(np.int64)
+    chosen = choose_reading(readings, run_design(design, fixed.converted(scaled)), partial, slack)
+    return Scene(
+        design, fixed, scaled[: len(chosen.values)] if partial else scaled, chosen.holds
+    ), chosen.values
 
 
 def compare(
@@ -82,7 +88,7 @@ def compare(
 ) -> Comparison:
     """`capture` has a row for every pattern or, with `partial`, for the first ones."""
     scene, seen = _scene(network, data, capture, redundancy, partial, slack=0)
-    return Comparison(scene.healthy, seen)
+    return Comparison(scene.healthy, seen, scene.holds)
 
 
 def _candidates(scene: Scene, capture: Array, kind: str | None) -> list[Fault]:
@@ -91,8 +97,12 @@ def _candidates(scene: Scene, capture: Array, kind: str | None) -> list[Fault]:
     order = np.argsort((scene.healthy == capture).all(axis=1), kind="stable")
     indices: Indices = range(len(faults))
     for rows in filter(len, np.split(order, [1, 9])):
-        job = EngineJob(faults, scene.x[rows], reference=Reference(capture[rows]))
-        indices = as_array(indices)[run_chunks(job, indices, None).columns["matching"] == len(rows)]
+        if scene.holds is Holds.DECISIONS:
+            job, column = EngineJob(faults, scene.x[rows], expected=capture[rows]), "correct"
+        else:
+            reference = Reference(capture[rows], of_accumulators=scene.holds is Holds.ACCUMULATORS)
+            job, column = EngineJob(faults, scene.x[rows], reference=reference), "matching"
+        indices = as_array(indices)[run_chunks(job, indices, None).columns[column] == len(rows)]
         if not len(indices):
             break
     return [faults[index] for index in indices]
@@ -105,7 +115,7 @@ def _separate(scene: Scene, candidates: Sequence[Fault], seed: int) -> tuple[Arr
         return None, [list(candidates)]
     pool = random_inputs(scene.network, int(min(affordable, 2048)), np.random.default_rng(seed))
     x = scene.network.encode(pool)
-    outputs = np.array([run_design(scene.design, x, [fault]).outputs for fault in candidates])
+    outputs = np.array([scene.seen(run_design(scene.design, x, [fault])) for fault in candidates])
     marks = [np.unique(outputs[:, p], axis=0, return_inverse=True)[1].reshape(-1) for p in range(len(pool))]
     group, chosen = np.zeros(len(candidates), np.int64), list[int]()
     while len(chosen) < _MOST_SUGGESTIONS:
@@ -128,17 +138,17 @@ def diagnose(
     partial: bool = False,
     seed: int = 0,
 ) -> Diagnosis:
-    """Try every single fault of `kind` (stuck-bit), and the usual mistakes, against a capture of the raw outputs."""
+    """Try every single fault of `kind` (stuck-bit), and the usual mistakes, against a capture."""
     scene, seen = _scene(network, data, capture, redundancy, partial, slack=1)
     if np.array_equal(scene.healthy, seen):
-        return Diagnosis(matches=True)
+        return Diagnosis(matches=True, holds=scene.holds)
     mistakes = shifts(scene.healthy, seen)
     if len(seen) != len(scene.x):
         if not mistakes:
             _scene(network, data, capture, redundancy, partial, slack=0)  # no shift excuses its length
-        return Diagnosis(False, mistakes=mistakes)
+        return Diagnosis(False, mistakes=mistakes, holds=scene.holds)
     candidates = _candidates(scene, seen, kind)
     inputs, groups = (
         _separate(scene, candidates, seed) if len(candidates) > 1 else (None, [candidates] * len(candidates))
     )
-    return Diagnosis(False, candidates, mistakes + explaining(scene, seen), inputs, groups)
+    return Diagnosis(False, candidates, mistakes + explaining(scene, seen), inputs, groups, scene.holds)

@@ -1,7 +1,6 @@
 """A folder that stands alone: the Verilog, its memory images, vectors and a self-checking bench."""
 
 import shutil
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.faults.design import Design
 from stuckat.faults.golden import run_design
-from stuckat.files import PathLike, check_folder, copy_file
+from stuckat.files import PathLike, check_folder, filling
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
@@ -92,16 +91,13 @@ def export(
         x, coverage = compact_vectors(layout.network, given, vectors or DEFAULT_VECTORS, rng)
     else:
         x = given[:vectors] if len(given) else random_inputs(layout.network, vectors or DEFAULT_VECTORS, rng)
-    with tempfile.TemporaryDirectory(prefix="stuckat-") as scratch:
-        _write(layout, x, Path(scratch))
-        names = sorted(path.name for path in Path(scratch).iterdir())
+    with filling(target) as scratch:
+        _write(layout, x, scratch)
+        names = sorted(path.name for path in scratch.iterdir())
         if not (target / "stuckat_tb.v").exists() and (
             taken := [name for name in names if (target / name).exists()]
         ):
             raise InputError(
                 f"{target} is no earlier export, and its {taken[0]} would be overwritten; name another folder"
             )
-        target.mkdir(parents=True, exist_ok=True)
-        for name in names:
-            copy_file(Path(scratch, name), target / name)
     return Exported(layout, len(x), names, coverage)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,22 +12,25 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.faults.design import Design
-from stuckat.faults.golden import combine_copies, run_design
+from stuckat.faults.golden import Run, combine_copies, run_design
 from stuckat.fixedpoint.formats import Format
 from stuckat.fixedpoint.rounding import OVERFLOWS, ROUNDINGS, requantize, signed
 from stuckat.networks.fixed import FixedLayer, FixedNetwork
+from stuckat.readers.capture import Holds
 
 Outcomes = Iterator[tuple[str, Array]]
 Misreading = Callable[[Array, int], Array]
+_STEPS = {1: "one fraction bit more", -1: "one fraction bit fewer"}
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A design, and its patterns as scaled reals."""
+    """A design, its patterns as scaled reals, and what a capture of it holds."""
 
     design: Design
     network: FixedNetwork
     scaled: Array
+    holds: Holds
 
     @cached_property
     def x(self) -> Array:
@@ -44,10 +48,12 @@ class Scene:
         if count > 1:
             yield "every layer", range(count)
 
+    def seen(self, run: Run) -> Array:
+        return np.asarray(getattr(run, self.holds))
+
     def outputs(self, x: Array, parameters: Sequence[tuple[Array, Array]] | None = None) -> Array:
-        return combine_copies(
-            self.design, [self.network.forward(x, parameters)] * self.design.redundancy.copies
-        ).outputs
+        copies = [self.network.forward(x, parameters)] * self.design.redundancy.copies
+        return self.seen(combine_copies(self.design, copies))
 
     def with_weights(self, layers: Sequence[int], misread: Misreading) -> Array:
         own = enumerate(self.network.layers)
@@ -70,7 +76,7 @@ class Scene:
         with suppress(InputError):
             edited = [edit(layer) if k in layers else layer for k, layer in enumerate(self.network.layers)]
             design = replace(self.design, network=replace(self.network, layers=edited, **changes))
-            yield name, run_design(design, self.x).outputs
+            yield name, self.seen(run_design(design, self.x))
 
 
 def _unsigned(words: Array, bits: int) -> Array:
@@ -86,24 +92,34 @@ def _swapped(words: Array, bits: int, padded: bool = True) -> Array:
 
 
 def _everywhere(name: str, misread: Misreading, scene: Scene) -> Outcomes:
-    yield f"{name}: the outputs", misread(scene.healthy, scene.network.layers[-1].output_format.bits)
     yield f"{name}: the inputs", scene.outputs(misread(scene.x, scene.network.input_format.bits))
     for where, layers in scene.layer_sets:
         yield f"{name}: the weights of {where}", scene.with_weights(layers, misread)
 
 
+def _output_words(scene: Scene) -> Outcomes:
+    """Mistakes in reading the captured words themselves."""
+    if scene.holds is not Holds.OUTPUTS:
+        return
+    words, bits = scene.healthy, scene.network.layers[-1].output_format.bits
+    for bus in (bits, *(bus for bus in (8, 16, 32) if bus > bits)):
+        yield "signed read as unsigned: the outputs", _unsigned(words, bus)
+    for padded in (True, False):
+        yield "swapped bytes: the outputs", _swapped(words, bits, padded)
+    yield "swapped bytes: the outputs", _unsigned(_swapped(words, bits), -(-bits // 8) * 8)
+    sizes = [(34, "saturate"), *((bits, overflow) for overflow in OVERFLOWS)]
+    for (step, more), (size, overflow), rounding in product(_STEPS.items(), sizes, ROUNDINGS):
+        moved = requantize(words, -step, size, rounding, overflow)
+        yield f"binary point off by one: the captured outputs have {more}", moved
+
+
 def _signs(scene: Scene) -> Outcomes:
     yield from _everywhere("signed read as unsigned", _unsigned, scene)
-    for bus in (8, 16, 32):
-        if bus > scene.network.layers[-1].output_format.bits:
-            yield "signed read as unsigned: the outputs", _unsigned(scene.healthy, bus)
 
 
 def _bytes(scene: Scene) -> Outcomes:
     for padded in (True, False):
         yield from _everywhere("swapped bytes", partial(_swapped, padded=padded), scene)
-    bits = scene.network.layers[-1].output_format.bits
-    yield "swapped bytes: the outputs", _unsigned(_swapped(scene.healthy, bits), -(-bits // 8) * 8)
 
 
 def _modes(scene: Scene) -> Outcomes:
@@ -133,16 +149,7 @@ def _binary_point(scene: Scene) -> Outcomes:
         "table": ["table"],
     }
     parts["accumulators"] = ["weight_format", "bias_format"]
-    for step, more in ((1, "one fraction bit more"), (-1, "one fraction bit fewer")):
-        for bits, overflow in (
-            (34, "saturate"),
-            *((network.layers[-1].output_format.bits, mode) for mode in OVERFLOWS),
-        ):
-            for rounding in ROUNDINGS:
-                yield (
-                    f"{name}: the captured outputs have {more}",
-                    requantize(scene.healthy, -step, bits, rounding, overflow),
-                )
+    for step, more in _STEPS.items():
         moved = replace(network.input_format, frac=network.input_format.frac + step)
         yield f"{name}: the inputs were converted with {more}", scene.outputs(moved.raw(scene.scaled))
         yield from scene.variant(f"{name}: the inputs are read with {more}", input_format=moved)
@@ -162,7 +169,14 @@ def _transposed(scene: Scene) -> Outcomes:
         yield f"transposed weights: {where}", scene.with_weights(layers, lambda w, _: w.reshape(w.T.shape).T)
 
 
-MISTAKES: tuple[Callable[[Scene], Outcomes], ...] = (_signs, _bytes, _modes, _binary_point, _transposed)
+MISTAKES: tuple[Callable[[Scene], Outcomes], ...] = (
+    _output_words,
+    _signs,
+    _bytes,
+    _modes,
+    _binary_point,
+    _transposed,
+)
 
 
 def explaining(scene: Scene, capture: Array) -> list[str]:

@@ -1,6 +1,5 @@
 """The experiments of Phatak and Koren, "Complete and partial fault tolerance of feedforward neural nets"."""
 
-import logging
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stuckat.campaign.run import run_campaign
-from stuckat.errors import InputError
+from stuckat.errors import InputError, progress
 from stuckat.faults.design import Design
 from stuckat.files import PathLike
 from stuckat.networks.dataset import Dataset
@@ -24,7 +23,6 @@ from stuckat.targets.base import Target
 from stuckat.targets.registry import as_rtl_target
 from stuckat.training.train import Trained, train
 
-log = logging.getLogger(__name__)
 GROUPS = 7
 LINK_FRACTIONS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 TRIALS = 5
@@ -54,7 +52,6 @@ class Studied:
     seed: int
     trained: Trained
     replication: Replication
-    tmr_wrong: int
 
     @property
     def groups(self) -> float:
@@ -134,9 +131,7 @@ def _study(benchmark: Benchmark, data: Dataset, seed: int) -> Studied:
     settings: Mapping[str, Any] = {key: value for key, value in vars(benchmark).items() if key != "problem"}
     trained = train(data, **settings, scale="none", test=0, seed=seed)
     replication = study_replication(trained.network, data, max_groups=GROUPS)
-    return Studied(
-        benchmark, seed, trained, replication, run_campaign(trained.network, data, redundancy=TMR).wrong
-    )
+    return Studied(benchmark, seed, trained, replication)
 
 
 def _estimates(studied: Studied, fractions: tuple[float, ...]) -> Estimates:
@@ -165,7 +160,7 @@ def reproduce_phatak_koren(
     for benchmark in _benchmarks(quick):
         if benchmark.problem not in problems:
             continue
-        log.info("training and testing: %s", benchmark.name)
+        progress.info("training and testing: %s", benchmark.name)
         seeds = {"Vowel": (1, 5), "NETtalk": (1, 3)}.get(benchmark.problem, (3, 10))[not quick]
         for n in range(seeds):
             networks.append(studied := _study(benchmark, problems[benchmark.problem], seed + n))
@@ -180,7 +175,7 @@ def reproduce_phatak_koren(
         for n in [n for n in networks if n.benchmark.problem == "NETtalk"][:1]
         for g in range(1, GROUPS + 1)
     ]
-    log.info("confirming the fixed-point Sonar curve on %s", target.name)
+    progress.info("confirming the fixed-point Sonar curve on %s", target.name)
     sonar = next(n.trained for n in networks if n.benchmark == Benchmark("Sonar", 42, "backprop", "sigmoid"))
     schemes = [*(Redundancy(g) for g in range(1, (2 if quick else GROUPS) + 1)), TMR]
     return PhatakKoren(

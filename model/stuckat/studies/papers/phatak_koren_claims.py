@@ -69,8 +69,9 @@ def claims(result: PhatakKoren) -> list[Claim]:
         ),
         Claim(
             "TMR tolerates every single fault",
-            f"{sum(n.tmr_wrong for n in result.networks)} wrong decisions",
-            [n.tmr_wrong == 0 for n in result.networks],
+            f"{sum(n.replication.tmr.wrong for n in result.networks):,} wrong decisions from the voter, "
+            f"in {sum(n.replication.voted for n in result.networks):,} inferences with a copy wrong",
+            [n.replication.tmr.wrong == 0 for n in result.networks],
         ),
         _of_tolerance("Sonar: one group tolerates over 99%", sonar, lambda tolerance: tolerance > 0.99),
         Claim(

@@ -1,6 +1,5 @@
 """The experiment of Singh, Chandra and Rai, "Empirical study of FFANNs tolerance to weight stuck at zero fault"."""
 
-import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from stuckat.arrays import STATISTICS, Array
 from stuckat.campaign.predict import predict
 from stuckat.campaign.run import run_campaign
+from stuckat.errors import progress
 from stuckat.networks.dataset import Dataset
 from stuckat.networks.network import Network
 from stuckat.readers.builtin import fn1, fn2
@@ -15,7 +15,6 @@ from stuckat.studies.papers.claims import Claim, span
 from stuckat.training.layered import Recipe, rprop
 from stuckat.training.problem import Problem
 
-log = logging.getLogger(__name__)
 NETWORKS = 30
 FUNCTIONS = {"Fn1": (fn1, 15), "Fn2": (fn2, 10)}
 #: The paper's Table 2, in the order of STATISTICS.
@@ -102,7 +101,7 @@ def reproduce_singh(*, quick: bool = False, seed: int = 0) -> Singh:
     experiments: dict[str, list[list[Zeroed]]] = {name: [] for name in FUNCTIONS}
     for repeat in range(seed, seed + (2 if quick else 9)):
         for name, (function, hidden) in FUNCTIONS.items():
-            log.info("training and testing: %s, seed %d", name, repeat)
+            progress.info("training and testing: %s, seed %d", name, repeat)
             data, rng = function(repeat), np.random.default_rng([repeat, hidden])
             experiments[name].append([_zeroed(n + 1, data, hidden, rng) for n in range(NETWORKS)])
     return Singh(experiments)

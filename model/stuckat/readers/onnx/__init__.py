@@ -1,0 +1,1 @@
+"""Reading an MLP from an ONNX graph."""

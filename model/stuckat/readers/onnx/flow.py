@@ -1,0 +1,136 @@
+"""A tensor of an ONNX graph, described as the layers that compute it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.errors import InputError
+from stuckat.networks.network import Label, Layer, Scaling
+
+
+@dataclass(frozen=True, eq=False)
+class Flow:
+    """The tensor for one pattern is `(scale * v + shift)[order]`.
+
+    v is the last of `layers`' outputs, or the inputs, times `weights` if a product is still open.
+    `order` has the tensor's shape, so that reshaping, transposing and picking are followed exactly.
+    Once a `decision` is known, the values are probabilities or a class, and no layer may follow.
+    """
+
+    order: Array
+    scale: Array
+    shift: Array
+    weights: Array | None = None
+    layers: tuple[Layer, ...] = ()
+    scaling: Scaling | None = None
+    integer_type: np.dtype[np.integer] | None = None  # of the tensor, unless it holds reals
+    is_stacked: bool = False  # the patterns' values lie end to end in one column
+    decision: str | None = None
+    is_class: bool = False
+    labels: tuple[Label, ...] | None = None  # of a class: the tensor's value for each
+
+    @classmethod
+    def of_shape(cls, shape: tuple[int, ...]) -> "Flow":
+        size = int(np.prod(shape))
+        return cls(np.arange(size).reshape(shape), np.ones(size), np.zeros(size))
+
+    @property
+    def is_unscaled(self) -> bool:
+        return bool((self.scale[self.order] == 1).all() and not self.shift[self.order].any())
+
+    @property
+    def is_probability(self) -> bool:
+        """Whether it is the untouched output of a sigmoid layer."""
+        is_sigmoid = bool(self.layers) and self.layers[-1].activation == "sigmoid"
+        return is_sigmoid and self.weights is None and self.is_unscaled
+
+    def _open(self) -> None:
+        if self.decision:
+            raise InputError("it follows the network's softmax or decision")
+
+    def arranged(self, order: Array) -> "Flow":
+        """Some or all of the same values, in another shape or order."""
+        is_same = np.array_equal(order.reshape(-1), self.order.reshape(-1))
+        if not is_same and not 0 < len(np.unique(order)) == order.size:
+            raise InputError("it repeats a value, or picks none")
+        if self.decision and not is_same:
+            raise InputError(
+                "it picks among, or reorders, the class probabilities or decisions; export all of them"
+            )
+        return replace(self, order=order)
+
+    def affine(self, scale: Array | float, shift: Array | float) -> "Flow":
+        """Each element times `scale`, plus `shift`; both broadcast as in ONNX."""
+        self._open()
+        order, factor, addend = np.broadcast_arrays(self.order, scale, shift)
+        if order.size != self.order.size:
+            raise InputError(f"its constant does not fit a tensor of shape {list(self.order.shape)}")
+        scales, shifts = self.scale.copy(), self.shift.copy()
+        scales[order] *= factor
+        shifts[order] = shifts[order] * factor + addend
+        return replace(self, order=order, scale=scales, shift=shifts)
+
+    def times(self, matrix: Array, shape: tuple[int, ...]) -> "Flow":
+        """The product of all the values with `matrix[value, unit]`, as a tensor of `shape`."""
+        self._open()
+        if self.weights is not None:
+            return self.activated("linear").times(matrix, shape)
+        weights = np.zeros((matrix.shape[1], len(self.scale)))
+        weights[:, self.order.reshape(-1)] = matrix.T
+        fresh = replace(
+            Flow.of_shape(shape), layers=self.layers, scaling=self.scaling, integer_type=self.integer_type
+        )
+        if self.layers:  # such as a batch norm after an activation
+            return replace(fresh, weights=weights * self.scale, shift=weights @ self.shift)
+        constant = self.scale == 0  # such an input is no input, and goes into the bias
+        scaling = Scaling(-self.shift / np.where(constant, 1, self.scale) * ~constant + 0.0, self.scale)
+        bias = weights @ (self.shift * constant)
+        return replace(fresh, weights=weights, shift=bias, scaling=None if self.is_unscaled else scaling)
+
+    def _with_last(self, layers: tuple[Layer, ...]) -> "Flow":
+        fresh = Flow.of_shape(self.order.shape)
+        return replace(
+            self, order=fresh.order, scale=fresh.scale, shift=fresh.shift, weights=None, layers=layers
+        )
+
+    def activated(self, activation: str) -> "Flow":
+        """The open product as a layer, of those units that the tensor holds and in their order."""
+        self._open()
+        if self.weights is None:
+            if (
+                self.is_unscaled
+                and activation == "relu"
+                and self.layers
+                and self.layers[-1].activation == "relu"
+            ):
+                return self
+            raise InputError("it does not follow a dense layer")
+        units = self.order.reshape(-1)
+        layer = Layer((self.weights * self.scale[:, None])[units], self.shift[units], activation)
+        return self._with_last((*self.layers, layer))
+
+    def closed(self) -> "Flow":
+        """With the tensor as exactly the outputs of a last layer, which is linear if one had to be added."""
+        if self.weights is not None:
+            return self.activated("linear")
+        if not self.layers:
+            raise InputError("the graph has no dense layer")
+        *hidden, last = self.layers
+        units = self.order.reshape(-1)
+        picked = self._with_last((*hidden, replace(last, weights=last.weights[units], bias=last.bias[units])))
+        if self.is_unscaled:
+            return picked
+        return replace(picked, weights=np.diag(self.scale[units]), shift=self.shift[units]).activated(
+            "linear"
+        )
+
+
+def joined(flows: list[Flow], order: Array) -> Flow:
+    """Tensors side by side, each of other inputs. `order` is their orders, joined likewise."""
+    if any(flow.layers or flow.weights is not None for flow in flows):
+        raise InputError("it joins branches, and an MLP has none")
+    scale, shift = np.ones_like(flows[0].scale), np.zeros_like(flows[0].shift)
+    for flow in flows:
+        scale[flow.order], shift[flow.order] = flow.scale[flow.order], flow.shift[flow.order]
+    return replace(flows[0], scale=scale, shift=shift).arranged(order)

@@ -1,0 +1,174 @@
+"""Walking an ONNX graph. An operator that is not understood is refused, never skipped."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+
+from stuckat.errors import InputError
+from stuckat.files import note_input
+from stuckat.networks.labels import class_labels
+from stuckat.networks.network import MAX_PARAMETERS, Layer, Network
+from stuckat.readers.onnx.flow import Flow
+from stuckat.readers.onnx.node import Batch, Node, dense
+from stuckat.readers.onnx.operators import FOLDED, OPERATORS
+
+log = logging.getLogger(__name__)
+OLDEST_OPSET = 7  # before it, broadcasting followed other rules
+
+
+class _NodeError(InputError):
+    def __init__(self, message: str, place: int) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+def _sizes(port: onnx.ValueInfoProto) -> list[int]:
+    return [max(dim.dim_value, 0) for dim in port.type.tensor_type.shape.dim]
+
+
+def _batches(ports: Sequence[onnx.ValueInfoProto]) -> list[Batch]:
+    """Where the patterns may be counted: along the first axis or, where W multiplies columns, the last."""
+    sizes = _sizes(ports[0])
+    if len(sizes) < 2:
+        return [Batch(0, 0) if sizes == [0] else Batch(None, 1)]
+    batches = [Batch(0, sizes[0]), Batch(-1, sizes[-1])]
+    return [batches[1]] if sizes[0] and not sizes[-1] else batches if sizes[0] > 1 else batches[:1]
+
+
+def _input_flows(ports: Sequence[onnx.ValueInfoProto], batch: Batch) -> dict[str, Flow]:
+    """Several inputs, as skl2onnx makes of a DataFrame's columns, are the parts of one pattern."""
+    shapes = []
+    for port in ports:
+        shapes.append(shape := _sizes(port))
+        if shape and batch.axis is not None:
+            shape[batch.axis] = 1
+        if not shape or min(shape) < 1 or np.prod(shape, dtype=np.float64) > MAX_PARAMETERS:
+            raise InputError(
+                f"the input {port.name!r} needs a known size, up to {MAX_PARAMETERS:,}, beside its batch axis"
+            )
+    ends = np.cumsum([np.prod(shape) for shape in shapes])
+    whole, flows = Flow.of_shape((int(ends[-1]),)), {}
+    for port, shape, order in zip(ports, shapes, np.split(whole.order, ends[:-1]), strict=True):
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type)
+        flows[port.name] = replace(
+            whole, order=order.reshape(shape), integer_type=dtype if dtype.kind in "iu" else None
+        )
+    return flows
+
+
+def _name(node: onnx.NodeProto) -> str:
+    return str(node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}")
+
+
+def _walk(graph: onnx.GraphProto, known: dict[str, Any], opset: int, batch: Batch) -> list[Flow]:
+    """The flows of the graph's outputs."""
+    values = known | {"": None}
+    for place, proto in enumerate(graph.node):
+        try:
+            node = Node(proto, [values[name] for name in proto.input], opset, batch)
+            if _name(proto) in FOLDED and not any(isinstance(value, Flow) for value in node.inputs):
+                values[proto.output[0]] = node.evaluate(node.inputs)
+            elif _name(proto) in OPERATORS:
+                values[proto.output[0]] = OPERATORS[_name(proto)](node)
+            else:
+                raise InputError("it is supported on constants only")
+        except (ValueError, TypeError, LookupError, AttributeError, RuntimeError, ZeroDivisionError) as error:
+            why = error if isinstance(error, InputError) else f"it is malformed: {error!r}"
+            where = proto.name or proto.output[:1]
+            raise _NodeError(f"unsupported use of {_name(proto)} in node {where!r}: {why}", place) from None
+    flows = [values.get(port.name) for port in graph.output]
+    return [flow if flow.decision else flow.closed() for flow in flows if isinstance(flow, Flow)]
+
+
+def _outputs(model: onnx.ModelProto) -> tuple[list[Flow], tuple[str, ...] | None]:
+    """The outputs' flows, and the inputs' names if each input is a tensor of its own."""
+    graph = model.graph
+    if unknown := sorted({_name(node) for node in graph.node} - OPERATORS.keys() - FOLDED):
+        raise InputError(
+            f"unsupported operator {', '.join(unknown)}; stuckat reads dense layers with Relu, Sigmoid or Tanh"
+        )
+    opset = next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), 0)
+    if opset < OLDEST_OPSET:
+        raise InputError(f"it is no ONNX model of opset {OLDEST_OPSET} or later")
+    constants: dict[str, Any] = {
+        tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer
+    }
+    constants |= {tensor.values.name: dense(tensor) for tensor in graph.sparse_initializer}
+    ports = [port for port in graph.input if port.name not in constants]  # old exporters list the weights too
+    if not ports:
+        raise InputError("the graph has no input")
+    failures = []
+    for batch in _batches(ports):
+        inputs = _input_flows(ports, batch)
+        are_columns = len(inputs) > 1 and all(flow.order.size == 1 for flow in inputs.values())
+        try:
+            return _walk(graph, constants | inputs, opset, batch), tuple(inputs) if are_columns else None
+        except _NodeError as error:
+            failures.append(error)
+    raise max(failures, key=lambda error: error.place)
+
+
+def _guess_decision(flow: Flow) -> str:
+    """For a graph that makes none. skl2onnx stacks a regressor's outputs in one column, however many they are."""
+    outputs = flow.layers[-1].units
+    if outputs == flow.layers[0].fan_in > 1 and not flow.is_stacked:
+        log.warning(
+            "the graph has as many outputs as inputs, as an autoencoder does, and is taken as a regression; "
+            "for a classifier, give --decision %s",
+            "sign" if flow.is_probability else "argmax",
+        )
+        return "none"
+    if flow.is_probability:
+        return "sign"
+    decision = "argmax" if outputs > 1 and not flow.is_stacked else "none"
+    meaning = "class scores (argmax)" if decision == "argmax" else "a regression (none)"
+    log.info("the graph ends in %d bare score(s), taken as %s; --decision overrides that", outputs, meaning)
+    return decision
+
+
+def _deciding_layers(layers: tuple[Layer, ...], decision: str) -> tuple[Layer, ...]:
+    """A decision reads the last accumulators. Those before a last ReLU differ where its outputs tie at zero."""
+    last = layers[-1]
+    if decision != "argmax" or last.activation != "relu":
+        return layers
+    log.info("the class is chosen after a ReLU, so a layer is added that passes the %d scores on", last.units)
+    return (*layers, Layer(np.eye(last.units), np.zeros(last.units)))
+
+
+def _load(path: Path) -> onnx.ModelProto:
+    model = onnx.load(path, format="protobuf", load_external_data=False)
+    for tensor in model.graph.initializer:
+        for entry in tensor.external_data:
+            if entry.key == "location":
+                note_input(path.parent / entry.value)
+    onnx.load_external_data_for_model(model, str(path.parent))
+    return model
+
+
+def read_onnx(path: Path, decision: str | None) -> Network:
+    try:
+        flows, features = _outputs(_load(path))
+    except InputError:
+        raise
+    except (DecodeError, onnx.checker.ValidationError, ValueError, TypeError, LookupError) as error:
+        raise InputError(f"cannot read it as ONNX: {error}") from None
+    contents = {
+        tuple((n.activation, n.weights.tobytes(), n.bias.tobytes()) for n in flow.layers) for flow in flows
+    }
+    if len(contents) != 1 or len({flow.decision for flow in flows} - {None}) > 1:
+        raise InputError("the graph's outputs must all come from one last layer, and make one decision")
+    flow = max(flows, key=lambda flow: (flow.labels is not None, flow.is_class, flow.decision is not None))
+    own = flow.decision or decision or _guess_decision(flow)
+    return Network(
+        _deciding_layers(flow.layers, decision or own),
+        decision or own,
+        scaling=flow.scaling,
+        labels=class_labels(flow.labels) if flow.labels and decision in (None, own) else None,
+        features=features,
+    )

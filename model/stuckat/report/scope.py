@@ -1,0 +1,71 @@
+"""What a verdict on faults covers and leaves out: the network as it was tested, the fault list, and the rest."""
+
+from itertools import groupby
+from typing import Any
+
+from stuckat.faults.design import Design
+from stuckat.faults.lists import FaultList
+from stuckat.networks.file import network_hash
+from stuckat.networks.fixed import FixedNetwork
+from stuckat.networks.quantize import formats_of
+
+_RULES = {
+    "argmax": "the decision is the largest last accumulator (argmax)",
+    "sign": "each decision is whether a last accumulator is above zero (sign)",
+    "none": "it makes no decision (regression)",
+}
+_PARTS = {"weight": "weights", "bias": "biases", "node": "units' outputs"}
+_NEVER_FAULTED = ("inputs", "activation tables", "multipliers and adders", "control")
+
+
+def _formats(network: FixedNetwork) -> str:
+    """Each layer's weight, bias and output formats; a run of equal layers is given once."""
+    each = [f"{n.weight_format} {n.bias_format} {n.output_format}" for n in network.layers]
+    runs = [(list(places), text) for text, places in groupby(range(len(each)), each.__getitem__)]
+    layers = "; ".join(f"layer {ks[0]}{f' to {ks[-1]}' if ks[1:] else ''} {text}" for ks, text in runs)
+    modes = f"{network.rounding}, {network.overflow}"
+    return f"Formats: input {network.input_format}; weights, biases and outputs of {layers}; {modes}."
+
+
+def network_scope(design: Design) -> tuple[list[str], dict[str, Any]]:
+    """As lines and as JSON."""
+    network, digest = design.network, network_hash(design.network)
+    lines = [f"Network: {network.shape}, {design.redundancy}; {_RULES[network.decision]}. SHA-256 {digest}."]
+    data: dict[str, Any] = {"network_sha256": digest, "decision": network.decision, "formats": None}
+    if not isinstance(network, FixedNetwork):
+        return [*lines, "Formats: float64 throughout."], data
+    return [*lines, _formats(network)], data | {
+        "formats": {n: str(f) for n, f in formats_of(network).items()}
+    }
+
+
+def filter_text(faults: FaultList) -> str:
+    """Such as `bit 0 only: 6,932 of 110,912`; empty without a filter."""
+    keep = faults.keep
+    named = [
+        f"{one if len(set(kept)) == 1 else several} {', '.join(map(str, sorted(set(kept))))}"
+        for one, several, kept in (("layer", "layers", keep.layers), ("bit", "bits", keep.bits))
+        if kept
+    ]
+    named += [" and ".join(_PARTS[part] for part in dict.fromkeys(keep.parts))] if keep.parts else []
+    return (
+        f"{', '.join(named)} only: {len(faults):,} of {len(FaultList(faults.design, faults.kind)):,}"
+        if named
+        else ""
+    )
+
+
+def fault_scope(faults: FaultList) -> tuple[list[str], dict[str, Any]]:
+    design, filtered = faults.design, filter_text(faults)
+    lines, data = network_scope(design)
+    faulted = {block.part for block in faults.blocks}
+    spared = [name for part, name in _PARTS.items() if part not in faulted] + list(_NEVER_FAULTED)
+    if design.redundancy.is_coded:
+        spared.append("the code's decoders")
+    if design.redundancy.copies > 1:
+        spared.append("the voter" if design.redundancy.vote else "the combiner")
+    if filtered:
+        lines.append(f"Filter: {filtered} {faults.kind} faults.")
+        spared.insert(0, "all outside the filter")
+    lines.append(f"One fault at a time. Not faulted: {', '.join(spared)}.")
+    return lines, data | {"not_faulted": spared, "unfiltered_faults": len(FaultList(design, faults.kind))}
