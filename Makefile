@@ -40,6 +40,7 @@ bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peer
 	$(BIN)/python benchmarks/icarus.py
 	$(BIN)/python benchmarks/engine.py $(MNIST_NET)
 	$(BIN)/python benchmarks/diagnose.py
+	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/fault_aware.py
 
 clean:  ## Remove what the other targets wrote, except the environment

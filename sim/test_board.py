@@ -1,15 +1,20 @@
 """The real host code against the real board top, simulated, over a loopback socket."""
 
 import random
+import select
 import signal
 import socket
 import subprocess
 import sys
+import threading
+from contextlib import suppress
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import serial
+from serial import rfc2217
 
 from benches import SEED
 from cases import CONFORMANCE, conformance, random_faults
@@ -171,3 +176,25 @@ def test_at_the_icebreakers_own_divider():
     network, x = conformance("wide-extremes")
     with simulated_board(network, lanes=1, clocks_per_bit=104) as address:
         assert cosim(network, x, sample=4, on=Board(port=address)).mismatches == 0
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # pyserial's own
+def test_a_board_behind_an_rfc_2217_server(url):
+    def serve(listener):
+        connection, _ = listener.accept()
+        with connection, serial.serial_for_url(url, timeout=0) as port, suppress(OSError):
+            manager = rfc2217.PortManager(port, SimpleNamespace(write=connection.sendall))
+            while ready := select.select([connection, port], [], [], 30)[0]:
+                if port in ready:
+                    connection.sendall(b"".join(manager.escape(port.read(4096))))
+                if connection in ready:
+                    if not (received := connection.recv(4096)):
+                        return
+                    port.write(b"".join(manager.filter(received)))
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (server := threading.Thread(target=serve, args=[listener])).start()
+        board = Board(port=f"rfc2217://127.0.0.1:{listener.getsockname()[1]}")
+        outputs = predict(NETWORK, X[:2], redundancy=TMR, on=board).outputs
+        server.join()
+    assert (outputs == predict(NETWORK, X[:2]).outputs).all()

@@ -1,11 +1,13 @@
 """Interrupting, killing and resuming campaigns, and running them on a cluster."""
 
+import json
 import os
 import signal
+import site
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -138,3 +140,44 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(sonar, sonar_fixed
         )
         on_rtl = stuckat.cosim(*conformance("one-one-one"), exhaustive=True, execution=execution)
         assert (on_rtl.wrong, np.count_nonzero(on_rtl.columns["mismatches"])) == (29, 0)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_only_the_workers_need_stuckat_and_there_must_be_one(cli, case_files):
+    """Without `site`, Python has the packages but reads no .pth file, so it lacks the checkout's stuckat."""
+    bare = os.environ | {"PYTHONPATH": os.pathsep.join(site.getsitepackages())}
+    assert subprocess.run(
+        [sys.executable, "-S", "-c", "import stuckat.errors"], env=bare, check=False
+    ).returncode
+    local = (
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        "at.json",
+    )
+
+    @contextmanager
+    def dask(*arguments, flags=("-S",)):
+        with subprocess.Popen(
+            [sys.executable, *flags, "-m", "dask", *arguments, *local], env=bare
+        ) as process:
+            try:
+                yield
+            finally:
+                process.kill()
+
+    with dask("scheduler", "--port", "0"):
+        address = json.loads(until(lambda: Path("at.json").exists() and Path("at.json").read_text()))[
+            "address"
+        ]
+        command = ("faults", *case_files("one-one-one"), "--json", "--scheduler", address)
+        empty = cli(*command, "--wait", 0.1)
+        assert (empty.status, "no workers" in empty.err) == (2, True)
+        with dask("worker", "--no-nanny"):
+            lacking = cli(*command, "--wait", 100)
+        assert (lacking.status, "stuckat on every worker" in lacking.err) == (2, True)
+        with dask("worker", "--no-nanny", flags=()):
+            assert cli(*command, "--wait", 100).json["wrong"] == 29

@@ -1,5 +1,6 @@
 """From a network to a bitstream."""
 
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -46,8 +47,18 @@ def test_too_many_weights_are_refused_without_synthesis(cli, sonar_fixed):
         ("baud", "buad", "buad: unknown key"),
         ("115200", "5000000", "baud rate"),
         ("[pins]", "[", "not TOML"),
+        ('"9"', '"6"', "pins.rx and pins.tx are both 6"),
+        ('"35"', '"99"', "pin named '99'"),
+        ('"sg48"', '"sg49"', "package"),
     ],
 )
 def test_a_bad_board_file(cli, case_files, old, new, cause):
     Path("mine.toml").write_text(ICEBREAKER.replace(old, new))
     assert cli("synth", case_files("one-one-one")[0], "--board", "mine.toml").refused(cause)
+
+
+def test_a_space_in_the_temporary_folder(cli, case_files, tmp_path, monkeypatch):
+    (spaced := tmp_path / "a b").mkdir()
+    monkeypatch.setenv("TMPDIR", str(spaced))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    assert cli("synth", case_files("one-one-one")[0], "--slots", 0).status == 0

@@ -1,6 +1,7 @@
 """The RTL under Verilator."""
 
 import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from benches import SEED, mutant
 from cases import CODED, CONFORMANCE, conformance, random_faults, random_network, scheme
 from stuckat import Design, Verilator, run_campaign
 from stuckat.campaign.tally import tally_sets
+from stuckat.rtl import verilate
 
 
 @pytest.mark.parametrize("name", [name for name, case in CONFORMANCE.items() if case["campaigns"]])
@@ -55,3 +57,16 @@ def test_hung_rtl_fails(cli, case_files, tmp_path):
     hdl = mutant(tmp_path, "stuckat_mlp.v", "majority(valids) && !busy", "1'b0")
     result = cli("cosim", *case_files("one-one-one"), "--on", "verilator", "--hdl", hdl)
     assert (result.status, "hung" in result.err) == (1, True)
+
+
+def test_a_damaged_or_unwritable_cache_costs_a_build(cli, case_files, tmp_path, monkeypatch):
+    command = ("cosim", *case_files("one-one-one"), "--on", "verilator", "--lanes", 2, "--fault", "none")
+    monkeypatch.setenv("STUCKAT_CACHE", str(tmp_path / "cache"))
+    assert cli(*command).status == 0
+    (program,) = Path("cache/verilator").iterdir()
+    program.write_bytes(program.read_bytes()[:5000])
+    verilate._last_built.clear()
+    rebuilt = cli(*command)
+    assert (rebuilt.status, "building" in rebuilt.err) == (0, True)
+    monkeypatch.setenv("STUCKAT_CACHE", "net.json/cache")
+    assert cli(*command).status == 0

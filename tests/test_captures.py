@@ -71,6 +71,10 @@ FORMS = {
     "Verilog's binary": lambda r: (rows(r.outputs, lambda v: f"12'b{v % 4096:014_b}"), {}),
     "pandas": lambda r: (pd.DataFrame(r.outputs).to_csv(index=False), {}),
     "pandas with its index": lambda r: (pd.DataFrame(r.outputs).to_csv(), {}),
+    "numbered names": lambda r: (
+        pd.DataFrame(r.outputs).add_prefix("y").iloc[:, ::-1].assign(Notes="ok").to_csv(),
+        {},
+    ),
     "numbered rows": lambda r: (rows(np.column_stack([np.arange(24), r.outputs]), str), {}),
     "ILA, signed": lambda r: (ila(r.outputs, str), BOTH),
     "ILA, unsigned": lambda r: (ila(r.outputs, lambda v: v % 4096), BOTH),

@@ -260,3 +260,7 @@ def test_a_network_below_the_commonest_class_s_share_may_still_beat_chance(cli):
     for bias, status in ((0.0, 0), (-9.0, 2)):
         save_network(Network([Layer([[1.0]], [bias])], "sign"), "net.json")
         assert cli("quantize", "net.json", "d.npz", "-o", "out.json").status == status
+
+
+def test_a_column_of_remarks_is_left_out(read):
+    assert is_clean(read(text(X, Y, ["checked", ""] * 30, header=[*NAMES, "kind", "Remarks"])))

@@ -47,6 +47,7 @@ FORMS = {
     "comments": lambda t: (
         "# Pets\n# label in last column\n" + t.replace("dog\n", "dog\n  # again\n#9,9,9,cat\n", 1)
     ),
+    "Markdown": lambda t: f"```csv\n{t}```\n",
     "a remark": lambda t: t.replace("dog\n", "dog  # the old one\n", 1),
     "minus sign": lambda t: t.replace("-", "\N{MINUS SIGN}"),
     "label first": lambda t: re.sub(r"(?m)^(.*),(\w+)$", r"\2,\1", t),
@@ -126,6 +127,7 @@ def test_choosing_columns(read):
         (CLEAN.replace("cat", '"cat', 1), "line 2: a quote is left open"),
         ("% pets\n@RELATION pets\n@attribute a numeric\n@data\n1,x\n", "ARFF"),
         ('[{"a": 1}]', "JSON"),
+        ("id,a,label\n1,0.5,0\n2,1.5,1\nTotal,2,1\n", "line 4 looks like a row of totals"),
         (re.sub("cat|dog", "", CLEAN), "line 2, column 4"),
         (CLEAN + CLEAN, "line 6, column 1"),
         (CLEAN.replace("width", "length"), "cannot name one column"),
@@ -196,3 +198,19 @@ def test_outside_tables(outside, name, options, shape, classes):
 def test_outside_refusals(outside, name, cause):
     with pytest.raises(InputError, match=cause):
         load_data(outside / "tables" / name)
+
+
+@pytest.mark.parametrize("damage", [None, "?", "1,5"])
+def test_a_long_table_reads_like_a_short_one(read, damage):
+    """Its inner columns take a faster way."""
+    rows = [f"{n / 8},{n % 3 / 4}, {-n}e-2,{('1.1', '1.10')[n % 2]},{n / 2}" for n in range(300)]
+    rows[150] = f'0.5,"{damage or 7}",1,1.1,2'
+    if damage:
+        with pytest.raises(InputError, match="line 151, column 2"):
+            read("\n".join(rows), label=["4"])
+    data = read("\n".join(rows), label=["4"], drop_incomplete=True)
+    assert (len(data), data.x[-1].tolist(), data.y[-1]) == (
+        299 if damage else 300,
+        [37.375, 0.5, -2.99, 149.5],
+        "1.10",
+    )

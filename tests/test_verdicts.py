@@ -39,7 +39,7 @@ def test_a_summary_and_its_page_lead_with_the_harm_and_state_their_scope(cli, la
     printed, page = cli("faults", *labelled, "--report", "p.html").out, Path("p.html").read_text()
     verdict = page.partition('class="verdict ">')[2].partition("</p>")[0]
     assert verdict.startswith(f"{data['critical_share']:.1%} of the active faults are critical")
-    assert f"{data['lowest_accuracy']:.2%} under the worst fault" in verdict
+    assert f"at worst {data['lowest_accuracy']:.2%} under one" in verdict
     for fact in (
         verdict,
         network_hash(network),

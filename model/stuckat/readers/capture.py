@@ -105,6 +105,12 @@ class _Request:
             raise InputError(
                 f"name the {self.network.outputs} output column(s) with --columns; it has {probes.describe()}"
             )
+        numbered = [re.fullmatch(r"(\D+)(\d{1,9})(\D.*)?", probes.columns[n].name or "") for n in places]
+        order = {
+            (found[1].lower(), int(found[2])): n for found, n in zip(numbered, places, strict=True) if found
+        }
+        if len(order) == len(places) and len({stem for stem, _ in order}) == 1:  # such as out2, out1, out0
+            return [order[key] for key in sorted(order)]
         return places
 
     def _bits(self, holds: Holds) -> int:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -36,11 +36,15 @@ def numeric_share(cells: Sequence[str]) -> float:
 
 
 class Column:
-    """Arrow's strings, which become Python's only where a cell has to be looked at."""
+    """What Arrow parsed: strings, or doubles whose strings `reread` gives. Cells become Python's only on demand."""
 
-    def __init__(self, strings: Any) -> None:
-        self.strings = strings
+    def __init__(self, parsed: Any, reread: Callable[[], Any] | None = None) -> None:
+        self._parsed, self._reread = parsed, reread
         self._numbers: dict[str, Array] = {}
+
+    @cached_property
+    def strings(self) -> Any:
+        return self._reread() if self._reread else self._parsed
 
     @cached_property
     def cells(self) -> list[str]:
@@ -49,7 +53,7 @@ class Column:
     @cached_property
     def plain(self) -> Array | None:
         """The values, if every cell is a number as Python would write it."""
-        return self._cast(self.strings)
+        return np.from_dlpack(self._parsed.combine_chunks()) if self._reread else self._cast(self.strings)
 
     @staticmethod
     def _cast(strings: Any) -> Array | None:
@@ -71,11 +75,13 @@ class Column:
             return 1.0
         return numeric_share(self.cells[:: -(-len(self.cells) // _SAMPLE)])
 
-    def count(self, text: str) -> int:
-        """How often `text` occurs."""
+    def count(self, mark: str) -> int:
+        """How often a decimal mark occurs; in a column of doubles, how often a point must."""
         import pyarrow.compute as pc
 
-        return int(pc.sum(pc.count_substring(self.strings, text)).as_py())
+        if self._reread and self.plain is not None:
+            return int(np.count_nonzero(self.plain > np.floor(self.plain))) if mark == "." else 0
+        return int(pc.sum(pc.count_substring(self.strings, mark)).as_py())
 
     def numbers(self, decimal: str) -> Array:
         """NaN where a cell is no number. True and False are 1 and 0."""

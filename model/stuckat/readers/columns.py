@@ -14,6 +14,7 @@ from stuckat.readers import cells
 from stuckat.readers.delimited import Grid
 
 _ROW_NUMBER_NAME = re.compile(r"#|n|no|nr|idx|index|row|row ?(no|num|number|index)|unnamed 0|uu?id|level 0")
+_REMARK_NAME = re.compile(r"(remark|note|comment|description)s?")
 _FEWEST_COUNTED, _FEWEST_CODES = 6, 20  # rows in which row numbers, and other IDs, show
 
 
@@ -90,6 +91,11 @@ class Columns:
             return len({cell for cell in self.all[n].cells if cell.lower() not in cells.MISSING})
         return len(np.unique(self._known(n)))
 
+    def is_remark(self, n: int) -> bool:
+        return bool(_REMARK_NAME.fullmatch(_folded(self.names[n]))) and (
+            self.all[n].is_empty or self.is_text(n)
+        )
+
     def is_like_classes(self, n: int) -> bool:
         if self.is_text(n):
             return self.distinct(n) < len(self.lines) or len(self.lines) < 10  # IDs do not repeat
@@ -110,7 +116,7 @@ class Columns:
         name, rows = self.given[n] if self.given else "", len(self.lines)
         words = re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
         if self.given and not name and n == 0:
-            return Identifier.YES
+            return Identifier.YES if self.is_whole(n) or self.is_text(n) else Identifier.MAYBE
         if not (self.is_whole(n) or (self.is_text(n) and name)):
             return Identifier.NO
         if "id" in words[:1] + words[-1:] or (

@@ -4,8 +4,9 @@ import csv
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -17,6 +18,7 @@ from stuckat.readers.lines import Lines, split_lines
 log = logging.getLogger(__name__)
 DELIMITERS = "\t;,| "
 _TOP_ROWS, _LATER_ROWS = 100, 30
+_PLAIN = re.compile(r"-?\d+(\.\d*)?(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -80,34 +82,48 @@ def _regular(text: str, delimiter: str, length: int) -> str:
     return text[:-spare] if spare > 0 and text.endswith(delimiter * spare) else text
 
 
-def _parse(records: Lines, delimiter: str, width: int) -> list[Column]:
+def _parse(records: Lines, delimiter: str, width: int, numeric: Collection[int]) -> list[Column]:
+    """The `numeric` columns are parsed straight to doubles, unless one of them holds anything else."""
     import pyarrow as pa  # slow to import
-    import pyarrow.csv
+    from pyarrow import csv as arrow
 
     texts, ragged = [_regular(text, delimiter, width) for text in records.values()], []
+    content, names = "\n".join([*texts, ""]).encode(), [str(n) for n in range(width)]
 
     def refuse(row: Any) -> str:
         ragged.append((texts.index(row.text), row.actual_columns))
         return "error"
 
-    names = [str(n) for n in range(width)]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader("\n".join([*texts, ""]).encode()),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=max(8 << 20, 8 * max(map(len, texts)))),
-            pyarrow.csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=refuse
+    def read(doubles: Collection[int], only: Sequence[str] = ()) -> Any:
+        types = {name: pa.float64() if n in doubles else pa.string() for n, name in enumerate(names)}
+        return arrow.read_csv(
+            pa.BufferReader(content),
+            arrow.ReadOptions(column_names=names, block_size=max(4 << 20, 8 * max(map(len, texts)))),
+            arrow.ParseOptions(
+                delimiter=delimiter, newlines_in_values=b'"' in content, invalid_row_handler=refuse
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            arrow.ConvertOptions(column_types=types, include_columns=only, null_values=[], check_utf8=False),
         )
+
+    try:
+        table = read(numeric)
     except pa.ArrowInvalid as error:
-        if not ragged:
-            raise InputError(f"it cannot be read as a table: {error}") from None
-        place, cells = min(ragged)
-        raise _wrong_width(list(records)[place], cells, width) from None
+        if ragged:
+            place, cells = min(ragged)
+            raise _wrong_width(list(records)[place], cells, width) from None
+        if numeric:
+            return _parse(records, delimiter, width, ())
+        raise InputError(f"it cannot be read as a table: {error}") from None
     if table.num_rows != len(records):
         raise InputError("its quotes do not pair up")
-    return [Column(strings) for strings in table.columns]
+
+    def reread(name: str) -> Any:
+        return read((), [name])[0]
+
+    return [
+        Column(parsed, partial(reread, str(n)) if n in numeric else None)
+        for n, parsed in enumerate(table.columns)
+    ]
 
 
 def _fitted(header: Row, width: int) -> Row:
@@ -152,11 +168,20 @@ def read_grid(text: str, header_line: int | None, syntax: Syntax) -> Grid:
     # A column may be empty in the later rows alone.
     rows = [row for row in top if row.line >= begin]
     width = max([width, *(row.used for row in (*rows, *filter(None, [header])) if len(row.cells) == length)])
-    grid = Grid(header and _fitted(header, width), _parse(body, delimiter, width), list(body))
-    if header or header_line is not None:
-        return grid
-    first, *others = (Row(row.line, row.cells[:width]) for row in rows)
-    if (verdict := first_row(first, others, syntax)) is FirstRow.HEADER:
-        log.info("line %d is taken for the header; %s 0 makes it data", first.line, syntax.option)
-        return grid.under_its_first_row()
-    return replace(grid, first=verdict)
+    if unfit := [row for row in rows if not row.used <= width <= len(row.cells)]:
+        raise _wrong_width(unfit[0].line, len(unfit[0].cells), width)
+    verdict = FirstRow.DATA
+    if not header and header_line is None:
+        first, *others = (Row(row.line, row.cells[:width]) for row in rows)
+        if (verdict := first_row(first, others, syntax)) is FirstRow.HEADER:
+            log.info("line %d is taken for the header; %s 0 makes it data", first.line, syntax.option)
+            header, verdict = first, FirstRow.DATA
+            del body[first.line]
+    # A label is mostly at one end, and is needed as text.
+    inner = range(1, width - 1) if syntax.measured and len(body) > _TOP_ROWS else ()
+    numeric = {
+        n for n in inner if all(len(row.cells) > n and _PLAIN.fullmatch(row.cells[n]) for row in later)
+    }
+    return Grid(
+        header and _fitted(header, width), _parse(body, delimiter, width, numeric), list(body), verdict
+    )

@@ -47,9 +47,13 @@ def _joined(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
 
 
 def split_lines(text: str) -> tuple[Lines, Lines]:
-    """The records that are not blank, and the comments without their #."""
+    """The records that are not blank or Markdown's fence, and the comments without their #."""
     lines: Iterator[tuple[int, str]] = enumerate(text.split("\n"), 1)
-    records = {n: line for n, line in (_joined(lines) if '"' in text else lines) if line.strip(_BLANK)}
+    records = {
+        n: line
+        for n, line in (_joined(lines) if '"' in text else lines)
+        if line.strip(_BLANK) and line[:3] != "```"
+    }
     if "#" not in text:
         return records, {}
     marked = {n: line.lstrip()[1:] for n, line in records.items() if _COMMENT.match(line)}

@@ -13,7 +13,7 @@ from stuckat.readers.lines import read_text
 from stuckat.readers.words import WORD, Radix
 
 _SYNTAX = Syntax(WORD.fullmatch, "--capture-header", measured=False)
-_ILA_RADIXES = re.compile(r'^[ "]*Radix - (.*)$', re.MULTILINE)
+_ILA_RADIXES = re.compile(r"^.*\bRadix - .*$", re.MULTILINE)
 _ILA_NAMES = {
     "SIGNED": Radix.DEC,
     "UNSIGNED": Radix.UNSIGNED,
@@ -22,7 +22,9 @@ _ILA_NAMES = {
     "BINARY": Radix.BIN,
 }
 _SIGNAL_TAP_HEADER = re.compile(r'^[ "]*time unit\b', re.MULTILINE | re.IGNORECASE)
-_BOOKKEEPING = re.compile(r"|Sample in (Buffer|Window)|TRIGGER|time unit\b.*", re.IGNORECASE)
+_BOOKKEEPING = re.compile(
+    r"|Sample in (Buffer|Window)|TRIGGER|time unit\b.*|(remark|note|comment)s?", re.IGNORECASE
+)
 _RANGE = r"\[(\d+)(?::|\.\.)(\d+)\]"
 
 
@@ -42,7 +44,7 @@ class Probe:
 
     @property
     def is_bookkeeping(self) -> bool:
-        """An analyzer's own column, or pandas' index."""
+        """An analyzer's own column, pandas' index, or remarks."""
         return self.name is not None and bool(_BOOKKEEPING.fullmatch(self.name))
 
 
@@ -130,7 +132,7 @@ def read_probes(path: Path, header: int | None) -> list[Probes]:
     if signal_tap:
         return [_signal_tap(_of_grid(grid))]
     if declared or "Sample in Buffer" in grid.names:
-        return [_ila(_of_grid(grid), declared[1] if declared else None)]
+        return [_ila(_of_grid(grid), declared[0].replace("Radix - ", "") if declared else None)]
     if grid.first is FirstRow.COUNTS:
         ways = ((grid, 0), (grid.under_its_first_row(), grid.lines[0]))
         return [replace(_of_grid(way), options={_SYNTAX.option: line}) for way, line in ways]

@@ -92,6 +92,9 @@ class _Chooser:
                     f"{both} both look like the label; name one with --label, and --drop or --keep the other"
                 )
             self._take_label(named[0])
+        for n in [n for n in self.free if self.columns.is_remark(n)]:
+            log.info("%s holds remarks, and is left out", self.columns.describe(n))
+            self.free.remove(n)
         self._leave_out_identifiers()
         if self.free and not self.labels and self._has_a_label():
             self._take_label(self._unnamed_label())

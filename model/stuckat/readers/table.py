@@ -18,6 +18,8 @@ from stuckat.readers.lines import read_text
 from stuckat.readers.roles import Roles, TableOptions, choose_roles
 
 log = logging.getLogger(__name__)
+_BLOCK = 1000
+_TOTAL = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
 #: Text that is no delimited table, by how it begins.
 _OTHER_FORMATS = {
     "ARFF": r"(\s*%.*\n)*\s*@relation\b",
@@ -38,6 +40,17 @@ def _grid(path: Path, header: int | None) -> Grid:
             f"line {line} may be data, or a header of numbers; give --header 0 or --header {line}"
         )
     return grid
+
+
+def _refuse_totals(columns: Columns) -> None:
+    """The word may be in a column that is left out, or pass for a label."""
+    for column in columns.all:
+        if (
+            column.plain is None
+            and _TOTAL.fullmatch(last := column.cells[-1])
+            and column.cells.count(last) == 1
+        ):
+            raise InputError(f"line {columns.lines[-1]} looks like a row of totals ({last!r}); remove it")
 
 
 def _holds_text(column: cells.Column, network: Network | None) -> bool:
@@ -67,13 +80,22 @@ def _bad_cell(columns: Columns, roles: Roles, bad: Array) -> InputError:
     return InputError(f"line {columns.lines[row]}, {columns.describe(column)}: {problem}; {remedy}")
 
 
+def _side_by_side(columns: list[Array]) -> Array:
+    """Some rows at a time, which is several times faster than a column at a time."""
+    values = np.empty((len(columns[0]), len(columns)))
+    for start in range(0, len(values), _BLOCK):
+        values[start : start + _BLOCK] = np.array([column[start : start + _BLOCK] for column in columns]).T
+    return values
+
+
 def read_table(path: Path, options: TableOptions, network: Network | None) -> Dataset:
     columns = Columns(_grid(path, options.header), options.decimal)
+    _refuse_totals(columns)
     inputs, labels = roles = choose_roles(columns, options, network)
     is_text = len(labels) == 1 and _holds_text(columns.all[labels[0]], network)
     numeric = [columns.all[n] for n in (inputs if is_text else inputs + labels)]
     decimal = options.decimal or cells.decimal_mark(numeric, columns.lines)
-    values = np.array([column.numbers(decimal) for column in numeric]).T
+    values = _side_by_side([column.numbers(decimal) for column in numeric])
     y, bad = values[:, len(inputs) :], ~np.isfinite(values)
     if is_text:
         y = columns.all[labels[0]].labels(columns.lines)
@@ -86,7 +108,7 @@ def read_table(path: Path, options: TableOptions, network: Network | None) -> Da
         log.info("left out %d incomplete row(s) of %d", incomplete.sum(), len(bad))
     rows = ~incomplete if incomplete.any() else slice(None)
     return Dataset(
-        np.ascontiguousarray(values[rows, : len(inputs)]),
+        values[rows, : len(inputs)],
         y[rows] if labels else None,
         tuple(columns.names[n] for n in inputs) if columns.given else None,
         columns.names[labels[0]] if len(labels) == 1 else None,

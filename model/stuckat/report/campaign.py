@@ -42,10 +42,9 @@ def _tried(campaign: Campaign) -> str:
 def _under_one_fault(campaign: Campaign) -> str:
     one = "one of the sampled faults" if campaign.sample else "the worst fault"
     if campaign.lowest_accuracy is not None:
-        return (
-            f"Accuracy is {percent(campaign.fault_free_accuracy, 2)} without a fault, "
-            f"and {percent(campaign.lowest_accuracy, 2)} under {one}."
-        )
+        lowest = percent(campaign.lowest_accuracy, 2)
+        under = f"as low as {lowest} under {one}" if campaign.sample else f"at worst {lowest} under one"
+        return f"Accuracy is {percent(campaign.fault_free_accuracy, 2)} without a fault, and {under}."
     most = int(campaign.columns["wrong"].max())
     return f"Under {one}, {most:,} of {count(campaign.decisions, 'decision')} change."
 

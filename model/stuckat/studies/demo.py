@@ -31,7 +31,7 @@ def demo(
     """Run `sample` stuck bits in each configuration, spread over weights, biases and their sign bits."""
     data = sonar()
     trained = train(data, 24, seed=seed)
-    held_out, quantized = trained.test or data, quantize(trained.network, trained.train)
+    held_out, quantized = trained.test or data, quantize(trained.network, data)
     cosims = {
         scheme: cosim(
             quantized.network,

@@ -20,7 +20,7 @@ FEWEST_TO_SPLIT = 30  # rows
 _STARTS = (16, 20, 24)
 _SHARE_OF_BUDGET = {"classifier": 0.5, "regression": 0.8}
 _LEAST_RISK = 0.01  # points; no estimate reaches zero
-_ATTEMPTS = 3
+_ATTEMPTS = 10
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def narrowest_formats(
         for size in table_sizes:
             settings: dict[str, Any] = {"table_size": size, "rounding": rounding}
             found = _search(
-                rows.network, partial(fit.quantize, **settings), partial(good, allowed=allowed / 4**attempt)
+                rows.network, partial(fit.quantize, **settings), partial(good, allowed=allowed / 1.5**attempt)
             )
             if found:
                 break

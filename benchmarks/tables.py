@@ -1,0 +1,43 @@
+"""Reading a large table, beside pandas."""
+
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import stuckat
+
+
+def seconds(work):
+    times = []
+    for _ in range(5):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def main():
+    rng = np.random.default_rng(0)
+    tables = {
+        "reals": rng.normal(size=(150_000, 64)).round(6),
+        "pixels": rng.integers(256, size=(50_000, 784)) * (rng.random((50_000, 784)) < 0.2),
+    }
+    for name, x in tables.items():
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "table.csv")
+            pd.DataFrame(x).add_prefix("x").assign(label=rng.integers(10, size=len(x))).to_csv(
+                path, index=False
+            )
+            ours = seconds(lambda path=path: stuckat.load_data(path))
+            theirs = seconds(lambda path=path: pd.read_csv(path).to_numpy(np.float64))
+            print(
+                f"{name}, {x.shape}, {path.stat().st_size / 1e6:.0f} MB: stuckat {ours:.2f} s, pandas {theirs:.2f} s"
+            )
+
+
+if __name__ == "__main__":
+    main()
