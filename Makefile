@@ -4,12 +4,12 @@ PIP    := $(BIN)/python -m pip --disable-pip-version-check install --quiet -c re
 # The tests take every core, so idle BLAS threads would only spin beside them.
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto
 TESTS  ?=
-MNIST_NET ?= $(wildcard ../*/data/models/mnist-net_256x2.onnx)
+MNIST_NET ?=
 
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint sonar-rtl sonar-ecc bench clean demo-tools test-tools
+.PHONY: help demo test test-outside lint sonar-rtl sonar-ecc bench clean demo-tools test-tools
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-12s %s\n", $$1, $$2}'
@@ -19,6 +19,10 @@ demo: demo-tools $(VENV)/base.done  ## Train, quantise and co-simulate a Sonar n
 
 test: test-tools $(VENV)/test.done  ## Run every test; takes SEED=n, WAVES=1 and TESTS="pytest arguments"
 	$(PYTEST) --junitxml=build/junit.xml $(TESTS)
+
+test-outside: test-tools $(VENV)/test.done  ## Test on third-party models and tables; needs DATA=folder
+	@test -d "$(DATA)" || { echo "give DATA=folder; docs/code.md lists the files that it must hold" >&2; exit 2; }
+	$(PYTEST) --outside="$(DATA)" $(TESTS)
 
 lint: test-tools $(VENV)/test.done  ## Run ruff, mypy and Verilator's lint
 	$(BIN)/ruff check .

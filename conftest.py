@@ -1,7 +1,6 @@
 """Fixtures for both tests/ and sim/."""
 
 import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,10 +79,21 @@ def case_files(cli):
     return write
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--outside", metavar="FOLDER", help="Run only the tests of the third-party files in this folder."
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    """Those tests are a run of their own, so that no run skips anything."""
+    wanted = config.getoption("outside") is not None
+    items[:] = [item for item in items if ("outside" in item.fixturenames) == wanted]
+
+
 @pytest.fixture(scope="session")
-def outside():
+def outside(pytestconfig):
     """Third-party models and tables, which are not part of the project."""
-    folder = Path(os.environ.get("STUCKAT_TEST_DATA") or Path(__file__).parents[1] / "shared" / "data")
-    if not folder.is_dir():
-        pytest.skip("no third-party files; STUCKAT_TEST_DATA names a folder of them")
+    folder = Path(pytestconfig.getoption("outside")).resolve()
+    assert (folder / "models").is_dir(), f"{folder} lacks the third-party files; docs/code.md lists them"
     return folder

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import peers
 import stuckat
-from stuckat.faults.golden import run_design
+from stuckat.golden.model import run_design
 
 CORES = sorted(os.sched_getaffinity(0))
 

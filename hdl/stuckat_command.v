@@ -5,9 +5,11 @@
 module stuckat_command #(
     parameter [3:0] PART = 0  // 0 weights, 1 biases, 2 nodes
 ) (
-    input  wire         valid,    // high only for the copy that the command names, or to disarm
-    input  wire [199:0] command,
+    input  wire         valid,
+    input  wire [207:0] command,
+    input  wire [7:0]   copy,     // the number of this copy
     output wire         write,
+    output wire         any_write,  // it is a write, whether valid or not, and to whichever part
     output wire         arm,
     output wire         negate,
     output wire         disarm,
@@ -20,12 +22,18 @@ module stuckat_command #(
 );
     localparam [3:0] DISARM = 0, WRITE = 1, ARM = 2, ARM_NEGATE = 3;
 
+    localparam [7:0] EVERY_COPY = 255;
+
+    wire [7:0] to_copy;
     wire [3:0] op, part;
-    assign {op, part, slot, layer, lane, row, clear, data} = command;
+    assign {to_copy, op, part, slot, layer, lane, row, clear, data} = command;
+
+    wire is_mine = valid && part == PART && (to_copy == copy || to_copy == EVERY_COPY);
 
     assign negate = op == ARM_NEGATE;
-    assign write  = valid && part == PART && op == WRITE;
-    assign arm    = valid && part == PART && (op == ARM || negate);
+    assign write  = is_mine && op == WRITE;
+    assign arm    = is_mine && (op == ARM || negate);
+    assign any_write = op == WRITE;
     assign disarm = valid && op == DISARM;
 endmodule
 

@@ -1,6 +1,6 @@
 // One copy of the network: inputs in, the last layer's accumulators out. All layers share one
 // MAC array. stuckat_mlp describes the parameters; docs/hardware.md gives the latency.
-// Python twin: stuckat.faults.golden.run_copy.
+// Python twin: stuckat.golden.model.run_copy.
 `default_nettype none
 
 module stuckat_core #(
@@ -33,7 +33,8 @@ module stuckat_core #(
     input  wire                clk,
     input  wire                rst,
     input  wire                cfg_valid,
-    input  wire [199:0]        cfg_command,
+    input  wire [207:0]        cfg_command,
+    input  wire [7:0]          cfg_copy,       // the number of this copy
     input  wire [IN_BITS-1:0]  s_axis_tdata,
     input  wire                s_axis_tvalid,
     output wire                s_axis_tready,
@@ -125,10 +126,14 @@ module stuckat_core #(
         .fetch(fetch), .first(first), .row(row), .source(source), .drain(drain), .unit(unit)
     );
 
-    wire [3:0] next_steps = rst ? 4'd0
-        : {drain, adding, activating, (activating && last_layer) || (m_axis_tvalid && !m_axis_tready)};
+    wire next_valid = (activating && last_layer) || (m_axis_tvalid && !m_axis_tready);
 
-    always @(posedge clk) {adding, activating, passing, m_axis_tvalid} <= next_steps;
+    always @(posedge clk) begin
+        adding        <= !rst && drain;
+        activating    <= !rst && adding;
+        passing       <= !rst && activating;
+        m_axis_tvalid <= !rst && next_valid;
+    end
 
     // ---- Multiply and accumulate ----
 
@@ -140,10 +145,10 @@ module stuckat_core #(
     reg [VALUE_BITS-1:0] streamed;
     reg use_streamed, multiply, multiply_first;
 
-    wire [2:0] next_operand = {s_axis_tready, fetch, first};
-
     always @(posedge clk) begin
-        {use_streamed, multiply, multiply_first} <= next_operand;
+        use_streamed   <= s_axis_tready;
+        multiply       <= fetch;
+        multiply_first <= first;
         if (s_axis_tready) streamed <= input_value;
     end
 
@@ -152,7 +157,7 @@ module stuckat_core #(
         .CODE(CODE), .END_ROW(END_ROW), .ROW_BITS(ROW_BITS), .SLOTS(SLOTS),
         .FILE(WEIGHT_FILE), .EXTRA_FILE(WEIGHT_EXTRA_FILE)
     ) weight_store (
-        .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command),
+        .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
         .rd_en(fetch), .rd_row(row), .rd_layer(layer), .rd_data(weights), .rd_flags(weight_flags)
     );
 
@@ -180,7 +185,7 @@ module stuckat_core #(
         .CODE(CODE), .END_ROW(units_through(0, 0)), .ROW_BITS(NUMBER_BITS), .SLOTS(SLOTS),
         .FILE(BIAS_FILE), .EXTRA_FILE(BIAS_EXTRA_FILE)
     ) bias_store (
-        .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command),
+        .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
         .rd_en(drain), .rd_row(unit), .rd_layer(layer), .rd_data(bias), .rd_flags(bias_flags)
     );
 
@@ -222,14 +227,15 @@ module stuckat_core #(
         end
     endgenerate
 
-    wire cfg_write, cfg_negate, arm, disarm;
+    wire cfg_write, any_write, cfg_negate, arm, disarm;
     wire [7:0] slot;
     wire [15:0] cfg_layer, cfg_lane;
     wire [23:0] cfg_row;
     wire [63:0] cfg_clear, level;
 
     stuckat_command #(.PART(4'd2)) fields (
-        .valid(cfg_valid), .command(cfg_command), .write(cfg_write), .arm(arm), .negate(cfg_negate),
+        .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .write(cfg_write),
+        .any_write(any_write), .arm(arm), .negate(cfg_negate),
         .disarm(disarm), .slot(slot), .layer(cfg_layer), .lane(cfg_lane), .row(cfg_row),
         .clear(cfg_clear), .data(level)
     );
@@ -252,7 +258,7 @@ module stuckat_core #(
     assign trace_acc    = last_layer ? passed : acc;
     assign trace_value  = passed;
 
-    wire unused = &{1'b0, cfg_write, cfg_negate, cfg_layer, cfg_lane, cfg_row, cfg_clear, level};
+    wire unused = &{1'b0, cfg_write, any_write, cfg_negate, cfg_layer, cfg_lane, cfg_row, cfg_clear, level};
 endmodule
 
 `default_nettype wire

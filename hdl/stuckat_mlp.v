@@ -2,7 +2,7 @@
 // activation and the decision. A pattern enters as INPUTS beats and leaves as a beat per output.
 // A per-layer parameter has 32 bits for each layer, layer 0 lowest.
 // docs/hardware.md gives the ports, commands and latency.
-// Python twin: stuckat.faults.golden.run_design.
+// Python twin: stuckat.golden.model.run_design.
 `default_nettype none
 
 module stuckat_mlp #(
@@ -78,7 +78,6 @@ module stuckat_mlp #(
 
     wire [COPIES-1:0] readies, valids, lasts, traces, corrected, uncorrectable;
     wire [COPIES*ACC_BITS-1:0] accs;
-    wire to_all = cfg_command[199:196] == 4'd0 || &cfg_command[207:200];  // to disarm, or for copy 255
     reg busy, start;
 
     genvar c;
@@ -99,8 +98,7 @@ module stuckat_mlp #(
                 .WEIGHT_FILE(WEIGHT_FILE), .BIAS_FILE(BIAS_FILE), .TABLE_FILE(TABLE_FILE)
             ) core (
                 .clk(clk), .rst(rst),
-                .cfg_valid(cfg_valid && (to_all || cfg_command[207:200] == COPY)),
-                .cfg_command(cfg_command[199:0]),
+                .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(COPY),
                 .s_axis_tdata(s_axis_tdata), .s_axis_tvalid(s_axis_tvalid), .s_axis_tready(readies[c]),
                 .m_axis_tdata(result), .m_axis_tvalid(valids[c]), .m_axis_tready(!busy),
                 .m_axis_tlast(lasts[c]), .m_axis_flags({uncorrectable[c], corrected[c]}),
@@ -121,10 +119,13 @@ module stuckat_mlp #(
     wire take = majority(valids) && !busy;
     wire sent = m_axis_tvalid && m_axis_tready;
     wire divided;
-    wire [2:0] next_state = rst ? 3'd0 : {take, take || (busy && !sent), divided || (m_axis_tvalid && !sent)};
+    wire next_busy  = take || (busy && !sent);
+    wire next_valid = divided || (m_axis_tvalid && !sent);
 
     always @(posedge clk) begin
-        {start, busy, m_axis_tvalid} <= next_state;
+        start         <= !rst && take;
+        busy          <= !rst && next_busy;
+        m_axis_tvalid <= !rst && next_valid;
         if (take) begin
             m_axis_acc      <= combined;
             m_axis_disagree <= disagree;

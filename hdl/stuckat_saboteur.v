@@ -4,7 +4,7 @@
 // A slot names a row and a lane. That word has its `clear` bits cleared and then its `flip`
 // bits inverted; with `negate`, the inverted field is then incremented, saturating. Slots
 // that name one word apply in slot order. SLOTS = 0 leaves a plain wire.
-// Latency: none. Python twin: stuckat.faults.registers.sabotage.
+// Latency: none. Python twin: stuckat.design.effects.sabotage.
 `default_nettype none
 
 module stuckat_saboteur #(

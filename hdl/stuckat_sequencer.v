@@ -3,7 +3,7 @@
 // all takes its values straight from the input stream.
 //
 // Values are numbered with the inputs first and then every unit in order.
-// Python twin: stuckat.rtl.layout.Layout (rows and cycles).
+// Python twin: stuckat.design.geometry.Geometry and stuckat.rtl.timing.
 `default_nettype none
 
 module stuckat_sequencer #(

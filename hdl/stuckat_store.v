@@ -3,7 +3,7 @@
 // A layer's words lie in the low bits of a lane; the rest are never read. Check bits that pass BITS lie
 // in a second memory, which covers only the rows of the layers that have them.
 // Latency: 1 cycle; rd_layer must hold until rd_data has been used.
-// Python twin: stuckat.faults.registers.FixedRegisters.
+// Python twin: stuckat.design.registers.FixedRegisters.
 `default_nettype none
 
 module stuckat_store #(
@@ -22,7 +22,8 @@ module stuckat_store #(
     input  wire                  clk,
     input  wire                  rst,
     input  wire                  cfg_valid,
-    input  wire [199:0]          cfg_command,
+    input  wire [207:0]          cfg_command,
+    input  wire [7:0]            cfg_copy,    // the number of this copy
     input  wire                  rd_en,
     input  wire [ROW_BITS-1:0]   rd_row,
     input  wire [15:0]           rd_layer,
@@ -49,22 +50,30 @@ module stuckat_store #(
         end
     endfunction
 
-    // Of the layers whose words pass BITS: 0 the widest word, 1 the first row, 2 the row after the last.
-    function integer of_wide_layers(input integer what);
-        integer k, row_before, first_row;
+    function integer widest_stored(input integer layers);
+        integer k;
         begin
-            of_wide_layers = what == 0 ? BITS : 0;
-            row_before = 0;
-            first_row = -1;
-            for (k = 0; k < LAYERS; k = k + 1) begin
-                if (stored_bits(k) > BITS) begin
-                    if (first_row < 0) first_row = row_before;
-                    if (what == 1) of_wide_layers = first_row;
-                    else if (what == 2) of_wide_layers = END_ROW[32*k +: 32];
-                    else if (stored_bits(k) > of_wide_layers) of_wide_layers = stored_bits(k);
-                end
-                row_before = END_ROW[32*k +: 32];
-            end
+            widest_stored = BITS;
+            for (k = 0; k < layers; k = k + 1) if (stored_bits(k) > widest_stored) widest_stored = stored_bits(k);
+        end
+    endfunction
+
+    // The first row of the first layer whose words pass BITS.
+    function integer first_wide_row(input integer layers);
+        integer k;
+        begin
+            first_wide_row = 0;
+            for (k = layers - 1; k > 0; k = k - 1) if (stored_bits(k) > BITS) first_wide_row = END_ROW[32*(k-1) +: 32];
+            if (stored_bits(0) > BITS) first_wide_row = 0;
+        end
+    endfunction
+
+    // The row after the last such layer.
+    function integer end_wide_row(input integer layers);
+        integer k;
+        begin
+            end_wide_row = 0;
+            for (k = 0; k < layers; k = k + 1) if (stored_bits(k) > BITS) end_wide_row = END_ROW[32*k +: 32];
         end
     endfunction
 
@@ -79,20 +88,21 @@ module stuckat_store #(
         end
     endfunction
 
-    localparam integer WORD = of_wide_layers(0), EXTRA = WORD - BITS, DEPTH = END_ROW[32*LAYERS-1-:32];
-    localparam [31:0] EXTRA_FIRST = of_wide_layers(1), EXTRA_DEPTH = of_wide_layers(2) - EXTRA_FIRST;
+    localparam integer WORD = widest_stored(LAYERS), EXTRA = WORD - BITS, DEPTH = END_ROW[32*LAYERS-1-:32];
+    localparam [31:0] EXTRA_FIRST = first_wide_row(LAYERS), EXTRA_DEPTH = end_wide_row(LAYERS) - EXTRA_FIRST;
     localparam [31:0] WIDEST = 32'd0 + BITS;
 
     // ---- The memories and the saboteur ----
 
-    wire write, arm, negate, disarm;
+    wire write, any_write, arm, negate, disarm;
     wire [7:0] slot;
     wire [15:0] layer, lane;
     wire [23:0] row;
     wire [63:0] clear, data;
 
     stuckat_command #(.PART(PART)) fields (
-        .valid(cfg_valid), .command(cfg_command), .write(write), .arm(arm), .negate(negate),
+        .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .write(write), .any_write(any_write),
+        .arm(arm), .negate(negate),
         .disarm(disarm), .slot(slot), .layer(layer), .lane(lane), .row(row), .clear(clear), .data(data)
     );
 
@@ -187,7 +197,7 @@ module stuckat_store #(
         end
     endgenerate
 
-    wire unused = &{1'b0, layer, row, clear, data, rd_layer};
+    wire unused = &{1'b0, any_write, layer, row, clear, data, rd_layer};
 endmodule
 
 `default_nettype wire

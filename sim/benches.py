@@ -8,6 +8,7 @@ from pathlib import Path
 from cocotb.clock import Clock
 from cocotb.triggers import FallingEdge
 
+from stuckat.faults.sources import GivenSets
 from stuckat.rtl.sources import HDL
 
 SEED = int(os.environ.get("SEED") or 0)
@@ -50,3 +51,8 @@ def mutant(folder, file, old, new):
     assert text.count(old) == 1, f"{old!r} is in {file} {text.count(old)} times"
     (copy / file).write_text(text.replace(old, new))
     return copy
+
+
+def checked(design, target, x, fault_sets):
+    """The tally of these sets on a target, compared with the golden model."""
+    return target.job(GivenSets(design, fault_sets), x)(range(len(fault_sets)))

@@ -4,6 +4,7 @@ import numpy as np
 from benches import cycle, packed, start_clock
 from stuckat import Table
 from stuckat.fixedpoint.rounding import requantize
+from stuckat.fixedpoint.stages import Lookup, Narrowing
 from stuckat.testbench.monitor import known
 
 ACC = np.arange(-256, 256)
@@ -15,9 +16,9 @@ async def activates_every_accumulator(dut):
     """The accumulators run far past both ends of each table."""
     layers = [
         requantize(ACC, 2, 4, "half_up", "saturate"),
-        FIRST.look_up(ACC, 3),
+        Lookup(Narrowing(3, 3), FIRST.values)(ACC),
         requantize(np.maximum(ACC, 0), 1, 6, "half_up", "saturate"),
-        SECOND.look_up(ACC, -1),
+        Lookup(Narrowing(-1, 1), SECOND.values)(ACC),
     ]
     await start_clock(dut)
     for layer, outputs in enumerate(layers):

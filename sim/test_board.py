@@ -19,9 +19,10 @@ from serial import rfc2217
 from benches import SEED
 from cases import CONFORMANCE, conformance, random_faults
 from stuckat import TMR, Board, CheckError, Design, InputError, cosim, predict, run_campaign, simulated_board
-from stuckat.board.link import END, Link, Request, frame
-from stuckat.board.session import BoardSession
-from stuckat.faults.golden import run_design
+from stuckat.faults.names import resolve
+from stuckat.golden.model import run_design
+from stuckat.link.frames import END, Link, Request, frame
+from stuckat.link.session import BoardSession
 from stuckat.rtl.beats import packed_beats, unpack_beat
 
 NETWORK, X = conformance("relu-argmax")
@@ -123,7 +124,7 @@ def test_noise_that_disarms_the_faults_unseen_is_noticed(url):
 
     with serial.serial_for_url(url, timeout=0.01) as port:
         session = BoardSession(Link(Wire(port, noise_before_some_requests)), design, 10**7, timeout=1)
-        assert_right(session, design.resolve(["copy1.layer2.node[0]=1"]))
+        assert_right(session, resolve(design, ["copy1.layer2.node[0]=1"]))
     assert len(requests) > len(RAW) + 6
 
 

@@ -14,12 +14,15 @@ async def splits_a_command(dut):
     for _ in range(200):
         fields = {name: random.getrandbits(bits) for name, bits in FIELDS.items()}
         op, part, valid = random.choice(list(Op)), random.randrange(3), random.random() < 0.8
-        dut.valid.value, dut.command.value = valid, int(Command(op=op, part=part, **fields))
+        dut.copy.value, copy = 5, random.choice([5, 5, 255, random.randrange(255)])
+        dut.valid.value, dut.command.value = valid, int(Command(copy, op, part, **fields))
+        is_mine = valid and part == 1 and copy in (5, 255)
         await Timer(1, "ns")
         assert {name: known(getattr(dut, name)) for name in FIELDS} == fields
         assert known(dut.disarm) == (valid and op == Op.DISARM)
-        assert known(dut.write) == (valid and part == 1 and op == Op.WRITE)
-        assert known(dut.arm) == (valid and part == 1 and op in (Op.ARM, Op.ARM_NEGATE))
+        assert known(dut.write) == (is_mine and op == Op.WRITE)
+        assert known(dut.arm) == (is_mine and op in (Op.ARM, Op.ARM_NEGATE))
+        assert known(dut.any_write) == (op == Op.WRITE)
         assert known(dut.negate) == (op == Op.ARM_NEGATE)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benches import SEED, mutant
+from benches import SEED, checked, mutant
 from cases import CODED, CONFORMANCE, SCHEMES, conformance, random_faults, random_network, scheme
 from stuckat import (
     PLAIN,
@@ -24,7 +24,7 @@ from stuckat import (
     quantize,
 )
 from stuckat.campaign.cosim import pick_covering
-from stuckat.campaign.tally import tally_sets
+from stuckat.faults.names import resolve
 from stuckat.testbench import module_files, run_bench
 
 
@@ -36,7 +36,7 @@ def test_icarus_gives_every_conformance_run(name):
         design = Design(network, scheme(list(options)))
         wanted = [run for run in runs if tuple(run["redundancy"]) == options]
         seen = Icarus(lanes=lanes).run(
-            design, network.encode(x), [design.resolve(run["faults"]) for run in wanted]
+            design, network.encode(x), [resolve(design, run["faults"]) for run in wanted]
         )
         for expected, observed in zip(wanted, seen, strict=True):
             for key in ("accumulators", "outputs", "decisions"):
@@ -54,7 +54,7 @@ def test_random_networks_under_combined_faults(n):
     network, x = random_network([SEED, n, 1])
     design, rng = Design(network, (*SCHEMES, *CODED)[n % 8]), np.random.default_rng([SEED, n])
     fault_sets = [random_faults(rng, design, count) for count in (0, 1, 1, 1, 1, 2, 2, 3, 3, 6, 20)]
-    tally = tally_sets(design, Icarus(lanes=n % 6 + 1), network.encode(x), fault_sets, None, False)
+    tally = checked(design, Icarus(lanes=n % 6 + 1), network.encode(x), fault_sets)
     assert tally.mismatch is None
     assert tally.columns["visible"].any()
 
@@ -100,7 +100,7 @@ def test_a_mismatch_is_named_and_replays_with_a_waveform(cli, case_files, tmp_pa
         ("stuckat_mlp.v", "majority(valids) && !busy", "1'b0", "hung"),
         ("stuckat_mlp.v", "majority(lasts)", "1'b1", "tlast"),
         ("stuckat_mlp.v", "majority(traces)", "1'b0", "words of trace"),
-        ("stuckat_mlp.v", "reg busy, start;", "reg busy, start; initial #900 $finish;", "did not pass"),
+        ("stuckat_mlp.v", "reg busy, start;", "reg busy, start; initial #900 $finish;", "ended after"),
         ("stuckat_mlp.v", "reg busy, start;", "reg busy start;", "iverilog failed"),
     ],
 )

@@ -6,14 +6,14 @@ import pytest
 
 from benches import cycle, parameter, start_clock
 from stuckat import Layer, Network
-from stuckat.networks.network import DECISIONS
+from stuckat.networks.network import Decision
 from stuckat.testbench.monitor import known
 
 
 @cocotb.test()
 async def decides(dut):
     """Every triple of 3-bit accumulators, and so every kind of tie."""
-    network = Network([Layer(np.ones((3, 1)), np.ones(3))], DECISIONS[parameter(dut, "DECISION")])
+    network = Network([Layer(np.ones((3, 1)), np.ones(3))], Decision.names()[parameter(dut, "DECISION")])
     await start_clock(dut)
     await cycle(dut, rst=1, valid=0)
     for accumulators in itertools.product(range(-4, 4), repeat=3):

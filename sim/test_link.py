@@ -6,7 +6,7 @@ import cocotb
 from cocotb.triggers import RisingEdge
 
 from benches import cycle, start_clock
-from stuckat.board.link import END, Request, frame, unframe
+from stuckat.link.frames import END, Request, frame, unframe
 from stuckat.testbench.monitor import known
 
 IDENTITY = bytes([0xC0, 0xDB, *range(11)])  # begins with both bytes that need escaping

@@ -4,9 +4,9 @@ import pytest
 
 from cases import CODED, CONFORMANCE, SCHEMES, conformance, random_network
 from stuckat import Design
-from stuckat.board.identity import board_parameters, write_board_design
-from stuckat.rtl.tools import run_tool
+from stuckat.link.identity import write_board_design
 from stuckat.testbench import Layout, module_files
+from stuckat.tools.process import run_tool
 
 
 def lint(folder, top, sources, *flags):
@@ -25,5 +25,4 @@ def test_modules(folder, module):
 def test_designs(folder, n):
     network, _ = conformance(list(CONFORMANCE)[n]) if n < len(CONFORMANCE) else random_network(n)
     layout = Layout(Design(network, (*SCHEMES, *CODED)[n % 8]), lanes=n % 3 + 1, slots=n % 4)
-    flags = [f"-G{name}={value}" for name, value in board_parameters(layout, 104).items()]
-    assert lint(folder, "stuckat_board", write_board_design(layout, folder), *flags) == []
+    assert lint(folder, "stuckat_board", write_board_design(layout, folder, 104)) == []

@@ -13,6 +13,7 @@ from cocotb.triggers import ClockCycles
 from benches import SEED, WAVES, parameter
 from cases import CODED, CONFORMANCE, SCHEMES, conformance, random_faults, random_network, raw_values
 from stuckat import TMR, Design, FixedLayer, FixedNetwork, Format, Redundancy, load_network, save_network
+from stuckat.rtl.parameters import mlp_parameters
 from stuckat.testbench import Driver, Layout, Monitor, Scoreboard, run_bench, write_design
 
 
@@ -23,7 +24,7 @@ class Bench:
         self.design = Design(self.network, Redundancy(**case["scheme"]))
         self.layout = Layout(self.design, case["lanes"])
         for name in ("LAYERS", "LANES", "COPIES", "VOTE", "SLOTS"):
-            assert parameter(dut.mlp, name) == self.layout.parameters[name]
+            assert parameter(dut.mlp, name) == mlp_parameters(self.layout)[name]
         seed = random.getrandbits(32)
         self.rng, self.raw = np.random.default_rng(seed), np.array(case["raw"])
         self.driver = Driver(dut, self.layout, idle=idle, seed=seed)

@@ -40,7 +40,7 @@ BUGS = {
     ),
     "saboteur masks swapped": Bug("saboteur", "(word & ~zeroed) ^ flip", "(word & ~flip) ^ zeroed"),
     "saboteur never disarms": Bug("saboteur", "<= !disarm;", "<= !disarm || armed[slot] === 1'b1;"),
-    "fault reaches every copy": Bug("mlp", "cfg_command[207:200] == COPY", "1'b1", scheme=TMR),
+    "fault reaches every copy": Bug("command", "to_copy == copy", "1'b1", scheme=TMR),
     "voter ignores a copy": Bug(
         "combine", "in_order = $signed(values[d", "in_order = c == 2 || $signed(values[d", scheme=TMR
     ),
@@ -51,7 +51,9 @@ BUGS = {
     "argmax takes the last of equals": Bug("decide", "acc > best", "acc >= best", "ties"),
     "output ignores a stall": Bug("mlp", "sent = m_axis_tvalid && m_axis_tready", "sent = m_axis_tvalid"),
     "input ignores a gap": Bug("sequencer", "(!streaming || in_valid)", "(!streaming || in_valid || !first)"),
-    "reset forgets the output": Bug("mlp", "rst ? 3'd0 :", "rst ? {2'd0, m_axis_tvalid === 1'b1} :"),
+    "reset forgets the output": Bug(
+        "mlp", "!rst && next_valid;", "rst ? m_axis_tvalid === 1'b1 : next_valid;"
+    ),
     "write goes to every lane": Bug("memory", "if (wr_lane == lane[15:0])", "if (1'b1)"),
     "ECC corrects nothing": Bug("code", "if (odd) word", "if (1'b0) word", scheme=CODED[0]),
     "flags of the last lane only": Bug("code", "= flags | {", "= {", scheme=CODED[0]),

@@ -4,7 +4,7 @@ import pytest
 from cocotb.triggers import Timer
 
 from benches import parameter, random_signed
-from stuckat.fixedpoint.rounding import OVERFLOWS, ROUNDINGS, requantize
+from stuckat.fixedpoint.rounding import Overflow, Rounding, requantize
 from stuckat.testbench.monitor import known
 
 
@@ -15,7 +15,7 @@ async def narrows(dut):
     values = (
         range(-(1 << wide - 1), 1 << wide - 1) if wide <= 8 else [random_signed(wide) for _ in range(300)]
     )
-    modes = ROUNDINGS[parameter(dut, "ROUNDING")], OVERFLOWS[parameter(dut, "WRAP")]
+    modes = Rounding.names()[parameter(dut, "ROUNDING")], Overflow.names()[parameter(dut, "WRAP")]
     for value, expected in zip(
         values, requantize(np.array(values), shift, bits, *modes).tolist(), strict=True
     ):

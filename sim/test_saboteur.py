@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from benches import cycle, packed, parameter, start_clock
-from stuckat.faults.registers import Masks, sabotage
+from stuckat.design.effects import Masks, sabotage
 from stuckat.testbench.monitor import known
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from benches import cycle, packed, start_clock
 from stuckat import Format, Redundancy
-from stuckat.faults.names import Effect
-from stuckat.faults.registers import FixedRegisters
+from stuckat.design.effects import Effect
+from stuckat.design.registers import FixedRegisters
 from stuckat.rtl.commands import Command, Op
 from stuckat.testbench.monitor import known
 
@@ -20,7 +20,7 @@ async def reads_every_word_under_every_fault(dut):
     """The fault is armed once and the word rewritten under it; at the end it is disarmed."""
     scheme = SCHEMES[int(Path("code").read_text())]
     await start_clock(dut)
-    await cycle(dut, rst=1, cfg_valid=0, rd_en=0)
+    await cycle(dut, rst=1, cfg_valid=0, cfg_copy=0, rd_en=0)
 
     async def command(op, layer, **fields):
         await cycle(

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from stuckat import save_network
-from stuckat.board.description import BOARDS
+from stuckat.fpga.boards import BOARDS
 
 ICEBREAKER = BOARDS["icebreaker"].read_text()
 

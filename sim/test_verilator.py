@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benches import SEED, mutant
+from benches import SEED, checked, mutant
 from cases import CODED, CONFORMANCE, conformance, random_faults, random_network, scheme
 from stuckat import Design, Verilator, run_campaign
-from stuckat.campaign.tally import tally_sets
-from stuckat.rtl import verilate
+from stuckat.tools import verilator
 
 
 @pytest.mark.parametrize("name", [name for name, case in CONFORMANCE.items() if case["campaigns"]])
@@ -28,10 +27,7 @@ def test_random_networks_under_combined_faults(lanes):
     network, x = random_network([SEED, lanes, 2])
     design, rng = Design(network, CODED[0] if lanes > 1 else CODED[2]), np.random.default_rng(SEED)
     fault_sets = [random_faults(rng, design, n % 5) for n in range(200)]
-    assert (
-        tally_sets(design, Verilator(lanes=lanes), network.encode(x), fault_sets, None, False).mismatch
-        is None
-    )
+    assert checked(design, Verilator(lanes=lanes), network.encode(x), fault_sets).mismatch is None
 
 
 def test_builds_are_cached_notice_edits_and_work_among_spaces(cli, case_files, tmp_path, monkeypatch):
@@ -65,7 +61,7 @@ def test_a_damaged_or_unwritable_cache_costs_a_build(cli, case_files, tmp_path, 
     assert cli(*command).status == 0
     (program,) = Path("cache/verilator").iterdir()
     program.write_bytes(program.read_bytes()[:5000])
-    verilate._last_built.clear()
+    verilator._last_built.clear()
     rebuilt = cli(*command)
     assert (rebuilt.status, "building" in rebuilt.err) == (0, True)
     monkeypatch.setenv("STUCKAT_CACHE", "net.json/cache")

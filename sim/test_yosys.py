@@ -8,20 +8,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benches import mutant
+from benches import checked, mutant
 from cases import conformance
 from stuckat import PLAIN, TMR, CheckError, Design, Icarus, Layer, Network, Redundancy, quantize
-from stuckat.board.synthesis import count_cells, map_to_ice40
-from stuckat.campaign.tally import tally_sets
+from stuckat.faults.names import resolve
+from stuckat.fpga.ice40 import Ice40
+from stuckat.fpga.synthesis import count_cells
 from stuckat.rtl.sources import HDL
-from stuckat.rtl.tools import run_tool
 from stuckat.testbench import Layout, write_design
+from stuckat.tools.process import run_tool
+from stuckat.tools.yosys import map_design
 
 
 def cells(folder, layout):
     """The mapping refuses latches."""
-    map_to_ice40(write_design(layout, folder), "stuckat_top", folder, {}, dsps=True)
-    return count_cells(folder, layout.cycles)
+    map_design(write_design(layout, folder), "stuckat_top", folder, Ice40().mapping("up5k"))
+    return count_cells(Ice40(), folder, layout.cycles)
 
 
 def test_every_copy_survives_with_its_block_rams(folder, sonar_fixed):
@@ -45,16 +47,22 @@ class Netlist(Icarus):
 
     def simulate(self, session):
         folder = session.folder
-        map_to_ice40(session.sources, "stuckat_top", folder, {}, dsps=True)
-        mapped = count_cells(folder, 0)
+        *design, adapter, player = session.sources
+        map_design(design, "stuckat_top", folder, Ice40().mapping("up5k"))
+        mapped = count_cells(Ice40(), folder, 0)
         assert mapped.core_block_rams >= 2 and mapped.dsps >= 2
-        for stem in session.layout.images:  # the netlist must hold its own contents
-            (folder / f"{stem}.hex").unlink()
+        for image in (
+            "weights",
+            "biases",
+            "tables",
+            "output_table",
+        ):  # the netlist must hold its own contents
+            (folder / f"{image}.hex").unlink()
         (folder / "defines.v").write_text("`define NO_ICE40_DEFAULT_ASSIGNMENTS\n")
         models = (
             Path(shutil.which("yosys")).resolve().parents[1] / "share" / "yosys" / "ice40" / "cells_sim.v"
         )
-        sources = [folder / "defines.v", models, folder / "netlist.v"]
+        sources = [folder / "defines.v", models, folder / "netlist.v", adapter, player]
         return super().simulate(replace(session, sources=sources, timeout=600))
 
 
@@ -74,8 +82,8 @@ def test_the_netlist_is_bit_exact_with_and_without_a_fault(formats):
         quantize(Network([hidden, last], "argmax"), x, formats=formats).network,
         Redundancy(ecc="input" in formats, triplicate=(0, 3) if "weight" in formats else ()),
     )
-    fault_sets = [(), design.resolve(["layer0.weight[3,7]=neg", "layer1.bias[1].bit14=flip"])]
-    tally = tally_sets(design, Netlist(lanes=2), design.network.encode(x), fault_sets, None, False)
+    fault_sets = [(), resolve(design, ["layer0.weight[3,7]=neg", "layer1.bias[1].bit14=flip"])]
+    tally = checked(design, Netlist(lanes=2), design.network.encode(x), fault_sets)
     assert (tally.mismatch, tally.columns["visible"].tolist()) == (None, [False, True])
 
 
@@ -85,7 +93,7 @@ def test_a_netlist_with_undriven_logic_is_refused(folder):
         json.dumps({"modules": {"m": {"attributes": {"top": 1}, "cells": {"c": cell}}}})
     )
     with pytest.raises(CheckError, match="cannot be trusted"):
-        count_cells(folder, 0)
+        count_cells(Ice40(), folder, 0)
 
 
 def prove_median(folder, hdl):

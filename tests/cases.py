@@ -7,7 +7,7 @@ import numpy as np
 
 from stuckat import PLAIN, TMR, FaultList, FixedLayer, FixedNetwork, Format, Layer, Network, Redundancy, Table
 from stuckat.faults.kinds import KINDS
-from stuckat.networks.activations import ACTIVATIONS, SQUASHES
+from stuckat.fixedpoint.activations import ACTIVATIONS, SQUASHES
 from stuckat.networks.file import network_from_dict
 
 CONFORMANCE = {

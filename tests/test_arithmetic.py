@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from cases import conformance
 from stuckat import Format, InputError, predict, to_fxp
-from stuckat.fixedpoint.rounding import OVERFLOWS, ROUNDINGS, requantize
+from stuckat.fixedpoint.rounding import Overflow, Rounding, requantize
 
 FXPMATH = {"floor": "floor", "half_up": "nearest_posinf", "half_even": "around"}
-modes = {"rounding": st.sampled_from(ROUNDINGS), "overflow": st.sampled_from(OVERFLOWS)}
+modes = {"rounding": st.sampled_from(Rounding.names()), "overflow": st.sampled_from(Overflow.names())}
 
 
 @settings(max_examples=500)

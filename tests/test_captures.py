@@ -29,7 +29,7 @@ def network_of(outputs, decision):
         Layer(rng.normal(size=(5, 4)), np.ones(5), "relu"),
         Layer(rng.normal(size=(outputs, 5)), np.zeros(outputs)),
     ]
-    layers[1] = Layer(layers[1].weights, -np.median(Network(layers).last_accumulators(X), axis=0))
+    layers[1] = Layer(layers[1].weights, -np.median(predict(Network(layers), X).accumulators, axis=0))
     return quantize(Network(layers, decision), X, bits=12).network
 
 

@@ -22,6 +22,7 @@ from stuckat import (
     study_replication,
 )
 from stuckat.faults.kinds import KINDS
+from stuckat.networks.network import Decision
 from stuckat.redundancy.groups import NEVER, groups_needed
 
 FLOAT_KINDS = [kind for kind in KINDS if kind not in ("stuck-bit", "sign-bit")]
@@ -123,7 +124,7 @@ def test_the_one_pass_curve_equals_explicit_replication(make, seed):
 
 
 def test_groups_for_faults_far_past_any_integer():
-    needs = groups_needed("sign", np.array([[1.0, 1.0]]), np.array([[1e38, -1e38]]))
+    needs = groups_needed(Decision.SIGN, np.array([[1.0, 1.0]]), np.array([[1e38, -1e38]]))
     assert needs[0, 0] == 1 and 10**18 < needs[0, 1] < NEVER
 
 

@@ -17,8 +17,8 @@ import pytest
 
 import stuckat
 from stuckat import Checkpoint, Execution, Layer, Network, load_network, run_campaign, save_network
-from stuckat.campaign.fast import EngineJob
 from stuckat.stopping import Stopped, new_flag, watching
+from stuckat.targets.engine import EngineJob
 
 #: Compiles one small kernel through the engine's cache, from a package whose __pycache__ may be unusable.
 KERNEL = """

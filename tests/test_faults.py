@@ -20,6 +20,7 @@ from stuckat import (
     predict,
 )
 from stuckat.faults.kinds import KINDS
+from stuckat.faults.names import resolve
 
 WHOLE = Format(8, 0)
 
@@ -99,7 +100,7 @@ def test_a_list_names_each_fault_once(kind, seed):
     faults = list(FaultList(design, kind))
     names = [str(fault) for fault in faults]
     assert len(set(names)) == len(FaultList(design, kind))
-    assert design.resolve(names) == tuple(faults)
+    assert resolve(design, names) == tuple(faults)
 
 
 def test_half_of_all_stuck_bits_are_inactive():

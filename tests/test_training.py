@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stuckat import Dataset, load_data, predict, train
-from stuckat.networks.activations import SQUASHES
+from stuckat.fixedpoint.activations import SQUASHES
 from stuckat.networks.file import network_hash
 from stuckat.training.gradients import Perceptron
 

@@ -1,5 +1,5 @@
 // The board's end of the host link: SLIP frames with a CRC-32, one reply to each good request.
-// docs/fpga.md gives the protocol. Python twin: stuckat.board.link.
+// docs/fpga.md gives the protocol. Python twin: stuckat.link.frames.
 //
 // A pattern goes straight into the network as it arrives, so the link needs no buffer. A bad frame
 // therefore resets the network, which also disarms its faults. Every reply counts the commands since
@@ -85,6 +85,15 @@ module stuckat_link #(
     assign beat_ready = replying && advance && section == BODY && op == RUN && word_ends;
     assign in_data    = cfg_command[IN_BITS-1:0];
 
+    wire is_write;
+
+    /* verilator lint_off PINCONNECTEMPTY */
+    stuckat_command fields (
+        .valid(cfg_valid), .command(cfg_command), .copy(8'd0), .any_write(is_write), .write(), .arm(), .negate(),
+        .disarm(), .slot(), .layer(), .lane(), .row(), .clear(), .data()
+    );
+    /* verilator lint_on PINCONNECTEMPTY */
+
     integer n;
     always @(posedge clk) begin
         net_rst   <= rst || (frame_ends && (is_good ? op == RESET : !is_empty));
@@ -95,7 +104,7 @@ module stuckat_link #(
         else if (cfg_valid) commands <= commands + 16'd1;
 
         if (rst) tag <= TAG;
-        else if (cfg_valid && cfg_command[199:196] == 4'd1) tag <= 32'd0;  // a write: the weights have no name
+        else if (cfg_valid && is_write) tag <= 32'd0;  // the weights no longer have a name
         else if (frame_ends && is_good && op == SET_TAG) tag <= cfg_command[31:0];
 
         // An END from the host also abandons a reply, so a network that hangs cannot lock the link.

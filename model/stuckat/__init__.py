@@ -1,7 +1,7 @@
 """Stuck-at fault injection for fixed-point MLPs. docs/python.md describes this interface."""
 
-from stuckat.board.simulated import simulated_board
-from stuckat.board.synthesis import Synthesis, synthesize
+from stuckat.bringup.diagnosis import Comparison, Diagnosis, compare, diagnose
+from stuckat.bringup.export import export
 from stuckat.campaign.breakdown import breakdown, by_site, worst_faults
 from stuckat.campaign.checkpoint import Checkpoint
 from stuckat.campaign.cosim import Cosim, cosim
@@ -11,26 +11,26 @@ from stuckat.campaign.results import Campaign
 from stuckat.campaign.run import run_campaign
 from stuckat.campaign.saving import save_campaign
 from stuckat.campaign.schedule import Execution
+from stuckat.design.design import Design
 from stuckat.errors import CheckError, InputError, MissingToolError, StuckatError
-from stuckat.faults.design import Design
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.names import Fault
 from stuckat.fixedpoint.formats import Format
 from stuckat.fixedpoint.fxp import to_fxp
-from stuckat.networks.activations import Table
+from stuckat.fixedpoint.stages import Table
+from stuckat.fpga.synthesis import Synthesis, synthesize
+from stuckat.link.simulated import simulated_board
 from stuckat.networks.dataset import Dataset
 from stuckat.networks.file import save_network
 from stuckat.networks.fixed import FixedLayer, FixedNetwork
 from stuckat.networks.network import Layer, Network, Scaling
 from stuckat.networks.preprocessing import with_interface
-from stuckat.networks.quantize import Quantized, quantize
+from stuckat.quantizing.quantize import Quantized, quantize
 from stuckat.readers.capture import load_capture, save_capture
 from stuckat.readers.load import load_data, load_network
 from stuckat.readers.roles import TableOptions
 from stuckat.redundancy.flatten import flatten
 from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
-from stuckat.studies.bringup.diagnosis import Comparison, Diagnosis, compare, diagnose
-from stuckat.studies.bringup.export import export
 from stuckat.studies.demo import Demo, demo
 from stuckat.studies.harden import Hardening, harden
 from stuckat.studies.held_out import trained_tolerance
@@ -38,6 +38,7 @@ from stuckat.studies.papers.phatak_koren import reproduce_phatak_koren
 from stuckat.studies.papers.singh import reproduce_singh
 from stuckat.studies.precision import Precision, study_precision
 from stuckat.studies.replication import Replication, study_replication
+from stuckat.targets.base import Target
 from stuckat.targets.board import Board
 from stuckat.targets.icarus import Icarus
 from stuckat.targets.verilator import Verilator
@@ -80,6 +81,7 @@ __all__ = [
     "Synthesis",
     "Table",
     "TableOptions",
+    "Target",
     "Trained",
     "Verilator",
     "breakdown",

@@ -7,10 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.campaign.fast import EngineJob
 from stuckat.campaign.results import Campaign
-from stuckat.faults.lists import Block, FaultList, as_array
-from stuckat.faults.names import Effect, Fault
+from stuckat.design.effects import Effect
+from stuckat.design.sites import site_named
+from stuckat.faults.lists import Block, FaultList
+from stuckat.faults.names import Fault
+from stuckat.faults.sources import as_array
+from stuckat.targets.engine import EngineJob
 
 
 @dataclass(frozen=True)
@@ -79,13 +82,13 @@ def breakdown(campaign: Campaign, *keys: str) -> dict[tuple[int | str, ...], Sha
 def by_site(campaign: Campaign, layer: int, part: str = "weight") -> Array:
     """The worst fault's wrong decisions (for regression, MSE) at each `[unit, input]`; NaN where none was tried."""
     harm = campaign.columns["wrong" if campaign.decisions else "mse"]
-    worst = np.full(campaign.design.stored(layer, part).shape, np.nan)
+    worst = np.full(site_named(part).shape(campaign.design, layer), np.nan)
     for block, span in campaign.fault_list.split(campaign.indices):
         if (block.layer, block.part) == (layer, part):
             if campaign.sample:
                 np.fmax.at(worst.reshape(-1), block.locate(as_array(campaign.indices[span]))[1], harm[span])
             else:
-                worst.reshape(-1)[:] = harm[span].reshape(-1, worst.size, block.per_site).max(axis=(0, 2))
+                worst.reshape(-1)[:] = harm[span].reshape(-1, worst.size, block.per_place).max(axis=(0, 2))
     return worst
 
 

@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 
 from stuckat.cache import fetch, keep
-from stuckat.campaign.tally import Mismatch, Tally
 from stuckat.errors import InputError
-from stuckat.faults.compare import Difference
 from stuckat.files import PathLike
+from stuckat.golden.compare import Difference
+from stuckat.targets.tally import Mismatch, Tally
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from stuckat.campaign.fingerprint import fingerprint
-from stuckat.campaign.tally import Tally
 from stuckat.errors import CheckError, InputError, MissingToolError, progress
-from stuckat.faults.lists import Indices
+from stuckat.faults.sources import Indices
+from stuckat.targets.tally import Tally
 
 Work = Callable[[Indices], Tally]
 DEFAULT_WAIT = 20.0

@@ -7,17 +7,20 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.campaign.schedule import Execution, run_chunks
-from stuckat.campaign.tally import Mismatch, Tally, TargetJob, tally_sets
+from stuckat.design.design import Design
+from stuckat.design.sites import WEIGHT, RegisterSite
 from stuckat.errors import InputError
-from stuckat.faults.design import Design
-from stuckat.faults.lists import Block, FaultList, Filter, Indices
-from stuckat.faults.names import Fault
+from stuckat.faults.lists import Block, FaultList, Filter
+from stuckat.faults.names import Fault, resolve
+from stuckat.faults.sources import GivenSets, Indices
+from stuckat.golden.model import forward
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.fixed import require_fixed
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
-from stuckat.targets.base import Target
+from stuckat.targets.base import Target, TargetJob
 from stuckat.targets.registry import as_rtl_target
+from stuckat.targets.tally import Mismatch, Tally
 
 BUDGET_SECONDS = 60.0  # nominal, on one core
 MIN_FAULTS = 16
@@ -68,8 +71,8 @@ def _groups(faults: FaultList) -> Iterator[tuple[Block, Array]]:
     """What a pick must cover: each layer's weights and biases, their sign bits apart from the rest."""
     for block in faults.blocks:
         layer = require_fixed(faults.design.network, "co-simulation").layers[block.layer]
-        top = (layer.weight_format if block.part == "weight" else layer.bias_format).bits - 1
-        is_sign = np.array([effect.bit == top for effect in block.effects[: block.per_site]])
+        top = block.site.format(layer).bits - 1 if isinstance(block.site, RegisterSite) else -1
+        is_sign = np.array([effect.bit == top for effect in block.effects[: block.per_place]])
         yield from ((block, np.flatnonzero(kept)) for kept in (is_sign, ~is_sign) if kept.any())
 
 
@@ -78,13 +81,15 @@ def pick_covering(
 ) -> Array:
     """Take from each group in turn, active faults first, and of those the ones whose input is not always 0."""
     network = faults.design.network
-    excited = np.count_nonzero(np.hstack([x, network.forward(x).hidden]), axis=0) > 0
+    excited = np.count_nonzero(np.hstack([x, forward(network, x).hidden]), axis=0) > 0
     candidates = []
     for block, effects in _groups(faults):
-        size = block.size // block.per_site * len(effects)
+        size = block.size // block.per_place * len(effects)
         row, which = np.divmod(rng.choice(size, min(size, max(4 * count, 4096)), replace=False), len(effects))
-        indices = block.start + row * block.per_site + effects[which]
-        quiet = ~excited[network.sources(block.layer)][row % block.per_unit] & (block.part == "weight")
+        indices = block.start + row * block.per_place + effects[which]
+        quiet = np.zeros(len(row), np.bool_)
+        if block.site is WEIGHT:
+            quiet = ~excited[network.sources(block.layer)][row % block.shape[1]]
         inactive = ~block.changes(indices).active
         order = np.lexsort((quiet, inactive))
         candidates.append(np.stack([indices[order], np.arange(len(order)), inactive[order]]))
@@ -127,7 +132,7 @@ def cosim(
     if sample is not None and sample < 1:
         raise InputError(f"a sample has at least 1 fault; got {sample}")
     fault_list, rng = FaultList(design, kind, keep), np.random.default_rng(seed)
-    named = None if faults is None else design.resolve(faults)
+    named = None if faults is None else resolve(design, faults)
     x = network.encode(as_dataset(data).x)
     rows = _rows(patterns, len(x))
     target.prepare(design)
@@ -148,13 +153,13 @@ def cosim(
             raise InputError(f"no {fault_list.kind} fault of this network is active; give a sample size")
 
     if indices is None:
-        # The fault-free run is last, so that a waveform begins with the named faults.
-        direct = tally_sets(design, target, x[rows], [named, ()] if named else [()], None, False)
+        # One start of the simulator, with the fault-free run last, so that a waveform begins with the named faults.
+        given = GivenSets(design, [named, ()] if named else [()])
+        direct = TargetJob(given, target, x[rows])(range(len(given)))
         tally = Tally({name: column[:-1] for name, column in direct.columns.items()})
     else:
-        job = TargetJob(fault_list, target, x[rows])
-        direct = job.fault_free()
-        tally = run_chunks(job, indices, execution)
+        job = target.job(fault_list, x[rows])
+        direct, tally = job.fault_free(), run_chunks(job, indices, execution)
     if mismatch := direct.mismatch or tally.mismatch:
         in_data = replace(mismatch.difference, pattern=int(rows[mismatch.difference.pattern]))
         mismatch = replace(mismatch, difference=in_data)

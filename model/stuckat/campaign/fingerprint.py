@@ -8,31 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-from stuckat.faults.lists import FaultList
-from stuckat.rtl.sources import module_files
-from stuckat.targets.simulator import Simulator
-
 
 @cache
 def _own_code() -> bytes:
+    """All of the package but its Verilog library, which the simulators' own identities cover."""
     package = Path(__file__).parents[1]
-    paths = (
-        path
-        for pattern in ("*/*.py", "*/templates/*", "*/harness/*")
-        for path in sorted(package.glob(pattern))
-    )
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).digest()
+    paths = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".j2", ".v", ".cpp"))
+    return hashlib.sha256(
+        b"".join(p.read_bytes() for p in paths if package / "hdl" not in p.parents)
+    ).digest()
 
 
 def _pieces(value: object) -> Iterator[bytes]:
     if isinstance(value, np.ndarray):
         yield f"{value.dtype}{value.shape}".encode() + value.tobytes()
-    elif isinstance(value, FaultList):
-        yield from _pieces((value.design, value.kind, [sorted(kept) for kept in vars(value.keep).values()]))
-    elif isinstance(value, Simulator):
-        yield from _pieces(
-            (type(value).__name__, value.lanes, [path.read_text() for path in module_files(value.hdl)])
-        )
+    elif hasattr(value, "identity"):
+        yield from _pieces((type(value).__name__, value.identity))
     elif is_dataclass(value):
         yield from _pieces([type(value).__name__, *(getattr(value, field.name) for field in fields(value))])
     elif isinstance(value, list | tuple):

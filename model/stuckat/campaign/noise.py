@@ -6,16 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.campaign.tally import score
+from stuckat.choices import check_choice
+from stuckat.design.design import Design
+from stuckat.design.sites import NODE, REGISTERS, Signal
 from stuckat.errors import InputError
-from stuckat.faults.design import Design
-from stuckat.faults.golden import combine_copies, run_design
 from stuckat.fixedpoint.formats import Format
-from stuckat.networks.accuracy import expected_decisions
+from stuckat.golden.model import Trace, combine_copies, forward, run_design
 from stuckat.networks.dataset import Data, as_dataset
-from stuckat.networks.fixed import FixedNetwork
-from stuckat.networks.network import MAX_REAL, Network, Trace, check_choice
+from stuckat.networks.fixed import FixedLayer, FixedNetwork
+from stuckat.networks.network import MAX_REAL, Network
 from stuckat.redundancy.scheme import Redundancy
+from stuckat.scoring.accuracy import expected_decisions
+from stuckat.targets.tally import score
 
 MAX_TRIALS = 1_000_000
 
@@ -24,7 +26,7 @@ MAX_TRIALS = 1_000_000
 class _Source:
     """Adds fresh noise. In fixed point the noisy value is converted to its format like any real value."""
 
-    network: Network
+    design: Design
     sigma: float
     rng: np.random.Generator
 
@@ -32,34 +34,39 @@ class _Source:
         noise = self.rng.normal(0, self.sigma, values.shape)
         return values + noise if format is None else format.raw(format.real(values) + noise)
 
-    def format(self, k: int, name: str) -> Format | None:
-        return getattr(self.network.layers[k], f"{name}_format", None)
-
     def in_weights(self, x: Array, copies: int) -> list[Trace]:
-        def parameters() -> list[tuple[Array, Array]]:
-            layers = enumerate(self.network.layers)
-            return [
-                (self.add(n.weights, self.format(k, "weight")), self.add(n.bias, self.format(k, "bias")))
-                for k, n in layers
-            ]
+        network = self.design.network
 
-        return [self.network.forward(x, parameters()) for _ in range(copies)]
+        def tap(k: int, signal: Signal, values: Array) -> Array:
+            layer = network.layers[k]
+            for site in REGISTERS:
+                if signal is site.signal(self.design, k):
+                    return self.add(values, site.format(layer) if isinstance(layer, FixedLayer) else None)
+            return values
+
+        return [forward(network, x, tap) for _ in range(copies)]
 
     def in_nodes(self, x: Array, copies: int) -> list[Trace]:
-        network = self.network
+        network = self.design.network
 
-        def tap(k: int, values: Array) -> Array:
-            if k < len(network.layers) - 1 or not isinstance(network, FixedNetwork):
-                return self.add(values, self.format(k, "output"))
+        def tap(k: int, signal: Signal, values: Array) -> Array:
+            if signal is not NODE.signal(self.design, k):
+                return values
+            if not isinstance(network, FixedNetwork):
+                return self.add(values, None)
+            if signal is Signal.OUTPUTS:
+                return self.add(values, network.layers[k].output_format)
             bound = network.accumulator_bound(k)
             noise = np.rint(np.ldexp(self.add(np.zeros(values.shape), None), network.accumulator_frac(k)))
             return np.asarray(np.clip(values + np.clip(noise, -bound, bound).astype(np.int64), -bound, bound))
 
-        return [network.forward(x, tap=tap) for _ in range(copies)]
+        return [forward(network, x, tap) for _ in range(copies)]
 
     def in_inputs(self, x: Array, copies: int) -> list[Trace]:
         """All copies see the same noisy inputs."""
-        return [self.network.forward(self.add(x, getattr(self.network, "input_format", None)))] * copies
+        network = self.design.network
+        noisy = self.add(x, network.input_format if isinstance(network, FixedNetwork) else None)
+        return [forward(network, noisy)] * copies
 
 
 NOISES: dict[str, Callable[[_Source, Array, int], list[Trace]]] = {
@@ -100,7 +107,7 @@ def run_noise(
         )
     design, dataset = Design(network, redundancy), as_dataset(data)
     x, expected = network.encode(dataset.x), expected_decisions(network, dataset)
-    healthy, source = run_design(design, x), _Source(network, sigma, np.random.default_rng(seed))
+    healthy, source = run_design(design, x), _Source(design, sigma, np.random.default_rng(seed))
     runs = (combine_copies(design, NOISES[kind](source, x, design.redundancy.copies)) for _ in range(trials))
     rows = [score(design, healthy, run, expected, errors=True) for run in runs]
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from fxpmath import Fxp
 
-from stuckat.faults.design import Design
-from stuckat.faults.golden import Run
-from stuckat.faults.names import Fault
+from stuckat.design.design import Design
+from stuckat.faults.names import Fault, resolve
 from stuckat.fixedpoint.fxp import to_fxp
-from stuckat.networks.accuracy import accuracy, expected_decisions
+from stuckat.golden.model import Run
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.fixed import require_fixed
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
+from stuckat.scoring.accuracy import accuracy, expected_decisions
 from stuckat.targets.base import Target
 from stuckat.targets.registry import as_target
 
@@ -41,7 +41,7 @@ def predict(
 ) -> Prediction:
     """Run every pattern once, with all of `faults` present together."""
     design, dataset, target = Design(network, redundancy, w), as_dataset(data), as_target(on)
-    resolved, x = design.resolve(faults), network.encode(dataset.x)
+    resolved, x = resolve(design, faults), network.encode(dataset.x)
     expected = expected_decisions(network, dataset)
     target.prepare(design)
     (run,) = target.run(design, x, [resolved])

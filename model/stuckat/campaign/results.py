@@ -8,9 +8,10 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.campaign.sampling import Sample
-from stuckat.campaign.tally import Mismatch
-from stuckat.faults.design import Design
-from stuckat.faults.lists import FaultList, Indices
+from stuckat.design.design import Design
+from stuckat.faults.lists import FaultList
+from stuckat.faults.sources import Indices
+from stuckat.targets.tally import Mismatch
 
 OUTCOMES = ("inactive", "harmless", "critical", "changed")
 

@@ -5,19 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stuckat.campaign.fast import EngineJob
 from stuckat.campaign.results import Campaign
 from stuckat.campaign.sampling import Sample, draw_faults, draw_links
-from stuckat.campaign.schedule import Execution, Job, run_chunks
-from stuckat.campaign.tally import TargetJob
+from stuckat.campaign.schedule import Execution, run_chunks
+from stuckat.design.design import Design
 from stuckat.errors import InputError
-from stuckat.faults.design import Design
 from stuckat.faults.lists import FaultList, Filter
-from stuckat.networks.accuracy import expected_decisions
 from stuckat.networks.dataset import Data, as_dataset
-from stuckat.networks.network import Network
+from stuckat.networks.network import Decision, Network
 from stuckat.redundancy.scheme import Redundancy
-from stuckat.targets.base import Model, Target
+from stuckat.scoring.accuracy import expected_decisions
+from stuckat.targets.base import Target
 from stuckat.targets.registry import as_target
 
 MAX_FAULTS = 1_000_000_000
@@ -86,13 +84,9 @@ def run_campaign(
     """
     design, dataset, target = Design(network, redundancy, w), as_dataset(data), as_target(on)
     faults, x = FaultList(design, kind, keep), network.encode(dataset.x)
-    expected, errors = expected_decisions(network, dataset), errors or network.decision == "none"
+    expected, errors = expected_decisions(network, dataset), errors or network.decision is Decision.NONE
     target.prepare(design)
-    job: Job = (
-        EngineJob(faults, x, expected, errors)
-        if isinstance(target, Model)
-        else TargetJob(faults, target, x, expected, errors)
-    )
+    job = target.job(faults, x, expected, errors)
     healthy = job.fault_free()
     decisions = len(x) * network.decisions_per_pattern
     options = {

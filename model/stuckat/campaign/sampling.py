@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.design.sites import WEIGHT
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList
 
@@ -122,7 +123,7 @@ def draw_links(faults: FaultList, fraction: float, rng: np.random.Generator) -> 
         raise InputError(f"the link fraction must be above 0 and at most 1; got {fraction}")
     strata = []
     for block in faults.blocks:
-        sites = block.size // block.per_site
-        count = max(1, round(sites * fraction)) if block.part == "weight" else sites
-        strata.append(_draw(block.start, sites, block.per_site, count, rng))
+        sites = block.size // block.per_place
+        count = max(1, round(sites * fraction)) if block.site is WEIGHT else sites
+        strata.append(_draw(block.start, sites, block.per_place, count, rng))
     return Sample(strata)

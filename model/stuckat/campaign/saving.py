@@ -11,7 +11,8 @@ import numpy as np
 
 from stuckat.campaign.results import OUTCOMES, Campaign
 from stuckat.errors import InputError
-from stuckat.faults.lists import as_array
+from stuckat.faults.names import name_pieces
+from stuckat.faults.sources import as_array
 from stuckat.files import PathLike, check_writable, replacing, write_text
 from stuckat.networks.file import network_hash
 
@@ -50,19 +51,20 @@ def _tables(campaign: Campaign) -> Iterator[Any]:
     for block, span in campaign.fault_list.split(campaign.indices):
         for start in range(span.start, span.stop, _BATCH):
             rows = slice(start, min(start + _BATCH, span.stop))
-            copy, site, which = block.locate(as_array(campaign.indices[rows]))
-            unit, input_ = np.divmod(site, block.per_unit)
-            name = ["copy", text(copy), "."] if campaign.design.redundancy.copies > 1 else []
-            name += [f"layer{block.layer}.{block.part}[", text(unit)]
-            name += [",", text(input_)] if block.part == "weight" else []
-            name += ["]", text([str(effect) for effect in block.effects]).take(which)]
+            copy, place, which = block.locate(as_array(campaign.indices[rows]))
+            index, effects = (
+                np.unravel_index(place, block.shape),
+                text([str(e) for e in block.effects]).take(which),
+            )
+            named_copy = text(copy) if campaign.design.redundancy.copies > 1 else None
+            name = name_pieces(named_copy, block.layer, block.part, list(map(text, index)), effects)
             columns = {
                 "fault": pc.binary_join_element_wise(*name, ""),
                 "copy": copy.astype(np.int16),
-                "layer": np.full(len(site), block.layer, np.int16),
-                "part": pa.repeat(block.part, len(site)),
-                "unit": unit.astype(np.int32),
-                "input": pa.array(input_, pa.int32(), mask=np.full(len(site), block.part != "weight")),
+                "layer": np.full(len(place), block.layer, np.int16),
+                "part": pa.repeat(block.part, len(place)),
+                "unit": index[0].astype(np.int32),
+                "input": pa.array(index[1], pa.int32()) if index[1:] else pa.nulls(len(place), pa.int32()),
                 "bit": pa.array([effect.bit for effect in block.effects], pa.int8()).take(which),
                 "outcome": text(OUTCOMES).take(campaign.outcomes(rows)),
                 **{key: column[rows] for key, column in campaign.columns.items() if key != "active"},

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,29 +13,15 @@ from stuckat.arrays import Array
 from stuckat.campaign.checkpoint import Checkpoint
 from stuckat.campaign.cluster import DEFAULT_WAIT, on_cluster
 from stuckat.campaign.fingerprint import fingerprint
-from stuckat.campaign.tally import Mismatch, Tally
 from stuckat.errors import InputError, progress
-from stuckat.faults.lists import Indices
+from stuckat.faults.sources import Indices
 from stuckat.stopping import new_flag, watching
+from stuckat.targets.tally import Job, Mismatch, Tally
 
 _STOP_SECONDS = 0.7
 _Key = TypeVar("_Key")
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-
-
-class Job(Protocol):
-    """Work on any chunk of one fault list: a dataclass of its inputs, whose results do not depend on the cut."""
-
-    @property
-    def chunk_size(self) -> int: ...
-
-    @property
-    def parallel(self) -> bool: ...
-
-    def fault_free(self) -> Tally: ...
-
-    def __call__(self, indices: Indices) -> Tally: ...
 
 
 @dataclass(frozen=True, kw_only=True)

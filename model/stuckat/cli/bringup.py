@@ -1,30 +1,35 @@
 """The commands for an FPGA."""
 
 import signal
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 import numpy as np
 
-from stuckat.board.identity import BOARD_SLOTS
-from stuckat.board.simulated import simulated_board
-from stuckat.board.synthesis import synthesize
+from stuckat.bringup.diagnosis import compare, diagnose
+from stuckat.bringup.export import export
 from stuckat.cli import options, parsing
 from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
 from stuckat.cli.parsing import FOLDER
 from stuckat.errors import progress
 from stuckat.files import replacing
-from stuckat.readers.capture import Holds, load_capture
+from stuckat.fpga.synthesis import synthesize
+from stuckat.link.identity import BOARD_SLOTS
+from stuckat.link.simulated import simulated_board
+from stuckat.networks.network import Network
+from stuckat.readers.capture import Capture, Holds, load_capture
 from stuckat.readers.load import load_data, load_network
 from stuckat.readers.roles import TableOptions
 from stuckat.readers.words import Radix
+from stuckat.redundancy.scheme import Redundancy
 from stuckat.report.bringup import comparison_report, diagnosis_report, export_report, synthesis_report
 from stuckat.rtl.layout import DEFAULT_LANES, DEFAULT_SLOTS
-from stuckat.studies.bringup.diagnosis import compare, diagnose
-from stuckat.studies.bringup.export import export
+
+Loader = Callable[[Network], Capture]
 
 
 def _hardware(lanes: int, slots: int) -> parsing.Decorator:
@@ -52,13 +57,34 @@ def _hardware(lanes: int, slots: int) -> parsing.Decorator:
 @options.seed
 @options.output
 def export_command(
-    net: str, data: str | None, table: TableOptions, folder: Path, output: Output, **settings: Any
+    net: str,
+    data: str | None,
+    table: TableOptions,
+    folder: Path,
+    redundancy: Redundancy | None,
+    lanes: int,
+    slots: int,
+    vectors: int | None,
+    compact: bool,
+    seed: int,
+    output: Output,
 ) -> int:
     """Write the Verilog, memory images, vectors and a self-checking bench, as a folder that stands alone."""
     if not data:
         parsing.refuse_given("without DATA", *vars(table))
     network = load_network(net)
-    result = export(network, folder, load_data(data, network, table) if data else None, **settings)
+    patterns = load_data(data, network, table) if data else None
+    result = export(
+        network,
+        folder,
+        patterns,
+        redundancy=redundancy,
+        lanes=lanes,
+        slots=slots,
+        vectors=vectors,
+        compact=compact,
+        seed=seed,
+    )
     return output.emit(export_report(result, folder))
 
 
@@ -71,10 +97,22 @@ def export_command(
 @_hardware(1, BOARD_SLOTS)
 @options.seed
 @options.output
-def synth_command(net: str, destination: Path | None, output: Output, **settings: Any) -> int:
+def synth_command(
+    net: str,
+    board: str,
+    destination: Path | None,
+    redundancy: Redundancy | None,
+    lanes: int,
+    slots: int,
+    seed: int,
+    output: Output,
+) -> int:
     """Build a bitstream with Yosys, nextpnr and icepack."""
     bitstream = destination or Path(f"{Path(net).name.removesuffix('.json')}.bin")
-    return output.emit(synthesis_report(synthesize(load_network(net), bitstream, **settings), bitstream))
+    result = synthesize(
+        load_network(net), bitstream, board=board, redundancy=redundancy, lanes=lanes, slots=slots, seed=seed
+    )
+    return output.emit(synthesis_report(result, bitstream))
 
 
 @click.command("board", cls=parsing.Command)
@@ -87,16 +125,31 @@ def synth_command(net: str, destination: Path | None, output: Output, **settings
     metavar="PORT",
     help="The TCP port on 127.0.0.1; 0 takes a free one.",
 )
-def board_command(net: str, **settings: Any) -> int:
+def board_command(net: str, redundancy: Redundancy | None, lanes: int, slots: int, listen: int) -> int:
     """Run a simulated board until Ctrl-C, and print the URL to give as --port."""
-    with simulated_board(load_network(net), **settings) as url, suppress(KeyboardInterrupt):
+    board = simulated_board(load_network(net), redundancy=redundancy, lanes=lanes, slots=slots, listen=listen)
+    with board as url, suppress(KeyboardInterrupt):
         click.echo(url)
         signal.pause()
     return 0
 
 
-_capture = parsing.together(
-    options.inputs,
+def _capture_loader(
+    capture: str,
+    columns: tuple[str, ...],
+    valid: tuple[str, ...],
+    radix: str | None,
+    holds: str | None,
+    capture_header: int | None,
+) -> Loader:
+    return partial(
+        load_capture, capture, columns=columns, valid=valid, radix=radix, holds=holds, header=capture_header
+    )
+
+
+_reading = parsing.group(
+    "load",
+    _capture_loader,
     click.argument("capture"),
     click.option(
         "--columns",
@@ -124,24 +177,28 @@ _capture = parsing.together(
         metavar="LINE",
         help="The capture's header line, or 0 for none.",
     ),
-    click.option("--partial", is_flag=True, help="The capture covers only the first patterns of DATA."),
+)
+_capture = parsing.together(
+    options.inputs,
+    _reading,
+    click.option(
+        "--partial", "is_partial", is_flag=True, help="The capture covers only the first patterns of DATA."
+    ),
     options.redundancy,
 )
-
-
-def _read(inputs: Inputs, settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings, with the options for reading the capture replaced by the capture."""
-    how = {name: settings.pop(name) for name in ("columns", "valid", "radix", "holds")}
-    how["header"] = settings.pop("capture_header")
-    return settings | {"capture": load_capture(settings["capture"], inputs.network, **how)}
 
 
 @click.command("compare", cls=parsing.Command)
 @_capture
 @options.output
-def compare_command(inputs: Inputs, output: Output, **settings: Any) -> int:
+def compare_command(
+    inputs: Inputs, load: Loader, is_partial: bool, redundancy: Redundancy | None, output: Output
+) -> int:
     """Check a capture of the raw outputs, the accumulators or the decisions against the model."""
-    return output.emit(comparison_report(compare(inputs.network, inputs.data, **_read(inputs, settings))))
+    result = compare(
+        inputs.network, inputs.data, load(inputs.network), redundancy=redundancy, partial=is_partial
+    )
+    return output.emit(comparison_report(result))
 
 
 @click.command("diagnose", cls=parsing.Command)
@@ -154,9 +211,26 @@ def compare_command(inputs: Inputs, output: Output, **settings: Any) -> int:
 )
 @options.seed
 @options.output
-def diagnose_command(inputs: Inputs, suggest: Path | None, output: Output, **settings: Any) -> int:
+def diagnose_command(
+    inputs: Inputs,
+    load: Loader,
+    is_partial: bool,
+    redundancy: Redundancy | None,
+    kind: str | None,
+    suggest: Path | None,
+    seed: int,
+    output: Output,
+) -> int:
     """Find the single faults and the usual mistakes that explain a capture."""
-    result = diagnose(inputs.network, inputs.data, **_read(inputs, settings))
+    result = diagnose(
+        inputs.network,
+        inputs.data,
+        load(inputs.network),
+        kind=kind,
+        redundancy=redundancy,
+        partial=is_partial,
+        seed=seed,
+    )
     if suggest and result.inputs is not None:
         with replacing(suggest) as scratch, scratch.open("wb") as file:
             np.savez(file, x=result.inputs)

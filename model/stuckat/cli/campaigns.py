@@ -1,7 +1,6 @@
 """The commands that run many faults."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -9,17 +8,20 @@ from stuckat.campaign.cosim import cosim
 from stuckat.campaign.noise import NOISES, run_noise
 from stuckat.campaign.run import run_campaign
 from stuckat.campaign.saving import check_results_path, save_campaign
+from stuckat.campaign.schedule import Execution
 from stuckat.cli import options, parsing
 from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
 from stuckat.errors import InputError
+from stuckat.faults.lists import Filter
 from stuckat.redundancy.flatten import flatten
+from stuckat.redundancy.scheme import Redundancy
 from stuckat.report.campaign import campaign_report
 from stuckat.report.cosim import cosim_report
 from stuckat.report.noise import noise_report
 from stuckat.report.replication import replication_report
 from stuckat.studies.replication import study_replication
-from stuckat.targets.base import Golden
+from stuckat.targets.base import Target
 
 
 @click.command("faults", cls=parsing.Command)
@@ -42,36 +44,59 @@ from stuckat.targets.base import Golden
 @options.execution
 @parsing.output_file("Save a row per fault, as .parquet or .csv.", required=False, check=check_results_path)
 @options.output_with_plots
-def faults_command(inputs: Inputs, destination: Path | None, output: Output, **settings: Any) -> int:
+def faults_command(
+    inputs: Inputs,
+    kind: str | None,
+    w: float | None,
+    keep: Filter,
+    redundancy: Redundancy | None,
+    sample: int | None,
+    margin: float | None,
+    link_fraction: float | None,
+    confidence: float,
+    errors: bool,
+    sigma: float,
+    trials: int,
+    seed: int,
+    on: Target,
+    execution: Execution,
+    destination: Path | None,
+    output: Output,
+) -> int:
     """Try every single fault, or a sample, on every pattern."""
-    noise = {name: settings.pop(name) for name in ("sigma", "trials")}
-    if settings["kind"] in NOISES:
-        noise |= {name: settings[name] for name in ("kind", "redundancy", "seed")}
+    network, data = inputs.network, inputs.data
+    if kind in NOISES:
+        sampling = ("sample", "margin", "link_fraction", "confidence")
         parsing.refuse_given(
-            "with noise",
-            "w",
-            "layers",
-            "parts",
-            "bits",
-            "sample",
-            "margin",
-            "link_fraction",
-            "destination",
-            "scheduler",
-            "confidence",
-            "checkpoint",
+            "with noise", "w", *options.FILTERS, *sampling, "destination", "scheduler", "checkpoint"
         )
-        if not isinstance(settings["on"], Golden):
+        if on.is_rtl:
             raise InputError("noise is no permanent fault, so it runs on the model only")
-        return output.emit(noise_report(run_noise(inputs.network, inputs.data, **noise)))
-    parsing.refuse_given("without a kind of noise", *noise)
-    campaign = run_campaign(inputs.network, inputs.data, **settings)
+        noise = run_noise(
+            network, data, kind=kind, sigma=sigma, trials=trials, redundancy=redundancy, seed=seed
+        )
+        return output.emit(noise_report(noise))
+    parsing.refuse_given("without a kind of noise", "sigma", "trials")
+    campaign = run_campaign(
+        network,
+        data,
+        kind=kind,
+        keep=keep,
+        redundancy=redundancy,
+        w=w,
+        sample=sample,
+        margin=margin,
+        link_fraction=link_fraction,
+        confidence=confidence,
+        errors=errors,
+        on=on,
+        seed=seed,
+        execution=execution,
+    )
     if destination:
         save_campaign(campaign, destination)
-    return output.emit(
-        campaign_report(campaign, settings["on"], inputs.source),
-        inputs.overview(campaign.fault_list, campaign=campaign),
-    )
+    report = campaign_report(campaign, on, inputs.source)
+    return output.emit(report, inputs.overview(campaign.fault_list, campaign=campaign))
 
 
 @click.command("cosim", cls=parsing.Command)
@@ -104,13 +129,39 @@ def faults_command(inputs: Inputs, destination: Path | None, output: Output, **s
 @options.execution
 @options.output_with_page
 def cosim_command(
-    inputs: Inputs, faults: tuple[str, ...], patterns: tuple[int, ...], output: Output, **settings: Any
+    inputs: Inputs,
+    kind: str | None,
+    w: float | None,
+    keep: Filter,
+    redundancy: Redundancy | None,
+    sample: int | None,
+    exhaustive: bool,
+    faults: tuple[str, ...],
+    patterns: tuple[int, ...],
+    seed: int,
+    on: Target,
+    execution: Execution,
+    output: Output,
 ) -> int:
     """Check the RTL against the model, fault by fault and value by value."""
     if faults:
-        parsing.refuse_given("with --fault", "kind", "layers", "parts", "bits")
+        parsing.refuse_given("with --fault", "kind", *options.FILTERS)
     named = [name for name in faults if name != "none"] if faults else None
-    result = cosim(inputs.network, inputs.data, faults=named, patterns=patterns or None, **settings)
+    result = cosim(
+        inputs.network,
+        inputs.data,
+        kind=kind,
+        sample=sample,
+        exhaustive=exhaustive,
+        faults=named,
+        patterns=patterns or None,
+        keep=keep,
+        redundancy=redundancy,
+        w=w,
+        on=on,
+        seed=seed,
+        execution=execution,
+    )
     return output.emit(cosim_report(result, inputs.source), inputs.overview(result.fault_list))
 
 
@@ -134,12 +185,30 @@ def cosim_command(
 @options.execution
 @options.output_with_plots
 def redundancy_command(
-    inputs: Inputs, destination: Path | None, flat: bool, output: Output, **settings: Any
+    inputs: Inputs,
+    destination: Path | None,
+    flat: bool,
+    kind: str | None,
+    w: float | None,
+    keep: Filter,
+    max_groups: int,
+    single_output_bias: bool,
+    execution: Execution,
+    output: Output,
 ) -> int:
     """Tolerance against replication, beside TMR, and the least number of groups that is complete."""
     if not destination:
         parsing.refuse_given("without -o", "flat")
-    study = study_replication(inputs.network, inputs.data, **settings)
+    study = study_replication(
+        inputs.network,
+        inputs.data,
+        kind=kind,
+        keep=keep,
+        w=w,
+        max_groups=max_groups,
+        single_output_bias=single_output_bias,
+        execution=execution,
+    )
     status = output.emit(
         replication_report(study, inputs.source), inputs.overview(study.fault_list, replication=study)
     )

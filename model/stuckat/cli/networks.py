@@ -1,7 +1,6 @@
 """The commands that make and run a network."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -10,19 +9,21 @@ from stuckat.cli import options, parsing
 from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
 from stuckat.errors import InputError
+from stuckat.fixedpoint.activations import ACTIVATIONS
 from stuckat.fixedpoint.formats import MAX_BITS, MIN_BITS
-from stuckat.fixedpoint.rounding import OVERFLOWS, ROUNDINGS
-from stuckat.networks.activations import ACTIVATIONS
+from stuckat.fixedpoint.rounding import Overflow, Rounding
 from stuckat.networks.file import save_network
 from stuckat.networks.fixed import require_fixed
-from stuckat.networks.network import CLASS_CODES
+from stuckat.networks.network import ClassCode
 from stuckat.networks.preprocessing import with_interface
-from stuckat.networks.quantize import FormatChoice, quantize
+from stuckat.quantizing.quantize import FormatChoice, quantize
 from stuckat.readers.capture import save_capture
 from stuckat.readers.load import load_data, load_network
 from stuckat.readers.roles import TableOptions
+from stuckat.redundancy.scheme import Redundancy
 from stuckat.report.networks import import_report, prediction_report, quantize_report, training_report
 from stuckat.studies.held_out import trained_tolerance
+from stuckat.targets.base import Target
 from stuckat.training.problem import SCALES, TASKS
 from stuckat.training.train import ALGORITHMS, train
 
@@ -48,7 +49,7 @@ from stuckat.training.train import ALGORITHMS, train
 @click.option("--task", type=click.Choice(TASKS), help="[default: told from the labels]")
 @click.option(
     "--code",
-    type=click.Choice(CLASS_CODES),
+    type=click.Choice(ClassCode.names()),
     help="Make each output a decision of its own, in this class code.",
 )
 @click.option("--fault-aware", is_flag=True, help="Train against the worst single fault.")
@@ -61,17 +62,37 @@ def train_command(
     data: str,
     table: TableOptions,
     hidden: tuple[int, ...],
+    algorithm: str,
+    activation: str | None,
+    scale: str,
+    test: float,
+    task: str | None,
+    code: str | None,
     fault_aware: bool,
     kind: str,
+    epochs: int | None,
+    rate: float | None,
+    seed: int,
     destination: Path,
     output: Output,
-    **settings: Any,
 ) -> int:
     """Train a float network."""
     if not fault_aware:
         parsing.refuse_given("without --fault-aware", "kind")
-    settings["fault_aware"] = kind if fault_aware else None
-    trained = train(load_data(data, options=table), hidden or None, **settings)
+    trained = train(
+        load_data(data, options=table),
+        hidden or None,
+        algorithm=algorithm,
+        activation=activation,
+        scale=scale,
+        test=test,
+        task=task,
+        code=code,
+        fault_aware=kind if fault_aware else None,
+        epochs=epochs,
+        rate=rate,
+        seed=seed,
+    )
     save_network(trained.network, destination)
     return output.emit(training_report(trained, trained_tolerance(trained) if fault_aware else {}))
 
@@ -101,12 +122,29 @@ def _formats(
     help="Set one format: input=Q2.14, layer0.weight=s12/9, or bias=8 for every layer's biases.",
 )
 @click.option("--table-size", type=int, default=256, help="Entries in an activation table.")
-@click.option("--rounding", type=click.Choice(ROUNDINGS), default="half_up")
-@click.option("--overflow", type=click.Choice(OVERFLOWS), default="saturate")
+@click.option("--rounding", type=click.Choice(Rounding.names()), default="half_up")
+@click.option("--overflow", type=click.Choice(Overflow.names()), default="saturate")
 @options.output
-def quantize_command(inputs: Inputs, destination: Path, output: Output, **settings: Any) -> int:
+def quantize_command(
+    inputs: Inputs,
+    bits: int,
+    formats: dict[str, FormatChoice],
+    table_size: int,
+    rounding: str,
+    overflow: str,
+    destination: Path,
+    output: Output,
+) -> int:
     """Make a fixed-point network, with formats fitted to the ranges on DATA."""
-    result = quantize(inputs.network, inputs.data, **settings)
+    result = quantize(
+        inputs.network,
+        inputs.data,
+        bits=bits,
+        formats=formats,
+        table_size=table_size,
+        rounding=rounding,
+        overflow=overflow,
+    )
     save_network(result.network, destination)
     return output.emit(quantize_report(result))
 
@@ -125,11 +163,19 @@ def quantize_command(inputs: Inputs, destination: Path, output: Output, **settin
 @options.target("model")
 @parsing.output_file("Save the raw outputs as a capture: .npy, or else CSV.", required=False)
 @options.output
-def predict_command(inputs: Inputs, destination: Path | None, output: Output, **settings: Any) -> int:
+def predict_command(
+    inputs: Inputs,
+    faults: tuple[str, ...],
+    w: float | None,
+    redundancy: Redundancy | None,
+    on: Target,
+    destination: Path | None,
+    output: Output,
+) -> int:
     """Run the network once on every pattern."""
     if destination:
         require_fixed(inputs.network, "a capture")
-    run = predict(inputs.network, inputs.data, **settings)
+    run = predict(inputs.network, inputs.data, faults=faults, redundancy=redundancy, w=w, on=on)
     if destination:
         save_capture(run.outputs, destination)
     return output.emit(prediction_report(run))

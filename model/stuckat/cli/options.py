@@ -5,13 +5,13 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import click
 
 from stuckat.cache import cache_folder
 from stuckat.campaign.checkpoint import Checkpoint
 from stuckat.campaign.cluster import DEFAULT_WAIT
+from stuckat.campaign.results import Campaign
 from stuckat.campaign.schedule import Execution
 from stuckat.cli.output import Output, progress_bar
 from stuckat.cli.parsing import (
@@ -25,12 +25,13 @@ from stuckat.cli.parsing import (
     refuse_given,
     together,
 )
+from stuckat.design.sites import SITES
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.files import check_folder
 from stuckat.networks.dataset import Dataset
-from stuckat.networks.network import DECISIONS, Network
+from stuckat.networks.network import Decision, Network
 from stuckat.networks.preprocessing import with_interface
 from stuckat.readers.load import load_data, load_network
 from stuckat.readers.roles import TableOptions
@@ -41,6 +42,7 @@ from stuckat.report.overview import with_overview
 from stuckat.report.replay import Source
 from stuckat.rtl.layout import DEFAULT_LANES
 from stuckat.studies.overview import overview
+from stuckat.studies.replication import Replication
 from stuckat.targets.base import Target
 from stuckat.targets.registry import TARGETS
 
@@ -52,11 +54,15 @@ class Inputs:
     source: Source
 
     def overview(
-        self, faults: FaultList, subject: str = "On the model", **known: Any
+        self,
+        faults: FaultList,
+        subject: str = "On the model",
+        campaign: Campaign | None = None,
+        replication: Replication | None = None,
     ) -> Callable[[Report], Report]:
         """What a page adds to a report about these faults."""
         return lambda report: with_overview(
-            report, overview(faults, self.data, **known), self.source, subject
+            report, overview(faults, self.data, campaign, replication), self.source, subject
         )
 
 
@@ -163,7 +169,7 @@ def target(default: str) -> Decorator:
 
 decision = click.option(
     "--decision",
-    type=click.Choice(DECISIONS),
+    type=click.Choice(Decision.names()),
     help="How outputs are read, in place of what NET has or implies.",
 )
 table = group(
@@ -211,6 +217,7 @@ redundancy = group(
         help="Keep the top K bits of each layer's words three times.",
     ),
 )
+FILTERS = ("layers", "parts", "bits")
 keep = group(
     "keep",
     Filter,
@@ -226,7 +233,7 @@ keep = group(
         "--part",
         "parts",
         multiple=True,
-        type=click.Choice(["weight", "bias", "node"]),
+        type=click.Choice(list(SITES)),
         help="Only faults in this part.",
     ),
     click.option(

@@ -2,19 +2,18 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import click
 
+from stuckat.campaign.schedule import Execution
 from stuckat.cli import options, parsing
 from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
 from stuckat.cli.parsing import FOLDER, PATH
+from stuckat.design.design import Design
 from stuckat.errors import progress
-from stuckat.faults.design import Design
 from stuckat.faults.lists import FaultList
 from stuckat.files import check_folder
-from stuckat.fixedpoint.rounding import ROUNDINGS
 from stuckat.networks.file import save_network
 from stuckat.readers.builtin import sonar
 from stuckat.report.demo import demo_report
@@ -29,7 +28,8 @@ from stuckat.studies.demo import demo
 from stuckat.studies.harden import harden
 from stuckat.studies.papers.phatak_koren import reproduce_phatak_koren
 from stuckat.studies.papers.singh import reproduce_singh
-from stuckat.studies.precision import BITS, TABLE_SIZES, study_precision
+from stuckat.studies.precision import BITS, ROUNDINGS, TABLE_SIZES, study_precision
+from stuckat.targets.base import Target
 
 
 @click.command("demo", cls=parsing.Command)
@@ -46,10 +46,12 @@ from stuckat.studies.precision import BITS, TABLE_SIZES, study_precision
 @options.target("icarus")
 @options.execution
 @options.output_with_plots
-def demo_command(folder: Path, output: Output, **settings: Any) -> int:
+def demo_command(
+    folder: Path, sample: int, seed: int, on: Target, execution: Execution, output: Output
+) -> int:
     """Train, quantise and co-simulate a Sonar network: plain, replicated and with TMR."""
     check_folder(folder)
-    result = demo(**settings)
+    result = demo(sample=sample, on=on, seed=seed, execution=execution)
     folder.mkdir(parents=True, exist_ok=True)
     save_network(result.trained.network, folder / "sonar-float.json")
     save_network(result.quantized.network, folder / "sonar.json")
@@ -77,7 +79,14 @@ def demo_command(folder: Path, output: Output, **settings: Any) -> int:
 @options.target("verilator")
 @options.output_with_plots
 def reproduce_command(
-    paper: str, folder: Path | None, format: str, quick: bool, seed: int, output: Output, **settings: Any
+    paper: str,
+    folder: Path | None,
+    format: str,
+    quick: bool,
+    data_dir: Path | None,
+    seed: int,
+    on: Target,
+    output: Output,
 ) -> int:
     """Repeat a paper's experiments, and judge each of its claims."""
     folder = folder or Path(f"reproduced-{paper}")
@@ -89,7 +98,7 @@ def reproduce_command(
         )
         report = singh_report(reproduce_singh(quick=quick, seed=seed))
     else:
-        report = phatak_koren_report(reproduce_phatak_koren(quick=quick, seed=seed, **settings))
+        report = phatak_koren_report(reproduce_phatak_koren(quick=quick, data_dir=data_dir, on=on, seed=seed))
     save_folder(report, folder, format)
     progress.info("wrote the figures and tables to %s", folder)
     return output.emit(report)
@@ -123,9 +132,28 @@ def reproduce_command(
 @options.seed
 @options.execution
 @options.output_with_plots
-def precision_command(inputs: Inputs, destination: Path | None, output: Output, **settings: Any) -> int:
+def precision_command(
+    inputs: Inputs,
+    bits: tuple[int, ...],
+    table_sizes: tuple[int, ...],
+    roundings: tuple[str, ...],
+    max_loss: float,
+    seed: int,
+    execution: Execution,
+    destination: Path | None,
+    output: Output,
+) -> int:
     """Study fixed point against float, and find the narrowest formats."""
-    study = study_precision(inputs.network, inputs.data, **settings)
+    study = study_precision(
+        inputs.network,
+        inputs.data,
+        bits=bits,
+        table_sizes=table_sizes,
+        roundings=roundings,
+        max_loss=max_loss,
+        seed=seed,
+        execution=execution,
+    )
     if destination and study.narrowest:
         save_network(study.narrowest.network, destination)
         inputs = replace(inputs, source=Source((str(destination), *inputs.source.arguments[1:])))
@@ -150,11 +178,30 @@ def precision_command(inputs: Inputs, destination: Path | None, output: Output, 
 @options.seed
 @options.execution
 @options.output_with_plots
-def harden_command(inputs: Inputs, destination: Path | None, output: Output, **settings: Any) -> int:
+def harden_command(
+    inputs: Inputs,
+    target: float,
+    kind: str | None,
+    board: str | None,
+    lanes: int,
+    seed: int,
+    execution: Execution,
+    destination: Path | None,
+    output: Output,
+) -> int:
     """Compare the protection schemes, and recommend the cheapest that meets the target."""
-    if not settings["board"]:
+    if not board:
         parsing.refuse_given("without --board", "lanes")
-    study = harden(inputs.network, inputs.data, **settings)
+    study = harden(
+        inputs.network,
+        inputs.data,
+        target=target,
+        kind=kind,
+        board=board,
+        lanes=lanes,
+        seed=seed,
+        execution=execution,
+    )
     if destination and study.recommended:
         parsing.write_network(study.hardened(), destination)
     return output.emit(harden_report(study))

@@ -15,9 +15,10 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.engine.compiling import compiled
 from stuckat.engine.packing import Packed
+from stuckat.networks.network import Decision
 from stuckat.redundancy.groups import COUNTLESS, NEVER
 
-_SIGN, _ARGMAX = 1, 2
+_SIGN, _ARGMAX = Decision.SIGN.number, Decision.ARGMAX.number
 _ROUNDING = 1e-9  # relative: millions of times float64's own error
 _ACC_LIMIT = 2**62 - 1
 _HALVINGS = 12
@@ -67,9 +68,11 @@ def _is_float(value: Any) -> bool:
 @compiled
 def _narrow(layer: Any, acc: Any) -> Any:
     """A float layer's output; or a fixed layer's output or table bin."""
-    a = max(acc, 0) if layer.relu else acc
     if isinstance(acc, float):
-        return layer.middle + layer.half * np.tanh(layer.steepness * a) if layer.half else a
+        if layer.half:
+            return layer.middle + layer.half * np.tanh(layer.steepness * acc)
+        return min(max(acc, layer.least), layer.most)
+    a = min(max(acc, layer.floor), layer.ceiling)
     value, high = (a + layer.nudge + ((a >> layer.right) & layer.even)) >> layer.right, layer.high
     if layer.wrap:
         return (((value << layer.left) + high + 1) & (2 * high + 1)) - high - 1
@@ -136,22 +139,16 @@ def _propagate(net: Packed, s: Scratch, k: int, unit: int, p: int, change: Any) 
 
 
 @compiled
-def _is_safe(net: Packed, s: Scratch, k: int, unit: int, p: int, d: Any) -> bool:
-    """Whether no change of this unit's accumulator between 0 and d can change a decision."""
-    last, own = len(net.layers) - 1, net.layers[k].first + unit
-    change = d
-    if k < last:
-        if not net.layers[k].monotone:
-            return False
-        change = _activate(net, net.layers[k], net.acc[p, own] + d) - net.values[p, own]
-    s.changed[0], s.low[0], s.high[0], count = own, min(change, 0), max(change, 0), 1
-    if change == 0 and not isinstance(d, float):
-        return True
-    low, high = s.acc_low, s.acc_high
-    for n in range(k + 1, last):
+def _spread(net: Packed, s: Scratch, k: int, p: int) -> int:
+    """From the one range in `low` and `high`, bound the change of every later hidden value.
+
+    Returns how many values can change, or 0 if a layer on the way is not monotone.
+    """
+    low, high, count = s.acc_low, s.acc_high, 1
+    for n in range(k + 1, len(net.layers) - 1):
         layer = net.layers[n]
         if not layer.monotone:
-            return False
+            return 0
         low[: layer.units], high[: layer.units] = 0, 0
         for c in range(count):
             if s.changed[c] >= layer.source:
@@ -164,34 +161,70 @@ def _is_safe(net: Packed, s: Scratch, k: int, unit: int, p: int, d: Any) -> bool
         for j in range(layer.units):
             s.changed[count], s.low[count], s.high[count] = layer.first + j, low[j], high[j]
             count += low[j] != high[j]
+    return count
 
-    # `loss` bounds how far each margin can fall. It is a float, since it may pass 64 bits.
-    layer, loss, mass = net.layers[last], s.loss, 0.0
+
+@compiled
+def _bound_hidden_losses(net: Packed, s: Scratch, p: int, count: int) -> float:
+    """Set `loss` to how far the first `count` ranges can lower each margin. Returns their size at the outputs."""
+    layer, mass = net.layers[-1], 0.0
     z, best = net.acc[p, layer.first :], net.decisions[p, 0]
-    loss[: layer.units] = 0
+    s.loss[: layer.units] = 0
     for c in range(count):
-        down, up = float(s.low[c]), float(s.high[c])
+        down, up = float(s.low[c]), float(s.high[c])  # a loss may pass 64 bits
         mass += up - down
-        if k == last:
-            for j in range(layer.units):
-                pull = (
-                    (j == unit) - (best == unit)
-                    if net.decision == _ARGMAX
-                    else (j == unit) * (1 - 2 * (z[j] > 0))
-                )
-                loss[j] += max(pull * down, pull * up)
-        elif s.changed[c] >= layer.source:
+        if s.changed[c] >= layer.source:
             weights = net.weights[_fed_by(layer, s.changed[c])]
             rival = weights[best] if net.decision == _ARGMAX else 0
             for j in range(len(weights)):
                 pull = -weights[j] if net.decision == _SIGN and z[j] > 0 else weights[j] - rival
-                loss[j] += max(pull * down, pull * up)
-    slack = _ROUNDING * (net.scale[p] + mass * (1.0 if k == last else net.gain))
+                s.loss[j] += max(pull * down, pull * up)
+    return mass * net.gain
+
+
+@compiled
+def _bound_output_losses(net: Packed, s: Scratch, p: int, unit: int, d: float) -> float:
+    """Likewise, where an output unit's own accumulator moves by up to d."""
+    layer = net.layers[-1]
+    z, best = net.acc[p, layer.first :], net.decisions[p, 0]
     for j in range(layer.units):
+        pull = int(j == unit)
+        if net.decision == _ARGMAX:
+            pull -= int(best == unit)
+        elif z[j] > 0:
+            pull = -pull
+        s.loss[j] = max(pull * d, 0.0)
+    return abs(d)
+
+
+@compiled
+def _margins_hold(net: Packed, s: Scratch, p: int, mass: float) -> bool:
+    """Whether every margin exceeds its `loss` by more than rounding could take."""
+    z, best = net.acc[p, net.layers[-1].first :], net.decisions[p, 0]
+    slack = _ROUNDING * (net.scale[p] + mass)
+    for j in range(len(z)):
         margin = z[best] - z[j] if net.decision == _ARGMAX else abs(z[j])
-        if (net.decision == _SIGN or j != best) and net.summed * float(margin) - loss[j] <= slack:
+        if (net.decision == _SIGN or j != best) and net.summed * float(margin) - s.loss[j] <= slack:
             return False
     return True
+
+
+@compiled
+def _is_safe(net: Packed, s: Scratch, k: int, unit: int, p: int, d: Any) -> bool:
+    """Whether no change of this unit's accumulator between 0 and d can change a decision."""
+    if k == len(net.layers) - 1:
+        if d == 0 and not isinstance(d, float):
+            return True
+        return _margins_hold(net, s, p, _bound_output_losses(net, s, p, unit, float(d)))
+    if not net.layers[k].monotone:
+        return False
+    own = net.layers[k].first + unit
+    change = _activate(net, net.layers[k], net.acc[p, own] + d) - net.values[p, own]
+    if change == 0 and not isinstance(d, float):
+        return True
+    s.changed[0], s.low[0], s.high[0] = own, min(change, 0), max(change, 0)
+    count = _spread(net, s, k, p)
+    return count > 0 and _margins_hold(net, s, p, _bound_hidden_losses(net, s, p, count))
 
 
 @compiled

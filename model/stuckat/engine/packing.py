@@ -5,26 +5,29 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.fixedpoint.products import exact_product
-from stuckat.fixedpoint.rounding import effective_shift
-from stuckat.networks.activations import SQUASHES
-from stuckat.networks.fixed import FixedNetwork
-from stuckat.networks.network import DECISIONS, Network
+from stuckat.fixedpoint.activations import Clamp, Squash
+from stuckat.fixedpoint.rounding import Overflow, Rounding
+from stuckat.fixedpoint.stages import Lookup, Narrowing, Stage
+from stuckat.golden.model import Trace
+from stuckat.networks.network import Network
 
 #: One record per layer. Values are numbered with the inputs first and then every unit in order.
 LAYER = np.dtype(
     [
-        *((name, np.int64) for name in ("source", "first", "units", "weights", "relu", "monotone")),
-        # Fixed point: the steps of `requantize`, as constants for straight-line code; then the table.
-        *((name, np.int64) for name in ("right", "left", "nudge", "even", "high", "wrap", "table")),
-        # Float: the S-curve, or half = 0 for none.
-        *((name, np.float64) for name in ("middle", "half", "steepness")),
+        *((name, np.int64) for name in ("source", "first", "units", "weights", "monotone")),
+        # Fixed point: the steps of a `Narrowing`, as constants for straight-line code; then the table.
+        *(
+            (name, np.int64)
+            for name in ("floor", "ceiling", "right", "left", "nudge", "even", "high", "wrap", "table")
+        ),
+        # Float: a clamp, or an S-curve where half is not 0.
+        *((name, np.float64) for name in ("least", "most", "middle", "half", "steepness")),
     ]
 )
 
 
 class Reference(NamedTuple):
-    """Values to hold each fault's against: raw outputs, or else combined accumulators."""
+    """The values that each fault's are compared with: raw outputs, or else combined accumulators."""
 
     values: Array
     of_accumulators: bool = False
@@ -47,72 +50,91 @@ class Packed(NamedTuple):
     matches: Array  # per pattern: the fault-free values equal the reference
 
 
-def _run(network: Network, x: Array) -> tuple[Array, Array]:
-    """Like `Network.forward`, in the kernels' layout and faster."""
-    total = network.inputs + network.first_unit[-1]
-    acc, values = np.zeros((len(x), total), x.dtype), np.ones((len(x), total + 1), x.dtype)
-    values[:, : network.inputs] = x
-    for k, layer in enumerate(network.layers):
-        own = slice(network.sources(k).stop, network.sources(k).stop + layer.units)
-        bias = layer.bias << network.bias_shift(k) if isinstance(network, FixedNetwork) else layer.bias
-        acc[:, own] = exact_product(values[:, network.sources(k)], layer.weights) + bias
-        values[:, own] = network.activate(k, acc[:, own])
-    return acc, values
+def _narrowing_fields(stage: Narrowing) -> dict[str, float]:
+    rounds = stage.shift > 0 and stage.rounding is not Rounding.FLOOR
+    to_even = rounds and stage.rounding is Rounding.HALF_EVEN
+    return {
+        "floor": stage.floor,
+        "ceiling": stage.ceiling,
+        "right": max(stage.shift, 0),
+        "left": max(-stage.shift, 0),
+        "even": to_even,
+        "nudge": (1 << (stage.shift - 1)) - to_even if rounds else 0,
+        "high": stage.bounds[1],
+        "wrap": stage.overflow is Overflow.WRAP,
+    }
+
+
+def _stage_fields(stage: Stage, tables: list[int]) -> dict[str, float] | None:
+    """None for a stage that the kernels cannot compute. A table's entries are added to `tables`."""
+    if type(stage) is Narrowing:
+        return _narrowing_fields(stage) | {"monotone": stage.is_monotone}
+    if type(stage) is Lookup:
+        tables += stage.entries.tolist()
+        middle = len(tables) - len(stage.entries) // 2
+        return _narrowing_fields(stage.bins) | {"monotone": stage.is_monotone, "table": middle}
+    if type(stage) is Clamp:
+        return {"least": stage.low, "most": stage.high, "monotone": True}
+    if type(stage) is Squash:
+        is_rising = stage.half * stage.steepness > 0
+        return {
+            "middle": stage.middle,
+            "half": stage.half,
+            "steepness": stage.steepness,
+            "monotone": is_rising,
+        }
+    return None
+
+
+def can_pack(network: Network) -> bool:
+    return all(_stage_fields(stage, []) is not None for stage in network.stages)
 
 
 def _describe(network: Network) -> tuple[Array, Array]:
-    records = np.zeros(len(network.layers), LAYER)
+    records, offset = np.zeros(len(network.layers), LAYER), 0
     tables: list[int] = []
-    offset = 0
-    for k, layer in enumerate(network.layers):
-        sources = network.sources(k)
-        fields: dict[str, float] = {
+    for k, (layer, stage) in enumerate(zip(network.layers, network.stages, strict=True)):
+        sources, fields = network.sources(k), _stage_fields(stage, tables)
+        assert fields is not None
+        place = {
             "source": sources.start,
             "first": sources.stop,
             "units": layer.units,
             "weights": offset,
+            "table": -1,
         }
-        fields |= {"relu": layer.activation == "relu", "monotone": True, "table": -1}
-        offset += layer.weights.size
-        if isinstance(network, FixedNetwork):
-            table, shift = network.layers[k].table, effective_shift(network.output_shift(k))
-            rounding = "floor" if table or shift <= 0 else network.rounding
-            bits = table.index_bits if table else network.layers[k].output_format.bits
-            fields |= {"right": max(shift, 0), "left": max(-shift, 0), "high": (1 << (bits - 1)) - 1}
-            fields["even"] = rounding == "half_even"
-            fields["nudge"] = 0 if rounding == "floor" else (1 << (shift - 1)) - fields["even"]
-            if table:
-                fields["table"] = len(tables) + len(table.values) // 2
-                fields["monotone"] = bool((np.diff(table.values) >= 0).all())
-                tables += table.values.tolist()
-            elif network.overflow == "wrap":
-                fields |= {"wrap": True, "monotone": False}
-        elif curve := SQUASHES.get(layer.activation):
-            fields |= {"middle": curve.middle, "half": curve.half, "steepness": curve.steepness}
-        for name, value in fields.items():
+        for name, value in (place | fields).items():
             records[name][k] = value
+        offset += layer.weights.size
     return records, np.array(tables, np.int64)
 
 
 def pack(
-    network: Network, x: Array, expected: Array | None, summed: int, reference: Reference | None
+    network: Network,
+    x: Array,
+    healthy: Trace,
+    expected: Array | None,
+    summed: int,
+    reference: Reference | None,
 ) -> Packed:
-    last = network.layers[-1]
-    acc, values = _run(network, x)
+    last, last_acc = network.layers[-1], healthy.accumulators[:, -network.outputs :]
+    outputs = network.activate(network.last, last_acc)
+    values = np.hstack([x, healthy.hidden, outputs, np.ones((len(x), 1), x.dtype)])
     records, tables = _describe(network)
-    last_acc = acc[:, -last.units :]
-    terms = np.maximum(np.abs(values[:, network.sources(len(records) - 1)]), 1.0) @ np.abs(last.weights).max(
+    terms = np.maximum(np.abs(values[:, network.sources(network.last)]), 1.0) @ np.abs(last.weights).max(
         axis=0
     )
     wanted, of_accumulators = reference or Reference(last_acc[:0])
-    own = summed * last_acc if of_accumulators else values[:, -1 - last.units : -1]
+    own = summed * last_acc if of_accumulators else outputs
+    acc = np.zeros((len(x), values.shape[1] - 1), x.dtype)
+    acc[:, network.inputs :] = healthy.accumulators
     return Packed(
         records,
         np.concatenate([layer.weights.T.reshape(-1) for layer in network.layers]),
         tables,
         acc,
-        values,
-        DECISIONS.index(network.decision),
+        np.ascontiguousarray(values),
+        network.decision.number,
         np.ascontiguousarray(network.decide(last_acc)),
         np.zeros((len(x), 0), np.int64) if expected is None else np.ascontiguousarray(expected, np.int64),
         summed * (terms + np.abs(last_acc).max(axis=1)),

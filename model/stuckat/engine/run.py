@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.design.sites import Shortcut
 from stuckat.engine.kernels import Counts, Scratch, run_nodes, run_unit
 from stuckat.engine.packing import Packed
 from stuckat.faults.lists import Block, Changes
@@ -64,7 +65,7 @@ def count_block(
     network, k, deltas = block.design.network, block.layer, changes.by
     room = deltas.size + _WITNESS_VALUES // network.outputs if witness else 0
     out, scratch = _counts(deltas.shape, errors, max_groups), _scratch(net, room)
-    units, inputs = np.divmod(changes.sites, block.per_unit)
+    units, inputs = np.divmod(changes.places, block.places // block.shape[0])
 
     def hand_over() -> None:
         if witness and (count := scratch.verdict[-1]):
@@ -78,11 +79,11 @@ def count_block(
             raise_if_stopped()
             hand_over()
 
-    if block.part == "node":
+    if block.site.shortcut is Shortcut.UNIT_HELD:
         run(partial(run_nodes, net, scratch, out, k, units, deltas))
     else:
         sources = inputs + network.sources(k).start
-        if block.part == "bias":
+        if block.site.shortcut is Shortcut.BIAS_MOVES:
             sources, peaks = np.full_like(inputs, net.values.shape[1] - 1), np.ones_like(peaks)
             deltas = deltas << network.bias_shift(k) if isinstance(network, FixedNetwork) else deltas
         least, most = deltas.min(axis=1), deltas.max(axis=1)

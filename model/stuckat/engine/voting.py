@@ -19,7 +19,7 @@ class Voter:
         self._outputs = self._activated(self._combined)
 
     def _activated(self, combined: Array) -> Array:
-        return self._network.activate(len(self._network.layers) - 1, self._scheme.mean(combined))
+        return self._network.activate(self._network.last, self._scheme.mean(combined))
 
     def scores(self, patterns: Array, changes: Array, copies: Array | int) -> dict[str, Array]:
         """What each inference adds to the engine's counts, when one of `copies` has its accumulators changed."""

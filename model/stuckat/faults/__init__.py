@@ -1,1 +1,1 @@
-"""Faults: their names, what they do to a register, their lists, and the golden model under them."""
+"""Faults: their names, their kinds, and the sources that yield sets of them."""

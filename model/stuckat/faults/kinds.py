@@ -3,57 +3,60 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from stuckat.faults.design import Design
-from stuckat.faults.names import Effect
+from stuckat.design.design import Design
+from stuckat.design.effects import Effect
+from stuckat.design.sites import WEIGHT, RegisterSite, Site
 from stuckat.networks.fixed import FixedNetwork, require_fixed
 from stuckat.networks.network import Network
 
-#: The effects that every site of (design, layer, part) gets.
-Effects = Callable[[Design, int, str], Sequence[Effect]]
+#: The effects that each place of a site in a layer gets.
+Effects = Callable[[Design, int, Site], Sequence[Effect]]
 
 
 @dataclass(frozen=True)
 class Kind:
     effects: Effects
-    parts: tuple[str, ...] = ("weight", "bias")
-    by_sign: bool = False  # a site gets one effect: the first, or the second where it stores a negative value
+    parts: tuple[str, ...] = ("weight", "bias")  # the names of its sites
+    by_sign: bool = (
+        False  # a register gets one effect: the first, or the second where it stores a negative value
+    )
 
 
-def _values(*values: str) -> Effects:
-    return lambda design, k, part: [Effect(value) for value in values]
+def word_effects(*values: str) -> Effects:
+    return lambda design, k, site: [Effect(value) for value in values]
 
 
-def _stuck_bits(design: Design, k: int, part: str) -> list[Effect]:
+def _stuck_bits(design: Design, k: int, site: Site) -> list[Effect]:
     require_fixed(design.network, "a stuck-bit fault")
-    return [Effect(value, bit) for bit in range(design.registers(k, part).bits) for value in "01"]
+    return [Effect(value, bit) for bit in range(site.bits(design, k)) for value in "01"]
 
 
-def _sign_bit(design: Design, k: int, part: str) -> list[Effect]:
-    layer = require_fixed(design.network, "a sign-bit fault").layers[k]
-    top = (layer.weight_format if part == "weight" else layer.bias_format).bits - 1
+def _sign_bit(design: Design, k: int, site: Site) -> list[Effect]:
+    assert isinstance(site, RegisterSite)
+    top = site.format(require_fixed(design.network, "a sign-bit fault").layers[k]).bits - 1
     return [Effect(value, top) for value in "01"]
 
 
-def _stuck_values(design: Design, k: int, part: str) -> list[Effect]:
-    return [Effect(value) for value in (("0", "+W", "-W") if part == "weight" else ("+W", "-W"))]
+def _stuck_values(design: Design, k: int, site: Site) -> list[Effect]:
+    return [Effect(value) for value in (("0", "+W", "-W") if site is WEIGHT else ("+W", "-W"))]
 
 
-def _bit_flips(design: Design, k: int, part: str) -> list[Effect]:
-    return [Effect("flip", bit) for bit in range(design.registers(k, part).bits)]
+def _bit_flips(design: Design, k: int, site: Site) -> list[Effect]:
+    return [Effect("flip", bit) for bit in range(site.bits(design, k))]
 
 
 KINDS = {
     "stuck-bit": Kind(_stuck_bits),
     "sign-bit": Kind(_sign_bit),
     "stuck-value": Kind(_stuck_values),
-    "zero": Kind(_values("0")),
-    "stuck-max": Kind(_values("+W", "-W"), by_sign=True),
-    "stuck-opposite": Kind(_values("-W", "+W"), by_sign=True),
-    "negate": Kind(_values("neg")),
+    "zero": Kind(word_effects("0")),
+    "stuck-max": Kind(word_effects("+W", "-W"), by_sign=True),
+    "stuck-opposite": Kind(word_effects("-W", "+W"), by_sign=True),
+    "negate": Kind(word_effects("neg")),
     "bit-flip": Kind(_bit_flips),
-    "node-zero": Kind(_values("0"), parts=("node",)),
-    "node-one": Kind(_values("1"), parts=("node",)),
-    "stuck-node": Kind(_values("0", "1"), parts=("node",)),
+    "node-zero": Kind(word_effects("0"), parts=("node",)),
+    "node-one": Kind(word_effects("1"), parts=("node",)),
+    "stuck-node": Kind(word_effects("0", "1"), parts=("node",)),
 }
 
 

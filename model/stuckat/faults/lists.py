@@ -1,23 +1,25 @@
 """The list of all single faults of one kind. It is arithmetic on indices, so it takes no memory."""
 
+import math
 import operator
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import product
 from typing import SupportsIndex
 
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.choices import check_choice
+from stuckat.design.design import Design
+from stuckat.design.effects import Effect
+from stuckat.design.sites import Index, RegisterSite, Site, site_named
 from stuckat.errors import InputError
-from stuckat.faults.design import Design
 from stuckat.faults.kinds import KINDS, default_kind
-from stuckat.faults.names import Effect, Fault
-from stuckat.networks.network import check_choice
-
-#: Places in a fault list, in rising order.
-Indices = range | Array
+from stuckat.faults.names import Fault
+from stuckat.faults.sources import FaultSets, Indices, as_array
 
 
 @dataclass(frozen=True)
@@ -33,76 +35,74 @@ class Filter:
 class Changes:
     """What some faults of a block do. They are the cells `wanted` of the flattened `by`."""
 
-    sites: Array
-    by: Array  # [site, effect]: the change in the value that is read; for a node, its stuck level
+    places: Array  # flat, within one copy
+    by: Array  # [place, effect]: as `Site.changes` gives it
     wanted: slice
-    active: Array  # per fault: it changes the word that leaves the memory; a stuck node always does
+    active: Array  # per fault
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """The faults on one part of one layer, ordered by copy, then site, then effect."""
+    """The faults on one site of one layer, ordered by copy, then place, then effect."""
 
     design: Design
     start: int
     layer: int
-    part: str
+    site: Site
     effects: tuple[Effect, ...]
     by_sign: bool
 
+    @property
+    def part(self) -> str:
+        return self.site.name
+
     @cached_property
-    def stored(self) -> Array:
-        """One copy's sites, flat. Nodes are numbered like the biases."""
-        return self.design.stored(self.layer, self.part).reshape(-1)
+    def shape(self) -> Index:
+        return self.site.shape(self.design, self.layer)
 
     @property
-    def per_site(self) -> int:
+    def places(self) -> int:
+        """In one copy."""
+        return math.prod(self.shape)
+
+    @property
+    def per_place(self) -> int:
         return 1 if self.by_sign else len(self.effects)
 
     @property
-    def per_unit(self) -> int:
-        """Sites per unit."""
-        return self.design.network.layers[self.layer].fan_in if self.part == "weight" else 1
-
-    @property
     def size(self) -> int:
-        return self.design.redundancy.copies * self.stored.size * self.per_site
+        return self.design.redundancy.copies * self.places * self.per_place
 
     @property
     def stop(self) -> int:
         return self.start + self.size
 
     def locate(self, indices: Array) -> tuple[Array, Array, Array]:
-        """The copy, site and place in `effects` of faults in this block."""
-        row, effect = np.divmod(indices - self.start, self.per_site)
-        copy, site = np.divmod(row, self.stored.size)
-        return copy, site, (self.stored[site] < 0).astype(np.int64) if self.by_sign else effect
-
-    def _change(self, stored: Array, effect: Effect) -> tuple[Array, Array]:
-        if self.part == "node":
-            level = self.design.node_level(self.layer, effect)
-            return np.full_like(stored, level), np.ones(len(stored), np.bool_)
-        registers = self.design.registers(self.layer, self.part)
-        words = registers.words(stored, [effect])
-        return registers.value(words) - stored, words != registers.words(stored)
+        """The copy, flat place and place in `effects` of faults in this block."""
+        row, effect = np.divmod(indices - self.start, self.per_place)
+        copy, place = np.divmod(row, self.places)
+        if self.by_sign:
+            assert isinstance(self.site, RegisterSite)
+            effect = (self.site.stored(self.design, self.layer).reshape(-1)[place] < 0).astype(np.int64)
+        return copy, place, effect
 
     def changes(self, indices: Indices) -> Changes:
+        of_places = partial(self.site.changes, self.design, self.layer)
         if isinstance(indices, range) and not self.by_sign:
-            first, skipped = divmod(indices.start - self.start, self.per_site)
-            sites = np.arange(first, first - (-(skipped + len(indices)) // self.per_site)) % self.stored.size
-            stored, wanted = self.stored[sites], slice(skipped, skipped + len(indices))
-            by, active = zip(*(self._change(stored, effect) for effect in self.effects), strict=True)
-            return Changes(sites, np.array(by).T.copy(), wanted, np.array(active).T.reshape(-1)[wanted])
-        _, sites, which = self.locate(as_array(indices))
-        by_each, active_each = np.empty_like(self.stored, shape=len(sites)), np.empty(len(sites), np.bool_)
-        for place, effect in enumerate(self.effects):
-            own = which == place
-            by_each[own], active_each[own] = self._change(self.stored[sites[own]], effect)
-        return Changes(sites, by_each[:, None], slice(None), active_each)
+            first, skipped = divmod(indices.start - self.start, self.per_place)
+            places = np.arange(first, first - (-(skipped + len(indices)) // self.per_place)) % self.places
+            (by, active), wanted = of_places(places, self.effects), slice(skipped, skipped + len(indices))
+            return Changes(places, np.ascontiguousarray(by), wanted, active.reshape(-1)[wanted])
+        _, places, which = self.locate(as_array(indices))
+        by = np.empty((len(places), 1), self.design.network.layers[self.layer].weights.dtype)
+        active = np.empty(by.shape, np.bool_)
+        for n, effect in enumerate(self.effects):
+            by[which == n], active[which == n] = of_places(places[which == n], [effect])
+        return Changes(places, by, slice(None), active[:, 0])
 
 
 class FaultList:
-    """Every single fault of a kind in a design: by layer, then weights before biases."""
+    """Every single fault of a kind in a design: by layer, then weights before biases. It is a `FaultSource`."""
 
     def __init__(self, design: Design, kind: str | None = None, keep: Filter | None = None) -> None:
         self.design = design
@@ -111,13 +111,14 @@ class FaultList:
         check_choice("fault kind", self.kind, KINDS)
         spec, layers = KINDS[self.kind], range(len(design.network.layers))
         self.blocks: list[Block] = []
-        for k in layers:
-            for part in spec.parts:
+        sites, parts = list(map(site_named, spec.parts)), list(map(site_named, keep.parts))
+        for k, site in product(layers, sites):
+            if k in (keep.layers or layers) and site in (parts or sites) and 0 not in site.shape(design, k):
                 effects = tuple(
-                    e for e in spec.effects(design, k, part) if not keep.bits or e.bit in keep.bits
+                    e for e in spec.effects(design, k, site) if not keep.bits or e.bit in keep.bits
                 )
-                if effects and k in (keep.layers or layers) and part in (keep.parts or spec.parts):
-                    self.blocks.append(Block(design, len(self), k, part, effects, spec.by_sign))
+                if effects:
+                    self.blocks.append(Block(design, len(self), k, site, effects, spec.by_sign))
         found: dict[str, tuple[Collection[object], set[object]]] = {
             "layer": (keep.layers, {block.layer for block in self.blocks}),
             "part": (keep.parts, {block.part for block in self.blocks}),
@@ -127,6 +128,15 @@ class FaultList:
             f"{what} {v}" for what, (asked, there) in found.items() for v in asked if v not in there
         ]:
             raise InputError(f"the filter finds no {self.kind} fault for {', '.join(missing)}")
+        if not self.blocks:
+            raise InputError(
+                f"this network has no {' or '.join(site.plural for site in sites)}, and so no {self.kind} fault"
+            )
+
+    @property
+    def identity(self) -> object:
+        """What a fingerprint covers."""
+        return self.design, self.kind, [sorted(kept) for kept in vars(self.keep).values()]
 
     def __len__(self) -> int:
         return self.blocks[-1].stop if self.blocks else 0
@@ -136,16 +146,15 @@ class FaultList:
         if not 0 <= index < len(self):
             raise IndexError(index)
         block = self.blocks[bisect_right(self.blocks, index, key=lambda block: block.start) - 1]
-        copy, site, effect = (int(value) for value in block.locate(np.asarray(index)))
-        unit, input_ = divmod(site, block.per_unit)
+        copy, flat, effect = (int(value) for value in block.locate(np.asarray(index)))
+        unit, *inputs = map(int, np.unravel_index(flat, block.shape))
+        named_copy = copy if self.design.redundancy.copies > 1 else None
         return Fault(
-            block.layer,
-            block.part,
-            unit,
-            input_ if block.part == "weight" else None,
-            block.effects[effect],
-            copy if self.design.redundancy.copies > 1 else None,
+            block.layer, block.part, unit, inputs[0] if inputs else None, block.effects[effect], named_copy
         )
+
+    def sets(self, indices: Indices) -> FaultSets:
+        return [[self[index]] for index in indices]
 
     def __iter__(self) -> Iterator[Fault]:
         return (self[index] for index in range(len(self)))
@@ -159,7 +168,3 @@ class FaultList:
 
     def active(self, indices: Indices) -> Array:
         return np.concatenate([block.changes(indices[span]).active for block, span in self.split(indices)])
-
-
-def as_array(indices: Indices) -> Array:
-    return np.arange(indices.start, indices.stop) if isinstance(indices, range) else indices

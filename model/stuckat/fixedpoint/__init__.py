@@ -1,1 +1,1 @@
-"""Two's-complement formats and the rounding between them."""
+"""Formats, rounding, activations, and the output stage that combines them."""

@@ -1,4 +1,4 @@
-"""A faster route to the golden model's integer matrix product."""
+"""The integer matrix product."""
 
 import numpy as np
 

@@ -3,10 +3,20 @@
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.choices import Mode
 
-ROUNDINGS = ("floor", "half_up", "half_even")
-OVERFLOWS = ("saturate", "wrap")
 MAX_ACCUMULATOR_BITS = 63
+
+
+class Rounding(Mode):
+    FLOOR = "floor"
+    HALF_UP = "half_up"
+    HALF_EVEN = "half_even"
+
+
+class Overflow(Mode):
+    SATURATE = "saturate"
+    WRAP = "wrap"
 
 
 def effective_shift(shift: int) -> int:
@@ -20,24 +30,24 @@ def signed(word: Array, bits: int) -> Array:
     return ((word & (2 * sign - 1)) ^ sign) - sign
 
 
-def shift_right(value: Array, shift: int, rounding: str) -> Array:
+def shift_right(value: Array, shift: int, rounding: Rounding) -> Array:
     """Divide by 2**shift (shift >= 0) and round."""
     quotient = value >> shift
-    if shift == 0 or rounding == "floor":
+    if shift == 0 or rounding == Rounding.FLOOR:
         return quotient
     half = 1 << (shift - 1)
     remainder = value & (2 * half - 1)
-    if rounding == "half_up":
+    if rounding == Rounding.HALF_UP:
         return quotient + (remainder >= half)
     return np.where(remainder == half, quotient + (quotient & 1), quotient + (remainder > half))
 
 
-def requantize(value: Array, shift: int, bits: int, rounding: str, overflow: str) -> Array:
+def requantize(value: Array, shift: int, bits: int, rounding: Rounding, overflow: Overflow) -> Array:
     """Scale by 2**-shift, round, and fit the result into `bits` signed bits."""
     shift = effective_shift(shift)
     left = max(-shift, 0)
     rounded = shift_right(value, max(shift, 0), rounding)
-    if overflow == "wrap":
+    if overflow == Overflow.WRAP:
         return signed(signed(rounded, bits) << left, bits)
     low, high = -(1 << (bits - 1)), (1 << (bits - 1)) - 1
     # The inner clip only keeps the left shift inside 64 bits.

@@ -12,9 +12,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from stuckat.errors import InputError, validation_problem
 from stuckat.files import PathLike, write_text
 from stuckat.fixedpoint.formats import Format
-from stuckat.networks.activations import Table
+from stuckat.fixedpoint.rounding import Overflow
+from stuckat.fixedpoint.stages import Table
 from stuckat.networks.fixed import FixedLayer, FixedNetwork
-from stuckat.networks.network import Layer, Network, Scaling
+from stuckat.networks.network import ClassCode, Decision, Layer, Network, Scaling
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1 << 30
@@ -111,9 +112,11 @@ def network_from_dict(document: object) -> Network:
         "redundancy": entry.redundancy.model_dump(exclude_defaults=True),
     }
     if entry.input_format is None:
-        return Network(layers, entry.decision, **about)
+        return Network(layers, Decision.parse(entry.decision), **about)
     about.update(input_format=Format.parse(entry.input_format), rounding=entry.rounding)
-    return FixedNetwork(layers, entry.decision, overflow=entry.overflow, **about)
+    return FixedNetwork(
+        layers, Decision.parse(entry.decision), overflow=Overflow.parse(entry.overflow), **about
+    )
 
 
 def _layer_to_dict(layer: Layer) -> dict[str, Any]:
@@ -133,7 +136,7 @@ def network_to_dict(network: Network) -> dict[str, Any]:
         document |= {"rounding": network.rounding, "overflow": network.overflow}
     if network.labels is not None:
         document["labels"] = list(network.labels)
-    if network.class_code != "one-hot":
+    if network.class_code is not ClassCode.ONE_HOT:
         document["class_code"] = network.class_code
     if network.features is not None:
         document["features"] = list(network.features)

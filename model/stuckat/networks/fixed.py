@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +11,10 @@ from numpy.typing import ArrayLike
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.fixedpoint.formats import Format
-from stuckat.fixedpoint.rounding import MAX_ACCUMULATOR_BITS, OVERFLOWS, ROUNDINGS, requantize
-from stuckat.networks.activations import ACTIVATIONS, SQUASHES, Table
-from stuckat.networks.network import Layer, Network, check_choice
+from stuckat.fixedpoint.products import exact_product
+from stuckat.fixedpoint.rounding import MAX_ACCUMULATOR_BITS, Overflow, Rounding
+from stuckat.fixedpoint.stages import FixedStage, Table, fixed_stage, needs_table
+from stuckat.networks.network import Layer, Network, Reads
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +44,7 @@ class FixedLayer(Layer):
         super().__post_init__()
         object.__setattr__(self, "weights", _checked_raw("weights", self.weights, self.weight_format))
         object.__setattr__(self, "bias", _checked_raw("bias", self.bias, self.bias_format))
-        if (self.activation in SQUASHES) != (self.table is not None):
+        if needs_table(self.curve) != (self.table is not None):
             raise InputError(f"a {self.activation} layer {'has no' if self.table else 'needs a'} table")
         if self.table:
             values = _checked_raw("table values", self.table.values, self.output_format)
@@ -55,16 +57,16 @@ class FixedNetwork(Network):
 
     layers: Sequence[FixedLayer]
     input_format: Format = field(kw_only=True)
-    rounding: str = field(default="half_up", kw_only=True)
-    overflow: str = field(default="saturate", kw_only=True)
+    rounding: Rounding = field(default=Rounding.HALF_UP, kw_only=True)
+    overflow: Overflow = field(default=Overflow.SATURATE, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("rounding", self.rounding, ROUNDINGS)
-        check_choice("overflow", self.overflow, OVERFLOWS)
+        object.__setattr__(self, "rounding", Rounding.parse(self.rounding))
+        object.__setattr__(self, "overflow", Overflow.parse(self.overflow))
         for k, layer in enumerate(self.layers):
             earlier = {self.input_format, *(other.output_format for other in self.layers[:k])}
-            if layer.reads == "all" and len(earlier) > 1:
+            if layer.reads is Reads.ALL and len(earlier) > 1:
                 formats = " and ".join(sorted(map(str, earlier)))
                 raise InputError(f"layer {k} reads all earlier values, which need one format; got {formats}")
             if self.bias_shift(k) < 0:
@@ -83,11 +85,6 @@ class FixedNetwork(Network):
 
     def bias_shift(self, k: int) -> int:
         return self.accumulator_frac(k) - self.layers[k].bias_format.frac
-
-    def output_shift(self, k: int) -> int:
-        """The right shift from layer k's accumulator to its output or, with a table, to its bin."""
-        layer = self.layers[k]
-        return self.accumulator_frac(k) - (layer.table or layer.output_format).frac
 
     def accumulator_bound(self, k: int) -> int:
         """No accumulator of layer k is larger in magnitude, whatever the registers contain."""
@@ -116,16 +113,16 @@ class FixedNetwork(Network):
         return self.input_format.raw(values)
 
     def accumulate(self, k: int, x: Array, weights: Array, bias: Array) -> Array:
-        return np.asarray(x @ weights.T + (bias << self.bias_shift(k)))
+        return np.asarray(exact_product(x, weights) + (bias << self.bias_shift(k)))
 
-    def activate(self, k: int, acc: Array) -> Array:
-        """The twin of hdl/stuckat_activation.v."""
-        layer = self.layers[k]
-        if layer.table:
-            return layer.table.look_up(acc, self.accumulator_frac(k))
-        rectified = ACTIVATIONS[layer.activation](acc)
-        bits = layer.output_format.bits
-        return requantize(rectified, self.output_shift(k), bits, self.rounding, self.overflow)
+    @cached_property
+    def stages(self) -> Sequence[FixedStage]:
+        return [
+            fixed_stage(
+                n.curve, n.table, self.accumulator_frac(k), n.output_format, self.rounding, self.overflow
+            )
+            for k, n in enumerate(self.layers)
+        ]
 
     def real_outputs(self, outputs: Array) -> Array:
         return self.layers[-1].output_format.real(outputs)

@@ -1,6 +1,6 @@
-"""A network's structure and its forward pass in float64. `fixed.py` swaps in the integer arithmetic."""
+"""A network's structure, and its arithmetic in float64. `fixed.py` swaps in the integer arithmetic."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -10,25 +10,34 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stuckat.arrays import Array
+from stuckat.choices import Mode
 from stuckat.errors import InputError
+from stuckat.fixedpoint.activations import Activation, activation_named
 from stuckat.fixedpoint.fxp import reals
-from stuckat.networks.activations import ACTIVATIONS
+from stuckat.fixedpoint.stages import Stage
 
-DECISIONS = ("none", "sign", "argmax")
-CLASS_CODES = ("one-hot", "binary")
 MAX_LAYERS = 1024
 MAX_PARAMETERS = 16_000_000
 MAX_REAL = 1e38  # leaves float64 room for products and sums
 MAX_VALUES = 500_000_000  # patterns x (inputs + units) in one run
 
 Label = str | int | float
-#: Sees (layer index, values) on their way out of a layer, and returns what is passed on.
-Tap = Callable[[int, Array], Array]
 
 
-def check_choice(what: str, value: object, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise InputError(f"unknown {what} {value!r}; choose from {', '.join(choices)}")
+class Decision(Mode):
+    NONE = "none"
+    SIGN = "sign"
+    ARGMAX = "argmax"
+
+
+class Reads(Mode):
+    PREVIOUS = "previous"
+    ALL = "all"
+
+
+class ClassCode(Mode):
+    ONE_HOT = "one-hot"
+    BINARY = "binary"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +47,21 @@ class Layer:
     weights: Array
     bias: Array
     activation: str = "linear"
-    reads: str = "previous"
+    reads: Reads = Reads.PREVIOUS
 
     def __post_init__(self) -> None:
-        check_choice("activation", self.activation, ACTIVATIONS)
-        check_choice("reads", self.reads, ("previous", "all"))
+        activation_named(self.activation)
+        object.__setattr__(self, "reads", Reads.parse(self.reads))
         object.__setattr__(self, "weights", reals(self.weights, "weights"))
         object.__setattr__(self, "bias", reals(self.bias, "bias"))
         if self.weights.ndim != 2 or self.weights.size == 0:
             raise InputError(f"weights must be a matrix [unit, input]; got shape {self.weights.shape}")
         if self.bias.shape != (self.units,):
             raise InputError(f"{self.units} units need {self.units} biases; got shape {self.bias.shape}")
+
+    @property
+    def curve(self) -> Activation:
+        return activation_named(self.activation)
 
     @property
     def units(self) -> int:
@@ -75,30 +88,22 @@ class Scaling:
 
 
 @dataclass(frozen=True, eq=False)
-class Trace:
-    """Everything one copy computes, as [pattern, unit] with the layers side by side."""
-
-    accumulators: Array
-    hidden: Array  # the outputs of all layers but the last
-
-
-@dataclass(frozen=True, eq=False)
 class Network:
     """A float MLP or cascade network, with what is needed to feed it and to read its decisions."""
 
     layers: Sequence[Layer]
-    decision: str = "none"
+    decision: Decision = Decision.NONE
     scaling: Scaling | None = field(default=None, kw_only=True)
     labels: tuple[Label, ...] | None = field(default=None, kw_only=True)
-    class_code: str = field(default="one-hot", kw_only=True)
+    class_code: ClassCode = field(default=ClassCode.ONE_HOT, kw_only=True)
     features: tuple[str, ...] | None = field(default=None, kw_only=True)
     label_column: str | None = field(default=None, kw_only=True)
     #: The fields of the `Redundancy` that applies where none is asked for.
     redundancy: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
 
     def __post_init__(self) -> None:
-        check_choice("decision", self.decision, DECISIONS)
-        check_choice("class code", self.class_code, CLASS_CODES)
+        object.__setattr__(self, "decision", Decision.parse(self.decision))
+        object.__setattr__(self, "class_code", ClassCode.parse(self.class_code))
         if not 1 <= len(self.layers) <= MAX_LAYERS:
             raise InputError(f"a network has 1 to {MAX_LAYERS} layers; got {len(self.layers)}")
         if self.parameters > MAX_PARAMETERS:
@@ -115,7 +120,7 @@ class Network:
             raise InputError(f"{self.inputs} inputs need {self.inputs} different feature names")
         if self.labels is not None:
             count = len(self.labels)
-            fits = count <= self.classes if self.class_code == "binary" else count == self.classes
+            fits = count <= self.classes if self.class_code is ClassCode.BINARY else count == self.classes
             if not fits or len(set(self.labels)) != count:
                 raise InputError(
                     f"the network tells {self.classes} classes apart; got {len(set(self.labels))} labels"
@@ -130,26 +135,31 @@ class Network:
         return self.layers[-1].units
 
     @property
+    def last(self) -> int:
+        """The last layer's number."""
+        return len(self.layers) - 1
+
+    @property
     def parameters(self) -> int:
         return sum(layer.weights.size + layer.units for layer in self.layers)
 
     @property
     def shape(self) -> str:
         """Such as `60-24-1`."""
-        if len(self.layers) > 1 and all(layer.reads == "all" for layer in self.layers[1:]):
+        if len(self.layers) > 1 and all(layer.reads is Reads.ALL for layer in self.layers[1:]):
             return f"{self.inputs}-{self.first_unit[-2]}-{self.outputs} cascade"
         return "-".join(str(n) for n in (self.inputs, *(layer.units for layer in self.layers)))
 
     @property
     def decisions_per_pattern(self) -> int:
-        return {"none": 0, "sign": self.outputs, "argmax": 1}[self.decision]
+        return {Decision.NONE: 0, Decision.SIGN: self.outputs, Decision.ARGMAX: 1}[self.decision]
 
     @property
     def classes(self) -> int:
         """How many classes the decisions can name."""
-        if self.decision == "sign" and (self.outputs == 1 or self.class_code == "binary"):
+        if self.decision is Decision.SIGN and (self.outputs == 1 or self.class_code is ClassCode.BINARY):
             return 1 << self.outputs
-        return 0 if self.decision == "none" else self.outputs
+        return 0 if self.decision is Decision.NONE else self.outputs
 
     @cached_property
     def first_unit(self) -> tuple[int, ...]:
@@ -162,7 +172,7 @@ class Network:
 
     def sources(self, k: int) -> slice:
         """What layer k reads, within the row of all values: the inputs, then each layer's outputs."""
-        from_start = k == 0 or self.layers[k].reads == "all"
+        from_start = k == 0 or self.layers[k].reads is Reads.ALL
         start = 0 if from_start else self.inputs + self.first_unit[k - 1]
         return slice(start, self.inputs + self.first_unit[k])
 
@@ -192,9 +202,14 @@ class Network:
         """Layer k's accumulators, from the parameters as they are read."""
         return np.asarray(x @ weights.T + bias)
 
+    @cached_property
+    def stages(self) -> Sequence[Stage]:
+        """Each layer's output stage."""
+        return [layer.curve for layer in self.layers]
+
     def activate(self, k: int, acc: Array) -> Array:
-        """Layer k's outputs."""
-        return ACTIVATIONS[self.layers[k].activation](acc)
+        """Layer k's outputs. The twin of hdl/stuckat_activation.v."""
+        return self.stages[k](acc)
 
     def real_outputs(self, outputs: Array) -> Array:
         """The real values of the last layer's outputs."""
@@ -202,35 +217,8 @@ class Network:
 
     def decide(self, acc: Array) -> Array:
         """`[pattern, decision]` from the last accumulators. The twin of hdl/stuckat_decide.v."""
-        if self.decision == "sign":
+        if self.decision is Decision.SIGN:
             return (acc > 0).astype(np.int64)
-        if self.decision == "argmax":
+        if self.decision is Decision.ARGMAX:
             return np.asarray(acc.argmax(axis=1)[:, None])
         return np.zeros((len(acc), 0), dtype=np.int64)
-
-    def last_accumulators(self, x: Array) -> Array:
-        """One fault-free copy's, for encoded patterns."""
-        return self.forward(x).accumulators[:, -self.outputs :]
-
-    def classify(self, x: Array) -> Array:
-        """One fault-free copy's decisions, for encoded patterns."""
-        return self.decide(self.last_accumulators(x))
-
-    def forward(
-        self, x: Array, parameters: Sequence[tuple[Array, Array]] | None = None, tap: Tap | None = None
-    ) -> Trace:
-        """Run one copy on encoded patterns. The twin of hdl/stuckat_core.v.
-
-        `parameters` replaces each layer's (weights, bias). `tap` may change what a layer passes on:
-        a hidden layer's outputs, or the last layer's accumulators.
-        """
-        last = len(self.layers) - 1
-        values = np.hstack([x, np.empty((len(x), self.first_unit[last]), x.dtype)])
-        hidden = values[:, self.inputs :]
-        accumulators = np.empty((len(x), self.first_unit[-1]), x.dtype)
-        for k, (weights, bias) in enumerate(parameters or [(n.weights, n.bias) for n in self.layers]):
-            units = self.units_of(k)
-            accumulators[:, units] = acc = self.accumulate(k, values[:, self.sources(k)], weights, bias)
-            passed_on = acc if k == last else self.activate(k, acc)
-            (accumulators if k == last else hidden)[:, units] = tap(k, passed_on) if tap else passed_on
-        return Trace(accumulators, hidden)

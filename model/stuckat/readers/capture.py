@@ -3,16 +3,16 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any
 
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.choices import Mode
 from stuckat.errors import InputError
 from stuckat.files import PathLike, replacing
 from stuckat.networks.fixed import FixedNetwork, require_fixed
-from stuckat.networks.network import Network, check_choice
+from stuckat.networks.network import Decision, Network
 from stuckat.readers.load import reading
 from stuckat.readers.probes import Probes, read_probes
 from stuckat.readers.words import Radix, possible_radixes, word_value
@@ -21,7 +21,7 @@ _FLAG = re.compile(r"(0[xb](?=.)|\d*'[bdh])?[-+]?(?P<digits>[0-9a-f]+?)[bh]?(\.0
 _HANDSHAKE = re.compile(r"(?!.*s_axis).*(valid|ready|vld|rdy)(\[0(:|\.\.)0\])?", re.IGNORECASE)
 
 
-class Holds(StrEnum):
+class Holds(Mode):
     """What a capture is of. Each is the name of an array of a `Run`."""
 
     OUTPUTS = "outputs"
@@ -118,8 +118,8 @@ class _Request:
         if holds is Holds.OUTPUTS:
             return network.layers[-1].output_format.bits
         if holds is Holds.ACCUMULATORS:
-            return network.accumulator_bits(len(network.layers) - 1)
-        return max((network.outputs - 1).bit_length(), 1) if network.decision == "argmax" else 1
+            return network.accumulator_bits(network.last)
+        return max((network.outputs - 1).bit_length(), 1) if network.decision is Decision.ARGMAX else 1
 
     def _as(
         self, holds: Holds, probes: Probes, places: list[int], rows: list[int], options: dict[str, object]
@@ -151,7 +151,7 @@ class _Request:
                 fits = bool((values >> (bits - 1) == values >> 63).all())
                 yield Reading(values.reshape(-1, width), holds, choices, fits, is_named)
             elif values.min() >= 0 and values.max() < (
-                network.outputs if network.decision == "argmax" else 2
+                network.outputs if network.decision is Decision.ARGMAX else 2
             ):
                 yield Reading(values.reshape(-1, width), holds, choices, is_named=is_named)
                 if (
@@ -203,15 +203,12 @@ def load_capture(
     `unsigned`, `hex`, `oct` or `bin`, and the capture `holds` `outputs`, `accumulators` or `decisions`; by default
     the file tells both. `header` is the header's line, or 0 for none.
     """
-    for what, choice, choices in (("radix", radix, list(Radix)), ("content", holds, list(Holds))):
-        if choice is not None:
-            check_choice(what, choice, choices)
     request = _Request(
         require_fixed(network, "a capture"),
         columns,
         [valid] if isinstance(valid, str) else valid or (),
-        Radix(radix) if radix else None,
-        Holds(holds) if holds else None,
+        Radix.parse(radix) if radix else None,
+        Holds.parse(holds) if holds else None,
     )
     with reading(source, "capture") as path:
         splits, errors = read_probes(path, header), []

@@ -66,7 +66,9 @@ def _delimiter(later: list[tuple[int, str]], syntax: Syntax) -> str:
 
 
 def _wrong_width(line: int, cells: int, width: int) -> InputError:
-    return InputError(f"line {line} has {cells} cell{'s' * (cells != 1)}, where the other rows have {width}")
+    return InputError(
+        f"line {line} has {cells} {'cell' if cells == 1 else 'cells'}, where the other rows have {width}"
+    )
 
 
 def _regular(text: str, delimiter: str, length: int) -> str:

@@ -9,7 +9,7 @@ from stuckat.errors import InputError
 from stuckat.files import PathLike, note_input
 from stuckat.networks.dataset import Dataset
 from stuckat.networks.file import read_network_file
-from stuckat.networks.network import Network
+from stuckat.networks.network import Decision, Network
 from stuckat.readers import arrays
 from stuckat.readers.builtin import BUILTIN
 from stuckat.readers.roles import TableOptions
@@ -40,6 +40,7 @@ def reading(source: PathLike, what: str) -> Iterator[Path]:
 
 def load_network(source: PathLike, *, decision: str | None = None) -> Network:
     """Read a network file or an `.onnx` file. `decision` replaces the one that it has or implies."""
+    rule = None if decision is None else Decision.parse(decision)
     with reading(source, "network file") as path:
         if path.suffix.lower() in _FRAMEWORK_FILES:
             raise InputError(
@@ -48,12 +49,12 @@ def load_network(source: PathLike, *, decision: str | None = None) -> Network:
         if path.suffix.lower() == ".onnx":
             from stuckat.readers.onnx.graph import read_onnx  # onnx is slow to import
 
-            return read_onnx(path, decision)
+            return read_onnx(path, rule)
         network = read_network_file(path)
         return (
             network
-            if decision in (None, network.decision)
-            else replace(network, decision=decision, labels=None)
+            if rule is None or rule is network.decision
+            else replace(network, decision=rule, labels=None)
         )
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.errors import InputError
+from stuckat.golden.model import last_accumulators
 from stuckat.networks.labels import class_indices
 from stuckat.networks.network import MAX_REAL, Network
 from stuckat.readers.columns import Columns, Identifier
@@ -210,12 +211,14 @@ class _Chooser:
         x = np.nan_to_num(np.column_stack([columns.values(n)[rows] for n in self.free if n != label]))
         encoded = network.converted(np.clip(network.scaled(x), -MAX_REAL, MAX_REAL))
         if not network.classes:
-            told, y = network.last_accumulators(encoded)[:, 0], np.nan_to_num(columns.values(label)[rows])
+            told, y = last_accumulators(network, encoded)[:, 0], np.nan_to_num(columns.values(label)[rows])
             with np.errstate(all="ignore"):
                 return float(np.nan_to_num(np.corrcoef(told, y)[0, 1]).clip(0) ** 2)
         if not columns.is_like_classes(label):
             return 0.0
-        decided = np.unique(network.classify(encoded), axis=0, return_inverse=True)[1].reshape(-1)
+        decided = np.unique(network.decide(last_accumulators(network, encoded)), axis=0, return_inverse=True)[
+            1
+        ].reshape(-1)
         y = np.unique(columns.all[label].cells[rows], return_inverse=True)[1]
         right, guessed = (
             sum(np.bincount(y[decided == n]).max() for n in np.unique(decided)),

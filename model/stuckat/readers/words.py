@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection
 from decimal import Decimal
-from enum import StrEnum
+
+from stuckat.choices import Mode
 
 
-class Radix(StrEnum):
+class Radix(Mode):
     """`dec` gives values. The others give a word's bits, in two's complement."""
 
     DEC = "dec"

@@ -6,7 +6,7 @@ import numpy as np
 
 from stuckat.errors import InputError
 from stuckat.networks.fixed import FixedNetwork
-from stuckat.networks.network import MAX_PARAMETERS, Layer, Network
+from stuckat.networks.network import MAX_PARAMETERS, Decision, Layer, Network
 
 
 def flatten(network: Network, groups: int) -> Network:
@@ -26,7 +26,7 @@ def flatten(network: Network, groups: int) -> Network:
         raise InputError(f"{groups} groups would be past the limit of {MAX_PARAMETERS:,} parameters")
     layers = []
     for k, layer in enumerate(network.layers):
-        is_last, sources = k == len(network.layers) - 1, network.sources(k)
+        is_last, sources = k == network.last, network.sources(k)
         edges = [
             edge
             for edge in (0, *(network.inputs + n for n in network.first_unit))
@@ -40,7 +40,7 @@ def flatten(network: Network, groups: int) -> Network:
         weights = np.hstack(
             [np.kron(shared if n == sources.start == 0 else wiring, b) for n, b in enumerate(blocks)]
         )
-        scale = 1 / groups if is_last and network.decision == "none" else 1
+        scale = 1 / groups if is_last and network.decision is Decision.NONE else 1
         layers.append(
             Layer(scale * weights, scale * np.kron(shared[:, 0], layer.bias), layer.activation, layer.reads)
         )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.networks.network import Network
+from stuckat.networks.network import Decision, Network
 from stuckat.redundancy.scheme import Redundancy
 
 #: The number of groups for a decision that sits on a tie, where no number is enough.
@@ -22,13 +22,13 @@ def _need(margin: Array, faulty: Array, tie_is_right: Array) -> Array:
     return np.where((faulty > 0) | ((faulty == 0) & tie_is_right), 1, np.where(margin > 0, need, NEVER))
 
 
-def groups_needed(decision: str, healthy: Array, faulty: Array, added: Array | None = None) -> Array:
+def groups_needed(decision: Decision, healthy: Array, faulty: Array, added: Array | None = None) -> Array:
     """For each [pattern, decision], from one copy's last accumulators without and with the fault.
 
     `added` is what each further group adds, if that is not `healthy`.
     """
     both = (healthy if added is None else added, faulty)
-    if decision == "sign":
+    if decision is Decision.SIGN:
         margins = (np.where(healthy > 0, acc, -acc) for acc in both)
         return _need(next(margins), next(margins), healthy <= 0)
     best = healthy.argmax(axis=1)[:, None]

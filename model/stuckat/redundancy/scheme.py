@@ -41,11 +41,15 @@ class Redundancy:
             raise InputError(f"replication takes 1 to {MAX_GROUPS} copies; got {self.copies}")
 
     def __str__(self) -> str:
+        parts = []
         if self.vote:
-            parts = ["TMR" if self.copies == 3 else f"{self.copies}-MR"]
-        else:
-            parts = [f"replicated x{self.copies}"] * (self.copies > 1)
-        parts += ["ECC"] * self.ecc + [f"top {self._tops} bits triplicated"] * bool(self.triplicate)
+            parts.append("TMR" if self.copies == 3 else f"{self.copies}-MR")
+        elif self.copies > 1:
+            parts.append(f"replicated x{self.copies}")
+        if self.ecc:
+            parts.append("ECC")
+        if self.triplicate:
+            parts.append(f"top {self._tops} bits triplicated")
         return " with ".join(parts) or "plain"
 
     @property
@@ -74,11 +78,16 @@ class Redundancy:
     @property
     def options(self) -> list[str]:
         """The command-line options that ask for this scheme."""
+        words = []
         if self.vote:
-            copies = ["--tmr"] if self.copies == 3 else ["--nmr", str(self.copies)]
-        else:
-            copies = ["--replicate", str(self.copies)] * (self.copies > 1)
-        return copies + ["--ecc"] * self.ecc + ["--triplicate", self._tops] * bool(self.triplicate)
+            words += ["--tmr"] if self.copies == 3 else ["--nmr", str(self.copies)]
+        elif self.copies > 1:
+            words += ["--replicate", str(self.copies)]
+        if self.ecc:
+            words.append("--ecc")
+        if self.triplicate:
+            words += ["--triplicate", self._tops]
+        return words
 
     @property
     def summed(self) -> int:

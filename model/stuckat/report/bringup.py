@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from stuckat.board.synthesis import Synthesis
+from stuckat.bringup.diagnosis import Comparison, Diagnosis
+from stuckat.bringup.export import Exported
+from stuckat.fpga.synthesis import Synthesis
 from stuckat.readers.capture import Holds
 from stuckat.report.content import Report, Table, count, percent
-from stuckat.studies.bringup.diagnosis import Comparison, Diagnosis
-from stuckat.studies.bringup.export import Exported
 
 _SHOWN = 20
 
@@ -83,7 +83,8 @@ def diagnosis_report(result: Diagnosis) -> Report:
         "separating_inputs": [] if result.inputs is None else result.inputs.tolist(),
     }
     notes = [f"  {line}" for line in (*result.mistakes, *names[:_SHOWN])]
-    notes += [f"  and {len(names) - _SHOWN:,} more; --json lists them"] * (len(names) > _SHOWN)
+    if len(names) > _SHOWN:
+        notes.append(f"  and {len(names) - _SHOWN:,} more; --json lists them")
     if result.inputs is not None:
         notes.append(
             f"This capture cannot tell the {len(names):,} faults apart. "

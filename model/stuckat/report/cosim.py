@@ -4,12 +4,13 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from stuckat.campaign.cosim import Cosim
-from stuckat.campaign.tally import Mismatch
-from stuckat.faults.design import Design
+from stuckat.design.design import Design
+from stuckat.networks.network import Decision
 from stuckat.report.content import Report, count, percent, without_empty_columns
 from stuckat.report.replay import Source
 from stuckat.report.scope import fault_scope, network_scope
 from stuckat.targets.base import Target
+from stuckat.targets.tally import Mismatch
 
 
 def describe_mismatch(
@@ -31,7 +32,7 @@ def _coverage(result: Cosim) -> list[tuple[object, ...]]:
         visible, wrong, mismatches = (
             int(result.columns[name][span].sum()) for name in ("visible", "wrong", "mismatches")
         )
-        decided = None if block.design.network.decision == "none" else wrong
+        decided = None if block.design.network.decision is Decision.NONE else wrong
         rows.append(
             (block.layer, block.part, span.stop - span.start, block.size, visible, decided, mismatches)
         )
@@ -41,7 +42,7 @@ def _coverage(result: Cosim) -> list[tuple[object, ...]]:
 def cosim_report(result: Cosim, source: Source) -> Report:
     design, listed, patterns = result.fault_list.design, len(result.fault_list), len(result.rows)
     first, notes = describe_mismatch(result.first_mismatch, design, result.target, source)
-    decides = design.network.decision != "none"
+    decides = design.network.decision is not Decision.NONE
     scope, about = network_scope(design) if result.indices is None else fault_scope(result.fault_list)
     tried = f"{count(result.faults, 'fault')} x {count(patterns, 'pattern')}"
     verdict = (

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from stuckat.faults.design import Design
+from stuckat.design.design import Design
 from stuckat.faults.lists import FaultList
 from stuckat.redundancy.scheme import PLAIN
 from stuckat.report.content import (
@@ -48,7 +48,7 @@ def _plot(study: Hardening) -> Plot:
             for option, colour, marker in zip(study.options, COLOURS, MARKERS, strict=False):
                 chosen = option is study.recommended
                 if cost(option) is not None:
-                    name = _label(option) + " (recommended)" * chosen
+                    name = f"{_label(option)} (recommended)" if chosen else _label(option)
                     ax.plot(
                         cost(option),
                         option.critical,

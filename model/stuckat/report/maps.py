@@ -7,6 +7,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.campaign.breakdown import breakdown, by_site
 from stuckat.campaign.results import Campaign
+from stuckat.design.sites import WEIGHT
 from stuckat.report.content import Plot
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def criticality_map(campaign: Campaign) -> list[Plot]:
     """No plot if the campaign has no faults on weights."""
     network = campaign.design.network
     most = "most harmful sampled" if campaign.sample else "worst"
-    layers = [block.layer for block in campaign.fault_list.blocks if block.part == "weight"]
+    layers = [block.layer for block in campaign.fault_list.blocks if block.site is WEIGHT]
 
     def draw(figure: "Figure") -> None:
         panels = {f"layer {k}": by_site(campaign, k) for k in layers}

@@ -8,8 +8,8 @@ import numpy as np
 from stuckat.campaign.predict import Prediction
 from stuckat.campaign.results import Campaign
 from stuckat.networks.fixed import FixedNetwork
-from stuckat.networks.network import Network
-from stuckat.networks.quantize import Quantized, formats_of
+from stuckat.networks.network import Decision, Network
+from stuckat.quantizing.quantize import Quantized, formats_of
 from stuckat.redundancy.codes import CORRECTED, UNCORRECTABLE
 from stuckat.report.content import Report, Table, count, percent
 from stuckat.training.train import Trained
@@ -36,7 +36,7 @@ def training_report(trained: Trained, campaigns: Mapping[str, Campaign]) -> Repo
         "epochs": trained.epochs,
         "converged": trained.converged,
     }
-    regression = network.decision == "none"
+    regression = network.decision is Decision.NONE
     scores = [
         f"{format(data[f'{key}_mse'], '.4g') if regression else percent(data[f'{key}_accuracy'])} "
         f"on {len(rows):,} {name} patterns"
@@ -47,9 +47,9 @@ def training_report(trained: Trained, campaigns: Mapping[str, Campaign]) -> Repo
         f"Trained a {network.shape} {'regression network' if regression else 'classifier'} in "
         f"{count(trained.epochs, 'epoch')}: {'MSE' if regression else 'accuracy'} {' and '.join(scores)}."
     )
-    notes = ["It ran out of epochs before every output was within 5% of its target."] * (
-        trained.converged is False and not campaigns
-    )
+    notes = []
+    if trained.converged is False and not campaigns:
+        notes.append("It ran out of epochs before every output was within 5% of its target.")
     for key, run in campaigns.items():
         data |= {f"{key}_tolerance": run.tolerance, f"{key}_critical": run.critical}
         notes.append(
@@ -70,7 +70,10 @@ def import_report(network: Network) -> Report:
         f"with the decision '{network.decision}'."
     )
     return Report(
-        "Import", verdict, data, notes=["Its input scaling is applied on the host."] * bool(network.scaling)
+        "Import",
+        verdict,
+        data,
+        notes=["Its input scaling is applied on the host."] if network.scaling else [],
     )
 
 
@@ -147,9 +150,13 @@ def prediction_report(run: Prediction) -> Report:
         shown["class"] = [str(network.labels[n]) for n in np.ravel(run.decisions[:SHOWN_PATTERNS])]
     rows = [(n, *cells) for n, cells in enumerate(zip(*shown.values(), strict=True))]
     accuracy = "" if run.accuracy is None else f"; accuracy {percent(run.accuracy, 2)}"
-    notes = [f"The first {SHOWN_PATTERNS} are shown; --json gives them all."] * (patterns > SHOWN_PATTERNS)
-    notes += ["The memories' code corrected a word."] * any(data["corrected"])
-    notes += ["The memories' code flagged a word that it could not correct."] * any(data["uncorrectable"])
+    notes = []
+    if patterns > SHOWN_PATTERNS:
+        notes.append(f"The first {SHOWN_PATTERNS} are shown; --json gives them all.")
+    if any(data["corrected"]):
+        notes.append("The memories' code corrected a word.")
+    if any(data["uncorrectable"]):
+        notes.append("The memories' code flagged a word that it could not correct.")
     table = Table("", ("pattern", *shown), rows)
     return Report(
         "Prediction", f"Ran {count(patterns, 'pattern')}{accuracy}.", data, notes=notes, tables=[table]

@@ -7,7 +7,7 @@ from stuckat.report.content import Report
 from stuckat.report.replay import Source
 from stuckat.report.replication import replication_report
 from stuckat.studies.overview import Overview
-from stuckat.targets.base import Model
+from stuckat.targets.engine import Model
 
 
 def with_overview(

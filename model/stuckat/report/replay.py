@@ -4,9 +4,8 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from stuckat.faults.design import Design
+from stuckat.design.design import Design
 from stuckat.targets.base import Target
-from stuckat.targets.simulator import Simulator
 
 
 @dataclass(frozen=True)
@@ -17,7 +16,9 @@ class Source:
 
     def _command(self, verb: str, design: Design, faults: Iterable[object], options: Iterable[object]) -> str:
         w = () if design.w is None else ("--w", design.w)
-        scheme = design.redundancy.options or ["--replicate", "1"] * bool(design.network.redundancy)
+        scheme = design.redundancy.options
+        if not scheme and design.network.redundancy:  # the network's own was turned off
+            scheme = ["--replicate", "1"]
         named = (word for fault in faults for word in ("--fault", fault))
         words = ("stuckat", verb, *self.arguments, *scheme, *w, *named, *options)
         return shlex.join(map(str, words))
@@ -27,13 +28,5 @@ class Source:
 
     def waveform(self, design: Design, faults: Iterable[object], pattern: int, target: Target) -> str:
         """The co-simulation of one pattern under these faults, on the same simulator where there is one."""
-        options: list[object] = ["--pattern", pattern]
-        if isinstance(target, Simulator):
-            options += [
-                "--on",
-                target.name,
-                "--lanes",
-                target.lanes,
-                *(("--hdl", target.hdl) if target.hdl else ()),
-            ]
-        return self._command("cosim", design, list(faults) or ["none"], [*options, "--waves", "replay.vcd"])
+        options = ["--pattern", pattern, *target.replay_options, "--waves", "replay.vcd"]
+        return self._command("cosim", design, list(faults) or ["none"], options)

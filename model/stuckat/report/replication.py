@@ -59,9 +59,9 @@ def replication_report(study: Replication, source: Source) -> Report:
         notes.append(f"The limit is {study.limiting_fault} on pattern {study.limiting_pattern}{tie}.")
         notes.append(f"Replay it: {source.predict(design, study.limiting_fault)}")
     if study.essential_links:
-        bound = ", so by Phatak and Koren's theorem it takes at least 3 groups" * (
-            kind == "stuck-value" and (least or 3) >= 3
-        )
+        bound = ""
+        if kind == "stuck-value" and (least or 3) >= 3:
+            bound = ", so by Phatak and Koren's theorem it takes at least 3 groups"
         notes.append(
             f"Essential links into the outputs, whose loss changes a decision: {len(study.essential_links):,}{bound}."
         )

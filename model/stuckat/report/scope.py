@@ -3,18 +3,19 @@
 from itertools import groupby
 from typing import Any
 
-from stuckat.faults.design import Design
+from stuckat.design.design import Design
+from stuckat.design.sites import SITES, site_named
 from stuckat.faults.lists import FaultList
 from stuckat.networks.file import network_hash
 from stuckat.networks.fixed import FixedNetwork
-from stuckat.networks.quantize import formats_of
+from stuckat.networks.network import Decision
+from stuckat.quantizing.quantize import formats_of
 
 _RULES = {
-    "argmax": "the decision is the largest last accumulator (argmax)",
-    "sign": "each decision is whether a last accumulator is above zero (sign)",
-    "none": "it makes no decision (regression)",
+    Decision.ARGMAX: "the decision is the largest last accumulator (argmax)",
+    Decision.SIGN: "each decision is whether a last accumulator is above zero (sign)",
+    Decision.NONE: "it makes no decision (regression)",
 }
-_PARTS = {"weight": "weights", "bias": "biases", "node": "units' outputs"}
 _NEVER_FAULTED = ("inputs", "activation tables", "multipliers and adders", "control")
 
 
@@ -47,7 +48,9 @@ def filter_text(faults: FaultList) -> str:
         for one, several, kept in (("layer", "layers", keep.layers), ("bit", "bits", keep.bits))
         if kept
     ]
-    named += [" and ".join(_PARTS[part] for part in dict.fromkeys(keep.parts))] if keep.parts else []
+    named += (
+        [" and ".join(site_named(part).plural for part in dict.fromkeys(keep.parts))] if keep.parts else []
+    )
     return (
         f"{', '.join(named)} only: {len(faults):,} of {len(FaultList(faults.design, faults.kind)):,}"
         if named
@@ -58,8 +61,8 @@ def filter_text(faults: FaultList) -> str:
 def fault_scope(faults: FaultList) -> tuple[list[str], dict[str, Any]]:
     design, filtered = faults.design, filter_text(faults)
     lines, data = network_scope(design)
-    faulted = {block.part for block in faults.blocks}
-    spared = [name for part, name in _PARTS.items() if part not in faulted] + list(_NEVER_FAULTED)
+    faulted = {block.site for block in faults.blocks}
+    spared = [site.plural for site in SITES.values() if site not in faulted] + list(_NEVER_FAULTED)
     if design.redundancy.is_coded:
         spared.append("the code's decoders")
     if design.redundancy.copies > 1:

@@ -1,1 +1,1 @@
-"""From a design to configured Verilog: parameters, memory images and commands."""
+"""From a design to configured Verilog: parameters, memory images, timing, commands, beats and export."""

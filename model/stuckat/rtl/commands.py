@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from enum import IntEnum
+from itertools import product
 
 import numpy as np
 
+from stuckat.design.sites import REGISTERS
 from stuckat.errors import InputError
 from stuckat.faults.names import Fault
-from stuckat.faults.registers import FixedRegisters, Masks
 from stuckat.rtl.layout import Layout
 
 COMMAND_BYTES = 26
 EVERY_COPY = 255
-PARTS = ("weight", "bias", "node")
 _FIELD_BITS = (8, 4, 4, 8, 16, 16, 24, 64, 64)
 
 
@@ -59,28 +59,21 @@ def arm(layout: Layout, faults: Sequence[Fault]) -> list[Command]:
         raise InputError(
             f"these faults need {needed} slots in one saboteur, and the design has {layout.slots}"
         )
-    commands, used = [Command()], Counter[tuple[int, str]]()
+    commands, used = [Command()], Counter[tuple[int, int]]()
     for fault in faults:
-        registers = layout.design.registers(fault.layer, fault.part)
-        assert isinstance(registers, FixedRegisters)
-        if fault.part == "node":
-            masks = Masks(-1, int(layout.design.node_level(fault.layer, fault.effect)))
-        else:
-            masks = registers.masks(fault.effect)
-        copy, op = fault.copy or 0, Op.ARM_NEGATE if masks.negate else Op.ARM
-        row, lane = layout.address(fault.layer, fault.part, fault.index)
-        slot = used[copy, fault.part]
-        used[copy, fault.part] += 1
+        part, row, lane = fault.site.address(layout.geometry, fault.layer, fault.index)
+        masks, copy = fault.site.masks(layout.design, fault.layer, fault.effect), fault.copy or 0
+        op = Op.ARM_NEGATE if masks.negate else Op.ARM
         commands.append(
-            Command(copy, op, PARTS.index(fault.part), slot, fault.layer, lane, row, masks.clear, masks.flip)
+            Command(copy, op, part, used[copy, part], fault.layer, lane, row, masks.clear, masks.flip)
         )
+        used[copy, part] += 1
     return commands
 
 
 def load(layout: Layout) -> Iterator[Command]:
     """The commands that write every weight and bias of every copy."""
-    for k in range(len(layout.network.layers)):
-        for part in ("weight", "bias"):
-            for index, raw in np.ndenumerate(layout.design.stored(k, part)):
-                row, lane = layout.address(k, part, index)
-                yield Command(EVERY_COPY, Op.WRITE, PARTS.index(part), 0, k, lane, row, data=int(raw))
+    for k, site in product(range(len(layout.network.layers)), REGISTERS):
+        for index, raw in np.ndenumerate(site.stored(layout.design, k)):
+            part, row, lane = site.address(layout.geometry, k, index)
+            yield Command(EVERY_COPY, Op.WRITE, part, 0, k, lane, row, data=int(raw))

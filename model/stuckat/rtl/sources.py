@@ -7,7 +7,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from stuckat.errors import InputError
 from stuckat.files import PathLike
 from stuckat.rtl.commands import COMMAND_BYTES
-from stuckat.rtl.layout import Layout, Parameter
+from stuckat.rtl.images import all_images
+from stuckat.rtl.layout import Layout
+from stuckat.rtl.parameters import Parameter, mlp_parameters
 
 _PACKAGE = Path(__file__).parents[1]
 #: Inside the package when it is installed; beside `model` in a checkout.
@@ -16,7 +18,7 @@ HDL = _PACKAGE / "hdl" if (_PACKAGE / "hdl").is_dir() else _PACKAGE.parents[1] /
 
 def verilog_literal(value: Parameter) -> str:
     if isinstance(value, list):
-        return "{" + ", ".join(f"{'-' * (n < 0)}32'd{abs(n)}" for n in reversed(value)) + "}"
+        return "{" + ", ".join(f"32'd{n}" if n >= 0 else f"-32'd{-n}" for n in reversed(value)) + "}"
     return f'"{value}"' if isinstance(value, str) else str(value)
 
 
@@ -65,7 +67,9 @@ def top_ports(layout: Layout) -> list[tuple[str, int, str]]:
 def write_design(layout: Layout, folder: PathLike, hdl: PathLike | None = None) -> list[Path]:
     """Write stuckat_top.v and the memory images into `folder`, and return all the Verilog to compile."""
     top = Path(folder).resolve() / "stuckat_top.v"
-    top.write_text(render("stuckat_top.v", layout=layout, ports=top_ports(layout)))
-    for stem, image in layout.images.items():
+    top.write_text(
+        render("stuckat_top.v", layout=layout, ports=top_ports(layout), parameters=mlp_parameters(layout))
+    )
+    for stem, image in all_images(layout).items():
         top.with_name(f"{stem}.hex").write_text(image.hex_text())
     return [*(path for path in module_files(hdl) if path.name != top.name), top]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from stuckat.campaign.cosim import Cosim, cosim
 from stuckat.campaign.predict import predict
 from stuckat.campaign.schedule import Execution
-from stuckat.networks.quantize import Quantized, quantize
+from stuckat.quantizing.quantize import Quantized, quantize
 from stuckat.readers.builtin import sonar
 from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
 from stuckat.targets.base import Target

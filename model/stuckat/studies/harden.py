@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass, replace
 
-from stuckat.board.description import BoardDescription
-from stuckat.board.synthesis import Synthesis, checked_board, price
 from stuckat.campaign.run import run_campaign
 from stuckat.campaign.schedule import Execution, on_threads, usable_cores
+from stuckat.design.design import Design
 from stuckat.errors import InputError, progress
-from stuckat.faults.design import Design
 from stuckat.files import PathLike
 from stuckat.fixedpoint.rounding import MAX_ACCUMULATOR_BITS
-from stuckat.networks.accuracy import expected_decisions, require_better_than_chance
+from stuckat.fpga.boards import BoardDescription
+from stuckat.fpga.synthesis import Synthesis, checked_board, price
+from stuckat.golden.model import last_accumulators
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.fixed import FixedNetwork, require_fixed
-from stuckat.networks.network import Network
+from stuckat.networks.network import Decision, Network
 from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
 from stuckat.rtl.layout import MAX_COPIES, Layout
+from stuckat.scoring.accuracy import expected_decisions, require_better_than_chance
 from stuckat.studies.replication import study_replication
 from stuckat.studies.selective import choose_top_bits
 
@@ -84,14 +85,16 @@ def harden(
     Labelled data on which the network does no better than chance is refused; give its inputs alone to go on.
     """
     fixed = require_fixed(network, "hardening")
-    if network.decision == "none":
+    if network.decision is Decision.NONE:
         raise InputError("hardening counts wrong decisions, and a regression network makes none")
     if not 0 < target <= 1:
         raise InputError(f"the target is a tolerance above 0 and up to 1, such as 0.9999; got {target}")
     description = None if board is None else checked_board(board)
     dataset = as_dataset(data)
     require_better_than_chance(
-        fixed, fixed.classify(fixed.encode(dataset.x)), expected_decisions(fixed, dataset)
+        fixed,
+        fixed.decide(last_accumulators(fixed, fixed.encode(dataset.x))),
+        expected_decisions(fixed, dataset),
     )
     data = dataset.x
     plain = run_campaign(fixed, data, kind=kind, redundancy=PLAIN, execution=execution)
@@ -132,7 +135,7 @@ def harden(
     enough = next(
         (point.groups for point in study.curve if point.tolerance >= target), study.minimum_groups or 2
     )
-    bound, limit = fixed.accumulator_bound(len(fixed.layers) - 1), 1 << (MAX_ACCUMULATOR_BITS - 1)
+    bound, limit = fixed.accumulator_bound(fixed.last), 1 << (MAX_ACCUMULATOR_BITS - 1)
     buildable = (g for g in sorted({1, 2, enough}) if g <= MAX_COPIES and g * bound < limit)
     options = [*map(replicated, buildable), measured("selective", Redundancy(triplicate=tops))]
     tmr = study.tmr

@@ -2,7 +2,7 @@
 
 from stuckat.campaign.results import Campaign
 from stuckat.campaign.run import run_campaign
-from stuckat.networks.quantize import quantize
+from stuckat.quantizing.quantize import quantize
 from stuckat.training.train import Trained
 
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.fixedpoint.formats import MIN_BITS
-from stuckat.networks.network import Network
-from stuckat.networks.quantize import Calibration, Quantized, format_names, formats_of, shared_names
+from stuckat.networks.network import Decision, Network
+from stuckat.quantizing.quantize import Calibration, Quantized, format_names, formats_of, shared_names
 
 FEWEST_TO_SPLIT = 30  # rows
 _STARTS = (16, 20, 24)
@@ -41,7 +41,7 @@ def loss_measure(rows: Calibration) -> tuple[str, Callable[[Quantized], float]]:
     """Its name, and the loss in percentage points."""
     if rows.expected is not None:
         return "accuracy", lambda q: 100 * ((q.float_accuracy or 0) - (q.accuracy or 0))
-    if rows.network.decision != "none":
+    if rows.network.decision is not Decision.NONE:
         return "agreement with float", lambda q: 100 * (1 - (q.agreement or 0))
     spread = float(rows.outputs.std()) or 1.0
     return "RMS error, relative to the outputs' deviation", lambda q: 100 * q.rms_error / spread
@@ -49,7 +49,7 @@ def loss_measure(rows: Calibration) -> tuple[str, Callable[[Quantized], float]]:
 
 def _margins(network: Network, exact: Array, accumulators: Array) -> Array:
     """How far `accumulators` are from changing each decision that `exact` makes."""
-    if network.decision == "sign":
+    if network.decision is Decision.SIGN:
         return np.where(exact > 0, accumulators, -accumulators).reshape(-1)
     is_best = np.arange(network.outputs) == exact.argmax(axis=1)[:, None]
     return np.asarray(accumulators[is_best] - np.where(is_best, -1e300, accumulators).max(axis=1))
@@ -83,7 +83,9 @@ def _search(
         sorted(format_names(network), key=lambda name: -sizes.get(name, 0)),
     )
     groups = [*([name] for name in by_size if name not in shared), shared]
-    if network.decision != "none":  # no decision depends on the last outputs, so they would shrink to nothing
+    if (
+        network.decision is not Decision.NONE
+    ):  # no decision depends on the last outputs, so they would shrink to nothing
         groups.remove([format_names(network)[-1]])
     start = next((bits for bits in _STARTS if good(convert(bits=bits))), None)
     if start is None:
@@ -111,7 +113,7 @@ def narrowest_formats(
     """Choose on a seeded two thirds of the rows, with the first table size that will do, and judge on the others."""
     order, loss = np.random.default_rng(seed).permutation(len(rows.x)), loss_measure(rows)[1]
     held = len(order) // 3 if len(order) >= FEWEST_TO_SPLIT else 0
-    fit, decides = rows.take(order[held:]), rows.network.decision != "none"
+    fit, decides = rows.take(order[held:]), rows.network.decision is not Decision.NONE
 
     def good(result: Quantized, allowed: float) -> bool:
         return (

@@ -6,6 +6,7 @@ from stuckat.campaign.results import Campaign
 from stuckat.campaign.run import run_campaign
 from stuckat.faults.lists import FaultList
 from stuckat.networks.dataset import Dataset
+from stuckat.networks.network import Decision
 from stuckat.studies.replication import Replication, study_replication
 
 #: Past these sizes, the campaign is a sample. MSE lets the engine skip nothing.
@@ -24,7 +25,7 @@ def overview(
     """Run on the engine whichever of the two is not given."""
     design, network = faults.design, faults.design.network
     if campaign is None:
-        most = _MOST_FOR_REGRESSION if network.decision == "none" else _MOST_FAULTS
+        most = _MOST_FOR_REGRESSION if network.decision is Decision.NONE else _MOST_FAULTS
         sample = _MOST_FOR_REGRESSION if len(faults) > most else None
         campaign = run_campaign(
             network,

@@ -9,21 +9,17 @@ from stuckat.campaign.run import run_campaign
 from stuckat.campaign.schedule import Execution
 from stuckat.errors import InputError
 from stuckat.fixedpoint.formats import Format
-from stuckat.fixedpoint.rounding import ROUNDINGS
-from stuckat.networks.activations import SQUASHES
+from stuckat.fixedpoint.rounding import Rounding
+from stuckat.fixedpoint.stages import needs_table
 from stuckat.networks.dataset import Data, as_dataset
-from stuckat.networks.network import Network
-from stuckat.networks.quantize import (
-    Calibration,
-    FormatChoice,
-    Quantized,
-    formats_of,
-)
+from stuckat.networks.network import Decision, Network
+from stuckat.quantizing.quantize import Calibration, FormatChoice, Quantized, formats_of
 from stuckat.studies.narrowing import Narrowest, loss_measure, narrowest_formats
 from stuckat.studies.rounding_errors import Range, split_error, value_ranges
 
 BITS = (4, 6, 8, 10, 12, 16)
 TABLE_SIZES = (16, 64, 256, 1024)
+ROUNDINGS = tuple(Rounding.names())
 SPARE_BITS = (0, 1, 2, 4)
 _REGRESSION_SAMPLE = 20_000  # MSE lets the engine skip nothing
 
@@ -87,7 +83,7 @@ def study_precision(
     if not max_loss >= 0:
         raise InputError(f"the loss to allow is 0 or more percentage points; got {max_loss}")
     dataset, widths = as_dataset(data), sorted(set(bits))
-    rows, squashed = Calibration.of(network, dataset), [n.activation in SQUASHES for n in network.layers]
+    rows, squashed = Calibration.of(network, dataset), [needs_table(n.curve) for n in network.layers]
     rows.require_better_than_chance()
     size = 256 if 256 in table_sizes else max(table_sizes)
     mode = "half_up" if "half_up" in roundings else roundings[0]
@@ -101,7 +97,7 @@ def study_precision(
             if spare and name.endswith(("weight", "bias"))
         }
         result = convert(bits=width, table_size=table or size, rounding=rounding or mode, formats=formats)
-        if network.decision == "none":
+        if network.decision is Decision.NONE:
             run = run_campaign(
                 result.network, dataset.x, sample=_REGRESSION_SAMPLE, seed=seed, execution=execution
             )

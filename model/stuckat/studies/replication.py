@@ -9,18 +9,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.campaign.fast import EngineJob
 from stuckat.campaign.run import check_list_size
 from stuckat.campaign.schedule import Execution, run_chunks
+from stuckat.design.design import Design
 from stuckat.errors import InputError
-from stuckat.faults.design import Design
-from stuckat.faults.golden import run_design
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.names import Fault
+from stuckat.golden.model import run_design
 from stuckat.networks.dataset import Data, as_dataset
-from stuckat.networks.network import Network
+from stuckat.networks.network import Decision, Network
 from stuckat.redundancy.groups import NEVER, groups_needed
 from stuckat.redundancy.scheme import MAX_GROUPS, PLAIN, TMR, Redundancy
+from stuckat.targets.engine import EngineJob
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class _SingleBiases:
 
 
 def essential_links(design: Design, x: Array) -> list[Fault]:
-    links = FaultList(design, "zero", Filter(layers=[len(design.network.layers) - 1], parts=["weight"]))
+    links = FaultList(design, "zero", Filter(layers=[design.network.last], parts=["weight"]))
     return [
         links[n]
         for n in np.flatnonzero(run_chunks(EngineJob(links, x), range(len(links)), None).columns["wrong"])
@@ -118,7 +118,7 @@ def study_replication(
 
     Each group has its share of the output biases, unless `single_output_bias` puts each in one register.
     """
-    if network.decision == "none":
+    if network.decision is Decision.NONE:
         raise InputError(
             "a regression network makes no decision to protect; compare MSE with faults --replicate G"
         )

@@ -1,22 +1,25 @@
 """Where a fixed network's error comes from, and how its values sit in its formats."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.design.sites import Signal
 from stuckat.fixedpoint.formats import Format
-from stuckat.networks.activations import ACTIVATIONS
+from stuckat.fixedpoint.rounding import Rounding
+from stuckat.fixedpoint.stages import Narrowing
+from stuckat.golden.model import forward
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Network
-from stuckat.networks.quantize import formats_of
+from stuckat.quantizing.quantize import formats_of
 
 SOURCES = ("input", "weight", "table", "activation")
-_ROUND: dict[str, Callable[[Array], Array]] = {
-    "floor": np.floor,
-    "half_up": lambda values: np.floor(values + 0.5),
-    "half_even": np.rint,
+_ROUND: dict[Rounding, Callable[[Array], Array]] = {
+    Rounding.FLOOR: np.floor,
+    Rounding.HALF_UP: lambda values: np.floor(values + 0.5),
+    Rounding.HALF_EVEN: np.rint,
 }
 
 
@@ -31,34 +34,41 @@ class Range:
     largest: float
 
 
-def _snapped(values: Array, format: Format, rounding: str = "half_even") -> Array:
+def _snapped(values: Array, format: Format, rounding: Rounding = Rounding.HALF_EVEN) -> Array:
     return format.real(np.clip(_ROUND[rounding](np.ldexp(values, format.frac)), format.min, format.max))
 
 
-def _layer_outputs(network: Network, fixed: FixedNetwork, x: Array, source: str | None) -> Iterator[Array]:
+def _layer_outputs(network: Network, fixed: FixedNetwork, x: Array, source: str | None) -> list[Array]:
     """In float64, but for the one source of error."""
-    values = _snapped(x, fixed.input_format) if source == "input" else x
-    for k, (layer, twin) in enumerate(zip(network.layers, fixed.layers, strict=True)):
-        weights, bias = layer.weights, layer.bias
-        if source == "weight":
-            weights, bias = twin.weight_format.real(twin.weights), twin.bias_format.real(twin.bias)
-        acc = values[:, network.sources(k)] @ weights.T + bias
-        if source == "table" and twin.table:
-            half = len(twin.table.values) // 2
-            acc = np.ldexp(
-                np.clip(np.floor(np.ldexp(acc, twin.table.frac)), -half, half - 1) + 0.5, -twin.table.frac
-            )
-        outputs = ACTIVATIONS[layer.activation](acc)
-        if source == "activation":
-            outputs = _snapped(outputs, twin.output_format, "half_even" if twin.table else fixed.rounding)
-        values = np.hstack([values, outputs])
-        yield outputs
+
+    def tap(k: int, signal: Signal, values: Array) -> Array:
+        twin, stage = fixed.layers[k], fixed.stages[k]
+        match source, signal:
+            case "weight", Signal.WEIGHTS:
+                return twin.weight_format.real(twin.weights)
+            case "weight", Signal.BIASES:
+                return twin.bias_format.real(twin.bias)
+            case "table", Signal.ACCUMULATORS if twin.table:
+                half, frac = len(twin.table.values) // 2, twin.table.frac
+                return np.asarray(
+                    np.ldexp(np.clip(np.floor(np.ldexp(values, frac)), -half, half - 1) + 0.5, -frac)
+                )
+            case "activation", Signal.OUTPUTS if isinstance(stage, Narrowing):
+                return _snapped(values, twin.output_format, stage.rounding)
+            case "activation", Signal.OUTPUTS:
+                return _snapped(values, twin.output_format)
+        return values
+
+    trace = forward(network, _snapped(x, fixed.input_format) if source == "input" else x, tap)
+    outputs = network.activate(network.last, trace.accumulators[:, -network.outputs :])
+    hidden = (trace.hidden[:, network.units_of(k)] for k in range(network.last))
+    return [*hidden, tap(network.last, Signal.OUTPUTS, outputs)]
 
 
 def split_error(network: Network, fixed: FixedNetwork, x: Array) -> dict[str, float]:
     """The outputs' RMS error with each source alone. Their squares add up roughly to the whole error's."""
     *_, exact = _layer_outputs(network, fixed, x, None)
-    errors = {source: list(_layer_outputs(network, fixed, x, source))[-1] - exact for source in SOURCES}
+    errors = {source: _layer_outputs(network, fixed, x, source)[-1] - exact for source in SOURCES}
     return {source: float(np.sqrt(np.mean(error**2))) for source, error in errors.items()}
 
 

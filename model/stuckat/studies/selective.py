@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stuckat.campaign.breakdown import breakdown
-from stuckat.campaign.fast import EngineJob
 from stuckat.campaign.results import Campaign
 from stuckat.campaign.schedule import run_chunks
+from stuckat.design.sites import REGISTERS, RegisterSite
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.networks.fixed import require_fixed
 from stuckat.redundancy.scheme import MAX_WORD_BITS, Redundancy
+from stuckat.targets.engine import EngineJob
 
 
 def _options(
@@ -20,7 +21,7 @@ def _options(
     Triplicating a bit removes exactly the wrong decisions that `left` has for it. Faults of whole words are run.
     """
     layer = require_fixed(campaign.design.network, "selective protection").layers[k]
-    widths = {"weight": layer.weight_format.bits, "bias": layer.bias_format.bits}
+    widths = {site.name: site.format(layer).bits for site in REGISTERS}
     widest = max(widths.values())
     for top in range(min(widest, (MAX_WORD_BITS - widest) // 2) + 1):
         tops = tuple(top if n == k else 0 for n in range(len(campaign.design.network.layers)))
@@ -35,7 +36,7 @@ def _options(
                 run_chunks(EngineJob(faults, campaign.x), range(len(faults)), None).columns["wrong"].sum()
             )
         yield top, design.stored_bits, len(faults), wrong
-        if wrong == 0 or faults.blocks[0].part == "node":  # more bits would mend nothing
+        if wrong == 0 or not isinstance(faults.blocks[0].site, RegisterSite):  # more bits would mend nothing
             return
 
 

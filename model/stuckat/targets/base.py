@@ -1,40 +1,92 @@
-"""The one interface of the model, the simulators and the board."""
+"""The one interface of the golden model, the engine, the simulators and the board."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar
 
 from stuckat.arrays import Array
-from stuckat.faults.design import Design
-from stuckat.faults.golden import Run, run_copy, run_design
-from stuckat.faults.names import Fault
+from stuckat.design.design import Design
+from stuckat.faults.sources import FaultSets, FaultSource, Indices
+from stuckat.golden.model import Run, run_copy, run_design
 from stuckat.stopping import raise_if_stopped
+from stuckat.targets.tally import Job, Tally, tally_runs
 
-FaultSets = Sequence[Sequence[Fault]]
+_CHUNK_SECONDS = 8.0
+_CHUNK_VALUES = 2_000_000
 
 
-class Target(Protocol):
-    """Holds settings only, so that it can be sent to another thread or machine."""
+class Target(ABC):
+    """Where a design runs. A target is a dataclass of settings, so that it can go to another thread or machine."""
 
     name: ClassVar[str]
-    parallel: ClassVar[bool]  # several runs may go on at once, here or on other machines
+    is_rtl: ClassVar[bool] = True  # so every value that it gives is compared with the golden model's
+    parallel: ClassVar[bool] = True  # several runs may go on at once, here or on other machines
 
+    @abstractmethod
     def prepare(self, design: Design) -> None:
-        """Refuse what cannot run, and do once what every `run` needs."""
+        """Refuse what cannot run."""
 
+    @abstractmethod
     def seconds(self, design: Design) -> float:
         """A nominal time for one inference. It sizes work, so it is computed and never measured."""
 
+    @abstractmethod
     def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
         """Run all the encoded patterns under each set of faults in turn."""
 
+    def job(self, faults: FaultSource, x: Array, expected: Array | None = None, errors: bool = False) -> Job:
+        """The work of a campaign. `expected` are the labelled decisions, and `errors` asks for MSE and MAPE."""
+        return TargetJob(faults, self, x, expected, errors)
+
+    @property
+    def replay_options(self) -> list[object]:
+        """The options with which `cosim` repeats one of its runs with a waveform."""
+        return []
+
+
+@dataclass(frozen=True, eq=False)
+class TargetJob:
+    """A campaign's work on a target, one set of faults at a time."""
+
+    faults: FaultSource
+    target: Target
+    x: Array
+    expected: Array | None = None
+    errors: bool = False
+
+    @property
+    def chunk_size(self) -> int:
+        """Long enough to hide a simulator's start, and short enough to bound memory and lost work."""
+        design = self.faults.design
+        values = design.network.first_unit[-1] * design.redundancy.copies
+        by_time, by_memory = _CHUNK_SECONDS / self.target.seconds(design), _CHUNK_VALUES / values
+        return max(1, min(int(min(by_time, by_memory) / len(self.x)), 4096))
+
+    @property
+    def parallel(self) -> bool:
+        return self.target.parallel
+
+    def _tally(self, fault_sets: FaultSets) -> Tally:
+        design = self.faults.design
+        runs = self.target.run(design, self.x, fault_sets)
+        return tally_runs(
+            design, self.x, fault_sets, runs, self.expected, self.errors, check=self.target.is_rtl
+        )
+
+    def fault_free(self) -> Tally:
+        return self._tally([()])
+
+    def __call__(self, indices: Indices) -> Tally:
+        tally = self._tally(self.faults.sets(indices))
+        return Tally({"active": self.faults.active(indices), **tally.columns}, tally.mismatch, tally.totals)
+
 
 @dataclass(frozen=True)
-class Golden:
+class Golden(Target):
     """The golden model as a target: slow and plain, even in a campaign."""
 
     name: ClassVar[str] = "golden"
-    parallel: ClassVar[bool] = True
+    is_rtl: ClassVar[bool] = False
 
     def prepare(self, design: Design) -> None:
         """Every design runs on the model."""
@@ -48,10 +100,3 @@ class Golden:
             raise_if_stopped()
             runs.append(run_design(design, x, faults, healthy))
         return runs
-
-
-@dataclass(frozen=True)
-class Model(Golden):
-    """The default target: the golden model for single runs, and the fast engine for campaigns."""
-
-    name: ClassVar[str] = "model"

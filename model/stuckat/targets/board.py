@@ -7,21 +7,22 @@ import numpy as np
 import serial
 
 from stuckat.arrays import Array
-from stuckat.board.description import DEFAULT_BAUD
-from stuckat.board.link import Link
-from stuckat.board.session import BoardSession
+from stuckat.design.design import Design
 from stuckat.errors import CheckError, InputError
-from stuckat.faults.design import Design
-from stuckat.faults.golden import Run
+from stuckat.faults.sources import FaultSets
+from stuckat.fpga.boards import DEFAULT_BAUD
+from stuckat.golden.model import Run
+from stuckat.link.frames import Link
+from stuckat.link.session import BoardSession
 from stuckat.rtl.beats import decode
 from stuckat.rtl.layout import Layout
-from stuckat.targets.base import FaultSets
+from stuckat.targets.base import Target
 
 _USB_SECONDS = 0.016  # an FTDI chip's default latency
 
 
 @dataclass(frozen=True, kw_only=True)
-class Board:
+class Board(Target):
     """`port` is a device or a pyserial URL. `timeout` is how long a reply may be overdue, in seconds.
 
     The lanes come from the bitstream. A board shows the output stream only, and no hidden layer.
@@ -58,8 +59,8 @@ class Board:
         try:
             with port:
                 session = BoardSession(Link(port), design, self.baud, self.timeout)
-                beats = [beat for faults in fault_sets for beat in session.run(x, faults)]
+                beats = [session.run(x, faults) for faults in fault_sets]
                 session.disarm()
         except OSError as error:
             raise CheckError(f"the link to the board went dead: {error}") from None
-        return decode(session.layout, len(fault_sets), len(x), np.array(beats), None)
+        return [decode(session.layout, len(x), np.array(each), None) for each in beats]

@@ -1,4 +1,4 @@
-"""The RTL under Icarus and cocotb: four-state, so X and Z are seen."""
+"""A device under Icarus: four-state, so X and Z are seen."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,18 +7,21 @@ from typing import ClassVar
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.design.design import Design
 from stuckat.errors import CheckError
-from stuckat.faults.design import Design
-from stuckat.rtl.beats import BEAT_SIGNALS
 from stuckat.rtl.layout import Layout
-from stuckat.rtl.tools import require
+from stuckat.targets.script import Records, Summary
 from stuckat.targets.simulator import HARNESS, Session, Simulator, simulated_cycles
+from stuckat.tools.icarus import compile_icarus
+from stuckat.tools.process import require, run_tool
 
 
 def _read_records(path: Path, words: int, what: str) -> Array:
     """A line of hexadecimal per record, lowest 64-bit word last. Icarus prints x or z for unknown bits."""
     try:
         records = np.frombuffer(bytes.fromhex(path.read_text()), ">i8").reshape(-1, words)
+    except FileNotFoundError:
+        raise CheckError("the simulator ended without running a test") from None
     except ValueError:
         raise CheckError(f"the RTL drove X or Z on {what}") from None
     return records[:, ::-1].astype(np.int64)
@@ -26,7 +29,7 @@ def _read_records(path: Path, words: int, what: str) -> Array:
 
 @dataclass(frozen=True, kw_only=True)
 class Icarus(Simulator):
-    """The clock and the stimulus loop are Verilog; cocotb wakes once for each set of faults."""
+    """It compiles afresh for every run."""
 
     name: ClassVar[str] = "icarus"
 
@@ -37,21 +40,18 @@ class Icarus(Simulator):
     def seconds(self, design: Design) -> float:
         return simulated_cycles(Layout(design, self.lanes)) * (6e-6 + 1.1e-6 * self.lanes)
 
-    def simulate(self, session: Session) -> tuple[Array, Array]:
-        from stuckat.testbench.launch import run_bench  # cocotb is slow to import
-
-        layout, folder = session.layout, session.folder
-        sizes = {"WORDS": session.patterns * layout.network.inputs, "BEATS": session.beats}
-        run_bench(
-            [*session.sources, HARNESS / "stuckat_harness.v"],
-            "stuckat_harness",
-            "stuckat.testbench.campaign_bench",
-            folder,
-            parameters=layout.port_widths | sizes | {"CYCLE_LIMIT": f"64'd{session.cycle_limit}"},
-            waves=bool(self.waves),
-            timeout=session.timeout,
+    def simulate(self, session: Session) -> Records:
+        folder, widths, sources = (
+            session.folder,
+            session.widths,
+            [*session.sources, HARNESS / "stuckat_bench.v"],
         )
-        return (
-            _read_records(folder / "beats.hex", len(BEAT_SIGNALS), "its output stream"),
-            _read_records(folder / "trace.hex", 2 * layout.copies, "a layer's accumulator or output"),
+        compile_icarus(sources, "stuckat_bench", folder, widths | session.script.sizes, bool(self.waves))
+        run_tool(["vvp", "-n", "sim.vvp"], folder, timeout=session.timeout)
+        return Records(
+            _read_records(folder / "beats.hex", widths["BEAT_BITS"] // 64, "its output stream"),
+            _read_records(
+                folder / "traces.hex", widths["TRACE_BITS"] // 64, "a layer's accumulator or output"
+            ),
+            _read_records(folder / "summaries.hex", len(Summary._fields), "a valid or a ready"),
         )

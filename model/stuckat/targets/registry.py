@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
+from stuckat.choices import check_choice
 from stuckat.errors import InputError
-from stuckat.networks.network import check_choice
-from stuckat.targets.base import Golden, Model, Target
+from stuckat.targets.base import Golden, Target
 from stuckat.targets.board import Board
+from stuckat.targets.engine import Model
 from stuckat.targets.icarus import Icarus
 from stuckat.targets.verilator import Verilator
 
@@ -20,6 +21,6 @@ def as_target(on: str | Target) -> Target:
 
 
 def as_rtl_target(on: str | Target) -> Target:
-    if isinstance(target := as_target(on), Golden):
+    if not (target := as_target(on)).is_rtl:
         raise InputError("this compares the model with the RTL, so its target cannot be the model")
     return target

@@ -1,96 +1,124 @@
-"""What the simulators share: a scratch folder with the design, the stimulus and the fault commands."""
+"""What the simulators share: playing a script on a device, in a scratch folder."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import ClassVar
 
 from stuckat.arrays import Array
-from stuckat.faults.design import Design
-from stuckat.faults.golden import Run
+from stuckat.design.design import Design
+from stuckat.design.sites import WEIGHT
+from stuckat.errors import InputError
+from stuckat.faults.sources import FaultSets, FaultSource
 from stuckat.files import PathLike, check_writable, copy_file, scratch_folder
+from stuckat.golden.model import Run
 from stuckat.rtl import commands
-from stuckat.rtl.beats import decode
-from stuckat.rtl.layout import DEFAULT_LANES, DEFAULT_SLOTS, Image, Layout
-from stuckat.rtl.sources import module_files, write_design
-from stuckat.targets.base import FaultSets
+from stuckat.rtl.layout import DEFAULT_LANES, DEFAULT_SLOTS, Layout
+from stuckat.rtl.sources import module_files
+from stuckat.targets.base import Target
+from stuckat.targets.device import Device, OwnRtl
+from stuckat.targets.script import Played, Records, Script, Traffic
+from stuckat.targets.tally import Job
 
 HARNESS = Path(__file__).parent / "harness"
 
 
 def simulated_cycles(layout: Layout) -> float:
     """The work of one inference, in cycles of one plain copy. Each kind of weight word adds a decoder."""
-    design = layout.design
-    words = {
-        (layer.weight_format.bits, design.registers(k, "weight").bits)
-        for k, layer in enumerate(layout.network.layers)
-    }
-    decoders = sum(2.0 if stored > bits else 0.4 * (len(words) > 1) for bits, stored in words)
-    return layout.copies * layout.cycles * (1 + decoders)
+    layers = enumerate(layout.network.layers)
+    words = {(layer.weight_format.bits, WEIGHT.bits(layout.design, k)) for k, layer in layers}
+    plain_cost = 0.4 if len(words) > 1 else 0.0
+    return (
+        layout.copies
+        * layout.cycles
+        * (1 + sum(2.0 if stored > bits else plain_cost for bits, stored in words))
+    )
 
 
 @dataclass(frozen=True)
 class Session:
-    """One start of a simulator. Its folder holds `stimulus.hex` and `commands.hex`, and no answers."""
+    """One start of a simulator. Its folder holds the script and the device's files."""
 
-    layout: Layout
     folder: Path
-    sources: list[Path]
-    patterns: int
+    sources: list[Path]  # the device's and the player
+    widths: dict[str, int]  # the player's parameters
+    script: Script
     timeout: float
-
-    @property
-    def beats(self) -> int:
-        """Output beats under each set of faults."""
-        return self.patterns * self.layout.network.outputs
-
-    @property
-    def cycle_limit(self) -> int:
-        """Cycles under each set of faults after which the RTL has hung."""
-        return 2 * self.patterns * self.layout.cycles + 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class Simulator(ABC):
+class Simulator(Target):
     """`hdl` is a folder of Verilog to use instead of stuckat's own. `waves` is a VCD file to write.
 
     `timeout` is the seconds that one start of the simulator may take; by default, 20 times the nominal
-    time and half a minute more.
+    time and half a minute more. `dut` makes another device than stuckat_top for a design.
     """
-
-    parallel: ClassVar[bool] = True
 
     lanes: int = DEFAULT_LANES
     hdl: PathLike | None = None
     waves: PathLike | None = None
     timeout: float | None = None
+    dut: Callable[[Design], Device] | None = None
 
     @abstractmethod
-    def seconds(self, design: Design) -> float: ...
+    def simulate(self, session: Session) -> Records: ...
 
-    @abstractmethod
-    def simulate(self, session: Session) -> tuple[Array, Array]:
-        """Return the words of the output beats and of the trace."""
+    @property
+    def identity(self) -> object:
+        """What a fingerprint covers: the Verilog and not its path, and every setting that can change a result."""
+        settings = [getattr(self, f.name) for f in fields(self) if f.name not in ("hdl", "timeout")]
+        return settings, [path.read_bytes() for path in module_files(self.hdl)]
+
+    @property
+    def replay_options(self) -> list[object]:
+        return ["--on", self.name, "--lanes", self.lanes, *(("--hdl", self.hdl) if self.hdl else ())]
+
+    def device(self, design: Design, fault_sets: FaultSets = ()) -> Device:
+        """One that can hold each of these sets."""
+        if self.dut:
+            return self.dut(design)
+        slots = max([DEFAULT_SLOTS, *map(commands.slots_needed, fault_sets)])
+        return OwnRtl(Layout(design, self.lanes, slots), self.hdl)
 
     def prepare(self, design: Design) -> None:
-        Layout(design, self.lanes)
+        self.device(design)
         module_files(self.hdl)
         if self.waves:
             check_writable(self.waves)
 
-    def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
-        layout = Layout(design, self.lanes, max(DEFAULT_SLOTS, *map(commands.slots_needed, fault_sets)))
-        timeout = self.timeout or 30 + 20 * self.seconds(design) * len(x) * len(fault_sets)
+    def job(self, faults: FaultSource, x: Array, expected: Array | None = None, errors: bool = False) -> Job:
+        if self.waves:
+            raise InputError("a waveform shows a single run; name its faults with cosim or predict")
+        return super().job(faults, x, expected, errors)
+
+    def play(self, design: Design, device: Device, script: Script) -> list[Played]:
+        streams = device.streams
+        timeout = self.timeout or 30 + 20 * self.seconds(design) * script.cycles / streams.cycles_per_pattern
+        widths = {
+            "WORD_BITS": 64 * streams.word,
+            "BEAT_BITS": 64 * streams.beat,
+            "TRACE_BITS": 64 * streams.trace,
+        }
         with scratch_folder() as folder:
-            stimulus = Image(x.reshape(-1, 1), layout.network.input_format.bits)
-            (folder / "stimulus.hex").write_text(stimulus.hex_text())
-            lines = (" ".join(bytes(c).hex() for c in commands.arm(layout, faults)) for faults in fault_sets)
-            (folder / "commands.hex").write_text("\n".join(lines) + "\n")
+            sources = [*device.write(folder), HARNESS / "stuckat_player.v"]
+            script.write(folder)
             try:
-                words = self.simulate(
-                    Session(layout, folder, write_design(layout, folder, self.hdl), len(x), timeout)
-                )
+                return script.played(self.simulate(Session(folder, sources, widths, script, timeout)))
             finally:  # a waveform is most wanted when the run failed
                 if self.waves and (folder / "waves.vcd").exists():
                     copy_file(folder / "waves.vcd", self.waves)
-        return decode(layout, len(fault_sets), len(x), *words)
+
+    def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
+        device, script = self.device(design, fault_sets), Script()
+        words, streams = device.words(x), device.streams
+        beats, cycles = len(x) * streams.beats_per_pattern, len(x) * streams.cycles_per_pattern
+        script.reset()
+        for faults in fault_sets:
+            for command in device.arm(faults):
+                script.configure(command)
+            script.stream(
+                f"with {' + '.join(map(str, faults)) or 'no fault'}", words, beats, cycles, Traffic()
+            )
+        return [
+            device.decode(len(x), played.beats, played.traces) for played in self.play(design, device, script)
+        ]

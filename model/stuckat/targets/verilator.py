@@ -1,16 +1,16 @@
-"""The RTL under Verilator, through a C++ harness: two-state, and hundreds of times faster than Icarus."""
+"""A device under Verilator, through a C++ harness: two-state, and hundreds of times faster than Icarus."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from stuckat.arrays import Array
-from stuckat.faults.design import Design
+from stuckat.design.design import Design
 from stuckat.rtl.layout import Layout
-from stuckat.rtl.tools import require, run_tool
-from stuckat.rtl.verilate import verilate
+from stuckat.targets.script import Records, Summary
 from stuckat.targets.simulator import HARNESS, Session, Simulator, simulated_cycles
+from stuckat.tools.process import require, run_tool
+from stuckat.tools.verilator import verilate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +27,15 @@ class Verilator(Simulator):
         cycles = simulated_cycles(Layout(design, self.lanes))
         return cycles * (60e-9 + 2e-9 * self.lanes) + 1.5e-9 * design.network.parameters
 
-    def simulate(self, session: Session) -> tuple[Array, Array]:
-        folder, flags = session.folder, ["--trace"] if self.waves else []
-        program = verilate([*session.sources, HARNESS / "harness.cpp"], "stuckat_top", folder, flags)
-        run_tool([program, str(session.beats), str(session.cycle_limit)], folder, timeout=session.timeout)
-        return np.fromfile(folder / "beats.bin", "<i8"), np.fromfile(folder / "trace.bin", "<i8")
+    def simulate(self, session: Session) -> Records:
+        folder, widths = session.folder, session.widths
+        flags = [*(f"-G{name}={bits}" for name, bits in widths.items()), "-CFLAGS", "-std=c++17"]
+        if self.waves:
+            flags.append("--trace")
+        program = verilate([*session.sources, HARNESS / "harness.cpp"], "stuckat_player", folder, flags)
+        run_tool([program], folder, timeout=session.timeout)
+        words = (widths["BEAT_BITS"] // 64, widths["TRACE_BITS"] // 64, len(Summary._fields))
+        files = zip(Records._fields, words, strict=True)
+        return Records(
+            *(np.fromfile(folder / f"{name}.bin", "<i8").reshape(-1, width) for name, width in files)
+        )

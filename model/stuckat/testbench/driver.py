@@ -8,7 +8,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 
 from stuckat.arrays import Array
-from stuckat.faults.names import Fault
+from stuckat.faults.names import Fault, resolve
 from stuckat.rtl import commands
 from stuckat.rtl.layout import Layout
 
@@ -61,7 +61,7 @@ class Driver(Configurator):
 
     async def inject(self, faults: Iterable[Fault | str] = ()) -> None:
         """Make these the only faults present."""
-        await self.configure(commands.arm(self.layout, self.layout.design.resolve(faults)))
+        await self.configure(commands.arm(self.layout, resolve(self.layout.design, faults)))
 
     async def load(self, layout: Layout) -> None:
         """Write all weights and biases from a design of the same shape and formats."""

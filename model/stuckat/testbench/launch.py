@@ -1,4 +1,4 @@
-"""Compiling Verilog with Icarus and running a cocotb module on it, strictly.
+"""Running a cocotb module under Icarus, strictly.
 
 cocotb's own runner returns normally after a failed test, reuses stale builds, and cannot stop a hung
 simulator. This always compiles afresh, and passes only if every test ran and passed.
@@ -15,25 +15,8 @@ from find_libpython import find_libpython
 
 from stuckat.errors import CheckError, MissingToolError
 from stuckat.files import PathLike
-from stuckat.rtl.tools import gist, require, run_tool
-
-_DUMPER = 'module stuckat_waves; initial begin $dumpfile("waves.vcd"); $dumpvars(0, {top}); end endmodule\n'
-
-
-def compile_icarus(
-    sources: Sequence[PathLike], top: str, folder: Path, parameters: Mapping[str, int | str], waves: bool
-) -> None:
-    """Write `sim.vvp`. Any warning is an error, since a misspelt parameter is only a warning to Icarus."""
-    require("iverilog", "vvp")
-    (folder / "timescale.f").write_text("+timescale+1ns/1ps\n")
-    command: list[PathLike] = ["iverilog", "-g2005", "-o", "sim.vvp", "-f", "timescale.f", "-s", top]
-    command += [f"-P{top}.{name}={value}" for name, value in parameters.items()]
-    if waves:
-        (folder / "stuckat_waves.v").write_text(_DUMPER.format(top=top))
-        command += ["-s", "stuckat_waves", "stuckat_waves.v"]
-    (folder / "sim.vvp").unlink(missing_ok=True)
-    if warnings := run_tool([*command, *(Path(source).resolve() for source in sources)], folder, timeout=600):
-        raise CheckError(f"iverilog warned: {gist(warnings.splitlines()[0])}")
+from stuckat.tools.icarus import compile_icarus
+from stuckat.tools.process import gist, run_tool
 
 
 def _cocotb_environment(top: str, module: str, seed: int) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from cocotb.triggers import RisingEdge
 
-from stuckat.faults.golden import Run
+from stuckat.golden.model import Run
 from stuckat.rtl.beats import BEAT_SIGNALS, decode
 from stuckat.rtl.layout import Layout
 
@@ -54,4 +54,4 @@ class Monitor:
         dut.m_axis_tready.value = 0
         # The cores may have begun on patterns after these.
         due = patterns * self.layout.network.first_unit[-1] * 16 * self.layout.copies
-        return decode(self.layout, 1, patterns, np.array(beats), np.frombuffer(trace[:due], "<i8"))[0]
+        return decode(self.layout, patterns, np.array(beats), np.frombuffer(trace[:due], "<i8"))

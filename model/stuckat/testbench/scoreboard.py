@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from stuckat.arrays import Array
-from stuckat.faults.compare import first_difference
-from stuckat.faults.design import Design
-from stuckat.faults.golden import Run, run_design
-from stuckat.faults.names import Fault
+from stuckat.design.design import Design
+from stuckat.faults.names import Fault, resolve
+from stuckat.golden.compare import first_difference
+from stuckat.golden.model import Run, run_design
 
 
 class Scoreboard:
@@ -18,7 +18,7 @@ class Scoreboard:
 
     def check(self, raw: Array, observed: Run, faults: Iterable[Fault | str] = ()) -> None:
         """Raise `AssertionError` unless `observed` is what the model gives for these patterns and faults."""
-        resolved = self.design.resolve(faults)
+        resolved = resolve(self.design, faults)
         if difference := first_difference(
             self.design.network, run_design(self.design, raw, resolved), observed
         ):

@@ -6,8 +6,8 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
-from stuckat.networks.activations import ACTIVATIONS
-from stuckat.networks.network import MAX_LAYERS, Layer
+from stuckat.fixedpoint.activations import ACTIVATIONS
+from stuckat.networks.network import MAX_LAYERS, Decision, Layer, Reads
 from stuckat.training.gradients import slope
 from stuckat.training.layered import Fit, Recipe
 from stuckat.training.optimizers import Rprop
@@ -84,8 +84,8 @@ def cascade(problem: Problem, recipe: Recipe, rng: np.random.Generator) -> Fit:
             break
         unit, used = _best_candidate(values, problem.targets - outputs, recipe, rng)
         epochs += used
-        layers.append(Layer(unit[None, 1:], unit[:1], recipe.activation, "all"))
+        layers.append(Layer(unit[None, 1:], unit[:1], recipe.activation, Reads.ALL))
         values = np.column_stack([values, ACTIVATIONS[recipe.activation](values @ unit)])
         output = np.pad(output, ((0, 0), (0, 1)))
-    layers.append(Layer(output[:, 1:], output[:, 0], problem.last, "all"))
-    return Fit(layers, epochs, None if problem.decision == "none" else problem.solved(outputs))
+    layers.append(Layer(output[:, 1:], output[:, 0], problem.last, Reads.ALL))
+    return Fit(layers, epochs, None if problem.decision is Decision.NONE else problem.solved(outputs))

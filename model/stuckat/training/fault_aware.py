@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from stuckat.errors import InputError
-from stuckat.networks.activations import ACTIVATIONS
-from stuckat.networks.network import Layer
+from stuckat.fixedpoint.activations import ACTIVATIONS
+from stuckat.networks.network import Decision, Layer
 from stuckat.training.layered import Fit, Recipe, batches, epochs_for
 from stuckat.training.optimizers import Adam
 from stuckat.training.problem import Problem
@@ -21,7 +21,7 @@ def train_against(kind: str, problem: Problem, recipe: Recipe, rng: np.random.Ge
     """Projected Adam, with the faults faded in. It has converged if no fault of `kind` changes a decision."""
     if kind not in THREATS:
         raise InputError(f"fault-aware training takes {' or '.join(THREATS)} faults; got {kind}")
-    if problem.decision == "none" or len(recipe.hidden) != 1:
+    if problem.decision is Decision.NONE or len(recipe.hidden) != 1:
         raise InputError(
             "fault-aware training needs a classifier (sign or argmax) with exactly one hidden layer"
         )

@@ -6,15 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.networks.activations import ACTIVATIONS, SQUASHES
+from stuckat.fixedpoint.activations import ACTIVATIONS, SQUASHES
 from stuckat.networks.network import Layer
 
 
 def slope(activation: str, output: Array) -> Array | float:
     """An activation's derivative, from its output."""
-    if activation in SQUASHES:
-        return SQUASHES[activation].slope(output)
-    return output > 0 if activation == "relu" else 1.0
+    return ACTIVATIONS[activation].slope(output)
 
 
 def softmax(acc: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
-from stuckat.networks.network import Layer
+from stuckat.networks.network import Decision, Layer
 from stuckat.training.gradients import Perceptron
 from stuckat.training.optimizers import Adam, Momentum, Rprop
 from stuckat.training.problem import Problem
@@ -67,16 +67,16 @@ def adam(problem: Problem, recipe: Recipe, rng: np.random.Generator) -> Fit:
 def _until_solved(model: Perceptron, problem: Problem, epochs: int, train_epoch: Callable[[], None]) -> Fit:
     for epoch in range(1, epochs + 1):
         train_epoch()
-        if problem.decision != "none" and problem.solved(model.values(problem.x)[-1]):
+        if problem.decision is not Decision.NONE and problem.solved(model.values(problem.x)[-1]):
             return _finished(model, epoch, True)
-    return _finished(model, epochs, None if problem.decision == "none" else False)
+    return _finished(model, epochs, None if problem.decision is Decision.NONE else False)
 
 
 def backprop(problem: Problem, recipe: Recipe, rng: np.random.Generator) -> Fit:
     """Minibatches with momentum 0.9, until the stopping rule holds."""
     model = new_perceptron(problem, recipe)
     model.init_glorot(rng)
-    gentle = problem.decision == "none" or recipe.activation not in ("sigmoid", "centered")
+    gentle = problem.decision is Decision.NONE or recipe.activation not in ("sigmoid", "centered")
     optimizer = Momentum(recipe.rate or (0.02 if gentle else 0.1))
 
     def train_epoch() -> None:
@@ -93,7 +93,7 @@ def rprop(problem: Problem, recipe: Recipe, rng: np.random.Generator) -> Fit:
     model = new_perceptron(problem, recipe)
     model.init_nguyen_widrow(problem.x, rng)
     # Cross-entropy rewards ever larger weights, so a classifier's steps are kept short.
-    optimizer = Rprop(recipe.rate or 0.07, 50.0 if problem.decision == "none" else 0.1)
+    optimizer = Rprop(recipe.rate or 0.07, 50.0 if problem.decision is Decision.NONE else 0.1)
 
     def train_epoch() -> None:
         model.vector += optimizer(model.gradient(problem.x, problem.targets))

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.choices import check_choice
 from stuckat.errors import InputError
-from stuckat.networks.activations import SQUASHES
+from stuckat.fixedpoint.activations import SQUASHES
 from stuckat.networks.labels import class_bits, class_indices, distinct_labels, looks_like_classes
-from stuckat.networks.network import CLASS_CODES, Label, Scaling, check_choice
+from stuckat.networks.network import ClassCode, Decision, Label, Scaling
 
 SCALES = ("none", "standard", "minmax")
 TASKS = ("classification", "regression")
@@ -24,11 +25,11 @@ class Problem:
     x: Array
     targets: Array
     last: str
-    decision: str
+    decision: Decision
 
     def solved(self, outputs: Array) -> bool:
         """Phatak and Koren's stopping rule. It never holds for regression."""
-        if self.decision == "none":
+        if self.decision is Decision.NONE:
             return False
         span = 2 * SQUASHES[self.last].half if self.last in SQUASHES else 1.0
         return bool(np.abs(outputs - self.targets).max() <= STOP_SHARE * span)
@@ -39,9 +40,9 @@ class Coding:
     """How `y` becomes a network's outputs. `values` holds 0/1 bits, or real targets where nothing is decided."""
 
     values: Array
-    decision: str
+    decision: Decision
     labels: tuple[Label, ...] | None = None
-    class_code: str = "one-hot"
+    class_code: ClassCode = ClassCode.ONE_HOT
 
 
 def guess_task(y: Array) -> str:
@@ -60,18 +61,21 @@ def code_targets(y: Array, task: str | None, code: str | None) -> Coding:
     if task == "regression":
         if y.dtype.kind == "U" or code:
             raise InputError("regression needs numbers as targets, and takes no class code")
-        return Coding(y.reshape(len(y), -1), "none")
+        return Coding(y.reshape(len(y), -1), Decision.NONE)
     if y.ndim == 2:
         if not np.isin(y, (0, 1)).all():
             raise InputError("for classification, a y of several columns must hold only 0 and 1")
-        return Coding(y, "argmax" if code is None and (y.sum(axis=1) == 1).all() else "sign")
+        return Coding(y, Decision.ARGMAX if code is None and (y.sum(axis=1) == 1).all() else Decision.SIGN)
     labels = distinct_labels(y)
     if not 2 <= len(labels) <= MAX_CLASSES:
         raise InputError(f"classification needs 2 to {MAX_CLASSES} classes; the labels have {len(labels)}")
-    decision = "argmax" if code is None and len(labels) > 2 else "sign"
-    outputs = (len(labels) - 1).bit_length() if code != "one-hot" and decision == "sign" else len(labels)
-    check_choice("class code", code := code or "one-hot", CLASS_CODES)
-    return Coding(class_bits(class_indices(y, labels), outputs, code), decision, labels, code)
+    decision = Decision.ARGMAX if code is None and len(labels) > 2 else Decision.SIGN
+    is_binary = decision is Decision.SIGN and code != ClassCode.ONE_HOT
+    outputs, own = (
+        (len(labels) - 1).bit_length() if is_binary else len(labels),
+        ClassCode.parse(code or "one-hot"),
+    )
+    return Coding(class_bits(class_indices(y, labels), outputs, own), decision, labels, own)
 
 
 def hold_out(coding: Coding, share: float, rng: np.random.Generator) -> Array:
@@ -79,7 +83,7 @@ def hold_out(coding: Coding, share: float, rng: np.random.Generator) -> Array:
     if not 0 <= share < 1:
         raise InputError(f"the held-out share must be at least 0 and below 1; got {share}")
     held = np.zeros(len(coding.values), dtype=np.bool_)
-    classes = np.zeros(len(held)) if coding.decision == "none" else coding.values
+    classes = np.zeros(len(held)) if coding.decision is Decision.NONE else coding.values
     strata = np.unique(classes, axis=0, return_inverse=True)[1].reshape(-1)
     for stratum in range(strata.max() + 1):
         rows = np.flatnonzero(strata == stratum)

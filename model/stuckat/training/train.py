@@ -8,13 +8,14 @@ from itertools import pairwise
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.choices import check_choice
+from stuckat.design.design import Design
 from stuckat.errors import InputError
-from stuckat.faults.design import Design
-from stuckat.faults.golden import run_design
-from stuckat.networks.accuracy import accuracy, expected_decisions
-from stuckat.networks.activations import ACTIVATIONS, SQUASHES
+from stuckat.fixedpoint.activations import ACTIVATIONS, SQUASHES
+from stuckat.golden.model import run_design
 from stuckat.networks.dataset import Dataset
-from stuckat.networks.network import MAX_PARAMETERS, Network, check_choice
+from stuckat.networks.network import MAX_PARAMETERS, Decision, Network
+from stuckat.scoring.accuracy import accuracy, expected_decisions
 from stuckat.training.cascade import cascade
 from stuckat.training.fault_aware import train_against
 from stuckat.training.layered import Fit, Recipe, adam, backprop, rprop
@@ -43,7 +44,7 @@ class Trained:
 
     def mse_on(self, data: Dataset) -> float | None:
         """For regression."""
-        if self.network.decision != "none" or data.y is None:
+        if self.network.decision is not Decision.NONE or data.y is None:
             return None
         outputs = run_design(Design(self.network), self.network.encode(data.x)).outputs
         return float(np.mean((outputs - data.y.reshape(outputs.shape)) ** 2))
@@ -56,10 +57,10 @@ class Trained:
 
 def _problem(x: Array, coding: Coding, rows: Array, activation: str, algorithm: str) -> Problem:
     values = coding.values[rows]
-    if coding.decision == "none":
-        return Problem(x, values, "linear", "none")
-    if coding.decision == "argmax" and algorithm == "adam":
-        return Problem(x, values, "softmax", "argmax")
+    if coding.decision is Decision.NONE:
+        return Problem(x, values, "linear", Decision.NONE)
+    if coding.decision is Decision.ARGMAX and algorithm == "adam":
+        return Problem(x, values, "softmax", Decision.ARGMAX)
     last = activation if activation in SQUASHES else "sigmoid"
     return Problem(x, np.where(values, SQUASHES[last].high, SQUASHES[last].low), last, coding.decision)
 
@@ -105,7 +106,7 @@ def train(
         raise InputError(f"fault-aware training uses adam, and cannot use {algorithm}")
     method = partial(train_against, fault_aware) if fault_aware else ALGORITHMS[algorithm]
     coding = code_targets(data.y, task, code)
-    activation = activation or ("tanh" if coding.decision == "none" else "sigmoid")
+    activation = activation or ("tanh" if coding.decision is Decision.NONE else "sigmoid")
     check_choice("activation", activation, ACTIVATIONS)
     if hidden is None:
         hidden = 100 if algorithm == "cascade" else 24
@@ -127,7 +128,7 @@ def train(
     problem = _problem(scaling(x) if scaling else x, coding, ~held, activation, algorithm)
     recipe = Recipe(sizes, activation, epochs, rate)
     with np.errstate(over="ignore", invalid="ignore"):  # divergence is reported once, at the end
-        if coding.decision == "none":
+        if coding.decision is Decision.NONE:
             fit = _fit_in_standard_units(method, problem, recipe, rng)
         else:
             fit = method(problem, recipe, rng)

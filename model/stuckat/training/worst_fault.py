@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.networks.activations import ACTIVATIONS
+from stuckat.fixedpoint.activations import ACTIVATIONS
+from stuckat.networks.network import Decision
 from stuckat.training.gradients import slope
 
 SOFTNESS = 0.1  # of the minimum over faults, in units of margin
@@ -79,10 +80,10 @@ def _with_ones(values: Array) -> Array:
     return np.hstack([values, np.ones((len(values), 1))])
 
 
-def margin_selectors(bits: Array, decision: str) -> Array:
+def margin_selectors(bits: Array, decision: Decision) -> Array:
     """`[pattern, margin, output]`: each margin, which should be positive, as a sum of last accumulators."""
     outputs = np.eye(bits.shape[1])
-    if decision == "sign":
+    if decision is Decision.SIGN:
         return np.asarray(np.where(bits, 1.0, -1.0)[:, :, None] * outputs)
     return np.asarray((bits[:, None, :] - outputs)[~bits].reshape(len(bits), -1, len(outputs)))
 

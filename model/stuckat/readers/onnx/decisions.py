@@ -8,6 +8,7 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
+from stuckat.networks.network import Decision
 from stuckat.readers.onnx.flow import Flow
 from stuckat.readers.onnx.node import Node
 
@@ -17,7 +18,7 @@ def _over_the_classes(node: Node, default_axis: int, onward: bool = False) -> Fl
     covered = np.prod(flow.order.shape[axis:]) if onward else flow.order.shape[axis]
     if flow.is_class or covered != flow.order.size or covered == 1 or flow.is_stacked:
         raise InputError("it does not run over two or more outputs of one pattern")
-    return flow if flow.decision else replace(flow.closed(), decision="argmax")
+    return flow if flow.decision else replace(flow.closed(), decision=Decision.ARGMAX)
 
 
 def softmax(node: Node) -> Flow:
@@ -34,7 +35,7 @@ def two_classes(first: Flow, second: Flow, order: Array) -> Flow | None:
     """skl2onnx's [1 - p, p], if that is what these are."""
     is_complement = first.weights is None and (first.scale.tolist(), first.shift.tolist()) == ([-1], [1])
     if second.is_probability and is_complement and first.layers == second.layers:
-        return replace(second, order=order, decision="sign")
+        return replace(second, order=order, decision=Decision.SIGN)
     return None
 
 
@@ -49,7 +50,7 @@ def above(flow: Flow, threshold: Any) -> Flow:
             f"its threshold is not {wanted:g}, and a decision is whether the last accumulator is above zero; "
             "move the threshold into the last bias"
         )
-    return replace(closed, decision="sign", is_class=True)
+    return replace(closed, decision=Decision.SIGN, is_class=True)
 
 
 def comparison(node: Node) -> Flow:
@@ -71,12 +72,14 @@ def rounded(node: Node) -> Flow:
 def relabelled(flow: Flow, convert: Callable[[Array], Array]) -> Flow:
     """A class after an operator that turns each class's value into another."""
     values = (
-        np.array(flow.labels) if flow.labels else np.arange(2 if flow.decision == "sign" else flow.order.size)
+        np.array(flow.labels)
+        if flow.labels
+        else np.arange(2 if flow.decision is Decision.SIGN else flow.order.size)
     )
     labels = convert(values).reshape(-1).tolist()
     if labels == values.tolist():
         return flow
-    if len(set(labels)) != len(values) or (flow.decision == "sign" and flow.layers[-1].units > 1):
+    if len(set(labels)) != len(values) or (flow.decision is Decision.SIGN and flow.layers[-1].units > 1):
         raise InputError("it does not give each class a label of its own")
     return replace(flow, labels=tuple(n.decode() if isinstance(n, bytes) else n for n in labels))
 

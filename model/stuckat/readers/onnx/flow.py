@@ -6,7 +6,7 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
-from stuckat.networks.network import Label, Layer, Scaling
+from stuckat.networks.network import Decision, Label, Layer, Scaling
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Flow:
     scaling: Scaling | None = None
     integer_type: np.dtype[np.integer] | None = None  # of the tensor, unless it holds reals
     is_stacked: bool = False  # the patterns' values lie end to end in one column
-    decision: str | None = None
+    decision: Decision | None = None
     is_class: bool = False
     labels: tuple[Label, ...] | None = None  # of a class: the tensor's value for each
 

@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 from stuckat.errors import InputError
 from stuckat.files import note_input
 from stuckat.networks.labels import class_labels
-from stuckat.networks.network import MAX_PARAMETERS, Layer, Network
+from stuckat.networks.network import MAX_PARAMETERS, Decision, Layer, Network
 from stuckat.readers.onnx.flow import Flow
 from stuckat.readers.onnx.node import Batch, Node, dense
 from stuckat.readers.onnx.operators import FOLDED, OPERATORS
@@ -114,28 +114,28 @@ def _outputs(model: onnx.ModelProto) -> tuple[list[Flow], tuple[str, ...] | None
     raise max(failures, key=lambda error: error.place)
 
 
-def _guess_decision(flow: Flow) -> str:
+def _guess_decision(flow: Flow) -> Decision:
     """For a graph that makes none. skl2onnx stacks a regressor's outputs in one column, however many they are."""
     outputs = flow.layers[-1].units
     if outputs == flow.layers[0].fan_in > 1 and not flow.is_stacked:
         log.warning(
             "the graph has as many outputs as inputs, as an autoencoder does, and is taken as a regression; "
             "for a classifier, give --decision %s",
-            "sign" if flow.is_probability else "argmax",
+            Decision.SIGN if flow.is_probability else Decision.ARGMAX,
         )
-        return "none"
+        return Decision.NONE
     if flow.is_probability:
-        return "sign"
-    decision = "argmax" if outputs > 1 and not flow.is_stacked else "none"
-    meaning = "class scores (argmax)" if decision == "argmax" else "a regression (none)"
+        return Decision.SIGN
+    decision = Decision.ARGMAX if outputs > 1 and not flow.is_stacked else Decision.NONE
+    meaning = "class scores (argmax)" if decision is Decision.ARGMAX else "a regression (none)"
     log.info("the graph ends in %d bare score(s), taken as %s; --decision overrides that", outputs, meaning)
     return decision
 
 
-def _deciding_layers(layers: tuple[Layer, ...], decision: str) -> tuple[Layer, ...]:
+def _deciding_layers(layers: tuple[Layer, ...], decision: Decision) -> tuple[Layer, ...]:
     """A decision reads the last accumulators. Those before a last ReLU differ where its outputs tie at zero."""
     last = layers[-1]
-    if decision != "argmax" or last.activation != "relu":
+    if decision is not Decision.ARGMAX or last.activation != "relu":
         return layers
     log.info("the class is chosen after a ReLU, so a layer is added that passes the %d scores on", last.units)
     return (*layers, Layer(np.eye(last.units), np.zeros(last.units)))
@@ -151,7 +151,7 @@ def _load(path: Path) -> onnx.ModelProto:
     return model
 
 
-def read_onnx(path: Path, decision: str | None) -> Network:
+def read_onnx(path: Path, decision: Decision | None) -> Network:
     try:
         flows, features = _outputs(_load(path))
     except InputError:

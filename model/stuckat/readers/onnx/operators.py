@@ -8,6 +8,7 @@ import onnx
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
+from stuckat.networks.network import Decision
 from stuckat.readers.onnx import decisions
 from stuckat.readers.onnx.flow import Flow, joined
 from stuckat.readers.onnx.node import Node
@@ -62,7 +63,7 @@ def _picked(node: Node) -> Flow:
     is_batched = batch_axis is not None and batch_size != 1 and flow.order.shape[batch_axis] == 1
     if is_batched and (batch_axis or 0) % flow.order.ndim in cut:
         raise InputError("it picks among the patterns of a batch")
-    if flow.is_class and (flow.decision == "argmax" or flow.layers[-1].units == 1):
+    if flow.is_class and (flow.decision is Decision.ARGMAX or flow.layers[-1].units == 1):
         return flow
     return flow.arranged(node.evaluate([flow.order, *node.inputs[1:]]))
 
@@ -94,7 +95,7 @@ def _dropout(node: Node) -> Flow:
 def _cast(node: Node) -> Flow:
     flow, to = node.flow, node.attribute("to")
     if flow.is_class:
-        if to == onnx.TensorProto.BOOL and flow.decision == "sign" and not flow.labels:
+        if to == onnx.TensorProto.BOOL and flow.decision is Decision.SIGN and not flow.labels:
             return flow
         return (
             flow

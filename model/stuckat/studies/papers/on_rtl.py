@@ -7,7 +7,6 @@ import numpy as np
 
 from stuckat.campaign.run import run_campaign
 from stuckat.campaign.schedule import run_chunks
-from stuckat.campaign.tally import TargetJob
 from stuckat.networks.dataset import Dataset
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.redundancy.scheme import Redundancy
@@ -45,7 +44,7 @@ def _confirm(
     affordable = max(int(seconds / (target.seconds(campaign.design) * len(data))), 2)
     critical = order[wrong[order] > 0][: affordable - affordable // 5 - 1]
     indices = np.sort(np.concatenate([critical, order[wrong[order] == 0][: affordable - len(critical)]]))
-    seen = run_chunks(TargetJob(campaign.fault_list, target, campaign.x), indices, None).columns
+    seen = run_chunks(target.job(campaign.fault_list, campaign.x), indices, None).columns
     counts = (int(column.sum()) for column in (wrong[indices], seen["wrong"], seen["mismatches"]))
     return Confirmed(scheme, campaign.critical, len(indices), len(critical), *counts)
 

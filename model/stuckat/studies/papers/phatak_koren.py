@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from stuckat.campaign.run import run_campaign
+from stuckat.design.design import Design
 from stuckat.errors import InputError, progress
-from stuckat.faults.design import Design
 from stuckat.files import PathLike
 from stuckat.networks.dataset import Dataset
-from stuckat.networks.network import Layer, Network
-from stuckat.networks.quantize import quantize
+from stuckat.networks.network import Decision, Layer, Network
+from stuckat.quantizing.quantize import quantize
 from stuckat.readers import builtin, papers
 from stuckat.redundancy.scheme import TMR, Redundancy
 from stuckat.studies.papers.on_rtl import CurveOnRtl, confirm_curve
@@ -96,7 +96,7 @@ def xor_network(activation: str) -> Network:
     """Weights that attain the least number of groups that any XOR network can."""
     hidden = Layer(np.array([[20, -20], [-20, 20]]), np.array([-10, -10]), activation)
     bias = {"sigmoid": -8, "bipolar": 19}[activation]
-    return Network([hidden, Layer(np.array([[20, 20]]), np.array([bias]), activation)], "sign")
+    return Network([hidden, Layer(np.array([[20, 20]]), np.array([bias]), activation)], Decision.SIGN)
 
 
 def _benchmarks(quick: bool) -> Iterator[Benchmark]:

@@ -9,7 +9,7 @@ from stuckat.campaign.predict import predict
 from stuckat.campaign.run import run_campaign
 from stuckat.errors import progress
 from stuckat.networks.dataset import Dataset
-from stuckat.networks.network import Network
+from stuckat.networks.network import Decision, Network
 from stuckat.readers.builtin import fn1, fn2
 from stuckat.studies.papers.claims import Claim, span
 from stuckat.training.layered import Recipe, rprop
@@ -88,7 +88,9 @@ class Singh:
 def _zeroed(number: int, data: Dataset, hidden: int, rng: np.random.Generator) -> Zeroed:
     assert data.y is not None
     network = Network(
-        rprop(Problem(data.x, data.y[:, None], "linear", "none"), Recipe((hidden,), "tanh"), rng).layers
+        rprop(
+            Problem(data.x, data.y[:, None], "linear", Decision.NONE), Recipe((hidden,), "tanh"), rng
+        ).layers
     )
     campaign = run_campaign(network, data, kind="zero")
     sites = [str(fault).removesuffix("=0") for fault in campaign.fault_list]

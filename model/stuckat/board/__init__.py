@@ -1,1 +1,0 @@
-"""A real or simulated FPGA board: its description, its bitstream and its link."""

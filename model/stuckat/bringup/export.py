@@ -1,0 +1,70 @@
+"""Exporting a design with its vectors, as a folder that stands alone."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from stuckat.bringup.vectors import Coverage, compact_vectors, random_inputs
+from stuckat.design.design import Design
+from stuckat.errors import InputError
+from stuckat.files import PathLike, check_folder, filling
+from stuckat.networks.dataset import Data, as_dataset
+from stuckat.networks.network import Network
+from stuckat.redundancy.scheme import Redundancy
+from stuckat.rtl.export import write_export
+from stuckat.rtl.layout import DEFAULT_LANES, DEFAULT_SLOTS, Layout
+
+DEFAULT_VECTORS = 32
+
+
+@dataclass(frozen=True)
+class Exported:
+    layout: Layout
+    patterns: int
+    files: list[str]
+    coverage: Coverage | None  # of compact vectors
+
+
+def export(
+    network: Network,
+    folder: PathLike,
+    data: Data | None = None,
+    *,
+    redundancy: Redundancy | None = None,
+    lanes: int = DEFAULT_LANES,
+    slots: int = DEFAULT_SLOTS,
+    vectors: int | None = None,
+    compact: bool = False,
+    seed: int = 0,
+) -> Exported:
+    """The vectors are the first `vectors` rows of `data`, by default all; without data, 32 random ones.
+
+    With `compact`, they are at most `vectors` (32), chosen to expose stuck bits.
+    """
+    layout, rng, target = (
+        Layout(Design(network, redundancy), lanes, slots),
+        np.random.default_rng(seed),
+        Path(folder),
+    )
+    if vectors is not None and not 1 <= vectors <= 1_000_000:
+        raise InputError(f"an export has 1 to 1,000,000 vectors; got {vectors}")
+    check_folder(target)
+    given = np.empty((0, network.inputs))
+    if data is not None:
+        network.scaled(given := as_dataset(data).x)  # refuses data that does not fit
+    coverage = None
+    if compact:
+        x, coverage = compact_vectors(layout.network, given, vectors or DEFAULT_VECTORS, rng)
+    else:
+        x = given[:vectors] if len(given) else random_inputs(layout.network, vectors or DEFAULT_VECTORS, rng)
+    with filling(target) as scratch:
+        write_export(layout, x, scratch)
+        names = sorted(path.name for path in scratch.iterdir())
+        if not (target / "stuckat_tb.v").exists() and (
+            taken := [name for name in names if (target / name).exists()]
+        ):
+            raise InputError(
+                f"{target} is no earlier export, and its {taken[0]} would be overwritten; name another folder"
+            )
+    return Exported(layout, len(x), names, coverage)

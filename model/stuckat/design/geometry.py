@@ -1,0 +1,40 @@
+"""Where a network's words lie in memories whose rows have a word for each lane."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.networks.network import Network
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """Each lane works on one unit, so a layer takes several passes. A pass has a row for each of the layer's inputs."""
+
+    network: Network
+    lanes: int
+
+    def passes(self, k: int) -> int:
+        return -(-self.network.layers[k].units // self.lanes)
+
+    @cached_property
+    def first_row(self) -> tuple[int, ...]:
+        """Each layer's first row of weights; last, the number of rows."""
+        return (0, *accumulate(self.passes(k) * n.fan_in for k, n in enumerate(self.network.layers)))
+
+    def of_weight(self, k: int, unit: int, input_: int) -> tuple[int, int]:
+        """Its (row, lane)."""
+        pass_, lane = divmod(unit, self.lanes)
+        return self.first_row[k] + pass_ * self.network.layers[k].fan_in + input_, lane
+
+    def of_unit(self, k: int, unit: int) -> tuple[int, int]:
+        """The (row, lane) of its bias or its output."""
+        return self.network.first_unit[k] + unit, 0
+
+    def weight_rows(self, words: Array) -> Array:
+        """A layer's `words[unit, input]` as `[row, lane]`. Lanes without a unit hold zero."""
+        padded = np.pad(words, ((0, -len(words) % self.lanes), (0, 0)))
+        return padded.reshape(-1, self.lanes, words.shape[1]).transpose(0, 2, 1).reshape(-1, self.lanes)

@@ -1,0 +1,72 @@
+"""The exact comparison of a target's run with the model's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.errors import CheckError
+from stuckat.golden.model import Run
+from stuckat.networks.network import Network
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The earliest value, in the order of computation, on which a target and the model part."""
+
+    pattern: int
+    copy: int | None  # None after the combiner
+    layer: int
+    unit: int
+    quantity: str
+    model: int
+    observed: int
+
+    def __str__(self) -> str:
+        copy = "" if self.copy is None else f"copy {self.copy}, "
+        return (
+            f"pattern {self.pattern}, {copy}layer {self.layer}, unit {self.unit}: "
+            f"the {self.quantity} is {self.model} in the model and {self.observed} in the RTL"
+        )
+
+
+def _pairs(
+    network: Network, model: Run, observed: Run
+) -> Iterator[tuple[int | None, int, str, Array, Array]]:
+    last = network.last
+    traces = list(zip(model.copies, observed.copies, strict=True)) if observed.copies else []
+    for k in range(last + 1):
+        units = network.units_of(k)
+        for copy, (ours, theirs) in enumerate(traces):
+            yield copy, k, "accumulator", ours.accumulators[:, units], theirs.accumulators[:, units]
+            if k < last:
+                yield copy, k, "output", ours.hidden[:, units], theirs.hidden[:, units]
+    yield None, last, "combined accumulator", model.accumulators, observed.accumulators
+    yield None, last, "voter's flag word", model.disagree, observed.disagree
+    yield None, last, "memories' flag word", model.flags, observed.flags
+    yield None, last, "output", model.outputs, observed.outputs
+    yield None, last, "decision", model.decisions, observed.decisions
+
+
+def differing_patterns(network: Network, model: Run, observed: Run) -> Array:
+    """For each pattern, whether any value differs."""
+    differs = np.zeros(len(model.outputs), dtype=np.bool_)
+    for _, _, quantity, ours, theirs in _pairs(network, model, observed):
+        if ours.shape != theirs.shape:
+            raise CheckError(
+                f"the {quantity} has shape {theirs.shape} in the RTL and {ours.shape} in the model"
+            )
+        if (unequal := ours != theirs).any():
+            differs |= unequal.any(axis=1)
+    return differs
+
+
+def first_difference(network: Network, model: Run, observed: Run) -> Difference | None:
+    for pattern in np.flatnonzero(differing_patterns(network, model, observed)).tolist():
+        for copy, k, quantity, ours, theirs in _pairs(network, model, observed):
+            for unit in np.flatnonzero(ours[pattern] != theirs[pattern]).tolist():
+                return Difference(
+                    pattern, copy, k, unit, quantity, int(ours[pattern, unit]), int(theirs[pattern, unit])
+                )
+    return None

@@ -1,0 +1,62 @@
+"""How a bitstream says what it is, and the Verilog of the board top."""
+
+import hashlib
+import struct
+from pathlib import Path
+from typing import NamedTuple
+
+from stuckat.rtl.beats import beat_fields, beat_widths
+from stuckat.rtl.images import parameter_images, table_images
+from stuckat.rtl.layout import Layout
+from stuckat.rtl.parameters import mlp_parameters
+from stuckat.rtl.sources import HDL, render, top_ports, write_design
+
+PROTOCOL = 1
+BOARD_SLOTS = 2
+_FIELDS = struct.Struct("<BHH8s")
+
+
+class Identity(NamedTuple):
+    """`digest` covers the shape, formats, tables and protection: all but the weights, which can be loaded."""
+
+    protocol: int
+    lanes: int
+    slots: int
+    digest: bytes
+
+    @classmethod
+    def of(cls, layout: Layout) -> "Identity":
+        tables = [image.words.tolist() for image in table_images(layout).values()]
+        digest = hashlib.sha256(repr((mlp_parameters(layout), tables)).encode()).digest()[:8]
+        return cls(PROTOCOL, layout.lanes, layout.slots, digest)
+
+    @classmethod
+    def unpack(cls, body: bytes) -> "Identity":
+        return cls(*_FIELDS.unpack(body[: _FIELDS.size].ljust(_FIELDS.size, b"\0")))
+
+    def pack(self) -> bytes:
+        return _FIELDS.pack(*self)
+
+
+def weights_tag(layout: Layout) -> int:
+    """Names the weights and biases. It is never 0, which the board keeps for weights without a name."""
+    images = parameter_images(layout)
+    stored = b"".join(images[stem].words.astype("<i8").tobytes() for stem in ("weights", "biases"))
+    return int.from_bytes(hashlib.sha256(stored).digest()[:4], "little") or 1
+
+
+def write_board_design(layout: Layout, folder: Path, clocks_per_bit: int) -> list[Path]:
+    """Write the top `stuckat_board` and the network's own files, and return all the Verilog to compile."""
+    parameters = {
+        "CLOCKS_PER_BIT": clocks_per_bit,
+        "INPUTS": layout.network.inputs,
+        "IN_BITS": layout.network.input_format.bits,
+        "BEAT_BITS": sum(beat_widths(layout)),
+        "IDENTITY": f"104'h{Identity.of(layout).pack()[::-1].hex()}",
+        "TAG": f"32'h{weights_tag(layout):08x}",
+    }
+    top = folder / "stuckat_board.v"
+    top.write_text(
+        render("stuckat_board.v", ports=top_ports(layout), beat=beat_fields(layout), parameters=parameters)
+    )
+    return [*write_design(layout, folder), *sorted(HDL.glob("board/*.v")), top]

@@ -1,0 +1,43 @@
+"""A simulated board: the real board top under Verilator, reached through a loopback socket."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from stuckat.design.design import Design
+from stuckat.errors import InputError
+from stuckat.files import scratch_folder
+from stuckat.link.identity import BOARD_SLOTS, write_board_design
+from stuckat.networks.network import Network
+from stuckat.redundancy.scheme import Redundancy
+from stuckat.rtl.layout import DEFAULT_LANES, Layout
+from stuckat.tools.process import gist, started
+from stuckat.tools.verilator import verilate
+
+
+@contextmanager
+def simulated_board(
+    network: Network,
+    *,
+    redundancy: Redundancy | None = None,
+    lanes: int = DEFAULT_LANES,
+    slots: int = BOARD_SLOTS,
+    listen: int = 0,
+    clocks_per_bit: int = 8,
+) -> Iterator[str]:
+    """Yield the URL to give as a board's port. It listens on 127.0.0.1, by default on any free port."""
+    layout = Layout(Design(network, redundancy), lanes, slots)
+    with scratch_folder() as folder:
+        sources = [*write_board_design(layout, folder, clocks_per_bit), Path(__file__).with_suffix(".cpp")]
+        program = verilate(sources, "stuckat_board", folder, ["-CFLAGS", "-std=c++17"])
+        arguments = (listen, clocks_per_bit, layout.cycles + 30 * clocks_per_bit)
+        with started([program, *map(str, arguments)], folder) as (process, log):
+            announced = folder / "port.txt"
+            while not (announced.exists() and announced.read_text().endswith("\n")):
+                if process.poll() is not None:
+                    raise InputError(
+                        f"the simulated board did not start on port {listen}: {gist(log.read_text())}"
+                    )
+                time.sleep(0.01)
+            yield f"socket://127.0.0.1:{int(announced.read_text())}"

@@ -1,0 +1,1 @@
+"""A network's decisions against the data's labels."""

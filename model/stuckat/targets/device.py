@@ -1,0 +1,79 @@
+"""The device under test: its sources, its streams, what can be seen of it, and how a fault gets in."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from stuckat.arrays import Array
+from stuckat.faults.names import Fault
+from stuckat.files import PathLike
+from stuckat.golden.model import Run
+from stuckat.rtl import commands
+from stuckat.rtl.beats import BEAT_SIGNALS, beat_fields, decode
+from stuckat.rtl.layout import Layout
+from stuckat.rtl.sources import render, top_ports, write_design
+
+
+@dataclass(frozen=True)
+class Streams:
+    """An input word, an output beat and a trace record are each so many 64-bit words wide."""
+
+    word: int
+    beat: int
+    trace: int
+    beats_per_pattern: int
+    cycles_per_pattern: int
+
+
+class Device(ABC):
+    """Any simulator runs any device, through a module `stuckat_dut` with the ports that the player connects."""
+
+    @property
+    @abstractmethod
+    def streams(self) -> Streams: ...
+
+    @abstractmethod
+    def write(self, folder: Path) -> list[Path]:
+        """Put what it reads at run time into `folder`, and return its Verilog, `stuckat_dut` included."""
+
+    @abstractmethod
+    def words(self, x: Array) -> Array:
+        """Encoded patterns as its input stream, `[word, 64-bit word]`."""
+
+    @abstractmethod
+    def arm(self, faults: Sequence[Fault]) -> list[int]:
+        """The configuration words after which exactly these faults are present."""
+
+    @abstractmethod
+    def decode(self, patterns: int, beats: Array, traces: Array) -> Run:
+        """Its results, from the records of one stream."""
+
+
+@dataclass(frozen=True)
+class OwnRtl(Device):
+    """stuckat_top, from the library or from the folder `hdl`. Faults get in through its saboteurs."""
+
+    layout: Layout
+    hdl: PathLike | None = None
+
+    @property
+    def streams(self) -> Streams:
+        layout = self.layout
+        return Streams(1, len(BEAT_SIGNALS), 2 * layout.copies, layout.network.outputs, layout.cycles)
+
+    def write(self, folder: Path) -> list[Path]:
+        layout, adapter = self.layout, folder / "stuckat_dut.v"
+        adapter.write_text(
+            render("stuckat_dut.v", layout=layout, ports=top_ports(layout), beat=beat_fields(layout))
+        )
+        return [*write_design(layout, folder, self.hdl), adapter]
+
+    def words(self, x: Array) -> Array:
+        return x.reshape(-1, 1)
+
+    def arm(self, faults: Sequence[Fault]) -> list[int]:
+        return list(map(int, commands.arm(self.layout, faults)))
+
+    def decode(self, patterns: int, beats: Array, traces: Array) -> Run:
+        return decode(self.layout, patterns, beats, traces)

@@ -1,0 +1,155 @@
+"""What a simulator is told to do, and what it reports. The twin of harness/stuckat_player.v."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.errors import CheckError
+
+_OP_SHIFT = 248
+_SHORT_STALL = 8  # cycles, at most
+
+
+class _Op(IntEnum):
+    END = 0
+    RESET = 1
+    CONFIGURE = 2
+    STREAM = 3
+    CUT = 4
+    QUIET = 5
+
+
+_ERRORS = {
+    1: "the RTL hung: its outputs were not complete after {cycles} cycles",
+    2: "the RTL changed or withdrew an output while it was stalled",
+    3: "the RTL gave an output that no input asked for",
+    4: "the RTL drove X or Z on a valid or a ready",
+}
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """The chances that an input comes late and that an output waits. One wait in four is up to `long_stall` cycles."""
+
+    gaps: float = 0.0
+    stalls: float = 0.0
+    long_stall: int = 0
+    seed: int = 0
+
+
+class Summary(NamedTuple):
+    """Of one stream. `gaps` and `stalls` are the cycles in which the device really waited."""
+
+    status: int
+    cycles: int
+    beats: int
+    traces: int
+    gaps: int
+    stalls: int
+
+
+class Records(NamedTuple):
+    """Each is `[record, 64-bit word]`, with the lowest word first."""
+
+    beats: Array
+    traces: Array
+    summaries: Array
+
+
+class Played(NamedTuple):
+    beats: Array
+    traces: Array
+    summary: Summary
+
+
+def _hex_lines(rows: Array) -> str:
+    text, digits = rows[:, ::-1].astype(">i8").tobytes().hex(), 16 * rows.shape[1]
+    return "".join(text[start : start + digits] + "\n" for start in range(0, len(text), digits))
+
+
+@dataclass
+class Script:
+    """It holds stimulus and commands, and never an expected value."""
+
+    steps: list[int] = field(default_factory=list)
+    cycles: int = 0  # nominal
+    _words: list[Array] = field(default_factory=list)
+    _places: dict[int, int] = field(default_factory=dict)
+    _streams: list[tuple[_Op, str]] = field(default_factory=list)
+
+    def _add(self, op: _Op, *fields: tuple[int, int]) -> None:
+        """Each field is a value and its width, the lowest first."""
+        word = 0
+        for value, bits in reversed(fields):
+            word = word << bits | value & ((1 << bits) - 1)
+        self.steps.append(op << _OP_SHIFT | word)
+
+    def reset(self) -> None:
+        self._add(_Op.RESET)
+
+    def configure(self, command: int) -> None:
+        self._add(_Op.CONFIGURE, (command, _OP_SHIFT))
+        self.cycles += 1
+
+    def _stream(self, op: _Op, about: str, words: Array, beats: int, cycles: int, traffic: Traffic) -> None:
+        if id(words) not in self._places:
+            self._places[id(words)] = sum(map(len, self._words))
+            self._words.append(words)
+        first, seed = self._places[id(words)], int(np.random.SeedSequence(traffic.seed).generate_state(1)[0])
+        where = ((first, 32), (first + len(words), 32), (beats, 32), (cycles, 48))
+        chances = ((round(255 * traffic.gaps), 8), (round(255 * traffic.stalls), 8), (traffic.long_stall, 32))
+        self._add(op, *where, (seed, 32), *chances)
+        self._streams.append((op, about))
+
+    def stream(self, about: str, words: Array, beats: int, cycles: int, traffic: Traffic) -> None:
+        """Send `words[n, 64-bit word]` and take `beats` outputs, which takes `cycles` without traffic."""
+        late = round(len(words) * traffic.gaps / (1 - traffic.gaps))
+        longest = beats * max(traffic.long_stall, _SHORT_STALL)
+        self._stream(_Op.STREAM, about, words, beats, 2 * cycles + 4 * late + longest + 200, traffic)
+        self.cycles += cycles + late + longest // 8
+
+    def cut(self, about: str, words: Array, cycles: int, traffic: Traffic) -> None:
+        """Send for so many cycles and then reset, whatever the device is doing. Its outputs are thrown away."""
+        self._stream(_Op.CUT, about, words, 0, cycles, traffic)
+        self.reset()
+        self.cycles += cycles
+
+    def quiet(self, about: str, cycles: int) -> None:
+        """Send nothing. Any output is an error."""
+        self._add(_Op.QUIET, (0, 96), (cycles, 48))
+        self._streams.append((_Op.QUIET, about))
+        self.cycles += cycles
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The lines of its two files. Each has a spare one at the end, where the player's address comes to rest."""
+        return {"STEPS": len(self.steps) + 2, "WORDS": sum(map(len, self._words)) + 1}
+
+    def write(self, folder: Path) -> None:
+        (folder / "script.hex").write_text(
+            "".join(f"{step:064x}\n" for step in (*self.steps, _Op.END, _Op.END))
+        )
+        (folder / "stimulus.hex").write_text(_hex_lines(np.vstack([*self._words, self._words[0][:1]])))
+
+    def played(self, records: Records) -> list[Played]:
+        """What each stream, cut or quiet spell gave. Raises `CheckError` if the device broke the streams' rules."""
+        results, beat, trace = [], 0, 0
+        summaries = [Summary(*row) for row in records.summaries.tolist()]
+        for n, summary in enumerate(summaries):
+            op, about = self._streams[min(n, len(self._streams) - 1)]
+            if summary.status:
+                raise CheckError(f"{_ERRORS[summary.status].format(cycles=summary.cycles)} ({about})")
+            beats, traces = (0, 0) if op is _Op.CUT else (summary.beats, summary.traces)
+            results.append(
+                Played(records.beats[beat : beat + beats], records.traces[trace : trace + traces], summary)
+            )
+            beat, trace = beat + beats, trace + traces
+        if len(summaries) != len(self._streams):
+            raise CheckError(f"the simulator ended after {len(summaries)} of its {len(self._streams)} runs")
+        if trace != len(records.traces):
+            raise CheckError("the RTL gave words of trace between inferences")
+        return results

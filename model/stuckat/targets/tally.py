@@ -1,0 +1,107 @@
+"""Counting what each set of faults does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.design.design import Design
+from stuckat.faults.sources import FaultSets, Indices
+from stuckat.golden.compare import Difference, differing_patterns, first_difference
+from stuckat.golden.model import Run, run_copy, run_design
+from stuckat.stopping import raise_if_stopped
+
+#: Every per-fault column that a campaign can have.
+COLUMNS = {
+    "active": np.bool_,  # the fault changes the word that is read
+    "wrong": np.int32,  # decisions that differ from the fault-free network's
+    "correct": np.int32,  # patterns decided as labelled
+    "mse": np.float64,  # of the real outputs, against the fault-free ones
+    "mape": np.float64,  # likewise, in percent
+    "mismatches": np.int32,  # patterns on which the target and the model differ in any value
+    "visible": np.bool_,  # the fault changed some value that the target shows, so a dead saboteur would show
+}
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A set of faults under which a target differed from the model, and where it first did."""
+
+    faults: tuple[str, ...]
+    difference: Difference
+
+    def __str__(self) -> str:
+        return f"{' + '.join(self.faults) or 'no fault'}, {self.difference}"
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Columns with a row per set of faults, and the first mismatch among them."""
+
+    columns: dict[str, Array]
+    mismatch: Mismatch | None = None
+    totals: dict[str, Array] = field(default_factory=dict)  # summed over the faults
+
+
+class Job(Protocol):
+    """Work on any chunk of one fault source: a dataclass of its inputs, whose results do not depend on the cut."""
+
+    @property
+    def chunk_size(self) -> int: ...
+
+    @property
+    def parallel(self) -> bool: ...
+
+    def fault_free(self) -> Tally: ...
+
+    def __call__(self, indices: Indices) -> Tally: ...
+
+
+def output_errors(healthy: Array, faulty: Array) -> tuple[float, float]:
+    """MSE and MAPE. A percentage of zero has no meaning, so MAPE leaves out outputs that should be zero."""
+    error, nonzero = faulty - healthy, healthy != 0
+    mape = 100 * np.abs(error[nonzero] / healthy[nonzero]).sum() / max(nonzero.sum(), 1)
+    return float(np.mean(error**2)), float(mape)
+
+
+def tally_runs(
+    design: Design,
+    x: Array,
+    fault_sets: FaultSets,
+    runs: Sequence[Run],
+    expected: Array | None,
+    errors: bool,
+    check: bool,
+) -> Tally:
+    """Score a target's run under each set of faults. With `check`, compare each with the golden model too."""
+    network, trace = design.network, run_copy(design, x, ())
+    healthy = run_design(design, x, (), trace)
+    outside = replace(healthy, copies=())  # all that a board shows
+    rows: list[dict[str, float]] = []
+    mismatch = None
+    for faults, run in zip(fault_sets, runs, strict=True):
+        raise_if_stopped()
+        row = score(design, healthy, run, expected, errors)
+        if check:
+            model = run_design(design, x, faults, trace)
+            row["mismatches"] = differing_patterns(network, model, run).sum()
+            row["visible"] = bool(
+                differing_patterns(network, model, healthy if run.copies else outside).any()
+            )
+            if row["mismatches"] and not mismatch and (difference := first_difference(network, model, run)):
+                mismatch = Mismatch(tuple(map(str, faults)), difference)
+        rows.append(row)
+    return Tally({name: np.array([row[name] for row in rows], COLUMNS[name]) for name in rows[0]}, mismatch)
+
+
+def score(design: Design, healthy: Run, run: Run, expected: Array | None, errors: bool) -> dict[str, float]:
+    """One run's columns."""
+    row: dict[str, float] = {"wrong": int(np.count_nonzero(run.decisions != healthy.decisions))}
+    if expected is not None:
+        row["correct"] = (run.decisions == expected).all(axis=1).sum()
+    if errors:
+        real = design.network.real_outputs
+        row["mse"], row["mape"] = output_errors(real(healthy.outputs), real(run.outputs))
+    return row

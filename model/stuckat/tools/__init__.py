@@ -1,0 +1,1 @@
+"""Running Icarus, Verilator and Yosys."""
