@@ -61,10 +61,15 @@ class _Cache(_caching.FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
-def compiled(function: _F) -> _F:
+def inlined(function: _F) -> _F:
+    """For a kernel on a hot path: a call passes every field of every array in its tuples."""
+    return compiled(function, inline=True)
+
+
+def compiled(function: _F, inline: bool = False) -> _F:
     """No kernel allocates, so reference counting (`_nrt`) would only slow every call."""
     jit: Any = numba.njit
-    kernel = jit(nogil=True, error_model="numpy", _nrt=False)(function)
+    kernel = jit(nogil=True, error_model="numpy", forceinline=inline, _nrt=False)(function)
     try:
         kernel._cache = _Cache(function)
     except (RuntimeError, OSError):  # no folder is writable

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.engine.compiling import compiled
+from stuckat.engine.compiling import compiled, inlined
 from stuckat.engine.packing import Packed
 from stuckat.networks.network import Decision
 from stuckat.redundancy.groups import COUNTLESS, NEVER
@@ -65,7 +65,7 @@ def _is_float(value: Any) -> bool:
     return isinstance(value, float)
 
 
-@compiled
+@inlined
 def _narrow(layer: Any, acc: Any) -> Any:
     """A float layer's output; or a fixed layer's output or table bin."""
     if isinstance(acc, float):
@@ -79,7 +79,7 @@ def _narrow(layer: Any, acc: Any) -> Any:
     return min(max(min(max(value, ~high), high) << layer.left, ~high), high)
 
 
-@compiled
+@inlined
 def _activate(net: Packed, layer: Any, acc: Any) -> Any:
     value = _narrow(layer, acc)
     if isinstance(acc, float):
@@ -108,7 +108,7 @@ def _fed_by(layer: Any, value: int) -> slice:
     return slice(start, start + layer.units)
 
 
-@compiled
+@inlined
 def _propagate(net: Packed, s: Scratch, k: int, unit: int, p: int, change: Any) -> float:
     """Leave the last accumulators' changes in `acc_low`. Returns the total size of the changes on the way.
 
@@ -138,7 +138,7 @@ def _propagate(net: Packed, s: Scratch, k: int, unit: int, p: int, change: Any) 
     return mass
 
 
-@compiled
+@inlined
 def _spread(net: Packed, s: Scratch, k: int, p: int) -> int:
     """From the one range in `low` and `high`, bound the change of every later hidden value.
 
@@ -164,7 +164,7 @@ def _spread(net: Packed, s: Scratch, k: int, p: int) -> int:
     return count
 
 
-@compiled
+@inlined
 def _bound_hidden_losses(net: Packed, s: Scratch, p: int, count: int) -> float:
     """Set `loss` to how far the first `count` ranges can lower each margin. Returns their size at the outputs."""
     layer, mass = net.layers[-1], 0.0
@@ -182,7 +182,7 @@ def _bound_hidden_losses(net: Packed, s: Scratch, p: int, count: int) -> float:
     return mass * net.gain
 
 
-@compiled
+@inlined
 def _bound_output_losses(net: Packed, s: Scratch, p: int, unit: int, d: float) -> float:
     """Likewise, where an output unit's own accumulator moves by up to d."""
     layer = net.layers[-1]
@@ -197,7 +197,7 @@ def _bound_output_losses(net: Packed, s: Scratch, p: int, unit: int, d: float) -
     return abs(d)
 
 
-@compiled
+@inlined
 def _margins_hold(net: Packed, s: Scratch, p: int, mass: float) -> bool:
     """Whether every margin exceeds its `loss` by more than rounding could take."""
     z, best = net.acc[p, net.layers[-1].first :], net.decisions[p, 0]
@@ -266,7 +266,7 @@ def _need(s: Scratch, margin: Any, faulty: Any, tie_is_right: bool, slack: float
     return (-faulty - tie_is_right) // margin + 2
 
 
-@compiled
+@inlined
 def _judge(net: Packed, s: Scratch, p: int, mass: float, wants_groups: bool) -> None:
     """Fill in `verdict` and `needs` from the last accumulators' changes."""
     z, change, copies = net.acc[p, net.layers[-1].first :], s.acc_low, net.summed
@@ -352,7 +352,7 @@ def _evaluate(net: Packed, s: Scratch, out: Counts, k: int, unit: int, p: int, c
         s.verdict[_MATCHED] = int(_matches(net, s, p)) - int(net.matches[p])
 
 
-@compiled
+@inlined
 def _note_harm(net: Packed, s: Scratch, out: Counts, cell: int, p: int) -> None:
     row, moved = s.verdict[_HARMED], False
     for j in range(s.harms.shape[1]):
@@ -362,12 +362,12 @@ def _note_harm(net: Packed, s: Scratch, out: Counts, cell: int, p: int) -> None:
     s.verdict[_HARMED] += moved if out.squared.size + net.reference.size else s.verdict[_WRONG] > 0
 
 
-@compiled
+@inlined
 def _must_pause(s: Scratch, faults: int) -> bool:
     return bool(s.stop[0]) or 0 < len(s.harmed) < s.verdict[_HARMED] + faults
 
 
-@compiled
+@inlined
 def _record(net: Packed, s: Scratch, out: Counts, site: int, effect: int, p: int) -> None:
     if s.harmed.size:
         _note_harm(net, s, out, site * out.wrong.shape[1] + effect, p)

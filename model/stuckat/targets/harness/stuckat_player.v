@@ -68,16 +68,25 @@ module stuckat_player #(
         end
     endtask
 
-    wire unknown = !spoilt && (^{in_ready, out_valid, traced}) !== 1'b0 && (^{in_ready, out_valid, traced}) !== 1'b1;
-    wire taken   = in_valid && in_ready;
-    wire feeding = taken || (!in_valid && place != last_place);
+    wire handshakes = ^{in_ready, out_valid, traced};
+    wire unknown    = !spoilt && handshakes !== 1'b0 && handshakes !== 1'b1;
+    wire taken      = in_valid && in_ready;
+    wire feeding    = taken || (!in_valid && place != last_place);
     wire [31:0] next_place = place + {31'd0, taken};
-    wire eventful = op == END || unknown || feeding || out_valid || traced || stalled || cycles == limit;
+
+    wire watchful    = op == END || unknown || out_valid || stalled || cycles == limit;
+    wire eventful    = watchful || feeding || traced;
+    wire plain_input = !watchful && !traced && taken && gap_chance == 0 && next_place != last_place;
+    wire plain_trace = !watchful && !feeding;
 
     always @(posedge clk) begin
         cycles <= cycles + 1;
         if (!eventful) begin
-            // Most cycles. The test spares a simulator all that follows.
+            // Most cycles. These tests spare a simulator all that follows.
+        end else if (plain_input) begin
+            place <= place + 1;
+        end else if (plain_trace) begin
+            traces <= traces + 1;
         end else if (op == END) begin
             summary_valid <= 0;
             rst           <= 0;
