@@ -1,11 +1,12 @@
 // Turns an accumulator of the selected layer into that layer's output: linear and relu layers
 // narrow it, and the others look it up in a table. Layer 0 is lowest in each per-layer parameter.
-// Latency: 1 cycle after `valid`; `layer` must hold until the result has been used.
+// Latency: 2 cycles after `valid`; the result holds until the next one.
 // Python twin: FixedNetwork.activate.
 `default_nettype none
 
 module stuckat_activation #(
     parameter integer         LAYERS      = 1,
+    parameter integer         LAYER_BITS  = 1,   // width of a layer's number
     parameter integer         ACC_BITS    = 40,
     parameter integer         VALUE_BITS  = 16,  // width of the result, at least any OUT_BITS
     parameter [32*LAYERS-1:0] OUT_BITS    = 16,  // per layer: width of an output
@@ -20,12 +21,10 @@ module stuckat_activation #(
 ) (
     input  wire                  clk,
     input  wire                  valid,
-    input  wire [15:0]           layer,
+    input  wire [LAYER_BITS-1:0] layer,
     input  wire [ACC_BITS-1:0]   acc,
     output wire [VALUE_BITS-1:0] result
 );
-    localparam LAYER_BITS = LAYERS > 1 ? $clog2(LAYERS) : 1;
-
     // Per layer: its output or, if it has a table, the row to read.
     wire [31:0] narrowed [0:LAYERS-1];
     wire [LAYERS-1:0] has_table;
@@ -37,42 +36,49 @@ module stuckat_activation #(
             localparam integer BITS = IS_TABLE ? INDEX_BITS[32*k +: 32] : OUT_BITS[32*k +: 32];
             localparam [31:0] MIDDLE = IS_TABLE ? TABLE_BASE[32*k +: 32] + (32'd1 << (BITS - 1)) : 32'd0;
 
-            wire [ACC_BITS-1:0] rectified = RELU[32*k] && acc[ACC_BITS-1] ? {ACC_BITS{1'b0}} : acc;
             wire [BITS-1:0] narrow;
 
             stuckat_requantize #(
                 .IN_BITS(ACC_BITS), .OUT_BITS(BITS), .SHIFT($signed(SHIFT[32*k +: 32])),
-                .ROUNDING(IS_TABLE ? 0 : ROUNDING), .WRAP(IS_TABLE ? 0 : WRAP)
-            ) requantize (.value(rectified), .result(narrow));
+                .ROUNDING(IS_TABLE ? 0 : ROUNDING), .WRAP(IS_TABLE ? 0 : WRAP), .RELU(RELU[32*k +: 32])
+            ) requantize (.clk(clk), .valid(valid), .value(acc), .result(narrow));
 
             assign narrowed[k] = {{(32 - BITS){narrow[BITS-1]}}, narrow} + MIDDLE;
             assign has_table[k] = IS_TABLE;
         end
     endgenerate
 
-    wire [LAYER_BITS-1:0] index = LAYERS > 1 ? layer[LAYER_BITS-1:0] : {LAYER_BITS{1'b0}};
-    /* verilator lint_off UNUSED */
-    wire [31:0] selected = narrowed[index];
-    /* verilator lint_on UNUSED */
-    wire [VALUE_BITS-1:0] entry;
-    reg [VALUE_BITS-1:0] direct;
+    localparam INDEX = LAYERS > 1 ? $clog2(LAYERS) : 1;
 
-    always @(posedge clk) if (valid) direct <= selected[VALUE_BITS-1:0];
+    reg selecting, from_table;
+    reg [INDEX-1:0] index;
+    reg [VALUE_BITS-1:0] direct;
+    wire [31:0] selected = narrowed[index];
+    wire [VALUE_BITS-1:0] entry;
+
+    always @(posedge clk) begin
+        selecting <= valid;
+        if (valid) index <= LAYERS > 1 ? layer[INDEX-1:0] : {INDEX{1'b0}};
+        if (selecting) begin
+            direct     <= selected[VALUE_BITS-1:0];
+            from_table <= has_table[index];
+        end
+    end
 
     generate
         if (TABLE_DEPTH > 0) begin : g_table
             stuckat_memory #(.BITS(VALUE_BITS), .DEPTH(TABLE_DEPTH), .ROW_BITS(32), .FILE(TABLE_FILE)) rom (
                 .clk(clk), .wr_en(1'b0), .wr_row(32'd0), .wr_lane(16'd0), .wr_data({VALUE_BITS{1'b0}}),
-                .rd_en(valid && has_table[index]), .rd_row(selected), .rd_data(entry)
+                .rd_en(selecting && has_table[index]), .rd_row(selected), .rd_data(entry)
             );
         end else begin : g_no_table
             assign entry = {VALUE_BITS{1'b0}};
         end
     endgenerate
 
-    assign result = has_table[index] ? entry : direct;
+    assign result = &has_table || (|has_table && from_table) ? entry : direct;
 
-    wire unused = &{1'b0, layer};
+    wire unused = &{1'b0, layer, selected};
 endmodule
 
 `default_nettype wire

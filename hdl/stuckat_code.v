@@ -6,17 +6,21 @@
 // no power of two.
 // A row is decoded by one function. With an assignment per lane, Icarus would pass the whole row on
 // once for each of them.
-// Latency: none. Python twin: stuckat.redundancy.codes.
+// Latency: none to encode. To decode, 1 cycle after `valid` with STAGED, which a code needs; else none.
+// Python twin: stuckat.redundancy.codes.
 `default_nettype none
 
 module stuckat_code #(
     parameter integer BITS        = 16,           // of the data, up to 57
     parameter integer CODE        = -1,
+    parameter integer STAGED      = 1,
     parameter integer STORED_BITS = 22,           // of the whole word
     parameter integer LANES       = 1,            // words in a row
     parameter integer WORD_BITS   = STORED_BITS,  // of a lane of `words`; bits past STORED_BITS are ignored
     parameter integer VALUE_BITS  = BITS          // of a lane of `decoded`, which is sign-extended
 ) (
+    input  wire                        clk,
+    input  wire                        valid,
     input  wire [BITS-1:0]             plain,
     output wire [STORED_BITS-1:0]      encoded,
     input  wire [LANES*WORD_BITS-1:0]  words,
@@ -27,7 +31,7 @@ module stuckat_code #(
     localparam HAMMING_BITS = $clog2(BITS + $clog2(BITS + 1) + 1);
     localparam CHECK_BITS   = CODE < 0 ? HAMMING_BITS + 1 : 2 * CODE;
     localparam TOP          = CODE > 0 ? CODE : 1;
-    localparam [31:0] LAST_COLUMN = BITS + HAMMING_BITS;
+    localparam [63:0] NAMES_A_BIT = ~(~64'd1 << (BITS + HAMMING_BITS));  // by syndrome; 0 is the parity bit
 
     function integer column(input integer data_bit);
         integer n;
@@ -60,41 +64,59 @@ module stuckat_code #(
                 & (failed[1] ? COVERED_1 : ~COVERED_1) & (failed[0] ? COVERED_0 : ~COVERED_0);
     endfunction
 
-    // {uncorrectable, corrected, decoded}
-    function [LANES*VALUE_BITS+1:0] decode(input [LANES*WORD_BITS-1:0] all);
+    // Per lane: {odd, syndrome}.
+    function [7*LANES-1:0] checks_of(input [LANES*WORD_BITS-1:0] all);
+        integer i;
+        for (i = 0; i < LANES; i = i + 1)
+            checks_of[7*i +: 7] = {^all[i*WORD_BITS +: STORED_BITS], syndrome_of(all[i*WORD_BITS +: STORED_BITS])};
+    endfunction
+
+    // From {checks, words} to {uncorrectable, corrected, decoded}.
+    function [LANES*VALUE_BITS+1:0] decode(input [LANES*(7+WORD_BITS)-1:0] all);
         reg [STORED_BITS-1:0] word;
         reg [TOP-1:0] a, b, c;
         reg [5:0] syndrome;
-        reg [1:0] flags;
+        reg [1:0] found;
         reg odd, one_bad_bit;
-        integer lane;
+        integer i;
         begin
-            flags = 2'b00;
-            for (lane = 0; lane < LANES; lane = lane + 1) begin
-                word = all[lane*WORD_BITS +: STORED_BITS];
+            found = 2'b00;
+            for (i = 0; i < LANES; i = i + 1) begin
+                word = all[i*WORD_BITS +: STORED_BITS];
                 if (CODE > 0) begin
                     a = word[BITS-1-:TOP];
                     b = word[STORED_BITS-TOP-1-:TOP];
                     c = word[STORED_BITS-1-:TOP];
                     word[BITS-1-:TOP] = (a & b) | (a & c) | (b & c);
-                    flags[0] = flags[0] || a != b || a != c;
+                    found[0] = found[0] || a != b || a != c;
                 end else if (CODE < 0) begin
-                    syndrome    = syndrome_of(word);
-                    odd         = ^word;
-                    one_bad_bit = odd && syndrome <= LAST_COLUMN[5:0];
-                    flags       = flags | {!one_bad_bit && syndrome != 0, one_bad_bit};
-                    if (odd) word = word ^ culprit(syndrome);
+                    {odd, syndrome} = all[LANES*WORD_BITS + 7*i +: 7];
+                    if (odd) begin
+                        one_bad_bit = NAMES_A_BIT[syndrome];
+                        found       = found | {!one_bad_bit, one_bad_bit};
+                        word        = word ^ culprit(syndrome);
+                    end else if (syndrome != 0) found[1] = 1'b1;
                 end
-                decode[lane*VALUE_BITS +: VALUE_BITS] = {{(VALUE_BITS - BITS + 1){word[BITS-1]}}, word[BITS-2:0]};
+                decode[i*VALUE_BITS +: VALUE_BITS] = {{(VALUE_BITS - BITS + 1){word[BITS-1]}}, word[BITS-2:0]};
             end
-            decode[LANES*VALUE_BITS +: 2] = flags;
+            decode[LANES*VALUE_BITS +: 2] = found;
         end
     endfunction
 
-    assign {uncorrectable, corrected, decoded} = decode(words);
+    reg [LANES*(7+WORD_BITS)-1:0] checked;
+    assign {uncorrectable, corrected, decoded} = decode(checked);
 
     generate
-        if (STORED_BITS != BITS + CHECK_BITS || CODE > BITS || HAMMING_BITS > 6) begin : g_bad
+        if (STAGED != 0) begin : g_staged
+            always @(posedge clk) if (valid) checked <= {CODE < 0 ? checks_of(words) : {(7 * LANES){1'b0}}, words};
+        end else begin : g_direct
+            always @* checked = {{(7 * LANES){1'b0}}, words};
+            wire unused = &{1'b0, clk, valid};
+        end
+    endgenerate
+
+    generate
+        if (STORED_BITS != BITS + CHECK_BITS || CODE > BITS || HAMMING_BITS > 6 || (CODE != 0 && STAGED == 0)) begin : g_bad
             stuckat_error_STORED_BITS_does_not_suit_BITS_and_CODE refuse ();
         end else if (CODE == 0) begin : g_none
             assign encoded = plain;

@@ -1,6 +1,10 @@
 // Combines the copies' accumulators: their sum for replication, or their median for n-MR.
 // The median is the majority of every threshold on the values, so it outvotes any minority.
-// Latency: none. Python twin: Redundancy.combine.
+//
+// Where most copies are equal, the median is their bitwise majority, and is taken so. A copy that is unknown in a
+// simulator, or that changes its value after the comparison, then cannot reach the result.
+// Latency: the results hold from the cycle after `compare`, for as long as `values` do.
+// Python twin: Redundancy.combine.
 `default_nettype none
 
 module stuckat_combine #(
@@ -8,53 +12,82 @@ module stuckat_combine #(
     parameter integer VOTE   = 1,   // 0 sum, 1 median
     parameter integer BITS   = 40   // wide enough for the sum
 ) (
+    input  wire                   clk,
+    input  wire                   compare,
     input  wire [COPIES*BITS-1:0] values,    // signed; copy 0 lowest
-    output reg  [BITS-1:0]        combined,
+    output wire [BITS-1:0]        combined,
     output wire [COPIES-1:0]      disagree   // the copies that differ from the median
 );
-    localparam RANK_BITS = $clog2(COPIES + 1);
-    localparam [31:0] MIDDLE = COPIES / 2;
+    function [BITS-1:0] sum(input [COPIES*BITS-1:0] all);
+        integer c;
+        begin
+            sum = {BITS{1'b0}};
+            for (c = 0; c < COPIES; c = c + 1) sum = sum + all[c*BITS +: BITS];
+        end
+    endfunction
+
+    // As a borrow, so that nothing follows the carry chain.
+    function is_less(input [BITS-1:0] a, input [BITS-1:0] b);
+        is_less = |(({a[BITS-1], a} - {b[BITS-1], b}) >> BITS);
+    endfunction
 
     genvar c, d;
-    integer i;
     generate
         if (COPIES < 1 || (VOTE != 0 && COPIES % 2 == 0)) begin : g_bad
             stuckat_error_COPIES_must_be_positive_and_odd_to_VOTE refuse ();
-        end else if (VOTE == 0) begin : g_sum
-            always @* begin
-                combined = {BITS{1'b0}};
-                for (i = 0; i < COPIES; i = i + 1) combined = combined + values[i*BITS +: BITS];
-            end
+        end else if (VOTE == 0 || COPIES == 1) begin : g_sum
+            assign combined = sum(values);
             assign disagree = {COPIES{1'b0}};
+            wire unused = &{1'b0, clk, compare};
         end else begin : g_vote
-            // below[c*COPIES + d]: copy d sorts before copy c. Equal values sort by copy.
-            wire [COPIES*COPIES-1:0] below;
-            wire [COPIES-1:0] is_median;
+            // Bit c*COPIES + d: copy d equals copy c; copy d is less than copy c.
+            wire [COPIES*COPIES-1:0] equal, less;
+            wire [COPIES-1:0] is_common, is_median;
+            wire [BITS-1:0] common;
 
             for (c = 0; c < COPIES; c = c + 1) begin : g_copy
-                assign below[c*COPIES + c] = 1'b0;
+                assign equal[c*COPIES + c] = 1'b1;
+                assign less[c*COPIES + c]  = 1'b0;
+
                 for (d = 0; d < c; d = d + 1) begin : g_pair
-                    wire in_order = $signed(values[d*BITS +: BITS]) <= $signed(values[c*BITS +: BITS]);
-                    assign below[c*COPIES + d] = in_order;
-                    assign below[d*COPIES + c] = !in_order;
+                    wire [BITS-1:0] ours = values[c*BITS +: BITS], theirs = values[d*BITS +: BITS];
+                    reg same, smaller;
+
+                    // With `if`, an unknown value counts as different.
+                    always @(posedge clk)
+                        if (compare) begin
+                            if (theirs == ours) same <= 1'b1;
+                            else same <= 1'b0;
+                            smaller <= is_less(theirs, ours);
+                        end
+
+                    assign {equal[c*COPIES + d], equal[d*COPIES + c]} = {same, same};
+                    assign {less[c*COPIES + d], less[d*COPIES + c]} = {smaller, !smaller && !same};
                 end
 
-                reg [RANK_BITS-1:0] rank;
+                // Neither the smaller copies nor the greater ones outnumber the rest.
+                wire [COPIES-1:0] its_equal = equal[c*COPIES +: COPIES], its_less = less[c*COPIES +: COPIES];
+                wire most_are_less, most_are_greater;
+
+                stuckat_majority #(.COPIES(COPIES)) of_equal (.votes(its_equal), .result(is_common[c]));
+                stuckat_majority #(.COPIES(COPIES)) of_less (.votes(its_less), .result(most_are_less));
+                stuckat_majority #(.COPIES(COPIES)) of_greater (.votes(~(its_less | its_equal)), .result(most_are_greater));
+
+                assign is_median[c] = !most_are_less && !most_are_greater;
+            end
+
+            function [BITS-1:0] chosen(input [COPIES*BITS-1:0] all, input [COPIES-1:0] choice);
                 integer n;
-                always @* begin
-                    rank = {RANK_BITS{1'b0}};
-                    for (n = 0; n < COPIES; n = n + 1) if (below[c*COPIES + n]) rank = rank + 1'b1;
+                begin
+                    chosen = {BITS{1'b0}};
+                    for (n = 0; n < COPIES; n = n + 1) chosen = chosen | (all[n*BITS +: BITS] & {BITS{choice[n]}});
                 end
+            endfunction
 
-                assign is_median[c] = rank == MIDDLE[RANK_BITS-1:0];
-                assign disagree[c] = values[c*BITS +: BITS] != combined;
-            end
+            stuckat_majority #(.COPIES(COPIES), .BITS(BITS)) of_values (.votes(values), .result(common));
 
-            always @* begin
-                combined = {BITS{1'b0}};
-                for (i = 0; i < COPIES; i = i + 1)
-                    combined = combined | (values[i*BITS +: BITS] & {BITS{is_median[i]}});
-            end
+            assign combined = |is_common ? common : chosen(values, is_median);
+            assign disagree = |is_common ? ~is_common : ~is_median;
         end
     endgenerate
 endmodule

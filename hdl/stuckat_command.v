@@ -10,6 +10,7 @@ module stuckat_command #(
     input  wire [7:0]   copy,     // the number of this copy
     output wire         write,
     output wire         any_write,  // it is a write, whether valid or not, and to whichever part
+    output wire         read,
     output wire         arm,
     output wire         negate,
     output wire         disarm,
@@ -20,7 +21,7 @@ module stuckat_command #(
     output wire [63:0]  clear,
     output wire [63:0]  data      // the word to write, or the bits to flip
 );
-    localparam [3:0] DISARM = 0, WRITE = 1, ARM = 2, ARM_NEGATE = 3;
+    localparam [3:0] DISARM = 0, WRITE = 1, ARM = 2, ARM_NEGATE = 3, READ = 4;
 
     localparam [7:0] EVERY_COPY = 255;
 
@@ -32,9 +33,11 @@ module stuckat_command #(
 
     assign negate = op == ARM_NEGATE;
     assign write  = is_mine && op == WRITE;
+    assign read   = is_mine && op == READ;
     assign arm    = is_mine && (op == ARM || negate);
-    assign any_write = op == WRITE;
     assign disarm = valid && op == DISARM;
+
+    assign any_write = op == WRITE;
 endmodule
 
 `default_nettype wire

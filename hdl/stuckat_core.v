@@ -1,5 +1,6 @@
 // One copy of the network: inputs in, the last layer's accumulators out. All layers share one
-// MAC array. stuckat_mlp describes the parameters; docs/hardware.md gives the latency.
+// MAC array. Every fetch and drain of the sequencer goes down one pipeline, in order and without stalling.
+// stuckat_mlp describes the parameters; docs/hardware.md gives the latency.
 // Python twin: stuckat.golden.model.run_copy.
 `default_nettype none
 
@@ -10,6 +11,7 @@ module stuckat_core #(
     parameter integer         ACC_BITS     = 40,
     parameter integer         LANES        = 2,
     parameter integer         SLOTS        = 2,
+    parameter integer         INSPECT      = 0,
     parameter integer         ROUNDING     = 1,
     parameter integer         WRAP         = 0,
     parameter [32*LAYERS-1:0] UNITS        = 2,
@@ -31,21 +33,25 @@ module stuckat_core #(
     parameter                 TABLE_FILE   = ""
 ) (
     input  wire                clk,
-    input  wire                rst,
+    input  wire                rst,            // disarms the saboteurs
+    input  wire                restart,        // sets all control to the start of an inference; also with rst
     input  wire                cfg_valid,
     input  wire [207:0]        cfg_command,
     input  wire [7:0]          cfg_copy,       // the number of this copy
-    input  wire [IN_BITS-1:0]  s_axis_tdata,
-    input  wire                s_axis_tvalid,
-    output wire                s_axis_tready,
-    output wire [ACC_BITS-1:0] m_axis_tdata,
-    output reg                 m_axis_tvalid,
-    input  wire                m_axis_tready,
-    output wire                m_axis_tlast,
-    output reg  [1:0]          m_axis_flags,   // {uncorrectable, corrected} in this inference so far
-    output wire                trace_valid,    // once for each unit of each layer, in order
-    output wire [ACC_BITS-1:0] trace_acc,
-    output wire [ACC_BITS-1:0] trace_value     // its output; in the last layer, its accumulator
+    input  wire [IN_BITS-1:0]  in_data,
+    input  wire                in_valid,
+    output wire                in_ready,
+    output reg  [ACC_BITS-1:0] result,         // a unit's output; in the last layer, its accumulator
+    output reg                 result_valid,   // of the last layer; it holds until it is `taken`
+    output reg                 result_last,
+    input  wire                taken,
+    output reg  [1:0]          flags,          // {uncorrectable, corrected} in this inference so far
+    output reg                 trace_valid,    // with `result`, once for each unit of each layer, in order
+    output reg  [ACC_BITS-1:0] trace_acc,
+    output wire                reply_valid,    // with INSPECT: the word that a read command asked for
+    output wire [31:0]         reply,
+    output wire [1:0]          read_flags,     // and what the code found in the row that was just read
+    output wire [24:0]         read_place      // {is a bias, row}
 );
     // ---- The network's geometry ----
 
@@ -106,159 +112,214 @@ module stuckat_core #(
     localparam integer WEIGHT_WORD = widest(WEIGHT_BITS, LAYERS);
     localparam integer BIAS_WORD   = widest(BIAS_BITS, LAYERS);
     localparam integer VALUE_BITS  = larger(IN_BITS, widest(OUT_BITS, HIDDEN));
-    localparam [31:0]  FIRST_HIDDEN = INPUTS;
+    localparam integer LAYER_BITS  = larger($clog2(LAYERS), 1);
+    localparam integer LANE_BITS   = larger($clog2(LANES), 1);
+    localparam [31:0]  LAST_INPUT  = INPUTS - 1, LAST_LAYER = HIDDEN;
 
-    // ---- Control. A drained unit takes three steps: add the bias, activate, pass on. ----
+    // ---- The pipeline: the cycles after a fetch or a drain in which each step takes place ----
 
-    wire fetch, first, drain, last_layer;
-    wire [15:0] layer;
+    localparam integer PICKING  = LANES > 1 ? 1 : 0;                 // choosing a lane takes a cycle
+    localparam integer READ     = 3 + SLOTS + (CODE != 0 ? 1 : 0);   // the weights, the value or the bias is there
+    localparam integer ADD      = READ + 1 + PICKING;                // the bias is added
+    localparam integer ACTIVATE = ADD + 1;
+    localparam integer PASS     = ACTIVATE + 2;                      // through the node saboteur, into `result`
+    localparam integer RECALL   = PASS + 2 - (READ - 2);             // from a drain to a fetch that may read its value
+
+    // A layer reads the newest value last, so only a narrow one has to wait for it.
+    function [32*LAYERS-1:0] pauses(input integer recall);
+        integer n;
+        for (n = 0; n < LAYERS; n = n + 1)
+            pauses[32*n +: 32] = larger(recall - (LAST_SOURCE[32*n +: 32] - FIRST_SOURCE[32*n +: 32] + 1), 0);
+    endfunction
+
+    wire fetch, first, drain;
+    wire [LAYER_BITS-1:0] layer;
+    wire [LANE_BITS-1:0] lane;
     wire [ROW_BITS-1:0] row;
     wire [NUMBER_BITS-1:0] source, unit;
-    reg adding, activating, passing;
-    reg [NUMBER_BITS-1:0] passed_unit;
 
     stuckat_sequencer #(
-        .LAYERS(LAYERS), .LANES(LANES), .FIRST_SOURCE(FIRST_SOURCE), .LAST_SOURCE(LAST_SOURCE),
-        .LAST_UNIT(LAST_UNIT), .ROW_BITS(ROW_BITS), .INDEX_BITS(NUMBER_BITS)
+        .LAYERS(LAYERS), .LANES(LANES), .FIRST_SOURCE(FIRST_SOURCE), .LAST_SOURCE(LAST_SOURCE), .LAST_UNIT(LAST_UNIT),
+        .PAUSES(pauses(RECALL)), .LAYER_BITS(LAYER_BITS), .LANE_BITS(LANE_BITS), .ROW_BITS(ROW_BITS),
+        .INDEX_BITS(NUMBER_BITS)
     ) sequencer (
-        .clk(clk), .rst(rst), .in_valid(s_axis_tvalid), .in_ready(s_axis_tready),
-        .draining(adding || activating || m_axis_tvalid), .layer(layer), .last_layer(last_layer),
-        .fetch(fetch), .first(first), .row(row), .source(source), .drain(drain), .unit(unit)
+        .clk(clk), .restart(restart), .in_valid(in_valid), .in_ready(in_ready), .taken(taken), .layer(layer),
+        .fetch(fetch), .first(first), .row(row), .source(source), .drain(drain), .lane(lane), .unit(unit)
     );
 
-    wire next_valid = (activating && last_layer) || (m_axis_tvalid && !m_axis_tready);
+    // Word n of each is what the sequencer gave n cycles ago.
+    localparam integer STEP_BITS = 4, PLACE_BITS = LAYER_BITS + LANE_BITS + NUMBER_BITS;
+    localparam integer FETCH = 0, FIRST = 1, DRAIN = 2, HIDDEN_DRAIN = 3;
+    localparam integer SOURCE = 0, LANE = NUMBER_BITS, LAYER = LANE + LANE_BITS;
+    reg [STEP_BITS*(PASS+1)-1:STEP_BITS] steps;
+    reg [PLACE_BITS*(ACTIVATE+1)-1:PLACE_BITS] places;
+    wire [STEP_BITS-1:0] step = {drain && layer != LAST_LAYER[LAYER_BITS-1:0], drain, fetch && first, fetch};
 
     always @(posedge clk) begin
-        adding        <= !rst && drain;
-        activating    <= !rst && adding;
-        passing       <= !rst && activating;
-        m_axis_tvalid <= !rst && next_valid;
+        steps  <= restart ? {(STEP_BITS * PASS){1'b0}} : {steps[STEP_BITS*PASS-1:STEP_BITS], step};
+        places <= {places[PLACE_BITS*ACTIVATE-1:PLACE_BITS], layer, lane, source};
     end
+
+    wire recalling   = steps[STEP_BITS*(READ-2) + FETCH];
+    wire multiplying = steps[STEP_BITS*READ + FETCH];
+    wire aligning    = steps[STEP_BITS*READ + DRAIN];
+    wire adding      = steps[STEP_BITS*ADD + DRAIN];
+    wire activating  = steps[STEP_BITS*ACTIVATE + HIDDEN_DRAIN];
+    wire activated   = steps[STEP_BITS*PASS + HIDDEN_DRAIN];
 
     // ---- Multiply and accumulate ----
 
     wire [LANES*WEIGHT_WORD-1:0] weights;
-    wire [1:0] weight_flags, bias_flags;
-    wire [VALUE_BITS-1:0] recalled;
-    wire [ACC_BITS-1:0] products, passed;
-    wire [VALUE_BITS-1:0] input_value = {{(VALUE_BITS - IN_BITS){s_axis_tdata[IN_BITS-1]}}, s_axis_tdata};
-    reg [VALUE_BITS-1:0] streamed;
-    reg use_streamed, multiply, multiply_first;
-
-    always @(posedge clk) begin
-        use_streamed   <= s_axis_tready;
-        multiply       <= fetch;
-        multiply_first <= first;
-        if (s_axis_tready) streamed <= input_value;
-    end
+    wire [WEIGHT_WORD-1:0] weight_reply;
+    wire [1:0] weight_flags;
+    wire [ROW_BITS-1:0] weight_row;
+    wire weight_replies;
 
     stuckat_store #(
-        .PART(4'd0), .LAYERS(LAYERS), .LAYER_BITS(WEIGHT_BITS), .BITS(WEIGHT_WORD), .LANES(LANES),
-        .CODE(CODE), .END_ROW(END_ROW), .ROW_BITS(ROW_BITS), .SLOTS(SLOTS),
+        .PART(4'd0), .LAYERS(LAYERS), .LAYER_BITS(WEIGHT_BITS), .BITS(WEIGHT_WORD), .LANES(LANES), .CODE(CODE),
+        .END_ROW(END_ROW), .ROW_BITS(ROW_BITS), .NUMBER_BITS(LAYER_BITS), .INSPECT(INSPECT), .SLOTS(SLOTS),
         .FILE(WEIGHT_FILE), .EXTRA_FILE(WEIGHT_EXTRA_FILE)
     ) weight_store (
         .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
-        .rd_en(fetch), .rd_row(row), .rd_layer(layer), .rd_data(weights), .rd_flags(weight_flags)
+        .rd_en(fetch), .rd_row(row), .rd_layer(layer), .rd_data(weights), .rd_flags(weight_flags),
+        .rd_data_row(weight_row), .reply_valid(weight_replies), .reply(weight_reply)
     );
+
+    reg storing;                   // `result` is a hidden output
+    reg [NUMBER_BITS-1:0] passed;  // units that have reached `result`
+    wire [VALUE_BITS-1:0] recalled;
+    reg [VALUE_BITS-1:0] value;
 
     stuckat_memory #(.BITS(VALUE_BITS), .DEPTH(VALUES), .ROW_BITS(NUMBER_BITS)) value_memory (
-        .clk(clk), .wr_en(s_axis_tready ? fetch : passing && !last_layer), .wr_lane(16'd0),
-        .wr_row(s_axis_tready ? source : passed_unit + FIRST_HIDDEN[NUMBER_BITS-1:0]),
-        .wr_data(s_axis_tready ? input_value : passed[VALUE_BITS-1:0]),
-        .rd_en(fetch && !s_axis_tready), .rd_row(source), .rd_data(recalled)
+        .clk(clk), .wr_en(storing || (in_ready && in_valid)), .wr_lane(16'd0),
+        .wr_row(storing ? passed + LAST_INPUT[NUMBER_BITS-1:0] : source),
+        .wr_data(storing ? result[VALUE_BITS-1:0] : {{(VALUE_BITS - IN_BITS){in_data[IN_BITS-1]}}, in_data}),
+        .rd_en(recalling), .rd_row(places[PLACE_BITS*(READ-2) + SOURCE +: NUMBER_BITS]), .rd_data(recalled)
     );
 
+    always @(posedge clk) value <= recalled;
+
+    wire [ACC_BITS-1:0] products;
+
     stuckat_mac_array #(
-        .LANES(LANES), .WEIGHT_BITS(WEIGHT_WORD), .VALUE_BITS(VALUE_BITS), .ACC_BITS(ACC_BITS)
+        .LANES(LANES), .LANE_BITS(LANE_BITS), .WEIGHT_BITS(WEIGHT_WORD), .VALUE_BITS(VALUE_BITS), .ACC_BITS(ACC_BITS)
     ) macs (
-        .clk(clk), .valid(multiply), .first(multiply_first), .weights(weights),
-        .value(use_streamed ? streamed : recalled), .shift(adding), .head(products)
+        .clk(clk), .valid(multiplying), .first(steps[STEP_BITS*READ + FIRST]), .weights(weights), .value(value),
+        .lane(places[PLACE_BITS*(READ+1) + LANE +: LANE_BITS]), .sum(products)
     );
 
     // ---- Add the bias ----
 
-    wire [BIAS_WORD-1:0] bias;
-    reg [ACC_BITS-1:0] sum, acc;
+    wire [BIAS_WORD-1:0] bias, bias_reply;
+    wire [1:0] bias_flags;
+    wire [NUMBER_BITS-1:0] bias_row;
+    wire bias_replies;
 
     stuckat_store #(
-        .PART(4'd1), .LAYERS(LAYERS), .LAYER_BITS(BIAS_BITS), .BITS(BIAS_WORD), .LANES(1),
-        .CODE(CODE), .END_ROW(units_through(0, 0)), .ROW_BITS(NUMBER_BITS), .SLOTS(SLOTS),
-        .FILE(BIAS_FILE), .EXTRA_FILE(BIAS_EXTRA_FILE)
+        .PART(4'd1), .LAYERS(LAYERS), .LAYER_BITS(BIAS_BITS), .BITS(BIAS_WORD), .LANES(1), .CODE(CODE),
+        .END_ROW(units_through(0, 0)), .ROW_BITS(NUMBER_BITS), .NUMBER_BITS(LAYER_BITS), .INSPECT(INSPECT),
+        .SLOTS(SLOTS), .FILE(BIAS_FILE), .EXTRA_FILE(BIAS_EXTRA_FILE)
     ) bias_store (
         .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
-        .rd_en(drain), .rd_row(unit), .rd_layer(layer), .rd_data(bias), .rd_flags(bias_flags)
+        .rd_en(drain), .rd_row(unit), .rd_layer(layer), .rd_data(bias), .rd_flags(bias_flags),
+        .rd_data_row(bias_row), .reply_valid(bias_replies), .reply(bias_reply)
     );
 
     // Each layer shifts by a constant, which costs a multiplexer and no barrel shifter.
-    function [ACC_BITS-1:0] aligned(input [ACC_BITS-1:0] word, input [15:0] k);
+    function [ACC_BITS-1:0] shifted(input [BIAS_WORD-1:0] word, input [LAYER_BITS-1:0] k);
+        reg [ACC_BITS-1:0] wide;
         integer n;
         begin
-            aligned = word << BIAS_SHIFT[31:0];
-            for (n = 1; n < LAYERS; n = n + 1)
-                if (k == n[15:0]) aligned = word << BIAS_SHIFT[32*n +: 32];
+            wide    = {{(ACC_BITS - BIAS_WORD){word[BIAS_WORD-1]}}, word};
+            shifted = wide << BIAS_SHIFT[31:0];
+            for (n = 1; n < LAYERS; n = n + 1) if (k == n[LAYER_BITS-1:0]) shifted = wide << BIAS_SHIFT[32*n +: 32];
         end
     endfunction
 
+    reg [ACC_BITS-1:0] aligned, picked_bias, picked_products, acc;
+    wire picking = steps[STEP_BITS*(READ+1) + DRAIN];
+
     always @(posedge clk) begin
-        if (adding) sum <= products + aligned({{(ACC_BITS - BIAS_WORD){bias[BIAS_WORD-1]}}, bias}, layer);
-        if (activating) begin
-            acc         <= sum;
-            passed_unit <= m_axis_tlast ? {NUMBER_BITS{1'b0}} : passed_unit + 1'b1;
-        end else if (s_axis_tready) passed_unit <= LAST_UNIT[32*HIDDEN +: NUMBER_BITS];
+        if (aligning) aligned <= shifted(bias, places[PLACE_BITS*READ + LAYER +: LAYER_BITS]);
+        if (picking) begin
+            picked_bias     <= aligned;
+            picked_products <= products;
+        end
+        if (adding) acc <= PICKING != 0 ? picked_products + picked_bias : products + aligned;
     end
 
     // ---- Activate, and pass on through the node saboteur ----
 
-    wire [VALUE_BITS-1:0] activated;
+    wire [VALUE_BITS-1:0] hidden_output;
 
     generate
         if (HIDDEN > 0) begin : g_hidden
             stuckat_activation #(
-                .LAYERS(HIDDEN), .ACC_BITS(ACC_BITS), .VALUE_BITS(VALUE_BITS),
+                .LAYERS(HIDDEN), .LAYER_BITS(LAYER_BITS), .ACC_BITS(ACC_BITS), .VALUE_BITS(VALUE_BITS),
                 .OUT_BITS(OUT_BITS[32*HIDDEN-1:0]), .SHIFT(OUT_SHIFT[32*HIDDEN-1:0]),
                 .RELU(RELU[32*HIDDEN-1:0]), .INDEX_BITS(INDEX_BITS[32*HIDDEN-1:0]),
                 .TABLE_BASE(TABLE_BASE[32*HIDDEN-1:0]), .ROUNDING(ROUNDING), .WRAP(WRAP),
                 .TABLE_DEPTH(TABLE_DEPTH), .TABLE_FILE(TABLE_FILE)
             ) activation (
-                .clk(clk), .valid(activating && !last_layer), .layer(layer), .acc(sum), .result(activated)
+                .clk(clk), .valid(activating), .layer(places[PLACE_BITS*ACTIVATE + LAYER +: LAYER_BITS]), .acc(acc),
+                .result(hidden_output)
             );
         end else begin : g_no_hidden
-            assign activated = {VALUE_BITS{1'b0}};
+            assign hidden_output = {VALUE_BITS{1'b0}};
         end
     endgenerate
 
-    wire cfg_write, any_write, cfg_negate, arm, disarm;
+    wire arm, disarm;
     wire [7:0] slot;
-    wire [15:0] cfg_layer, cfg_lane;
     wire [23:0] cfg_row;
-    wire [63:0] cfg_clear, level;
+    wire [63:0] level;
+    wire [ACC_BITS-1:0] passing;
 
+    /* verilator lint_off PINCONNECTEMPTY */
     stuckat_command #(.PART(4'd2)) fields (
-        .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .write(cfg_write),
-        .any_write(any_write), .arm(arm), .negate(cfg_negate),
-        .disarm(disarm), .slot(slot), .layer(cfg_layer), .lane(cfg_lane), .row(cfg_row),
-        .clear(cfg_clear), .data(level)
+        .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .arm(arm), .disarm(disarm), .slot(slot),
+        .row(cfg_row), .data(level), .write(), .any_write(), .read(), .negate(), .layer(), .lane(), .clear()
+    );
+    /* verilator lint_on PINCONNECTEMPTY */
+
+    stuckat_node_saboteur #(.BITS(ACC_BITS), .UNIT_BITS(NUMBER_BITS), .SLOTS(SLOTS)) node_saboteur (
+        .clk(clk), .disarm(rst || disarm), .arm(arm), .arm_slot(slot), .arm_unit(cfg_row[NUMBER_BITS-1:0]),
+        .arm_level(level[ACC_BITS-1:0]), .unit(passed), .passed(passing),
+        .computed(activated ? {{(ACC_BITS - VALUE_BITS){hidden_output[VALUE_BITS-1]}}, hidden_output} : acc)
     );
 
-    stuckat_saboteur #(.BITS(ACC_BITS), .ROW_BITS(NUMBER_BITS), .SLOTS(SLOTS)) node_saboteur (
-        .clk(clk), .disarm(rst || disarm), .arm(arm), .arm_slot(slot), .arm_row(cfg_row[NUMBER_BITS-1:0]),
-        .arm_lane(16'd0), .arm_clear({ACC_BITS{1'b1}}), .arm_flip(level[ACC_BITS-1:0]), .arm_negate(1'b0),
-        .row(passed_unit), .read(passed),
-        .stored(last_layer ? acc : {{(ACC_BITS - VALUE_BITS){activated[VALUE_BITS-1]}}, activated})
-    );
+    // An accumulator of the last layer needs no activation. It waits in `acc` until `result` is free.
+    reg waiting;
+    reg [2*ACC_BITS-1:0] earlier_accs;  // for the trace alone
+    wire leaves       = waiting && !result_valid;
+    wire passes       = activated || leaves;
+    wire next_waiting = (adding && !steps[STEP_BITS*ADD + HIDDEN_DRAIN]) || (waiting && !leaves);
+    wire next_valid   = leaves || (result_valid && !taken);
+    wire [1:0] next_flags = flags | read_flags;
+    wire [5:0] next_state = restart ? 6'd0 : {next_waiting, next_valid, activated, passes, next_flags};
 
-    wire [1:0] next_flags = CODE == 0 || rst || (m_axis_tvalid && m_axis_tready && m_axis_tlast) ? 2'b00
-                          : m_axis_flags | (multiply ? weight_flags : 2'b00) | (adding ? bias_flags : 2'b00);
+    always @(posedge clk) begin
+        {waiting, result_valid, storing, trace_valid, flags} <= next_state;
+        earlier_accs <= {earlier_accs[ACC_BITS-1:0], acc};
+        if (restart) passed <= 0;
+        else if (passes) passed <= passed + 1'b1;
+        if (passes) begin
+            result      <= passing;
+            result_last <= passed == LAST_UNIT[32*HIDDEN +: NUMBER_BITS];
+            trace_acc   <= activated ? earlier_accs[ACC_BITS +: ACC_BITS] : passing;
+        end
+    end
 
-    always @(posedge clk) m_axis_flags <= next_flags;
+    wire [31:0] bias_place = {{(32 - NUMBER_BITS){1'b0}}, bias_row};
 
-    assign m_axis_tdata = passed;
-    assign m_axis_tlast = passed_unit == LAST_UNIT[32*HIDDEN +: NUMBER_BITS];
-    assign trace_valid  = passing;
-    assign trace_acc    = last_layer ? passed : acc;
-    assign trace_value  = passed;
+    assign read_flags  = (multiplying ? weight_flags : 2'b00) | (aligning ? bias_flags : 2'b00);
+    assign read_place  = aligning ? {1'b1, bias_place[23:0]} : {{(25 - ROW_BITS){1'b0}}, weight_row};
+    assign reply_valid = weight_replies || bias_replies;
+    assign reply       = bias_replies ? {{(32 - BIAS_WORD){bias_reply[BIAS_WORD-1]}}, bias_reply}
+                                      : {{(32 - WEIGHT_WORD){weight_reply[WEIGHT_WORD-1]}}, weight_reply};
 
-    wire unused = &{1'b0, cfg_write, any_write, cfg_negate, cfg_layer, cfg_lane, cfg_row, cfg_clear, level};
+    wire unused = &{1'b0, cfg_row, level, activating, bias_place, steps[STEP_BITS*PASS +: STEP_BITS],
+                    places[PLACE_BITS*ACTIVATE +: PLACE_BITS]};
 endmodule
 
 `default_nettype wire

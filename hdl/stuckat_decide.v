@@ -1,7 +1,7 @@
 // The decision, from the last layer's accumulators as they arrive one by one.
 // Sign: 1 where this accumulator is above zero. Argmax: the index of the largest so far, the
 // lowest among equals, so it is final after the last one.
-// Latency: 1 cycle after `valid`. Python twin: Network.decide.
+// Latency: 2 cycles after `valid`; `acc` and `last` must hold for both. Python twin: Network.decide.
 `default_nettype none
 
 module stuckat_decide #(
@@ -24,18 +24,21 @@ module stuckat_decide #(
         end else if (DECISION == 2) begin : g_argmax
             reg [INDEX_BITS-1:0] index;
             reg signed [BITS-1:0] best;
+            reg judging, is_larger;
 
-            always @(posedge clk)
+            always @(posedge clk) begin
+                judging <= valid && !rst;
+                if (valid) is_larger <= acc > best;
                 if (rst) index <= ZERO;
-                else if (valid) begin
-                    index <= last ? ZERO : index + ONE;
-                    if (index == ZERO || acc > best) begin
-                        best     <= acc;
-                        decision <= index;
-                    end
+                else if (judging) index <= last ? ZERO : index + ONE;
+                if (judging && (index == ZERO || is_larger)) begin
+                    best     <= acc;
+                    decision <= index;
                 end
+            end
         end else begin : g_sign
-            always @(posedge clk) if (valid) decision <= DECISION == 1 && acc > 0 ? ONE : ZERO;
+            wire is_positive = !acc[BITS-1] && |acc;
+            always @(posedge clk) if (valid) decision <= DECISION == 1 && is_positive ? ONE : ZERO;
             wire unused = &{1'b0, rst, last};
         end
     endgenerate

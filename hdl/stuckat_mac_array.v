@@ -1,22 +1,23 @@
 // LANES multiply-accumulate lanes that share one operand; each lane works on one unit.
-// `shift` moves every accumulator one lane down, so the results leave in turn from lane 0.
-// Latency: a product is in its accumulator 2 cycles after `valid`.
+// A sum is cleared as its first product is being made, so nothing stands between an adder and its register.
+// Latency: a product is in `sum` 2 cycles after `valid`; the earlier sums last until the cycle of `first`.
 // Python twin: the product in FixedNetwork.accumulate.
 `default_nettype none
 
 module stuckat_mac_array #(
     parameter integer LANES       = 4,
+    parameter integer LANE_BITS   = 2,   // holds any lane's number
     parameter integer WEIGHT_BITS = 16,
     parameter integer VALUE_BITS  = 16,
     parameter integer ACC_BITS    = 40   // wide enough for any sum; nothing here saturates
 ) (
     input  wire                         clk,
     input  wire                         valid,
-    input  wire                         first,    // with valid: this product starts a new sum
+    input  wire                         first,    // only with valid: this product starts a new sum
     input  wire [LANES*WEIGHT_BITS-1:0] weights,
     input  wire signed [VALUE_BITS-1:0] value,
-    input  wire                         shift,
-    output wire [ACC_BITS-1:0]          head      // lane 0's accumulator
+    input  wire [LANE_BITS-1:0]         lane,
+    output wire [ACC_BITS-1:0]          sum       // of that lane
 );
     // The product register must be no wider than the product. Yosys 0.23 moves it into an iCE40 DSP,
     // and leaves any sign-extension bits above the DSP's output undriven.
@@ -28,15 +29,11 @@ module stuckat_mac_array #(
         end
     endgenerate
 
-    reg add, restart;
-    always @(posedge clk) begin
-        add     <= valid && !first;
-        restart <= valid && first;
-    end
+    reg add;
+    always @(posedge clk) add <= valid;
 
-    wire [ACC_BITS-1:0] chain [0:LANES];
-    assign chain[LANES] = {ACC_BITS{1'b0}};
-    assign head = chain[0];
+    wire [ACC_BITS-1:0] sums [0:LANES-1];
+    assign sum = sums[LANES > 1 ? lane : {LANE_BITS{1'b0}}];
 
     genvar i;
     generate
@@ -48,13 +45,12 @@ module stuckat_mac_array #(
             always @(posedge clk) begin
                 product <= weight * value;
                 /* verilator lint_off WIDTH */
-                if (add) acc <= acc + product;
-                else if (restart) acc <= product;
-                else if (shift) acc <= chain[i+1];
+                if (first) acc <= 0;
+                else if (add) acc <= acc + product;
                 /* verilator lint_on WIDTH */
             end
 
-            assign chain[i] = acc;
+            assign sums[i] = acc;
         end
     endgenerate
 endmodule

@@ -1,5 +1,6 @@
-// Scales a signed value by 2**-SHIFT, rounds it, and fits it into OUT_BITS.
-// Latency: none. Python twin: stuckat.fixedpoint.rounding.requantize.
+// Scales a signed value by 2**-SHIFT, rounds it, and fits it into OUT_BITS. With RELU, a negative value gives 0.
+// It floors first, and adds the rounding's 1 afterwards, so that no adder is wider than the result.
+// Latency: 1 cycle after `valid`. Python twin: stuckat.fixedpoint.stages.Narrowing.
 `default_nettype none
 
 module stuckat_requantize #(
@@ -7,18 +8,19 @@ module stuckat_requantize #(
     parameter integer OUT_BITS = 8,   // width of the result, from 1
     parameter integer SHIFT    = 4,   // bits dropped; negative shifts left
     parameter integer ROUNDING = 1,   // 0 floor, 1 half up, 2 half even
-    parameter integer WRAP     = 0    // 0 saturate, 1 wrap
+    parameter integer WRAP     = 0,   // 0 saturate, 1 wrap
+    parameter integer RELU     = 0
 ) (
+    input  wire                clk,
+    input  wire                valid,
     input  wire [IN_BITS-1:0]  value,
     output wire [OUT_BITS-1:0] result
 );
     localparam LEFT  = SHIFT < 0 ? -SHIFT : 0;
     localparam RIGHT = SHIFT > 0 ? SHIFT : 0;
     localparam WIDE  = (IN_BITS + LEFT > RIGHT + OUT_BITS ? IN_BITS + LEFT : RIGHT + OUT_BITS) + 1;
-    localparam [WIDE-1:0] ZERO = 0;
-    localparam [WIDE-1:0] ONE  = 1;
-    localparam [WIDE-1:0] HALF = (ONE << RIGHT) >> 1;
-    localparam [OUT_BITS-1:0] MOST_POSITIVE = {OUT_BITS{1'b1}} >> 1;
+    localparam [WIDE-1:0] HALF = ({{(WIDE - 1){1'b0}}, 1'b1} << RIGHT) >> 1;
+    localparam [OUT_BITS-1:0] ZERO = 0, ONE = 1, MOST_POSITIVE = {OUT_BITS{1'b1}} >> 1;
 
     generate
         if (ROUNDING < 0 || ROUNDING > 2) begin : g_bad
@@ -27,17 +29,28 @@ module stuckat_requantize #(
     endgenerate
 
     wire [WIDE-1:0] wide = {{(WIDE - IN_BITS){value[IN_BITS-1]}}, value} << LEFT;
+    wire [WIDE-RIGHT-OUT_BITS:0] top = wide[WIDE-1:RIGHT+OUT_BITS-1];
 
-    // Rounding adds a nudge and floors. To even, a tie goes up only from an odd quotient.
-    wire [WIDE-1:0] nudge = ROUNDING == 0 || RIGHT == 0 ? ZERO
-                          : ROUNDING == 1 || wide[RIGHT] ? HALF : HALF - ONE;
-    wire [WIDE-1:0] rounded = $signed(wide + nudge) >>> RIGHT;
+    // To even, a tie goes up only from an odd quotient.
+    wire from_half = |(wide & HALF), past_half = |(wide & (HALF - 1'b1));
+    wire rounds_up = ROUNDING != 0 && from_half && (ROUNDING == 1 || past_half || wide[RIGHT]);
 
-    wire [WIDE-OUT_BITS:0] top = rounded[WIDE-1:OUT_BITS-1];
-    wire fits = &top || ~|top;
+    reg [OUT_BITS-1:0] floored;
+    reg up, fits, negative;
 
-    assign result = WRAP != 0 || fits ? rounded[OUT_BITS-1:0]
-                  : rounded[WIDE-1] ? ~MOST_POSITIVE : MOST_POSITIVE;
+    always @(posedge clk)
+        if (valid) begin
+            floored  <= wide[RIGHT +: OUT_BITS];
+            up       <= rounds_up;
+            fits     <= &top || ~|top;
+            negative <= value[IN_BITS-1];
+        end
+
+    wire is_cut    = RELU != 0 && negative;
+    wire saturates = WRAP == 0 && (!fits || floored == MOST_POSITIVE);
+    wire [OUT_BITS-1:0] limit = negative && !fits ? ~MOST_POSITIVE : MOST_POSITIVE;
+
+    assign result = is_cut ? ZERO : saturates ? limit : floored + (up ? ONE : ZERO);
 endmodule
 
 `default_nettype wire

@@ -1,10 +1,11 @@
 // Corrupts chosen words on their way out of a memory. What is stored is never touched, so a
 // fault survives a rewrite and vanishes when it is disarmed.
 //
-// A slot names a row and a lane. That word has its `clear` bits cleared and then its `flip`
-// bits inverted; with `negate`, the inverted field is then incremented, saturating. Slots
-// that name one word apply in slot order. SLOTS = 0 leaves a plain wire.
-// Latency: none. Python twin: stuckat.design.effects.sabotage.
+// A slot names a row and a lane. That word has its `clear` bits cleared and then its `flip` bits inverted.
+// With `negate`, the low bits that `flip` covers are negated instead, saturating. Each slot is a stage of a
+// pipeline, so slots that name one word apply in slot order. An empty slot also has empty masks, so that no
+// single upset can arm it.
+// Latency: SLOTS + 1 cycles. Python twin: stuckat.design.effects.sabotage.
 `default_nettype none
 
 module stuckat_saboteur #(
@@ -24,74 +25,78 @@ module stuckat_saboteur #(
     input  wire                  arm_negate,
     input  wire [ROW_BITS-1:0]   row,         // the row that `stored` came from
     input  wire [LANES*BITS-1:0] stored,
-    output reg  [LANES*BITS-1:0] read
+    output wire [LANES*BITS-1:0] read
 );
-    localparam LANE_BITS = LANES > 1 ? $clog2(LANES) : 1;
+    localparam LANE_BITS  = LANES > 1 ? $clog2(LANES) : 1;
     localparam FAULT_BITS = LANE_BITS + 2 * BITS + 1;
-    localparam [BITS-1:0] ONE = 1;
+    localparam WIDTH      = LANES * BITS;
 
-    function [LANES*BITS-1:0] corrupt(input [LANES*BITS-1:0] words, input [FAULT_BITS-1:0] fault);
+    // To negate is to subtract 1, here by adding `flip`, and to invert. The most negative value is only inverted.
+    function [BITS-1:0] corrupt_word(input [BITS-1:0] word, input [BITS-1:0] zeroed, input [BITS-1:0] flip,
+                                     input negated);
+        reg [BITS-1:0] lowered;
+        begin
+            lowered = word + flip;
+            if (negated && (word & flip) != (flip & ~(flip >> 1))) corrupt_word = (word & ~flip) | (~lowered & flip);
+            else corrupt_word = (word & ~zeroed) ^ flip;
+        end
+    endfunction
+
+    function [WIDTH-1:0] corrupt(input [WIDTH-1:0] words, input [FAULT_BITS-1:0] fault);
         reg [LANE_BITS-1:0] victim;
-        reg [BITS-1:0] zeroed, flip, word;
+        reg [BITS-1:0] zeroed, flip;
         reg negated;
         integer i;
         begin
             {victim, zeroed, flip, negated} = fault;
-            word = words[BITS-1:0];
-            for (i = 1; i < LANES; i = i + 1)
-                if (victim == i[LANE_BITS-1:0]) word = words[i*BITS +: BITS];
-            word = (word & ~zeroed) ^ flip;
-            if (negated && (word & flip) != flip >> 1) word = (word & ~flip) | ((word + ONE) & flip);
             corrupt = words;
             for (i = 0; i < LANES; i = i + 1)
-                if (LANES == 1 || victim == i[LANE_BITS-1:0]) corrupt[i*BITS +: BITS] = word;
+                if (LANES == 1 || victim == i[LANE_BITS-1:0])
+                    corrupt[i*BITS +: BITS] = corrupt_word(words[i*BITS +: BITS], zeroed, flip, negated);
         end
     endfunction
+
+    reg [(SLOTS+1)*WIDTH-1:0] stages;  // the row before slot 0, and then after each slot
+    assign read = stages[SLOTS*WIDTH +: WIDTH];
 
     genvar s;
     generate
         if (SLOTS == 0) begin : g_absent
-            always @* read = stored;
-            wire unused = &{1'b0, clk, disarm, arm, arm_slot, arm_row, arm_lane, arm_clear, arm_flip,
-                            arm_negate, row};
+            always @(posedge clk) stages <= stored;
+            wire unused = &{1'b0, disarm, arm, arm_slot, arm_row, arm_lane, arm_clear, arm_flip, arm_negate, row};
         end else begin : g_present
             reg [SLOTS-1:0] armed;
             reg [SLOTS*ROW_BITS-1:0] rows;
             reg [SLOTS*FAULT_BITS-1:0] faults;
-            wire [SLOTS-1:0] hit;
-            wire change = arm || disarm;
+            reg [SLOTS*SLOTS-1:0] hits;  // per stage: the slots that its row hits
+            wire [SLOTS-1:0] hit, due;
+            wire [(SLOTS+1)*SLOTS-1:0] moved_hits = {hits, hit};
+            wire eventful = arm || disarm || |due;
             integer slot;
-
-            always @(posedge clk)
-                if (change)
-                    for (slot = 0; slot < SLOTS; slot = slot + 1)
-                        if (disarm || arm_slot == slot[7:0]) begin
-                            armed[slot] <= !disarm;
-                            rows[slot*ROW_BITS +: ROW_BITS] <= arm_row;
-                            faults[slot*FAULT_BITS +: FAULT_BITS]
-                                <= {arm_lane[LANE_BITS-1:0], arm_clear, arm_flip, arm_negate};
-                        end
 
             for (s = 0; s < SLOTS; s = s + 1) begin : g_slot
                 assign hit[s] = armed[s] && row == rows[s*ROW_BITS +: ROW_BITS];
+                assign due[s] = hits[s*SLOTS + s];
             end
 
-            function [LANES*BITS-1:0] corrupt_all(input [LANES*BITS-1:0] words, input [SLOTS-1:0] hits,
-                                                  input [SLOTS*FAULT_BITS-1:0] all);
-                integer n;
-                begin
-                    corrupt_all = words;
-                    for (n = 0; n < SLOTS; n = n + 1)
-                        if (hits[n]) corrupt_all = corrupt(corrupt_all, all[n*FAULT_BITS +: FAULT_BITS]);
-                end
-            endfunction
+            always @(posedge clk) begin
+                stages <= {stages[SLOTS*WIDTH-1:0], stored};
+                hits   <= moved_hits[SLOTS*SLOTS-1:0];
+                if (eventful)  // which spares a simulator the loop
+                    for (slot = 0; slot < SLOTS; slot = slot + 1) begin
+                        if (due[slot])
+                            stages[(slot+1)*WIDTH +: WIDTH]
+                                <= corrupt(stages[slot*WIDTH +: WIDTH], faults[slot*FAULT_BITS +: FAULT_BITS]);
+                        if (disarm || (arm && arm_slot == slot[7:0])) begin
+                            armed[slot] <= !disarm;
+                            rows[slot*ROW_BITS +: ROW_BITS] <= disarm ? {ROW_BITS{1'b0}} : arm_row;
+                            faults[slot*FAULT_BITS +: FAULT_BITS]
+                                <= disarm ? {FAULT_BITS{1'b0}} : {arm_lane[LANE_BITS-1:0], arm_clear, arm_flip, arm_negate};
+                        end
+                    end
+            end
 
-            // Almost no read is hit; the test spares a simulator the loops.
-            always @*
-                if (|hit) read = corrupt_all(stored, hit, faults);
-                else read = stored;
-
-            wire unused = &{1'b0, arm_lane};
+            wire unused = &{1'b0, arm_lane, moved_hits};
         end
     endgenerate
 endmodule

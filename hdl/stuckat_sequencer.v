@@ -1,6 +1,6 @@
 // Walks one copy through an inference. A layer takes ceil(units / LANES) passes; a pass fetches
 // every value that the layer reads, then drains its lanes a unit at a time. The first pass of
-// all takes its values straight from the input stream.
+// all goes at the pace of the input stream. After the last unit it waits for `restart`.
 //
 // Values are numbered with the inputs first and then every unit in order.
 // Python twin: stuckat.design.geometry.Geometry and stuckat.rtl.timing.
@@ -12,77 +12,79 @@ module stuckat_sequencer #(
     parameter [32*LAYERS-1:0] FIRST_SOURCE = 0,  // per layer: the first value that it reads
     parameter [32*LAYERS-1:0] LAST_SOURCE  = 3,  // per layer: the last
     parameter [32*LAYERS-1:0] LAST_UNIT    = 1,  // per layer: its last unit, counted over all layers
-    parameter integer         ROW_BITS     = 8,  // width of a weight row address
-    parameter integer         INDEX_BITS   = 8   // width of a value's or a unit's number
+    parameter [32*LAYERS-1:0] PAUSES       = 0,  // per layer: cycles to wait before it, up to 8
+    parameter integer         LAYER_BITS   = 1,  // width of a layer's number
+    parameter integer         LANE_BITS    = 1,  // of a lane's
+    parameter integer         ROW_BITS     = 8,  // of a weight row address
+    parameter integer         INDEX_BITS   = 8   // of a value's or a unit's number
 ) (
     input  wire                  clk,
-    input  wire                  rst,
+    input  wire                  restart,
     input  wire                  in_valid,
-    output wire                  in_ready,
-    input  wire                  draining,    // a drained unit is still on its way out
-    output wire [15:0]           layer,
-    output wire                  last_layer,
+    output reg                   in_ready,
+    input  wire                  taken,       // a unit of the last layer has left the copy
+    output reg  [LAYER_BITS-1:0] layer,
     output wire                  fetch,       // read `row` and `source`, and multiply them
     output reg                   first,       // with fetch: the first of its pass
     output reg  [ROW_BITS-1:0]   row,
     output reg  [INDEX_BITS-1:0] source,
-    output wire                  drain,       // take the next lane's sum as `unit`
+    output wire                  drain,       // take `lane`'s sum as `unit`
+    output reg  [LANE_BITS-1:0]  lane,
     output reg  [INDEX_BITS-1:0] unit
 );
-    localparam [1:0] FETCH = 0, SETTLE = 1, DRAIN = 2, FLUSH = 3;
-    localparam LAYER_BITS = LAYERS > 1 ? $clog2(LAYERS) : 1;
-    localparam LANE_BITS  = LANES > 1 ? $clog2(LANES) : 1;
-    localparam [31:0] LAST_LAYER = LAYERS - 1;
-    localparam [31:0] LAST_LANE  = LANES - 1;
+    localparam [31:0] LAST_LAYER = LAYERS - 1, LAST_LANE = LANES - 1;
+    localparam [32*LAYERS-1:0] NEXT_SOURCE = FIRST_SOURCE >> 32, NEXT_PAUSE = PAUSES >> 32;
 
-    reg [1:0] state;
-    reg [LAYER_BITS-1:0] k;
-    reg [LANE_BITS-1:0] lane;
-    reg streaming;
+    reg fetching, draining;
+    reg [3:0] pause;
+    reg [1:0] in_flight;  // units of the last layer; the copy has room for two, so that the output can stall them
 
-    wire [LAYER_BITS-1:0] next_k = k + 1'b1;
+    wire [31:0] k = {{(32 - LAYER_BITS){1'b0}}, layer};
+    wire last_layer = k == LAST_LAYER;
     wire pass_ends  = source == LAST_SOURCE[32*k +: INDEX_BITS];
     wire layer_ends = unit == LAST_UNIT[32*k +: INDEX_BITS];
+    wire [3:0] next_pause = NEXT_PAUSE[32*k +: 4];
+    wire sends = drain && last_layer;
 
-    assign layer      = {{(16 - LAYER_BITS){1'b0}}, k};
-    assign last_layer = k == LAST_LAYER[LAYER_BITS-1:0];
-    assign in_ready   = streaming && !rst;
-    assign fetch      = state == FETCH && (!streaming || in_valid);
-    // The last layer's units leave one by one, so that the output stream can stall them.
-    assign drain      = state == DRAIN && !(last_layer && draining);
-
-    wire restart = rst || (state == FLUSH && last_layer && !draining);
+    assign fetch = fetching && (!in_ready || in_valid);
+    assign drain = draining && !in_flight[1];
 
     always @(posedge clk)
         if (restart) begin
-            state     <= FETCH;
-            streaming <= 1'b1;
-            first     <= 1'b1;
-            k         <= 0;
+            {fetching, draining, in_ready, first} <= 4'b1011;
+            pause     <= 0;
+            in_flight <= 0;
+            layer     <= 0;
             row       <= 0;
             source    <= 0;
+            lane      <= 0;
             unit      <= 0;
-        end else if (fetch) begin
-            first  <= pass_ends;
-            row    <= row + 1'b1;
-            source <= source + 1'b1;
-            if (pass_ends) begin
-                state     <= SETTLE;
-                streaming <= 1'b0;
+        end else begin
+            if (sends != taken) in_flight <= sends ? in_flight + 2'd1 : in_flight - 2'd1;
+
+            if (fetch) begin
+                first  <= pass_ends;
+                row    <= row + 1'b1;
+                source <= source + 1'b1;
+                if (pass_ends) {fetching, draining, in_ready} <= 3'b010;
+            end else if (drain) begin
+                unit <= unit + 1'b1;
+                lane <= lane + 1'b1;
+                if (layer_ends) begin
+                    {fetching, draining} <= {!last_layer && next_pause == 0, 1'b0};
+                    pause  <= next_pause;
+                    source <= NEXT_SOURCE[32*k +: INDEX_BITS];
+                    lane   <= 0;
+                    if (!last_layer) layer <= layer + 1'b1;
+                end else if (lane == LAST_LANE[LANE_BITS-1:0]) begin
+                    {fetching, draining} <= 2'b10;
+                    source <= FIRST_SOURCE[32*k +: INDEX_BITS];
+                    lane   <= 0;
+                end
+            end else if (pause != 0) begin
+                pause    <= pause - 4'd1;
+                fetching <= pause == 1;
             end
-        end else if (state == SETTLE) begin
-            state <= DRAIN;
-            lane  <= 0;
-        end else if (drain) begin
-            unit   <= unit + 1'b1;
-            lane   <= lane + 1'b1;
-            source <= FIRST_SOURCE[32*k +: INDEX_BITS];
-            if (layer_ends) state <= FLUSH;
-            else if (lane == LAST_LANE[LANE_BITS-1:0]) state <= FETCH;
-        end else if (state == FLUSH && !draining) begin
-            state  <= FETCH;
-            k      <= next_k;
-            source <= FIRST_SOURCE[32*next_k +: INDEX_BITS];
         end
 endmodule
 

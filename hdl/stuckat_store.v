@@ -2,7 +2,7 @@
 //
 // A layer's words lie in the low bits of a lane; the rest are never read. Check bits that pass BITS lie
 // in a second memory, which covers only the rows of the layers that have them.
-// Latency: 1 cycle; rd_layer must hold until rd_data has been used.
+// Latency: 3 + SLOTS cycles, and 1 more if any layer has a code. It takes a read in every cycle.
 // Python twin: stuckat.design.registers.FixedRegisters.
 `default_nettype none
 
@@ -15,6 +15,8 @@ module stuckat_store #(
     parameter integer         BITS        = 16,   // the widest of LAYER_BITS
     parameter integer         LANES       = 1,    // words in a row
     parameter integer         ROW_BITS    = 8,    // width of a row address
+    parameter integer         NUMBER_BITS = 1,    // width of a layer's number
+    parameter integer         INSPECT     = 0,    // 1 to obey read commands and to give rd_data_row
     parameter integer         SLOTS       = 2,    // saboteur slots; 0 removes it
     parameter                 FILE        = "",   // $readmemh images of the two memories
     parameter                 EXTRA_FILE  = ""
@@ -26,9 +28,12 @@ module stuckat_store #(
     input  wire [7:0]            cfg_copy,    // the number of this copy
     input  wire                  rd_en,
     input  wire [ROW_BITS-1:0]   rd_row,
-    input  wire [15:0]           rd_layer,
-    output wire [LANES*BITS-1:0] rd_data,     // signed words
-    output wire [1:0]            rd_flags     // {uncorrectable, corrected}, in any lane
+    input  wire [NUMBER_BITS-1:0] rd_layer,
+    output reg  [LANES*BITS-1:0] rd_data,     // signed words
+    output reg  [1:0]            rd_flags,    // {uncorrectable, corrected}, in any lane
+    output wire [ROW_BITS-1:0]   rd_data_row, // where they came from
+    output wire                  reply_valid, // to a read command, with the latency of any read
+    output wire [BITS-1:0]       reply
 );
     // ---- The geometry ----
 
@@ -91,31 +96,37 @@ module stuckat_store #(
     localparam integer WORD = widest_stored(LAYERS), EXTRA = WORD - BITS, DEPTH = END_ROW[32*LAYERS-1-:32];
     localparam [31:0] EXTRA_FIRST = first_wide_row(LAYERS), EXTRA_DEPTH = end_wide_row(LAYERS) - EXTRA_FIRST;
     localparam [31:0] WIDEST = 32'd0 + BITS;
+    localparam integer CODED = CODE != 0 ? 1 : 0, TO_DECODER = 2 + SLOTS, LATENCY = TO_DECODER + CODED + 1;
 
     // ---- The memories and the saboteur ----
 
-    wire write, any_write, arm, negate, disarm;
+    wire write, any_write, asked, arm, negate, disarm;
     wire [7:0] slot;
     wire [15:0] layer, lane;
     wire [23:0] row;
     wire [63:0] clear, data;
 
     stuckat_command #(.PART(PART)) fields (
-        .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .write(write), .any_write(any_write),
-        .arm(arm), .negate(negate),
-        .disarm(disarm), .slot(slot), .layer(layer), .lane(lane), .row(row), .clear(clear), .data(data)
+        .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .write(write), .any_write(any_write), .read(asked),
+        .arm(arm), .negate(negate), .disarm(disarm), .slot(slot), .layer(layer), .lane(lane), .row(row),
+        .clear(clear), .data(data)
     );
+
+    wire inspecting = INSPECT != 0 && asked;
+    wire reading    = rd_en || inspecting;
+    wire [ROW_BITS-1:0] read_row = inspecting ? row[ROW_BITS-1:0] : rd_row;
+    wire [NUMBER_BITS-1:0] read_layer = inspecting ? layer[NUMBER_BITS-1:0] : rd_layer;
 
     wire [WORD-1:0] to_write;
     wire [LANES*BITS-1:0] low;
     wire [LANES*WORD-1:0] stored, read;
     reg [ROW_BITS-1:0] stored_row;
 
-    always @(posedge clk) if (rd_en) stored_row <= rd_row;
+    always @(posedge clk) if (reading) stored_row <= read_row;
 
     stuckat_memory #(.BITS(BITS), .LANES(LANES), .DEPTH(DEPTH), .ROW_BITS(ROW_BITS), .FILE(FILE)) memory (
         .clk(clk), .wr_en(write), .wr_row(row[ROW_BITS-1:0]), .wr_lane(lane), .wr_data(to_write[BITS-1:0]),
-        .rd_en(rd_en), .rd_row(rd_row), .rd_data(low)
+        .rd_en(reading), .rd_row(read_row), .rd_data(low)
     );
 
     stuckat_saboteur #(.BITS(WORD), .LANES(LANES), .ROW_BITS(ROW_BITS), .SLOTS(SLOTS)) saboteur (
@@ -131,14 +142,14 @@ module stuckat_store #(
         end else begin : g_two_memories
             // A row before the first wraps round, and so lies past the depth too.
             wire [ROW_BITS:0] written = {1'b0, row[ROW_BITS-1:0]} - EXTRA_FIRST[ROW_BITS:0];
-            wire [ROW_BITS:0] wanted  = {1'b0, rd_row} - EXTRA_FIRST[ROW_BITS:0];
+            wire [ROW_BITS:0] wanted  = {1'b0, read_row} - EXTRA_FIRST[ROW_BITS:0];
             wire [LANES*EXTRA-1:0] high;
 
             stuckat_memory #(
                 .BITS(EXTRA), .LANES(LANES), .DEPTH(EXTRA_DEPTH), .ROW_BITS(ROW_BITS + 1), .FILE(EXTRA_FILE)
             ) memory (
                 .clk(clk), .wr_en(write && written < EXTRA_DEPTH[ROW_BITS:0]), .wr_row(written), .wr_lane(lane),
-                .wr_data(to_write[WORD-1:BITS]), .rd_en(rd_en),
+                .wr_data(to_write[WORD-1:BITS]), .rd_en(reading),
                 .rd_row(wanted < EXTRA_DEPTH[ROW_BITS:0] ? wanted : {(ROW_BITS + 1){1'b0}}), .rd_data(high)
             );
 
@@ -158,12 +169,25 @@ module stuckat_store #(
 
         if (LAYER_BITS == {LAYERS{WIDEST}} && CODE == 0) begin : g_plain
             assign to_write = data[WORD-1:0];
-            assign rd_data  = read;
-            assign rd_flags = 2'b00;
+            always @(posedge clk) {rd_flags, rd_data} <= {2'b00, read};
+            wire unused = &{1'b0, read_layer};
         end else begin : g_per_layer
             localparam LAYER_INDEX = LAYERS > 1 ? $clog2(LAYERS) : 1;
             wire [WORD-1:0] encoded_for [0:LAYERS-1];
             wire [LANES*BITS+1:0] decoded_for [0:LAYERS-1];
+
+            // Each read, and its layer, as they were n + 1 cycles ago.
+            localparam CHOOSING = TO_DECODER + CODED;
+            reg [TO_DECODER-1:0] reads;
+            reg [CHOOSING*NUMBER_BITS-1:0] layers;
+            wire [NUMBER_BITS-1:0] chosen = layers[(CHOOSING-1)*NUMBER_BITS +: NUMBER_BITS];
+            wire [LANES*BITS+1:0] decoded = decoded_for[LAYERS > 1 ? chosen[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}}];
+
+            always @(posedge clk) begin
+                reads  <= {reads[TO_DECODER-2:0], reading};
+                layers <= {layers[(CHOOSING-1)*NUMBER_BITS-1:0], read_layer};
+                {rd_flags, rd_data} <= decoded;
+            end
 
             for (n = 0; n < LAYERS; n = n + 1) begin : g_layer
                 localparam integer OWN = LAYER_BITS[32*n +: 32], STORED = stored_bits(n), LIKE = first_like(n);
@@ -175,8 +199,9 @@ module stuckat_store #(
 
                     stuckat_code #(
                         .BITS(OWN), .CODE(code_of(n)), .STORED_BITS(STORED), .LANES(LANES), .WORD_BITS(WORD),
-                        .VALUE_BITS(BITS)
+                        .VALUE_BITS(BITS), .STAGED(CODED)
                     ) code (
+                        .clk(clk), .valid(reads[TO_DECODER-1]),
                         .plain(data[OWN-1:0]), .encoded(encoded), .words(read), .decoded(values),
                         .corrected(corrected), .uncorrectable(uncorrectable)
                     );
@@ -193,11 +218,29 @@ module stuckat_store #(
             end
 
             assign to_write = encoded_for[LAYERS > 1 ? layer[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}}];
-            assign {rd_flags, rd_data} = decoded_for[LAYERS > 1 ? rd_layer[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}}];
+            wire unused = &{1'b0, chosen};
+        end
+
+        // ---- Inspection. A read command must hold its lane until the reply. ----
+
+        if (INSPECT != 0) begin : g_inspect
+            reg [LATENCY-1:0] asks;
+            reg [LATENCY*ROW_BITS-1:0] rows;
+
+            always @(posedge clk) begin
+                asks <= rst ? {LATENCY{1'b0}} : {asks[LATENCY-2:0], inspecting};
+                rows <= {rows[(LATENCY-1)*ROW_BITS-1:0], read_row};
+            end
+
+            assign rd_data_row = rows[(LATENCY-1)*ROW_BITS +: ROW_BITS];
+            assign reply_valid = asks[LATENCY-1];
+            assign reply       = {16'd0, lane} < LANES ? rd_data[lane*BITS +: BITS] : {BITS{1'b0}};
+        end else begin : g_closed
+            assign {rd_data_row, reply_valid, reply} = 0;
         end
     endgenerate
 
-    wire unused = &{1'b0, any_write, layer, row, clear, data, rd_layer};
+    wire unused_fields = &{1'b0, any_write, layer, row, clear, data};
 endmodule
 
 `default_nettype wire

@@ -93,7 +93,8 @@ async def two_faulty_copies_defeat_a_voter_of_three(dut):
 async def a_fault_survives_a_rewrite_and_vanishes_when_cleared(dut):
     bench = Bench(dut)
     await bench.driver.start()
-    faults = ["layer0.bias[0].bit1=flip", "layer0.weight[0,0].bit1=1"]
+    names = ("layer0.bias[0].bit1=flip", "layer0.weight[0,0].bit1=1")
+    faults = [f"copy{copy}.{name}" for copy in range(bench.layout.copies) for name in names]
     await bench.driver.inject(faults)
     layers = [
         replace(

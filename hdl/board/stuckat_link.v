@@ -4,6 +4,9 @@
 // A pattern goes straight into the network as it arrives, so the link needs no buffer. A bad frame
 // therefore resets the network, which also disarms its faults. Every reply counts the commands since
 // the last reset, so the host cannot miss that.
+//
+// Bytes must come and go at least 8 cycles apart. All that follows from the state is worked out in registers
+// between them, which keeps every path short.
 `default_nettype none
 
 module stuckat_link #(
@@ -19,7 +22,7 @@ module stuckat_link #(
     input  wire [7:0]           rx_data,
     output wire                 tx_valid,
     input  wire                 tx_ready,
-    output wire [7:0]           tx_data,
+    output reg  [7:0]           tx_data,
     output reg                  net_rst,
     output reg                  cfg_valid,
     output reg  [207:0]         cfg_command,
@@ -27,7 +30,7 @@ module stuckat_link #(
     output reg                  in_valid,   // the network is always ready for a pattern's inputs
     input  wire [BEAT_BITS-1:0] beat,
     input  wire                 beat_valid,
-    output wire                 beat_ready
+    output reg                  beat_ready
 );
     localparam [7:0] END = 8'hC0, ESC = 8'hDB, ESC_END = 8'hDC, ESC_ESC = 8'hDD;
     localparam [1:0] RESET = 0, COMMAND = 1, RUN = 2, SET_TAG = 3;
@@ -38,10 +41,10 @@ module stuckat_link #(
     localparam [31:0] LAST_INPUT = INPUTS - 1;
     localparam WORD_BITS = INPUTS > 1 ? $clog2(INPUTS) : 1;
 
-    function [31:0] crc_after(input [31:0] earlier, input [7:0] octet);
+    function [31:0] crc_after(input [31:0] earlier, input [7:0] data);
         integer n;
         begin
-            crc_after = earlier ^ {24'd0, octet};
+            crc_after = earlier ^ {24'd0, data};
             for (n = 0; n < 8; n = n + 1) crc_after = (crc_after >> 1) ^ (32'hEDB88320 & {32{crc_after[0]}});
         end
     endfunction
@@ -57,39 +60,62 @@ module stuckat_link #(
 
     // ---- The byte that comes in or goes out ----
 
-    wire [7:0] received = escaped && rx_data == ESC_END ? END : escaped && rx_data == ESC_ESC ? ESC : rx_data;
     wire [255:0] sending = section == HEAD ? {200'd0, tag, commands, number}
                          : section == CRC  ? {224'd0, ~crc}
                          : op == RESET     ? {152'd0, IDENTITY} : {{(256 - BEAT_BITS){1'b0}}, beat};
-    wire [7:0] sent = sending[8*place +: 8];
-    wire special = section != PAST && (sent == END || sent == ESC);
+    reg [7:0] octet;            // as it is in the frame, without its escape
+    reg special;
+    reg [3:0] offered;          // for how many cycles there has been a byte to send
+    reg frame_ends, advance, escapes;
 
-    assign tx_data  = section == PAST ? END : !special ? sent : !escaped ? ESC : sent == END ? ESC_END : ESC_ESC;
-    assign tx_valid = replying && (section != BODY || op != RUN || beat_valid);
+    assign tx_valid = offered[3];
+    wire tx_done = tx_valid && tx_ready;
+    wire arrives = rx_valid && rx_data != END;
+    wire settling = rst || tx_done || frame_ends || advance || escapes || beat_ready;
 
-    wire frame_ends = rx_valid && rx_data == END;
-    wire tx_done    = tx_valid && tx_ready;
-    wire advance    = replying ? tx_done && (escaped || !special) : rx_valid && (escaped || rx_data != ESC);
+    always @(posedge clk) begin
+        if (replying) octet <= sending[8*place +: 8];
+        else octet <= escaped && rx_data == ESC_END ? END : escaped && rx_data == ESC_ESC ? ESC : rx_data;
+        special <= section != PAST && (octet == END || octet == ESC);
+        if (section == PAST) tx_data <= END;
+        else if (special) tx_data <= !escaped ? ESC : octet == END ? ESC_END : ESC_ESC;
+        else tx_data <= octet;
+        if (settling || !replying || (section == BODY && op == RUN && !beat_valid)) offered <= 4'd0;
+        else offered <= {offered[2:0], 1'b1};
+
+        frame_ends <= !rst && rx_valid && rx_data == END;
+        advance    <= !rst && (replying ? tx_done && (escaped || !special) : arrives && (escaped || rx_data != ESC));
+        escapes    <= !rst && (replying ? tx_done : rx_valid);
+    end
 
     // ---- Its place in the frame ----
 
     wire [4:0] body_bytes = replying ? (op == RESET ? 5'd13 : BEAT_BYTES[4:0])
                           : op == COMMAND ? 5'd26 : op == RUN ? IN_BYTES[4:0] : 5'd4;
-    wire [4:0] bytes = section == HEAD ? (replying ? 5'd7 : 5'd2) : section == BODY ? body_bytes : 5'd4;
-    wire word_ends = place == bytes - 5'd1;
-    wire body_ends = op != RUN || (replying ? beat[BEAT_BITS-1] : word == LAST_INPUT[WORD_BITS-1:0]);
-    wire has_body  = replying ? op == RESET || op == RUN : received[1:0] != RESET;
-    wire is_good   = !replying && section == PAST && !spoilt && !escaped && crc == CRC_RESIDUE;
-    wire is_empty  = !replying && section == HEAD && place == 5'd0;
+    wire has_body = replying ? op == RESET || op == RUN : octet[1:0] != RESET;
+    reg [4:0] last_place;
+    reg word_ends, body_ends, is_good, is_empty, is_storing;
 
-    assign beat_ready = replying && advance && section == BODY && op == RUN && word_ends;
-    assign in_data    = cfg_command[IN_BITS-1:0];
+    always @(posedge clk) begin
+        case (section)
+            HEAD:    last_place <= replying ? 5'd6 : 5'd1;
+            BODY:    last_place <= body_bytes - 5'd1;
+            default: last_place <= 5'd3;
+        endcase
+        word_ends  <= place == last_place;
+        body_ends  <= op != RUN || (replying ? beat[BEAT_BITS-1] : word == LAST_INPUT[WORD_BITS-1:0]);
+        is_good    <= !replying && section == PAST && !spoilt && !escaped && crc == CRC_RESIDUE;
+        is_empty   <= !replying && section == HEAD && place == 5'd0;
+        is_storing <= !replying && section == BODY;
+    end
+
+    assign in_data = cfg_command[IN_BITS-1:0];
 
     wire is_write;
 
     /* verilator lint_off PINCONNECTEMPTY */
     stuckat_command fields (
-        .valid(cfg_valid), .command(cfg_command), .copy(8'd0), .any_write(is_write), .write(), .arm(), .negate(),
+        .valid(cfg_valid), .command(cfg_command), .copy(8'd0), .any_write(is_write), .write(), .read(), .arm(), .negate(),
         .disarm(), .slot(), .layer(), .lane(), .row(), .clear(), .data()
     );
     /* verilator lint_on PINCONNECTEMPTY */
@@ -98,7 +124,11 @@ module stuckat_link #(
     always @(posedge clk) begin
         net_rst   <= rst || (frame_ends && (is_good ? op == RESET : !is_empty));
         cfg_valid <= !rst && frame_ends && is_good && op == COMMAND;
-        in_valid  <= !replying && advance && !frame_ends && section == BODY && op == RUN && word_ends;
+        in_valid  <= !rst && advance && is_storing && op == RUN && word_ends;
+        beat_ready <= !rst && advance && replying && section == BODY && op == RUN && word_ends;
+
+        if (advance && is_storing)
+            for (n = 0; n < 26; n = n + 1) if (place == n[4:0]) cfg_command[8*n +: 8] <= octet;
 
         if (net_rst) commands <= 16'd0;
         else if (cfg_valid) commands <= commands + 16'd1;
@@ -119,7 +149,7 @@ module stuckat_link #(
         end else if (advance) begin
             escaped <= 1'b0;
             place   <= word_ends ? 5'd0 : place + 5'd1;
-            if (!replying || section != CRC) crc <= crc_after(crc, replying ? sent : received);
+            if (!replying || section != CRC) crc <= crc_after(crc, octet);
             if (word_ends)
                 case (section)
                     HEAD:    section <= has_body ? BODY : CRC;
@@ -128,13 +158,12 @@ module stuckat_link #(
                 endcase
             if (!replying)
                 case (section)
-                    HEAD:    if (word_ends) {spoilt, op} <= {|received[7:2], received[1:0]};
-                             else number <= received;
-                    BODY:    for (n = 0; n < 26; n = n + 1) if (place == n[4:0]) cfg_command[8*n +: 8] <= received;
+                    HEAD:    if (word_ends) {spoilt, op} <= {|octet[7:2], octet[1:0]};
+                             else number <= octet;
                     PAST:    spoilt <= 1'b1;
                     default: ;
                 endcase
-        end else if (replying ? tx_done : rx_valid) escaped <= 1'b1;
+        end else if (escapes) escaped <= 1'b1;
     end
 endmodule
 

@@ -12,7 +12,7 @@ module stuckat_uart_rx #(
     output reg  [7:0] data
 );
     localparam TIMER_BITS = $clog2(CLOCKS_PER_BIT);
-    localparam [31:0] WHOLE = CLOCKS_PER_BIT - 1, HALF = CLOCKS_PER_BIT / 2 - 1;
+    localparam [31:0] LAST = CLOCKS_PER_BIT - 1, HALFWAY = CLOCKS_PER_BIT - CLOCKS_PER_BIT / 2;
 
     generate
         if (CLOCKS_PER_BIT < 4) begin : g_bad
@@ -29,11 +29,11 @@ module stuckat_uart_rx #(
         valid <= 1'b0;
         if (rst) bits_left <= 4'd0;
         else if (bits_left == 4'd0) begin
-            timer <= HALF[TIMER_BITS-1:0];
+            timer <= HALFWAY[TIMER_BITS-1:0];
             if (!line) bits_left <= 4'd10;
-        end else if (timer != 0) timer <= timer - 1'b1;
+        end else if (timer != LAST[TIMER_BITS-1:0]) timer <= timer + 1'b1;
         else begin
-            timer     <= WHOLE[TIMER_BITS-1:0];
+            timer     <= 0;
             bits_left <= bits_left == 4'd10 && line ? 4'd0 : bits_left - 4'd1;  // a glitch is no start bit
             if (bits_left == 4'd1) valid <= line;
             else data <= {line, data[7:1]};

@@ -13,7 +13,7 @@ module stuckat_uart_tx #(
     output wire       tx
 );
     localparam TIMER_BITS = $clog2(CLOCKS_PER_BIT);
-    localparam [31:0] WHOLE = CLOCKS_PER_BIT - 1;
+    localparam [31:0] LAST = CLOCKS_PER_BIT - 1;
 
     reg [8:0] inverted;  // so that the line is idle while the registers are still at their power-on 0
     reg [3:0] bits_left;
@@ -27,14 +27,14 @@ module stuckat_uart_tx #(
             inverted  <= 9'd0;
             bits_left <= 4'd0;
         end else if (ready) begin
-            timer <= WHOLE[TIMER_BITS-1:0];
+            timer <= 0;
             if (valid) begin
                 inverted  <= ~{data, 1'b0};
                 bits_left <= 4'd10;
             end
-        end else if (timer != 0) timer <= timer - 1'b1;
+        end else if (timer != LAST[TIMER_BITS-1:0]) timer <= timer + 1'b1;
         else begin
-            timer     <= WHOLE[TIMER_BITS-1:0];
+            timer     <= 0;
             inverted  <= inverted >> 1;
             bits_left <= bits_left - 4'd1;
         end

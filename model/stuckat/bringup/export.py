@@ -13,6 +13,7 @@ from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.rtl.export import write_export
+from stuckat.rtl.exported import layout_for
 from stuckat.rtl.layout import DEFAULT_LANES, DEFAULT_SLOTS, Layout
 
 DEFAULT_VECTORS = 32
@@ -32,24 +33,29 @@ def export(
     data: Data | None = None,
     *,
     redundancy: Redundancy | None = None,
-    lanes: int = DEFAULT_LANES,
-    slots: int = DEFAULT_SLOTS,
+    lanes: int | None = None,
+    slots: int | None = None,
+    hdl: PathLike | None = None,
+    axi: bool = False,
     vectors: int | None = None,
     compact: bool = False,
     seed: int = 0,
 ) -> Exported:
     """The vectors are the first `vectors` rows of `data`, by default all; without data, 32 random ones.
 
-    With `compact`, they are at most `vectors` (32), chosen to expose stuck bits.
+    With `compact`, they are at most `vectors` (32), chosen to expose stuck bits. The Verilog is that of
+    `hdl` if it is given. There are 8 lanes and 4 slots, unless they are given or `hdl` is an export.
     """
     layout, rng, target = (
-        Layout(Design(network, redundancy), lanes, slots),
+        layout_for(Design(network, redundancy), hdl, lanes, slots, (DEFAULT_LANES, DEFAULT_SLOTS)),
         np.random.default_rng(seed),
         Path(folder),
     )
     if vectors is not None and not 1 <= vectors <= 1_000_000:
         raise InputError(f"an export has 1 to 1,000,000 vectors; got {vectors}")
     check_folder(target)
+    if hdl is not None and target.resolve() == Path(hdl).resolve():
+        raise InputError(f"cannot write {target}: it is an input of this command")
     given = np.empty((0, network.inputs))
     if data is not None:
         network.scaled(given := as_dataset(data).x)  # refuses data that does not fit
@@ -59,7 +65,7 @@ def export(
     else:
         x = given[:vectors] if len(given) else random_inputs(layout.network, vectors or DEFAULT_VECTORS, rng)
     with filling(target) as scratch:
-        write_export(layout, x, scratch)
+        write_export(layout, x, scratch, hdl, axi)
         names = sorted(path.name for path in scratch.iterdir())
         if not (target / "stuckat_tb.v").exists() and (
             taken := [name for name in names if (target / name).exists()]

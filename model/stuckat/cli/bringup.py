@@ -17,6 +17,7 @@ from stuckat.cli.output import Output
 from stuckat.cli.parsing import FOLDER
 from stuckat.errors import progress
 from stuckat.files import replacing
+from stuckat.fpga.boards import BOARDS, load_board
 from stuckat.fpga.synthesis import synthesize
 from stuckat.link.identity import BOARD_SLOTS
 from stuckat.link.simulated import simulated_board
@@ -35,10 +36,11 @@ Loader = Callable[[Network], Capture]
 def _hardware(lanes: int, slots: int) -> parsing.Decorator:
     return parsing.together(
         options.redundancy,
-        click.option("--lanes", type=int, default=lanes, help="Multipliers in each copy."),
+        click.option("--lanes", type=int, help=f"Multipliers in each copy.  [default: {lanes}]"),
         click.option(
-            "--slots", type=int, default=slots, help="Faults that each saboteur holds; 0 removes them."
+            "--slots", type=int, help=f"Faults that each saboteur holds; 0 removes them.  [default: {slots}]"
         ),
+        options.hdl,
     )
 
 
@@ -54,6 +56,7 @@ def _hardware(lanes: int, slots: int) -> parsing.Decorator:
 @click.option(
     "--compact", is_flag=True, help="Choose few vectors that expose many stuck bits, and measure how many."
 )
+@click.option("--axi", is_flag=True, help="Add stuckat_axi_top: AXI4-Stream in whole bytes, and AXI4-Lite.")
 @options.seed
 @options.output
 def export_command(
@@ -62,10 +65,12 @@ def export_command(
     table: TableOptions,
     folder: Path,
     redundancy: Redundancy | None,
-    lanes: int,
-    slots: int,
+    lanes: int | None,
+    slots: int | None,
+    hdl: Path | None,
     vectors: int | None,
     compact: bool,
+    axi: bool,
     seed: int,
     output: Output,
 ) -> int:
@@ -81,8 +86,10 @@ def export_command(
         redundancy=redundancy,
         lanes=lanes,
         slots=slots,
+        hdl=hdl,
         vectors=vectors,
         compact=compact,
+        axi=axi,
         seed=seed,
     )
     return output.emit(export_report(result, folder))
@@ -90,27 +97,42 @@ def export_command(
 
 @click.command("synth", cls=parsing.Command)
 @click.argument("net")
-@click.option("--board", default="icebreaker", help="A board's name, or a TOML file that describes one.")
+@click.option(
+    "--board", default="icebreaker", help=f"{' or '.join(BOARDS)}, or a TOML file that describes one."
+)
 @parsing.output_file(
-    "The bitstream to write.  [default: NET's name with .bin, in this folder]", required=False
+    "The bitstream to write.  [default: NET's name with .bin or .bit, in this folder]", required=False
 )
 @_hardware(1, BOARD_SLOTS)
+@click.option("--keep", type=FOLDER, help="Keep the logs, the netlist and the timing report in this folder.")
 @options.seed
 @options.output
 def synth_command(
     net: str,
     board: str,
+    keep: Path | None,
     destination: Path | None,
     redundancy: Redundancy | None,
-    lanes: int,
-    slots: int,
+    lanes: int | None,
+    slots: int | None,
+    hdl: Path | None,
     seed: int,
     output: Output,
 ) -> int:
-    """Build a bitstream with Yosys, nextpnr and icepack."""
-    bitstream = destination or Path(f"{Path(net).name.removesuffix('.json')}.bin")
+    """Build a bitstream with Yosys and nextpnr."""
+    bitstream = destination or Path(
+        f"{Path(net).name.removesuffix('.json')}{load_board(board).family.suffix}"
+    )
     result = synthesize(
-        load_network(net), bitstream, board=board, redundancy=redundancy, lanes=lanes, slots=slots, seed=seed
+        load_network(net),
+        bitstream,
+        board=board,
+        keep=keep,
+        redundancy=redundancy,
+        lanes=lanes,
+        slots=slots,
+        hdl=hdl,
+        seed=seed,
     )
     return output.emit(synthesis_report(result, bitstream))
 
@@ -125,9 +147,18 @@ def synth_command(
     metavar="PORT",
     help="The TCP port on 127.0.0.1; 0 takes a free one.",
 )
-def board_command(net: str, redundancy: Redundancy | None, lanes: int, slots: int, listen: int) -> int:
+def board_command(
+    net: str,
+    redundancy: Redundancy | None,
+    lanes: int | None,
+    slots: int | None,
+    hdl: Path | None,
+    listen: int,
+) -> int:
     """Run a simulated board until Ctrl-C, and print the URL to give as --port."""
-    board = simulated_board(load_network(net), redundancy=redundancy, lanes=lanes, slots=slots, listen=listen)
+    board = simulated_board(
+        load_network(net), redundancy=redundancy, lanes=lanes, slots=slots, hdl=hdl, listen=listen
+    )
     with board as url, suppress(KeyboardInterrupt):
         click.echo(url)
         signal.pause()

@@ -141,6 +141,13 @@ def kind(*others: str) -> Decorator:
     return click.option("--kind", type=click.Choice([*KINDS, *others]), help=about)
 
 
+hdl = click.option(
+    "--hdl",
+    type=PATH,
+    help="A folder of Verilog to use instead of stuckat's own, or an export to take as it is.",
+)
+
+
 def target(default: str) -> Decorator:
     return group(
         "on",
@@ -151,7 +158,7 @@ def target(default: str) -> Decorator:
             type=click.IntRange(1),
             help=f"Multipliers in each copy of the RTL.  [default: {DEFAULT_LANES}]",
         ),
-        click.option("--hdl", type=PATH, help="A folder of Verilog to simulate instead of stuckat's own."),
+        hdl,
         click.option("--waves", type=OutputPath(), help="Write a VCD waveform of a single run."),
         click.option(
             "--timeout",

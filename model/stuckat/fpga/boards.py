@@ -10,10 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 from stuckat.choices import check_choice
 from stuckat.errors import InputError, validation_problem
 from stuckat.files import PathLike, note_input
+from stuckat.fpga.ecp5 import Ecp5
 from stuckat.fpga.family import Family
 from stuckat.fpga.ice40 import Ice40
 
-FAMILIES: tuple[Family, ...] = (Ice40(),)
+FAMILIES: tuple[Family, ...] = (Ice40(), Ecp5())
 BOARDS = {path.stem: path for path in sorted(Path(__file__).parent.glob("descriptions/*.toml"))}
 DEFAULT_BAUD = 115200
 

@@ -33,7 +33,8 @@ class Ice40(Family):
 
     def placer(self, device: str, package: str, pins: Mapping[str, str], folder: Path) -> list[str]:
         (folder / "pins.pcf").write_text("".join(f"set_io {name} {pin}\n" for name, pin in pins.items()))
-        return ["nextpnr-ice40", f"--{device}", "--package", package, "--pcf", "pins.pcf"]
+        for_speed = ["--placer-heap-timingweight", "30", "--placer-heap-critexp", "4"]  # worth about 2 MHz
+        return ["nextpnr-ice40", f"--{device}", "--package", package, "--pcf", "pins.pcf", *for_speed]
 
     @property
     def saving(self) -> list[str]:

@@ -2,18 +2,20 @@
 
 import json
 import re
+import shutil
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stuckat.design.design import Design
 from stuckat.errors import CheckError, InputError
-from stuckat.files import PathLike, check_writable, copy_file, scratch_folder
+from stuckat.files import PathLike, check_folder, check_writable, copy_file, filling, scratch_folder
 from stuckat.fpga.boards import BoardDescription, load_board
 from stuckat.fpga.family import Family, Resource
 from stuckat.link.identity import BOARD_SLOTS, write_board_design
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
+from stuckat.rtl.exported import layout_for
 from stuckat.rtl.images import parameter_images
 from stuckat.rtl.layout import Layout
 from stuckat.tools.process import run_tool
@@ -133,7 +135,12 @@ def _place(result: Synthesis, board: BoardDescription, folder: Path, seed: int) 
 
 
 def price(
-    layout: Layout, board: BoardDescription, seed: int = 0, bitstream: PathLike | None = None
+    layout: Layout,
+    board: BoardDescription,
+    seed: int = 0,
+    bitstream: PathLike | None = None,
+    hdl: PathLike | None = None,
+    keep: PathLike | None = None,
 ) -> Synthesis:
     """Go as far toward a bitstream as the design allows."""
     family = board.family
@@ -142,11 +149,17 @@ def price(
         problem = f"it needs {bits:,} bits of block RAM, more than any {family.name} has; use {_LESS_MEMORY}"
         return Synthesis(layout.cycles, problem=problem)
     with scratch_folder() as folder:
-        sources = write_board_design(layout, folder, board.clocks_per_bit)
-        map_design(sources, "stuckat_board", folder, family.mapping(board.device))
-        result = _place(count_cells(family, folder, layout.cycles), board, folder, seed)
-        if bitstream and not result.problem:
-            copy_file(family.pack(folder), bitstream)
+        try:
+            sources = write_board_design(layout, folder, board.clocks_per_bit, hdl)
+            map_design(sources, "stuckat_board", folder, family.mapping(board.device))
+            result = _place(count_cells(family, folder, layout.cycles), board, folder, seed)
+            if bitstream and not result.problem:
+                copy_file(family.pack(folder), bitstream)
+        finally:  # the logs are most wanted when it failed
+            if keep is not None:
+                with filling(keep) as kept:
+                    for path in filter(Path.is_file, folder.iterdir()):
+                        shutil.copy(path, kept)
     return result
 
 
@@ -156,13 +169,24 @@ def synthesize(
     *,
     board: PathLike = "icebreaker",
     redundancy: Redundancy | None = None,
-    lanes: int = 1,
-    slots: int = BOARD_SLOTS,
+    lanes: int | None = None,
+    slots: int | None = None,
+    hdl: PathLike | None = None,
+    keep: PathLike | None = None,
     seed: int = 0,
 ) -> Synthesis:
-    """Write the bitstream of the network behind the host link. A design that does not fit raises `CheckError`."""
+    """Write the bitstream of the network behind the host link. A design that does not fit raises `CheckError`.
+
+    It has 1 lane and 2 slots, unless they are given or `hdl`, a folder of Verilog, is an export. The folder `keep`
+    receives the logs, the netlist and the timing report.
+    """
     check_writable(bitstream)
-    result = price(Layout(Design(network, redundancy), lanes, slots), checked_board(board), seed, bitstream)
+    if keep is not None:
+        check_folder(keep)
+        if Path(keep, "stuckat_top.v").exists() and not Path(keep, "yosys.log").exists():
+            raise InputError(f"{keep} has a stuckat_top.v that would be overwritten; name another folder")
+    layout = layout_for(Design(network, redundancy), hdl, lanes, slots, (1, BOARD_SLOTS))
+    result = price(layout, checked_board(board), seed, bitstream, hdl, keep)
     if result.problem:
         raise CheckError(f"the design does not work on {board}: {result.problem}")
     return result

@@ -33,7 +33,7 @@ class Run:
     outputs: Array
     decisions: Array
     disagree: Array  # per output, bit c is set if copy c was outvoted
-    flags: Array  # one column: CORRECTED | UNCORRECTABLE, from any word of any copy
+    flags: Array  # one column: CORRECTED | UNCORRECTABLE, from any word, combined over the copies
     copies: Sequence[Trace] = ()  # empty where a target cannot see inside
 
 
@@ -100,7 +100,7 @@ def run_design(design: Design, x: Array, faults: Sequence[Fault] = (), healthy: 
 
     `healthy` is a fault-free copy's trace on the same patterns, if the caller has one already.
     """
-    copies, flags = [], 0
+    copies, flags = [], [0] * design.redundancy.copies
     for copy in range(design.redundancy.copies):
         own = [fault for fault in faults if (fault.copy or 0) == copy]
         if not own:
@@ -109,5 +109,5 @@ def run_design(design: Design, x: Array, faults: Sequence[Fault] = (), healthy: 
             continue
         copies.append(run_copy(design, x, own))
         for (k, site, index), effects in _by_place(own).items():
-            flags |= site.flags(design, k, index, effects)
-    return combine_copies(design, copies, flags)
+            flags[copy] |= site.flags(design, k, index, effects)
+    return combine_copies(design, copies, design.redundancy.combine_flags(flags))

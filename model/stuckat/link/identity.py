@@ -5,11 +5,12 @@ import struct
 from pathlib import Path
 from typing import NamedTuple
 
+from stuckat.files import PathLike
 from stuckat.rtl.beats import beat_fields, beat_widths
-from stuckat.rtl.images import parameter_images, table_images
+from stuckat.rtl.images import parameter_images
 from stuckat.rtl.layout import Layout
-from stuckat.rtl.parameters import mlp_parameters
-from stuckat.rtl.sources import HDL, render, top_ports, write_design
+from stuckat.rtl.parameters import design_digest
+from stuckat.rtl.sources import render, top_ports, wrapper_files, write_design
 
 PROTOCOL = 1
 BOARD_SLOTS = 2
@@ -17,7 +18,7 @@ _FIELDS = struct.Struct("<BHH8s")
 
 
 class Identity(NamedTuple):
-    """`digest` covers the shape, formats, tables and protection: all but the weights, which can be loaded."""
+    """What a board says that it is."""
 
     protocol: int
     lanes: int
@@ -26,9 +27,7 @@ class Identity(NamedTuple):
 
     @classmethod
     def of(cls, layout: Layout) -> "Identity":
-        tables = [image.words.tolist() for image in table_images(layout).values()]
-        digest = hashlib.sha256(repr((mlp_parameters(layout), tables)).encode()).digest()[:8]
-        return cls(PROTOCOL, layout.lanes, layout.slots, digest)
+        return cls(PROTOCOL, layout.lanes, layout.slots, design_digest(layout))
 
     @classmethod
     def unpack(cls, body: bytes) -> "Identity":
@@ -45,7 +44,9 @@ def weights_tag(layout: Layout) -> int:
     return int.from_bytes(hashlib.sha256(stored).digest()[:4], "little") or 1
 
 
-def write_board_design(layout: Layout, folder: Path, clocks_per_bit: int) -> list[Path]:
+def write_board_design(
+    layout: Layout, folder: Path, clocks_per_bit: int, hdl: PathLike | None = None
+) -> list[Path]:
     """Write the top `stuckat_board` and the network's own files, and return all the Verilog to compile."""
     parameters = {
         "CLOCKS_PER_BIT": clocks_per_bit,
@@ -59,4 +60,4 @@ def write_board_design(layout: Layout, folder: Path, clocks_per_bit: int) -> lis
     top.write_text(
         render("stuckat_board.v", ports=top_ports(layout), beat=beat_fields(layout), parameters=parameters)
     )
-    return [*write_design(layout, folder), *sorted(HDL.glob("board/*.v")), top]
+    return [*write_design(layout, folder, hdl), *wrapper_files("board", hdl), top]

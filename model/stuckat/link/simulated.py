@@ -7,11 +7,12 @@ from pathlib import Path
 
 from stuckat.design.design import Design
 from stuckat.errors import InputError
-from stuckat.files import scratch_folder
+from stuckat.files import PathLike, scratch_folder
 from stuckat.link.identity import BOARD_SLOTS, write_board_design
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
-from stuckat.rtl.layout import DEFAULT_LANES, Layout
+from stuckat.rtl.exported import layout_for
+from stuckat.rtl.layout import DEFAULT_LANES
 from stuckat.tools.process import gist, started
 from stuckat.tools.verilator import verilate
 
@@ -21,15 +22,22 @@ def simulated_board(
     network: Network,
     *,
     redundancy: Redundancy | None = None,
-    lanes: int = DEFAULT_LANES,
-    slots: int = BOARD_SLOTS,
+    lanes: int | None = None,
+    slots: int | None = None,
+    hdl: PathLike | None = None,
     listen: int = 0,
     clocks_per_bit: int = 8,
 ) -> Iterator[str]:
-    """Yield the URL to give as a board's port. It listens on 127.0.0.1, by default on any free port."""
-    layout = Layout(Design(network, redundancy), lanes, slots)
+    """Yield the URL to give as a board's port. It listens on 127.0.0.1, by default on any free port.
+
+    It has 8 lanes and 2 slots, unless they are given or `hdl`, a folder of Verilog, is an export.
+    """
+    layout = layout_for(Design(network, redundancy), hdl, lanes, slots, (DEFAULT_LANES, BOARD_SLOTS))
     with scratch_folder() as folder:
-        sources = [*write_board_design(layout, folder, clocks_per_bit), Path(__file__).with_suffix(".cpp")]
+        sources = [
+            *write_board_design(layout, folder, clocks_per_bit, hdl),
+            Path(__file__).with_suffix(".cpp"),
+        ]
         program = verilate(sources, "stuckat_board", folder, ["-CFLAGS", "-std=c++17"])
         arguments = (listen, clocks_per_bit, layout.cycles + 30 * clocks_per_bit)
         with started([program, *map(str, arguments)], folder) as (process, log):

@@ -1,5 +1,6 @@
 """N copies of a network, the combiner of their last accumulators, and the code on their memories."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.networks.network import Network
-from stuckat.redundancy.codes import Code, Secded, Triplicated
+from stuckat.redundancy.codes import CORRECTED, UNCORRECTABLE, Code, Secded, Triplicated
 
 MAX_GROUPS = 1024
 MAX_VOTERS = 63
@@ -106,6 +107,13 @@ class Redundancy:
         median = np.sort(accumulators, axis=0)[self.copies // 2]
         flags = [(acc != median).astype(np.int64) << copy for copy, acc in enumerate(accumulators)]
         return median, np.sum(flags, axis=0)
+
+    def combine_flags(self, flags: Sequence[int]) -> int:
+        """From each copy's decoders: a flag counts from any summed copy, or from most voted ones."""
+        needed = self.copies // 2 + 1 if self.vote else 1
+        return sum(
+            flag for flag in (CORRECTED, UNCORRECTABLE) if sum(bool(own & flag) for own in flags) >= needed
+        )
 
     def mean(self, combined: Array) -> Array:
         """What the last activation receives. The twin of hdl/stuckat_divide.v."""

@@ -17,9 +17,15 @@ def export_report(result: Exported, folder: Path) -> Report:
         "patterns": result.patterns,
         "cycles": result.layout.cycles,
         "files": result.files,
+        "slots": result.layout.slots,
         "coverage": None,
     }
     notes = ["To check it, in that folder: iverilog -g2005 -o tb.vvp stuckat_tb.v -f files.f && vvp tb.vvp"]
+    if result.layout.slots:
+        notes.append(
+            f"The saboteurs are in, with {count(result.layout.slots, 'slot')} each: the configuration port can "
+            "inject faults. --slots 0 leaves them out."
+        )
     if found := result.coverage:
         data |= {"coverage": found.exposed / found.active, **asdict(found)}
         share = percent(found.exposed / found.active, 2)

@@ -23,6 +23,7 @@ class Op(IntEnum):
     WRITE = 1
     ARM = 2
     ARM_NEGATE = 3
+    READ = 4  # behind the AXI wrapper only
 
 
 @dataclass(frozen=True)

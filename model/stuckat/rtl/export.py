@@ -6,33 +6,42 @@ from pathlib import Path
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.files import PathLike
 from stuckat.golden.model import run_design
+from stuckat.rtl.axi import axi_sizes, axi_top
 from stuckat.rtl.beats import beat_fields, beat_widths, packed_beats
 from stuckat.rtl.images import Image, all_images
 from stuckat.rtl.layout import Layout
-from stuckat.rtl.sources import render, top_ports, write_design
+from stuckat.rtl.sources import render, top_ports, wrapper_files, write_design
 
 
-def write_export(layout: Layout, x: Array, folder: Path) -> None:
+def write_export(layout: Layout, x: Array, folder: Path, hdl: PathLike | None, axi: bool) -> None:
     """`x` are the real patterns of its bench."""
     raw = layout.network.encode(x)
-    *modules, top = write_design(layout, folder)
+    *modules, top = write_design(layout, folder, hdl)
+    tops = [top]
+    if axi:
+        modules = list({path.name: path for path in (*wrapper_files("axi", hdl), *modules)}.values())
+        tops.append(folder / "stuckat_axi_top.v")
+        tops[-1].write_text(axi_top(layout))
     for path in modules:
         shutil.copyfile(path, folder / path.name)
     beat, images, digits = beat_fields(layout), all_images(layout), -(-sum(beat_widths(layout)) // 4)
     texts = {
-        "files.f": "".join(f"{path.name}\n" for path in (*modules, top)),
+        "files.f": "".join(f"{path.name}\n" for path in (*modules, *tops)),
         "stuckat_tb.v": render(
             "stuckat_tb.v", layout=layout, ports=top_ports(layout), beat=beat, patterns=len(x)
         ),
-        "README.md": render("README.md", layout=layout, images=images, patterns=len(x)),
+        "README.md": render(
+            "README.md", layout=layout, images=images, axi=axi_sizes(layout) if axi else None, patterns=len(x)
+        ),
         "stimulus.hex": Image(raw.reshape(-1, 1), layout.network.input_format.bits).hex_text(),
         "expected.hex": "".join(
             f"{word:0{digits}x}\n" for word in packed_beats(layout, run_design(layout.design, raw))
         ),
     }
     for stem, image in images.items():
-        rows = image.hex_text().split()
+        rows = (folder / f"{stem}.hex").read_text().split()
         texts |= {
             f"{stem}.{kind}": render(f"image.{kind}", rows=rows, bits=image.row_bits)
             for kind in ("coe", "mif")

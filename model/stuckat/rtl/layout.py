@@ -83,4 +83,4 @@ class Layout:
     @cached_property
     def cycles(self) -> int:
         """From the first input beat to the last output beat, both counted, when neither stream stalls."""
-        return inference_cycles(self.geometry, self.design.redundancy.summed, self.acc_bits)
+        return inference_cycles(self.geometry, self.design.redundancy, self.slots, self.acc_bits)

@@ -1,9 +1,11 @@
 """The parameters of stuckat_mlp for a design."""
 
+import hashlib
+
 from stuckat.fixedpoint.rounding import Overflow
 from stuckat.fixedpoint.stages import Lookup
 from stuckat.networks.network import Reads
-from stuckat.rtl.images import all_images, hidden_tables
+from stuckat.rtl.images import all_images, hidden_tables, table_images
 from stuckat.rtl.layout import Layout
 
 #: A number, a number for each layer, or a file name.
@@ -51,3 +53,15 @@ def mlp_parameters(layout: Layout) -> dict[str, Parameter]:
         "TABLE_DEPTH": len(entries),
         **{name: f"{stem}.hex" for name, stem in _FILES.items() if stem in images},
     }
+
+
+def design_digest(layout: Layout) -> bytes:
+    """Names the shape, formats, tables and protection: all but the weights, which can be loaded."""
+    scheme, tables = (
+        layout.design.redundancy,
+        [image.words.tolist() for image in table_images(layout).values()],
+    )
+    built: tuple[object, ...] = (mlp_parameters(layout), tables)
+    if scheme.vote and scheme.is_coded:
+        built += ("voted flags",)  # a bitstream that ORs them gives other results
+    return hashlib.sha256(repr(built).encode()).digest()[:8]

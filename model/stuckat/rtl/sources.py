@@ -1,5 +1,7 @@
 """The hand-written Verilog, and the configured top and memory images that go with it."""
 
+import re
+import shutil
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,6 +16,7 @@ from stuckat.rtl.parameters import Parameter, mlp_parameters
 _PACKAGE = Path(__file__).parents[1]
 #: Inside the package when it is installed; beside `model` in a checkout.
 HDL = _PACKAGE / "hdl" if (_PACKAGE / "hdl").is_dir() else _PACKAGE.parents[1] / "hdl"
+_WRITTEN = ("stuckat_top.v", "stuckat_tb.v", "stuckat_axi_top.v")
 
 
 def verilog_literal(value: Parameter) -> str:
@@ -33,12 +36,33 @@ def render(template: str, **context: object) -> str:
     return environment.get_template(f"{template}.j2").render(context)
 
 
+def configured_top(hdl: PathLike | None) -> Path | None:
+    """The folder's own stuckat_top.v, which an export has and a copy of the library has not."""
+    return top if hdl is not None and (top := Path(hdl).resolve() / "stuckat_top.v").is_file() else None
+
+
 def module_files(hdl: PathLike | None = None) -> list[Path]:
-    """The library's modules, or those in a folder of your own."""
+    """The library's modules, or those in a folder of your own: what its files.f lists, if it has one."""
     folder = Path(hdl or HDL).resolve()
     if not (folder / "stuckat_mlp.v").is_file():
         raise InputError(f"{folder} has no stuckat_mlp.v")
-    return sorted(folder.glob("*.v"))
+    listing, paths = folder / "files.f", sorted(folder.glob("*.v"))
+    if listing.is_file():
+        paths = [folder / line.strip() for line in listing.read_text().splitlines() if line.strip()]
+        if missing := [path for path in paths if not path.is_file()]:
+            raise InputError(f"{listing} names {missing[0].name}, which is not there")
+    return [path for path in paths if path.name not in _WRITTEN]
+
+
+def wrapper_files(name: str, hdl: PathLike | None = None) -> list[Path]:
+    """The modules in the subfolder `board` or `axi`: those of `hdl` if it has them, and else the library's."""
+    return sorted(Path(hdl or HDL).resolve().glob(f"{name}/*.v")) or sorted(HDL.glob(f"{name}/*.v"))
+
+
+def own_files(hdl: PathLike | None) -> list[Path]:
+    """All that `write_design` reads."""
+    top = configured_top(hdl)
+    return [*module_files(hdl), *([top, *sorted(top.parent.glob("*.hex"))] if top else [])]
 
 
 def top_ports(layout: Layout) -> list[tuple[str, int, str]]:
@@ -65,11 +89,21 @@ def top_ports(layout: Layout) -> list[tuple[str, int, str]]:
 
 
 def write_design(layout: Layout, folder: PathLike, hdl: PathLike | None = None) -> list[Path]:
-    """Write stuckat_top.v and the memory images into `folder`, and return all the Verilog to compile."""
-    top = Path(folder).resolve() / "stuckat_top.v"
-    top.write_text(
-        render("stuckat_top.v", layout=layout, ports=top_ports(layout), parameters=mlp_parameters(layout))
-    )
-    for stem, image in all_images(layout).items():
-        top.with_name(f"{stem}.hex").write_text(image.hex_text())
-    return [*(path for path in module_files(hdl) if path.name != top.name), top]
+    """Put stuckat_top.v and the memory images into `folder`, and return all the Verilog to compile.
+
+    If `hdl` is an export, they are copies of its own; otherwise they are written for `layout`.
+    """
+    top, modules = Path(folder).resolve() / "stuckat_top.v", module_files(hdl)
+    if (own := configured_top(hdl)) is None:
+        top.write_text(
+            render("stuckat_top.v", layout=layout, ports=top_ports(layout), parameters=mlp_parameters(layout))
+        )
+        for stem, image in all_images(layout).items():
+            top.with_name(f"{stem}.hex").write_text(image.hex_text())
+    elif own != top:
+        shutil.copyfile(own, top)
+        for name in re.findall(r'_FILE\s*\(\s*"([^"]+)"', own.read_text(errors="replace")):
+            if Path(name).name != name or not own.with_name(name).is_file():
+                raise InputError(f"{own} reads {name}, which is not beside it")
+            shutil.copyfile(own.with_name(name), top.with_name(name))
+    return [*modules, top]

@@ -1,6 +1,7 @@
 """Running the HDL tools so that none outlives stuckat, however stuckat ends."""
 
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -40,7 +41,8 @@ def gist(log: str) -> str:
     """The line of a tool's output that most likely says what went wrong."""
     lines = [" ".join(line.split()) for line in log.splitlines() if line.strip()]
     return next(
-        (line for line in lines if "error" in line.lower()), lines[-1] if lines else "it printed nothing"
+        (line for line in lines if re.search(r"(?<![\w/])error\b", line, re.IGNORECASE)),
+        lines[-1] if lines else "it printed nothing",
     )
 
 

@@ -25,7 +25,7 @@ def map_design(sources: Sequence[Path], top: str, folder: Path, how: str) -> Non
         "write_json netlist.json",
         "write_verilog -noattr netlist.v",
     ]
-    run_tool(["yosys", "-q", "-p", "; ".join(script), *sources], folder, timeout=TIMEOUT)
+    run_tool(["yosys", "-p", "; ".join(script), *sources], folder, timeout=TIMEOUT)
 
 
 def netlist_cells(folder: Path, logic: tuple[str, ...]) -> dict[str, str]:

@@ -1,0 +1,153 @@
+// The AXI4-Lite registers. A command may be given at any time: it waits until no pattern is in the network, and new
+// frames wait for it. The bus never waits for a stream. Counts stop at their highest value.
+//
+//   00 "stuk"   04, 08 the design's digest   0c inputs   10 outputs   14 {copies, slots 12, lanes 12}
+//   18 status: {outvoted ever, uncorrectable ever, corrected ever, idle, command pending}
+//   1c control: bit 0 holds new frames back; writing bit 1 clears the counts
+//   20 inferences   24 bad frames   28 outvoted outputs   2c corrected reads   30 uncorrectable reads
+//   34 the last of those reads: {uncorrectable, is a bias, copy 6, row 24}   38 the last outvoted copy
+//   3c the reply to a read command
+//   40 to 58 a command of stuckat_mlp, lowest word first. Writing the last word gives it.
+//
+// A write to a command word while one is pending, a write to a register that takes none, and any access to an
+// unknown address get SLVERR.
+`default_nettype none
+
+module stuckat_axi_registers #(
+    parameter [63:0]  DIGEST  = 0,
+    parameter integer INPUTS  = 4,
+    parameter integer OUTPUTS = 2,
+    parameter integer LANES   = 1,
+    parameter integer SLOTS   = 2,
+    parameter integer COPIES  = 1
+) (
+    input  wire                 clk,
+    input  wire                 rst,
+    input  wire [7:0]           s_axil_awaddr,
+    input  wire                 s_axil_awvalid,
+    output reg                  s_axil_awready,
+    input  wire [31:0]          s_axil_wdata,
+    input  wire [3:0]           s_axil_wstrb,
+    input  wire                 s_axil_wvalid,
+    output wire                 s_axil_wready,
+    output reg  [1:0]           s_axil_bresp,
+    output reg                  s_axil_bvalid,
+    input  wire                 s_axil_bready,
+    input  wire [7:0]           s_axil_araddr,
+    input  wire                 s_axil_arvalid,
+    output wire                 s_axil_arready,
+    output reg  [31:0]          s_axil_rdata,
+    output reg  [1:0]           s_axil_rresp,
+    output reg                  s_axil_rvalid,
+    input  wire                 s_axil_rready,
+    output wire                 hold,          // as in stuckat_axi_frames
+    input  wire                 idle,
+    input  wire                 finished,
+    input  wire                 bad_frame,     // with finished
+    input  wire [COPIES-1:0]    outvoted,      // in an output that is leaving
+    output reg                  cfg_valid,     // the rest are as in stuckat_mlp
+    output wire [207:0]         cfg_command,
+    input  wire [COPIES-1:0]    reply_valid,
+    input  wire [32*COPIES-1:0] reply,
+    input  wire [2*COPIES-1:0]  read_flags,
+    input  wire [25*COPIES-1:0] read_place
+);
+    localparam [1:0] OKAY = 0, SLVERR = 2;
+    localparam [5:0] CONTROL = 7, FIRST_WORD = 16, LAST_WORD = 22;
+    localparam [31:0] INPUT_COUNT = INPUTS, OUTPUT_COUNT = OUTPUTS, SIZES = (COPIES << 24) + (SLOTS << 12) + LANES;
+    localparam [31:0] SETTLING = SLOTS + 6;  // cycles in which any reply has come
+
+    reg [223:0] command;
+    reg waiting, held;
+    reg [8:0] settling;
+    reg [31:0] inferences, bad_frames, outvotes, corrections, failures, last_read, last_outvoted, replied;
+
+    wire pending = waiting || settling != 0;
+    assign hold        = held || pending;
+    assign cfg_command = command[207:0];
+
+    // ---- Writes ----
+
+    wire [5:0] written = s_axil_awaddr[7:2];
+    wire to_control = s_axil_awready && written == CONTROL;
+    wire to_command = s_axil_awready && written >= FIRST_WORD && written <= LAST_WORD && !pending;
+    wire clears     = to_control && s_axil_wstrb[0] && s_axil_wdata[1];
+    wire gives      = waiting && idle;
+    integer n;
+
+    assign s_axil_wready = s_axil_awready;
+
+    always @(posedge clk) begin
+        s_axil_awready <= !rst && s_axil_awvalid && s_axil_wvalid && !s_axil_awready && !s_axil_bvalid;
+        s_axil_bvalid  <= !rst && (s_axil_awready || (s_axil_bvalid && !s_axil_bready));
+        if (s_axil_awready) s_axil_bresp <= to_control || to_command ? OKAY : SLVERR;
+
+        if (rst) command <= 224'd0;
+        else if (to_command)
+            for (n = 0; n < 28; n = n + 1)
+                if (written[2:0] == n[4:2] && s_axil_wstrb[n % 4]) command[8*n +: 8] <= s_axil_wdata[8*(n%4) +: 8];
+
+        if (rst) held <= 1'b0;
+        else if (to_control && s_axil_wstrb[0]) held <= s_axil_wdata[0];
+
+        // The last word's second byte is the command's last.
+        waiting   <= !rst && ((to_command && written == LAST_WORD && s_axil_wstrb[1]) || (waiting && !gives));
+        cfg_valid <= !rst && gives;
+        if (rst) settling <= 9'd0;
+        else if (gives) settling <= SETTLING[8:0];
+        else if (settling != 0) settling <= settling - 9'd1;
+    end
+
+    // ---- Counts. Where several copies report at once, they count as one, and the lowest is named. ----
+
+    function [31:0] counted(input [31:0] so_far, input happened);
+        counted = happened && !(&so_far) ? so_far + 32'd1 : so_far;
+    endfunction
+
+    integer c;
+
+    always @(posedge clk)
+        if (rst || clears) begin
+            {inferences, bad_frames, outvotes, corrections, failures, last_read, last_outvoted} <= 0;
+        end else begin
+            inferences  <= counted(inferences, finished);
+            bad_frames  <= counted(bad_frames, finished && bad_frame);
+            outvotes    <= counted(outvotes, |outvoted);
+            corrections <= counted(corrections, |(read_flags & {COPIES{2'b01}}));
+            failures    <= counted(failures, |(read_flags & {COPIES{2'b10}}));
+            for (c = COPIES - 1; c >= 0; c = c - 1) begin
+                if (read_flags[2*c +: 2] != 2'b00)
+                    last_read <= {read_flags[2*c + 1], read_place[25*c + 24], c[5:0], read_place[25*c +: 24]};
+                if (outvoted[c]) last_outvoted <= c;
+            end
+        end
+
+    integer r;
+
+    always @(posedge clk)
+        if (rst || gives) replied <= 32'd0;
+        else for (r = COPIES - 1; r >= 0; r = r - 1) if (reply_valid[r]) replied <= reply[32*r +: 32];
+
+    // ---- Reads ----
+
+    wire [31:0] status = {27'd0, outvotes != 0, failures != 0, corrections != 0, idle, pending};
+    wire [32*23-1:0] words = {
+        command, replied, last_outvoted, last_read, failures, corrections, outvotes, bad_frames, inferences,
+        {31'd0, held}, status, SIZES, OUTPUT_COUNT, INPUT_COUNT, DIGEST, 32'h6b757473
+    };
+    wire is_known = s_axil_araddr[7:2] <= LAST_WORD;
+
+    assign s_axil_arready = !s_axil_rvalid;
+
+    always @(posedge clk) begin
+        s_axil_rvalid <= !rst && (s_axil_rvalid ? !s_axil_rready : s_axil_arvalid);
+        if (s_axil_arvalid && s_axil_arready) begin
+            s_axil_rdata <= is_known ? words[32*s_axil_araddr[6:2] +: 32] : 32'd0;
+            s_axil_rresp <= is_known ? OKAY : SLVERR;
+        end
+    end
+
+    wire unused = &{1'b0, s_axil_awaddr[1:0], s_axil_araddr[1:0]};
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,58 @@
+// The control that the copies share. It moves each of their results through the combiner, the divider and the
+// last activation to the output, and restarts every copy after the last one.
+//
+// With GUARD, its state is kept three times and voted, and the next state comes from the vote: a flipped bit has
+// no effect and is gone in a cycle. The copies are then also held at their start for as long as no input comes.
+// Latency: 4 cycles from `result_valid` to `out_valid`, and the divider's.
+`default_nettype none
+
+module stuckat_control #(
+    parameter integer GUARD = 1
+) (
+    input  wire clk,
+    input  wire rst,
+    input  wire in_valid,
+    input  wire in_ready,
+    input  wire result_valid,   // by the copies' majority
+    input  wire result_last,
+    input  wire divided,
+    input  wire out_ready,
+    output wire restart,        // to the copies
+    output wire compare,        // the combiner's first step
+    output wire take,           // its second, after which the copies let go of their results
+    output wire start,          // of the divider and the decision
+    output wire out_valid,
+    output wire out_last
+);
+    localparam BITS = 8, KEPT = GUARD != 0 ? 3 : 1;
+
+    wire active, finished, busy, activating;
+    wire sent = out_valid && out_ready;
+
+    assign compare = result_valid && !busy;
+    assign restart = rst || finished || (GUARD != 0 && !active && !in_valid);
+
+    wire next_active   = (active && !finished) || (in_valid && in_ready);
+    wire next_finished = take && result_last;
+    wire next_busy     = compare || (busy && !sent);
+    wire next_valid    = activating || (out_valid && !sent);
+    wire next_last     = take ? result_last : out_last;
+
+    wire [BITS-1:0] next = {next_active, next_finished, next_busy, compare, take, divided, next_valid, next_last}
+                         & {BITS{!rst}};
+    wire [KEPT*BITS-1:0] states;
+
+    genvar n;
+    generate
+        for (n = 0; n < KEPT; n = n + 1) begin : g_kept
+            (* keep_hierarchy = "yes" *)
+            stuckat_register #(.BITS(BITS)) register (.clk(clk), .next(next), .state(states[n*BITS +: BITS]));
+        end
+    endgenerate
+
+    stuckat_majority #(.COPIES(KEPT), .BITS(BITS)) vote (
+        .votes(states), .result({active, finished, busy, take, start, activating, out_valid, out_last})
+    );
+endmodule
+
+`default_nettype wire

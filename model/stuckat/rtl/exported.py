@@ -1,0 +1,45 @@
+"""A folder of Verilog that the user names. If it is an export, its top and images are taken as they are."""
+
+import re
+from pathlib import Path
+
+from stuckat.design.design import Design
+from stuckat.errors import InputError
+from stuckat.files import PathLike
+from stuckat.rtl.layout import Layout
+from stuckat.rtl.parameters import mlp_parameters
+from stuckat.rtl.sources import configured_top, verilog_literal
+
+#: What fixes the ports and the meaning of a fault's name. All else may differ, and then shows as a mismatch.
+_INTERFACE = ("LAYERS", "INPUTS", "IN_BITS", "ACC_BITS", "COPIES", "VOTE", "DECISION_BITS", "UNITS", "CODE")
+
+
+def _stated(top: Path) -> dict[str, str]:
+    text = re.sub(r"//.*|/\*[\s\S]*?\*/", "", top.read_text(errors="replace"))
+    return {name: "".join(value.split()) for name, value in re.findall(r"\.([A-Z_]+)\s*\(([^()]*)\)", text)}
+
+
+def layout_for(
+    design: Design, hdl: PathLike | None, lanes: int | None, slots: int | None, usual: tuple[int, int]
+) -> Layout:
+    """With the lanes and slots that an exported `hdl` was built with; or else those given, or the `usual` ones."""
+    if (top := configured_top(hdl)) is None:
+        return Layout(design, usual[0] if lanes is None else lanes, usual[1] if slots is None else slots)
+    stated, sizes = _stated(top), []
+    for name, given in (("LANES", lanes), ("SLOTS", slots)):
+        if not stated.get(name, "").isdecimal():
+            raise InputError(f"{top} does not set {name} to a number")
+        if given not in (None, int(stated[name])):
+            raise InputError(
+                f"{top} has {stated[name]} {name.lower()}, so --{name.lower()} cannot be {given}"
+            )
+        sizes.append(int(stated[name]))
+    layout = Layout(design, *sizes)
+    ours = {name: verilog_literal(value).replace(" ", "") for name, value in mlp_parameters(layout).items()}
+    if differing := [name for name in _INTERFACE if stated.get(name) != ours[name]]:
+        raise InputError(
+            f"{top} was exported for another network or protection than this {design.network.shape}, "
+            f"{design.redundancy}: its {differing[0]} differs. "
+            "Give the NET and options, such as --tmr, that it was made with"
+        )
+    return layout
