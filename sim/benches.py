@@ -21,6 +21,16 @@ def packed(values, bits):
     return sum((int(value) & ((1 << bits) - 1)) << (n * bits) for n, value in enumerate(values))
 
 
+def per_layer(**parameters):
+    """Each list as a Verilog literal with 32 bits for each layer."""
+    return {name: f"{32 * len(values)}'h{packed(values, 32):x}" for name, values in parameters.items()}
+
+
+def neighbours(value, bits):
+    """The value with each of its bits inverted in turn."""
+    return [value ^ 1 << bit for bit in range(bits)]
+
+
 def parameter(dut, name):
     """A parameter as the simulator has it."""
     return getattr(dut, name).value.to_signed()
@@ -30,6 +40,10 @@ def random_signed(bits):
     """cocotb seeds `random` from SEED."""
     low, high = -(1 << (bits - 1)), (1 << (bits - 1)) - 1
     return random.choice([low, high, 0, -1, *(random.randint(low, high) for _ in range(6))])
+
+
+def signed_range(bits):
+    return range(-(1 << (bits - 1)), 1 << (bits - 1))
 
 
 async def start_clock(dut):

@@ -1,50 +1,84 @@
+import random
+from pathlib import Path
+
 import cocotb
 import numpy as np
+import pytest
 
-from benches import cycle, packed, start_clock
-from stuckat import Table
-from stuckat.fixedpoint.rounding import requantize
+from benches import cycle, per_layer, signed_range, start_clock
+from stuckat.fixedpoint.rounding import Overflow, Rounding
 from stuckat.fixedpoint.stages import Lookup, Narrowing
 from stuckat.testbench.monitor import known
 
-ACC = np.arange(-256, 256)
-FIRST, SECOND = Table(0, np.arange(8) * 5 - 20), Table(0, np.array([31, -32]))
+ACC_BITS, VALUE_BITS = 9, 7
+MODES = Rounding.HALF_EVEN, Overflow.WRAP  # which a table's bins must not follow
+
+
+def table(shift, bits):
+    return Lookup(Narrowing(shift, bits), np.random.default_rng(bits).integers(-64, 64, 1 << bits))
+
+
+CASES = {
+    "mixed": [
+        Narrowing(2, 4, *MODES),
+        table(3, 3),
+        Narrowing(1, 7, *MODES, floor=0),
+        table(0, 9),
+        Narrowing(-1, 6, *MODES),
+        table(-1, 1),
+        Narrowing(3, 5, *MODES, floor=0),
+    ],
+    "tables": [table(2, 4), table(4, 2)],
+    "one table": [table(2, 5)],
+    "no table": [Narrowing(1, 6, Rounding.HALF_UP)],
+}
 
 
 @cocotb.test()
-async def activates_every_accumulator(dut):
-    """The accumulators run far past both ends of each table."""
-    layers = [
-        requantize(ACC, 2, 4, "half_up", "saturate"),
-        Lookup(Narrowing(3, 3), FIRST.values)(ACC),
-        requantize(np.maximum(ACC, 0), 1, 6, "half_up", "saturate"),
-        Lookup(Narrowing(-1, 1), SECOND.values)(ACC),
+async def activates_every_accumulator_in_two_cycles(dut):
+    """The layers come in any order, back to back or with gaps in which the result holds."""
+    stages, accs = CASES[Path("case").read_text()], signed_range(ACC_BITS)
+    work = [
+        (layer, acc, output % (1 << VALUE_BITS))
+        for layer, stage in enumerate(stages)
+        for acc, output in zip(accs, stage(np.array(accs)).tolist(), strict=True)
     ]
+    random.shuffle(work)
     await start_clock(dut)
-    for layer, outputs in enumerate(layers):
-        for acc, expected in zip(ACC.tolist(), outputs.tolist(), strict=True):
-            await cycle(dut, valid=1, layer=layer, acc=acc)
-            await cycle(dut, valid=0, acc=~acc)
-            assert known(dut.result) == expected % 64, (layer, acc)
+    layer, acc, due = work[-1]
+    await cycle(dut, valid=1, layer=layer, acc=acc)
+    for layer, acc, output in work:
+        await cycle(dut, valid=1, layer=layer, acc=acc)
+        assert known(dut.result) == due
+        due = output
+        for _ in range(3 if random.random() < 0.05 else 0):
+            await cycle(dut, valid=0, layer=random.randrange(len(stages)), acc=~acc)
+            assert known(dut.result) == due, (layer, acc)
 
 
-def test_activation(bench, folder):
-    (folder / "tables.hex").write_text("".join(f"{v % 64:x}\n" for v in [*FIRST.values, *SECOND.values]))
-    per_layer = {
-        "OUT_BITS": (4, 6, 6, 6),
-        "SHIFT": (2, 3, 1, -1),
-        "RELU": (0, 0, 1, 0),
-        "INDEX_BITS": (0, 3, 0, 1),
-        "TABLE_BASE": (0, 0, 0, 8),
-    }
-    vectors = {name: f"128'h{packed(values, 32):x}" for name, values in per_layer.items()}
-    passed = bench(
+@pytest.mark.parametrize("case", CASES)
+def test_activation(bench, folder, case):
+    stages = CASES[case]
+    tables = [stage.entries.tolist() if isinstance(stage, Lookup) else [] for stage in stages]
+    narrowings = [stage.bins if isinstance(stage, Lookup) else stage for stage in stages]
+    sizes = [len(entries) for entries in tables]
+    (folder / "case").write_text(case)
+    (folder / "tables.hex").write_text("".join(f"{v % 128:x}\n" for entries in tables for v in entries))
+    assert bench(
         "stuckat_activation",
-        LAYERS=4,
-        ACC_BITS=9,
-        VALUE_BITS=6,
-        TABLE_DEPTH=10,
+        LAYERS=len(stages),
+        LAYER_BITS=3,
+        ACC_BITS=ACC_BITS,
+        VALUE_BITS=VALUE_BITS,
+        ROUNDING=narrowings[0].rounding.number,
+        WRAP=int(narrowings[0].overflow is Overflow.WRAP),
+        TABLE_DEPTH=sum(sizes),
         TABLE_FILE='"tables.hex"',
-        **vectors,
-    )
-    assert passed == ["activates_every_accumulator"]
+        **per_layer(
+            OUT_BITS=[VALUE_BITS if size else n.bits for n, size in zip(narrowings, sizes, strict=True)],
+            SHIFT=[n.shift for n in narrowings],
+            RELU=[n.floor == 0 for n in narrowings],
+            INDEX_BITS=[max(size.bit_length() - 1, 0) for size in sizes],
+            TABLE_BASE=[sum(sizes[:k]) for k in range(len(sizes))],
+        ),
+    ) == ["activates_every_accumulator_in_two_cycles"]

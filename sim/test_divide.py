@@ -1,28 +1,34 @@
+import random
+
 import cocotb
 import pytest
 from cocotb.triggers import RisingEdge
 
-from benches import cycle, parameter, random_signed, start_clock
+from benches import cycle, parameter, random_signed, signed_range, start_clock
 from stuckat.testbench.monitor import known
 
 
 @cocotb.test()
 async def floors(dut):
     bits, divisor = parameter(dut, "BITS"), parameter(dut, "DIVISOR")
+    latency = bits + 1 if divisor & (divisor - 1) else 0
     await start_clock(dut)
     await cycle(dut, rst=1, start=0)
-    for value in (
-        range(-(1 << bits - 1), 1 << bits - 1) if bits <= 8 else [random_signed(bits) for _ in range(50)]
-    ):
-        dut.rst.value, dut.start.value, dut["value"].value = 0, 1, value
-        for _ in range(bits + 1 if divisor & (divisor - 1) else 0):
+    for value in signed_range(bits) if bits <= 8 else [random_signed(bits) for _ in range(25)]:
+        dut.rst.value, dut["value"].value = 0, value
+        for now in range(latency + random.choice([1, 1, 3])):
+            dut.start.value = now == 0
             await RisingEdge(dut.clk)
-            assert not known(dut.done)
-            dut.start.value = 0
-        await RisingEdge(dut.clk)
-        assert (known(dut.done), known(dut.quotient)) == (1, value // divisor % (1 << bits)), value
+            assert known(dut.done) == (now == latency)
+            assert now < latency or known(dut.quotient) == value // divisor % (1 << bits), value
+    # A reset abandons a division, and nothing comes of it later.
+    await cycle(dut, start=1)
+    await cycle(dut, start=1)
+    for now in range(4 * bits):
+        await cycle(dut, rst=now == 0, start=0)
+        assert not known(dut.done)
 
 
-@pytest.mark.parametrize(("bits", "divisor"), [(6, 1), (6, 4), (7, 3), (7, 6), (8, 63), (63, 7)])
+@pytest.mark.parametrize(("bits", "divisor"), [(6, 1), (6, 4), (6, 3), (7, 6), (8, 63), (63, 7)])
 def test_divide(bench, bits, divisor):
     assert bench("stuckat_divide", BITS=bits, DIVISOR=divisor) == ["floors"]

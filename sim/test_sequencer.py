@@ -4,46 +4,71 @@ import cocotb
 import pytest
 from cocotb.triggers import RisingEdge
 
-from benches import cycle, packed, parameter, start_clock
+from benches import cycle, parameter, per_layer, start_clock
 from stuckat.testbench.monitor import known
 
-SOURCES, UNITS = (range(3), range(3, 8), range(10)), (range(5), range(5, 7), range(7, 10))
+# Per layer: the values that it reads, its units, and the pause before it.
+LAYERS = (
+    (range(3), range(19), 0),
+    (range(3, 22), range(19, 20), 0),
+    (range(22, 23), range(20, 29), 8),
+    (range(32), range(29, 31), 1),
+    (range(32, 34), range(31, 35), 6),
+    (range(34, 38), range(35, 46), 3),
+)
+
+
+def schedule(lanes):
+    """Each step of an inference, and the outputs that go with it."""
+    row = 0
+    for layer, (sources, units, pause) in enumerate(LAYERS):
+        yield from [("pause", {})] * pause
+        for start in range(0, len(units), lanes):
+            for n, source in enumerate(sources):
+                step = "input" if layer == start == 0 else "fetch"
+                yield step, {"layer": layer, "row": row + n, "source": source, "first": n == 0}
+            for lane, unit in enumerate(units[start : start + lanes]):
+                yield (
+                    "send" if layer == len(LAYERS) - 1 else "drain",
+                    {"layer": layer, "lane": lane, "unit": unit},
+                )
+            row += len(sources)
+    yield from [("finished", {})] * 20
 
 
 @cocotb.test()
-async def visits_every_weight_and_unit_in_order(dut):
-    lanes, expected, row = parameter(dut, "LANES"), [], 0
-    for layer, (sources, units) in enumerate(zip(SOURCES, UNITS, strict=True)):
-        for start in range(0, len(units), lanes):
-            expected += [("fetch", layer, row + n, source, n == 0) for n, source in enumerate(sources)]
-            expected += [("drain", layer, unit) for unit in units[start : start + lanes]]
-            row += len(sources)
+async def visits_every_weight_and_unit_on_time(dut):
+    """Only the input stream and two units that are not yet taken hold it up. It can restart at any step."""
+    steps = list(schedule(parameter(dut, "LANES")))
+    in_a_pause, in_flight_at_most = steps.index(("pause", {})) + 2, len(steps) - 21
     await start_clock(dut)
-    await cycle(dut, rst=1)
-    seen, taken = [], 0
-    while len(seen) < 3 * len(expected):
-        dut.rst.value, dut.in_valid.value, dut.draining.value = (
-            0,
-            random.getrandbits(1),
-            random.getrandbits(1),
-        )
-        await RisingEdge(dut.clk)
-        taken += known(dut.in_valid) & known(dut.in_ready)
-        if known(dut.fetch):
-            seen.append(("fetch", *map(known, (dut.layer, dut.row, dut.source, dut.first))))
-        if known(dut.drain):
-            seen.append(("drain", known(dut.layer), known(dut.unit)))
-    assert (seen, taken) == (3 * expected, 9)
+    for length, eagerness in ((None, 1), (in_a_pause, 0.5), (in_flight_at_most, 0.2), (2, 0.3), (None, 0.4)):
+        await cycle(dut, restart=1, taken=0)
+        await cycle(dut)
+        in_flight = 0
+        for step, outputs in steps[:length]:
+            goes = False
+            while not goes:
+                valid, taken = random.random() < eagerness, in_flight > 0 and random.random() < eagerness
+                dut.restart.value, dut.in_valid.value, dut.taken.value = 0, valid, taken
+                await RisingEdge(dut.clk)
+                goes = {"input": valid, "send": in_flight < 2}.get(step, True)
+                assert known(dut.in_ready) == (step == "input")
+                assert known(dut.fetch) == (goes and step in ("input", "fetch"))
+                assert known(dut.drain) == (goes and step in ("drain", "send"))
+                in_flight += (goes and step == "send") - taken
+            assert {name: known(dut[name]) for name in outputs} == outputs
 
 
-@pytest.mark.parametrize("lanes", [1, 2, 7])
+@pytest.mark.parametrize("lanes", [1, 2, 9])
 def test_sequencer(bench, lanes):
-    ends = {
-        "FIRST_SOURCE": [s[0] for s in SOURCES],
-        "LAST_SOURCE": [s[-1] for s in SOURCES],
-        "LAST_UNIT": [u[-1] for u in UNITS],
-    }
-    vectors = {name: f"96'h{packed(values, 32):x}" for name, values in ends.items()}
-    assert bench("stuckat_sequencer", LAYERS=3, LANES=lanes, **vectors) == [
-        "visits_every_weight_and_unit_in_order"
-    ]
+    sources, units, pauses = zip(*LAYERS, strict=True)
+    vectors = per_layer(
+        FIRST_SOURCE=[s[0] for s in sources],
+        LAST_SOURCE=[s[-1] for s in sources],
+        LAST_UNIT=[u[-1] for u in units],
+        PAUSES=pauses,
+    )
+    widths = {"LAYER_BITS": 3, "LANE_BITS": max((lanes - 1).bit_length(), 1), "ROW_BITS": 8, "INDEX_BITS": 6}
+    passed = bench("stuckat_sequencer", LAYERS=len(LAYERS), LANES=lanes, **widths, **vectors)
+    assert passed == ["visits_every_weight_and_unit_on_time"]

@@ -98,9 +98,10 @@ def test_a_netlist_with_undriven_logic_is_refused(folder):
 
 def prove_median(folder, hdl):
     # Without -verify, a failed proof would exit with 0.
-    script = "prep -flatten -top median_proof; sat -prove ok 1 -verify"
-    sources = [hdl / "stuckat_combine.v", Path(__file__).parent / "formal" / "median_proof.v"]
-    return run_tool(["yosys", "-p", script, *sources], folder, timeout=600)
+    script = "prep -flatten -top median_proof; sat -seq 2 -prove-skip 1 -prove ok 1 -verify"
+    proof = Path(__file__).parent / "formal" / "median_proof.v"
+    sources = [hdl / "stuckat_combine.v", hdl / "stuckat_majority.v", proof]
+    return run_tool(["yosys", "-f", "verilog -formal", "-p", script, *sources], folder, timeout=600)
 
 
 def test_the_voter_is_proved_to_give_the_median(folder):
@@ -110,8 +111,8 @@ def test_the_voter_is_proved_to_give_the_median(folder):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("$signed(values[d*BITS +: BITS]) <=", "values[d*BITS +: BITS] <="),
-        ("= !in_order;", "= !in_order && c != 2;"),
+        ("{a[BITS-1], a} - {b[BITS-1], b}", "{1'b0, a} - {1'b0, b}"),
+        ("= !most_are_less && !most_are_greater;", "= !most_are_less && !most_are_greater && c != 2;"),
     ],
     ids=["unsigned", "ignores a copy"],
 )

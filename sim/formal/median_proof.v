@@ -1,15 +1,17 @@
-// `ok` must hold for all inputs. The properties are written without the voter's own method.
+// `ok` must hold in the second cycle, for any three values and from any state.
+// The properties are written without the voter's own method.
 `default_nettype none
 
 module median_proof #(parameter integer BITS = 63) (
-    input  wire signed [BITS-1:0] a, b, c,
-    output wire                   ok
+    input  wire clk,
+    output wire ok
 );
+    wire signed [BITS-1:0] a = $anyconst, b = $anyconst, c = $anyconst;
     wire signed [BITS-1:0] voted;
     wire [2:0] disagree;
 
     stuckat_combine #(.COPIES(3), .VOTE(1), .BITS(BITS)) voter (
-        .values({c, b, a}), .combined(voted), .disagree(disagree)
+        .clk(clk), .compare(1'b1), .values({c, b, a}), .combined(voted), .disagree(disagree)
     );
 
     wire signed [BITS-1:0] low = a < b ? a : b, high = a < b ? b : a;
