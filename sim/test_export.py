@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benches import mutant
 from cases import CODED, CONFORMANCE, SCHEMES, conformance
-from stuckat import Design, FaultList, export, load_data, predict
+from stuckat import Design, FaultList, Layer, Network, export, load_data, predict, quantize
+from stuckat.rtl.sources import HDL
 
 
 def self_check(folder):
@@ -78,3 +80,94 @@ def test_it_overwrites_only_an_earlier_export(cli, case_files):
     Path("README.md").write_text("mine")
     assert cli("export", net, "-o", ".").refused("README.md would be overwritten")
     assert [cli("export", net, "-o", "out").status for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("stuckat_control.v", "sent = out_valid && out_ready;", "sent = out_valid;"),
+        ("stuckat_control.v", "(busy && !sent)", "(busy && !out_valid)"),
+        ("stuckat_sequencer.v", "draining && !in_flight[1];", "draining;"),
+        (
+            "stuckat_sequencer.v",
+            "fetching && (!in_ready || in_valid);",
+            "fetching && (!in_ready || in_valid || !first);",
+        ),
+    ],
+    ids=["withdraws an output", "overwrites an output", "overruns a copy", "reads through a gap"],
+)
+def test_its_bench_catches_rtl_that_ignores_a_handshake(tmp_path, file, old, new):
+    network = four_outputs()
+    export(network, tmp_path / "good")
+    export(network, tmp_path / "bad", hdl=mutant(tmp_path, file, old, new))
+    assert self_check(tmp_path / "good") and not self_check(tmp_path / "bad")
+
+
+def four_outputs():
+    rng = np.random.default_rng(0)
+    layer = Layer(rng.normal(size=(4, 3)), rng.normal(size=4))
+    return quantize(Network([layer], "argmax"), rng.uniform(-1, 1, (8, 3))).network
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.suffix != ".npz"}
+
+
+def append_comment(path):
+    path.write_text(f"{path.read_text()}// mine\n")
+
+
+def test_hdl_names_the_verilog_to_export(cli, case_files):
+    net, _ = case_files("sigmoid-sign")
+    own = Path(shutil.copytree(HDL, "own"))
+    for name in ("stuckat_core.v", "axi/stuckat_axi_frames.v"):
+        append_comment(own / name)
+    assert cli("export", net, "-o", "out", "--hdl", own, "--axi").status == 0
+    modules = {path.name: path.read_bytes() for path in (*own.glob("*.v"), *own.glob("axi/*.v"))}
+    assert modules.items() <= contents("out").items()
+    assert self_check(Path("out"))
+
+
+def test_an_edited_export_is_exported_as_it_is(cli, case_files):
+    net, _ = case_files("sigmoid-sign")
+    assert cli("export", net, "-o", "own", "--lanes", 2, "--slots", 1, "--axi").status == 0
+    for name in ("top", "core", "axi_top", "axi_registers"):
+        append_comment(Path(f"own/stuckat_{name}.v"))
+    assert cli("export", net, "-o", "out", "--hdl", "own", "--axi").status == 0
+    assert contents("out") == contents("own")
+
+
+def test_a_renamed_image_goes_along(tmp_path):
+    network, own = conformance("sigmoid-sign")[0], tmp_path / "own"
+    export(network, own)
+    top = own / "stuckat_top.v"
+    top.write_text(top.read_text().replace("weights.hex", "mine.hex"))
+    (own / "weights.hex").rename(own / "mine.hex")
+    assert "mine.hex" in export(network, tmp_path / "out", hdl=own).files
+    assert self_check(tmp_path / "out")
+
+
+@pytest.mark.parametrize("first", [[], ["--axi"]], ids=["new wrapper", "own wrapper"])
+def test_the_two_tops_cannot_differ(cli, case_files, first):
+    net, _ = case_files("sigmoid-sign")
+    assert cli("export", net, "-o", "own", *first).status == 0
+    assert cli("export", net, "-o", "same", "--hdl", "own", "--axi").status == 0
+    top = Path("own/stuckat_top.v")
+    top.write_text(top.read_text().replace(".WRAP(0)", ".WRAP(1)"))
+    assert cli("export", net, "-o", "out", "--hdl", "own", "--axi").refused("their WRAP differs")
+
+
+def test_the_wrapper_is_added_on_request_and_changes_nothing_else(cli, case_files):
+    net, _ = case_files("sigmoid-sign")
+    assert cli("export", net, "-o", "plain").status == cli("export", net, "-o", "axi", "--axi").status == 0
+    changed = {name for name, _ in contents("plain").items() ^ contents("axi").items()}
+    wrapper = {f"stuckat_axi_{name}.v" for name in ("top", "frames", "registers", "check")}
+    assert changed == {"README.md", "files.f", *wrapper}
+
+
+@pytest.mark.parametrize(("options", "slots"), [([], 4), (["--slots", 1], 1), (["--slots", 0], 0)])
+def test_it_says_when_the_saboteurs_are_in(cli, case_files, options, slots):
+    command = ("export", case_files("one-one-one")[0], "-o", "out", *options)
+    for text in (cli(*command).out, Path("out/README.md").read_text()):
+        assert ("The saboteurs are in" in text) == (slots > 0)
+    assert cli(*command, "--json").json["slots"] == slots

@@ -2,15 +2,15 @@
 // frames wait for it. The bus never waits for a stream. Counts stop at their highest value.
 //
 //   00 "stuk"   04, 08 the design's digest   0c inputs   10 outputs   14 {copies, slots 12, lanes 12}
-//   18 status: {outvoted ever, uncorrectable ever, corrected ever, idle, command pending}
+//   18 status: {last command refused, outvoted ever, uncorrectable ever, corrected ever, idle, command pending}
 //   1c control: bit 0 holds new frames back; writing bit 1 clears the counts
 //   20 inferences   24 bad frames   28 outvoted outputs   2c corrected reads   30 uncorrectable reads
 //   34 the last of those reads: {uncorrectable, is a bias, copy 6, row 24}   38 the last outvoted copy
 //   3c the reply to a read command
 //   40 to 58 a command of stuckat_mlp, lowest word first. Writing the last word gives it.
 //
-// A write to a command word while one is pending, a write to a register that takes none, and any access to an
-// unknown address get SLVERR.
+// SLVERR answers a command that is not sound, a write to a command word while one is pending, a write to a register
+// that takes none, and any access to an unknown address.
 `default_nettype none
 
 module stuckat_axi_registers #(
@@ -45,6 +45,7 @@ module stuckat_axi_registers #(
     input  wire                 finished,
     input  wire                 bad_frame,     // with finished
     input  wire [COPIES-1:0]    outvoted,      // in an output that is leaving
+    input  wire                 is_sound,      // cfg_command, by stuckat_axi_check
     output reg                  cfg_valid,     // the rest are as in stuckat_mlp
     output wire [207:0]         cfg_command,
     input  wire [COPIES-1:0]    reply_valid,
@@ -58,11 +59,13 @@ module stuckat_axi_registers #(
     localparam [31:0] SETTLING = SLOTS + 6;  // cycles in which any reply has come
 
     reg [223:0] command;
-    reg waiting, held;
+    reg answering, checking;  // the cycle after any write, and after one that gives a command
+    reg waiting, held, refused;
+    reg [7:0] lost;           // command words whose last write came while a command was pending
     reg [8:0] settling;
     reg [31:0] inferences, bad_frames, outvotes, corrections, failures, last_read, last_outvoted, replied;
 
-    wire pending = waiting || settling != 0;
+    wire pending = checking || waiting || settling != 0;
     assign hold        = held || pending;
     assign cfg_command = command[207:0];
 
@@ -70,7 +73,10 @@ module stuckat_axi_registers #(
 
     wire [5:0] written = s_axil_awaddr[7:2];
     wire to_control = s_axil_awready && written == CONTROL;
-    wire to_command = s_axil_awready && written >= FIRST_WORD && written <= LAST_WORD && !pending;
+    wire is_command = s_axil_awready && written >= FIRST_WORD && written <= LAST_WORD;
+    wire to_command = is_command && !pending;
+    wire is_last    = is_command && written == LAST_WORD && s_axil_wstrb[1];  // the command's highest byte
+    wire accepts    = checking && is_sound && lost == 8'd0;
     wire clears     = to_control && s_axil_wstrb[0] && s_axil_wdata[1];
     wire gives      = waiting && idle;
     integer n;
@@ -78,9 +84,11 @@ module stuckat_axi_registers #(
     assign s_axil_wready = s_axil_awready;
 
     always @(posedge clk) begin
-        s_axil_awready <= !rst && s_axil_awvalid && s_axil_wvalid && !s_axil_awready && !s_axil_bvalid;
-        s_axil_bvalid  <= !rst && (s_axil_awready || (s_axil_bvalid && !s_axil_bready));
+        s_axil_awready <= !rst && s_axil_awvalid && s_axil_wvalid && !s_axil_awready && !answering && !s_axil_bvalid;
+        answering      <= !rst && s_axil_awready;
+        s_axil_bvalid  <= !rst && (answering || (s_axil_bvalid && !s_axil_bready));
         if (s_axil_awready) s_axil_bresp <= to_control || to_command ? OKAY : SLVERR;
+        else if (checking && !accepts) s_axil_bresp <= SLVERR;
 
         if (rst) command <= 224'd0;
         else if (to_command)
@@ -90,8 +98,16 @@ module stuckat_axi_registers #(
         if (rst) held <= 1'b0;
         else if (to_control && s_axil_wstrb[0]) held <= s_axil_wdata[0];
 
-        // The last word's second byte is the command's last.
-        waiting   <= !rst && ((to_command && written == LAST_WORD && s_axil_wstrb[1]) || (waiting && !gives));
+        // A command that lost a word to a pending one is refused whole, as it would be a mixture of the two.
+        if (rst) lost <= 8'd0;
+        else if (is_command) lost[written[2:0]] <= pending;
+
+        if (rst) refused <= 1'b0;
+        else if (checking) refused <= !accepts;
+        else if (is_last && pending) refused <= 1'b1;
+
+        checking  <= !rst && is_last && !pending;
+        waiting   <= !rst && (accepts || (waiting && !gives));
         cfg_valid <= !rst && gives;
         if (rst) settling <= 9'd0;
         else if (gives) settling <= SETTLING[8:0];
@@ -130,7 +146,7 @@ module stuckat_axi_registers #(
 
     // ---- Reads ----
 
-    wire [31:0] status = {27'd0, outvotes != 0, failures != 0, corrections != 0, idle, pending};
+    wire [31:0] status = {26'd0, refused, outvotes != 0, failures != 0, corrections != 0, idle, pending};
     wire [32*23-1:0] words = {
         command, replied, last_outvoted, last_read, failures, corrections, outvotes, bad_frames, inferences,
         {31'd0, held}, status, SIZES, OUTPUT_COUNT, INPUT_COUNT, DIGEST, 32'h6b757473

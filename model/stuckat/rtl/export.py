@@ -8,7 +8,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.files import PathLike
 from stuckat.golden.model import run_design
-from stuckat.rtl.axi import axi_sizes, axi_top
+from stuckat.rtl.axi import axi_sizes, write_axi_top
 from stuckat.rtl.beats import beat_fields, beat_widths, packed_beats
 from stuckat.rtl.images import Image, all_images
 from stuckat.rtl.layout import Layout
@@ -21,12 +21,13 @@ def write_export(layout: Layout, x: Array, folder: Path, hdl: PathLike | None, a
     *modules, top = write_design(layout, folder, hdl)
     tops = [top]
     if axi:
+        tops.append(write_axi_top(layout, top, hdl))
         modules = list({path.name: path for path in (*wrapper_files("axi", hdl), *modules)}.values())
-        tops.append(folder / "stuckat_axi_top.v")
-        tops[-1].write_text(axi_top(layout))
     for path in modules:
         shutil.copyfile(path, folder / path.name)
-    beat, images, digits = beat_fields(layout), all_images(layout), -(-sum(beat_widths(layout)) // 4)
+    beat, digits = beat_fields(layout), -(-sum(beat_widths(layout)) // 4)
+    # An edited top may read its images under other names.
+    images = {stem: image for stem, image in all_images(layout).items() if (folder / f"{stem}.hex").exists()}
     texts = {
         "files.f": "".join(f"{path.name}\n" for path in (*modules, *tops)),
         "stuckat_tb.v": render(
