@@ -42,6 +42,7 @@ def main():
             data,
             sample=FAULTS * jobs - 1,
             redundancy=scheme,
+            drill=False,
             on=stuckat.Icarus(lanes=LANES),
             execution=stuckat.Execution(jobs=jobs),
         )

@@ -71,7 +71,9 @@ def test_the_default_pick_is_active_seeded_and_covers_everything(sonar, sonar_fi
 
 def test_the_default_pick_allows_for_the_decoders(sonar, sonar_fixed, monkeypatch):
     monkeypatch.setattr(sys.modules[cosim.__module__], "BUDGET_SECONDS", 0.5)
-    plain, coded = (cosim(sonar_fixed, sonar, redundancy=scheme) for scheme in (PLAIN, Redundancy(ecc=True)))
+    plain, coded = (
+        cosim(sonar_fixed, sonar, redundancy=scheme, drill=False) for scheme in (PLAIN, Redundancy(ecc=True))
+    )
     assert (plain.mismatches, coded.mismatches, coded.visible) == (0, 0, coded.faults)
     assert 2 * coded.inferences < plain.inferences
 
@@ -95,13 +97,18 @@ def test_a_mismatch_is_named_and_replays_with_a_waveform(cli, case_files, tmp_pa
 @pytest.mark.parametrize(
     ("file", "old", "new", "cause"),
     [
-        ("stuckat_decide.v", "acc > 0 ? ONE : ZERO", "acc > 0 ? ONE : 1'bx", "X or Z"),
-        ("stuckat_core.v", "assign trace_value  = passed;", "", "X or Z"),
-        ("stuckat_mlp.v", "majority(valids) && !busy", "1'b0", "hung"),
-        ("stuckat_mlp.v", "majority(lasts)", "1'b1", "tlast"),
-        ("stuckat_mlp.v", "majority(traces)", "1'b0", "words of trace"),
-        ("stuckat_mlp.v", "reg busy, start;", "reg busy, start; initial #900 $finish;", "ended after"),
-        ("stuckat_mlp.v", "reg busy, start;", "reg busy start;", "iverilog failed"),
+        ("stuckat_decide.v", "is_positive ? ONE : ZERO", "is_positive ? ONE : 1'bx", "X or Z"),
+        (
+            "stuckat_core.v",
+            "trace_acc   <= activated ?",
+            "trace_acc   <= activated ? 1'bx : activated ?",
+            "X or Z",
+        ),
+        ("stuckat_control.v", "result_valid && !busy", "1'b0", "hung"),
+        ("stuckat_control.v", "take ? result_last : out_last", "1'b1", "tlast"),
+        ("stuckat_mlp.v", "last, traced};", "last, 1'b0};", "words of trace"),
+        ("stuckat_mlp.v", "genvar c;", "genvar c; initial #900 $finish;", "ended after"),
+        ("stuckat_mlp.v", "genvar c;", "genvar c d;", "iverilog failed"),
     ],
 )
 def test_broken_rtl_fails(cli, case_files, tmp_path, file, old, new, cause):

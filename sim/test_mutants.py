@@ -22,10 +22,8 @@ BUGS = {
     "unsigned weight": Bug(
         "mac_array", "wire signed [WEIGHT_BITS-1:0] weight", "wire [WEIGHT_BITS-1:0] weight"
     ),
-    "sum not restarted": Bug(
-        "mac_array", "if (restart) acc <= product", "if (restart) acc <= product | acc[0]"
-    ),
-    "bias not sign-extended": Bug("core", "{bias[BIAS_WORD-1]}}", "{1'b0}}"),
+    "sum not restarted": Bug("mac_array", "if (first) acc <= 0", "if (first) acc <= acc[0] === 1'b1"),
+    "bias not sign-extended": Bug("core", "{word[BIAS_WORD-1]}}", "{1'b0}}"),
     "narrow word not sign-extended": Bug(
         "code", "{word[BITS-1]}}, word[BITS-2:0]", "{1'b0}}, word[BITS-1:0]"
     ),
@@ -33,33 +31,31 @@ BUGS = {
         "activation", "narrow} + MIDDLE;", "narrow} + MIDDLE - (narrow == 1);", "sigmoid-sign"
     ),
     "table index wraps": Bug("activation", "IS_TABLE ? 0 : WRAP", "IS_TABLE ? 1 : WRAP", "one-one-one"),
-    "relu passes negatives": Bug("activation", "RELU[32*k] &&", "1'b0 &&"),
-    "rounding floors": Bug("requantize", "wide + nudge", "wide", "regression"),
+    "relu passes negatives": Bug("requantize", "RELU != 0 &&", "1'b0 &&"),
+    "rounding floors": Bug("requantize", "floored + (up ? ONE : ZERO)", "floored", "regression"),
     "saturation to the wrong end": Bug(
         "requantize", "? ~MOST_POSITIVE : MOST_POSITIVE", "? MOST_POSITIVE : ~MOST_POSITIVE"
     ),
     "saboteur masks swapped": Bug("saboteur", "(word & ~zeroed) ^ flip", "(word & ~flip) ^ zeroed"),
-    "saboteur never disarms": Bug("saboteur", "<= !disarm;", "<= !disarm || armed[slot] === 1'b1;"),
+    "saboteur never disarms": Bug("saboteur", "if (disarm ||", "if ((disarm && armed[slot] !== 1'b1) ||"),
     "fault reaches every copy": Bug("command", "to_copy == copy", "1'b1", scheme=TMR),
-    "voter ignores a copy": Bug(
-        "combine", "in_order = $signed(values[d", "in_order = c == 2 || $signed(values[d", scheme=TMR
-    ),
-    "voter flags nothing": Bug("combine", "values[c*BITS +: BITS] != combined", "1'b0", scheme=TMR),
+    "voter ignores a copy": Bug("majority", "c < COPIES; c", "c < COPIES - 1; c", scheme=TMR),
+    "voter flags nothing": Bug("combine", "|is_common ? ~is_common : ~is_median", "0", scheme=TMR),
     "mean is not floored": Bug(
         "divide", "digits ^ invert;", "(digits ^ invert) - invert;", "one-one-one", Redundancy(3)
     ),
     "argmax takes the last of equals": Bug("decide", "acc > best", "acc >= best", "ties"),
-    "output ignores a stall": Bug("mlp", "sent = m_axis_tvalid && m_axis_tready", "sent = m_axis_tvalid"),
-    "input ignores a gap": Bug("sequencer", "(!streaming || in_valid)", "(!streaming || in_valid || !first)"),
+    "output ignores a stall": Bug("control", "sent = out_valid && out_ready", "sent = out_valid"),
+    "input ignores a gap": Bug("sequencer", "(!in_ready || in_valid)", "(!in_ready || in_valid || !first)"),
     "reset forgets the output": Bug(
-        "mlp", "!rst && next_valid;", "rst ? m_axis_tvalid === 1'b1 : next_valid;"
+        "control", "& {BITS{!rst}}", "& {{6{!rst}}, !rst || out_valid === 1'b1, !rst}"
     ),
     "write goes to every lane": Bug("memory", "if (wr_lane == lane[15:0])", "if (1'b1)"),
-    "ECC corrects nothing": Bug("code", "if (odd) word", "if (1'b0) word", scheme=CODED[0]),
-    "flags of the last lane only": Bug("code", "= flags | {", "= {", scheme=CODED[0]),
+    "ECC corrects nothing": Bug("code", "word ^ culprit(syndrome)", "word", scheme=CODED[0]),
+    "flags of the last lane only": Bug("code", "= found | {", "= {", scheme=CODED[0]),
     "ECC writes no parity": Bug("code", "{^{hamming, plain},", "{1'b0,", scheme=CODED[0]),
     "flags are never cleared": Bug(
-        "core", "|| (m_axis_tvalid && m_axis_tready && m_axis_tlast)", "", scheme=CODED[0]
+        "core", "restart ? 6'd0", "restart ? {4'd0, rst ? 2'd0 : flags}", scheme=CODED[0]
     ),
     "X on an output": Bug("decide", "decision <= index;", "decision <= index | 1'bx;"),
     "Z on an output": Bug("combine", "assign disagree = {COPIES{1'b0}}", "assign disagree = {COPIES{1'bz}}"),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from benches import mutant
 from stuckat import save_network
 from stuckat.fpga.boards import BOARDS
 
@@ -16,7 +17,8 @@ def test_sonar_places_on_the_icebreaker(cli, sonar_fixed):
     plain, tmr = (
         cli("synth", "sonar.json", *options, "--json").json for options in (("--lanes", 4), ("--tmr",))
     )
-    assert min(plain["fmax_mhz"], tmr["fmax_mhz"]) >= 12
+    # Below docs/fpga.md's figures by what another seed or version of the tools may cost.
+    assert plain["fmax_mhz"] >= 34 and tmr["fmax_mhz"] >= 28
     assert (plain["dsps"], tmr["dsps"], tmr["core_block_rams"]) == (4, 3, 3 * 9)
     assert tmr["core_flip_flops"] % 3 == 0 and tmr["core_flip_flops"] > 3 * 400
     assert b"\x7e\xaa\x99\x7e" in Path("sonar.bin").read_bytes()[:64]  # an iCE40 bitstream's preamble
@@ -62,3 +64,22 @@ def test_a_space_in_the_temporary_folder(cli, case_files, tmp_path, monkeypatch)
     monkeypatch.setenv("TMPDIR", str(spaced))
     monkeypatch.setattr(tempfile, "tempdir", None)
     assert cli("synth", case_files("one-one-one")[0], "--slots", 0).status == 0
+
+
+def test_an_export_is_built_as_it_is_for_the_ecp5_and_the_logs_are_kept(cli, case_files):
+    net = case_files("one-one-one")[0]
+    cli("export", net, "-o", "out", "--lanes", 2, "--slots", 0)
+    with Path("out/stuckat_top.v").open("a") as top:
+        top.write("// mine\n")
+    result = cli("synth", net, "--board", "ulx3s", "--hdl", "out", "--keep", "kept", "--json")
+    assert (result.status, result.json["fmax_mhz"] > 25) == (0, True)
+    assert b"LFE5U-85F" in Path("net.bit").read_bytes()[:64]
+    assert {"yosys.log", "netlist.json", "timing.json"} <= {path.name for path in Path("kept").iterdir()}
+    assert Path("kept/stuckat_top.v").read_text().endswith("// mine\n")
+
+
+@pytest.mark.parametrize("command", ["synth", "board"])
+def test_the_users_verilog_is_what_is_built(cli, case_files, tmp_path, command):
+    hdl = mutant(tmp_path, "stuckat_mlp.v", "genvar c;", "genvar c; not_a_module missing ();")
+    result = cli(command, case_files("one-one-one")[0], "--hdl", hdl)
+    assert (result.status, "not_a_module" in result.err) == (1, True)

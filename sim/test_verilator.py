@@ -43,14 +43,14 @@ def test_builds_are_cached_notice_edits_and_work_among_spaces(cli, case_files, t
         0,
         False,
     )
-    hdl = mutant(spaced, "stuckat_decide.v", "acc > 0", "acc < 0")
+    hdl = mutant(spaced, "stuckat_decide.v", "!acc[BITS-1] && |acc", "acc[BITS-1]")
     edited = cli(*command, "--hdl", hdl, "--fault", "none", "--waves", "w.vcd")
     assert (edited.status, "the decision is" in edited.out) == (1, True)
     assert "m_axis_acc" in (spaced / "w.vcd").read_text()
 
 
 def test_hung_rtl_fails(cli, case_files, tmp_path):
-    hdl = mutant(tmp_path, "stuckat_mlp.v", "majority(valids) && !busy", "1'b0")
+    hdl = mutant(tmp_path, "stuckat_control.v", "result_valid && !busy", "1'b0")
     result = cli("cosim", *case_files("one-one-one"), "--on", "verilator", "--hdl", hdl)
     assert (result.status, "hung" in result.err) == (1, True)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.campaign.drill.run import Drill, run_drill
 from stuckat.campaign.schedule import Execution, run_chunks
 from stuckat.design.design import Design
 from stuckat.design.sites import WEIGHT, RegisterSite
@@ -20,6 +21,7 @@ from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.targets.base import Target, TargetJob
 from stuckat.targets.registry import as_rtl_target
+from stuckat.targets.simulator import Simulator
 from stuckat.targets.tally import Mismatch, Tally
 
 BUDGET_SECONDS = 60.0  # nominal, on one core
@@ -38,6 +40,7 @@ class Cosim:
     columns: dict[str, Array]
     fault_free_mismatches: int
     first_mismatch: Mismatch | None  # its pattern is a row of the data
+    drill: Drill | None = None
 
     @property
     def faults(self) -> int:
@@ -50,8 +53,9 @@ class Cosim:
 
     @property
     def mismatches(self) -> int:
-        """Inferences, fault-free ones included, in which any value differed."""
-        return int(self.columns["mismatches"].sum()) + self.fault_free_mismatches
+        """Inferences, fault-free ones and the drill's included, in which any value differed."""
+        drilled = self.drill.mismatches if self.drill else 0
+        return int(self.columns["mismatches"].sum()) + self.fault_free_mismatches + drilled
 
     @property
     def wrong(self) -> int:
@@ -118,6 +122,7 @@ def cosim(
     redundancy: Redundancy | None = None,
     w: float | None = None,
     on: str | Target = "icarus",
+    drill: bool | None = None,
     seed: int = 0,
     execution: Execution | None = None,
 ) -> Cosim:
@@ -125,6 +130,7 @@ def cosim(
 
     It tries `sample` faults, or all with `exhaustive`, or the one combination `faults`. Given none of these
     it picks as many as fit in about a minute, on fewer patterns if it must. `patterns` selects rows of the data.
+    On a simulator it also runs the `drill`, by default unless `faults` are named.
     """
     design, target = Design(require_fixed(network, "co-simulation"), redundancy, w), as_rtl_target(on)
     if (sample is not None) + exhaustive + (faults is not None) > 1:
@@ -136,6 +142,12 @@ def cosim(
     x = network.encode(as_dataset(data).x)
     rows = _rows(patterns, len(x))
     target.prepare(design)
+    simulator = target if isinstance(target, Simulator) else None
+    if drill and not simulator:
+        raise InputError(f"the drill needs a simulator; it cannot run on the {target.name}")
+    drill = named is None if drill is None else drill
+    if simulator and simulator.layout(design).slots == 0 and sample is None and not exhaustive:
+        named = named or ()  # an export without saboteurs can still be checked without faults
 
     indices: Indices | None = None
     if exhaustive:
@@ -164,4 +176,5 @@ def cosim(
         in_data = replace(mismatch.difference, pattern=int(rows[mismatch.difference.pattern]))
         mismatch = replace(mismatch, difference=in_data)
     fault_free = int(direct.columns["mismatches"][-1])
-    return Cosim(target, fault_list, indices, rows, len(x), tally.columns, fault_free, mismatch)
+    drilled = run_drill(design, simulator, seed) if simulator and drill else None
+    return Cosim(target, fault_list, indices, rows, len(x), tally.columns, fault_free, mismatch, drilled)

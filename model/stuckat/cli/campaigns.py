@@ -124,6 +124,11 @@ def faults_command(
     metavar="N,...",
     help="Only these rows of DATA, counted from 0.",
 )
+@click.option(
+    "--drill/--no-drill",
+    default=None,
+    help="Also try stalls, gaps, resets, writes and corners.  [default: on a simulator, unless --fault is given]",
+)
 @options.seed
 @options.target("icarus")
 @options.execution
@@ -138,6 +143,7 @@ def cosim_command(
     exhaustive: bool,
     faults: tuple[str, ...],
     patterns: tuple[int, ...],
+    drill: bool | None,
     seed: int,
     on: Target,
     execution: Execution,
@@ -155,6 +161,7 @@ def cosim_command(
         exhaustive=exhaustive,
         faults=named,
         patterns=patterns or None,
+        drill=drill,
         keep=keep,
         redundancy=redundancy,
         w=w,

@@ -9,7 +9,9 @@ from stuckat.networks.network import Decision
 from stuckat.report.content import Report, count, percent, without_empty_columns
 from stuckat.report.replay import Source
 from stuckat.report.scope import fault_scope, network_scope
+from stuckat.rtl.sources import configured_top
 from stuckat.targets.base import Target
+from stuckat.targets.simulator import Simulator
 from stuckat.targets.tally import Mismatch
 
 
@@ -39,16 +41,68 @@ def _coverage(result: Cosim) -> list[tuple[object, ...]]:
     return rows
 
 
+_DRILLED = {
+    "stall_cycles": "cycles of a stalled output",
+    "gap_cycles": "cycles of a late input",
+    "resets": "resets in mid-inference",
+    "writes": "words written at run time",
+    "overflows": "overflows",
+    "rounding_ties": "rounding ties",
+    "table_ends": "table ends",
+    "decision_ties": "decision ties",
+    "slots": "slots of a saboteur armed at once",
+    "bit_pairs": "pairs of bad bits",
+    "uncorrectable_flags": "uncorrectable flags",
+}
+
+
+def _drill_notes(result: Cosim) -> list[str]:
+    if result.drill is None:
+        return [
+            "Not exercised: stalls, gaps, resets, writes and corners; the drill does those, on a simulator."
+        ]
+    counts = result.drill.counts
+    done = ", ".join(f"{counts[name]:,} {text}" for name, text in _DRILLED.items() if counts.get(name))
+    missed = ", ".join(text for name, text in _DRILLED.items() if counts.get(name) == 0)
+    return [f"The drill exercised {done}.", *([f"Not exercised: {missed}."] if missed else [])]
+
+
+def _drill_mismatch(result: Cosim, source: Source) -> tuple[dict[str, Any] | None, list[str]]:
+    if not (drill := result.drill) or not (mismatch := drill.first_mismatch):
+        return None, []
+    replay = source.drill(result.fault_list.design, drill.seed, result.target)
+    data = {"faults": mismatch.faults, **asdict(mismatch.difference), "replay": replay, "drill": drill.failed}
+    where = f"First mismatch: in the drill's {drill.failed}; {mismatch.difference}."
+    return data, [where, f"Replay it with a waveform: {replay}"]
+
+
+def _files_notes(result: Cosim) -> list[str]:
+    target = result.target
+    if not isinstance(target, Simulator) or not configured_top(target.hdl):
+        return []
+    bare = target.layout(result.fault_list.design).slots == 0
+    return [
+        f"It ran the top and the memory images in {target.hdl} as they are."
+        + (" They have no saboteurs, so no fault was tried." if bare else "")
+    ]
+
+
 def cosim_report(result: Cosim, source: Source) -> Report:
     design, listed, patterns = result.fault_list.design, len(result.fault_list), len(result.rows)
     first, notes = describe_mismatch(result.first_mismatch, design, result.target, source)
+    if first is None:
+        first, notes = _drill_mismatch(result, source)
     decides = design.network.decision is not Decision.NONE
     scope, about = network_scope(design) if result.indices is None else fault_scope(result.fault_list)
     tried = f"{count(result.faults, 'fault')} x {count(patterns, 'pattern')}"
     verdict = (
         f"{'FAIL' if result.mismatches else 'PASS'}: {count(result.mismatches, 'mismatch', 'mismatches')} between "
-        f"the model and {result.target.name} in {count(result.inferences, 'inference')} ({tried}) "
-        "and the fault-free run."
+        f"the model and {result.target.name} in {count(result.inferences, 'inference')} ({tried})"
+        + (
+            f", the fault-free run and a drill of {count(result.drill.counts['inferences'], 'inference')}."
+            if result.drill
+            else " and the fault-free run."
+        )
     )
     if result.share is not None:
         notes.append(
@@ -58,6 +112,7 @@ def cosim_report(result: Cosim, source: Source) -> Report:
         )
     if patterns < result.all_patterns:
         notes.append(f"It ran {patterns:,} of the {result.all_patterns:,} patterns.")
+    notes += [*_drill_notes(result), *_files_notes(result)]
     data = {
         "faults": result.faults,
         "inferences": result.inferences,
@@ -71,6 +126,7 @@ def cosim_report(result: Cosim, source: Source) -> Report:
         "kind": result.fault_list.kind,
         "target": result.target.name,
         "first_mismatch": first,
+        "drill": result.drill and result.drill.counts | {"mismatches": result.drill.mismatches},
     }
     header = ("layer", "part", "faults tried", "of", "changed a value", "wrong decisions", "mismatches")
     title = f"Co-simulation of {design.network.shape}, {design.redundancy}"

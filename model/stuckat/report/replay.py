@@ -30,3 +30,7 @@ class Source:
         """The co-simulation of one pattern under these faults, on the same simulator where there is one."""
         options = ["--pattern", pattern, *target.replay_options, "--waves", "replay.vcd"]
         return self._command("cosim", design, list(faults) or ["none"], options)
+
+    def drill(self, design: Design, seed: int, target: Target) -> str:
+        options = ["--pattern", 0, "--drill", "--seed", seed, *target.replay_options, "--waves", "replay.vcd"]
+        return self._command("cosim", design, ["none"], options)

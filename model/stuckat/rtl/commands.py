@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import IntEnum
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from stuckat.design.sites import REGISTERS
+from stuckat.design.sites import REGISTERS, Index, RegisterSite
 from stuckat.errors import InputError
 from stuckat.faults.names import Fault
 from stuckat.rtl.layout import Layout
@@ -42,8 +43,8 @@ class Command:
 
     def __int__(self) -> int:
         packed = 0
-        for field, bits in zip(fields(self), _FIELD_BITS, strict=True):
-            packed = packed << bits | (getattr(self, field.name) & ((1 << bits) - 1))
+        for value, bits in zip(vars(self).values(), _FIELD_BITS, strict=True):
+            packed = packed << bits | (value & ((1 << bits) - 1))
         return packed
 
     def __bytes__(self) -> bytes:
@@ -72,9 +73,21 @@ def arm(layout: Layout, faults: Sequence[Fault]) -> list[Command]:
     return commands
 
 
+class Write(NamedTuple):
+    """A new value for one weight or bias, in every copy."""
+
+    site: RegisterSite
+    layer: int
+    place: Index
+    raw: int
+
+    def command(self, layout: Layout) -> Command:
+        part, row, lane = self.site.address(layout.geometry, self.layer, self.place)
+        return Command(EVERY_COPY, Op.WRITE, part, 0, self.layer, lane, row, data=self.raw)
+
+
 def load(layout: Layout) -> Iterator[Command]:
     """The commands that write every weight and bias of every copy."""
     for k, site in product(range(len(layout.network.layers)), REGISTERS):
         for index, raw in np.ndenumerate(site.stored(layout.design, k)):
-            part, row, lane = site.address(layout.geometry, k, index)
-            yield Command(EVERY_COPY, Op.WRITE, part, 0, k, lane, row, data=int(raw))
+            yield Write(site, k, index, int(raw)).command(layout)

@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from stuckat.arrays import Array
+from stuckat.errors import InputError
 from stuckat.faults.names import Fault
 from stuckat.files import PathLike
 from stuckat.golden.model import Run
@@ -28,6 +30,19 @@ class Streams:
 
 class Device(ABC):
     """Any simulator runs any device, through a module `stuckat_dut` with the ports that the player connects."""
+
+    writable: ClassVar[bool] = False  # it has `rewrite`
+
+    @property
+    def slots(self) -> int:
+        """How many faults it holds at once among the weights, among the biases and among the nodes, if it has all."""
+        return 0
+
+    def rewrite(self, writes: Sequence[commands.Write]) -> list[int]:
+        """The configuration words that change these registers."""
+        if writes:
+            raise InputError("this device's weights cannot be written")
+        return []
 
     @property
     @abstractmethod
@@ -56,6 +71,14 @@ class OwnRtl(Device):
 
     layout: Layout
     hdl: PathLike | None = None
+    writable: ClassVar[bool] = True
+
+    @property
+    def slots(self) -> int:
+        return self.layout.slots
+
+    def rewrite(self, writes: Sequence[commands.Write]) -> list[int]:
+        return [int(write.command(self.layout)) for write in writes]
 
     @property
     def streams(self) -> Streams:

@@ -9,7 +9,6 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.design.design import Design
 from stuckat.errors import CheckError
-from stuckat.rtl.layout import Layout
 from stuckat.targets.script import Records, Summary
 from stuckat.targets.simulator import HARNESS, Session, Simulator, simulated_cycles
 from stuckat.tools.icarus import compile_icarus
@@ -38,7 +37,8 @@ class Icarus(Simulator):
         require("iverilog", "vvp")
 
     def seconds(self, design: Design) -> float:
-        return simulated_cycles(Layout(design, self.lanes)) * (6e-6 + 1.1e-6 * self.lanes)
+        layout = self.layout(design)
+        return simulated_cycles(layout) * (6e-6 + 1.1e-6 * layout.lanes)
 
     def simulate(self, session: Session) -> Records:
         folder, widths, sources = (

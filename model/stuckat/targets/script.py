@@ -33,7 +33,7 @@ _ERRORS = {
 
 @dataclass(frozen=True)
 class Traffic:
-    """The chances that an input comes late and that an output waits. One wait in four is up to `long_stall` cycles."""
+    """The chances that an input comes late and that an output waits. One wait in two is up to `long_stall` cycles."""
 
     gaps: float = 0.0
     stalls: float = 0.0
@@ -110,7 +110,7 @@ class Script:
         late = round(len(words) * traffic.gaps / (1 - traffic.gaps))
         longest = beats * max(traffic.long_stall, _SHORT_STALL)
         self._stream(_Op.STREAM, about, words, beats, 2 * cycles + 4 * late + longest + 200, traffic)
-        self.cycles += cycles + late + longest // 8
+        self.cycles += cycles + late + longest // 3
 
     def cut(self, about: str, words: Array, cycles: int, traffic: Traffic) -> None:
         """Send for so many cycles and then reset, whatever the device is doing. Its outputs are thrown away."""

@@ -13,8 +13,9 @@ from stuckat.faults.sources import FaultSets, FaultSource
 from stuckat.files import PathLike, check_writable, copy_file, scratch_folder
 from stuckat.golden.model import Run
 from stuckat.rtl import commands
+from stuckat.rtl.exported import layout_for
 from stuckat.rtl.layout import DEFAULT_LANES, DEFAULT_SLOTS, Layout
-from stuckat.rtl.sources import module_files
+from stuckat.rtl.sources import module_files, own_files
 from stuckat.targets.base import Target
 from stuckat.targets.device import Device, OwnRtl
 from stuckat.targets.script import Played, Records, Script, Traffic
@@ -48,13 +49,14 @@ class Session:
 
 @dataclass(frozen=True, kw_only=True)
 class Simulator(Target):
-    """`hdl` is a folder of Verilog to use instead of stuckat's own. `waves` is a VCD file to write.
+    """`hdl` is a folder of Verilog to use instead of stuckat's own. If it is an export, its top and images run as
+    they are, with the lanes and slots that they have. `waves` is a VCD file to write.
 
     `timeout` is the seconds that one start of the simulator may take; by default, 20 times the nominal
     time and half a minute more. `dut` makes another device than stuckat_top for a design.
     """
 
-    lanes: int = DEFAULT_LANES
+    lanes: int | None = None
     hdl: PathLike | None = None
     waves: PathLike | None = None
     timeout: float | None = None
@@ -67,18 +69,22 @@ class Simulator(Target):
     def identity(self) -> object:
         """What a fingerprint covers: the Verilog and not its path, and every setting that can change a result."""
         settings = [getattr(self, f.name) for f in fields(self) if f.name not in ("hdl", "timeout")]
-        return settings, [path.read_bytes() for path in module_files(self.hdl)]
+        return settings, [path.read_bytes() for path in own_files(self.hdl)]
 
     @property
     def replay_options(self) -> list[object]:
-        return ["--on", self.name, "--lanes", self.lanes, *(("--hdl", self.hdl) if self.hdl else ())]
+        given = [("--on", self.name), ("--lanes", self.lanes), ("--hdl", self.hdl)]
+        return [word for option in given if option[1] for word in option]
+
+    def layout(self, design: Design, slots: int = DEFAULT_SLOTS) -> Layout:
+        return layout_for(design, self.hdl, self.lanes, None, (DEFAULT_LANES, slots))
 
     def device(self, design: Design, fault_sets: FaultSets = ()) -> Device:
         """One that can hold each of these sets."""
         if self.dut:
             return self.dut(design)
         slots = max([DEFAULT_SLOTS, *map(commands.slots_needed, fault_sets)])
-        return OwnRtl(Layout(design, self.lanes, slots), self.hdl)
+        return OwnRtl(self.layout(design, slots), self.hdl)
 
     def prepare(self, design: Design) -> None:
         self.device(design)

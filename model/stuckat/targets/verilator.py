@@ -6,7 +6,6 @@ from typing import ClassVar
 import numpy as np
 
 from stuckat.design.design import Design
-from stuckat.rtl.layout import Layout
 from stuckat.targets.script import Records, Summary
 from stuckat.targets.simulator import HARNESS, Session, Simulator, simulated_cycles
 from stuckat.tools.process import require, run_tool
@@ -24,8 +23,8 @@ class Verilator(Simulator):
         require("verilator")
 
     def seconds(self, design: Design) -> float:
-        cycles = simulated_cycles(Layout(design, self.lanes))
-        return cycles * (60e-9 + 2e-9 * self.lanes) + 1.5e-9 * design.network.parameters
+        layout = self.layout(design)
+        return simulated_cycles(layout) * (60e-9 + 2e-9 * layout.lanes) + 1.5e-9 * design.network.parameters
 
     def simulate(self, session: Session) -> Records:
         folder, widths = session.folder, session.widths

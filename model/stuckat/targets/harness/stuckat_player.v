@@ -51,10 +51,10 @@ module stuckat_player #(
         next_random = earlier * 32'd1664525 + 32'd1013904223;
     endfunction
 
-    // How long the next beat waits: a few cycles, and now and then long enough for all behind it to pile up.
+    // How long the next beat waits: a few cycles, or long enough for all behind it to pile up.
     function [31:0] next_delay(input [31:0] random, input [7:0] chance, input [31:0] longest);
         if (random[31:24] >= chance) next_delay = 0;
-        else if (random[23:22] == 0 && longest != 0) next_delay = longest >> random[21:20];
+        else if (random[23] && longest != 0) next_delay = longest >> random[22];
         else next_delay = 1 + {29'd0, random[21:19]};
     endfunction
 

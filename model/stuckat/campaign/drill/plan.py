@@ -1,0 +1,193 @@
+"""The exercises of a drill. They depend on the design and the seed, and not on the data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import cycle, product
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.campaign.drill.corners import corners, steer
+from stuckat.design.design import Design
+from stuckat.design.effects import BIT_EFFECTS, Effect
+from stuckat.design.sites import NODE, REGISTERS, Site
+from stuckat.faults.names import Fault
+from stuckat.fixedpoint.formats import Format
+from stuckat.networks.fixed import FixedNetwork, require_fixed
+from stuckat.targets.device import Device
+from stuckat.targets.script import Traffic
+
+_MOST_WRITES = 4096  # of one layer's weights at a time
+_MOST_STEERED = 12  # units of one layer at a time
+_TAIL = 40  # the last cycles of an inference, in which most control changes
+
+
+@dataclass(frozen=True, eq=False)
+class Exercise:
+    """Write what differs from the last `design`, arm `faults`, and send `x`.
+
+    With `cut`, the device is reset after so many cycles. That disarms it, and `x` is sent again after `rest` cycles.
+    """
+
+    about: str
+    design: Design
+    x: Array
+    traffic: Traffic
+    faults: tuple[Fault, ...] = ()
+    cut: int = 0
+    rest: int = 0
+
+
+@dataclass
+class Planner:
+    """`share` scales the number of exercises of each sort; there is always one."""
+
+    design: Design
+    device: Device
+    rng: np.random.Generator
+    share: float = 1.0
+    network: FixedNetwork = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.network = require_fixed(self.design.network, "a drill")
+
+    def __iter__(self) -> Iterator[Exercise]:
+        yield from self._traffic()
+        yield from self._resets()
+        if self.device.slots:
+            yield from self._full_saboteurs()
+            yield from self._single_words()
+        if self.device.writable:
+            yield from self._corners()
+            yield from self._extremes()
+
+    def _rounds(self, most: int) -> range:
+        return range(max(1, round(most * self.share)))
+
+    def _below(self, limit: int) -> int:
+        return int(self.rng.integers(limit))
+
+    def _words(self, format: Format, *shape: int) -> Array:
+        return self.rng.integers(format.min, format.max + 1, shape)
+
+    def _patterns(self, count: int) -> Array:
+        """Of all magnitudes."""
+        format = self.network.input_format
+        shifts = self.rng.integers(0, format.bits // 2 + 1, (count, 1))
+        return np.asarray(self._words(format, count, self.network.inputs) >> shifts)
+
+    def _exercise(self, about: str, x: Array, design: Design | None = None, *faults: Fault) -> Exercise:
+        gaps, stalls = self.rng.choice([0.0, 0.3, 0.7], 2).tolist()
+        traffic = Traffic(gaps / 2, stalls, seed=self._below(1 << 32))
+        return Exercise(about, design or self.design, x, traffic, faults)
+
+    def _traffic(self) -> Iterator[Exercise]:
+        """A long stall outlasts the next inference, so that all behind it piles up."""
+        streams = self.device.streams
+        long = min(
+            3 * streams.cycles_per_pattern, 24 * streams.cycles_per_pattern // streams.beats_per_pattern
+        )
+        for _, (gaps, stalls) in zip(self._rounds(4), cycle([(0.3, 0.9), (0.0, 0.99), (0.8, 0.5)])):
+            traffic = Traffic(gaps, stalls, max(long, _TAIL), self._below(1 << 32))
+            yield Exercise("gaps and stalls", self.design, self._patterns(1 + len(self._rounds(5))), traffic)
+
+    def _resets(self) -> Iterator[Exercise]:
+        cycles = self.device.streams.cycles_per_pattern
+        tail = cycle(self.rng.permutation(min(_TAIL, cycles)).tolist())
+        for n in self._rounds(48):
+            faults = [self._fault(site, 0) for site in (*REGISTERS, NODE) if self.device.slots and n % 2 == 0]
+            exercise = self._exercise("a reset", self._patterns(1), None, *faults)
+            if n % 3:
+                exercise = replace(exercise, traffic=Traffic(), cut=cycles - next(tail))
+            yield replace(
+                exercise, cut=exercise.cut or 1 + self._below(cycles), rest=self._below(2) * 2 * _TAIL
+            )
+
+    def _fault(self, site: Site, copy: int) -> Fault:
+        k = self._below(len(self.network.layers))
+        unit, *others = map(self._below, site.shape(self.design, k))
+        fault = Fault(k, site.name, unit, others[0] if others else None, Effect("0"), copy)
+        return self._another(fault)
+
+    def _another(self, fault: Fault) -> Fault:
+        """Of any effect, in the same place."""
+        site = fault.site
+        if site.has_bits and self._below(2):
+            bit = self._below(site.bits(self.design, fault.layer))
+            return replace(fault, effect=Effect(BIT_EFFECTS[self._below(len(BIT_EFFECTS))], bit))
+        return replace(fault, effect=Effect(site.word_effects[self._below(len(site.word_effects))]))
+
+    def _full_saboteurs(self, design: Design | None = None, most: int = 12) -> Iterator[Exercise]:
+        """Every slot of every saboteur is armed. In every other round some name one word, so that order matters."""
+        for n in self._rounds(most):
+            faults: list[Fault] = []
+            for copy, site in product(range(self.design.redundancy.copies), (*REGISTERS, NODE)):
+                for slot in range(self.device.slots):
+                    again = slot > 0 and n % 2 == 1 and self._below(2)
+                    faults.append(self._another(faults[-1]) if again else self._fault(site, copy))
+            yield self._exercise("every slot armed", self._patterns(1), design, *faults)
+
+    def _single_words(self) -> Iterator[Exercise]:
+        """One word has two, one or three bad bits in some copies, so that nothing else can raise the flags."""
+        scheme, places = self.design.redundancy, cycle(self.rng.permutation(64).tolist())
+        for n in self._rounds(72 if scheme.is_coded else 8):
+            word, faults, first = self._fault(REGISTERS[n % 2], 0), [], next(places)
+            bits = word.site.bits(self.design, word.layer)
+            count = min((2, 1, 3)[n % 3], self.device.slots, bits)
+            for copy in self.rng.permutation(scheme.copies)[
+                self._below(scheme.copies) if n else 0 :
+            ].tolist():
+                others = 1 + self.rng.choice(bits - 1, count - 1, replace=False)
+                flipped = ((first + step) % bits for step in (0, *others.tolist()))
+                faults += [replace(word, copy=copy, effect=Effect("flip", bit)) for bit in flipped]
+            yield self._exercise(f"{count} bad bits in a word", self._patterns(1), None, *faults)
+
+    def _with(self, network: FixedNetwork) -> Design:
+        return Design(network, self.design.redundancy, self.design.stuck_magnitude)
+
+    def _corners(self) -> Iterator[Exercise]:
+        """Each layer in turn is steered to corners. In every fourth round the outputs all aim at one, and tie."""
+        wanted = [
+            cycle(self.rng.permutation(np.array(corners(s), object)).tolist()) for s in self.network.stages
+        ]
+        for n in self._rounds(48):
+            x, layers = self._patterns(1), list(self.network.layers)
+            values = x[0]
+            for k, layer in enumerate(layers):
+                read, units = (
+                    values[self.network.sources(k)],
+                    self.rng.permutation(layer.units)[:_MOST_STEERED],
+                )
+                if k == self.network.last and n % 4 == 0:
+                    weights, bias = steer(self.network, k, read, {0: 0}, self.rng)
+                    weights[units], bias[units] = weights[0], bias[0]
+                else:
+                    targets = {unit: next(wanted[k]) for unit in units.tolist()}
+                    weights, bias = steer(self.network, k, read, targets, self.rng)
+                layers[k] = replace(layer, weights=weights, bias=bias)
+                acc = self.network.accumulate(k, read[None], weights, bias)
+                values = np.hstack([values, self.network.activate(k, acc)[0]])
+            yield self._exercise("corners", x, self._with(replace(self.network, layers=layers)))
+
+    def _extremes(self) -> Iterator[Exercise]:
+        """Random words, then the most negative and the most positive, on inputs at both ends too."""
+        format = self.network.input_format
+        for _, end in zip(self._rounds(4), [None, "min", "max", None], strict=False):
+            layers = []
+            for layer in self.network.layers:
+                weights, bias = layer.weights.copy(), self._words(layer.bias_format, layer.units)
+                if end:
+                    units = self.rng.permutation(layer.units)[: max(_MOST_WRITES // layer.fan_in, 1)]
+                    weights[units], bias[units] = (
+                        getattr(layer.weight_format, end),
+                        getattr(layer.bias_format, end),
+                    )
+                else:
+                    places = self.rng.permutation(weights.size)[:_MOST_WRITES]
+                    weights.flat[places] = self._words(layer.weight_format, len(places))
+                layers.append(replace(layer, weights=weights, bias=bias))
+            design, x = self._with(replace(self.network, layers=layers)), self._patterns(3)
+            x[0], x[1] = format.min, format.max
+            yield self._exercise("extreme weights" if end else "random weights", x, design)
+            if self.device.slots:
+                yield from self._full_saboteurs(design, 2)

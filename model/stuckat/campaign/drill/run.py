@@ -1,0 +1,95 @@
+"""Playing a drill on a simulator, comparing it with the model, and counting what really happened."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stuckat.campaign.drill.corners import count_corners
+from stuckat.campaign.drill.plan import Exercise, Planner
+from stuckat.design.design import Design
+from stuckat.design.sites import REGISTERS
+from stuckat.golden.compare import differing_patterns, first_difference
+from stuckat.golden.model import run_design
+from stuckat.redundancy.codes import UNCORRECTABLE
+from stuckat.rtl.commands import Write, slots_needed
+from stuckat.stopping import raise_if_stopped
+from stuckat.targets.device import Device
+from stuckat.targets.script import Script
+from stuckat.targets.simulator import Simulator
+from stuckat.targets.tally import Mismatch
+
+BUDGET_SECONDS = 20.0  # nominal
+_INFERENCES = 300  # about what a whole drill costs
+
+
+@dataclass(frozen=True)
+class Drill:
+    """`counts` has what the design can show: see docs/cocotb.md. `failed` names the exercise of the first mismatch."""
+
+    seed: int
+    counts: dict[str, int]
+    mismatches: int
+    first_mismatch: Mismatch | None = None
+    failed: str | None = None
+
+
+def _writes(old: Design, new: Design) -> Iterator[Write]:
+    for k in range(len(new.network.layers) if new is not old else 0):
+        for site in REGISTERS:
+            words = site.stored(new, k)
+            for index in map(tuple, np.argwhere(words != site.stored(old, k)).tolist()):
+                yield Write(site, k, index, int(words[index]))
+
+
+def _script(design: Design, device: Device, exercises: Sequence[Exercise], counts: Counter[str]) -> Script:
+    script, streams = Script(), device.streams
+    script.reset()
+    for n, exercise in enumerate(exercises):
+        about, words = f"in exercise {n} of the drill: {exercise.about}", device.words(exercise.x)
+        writes = device.rewrite(list(_writes(design, exercise.design)))
+        for command in (*writes, *device.arm(exercise.faults)):
+            script.configure(command)
+        counts["writes"] += len(writes)
+        design = exercise.design
+        if exercise.cut:
+            script.cut(about, words, exercise.cut, exercise.traffic)
+        if exercise.rest:
+            script.quiet(about, exercise.rest)
+        beats, cycles = (len(exercise.x) * n for n in (streams.beats_per_pattern, streams.cycles_per_pattern))
+        script.stream(about, words, beats, cycles, exercise.traffic)
+    script.quiet("at the end of the drill", 100)
+    return script
+
+
+def run_drill(design: Design, simulator: Simulator, seed: int = 0) -> Drill:
+    """Raises `CheckError` if the RTL hangs, or breaks a rule of its streams."""
+    device, counts = simulator.device(design), Counter[str]()
+    share = min(BUDGET_SECONDS / (_INFERENCES * simulator.seconds(design)), 1.0)
+    exercises = list(Planner(design, device, np.random.default_rng(seed), share))
+    played = iter(simulator.play(design, device, _script(design, device, exercises, counts)))
+    mismatches, first, failed = 0, None, None
+    for n, exercise in enumerate(exercises):
+        raise_if_stopped()
+        if exercise.cut:  # it counts if the inference had not ended
+            counts["resets"] += next(played).summary.beats < device.streams.beats_per_pattern
+        if exercise.rest:
+            next(played)
+        beats, traces, summary = next(played)
+        faults = () if exercise.cut else exercise.faults
+        model, run = (
+            run_design(exercise.design, exercise.x, faults),
+            device.decode(len(exercise.x), beats, traces),
+        )
+        mismatches += int(differing_patterns(design.network, model, run).sum())
+        if mismatches and not first and (difference := first_difference(design.network, model, run)):
+            first, failed = Mismatch(tuple(map(str, faults)), difference), f"exercise {n}: {exercise.about}"
+        counts.update(count_corners(design, run))
+        counts.update(inferences=len(exercise.x), gap_cycles=summary.gaps, stall_cycles=summary.stalls)
+        counts["slots"] = max(counts["slots"], slots_needed(faults))
+        if design.redundancy.ecc:
+            flips = Counter((f.copy, f.layer, f.part, f.index) for f in faults if f.effect.value == "flip")
+            counts["bit_pairs"] += sum(bits == 2 for bits in flips.values())
+            counts["uncorrectable_flags"] += int(np.count_nonzero(run.flags & UNCORRECTABLE))
+    return Drill(seed, dict(counts), mismatches, first, failed)
