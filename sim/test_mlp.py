@@ -3,6 +3,7 @@
 import json
 import random
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import cocotb
@@ -10,9 +11,19 @@ import numpy as np
 import pytest
 from cocotb.triggers import ClockCycles
 
-from benches import SEED, WAVES, parameter
+from benches import SEED, WAVES, mutant, parameter
 from cases import CODED, CONFORMANCE, SCHEMES, conformance, random_faults, random_network, raw_values
-from stuckat import TMR, Design, FixedLayer, FixedNetwork, Format, Redundancy, load_network, save_network
+from stuckat import (
+    TMR,
+    CheckError,
+    Design,
+    FixedLayer,
+    FixedNetwork,
+    Format,
+    Redundancy,
+    load_network,
+    save_network,
+)
 from stuckat.rtl.parameters import mlp_parameters
 from stuckat.testbench import Driver, Layout, Monitor, Scoreboard, run_bench, write_design
 
@@ -37,6 +48,20 @@ class Bench:
         run = await self.monitor.receive(len(raw))
         self.scoreboard.check(raw, run, faults)
         return run
+
+    async def rewrite(self):
+        """Write other weights and biases, and expect their results from now on."""
+        layers = [
+            replace(
+                n,
+                weights=raw_values(self.rng, n.weight_format, n.weights.shape),
+                bias=raw_values(self.rng, n.bias_format, n.units),
+            )
+            for n in self.network.layers
+        ]
+        rewritten = replace(self.design, network=replace(self.network, layers=layers))
+        await self.driver.load(replace(self.layout, design=rewritten))
+        self.scoreboard = Scoreboard(rewritten)
 
 
 @cocotb.test()
@@ -96,17 +121,7 @@ async def a_fault_survives_a_rewrite_and_vanishes_when_cleared(dut):
     names = ("layer0.bias[0].bit1=flip", "layer0.weight[0,0].bit1=1")
     faults = [f"copy{copy}.{name}" for copy in range(bench.layout.copies) for name in names]
     await bench.driver.inject(faults)
-    layers = [
-        replace(
-            n,
-            weights=raw_values(bench.rng, n.weight_format, n.weights.shape),
-            bias=raw_values(bench.rng, n.bias_format, n.units),
-        )
-        for n in bench.network.layers
-    ]
-    rewritten = replace(bench.design, network=replace(bench.network, layers=layers))
-    await bench.driver.load(replace(bench.layout, design=rewritten))
-    bench.scoreboard = Scoreboard(rewritten)
+    await bench.rewrite()
     faulty = await bench.check(faults, patterns=3)
     await bench.driver.inject()
     cleared = await bench.check(patterns=3)
@@ -114,12 +129,32 @@ async def a_fault_survives_a_rewrite_and_vanishes_when_cleared(dut):
     await bench.driver.load(bench.layout)
 
 
-def run_mlp(folder, network, x, scheme, lanes, hdl=None):
+@cocotb.test()
+async def writes_and_faults_reach_the_highest_addresses(dut):
+    bench = Bench(dut)
+    await bench.driver.start()
+    await bench.rewrite()
+    healthy = await bench.check(patterns=3)
+    copy = bench.layout.copies - 1
+    for k, layer in enumerate(bench.network.layers):
+        place, unit = f"copy{copy}.layer{k}", layer.units - 1
+        # Two bits, so that a code cannot hide them.
+        words = (f"weight[{unit},{layer.fan_in - 1}]", f"bias[{unit}]")
+        faults = [f"{place}.{word}.bit{bit}=flip" for word in words for bit in (0, 1)]
+        if k < bench.network.last:
+            faults.append(f"{place}.node[{unit}]=1")
+        await bench.driver.inject(faults)
+        faulty = await bench.check(faults, patterns=3)
+        assert (faulty.copies[copy].accumulators != healthy.copies[copy].accumulators).any()
+    await bench.driver.load(bench.layout)
+
+
+def run_mlp(folder, network, x, scheme, lanes, hdl=None, only=r"^(?!.*reach_the_highest)"):
     save_network(network, folder / "network.json")
     case = {"scheme": vars(scheme), "lanes": lanes, "raw": network.encode(x).tolist()}
     (folder / "case.json").write_text(json.dumps(case))
     sources = write_design(Layout(Design(network, scheme), lanes), folder, hdl)
-    return run_bench(sources, "stuckat_top", "test_mlp", folder, seed=SEED, waves=WAVES)
+    return run_bench(sources, "stuckat_top", "test_mlp", folder, test_filter=only, seed=SEED, waves=WAVES)
 
 
 @pytest.mark.parametrize("name", CONFORMANCE)
@@ -145,3 +180,43 @@ def test_the_widest_accumulator_and_argmax_ties(folder):
     network, x = extremes()
     assert network.accumulator_bits(0, copies=2) == 63
     assert len(run_mlp(folder, network, x, Redundancy(2), 2)) == 8
+
+
+def large():
+    """Six layers, each with its own width of word. On 9 lanes, weights and biases both pass row 256."""
+    rng, value = np.random.default_rng(SEED), Format(8, 4)
+    widths, layers = (2, 261, 9, 9, 9, 9, 9), []
+    for k, (fan_in, units) in enumerate(pairwise(widths)):
+        word = Format(4 + k, 3 + k)
+        formats = {"weight_format": word, "bias_format": word, "output_format": value}
+        weights, bias = raw_values(rng, word, (units, fan_in)), raw_values(rng, word, units)
+        layers.append(FixedLayer(weights, bias, "linear", **formats))
+    network = FixedNetwork(layers, "argmax", input_format=value, overflow="wrap")
+    return network, value.real(rng.integers(1, value.max, (3, widths[0])))
+
+
+@pytest.mark.parametrize("scheme", [SCHEMES[0], CODED[0]], ids=str)
+def test_the_highest_rows_lanes_and_layers(folder, scheme):
+    network, x = large()
+    layout = Layout(Design(network, scheme), 9)
+    assert layout.address(5, "weight", (8, 8)) == (354, 8) and layout.address(5, "bias", (8,)) == (305, 0)
+    assert len(run_mlp(folder, network, x, scheme, 9, only="reach_the_highest")) == 1
+
+
+LOST_BITS = {
+    "row of a write": ("store", ".wr_row(row[ROW_BITS-1:0])", ".wr_row({1'b0, row[ROW_BITS-2:0]})"),
+    "row of the check bits": ("store", ".wr_row(written)", ".wr_row({2'b0, written[ROW_BITS-2:0]})"),
+    "lane of a write": ("memory", "wr_lane == lane[15:0]", "wr_lane[2:0] == lane[15:0]"),
+    "layer of a write": ("store", "? layer[LAYER_INDEX-1:0]", "? layer[LAYER_INDEX-2:0]"),
+    "row of a fault": ("store", ".arm_row(row[ROW_BITS-1:0])", ".arm_row({1'b0, row[ROW_BITS-2:0]})"),
+    "lane of a fault": ("store", ".arm_lane(lane)", ".arm_lane(lane & 16'd7)"),
+    "unit of a fault": ("core", "(cfg_row[NUMBER_BITS-1:0])", "({1'b0, cfg_row[NUMBER_BITS-2:0]})"),
+}
+
+
+@pytest.mark.parametrize("address", LOST_BITS)
+def test_an_address_that_loses_its_top_bit_is_caught(folder, address):
+    module, old, new = LOST_BITS[address]
+    hdl = mutant(folder, f"stuckat_{module}.v", old, new)
+    with pytest.raises(CheckError, match=r"did not pass: with .* in the model"):
+        run_mlp(folder, *large(), CODED[0], 9, hdl, only="reach_the_highest")
