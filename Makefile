@@ -9,7 +9,7 @@ MNIST_NET ?=
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-outside lint sonar-rtl sonar-ecc bench clean demo-tools test-tools
+.PHONY: help demo test test-outside lint mutants sonar-rtl sonar-ecc bench clean demo-tools test-tools
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-12s %s\n", $$1, $$2}'
@@ -29,6 +29,9 @@ lint: test-tools $(VENV)/test.done  ## Run ruff, mypy and Verilator's lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(PYTEST) -q sim/test_lint.py
+
+mutants: test-tools $(VENV)/test.done  ## Score cosim and the regression on 200 mutants of hdl/; takes SEED=n
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH=sim:tests $(BIN)/python -m mutation
 
 sonar-rtl: test-tools $(VENV)/base.done  ## Run every stuck bit of the Sonar network on the RTL, under Verilator
 	@mkdir -p build

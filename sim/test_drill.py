@@ -67,6 +67,8 @@ def test_steering_hits_every_corner_exactly():
         ("decide", "acc > best", "acc >= best", "plain"),
         ("requantize", "past_half || wide[RIGHT]", "past_half || !wide[RIGHT]", "TMR"),
         ("saboteur", "if (due[slot])", "if (due[slot] && slot < 3)", "plain"),
+        ("mlp", "CODE == 0 || !most_last", "CODE == 0", "ECC"),
+        ("decide", "decision <= index;", "decision <= last || is_larger ? index : ONE;", "plain"),
         ("code", "else if (syndrome != 0) found[1] = 1'b1;", "", "ECC"),
     ],
 )
@@ -74,7 +76,7 @@ def test_a_planted_bug_fails_it(tmp_path, file, old, new, name):
     try:
         assert drilled(name, hdl=mutant(tmp_path, f"stuckat_{file}.v", old, new)).mismatches > 0
     except CheckError as error:
-        assert "of the drill" in str(error) or "X or Z" in str(error)
+        assert str(error).startswith("the RTL")  # and not that it failed to compile
 
 
 def test_the_verdict_lists_it_and_a_mismatch_replays(cli, case_files, tmp_path):

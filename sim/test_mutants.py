@@ -52,7 +52,7 @@ BUGS = {
     ),
     "write goes to every lane": Bug("memory", "if (wr_lane == lane[15:0])", "if (1'b1)"),
     "ECC corrects nothing": Bug("code", "word ^ culprit(syndrome)", "word", scheme=CODED[0]),
-    "flags of the last lane only": Bug("code", "= found | {", "= {", scheme=CODED[0]),
+    "flags of the last lane only": Bug("code", "word = all[", "found = 0; word = all[", scheme=CODED[0]),
     "ECC writes no parity": Bug("code", "{^{hamming, plain},", "{1'b0,", scheme=CODED[0]),
     "flags are never cleared": Bug(
         "core", "restart ? 6'd0", "restart ? {4'd0, rst ? 2'd0 : flags}", scheme=CODED[0]

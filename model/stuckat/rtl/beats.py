@@ -9,7 +9,7 @@ from stuckat.arrays import Array
 from stuckat.errors import CheckError
 from stuckat.fixedpoint.rounding import signed
 from stuckat.golden.model import Run, Trace
-from stuckat.networks.network import Decision
+from stuckat.networks.network import Decision, Network
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import top_ports
 
@@ -43,17 +43,23 @@ def unpack_beat(layout: Layout, word: int) -> list[int]:
     ]
 
 
+def _running_decisions(network: Network, acc: Array) -> Array:
+    """What each beat's m_axis_decision is. Under argmax, that is the best so far."""
+    if network.decision is Decision.ARGMAX:
+        is_best = acc[:, 1:] > np.maximum.accumulate(acc, axis=1)[:, :-1]
+        later = np.maximum.accumulate(is_best * np.arange(1, network.outputs), axis=1)
+        return np.hstack([np.zeros_like(acc[:, :1]), later])
+    return network.decide(acc) if network.decision is Decision.SIGN else np.zeros_like(acc)
+
+
 def packed_beats(layout: Layout, run: Run) -> Iterator[int]:
     """The beats that the RTL must give for a run of the model, each packed with the first signal lowest."""
     acc, widths, last = run.accumulators, beat_widths(layout), layout.network.outputs - 1
-    decisions = run.decisions if layout.network.decision is Decision.SIGN else np.zeros_like(acc)
-    if layout.network.decision is Decision.ARGMAX:  # each beat carries the best so far
-        decisions = np.hstack([layout.network.decide(acc[:, : n + 1]) for n in range(last + 1)])
     is_last = np.arange(last + 1) == last
     named = {
         "m_axis_acc": acc,
         "m_axis_tdata": run.outputs,
-        "m_axis_decision": decisions,
+        "m_axis_decision": _running_decisions(layout.network, acc),
         "m_axis_disagree": run.disagree,
         "m_axis_flags": np.where(is_last, run.flags, 0),
         "m_axis_tlast": is_last,
@@ -77,6 +83,13 @@ def decode(layout: Layout, patterns: int, beats: Array, trace: Array | None) -> 
     signal = {name: shaped[..., n] for n, name in enumerate(BEAT_SIGNALS)}
     if (signal["m_axis_tlast"] != (np.arange(network.outputs) == network.outputs - 1)).any():
         raise CheckError("the RTL's m_axis_tlast does not mark each pattern's last output")
+    if signal["m_axis_flags"][:, :-1].any():
+        raise CheckError("the RTL's m_axis_flags is not zero before a pattern's last output")
+    acc = signed(signal["m_axis_acc"], layout.acc_bits)
+    if (signal["m_axis_decision"] != _running_decisions(network, acc))[
+        :, : -network.decisions_per_pattern or None
+    ].any():
+        raise CheckError("the RTL's m_axis_decision is wrong on a beat that carries no final decision")
     copies = []
     if trace is not None:
         units = _shaped("trace", trace, patterns, network.first_unit[-1], layout.copies, 2)
@@ -84,7 +97,7 @@ def decode(layout: Layout, patterns: int, beats: Array, trace: Array | None) -> 
             Trace(units[:, :, c, 0], units[:, : network.first_unit[-2], c, 1]) for c in range(layout.copies)
         ]
     return Run(
-        signed(signal["m_axis_acc"], layout.acc_bits),
+        acc,
         signed(signal["m_axis_tdata"], layout.out_bits),
         signal["m_axis_decision"][:, network.outputs - network.decisions_per_pattern :],
         signal["m_axis_disagree"],

@@ -1,0 +1,1 @@
+"""Mutation testing of hdl/*.v: `make mutants`."""
