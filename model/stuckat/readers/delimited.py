@@ -5,6 +5,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -91,18 +92,24 @@ def _parse(records: Lines, delimiter: str, width: int, numeric: Collection[int])
 
     texts, ragged = [_regular(text, delimiter, width) for text in records.values()], []
     content, names = "\n".join([*texts, ""]).encode(), [str(n) for n in range(width)]
+    # Arrow's threads get no Python object. One that lets go of it as Python exits aborts the process.
+    sink = pa.BufferOutputStream()
+    sink.write(content)
+    owned = sink.getvalue()
 
     def refuse(row: Any) -> str:
         ragged.append((texts.index(row.text), row.actual_columns))
         return "error"
 
-    def read(doubles: Collection[int], only: Sequence[str] = ()) -> Any:
+    def read(doubles: Collection[int], only: Sequence[str] = (), handler: object = None) -> Any:
         types = {name: pa.float64() if n in doubles else pa.string() for n, name in enumerate(names)}
         return arrow.read_csv(
-            pa.BufferReader(content),
-            arrow.ReadOptions(column_names=names, block_size=max(4 << 20, 8 * max(map(len, texts)))),
+            pa.BufferReader(owned),
+            arrow.ReadOptions(
+                use_threads=not handler, block_size=max(4 << 20, 8 * max(map(len, texts))), column_names=names
+            ),
             arrow.ParseOptions(
-                delimiter=delimiter, newlines_in_values=b'"' in content, invalid_row_handler=refuse
+                delimiter=delimiter, newlines_in_values=b'"' in content, invalid_row_handler=handler
             ),
             arrow.ConvertOptions(column_types=types, include_columns=only, null_values=[], check_utf8=False),
         )
@@ -110,11 +117,13 @@ def _parse(records: Lines, delimiter: str, width: int, numeric: Collection[int])
     try:
         table = read(numeric)
     except pa.ArrowInvalid as error:
+        if numeric:
+            return _parse(records, delimiter, width, ())
+        with suppress(pa.ArrowInvalid):
+            read((), handler=refuse)
         if ragged:
             place, cells = min(ragged)
             raise _wrong_width(list(records)[place], cells, width) from None
-        if numeric:
-            return _parse(records, delimiter, width, ())
         raise InputError(f"it cannot be read as a table: {error}") from None
     if table.num_rows != len(records):
         raise InputError("its quotes do not pair up")

@@ -27,7 +27,7 @@ UNPROTECTED = {
     "replication": "the combiner, the last table and the decision; patterns nearer the boundary than those tried",
     "selective": "the lower bits, on patterns that were not tried; whole words; the datapath, tables and voters",
     "ECC": "two bad bits in a word, which it flags; whole words; the datapath, tables and decoders",
-    "TMR": "the voter, the last table and the decision; the clock and the inputs; faults in two copies",
+    "TMR": "the voter, the output registers, the last table and the decision; the clock and inputs; two bad copies",
 }
 
 
