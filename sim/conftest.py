@@ -34,6 +34,7 @@ def bench(request, folder):
             parameters=parameters,
             seed=SEED,
             waves=WAVES,
+            timeout=120,
         )
 
     return run
