@@ -1,6 +1,8 @@
 """The RTL under Verilator."""
 
+import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ from benches import SEED, checked, mutant
 from cases import CODED, CONFORMANCE, conformance, random_faults, random_network, scheme
 from stuckat import Design, Verilator, run_campaign
 from stuckat.tools import verilator
+from stuckat.tools.process import run_tool, write_program
 
 
 @pytest.mark.parametrize("name", [name for name, case in CONFORMANCE.items() if case["campaigns"]])
@@ -66,3 +69,17 @@ def test_a_damaged_or_unwritable_cache_costs_a_build(cli, case_files, tmp_path, 
     assert (rebuilt.status, "building" in rebuilt.err) == (0, True)
     monkeypatch.setenv("STUCKAT_CACHE", "net.json/cache")
     assert cli(*command).status == 0
+
+
+def test_threads_write_and_start_programs_at_once(tmp_path):
+    script = b"#!/bin/sh\necho ran; exit\n" + b"#" * 1_000_000
+
+    def run(n):
+        (folder := tmp_path / str(n)).mkdir()
+        write_program(folder / "harness", script)
+        printed = run_tool([folder / "harness"], folder, timeout=60)
+        shutil.rmtree(folder)
+        return printed
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(run, range(600))) == {"ran\n"}

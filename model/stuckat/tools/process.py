@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -26,6 +27,16 @@ status=$?
 kill $watcher; wait $watcher 2>/dev/null
 exit $status
 """
+
+
+# A child holds our open files until it execs, and a program that anyone holds open for writing cannot start.
+_forking = threading.Lock()
+
+
+def write_program(path: Path, content: bytes) -> None:
+    with _forking:
+        path.write_bytes(content)
+    path.chmod(0o700)
 
 
 def require(*programs: str) -> None:
@@ -55,9 +66,8 @@ def started(
     require(program)
     log = folder / f"{Path(program).name}.log"
     watched = ["/bin/sh", "-c", _WATCHED, program, *command]
-    with (
-        log.open("wb") as sink,
-        subprocess.Popen(
+    with log.open("wb") as sink, _forking:
+        process = subprocess.Popen(
             watched,
             cwd=folder,
             env={**(env or os.environ), "TMPDIR": "."},  # its own scratch files go with the folder
@@ -65,8 +75,8 @@ def started(
             stdout=sink,
             stderr=sink,
             start_new_session=True,
-        ) as process,
-    ):
+        )
+    with process:
         yield process, log
 
 

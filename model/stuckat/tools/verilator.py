@@ -11,7 +11,7 @@ from pathlib import Path
 from stuckat.cache import cache_folder, fetch, keep
 from stuckat.errors import CheckError, progress
 from stuckat.files import scratch_folder
-from stuckat.tools.process import require, run_tool
+from stuckat.tools.process import require, run_tool, write_program
 
 _FLAGS = [
     *("--cc", "--exe", "-O3", "-o", "harness", "-Wno-fatal", "--unroll-count", "2048"),
@@ -68,6 +68,5 @@ def verilate(sources: Sequence[Path], top: str, folder: Path, flags: Sequence[st
             _last_built.clear()
             _last_built[cached] = content
             keep(cached, content)
-    program.write_bytes(content)
-    program.chmod(0o700)
+    write_program(program, content)
     return program
