@@ -1,8 +1,8 @@
 """The RTL under Verilator."""
 
-import shutil
+import os
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -71,15 +71,13 @@ def test_a_damaged_or_unwritable_cache_costs_a_build(cli, case_files, tmp_path, 
     assert cli(*command).status == 0
 
 
-def test_threads_write_and_start_programs_at_once(tmp_path):
-    script = b"#!/bin/sh\necho ran; exit\n" + b"#" * 1_000_000
-
-    def run(n):
-        (folder := tmp_path / str(n)).mkdir()
-        write_program(folder / "harness", script)
-        printed = run_tool([folder / "harness"], folder, timeout=60)
-        shutil.rmtree(folder)
-        return printed
-
-    with ThreadPoolExecutor(8) as pool:
-        assert set(pool.map(run, range(600))) == {"ran\n"}
+def test_no_tool_starts_while_a_program_is_being_written(tmp_path):
+    """The child would hold the program open, and starting that would then fail with "Text file busy"."""
+    os.mkfifo(slow := tmp_path / "harness")
+    with ThreadPoolExecutor(2) as pool:
+        pool.submit(write_program, slow, bytes(1 << 20))
+        with slow.open("rb") as reader:
+            tool = pool.submit(run_tool, ["echo", "ran"], tmp_path, timeout=60)
+            early = wait([tool], timeout=0.5).done
+            reader.read()
+        assert (early, tool.result()) == (set(), "ran\n")
