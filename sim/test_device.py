@@ -7,8 +7,8 @@ import pytest
 
 from stuckat import CheckError, Design, FixedLayer, FixedNetwork, Format, Icarus, Verilator, run_campaign
 from stuckat.golden.model import Run
-from stuckat.targets.device import Device, Streams
-from stuckat.targets.script import Script, Traffic
+from stuckat.targets.device import Device
+from stuckat.targets.script import Script, Streams, Traffic
 
 WORD = Format(8, 0)
 NETWORK = FixedNetwork(
@@ -62,10 +62,11 @@ def test_a_campaign_on_another_device(simulator):
 
 
 def played(simulator, old="", new=""):
-    script, design = Script(), Design(NETWORK)
+    design = Design(NETWORK)
+    script = Script(Toy.streams)
     script.reset()
     script.cut("cut", X, 7, Traffic(stalls=1))
-    script.stream("stream", X, len(X), 2 * len(X), Traffic(gaps=0.5, stalls=0.5, long_stall=40, seed=1))
+    script.stream("stream", X, len(X), Traffic(gaps=0.5, stalls=0.5, long_stall=40, seed=1))
     script.quiet("quiet", 20)
     return simulator().play(design, Toy(design, VERILOG.replace(old, new)), script)[1]
 

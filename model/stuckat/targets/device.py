@@ -15,17 +15,7 @@ from stuckat.rtl import commands
 from stuckat.rtl.beats import BEAT_SIGNALS, beat_fields, decode
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import render, top_ports, write_design
-
-
-@dataclass(frozen=True)
-class Streams:
-    """An input word, an output beat and a trace record are each so many 64-bit words wide."""
-
-    word: int
-    beat: int
-    trace: int
-    beats_per_pattern: int
-    cycles_per_pattern: int
+from stuckat.targets.script import Streams
 
 
 class Device(ABC):

@@ -1,5 +1,6 @@
 """What a simulator is told to do, and what it reports. The twin of harness/stuckat_player.v."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -29,6 +30,17 @@ _ERRORS = {
     3: "the RTL gave an output that no input asked for",
     4: "the RTL drove X or Z on a valid or a ready",
 }
+
+
+@dataclass(frozen=True)
+class Streams:
+    """An input word, an output beat and a trace record are each so many 64-bit words wide."""
+
+    word: int
+    beat: int
+    trace: int
+    beats_per_pattern: int
+    cycles_per_pattern: int
 
 
 @dataclass(frozen=True)
@@ -73,13 +85,17 @@ def _hex_lines(rows: Array) -> str:
 
 @dataclass
 class Script:
-    """It holds stimulus and commands, and never an expected value."""
+    """It holds stimulus and commands, and never an expected value.
 
+    Each stream, cut and quiet spell returns its place in `played`.
+    """
+
+    streams: Streams
     steps: list[int] = field(default_factory=list)
     cycles: int = 0  # nominal
     _words: list[Array] = field(default_factory=list)
     _places: dict[int, int] = field(default_factory=dict)
-    _streams: list[tuple[_Op, str]] = field(default_factory=list)
+    _spells: list[tuple[_Op, str]] = field(default_factory=list)
 
     def _add(self, op: _Op, *fields: tuple[int, int]) -> None:
         """Each field is a value and its width, the lowest first."""
@@ -91,38 +107,44 @@ class Script:
     def reset(self) -> None:
         self._add(_Op.RESET)
 
-    def configure(self, command: int) -> None:
-        self._add(_Op.CONFIGURE, (command, _OP_SHIFT))
-        self.cycles += 1
+    def configure(self, commands: Iterable[int]) -> None:
+        for command in commands:
+            self._add(_Op.CONFIGURE, (command, _OP_SHIFT))
+            self.cycles += 1
 
-    def _stream(self, op: _Op, about: str, words: Array, beats: int, cycles: int, traffic: Traffic) -> None:
+    def _spell(self, op: _Op, about: str, *fields: tuple[int, int]) -> int:
+        self._add(op, *fields)
+        self._spells.append((op, about))
+        return len(self._spells) - 1
+
+    def _stream(self, op: _Op, about: str, words: Array, beats: int, cycles: int, traffic: Traffic) -> int:
         if id(words) not in self._places:
             self._places[id(words)] = sum(map(len, self._words))
             self._words.append(words)
         first, seed = self._places[id(words)], int(np.random.SeedSequence(traffic.seed).generate_state(1)[0])
         where = ((first, 32), (first + len(words), 32), (beats, 32), (cycles, 48))
         chances = ((round(255 * traffic.gaps), 8), (round(255 * traffic.stalls), 8), (traffic.long_stall, 32))
-        self._add(op, *where, (seed, 32), *chances)
-        self._streams.append((op, about))
+        return self._spell(op, about, *where, (seed, 32), *chances)
 
-    def stream(self, about: str, words: Array, beats: int, cycles: int, traffic: Traffic) -> None:
-        """Send `words[n, 64-bit word]` and take `beats` outputs, which takes `cycles` without traffic."""
+    def stream(self, about: str, words: Array, patterns: int, traffic: Traffic) -> int:
+        """Send so many patterns as `words[n, 64-bit word]`, and take all their outputs."""
+        beats, cycles = patterns * self.streams.beats_per_pattern, patterns * self.streams.cycles_per_pattern
         late = round(len(words) * traffic.gaps / (1 - traffic.gaps))
         longest = beats * max(traffic.long_stall, _SHORT_STALL)
-        self._stream(_Op.STREAM, about, words, beats, 2 * cycles + 4 * late + longest + 200, traffic)
         self.cycles += cycles + late + longest // 3
+        return self._stream(_Op.STREAM, about, words, beats, 2 * cycles + 4 * late + longest + 200, traffic)
 
-    def cut(self, about: str, words: Array, cycles: int, traffic: Traffic) -> None:
+    def cut(self, about: str, words: Array, cycles: int, traffic: Traffic) -> int:
         """Send for so many cycles and then reset, whatever the device is doing. Its outputs are thrown away."""
-        self._stream(_Op.CUT, about, words, 0, cycles, traffic)
+        place = self._stream(_Op.CUT, about, words, 0, cycles, traffic)
         self.reset()
         self.cycles += cycles
+        return place
 
-    def quiet(self, about: str, cycles: int) -> None:
+    def quiet(self, about: str, cycles: int) -> int:
         """Send nothing. Any output is an error."""
-        self._add(_Op.QUIET, (0, 96), (cycles, 48))
-        self._streams.append((_Op.QUIET, about))
         self.cycles += cycles
+        return self._spell(_Op.QUIET, about, (0, 96), (cycles, 48))
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -140,7 +162,7 @@ class Script:
         results, beat, trace = [], 0, 0
         summaries = [Summary(*row) for row in records.summaries.tolist()]
         for n, summary in enumerate(summaries):
-            op, about = self._streams[min(n, len(self._streams) - 1)]
+            op, about = self._spells[min(n, len(self._spells) - 1)]
             if summary.status:
                 raise CheckError(f"{_ERRORS[summary.status].format(cycles=summary.cycles)} ({about})")
             beats, traces = (0, 0) if op is _Op.CUT else (summary.beats, summary.traces)
@@ -148,8 +170,8 @@ class Script:
                 Played(records.beats[beat : beat + beats], records.traces[trace : trace + traces], summary)
             )
             beat, trace = beat + beats, trace + traces
-        if len(summaries) != len(self._streams):
-            raise CheckError(f"the simulator ended after {len(summaries)} of its {len(self._streams)} runs")
+        if len(summaries) != len(self._spells):
+            raise CheckError(f"the simulator ended after {len(summaries)} of its {len(self._spells)} runs")
         if trace != len(records.traces):
             raise CheckError("the RTL gave words of trace between inferences")
         return results

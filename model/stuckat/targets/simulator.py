@@ -115,16 +115,12 @@ class Simulator(Target):
                     copy_file(folder / "waves.vcd", self.waves)
 
     def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
-        device, script = self.device(design, fault_sets), Script()
-        words, streams = device.words(x), device.streams
-        beats, cycles = len(x) * streams.beats_per_pattern, len(x) * streams.cycles_per_pattern
+        device = self.device(design, fault_sets)
+        script, words = Script(device.streams), device.words(x)
         script.reset()
         for faults in fault_sets:
-            for command in device.arm(faults):
-                script.configure(command)
-            script.stream(
-                f"with {' + '.join(map(str, faults)) or 'no fault'}", words, beats, cycles, Traffic()
-            )
+            script.configure(device.arm(faults))
+            script.stream(f"with {' + '.join(map(str, faults)) or 'no fault'}", words, len(x), Traffic())
         return [
             device.decode(len(x), played.beats, played.traces) for played in self.play(design, device, script)
         ]

@@ -8,9 +8,11 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.design.design import Design
+from stuckat.faults.names import Fault
 from stuckat.faults.sources import FaultSets, Indices
 from stuckat.golden.compare import Difference, differing_patterns, first_difference
 from stuckat.golden.model import Run, run_copy, run_design
+from stuckat.networks.network import Network
 from stuckat.stopping import raise_if_stopped
 
 #: Every per-fault column that a campaign can have.
@@ -66,6 +68,13 @@ def output_errors(healthy: Array, faulty: Array) -> tuple[float, float]:
     return float(np.mean(error**2)), float(mape)
 
 
+def check_run(network: Network, faults: Sequence[Fault], model: Run, run: Run) -> tuple[int, Mismatch | None]:
+    """On how many patterns a target's run differs from the model's, and where it first does."""
+    differing = int(differing_patterns(network, model, run).sum())
+    difference = first_difference(network, model, run) if differing else None
+    return differing, Mismatch(tuple(map(str, faults)), difference) if difference else None
+
+
 def tally_runs(
     design: Design,
     x: Array,
@@ -86,12 +95,11 @@ def tally_runs(
         row = score(design, healthy, run, expected, errors)
         if check:
             model = run_design(design, x, faults, trace)
-            row["mismatches"] = differing_patterns(network, model, run).sum()
+            row["mismatches"], found = check_run(network, faults, model, run)
             row["visible"] = bool(
                 differing_patterns(network, model, healthy if run.copies else outside).any()
             )
-            if row["mismatches"] and not mismatch and (difference := first_difference(network, model, run)):
-                mismatch = Mismatch(tuple(map(str, faults)), difference)
+            mismatch = mismatch or found
         rows.append(row)
     return Tally({name: np.array([row[name] for row in rows], COLUMNS[name]) for name in rows[0]}, mismatch)
 

@@ -1,7 +1,7 @@
 """Playing a drill on a simulator, comparing it with the model, and counting what really happened."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,6 @@ from stuckat.campaign.drill.corners import count_corners
 from stuckat.campaign.drill.plan import Exercise, Planner
 from stuckat.design.design import Design
 from stuckat.design.sites import REGISTERS
-from stuckat.golden.compare import differing_patterns, first_difference
 from stuckat.golden.model import run_design
 from stuckat.redundancy.codes import UNCORRECTABLE
 from stuckat.rtl.commands import Write, slots_needed
@@ -18,7 +17,7 @@ from stuckat.stopping import raise_if_stopped
 from stuckat.targets.device import Device
 from stuckat.targets.script import Script
 from stuckat.targets.simulator import Simulator
-from stuckat.targets.tally import Mismatch
+from stuckat.targets.tally import Mismatch, check_run
 
 BUDGET_SECONDS = 20.0  # nominal
 _INFERENCES = 300  # about what a whole drill costs
@@ -43,24 +42,14 @@ def _writes(old: Design, new: Design) -> Iterator[Write]:
                 yield Write(site, k, index, int(words[index]))
 
 
-def _script(design: Design, device: Device, exercises: Sequence[Exercise], counts: Counter[str]) -> Script:
-    script, streams = Script(), device.streams
-    script.reset()
-    for n, exercise in enumerate(exercises):
-        about, words = f"in exercise {n} of the drill: {exercise.about}", device.words(exercise.x)
-        writes = device.rewrite(list(_writes(design, exercise.design)))
-        for command in (*writes, *device.arm(exercise.faults)):
-            script.configure(command)
-        counts["writes"] += len(writes)
-        design = exercise.design
-        if exercise.cut:
-            script.cut(about, words, exercise.cut, exercise.traffic)
-        if exercise.rest:
-            script.quiet(about, exercise.rest)
-        beats, cycles = (len(exercise.x) * n for n in (streams.beats_per_pattern, streams.cycles_per_pattern))
-        script.stream(about, words, beats, cycles, exercise.traffic)
-    script.quiet("at the end of the drill", 100)
-    return script
+def _add(script: Script, device: Device, about: str, exercise: Exercise) -> tuple[int | None, int]:
+    """The places of its cut, if it has one, and of its stream."""
+    words = device.words(exercise.x)
+    script.configure(device.arm(exercise.faults))
+    cut = script.cut(about, words, exercise.cut, exercise.traffic) if exercise.cut else None
+    if exercise.rest:
+        script.quiet(about, exercise.rest)
+    return cut, script.stream(about, words, len(exercise.x), exercise.traffic)
 
 
 def run_drill(design: Design, simulator: Simulator, seed: int = 0) -> Drill:
@@ -68,23 +57,28 @@ def run_drill(design: Design, simulator: Simulator, seed: int = 0) -> Drill:
     device, counts = simulator.device(design), Counter[str]()
     share = min(BUDGET_SECONDS / (_INFERENCES * simulator.seconds(design)), 1.0)
     exercises = list(Planner(design, device, np.random.default_rng(seed), share))
-    played = iter(simulator.play(design, device, _script(design, device, exercises, counts)))
-    mismatches, first, failed = 0, None, None
+    script, places, held = Script(device.streams), [], design
+    script.reset()
     for n, exercise in enumerate(exercises):
+        script.configure(writes := device.rewrite(list(_writes(held, exercise.design))))
+        counts["writes"] += len(writes)
+        places.append(_add(script, device, f"in exercise {n} of the drill: {exercise.about}", exercise))
+        held = exercise.design
+    script.quiet("at the end of the drill", 100)
+    played = simulator.play(design, device, script)
+    mismatches, first, failed = 0, None, None
+    for n, (exercise, (cut, stream)) in enumerate(zip(exercises, places, strict=True)):
         raise_if_stopped()
-        if exercise.cut:  # it counts if the inference had not ended
-            counts["resets"] += next(played).summary.beats < device.streams.beats_per_pattern
-        if exercise.rest:
-            next(played)
-        beats, traces, summary = next(played)
-        faults = () if exercise.cut else exercise.faults
-        model, run = (
-            run_design(exercise.design, exercise.x, faults),
-            device.decode(len(exercise.x), beats, traces),
+        if cut is not None:  # it counts if the inference had not ended
+            counts["resets"] += played[cut].summary.beats < device.streams.beats_per_pattern
+        beats, traces, summary = played[stream]
+        faults, run = () if exercise.cut else exercise.faults, device.decode(len(exercise.x), beats, traces)
+        differing, found = check_run(
+            design.network, faults, run_design(exercise.design, exercise.x, faults), run
         )
-        mismatches += int(differing_patterns(design.network, model, run).sum())
-        if mismatches and not first and (difference := first_difference(design.network, model, run)):
-            first, failed = Mismatch(tuple(map(str, faults)), difference), f"exercise {n}: {exercise.about}"
+        mismatches += differing
+        if found and not first:
+            first, failed = found, f"exercise {n}: {exercise.about}"
         counts.update(count_corners(design, run))
         counts.update(inferences=len(exercise.x), gap_cycles=summary.gaps, stall_cycles=summary.stalls)
         counts["slots"] = max(counts["slots"], slots_needed(faults))
