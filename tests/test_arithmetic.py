@@ -75,7 +75,21 @@ def test_spellings(text):
     assert Format.parse(text) == Format(16, 12)
 
 
-@pytest.mark.parametrize("text", ["s1/0", "s33/4", "u8/4", "16", "s8/999", ""])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "s1/0",
+        "s33/4",
+        "u32/4",
+        "b2/0",
+        "s8/0 zero=128",
+        "s8/0 scale=0",
+        "ap_fixed<8,2,AP_UP>",
+        "16",
+        "s8/999",
+        "",
+    ],
+)
 def test_bad_formats(text):
     with pytest.raises(InputError):
         Format.parse(text)

@@ -23,7 +23,7 @@ def files(case_files):
 @pytest.mark.parametrize(
     ("place", "value", "cause"),
     [
-        (["stuckat"], 2, "unknown format version 2"),
+        (["stuckat"], 3, "unknown format version 3"),
         (["roundng"], "floor", "roundng: unknown key"),
         (["rounding"], "up", "unknown rounding 'up'"),
         (["decision"], None, "decision"),
@@ -43,7 +43,7 @@ def files(case_files):
         (["layers", 1, "table"], None, "needs a table"),
         (["layers", 1, "table", "values"], [0, 1, 2], "power of two"),
         (["layers", 1, "table", "values", 3], 999, "table values[3] is 999"),
-        (["layers", 1, "activation"], "gelu", "unknown activation 'gelu'"),
+        (["layers", 1, "activation"], "mish", "unknown activation 'mish'"),
         (["layers", 1, "weight_format"], "s32/60", "past the limit of 63"),
     ],
 )

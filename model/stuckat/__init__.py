@@ -17,7 +17,7 @@ from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.names import Fault
 from stuckat.fixedpoint.formats import Format
 from stuckat.fixedpoint.fxp import to_fxp
-from stuckat.fixedpoint.stages import Table
+from stuckat.fixedpoint.stages import Scale, Table, Thresholds
 from stuckat.fpga.synthesis import Synthesis, synthesize
 from stuckat.link.simulated import simulated_board
 from stuckat.networks.dataset import Dataset
@@ -76,12 +76,14 @@ __all__ = [
     "Quantized",
     "Redundancy",
     "Replication",
+    "Scale",
     "Scaling",
     "StuckatError",
     "Synthesis",
     "Table",
     "TableOptions",
     "Target",
+    "Thresholds",
     "Trained",
     "Verilator",
     "breakdown",

@@ -40,7 +40,7 @@ class _Source:
         def tap(k: int, signal: Signal, values: Array) -> Array:
             layer = network.layers[k]
             for site in REGISTERS:
-                if signal is site.signal(self.design, k):
+                if signal is site.signal(self.design, k) and site.bits(self.design, k):
                     return self.add(values, site.format(layer) if isinstance(layer, FixedLayer) else None)
             return values
 
@@ -56,9 +56,9 @@ class _Source:
                 return self.add(values, None)
             if signal is Signal.OUTPUTS:
                 return self.add(values, network.layers[k].output_format)
-            bound = network.accumulator_bound(k)
-            noise = np.rint(np.ldexp(self.add(np.zeros(values.shape), None), network.accumulator_frac(k)))
-            return np.asarray(np.clip(values + np.clip(noise, -bound, bound).astype(np.int64), -bound, bound))
+            bound, step = network.accumulator_bound(k), network.accumulator_step(k)
+            noise = np.clip(np.rint(self.add(np.zeros(values.shape), None) / step), -bound, bound)
+            return np.asarray(np.clip(values + noise.astype(np.int64), *network.accumulator_range(k)))
 
         return [forward(network, x, tap) for _ in range(copies)]
 

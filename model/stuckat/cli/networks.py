@@ -9,7 +9,6 @@ from stuckat.cli import options, parsing
 from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
 from stuckat.errors import InputError
-from stuckat.fixedpoint.activations import ACTIVATIONS
 from stuckat.fixedpoint.formats import MAX_BITS, MIN_BITS
 from stuckat.fixedpoint.rounding import Overflow, Rounding
 from stuckat.networks.file import save_network
@@ -25,7 +24,7 @@ from stuckat.report.networks import import_report, prediction_report, quantize_r
 from stuckat.studies.held_out import trained_tolerance
 from stuckat.targets.base import Target
 from stuckat.training.problem import SCALES, TASKS
-from stuckat.training.train import ALGORITHMS, train
+from stuckat.training.train import ALGORITHMS, TRAINABLE, train
 
 
 @click.command("train", cls=parsing.Command)
@@ -41,7 +40,7 @@ from stuckat.training.train import ALGORITHMS, train
 @click.option("--algorithm", type=click.Choice(list(ALGORITHMS)), default="adam")
 @click.option(
     "--activation",
-    type=click.Choice(list(ACTIVATIONS)),
+    type=click.Choice(TRAINABLE),
     help="Of the hidden units.  [default: sigmoid, or tanh for regression]",
 )
 @click.option("--scale", type=click.Choice(SCALES), default="standard", help="The input scaling.")

@@ -14,7 +14,8 @@ from stuckat.redundancy.scheme import Redundancy
 def largest_magnitude(layer: Layer) -> float:
     weights, bias = np.abs(layer.weights).max(), np.abs(layer.bias).max()
     if isinstance(layer, FixedLayer):
-        weights, bias = layer.weight_format.real(weights), layer.bias_format.real(bias)
+        weights = np.abs(layer.centred(layer.weights)).max() * layer.weight_format.step
+        bias = layer.bias_format.real(bias)
     return float(max(weights, bias))
 
 

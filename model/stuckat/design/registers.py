@@ -7,8 +7,7 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.design.effects import Effect, Masks, sabotage
-from stuckat.fixedpoint.formats import Format
-from stuckat.fixedpoint.rounding import signed
+from stuckat.fixedpoint.formats import Encoding, Format
 from stuckat.redundancy.codes import Code
 
 
@@ -30,21 +29,29 @@ class FixedRegisters:
         if effect.bit is not None:
             bit = 1 << effect.bit
             return {"0": Masks(bit, 0), "1": Masks(bit, bit), "flip": Masks(0, bit)}[effect.value]
-        ones = (1 << self.format.bits) - 1
+        format, ones = self.format, (1 << self.format.bits) - 1
         if effect.value == "neg":
-            return Masks(0, ones, negate=True)
-        return Masks(ones, int(self.format.raw(_stuck_value(effect, self.w))) & ones)
+            return Masks(0, ones, negate=format.encoding is not Encoding.BIPOLAR)
+        return Masks(ones, int(format.word(format.raw(_stuck_value(effect, self.w)))))
+
+    def refusal(self, effect: Effect) -> str | None:
+        """Why these words cannot have that fault."""
+        if effect == Effect("0") and self.format.encoding is Encoding.BIPOLAR:
+            return "a +-1 word cannot hold 0"
+        if effect == Effect("neg") and (self.format.zero or self.format.encoding is Encoding.UNSIGNED):
+            return "a word that is unsigned, or has a zero point, has no sign to invert"
+        return None
 
     def words(self, stored: Array, effects: Sequence[Effect] = ()) -> Array:
         """The unsigned words that leave the memory, with `effects` applied in order."""
-        word = self.code.encode(stored & ((1 << self.format.bits) - 1))
+        word = self.code.encode(self.format.word(stored))
         for effect in effects:
             word = sabotage(word, self.masks(effect))
         return word
 
     def value(self, words: Array) -> Array:
         """What the datapath receives."""
-        return signed(self.code.decode(words), self.format.bits)
+        return self.format.of_word(self.code.decode(words))
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,9 @@ class FloatRegisters:
 
     def value(self, words: Array) -> Array:
         return words
+
+    def refusal(self, effect: Effect) -> None:
+        """A real number can have any fault."""
 
 
 def _stuck_value(effect: Effect, w: float) -> float:

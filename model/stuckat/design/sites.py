@@ -1,6 +1,5 @@
 """Fault sites: the kinds of place that can fail. A new one is a subclass of `Site` and an entry in `SITES`."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from enum import Enum, IntEnum, auto
@@ -15,7 +14,7 @@ from stuckat.design.effects import Effect, Masks
 from stuckat.design.geometry import Geometry
 from stuckat.design.registers import FixedRegisters, FloatRegisters
 from stuckat.errors import InputError
-from stuckat.fixedpoint.formats import Format
+from stuckat.fixedpoint.formats import Encoding, Format
 from stuckat.networks.fixed import FixedLayer, FixedNetwork
 
 Index = tuple[int, ...]
@@ -81,6 +80,10 @@ class Site(ABC):
         """How many bits of a word can be faulty."""
         return 0
 
+    def refusal(self, design: Design, k: int, effect: Effect) -> str | None:
+        """Why layer k's sites cannot have this effect."""
+        return None
+
     def flags(self, design: Design, k: int, index: Index, effects: Sequence[Effect]) -> int:
         """What the memories' decoders raise."""
         return 0
@@ -118,7 +121,10 @@ class RegisterSite(Site):
         return FixedRegisters(format, design.stuck_magnitude, design.redundancy.code(k, format.bits))
 
     def shape(self, design: Design, k: int) -> Index:
-        return self.stored(design, k).shape
+        return self.stored(design, k).shape if self.bits(design, k) else (0,)
+
+    def refusal(self, design: Design, k: int, effect: Effect) -> str | None:
+        return self.registers(design, k).refusal(effect)
 
     def bits(self, design: Design, k: int) -> int:
         return self.registers(design, k).bits
@@ -160,6 +166,12 @@ class WeightSite(RegisterSite):
     def signal(self, design: Design, k: int) -> Signal:
         return Signal.WEIGHTS
 
+    def refusal(self, design: Design, k: int, effect: Effect) -> str | None:
+        layer = design.network.layers[k]
+        if effect.bit is None and isinstance(layer, FixedLayer) and layer.weight_zeros is not None:
+            return "each unit has its own zero point, so only single bits can be faulty"
+        return super().refusal(design, k, effect)
+
     def address(self, geometry: Geometry, k: int, index: Index) -> Address:
         return Address(Part.WEIGHTS, *geometry.of_weight(k, *index))
 
@@ -197,9 +209,12 @@ class NodeSite(Site):
         if not isinstance(network, FixedNetwork):
             return level
         if k < network.last:
-            return int(network.layers[k].output_format.raw(level))
-        limit = network.accumulator_bound(k)
-        return max(-limit, min(round(math.ldexp(level, network.accumulator_frac(k))), limit))
+            format = network.layers[k].output_format
+            if format.encoding is Encoding.BIPOLAR:
+                return format.max if one else format.min
+            return int(format.raw(level))
+        low, high = network.accumulator_range(k)
+        return max(low, min(round(level / network.accumulator_step(k)), high))
 
     def corrupt(self, design: Design, k: int, values: Array, index: Index, effects: Sequence[Effect]) -> None:
         values[:, index[0]] = self.level(design, k, effects[-1])

@@ -9,6 +9,8 @@ from stuckat.fixedpoint.activations import Clamp, Squash
 from stuckat.fixedpoint.rounding import Overflow, Rounding
 from stuckat.fixedpoint.stages import Lookup, Narrowing, Stage
 from stuckat.golden.model import Trace
+from stuckat.networks.file import network_to_dict
+from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Network
 
 #: One record per layer. Values are numbered with the inputs first and then every unit in order.
@@ -68,11 +70,14 @@ def _narrowing_fields(stage: Narrowing) -> dict[str, float]:
 def _stage_fields(stage: Stage, tables: list[int]) -> dict[str, float] | None:
     """None for a stage that the kernels cannot compute. A table's entries are added to `tables`."""
     if type(stage) is Narrowing:
-        return _narrowing_fields(stage) | {"monotone": stage.is_monotone}
-    if type(stage) is Lookup:
+        return _narrowing_fields(stage) | {"monotone": stage.overflow is Overflow.SATURATE}
+    if type(stage) is Lookup and type(stage.bins) is Narrowing:
         tables += stage.entries.tolist()
         middle = len(tables) - len(stage.entries) // 2
-        return _narrowing_fields(stage.bins) | {"monotone": stage.is_monotone, "table": middle}
+        return _narrowing_fields(stage.bins) | {
+            "monotone": bool((np.diff(stage.entries) >= 0).all()),
+            "table": middle,
+        }
     if type(stage) is Clamp:
         return {"least": stage.low, "most": stage.high, "monotone": True}
     if type(stage) is Squash:
@@ -87,6 +92,8 @@ def _stage_fields(stage: Stage, tables: list[int]) -> dict[str, float] | None:
 
 
 def can_pack(network: Network) -> bool:
+    if isinstance(network, FixedNetwork) and network_to_dict(network)["stuckat"] > 1:
+        return False
     return all(_stage_fields(stage, []) is not None for stage in network.stages)
 
 

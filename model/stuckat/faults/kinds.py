@@ -38,7 +38,8 @@ def _sign_bit(design: Design, k: int, site: Site) -> list[Effect]:
 
 
 def _stuck_values(design: Design, k: int, site: Site) -> list[Effect]:
-    return [Effect(value) for value in (("0", "+W", "-W") if site is WEIGHT else ("+W", "-W"))]
+    can_be_lost = site is WEIGHT and not site.refusal(design, k, Effect("0"))
+    return [Effect(value) for value in (("0", "+W", "-W") if can_be_lost else ("+W", "-W"))]
 
 
 def _bit_flips(design: Design, k: int, site: Site) -> list[Effect]:

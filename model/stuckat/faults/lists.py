@@ -20,6 +20,7 @@ from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS, default_kind
 from stuckat.faults.names import Fault
 from stuckat.faults.sources import FaultSets, Indices, as_array
+from stuckat.networks.fixed import FixedLayer
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,9 @@ class Block:
         copy, place = np.divmod(row, self.places)
         if self.by_sign:
             assert isinstance(self.site, RegisterSite)
-            effect = (self.site.stored(self.design, self.layer).reshape(-1)[place] < 0).astype(np.int64)
+            layer = self.design.network.layers[self.layer]
+            zero = self.site.format(layer).zero if isinstance(layer, FixedLayer) else 0
+            effect = (self.site.stored(self.design, self.layer).reshape(-1)[place] < zero).astype(np.int64)
         return copy, place, effect
 
     def changes(self, indices: Indices) -> Changes:
@@ -117,6 +120,8 @@ class FaultList:
                 effects = tuple(
                     e for e in spec.effects(design, k, site) if not keep.bits or e.bit in keep.bits
                 )
+                for refusal in filter(None, (site.refusal(design, k, effect) for effect in effects)):
+                    raise InputError(f"layer {k}'s {site.plural} can have no {self.kind} fault: {refusal}")
                 if effects:
                     self.blocks.append(Block(design, len(self), k, site, effects, spec.by_sign))
         found: dict[str, tuple[Collection[object], set[object]]] = {

@@ -88,6 +88,8 @@ def _problem(design: Design, fault: Fault) -> str | None:
         return f"layer {fault.layer} has no {site.plural}"
     if bit is not None and fault.effect.value != "flip" and not isinstance(design.network, FixedNetwork):
         return "stuck bits need a fixed-point network; quantize it first"
+    if refusal := site.refusal(design, fault.layer, fault.effect):
+        return refusal
     places = [
         ("copy", fault.copy or 0, design.redundancy.copies),
         *zip(site.axes, fault.index, shape, strict=True),

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ SATURATING_INPUT = 16.0
 
 
 class Activation(ABC):
-    """An element-wise curve. In fixed point it is a table, unless it is a `Clamp`."""
+    """An element-wise curve. In fixed point it is a table, unless it is a `Clamp` or `Leaky`."""
 
     @abstractmethod
     def __call__(self, x: Array) -> Array: ...
@@ -44,11 +45,80 @@ class Clamp(Activation):
     low: float = -math.inf
     high: float = math.inf
 
+    def __post_init__(self) -> None:
+        if not self.low < self.high:
+            raise InputError(f"a clip's lower bound must lie below its upper; got {self.low} and {self.high}")
+
     def __call__(self, x: Array) -> Array:
         return x if self == Clamp() else np.clip(x, self.low, self.high)
 
     def slope(self, output: Array) -> Array:
         return (output > self.low) & (output < self.high)
+
+
+@dataclass(frozen=True)
+class Leaky(Activation):
+    """The identity above zero, and `leak` times it below."""
+
+    leak: float = 0.01
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.leak <= 1:
+            raise InputError(f"a leaky ReLU's slope lies from 0 to 1; got {self.leak}")
+
+    def __call__(self, x: Array) -> Array:
+        return np.maximum(x, self.leak * x)
+
+    def slope(self, output: Array) -> Array:
+        return np.where(output > 0, 1.0, self.leak)
+
+
+@dataclass(frozen=True)
+class Elu(Activation):
+    alpha: float = 1.0
+
+    def __call__(self, x: Array) -> Array:
+        return np.where(x > 0, x, self.alpha * np.expm1(np.minimum(x, 0)))
+
+
+@dataclass(frozen=True)
+class HardSigmoid(Activation):
+    """alpha x + beta, between 0 and 1. The defaults are PyTorch's."""
+
+    alpha: float = 1 / 6
+    beta: float = 0.5
+
+    def __post_init__(self) -> None:
+        if not self.alpha > 0:
+            raise InputError(f"a hard sigmoid's slope must be above 0; got {self.alpha}")
+
+    def __call__(self, x: Array) -> Array:
+        return np.asarray(np.clip(self.alpha * x + self.beta, 0, 1))
+
+    def table_frac(self, size: int, reach: float) -> int:
+        return super().table_frac(size, max(abs(self.beta), abs(1 - self.beta)) / self.alpha)
+
+    def stuck_input(self, one: bool) -> float:
+        return (one - self.beta) / self.alpha
+
+
+class Gated(Activation):
+    """x times a curve that rises from 0 to 1."""
+
+    def __init__(self, gate: Callable[[Array], Array]) -> None:
+        self.gate = gate
+
+    def __call__(self, x: Array) -> Array:
+        return np.asarray(x * self.gate(x))
+
+
+def _normal_share(x: Array) -> Array:
+    return 0.5 * np.asarray(np.frompyfunc(math.erfc, 1, 1)(-x / math.sqrt(2)), np.float64)
+
+
+def _normal_share_by_tanh(x: Array) -> Array:
+    near = np.clip(x, -SATURATING_INPUT, SATURATING_INPUT)
+    return np.asarray(0.5 + 0.5 * np.tanh(math.sqrt(2 / math.pi) * (near + 0.044715 * near**3)))
 
 
 @dataclass(frozen=True)
@@ -100,9 +170,46 @@ SQUASHES = {
     "centered": Squash(-0.5, 0.5, 0.5),
     "tanh": Squash(-1.0, 1.0, 1.0),
 }
-ACTIVATIONS: dict[str, Activation] = {"linear": Clamp(), "relu": Clamp(low=0.0), **SQUASHES}
+ACTIVATIONS: dict[str, Activation] = {
+    "linear": Clamp(),
+    "relu": Clamp(low=0.0),
+    **SQUASHES,
+    "relu6": Clamp(0.0, 6.0),
+    "leaky_relu": Leaky(),
+    "elu": Elu(),
+    "hard_sigmoid": HardSigmoid(),
+    "gelu": Gated(_normal_share),
+    "gelu_tanh": Gated(_normal_share_by_tanh),
+    "silu": Gated(SQUASHES["sigmoid"]),
+    "hard_swish": Gated(HardSigmoid()),
+}
+#: Those that take numbers, as in `clip(-1,1)`.
+_WITH_ARGUMENTS: dict[str, Callable[..., Activation]] = {
+    "clip": Clamp,
+    "leaky_relu": Leaky,
+    "elu": Elu,
+    "hard_sigmoid": HardSigmoid,
+}
+
+
+def activation_name(curve: Activation) -> str:
+    """The name that `activation_named` reads."""
+    if plain := next((name for name, known in ACTIVATIONS.items() if known == curve), None):
+        return plain
+    stem = next(name for name, make in _WITH_ARGUMENTS.items() if make is type(curve))
+    return f"{stem}({','.join(repr(float(number)) for number in vars(curve).values())})"
 
 
 def activation_named(name: str) -> Activation:
-    check_choice("activation", name, ACTIVATIONS)
-    return ACTIVATIONS[name]
+    stem, bracket, arguments = name.removesuffix(")").partition("(")
+    if not (bracket and name.endswith(")") and stem in _WITH_ARGUMENTS):
+        check_choice("activation", name, ACTIVATIONS)
+        return ACTIVATIONS[name]
+    try:
+        numbers = [float(word) for word in arguments.split(",")]
+    except ValueError:
+        numbers = []
+    count = len(vars(_WITH_ARGUMENTS[stem]()))
+    if len(numbers) != count or not (stem == "clip" or all(map(math.isfinite, numbers))):
+        raise InputError(f"the activation {name!r} needs {count} number(s) in its brackets")
+    return _WITH_ARGUMENTS[stem](*numbers)

@@ -2,49 +2,102 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stuckat.arrays import Array
+from stuckat.choices import Mode
 from stuckat.errors import InputError
+from stuckat.fixedpoint.hls import parse_hls_type
+from stuckat.fixedpoint.rounding import MAX_ACCUMULATOR_BITS, InputRounding, Overflow, round_reals, signed
 
 MIN_BITS, MAX_BITS = 2, 32
 MAX_FRAC = 256
+_SPELLING = re.compile(
+    r"(?P<encoding>[sub])(?P<bits>\d{1,9})/(?P<frac>-?\d{1,9})(?P<narrow> narrow)?"
+    r"( scale=(?P<scale>\d+\.?\d*(e[-+]?\d+)?))?( zero=(?P<zero>-?\d{1,12}))?"
+)
+
+
+class Encoding(Mode):
+    """How a word's bits give its raw integer. Each is the first letter of a format's name."""
+
+    SIGNED = "s"
+    UNSIGNED = "u"
+    BIPOLAR = "b"  # one bit: 1 is +1, and 0 is -1
+    ABSENT = "none"  # no bits, as for the biases of a layer that has none
 
 
 @dataclass(frozen=True)
 class Format:
-    """A signed word of `bits` bits whose raw integer r stands for r * 2**-frac."""
+    """A word of `bits` bits whose raw integer r stands for (r - zero) * scale * 2**-frac.
+
+    A `narrow` format leaves out the most negative integer or, if it is unsigned, the greatest.
+    """
 
     bits: int
     frac: int
+    encoding: Encoding = Encoding.SIGNED
+    narrow: bool = field(default=False, kw_only=True)
+    scale: float = field(default=1.0, kw_only=True)
+    zero: int = field(default=0, kw_only=True)
+    widest: ClassVar[int] = MAX_BITS
 
     def __post_init__(self) -> None:
-        if not MIN_BITS <= self.bits <= MAX_BITS:
-            raise InputError(f"format {self}: a word has {MIN_BITS} to {MAX_BITS} bits")
+        object.__setattr__(self, "encoding", Encoding.parse(self.encoding))
+        what, least, most = {
+            Encoding.SIGNED: ("a word", MIN_BITS, self.widest),
+            Encoding.UNSIGNED: ("an unsigned word", 1 + self.narrow, self.widest - 1),
+            Encoding.BIPOLAR: ("a +-1 word", 1, 1),
+            Encoding.ABSENT: ("an absent word", 0, 0),
+        }[self.encoding]
+        if not least <= self.bits <= most:
+            raise InputError(f"format {self}: {what} has {f'{least} to ' * (least < most)}{most} bits")
         if abs(self.frac) > MAX_FRAC:
             raise InputError(f"format {self}: the fraction must lie within +-{MAX_FRAC} bits")
+        if not 1e-38 <= self.scale <= 1e38:
+            raise InputError(f"format {self}: the scale must lie between 1e-38 and 1e38")
+        if self.encoding is Encoding.BIPOLAR and (self.zero or self.narrow):
+            raise InputError(f"format {self}: a +-1 word has no zero point and no narrow range")
+        if not self.word_range[0] <= self.zero <= self.word_range[1]:
+            raise InputError(f"format {self}: the zero point must be one of its raw integers")
 
     def __str__(self) -> str:
-        return f"s{self.bits}/{self.frac}"
+        if self.encoding is Encoding.ABSENT:
+            return self.encoding.value
+        scale, zero = (
+            f" scale={float(self.scale)!r}" * (self.scale != 1),
+            f" zero={self.zero}" * bool(self.zero),
+        )
+        return f"{self.encoding}{self.bits}/{self.frac}{' narrow' * self.narrow}{scale}{zero}"
 
     @classmethod
-    def parse(cls, text: str) -> "Format":
-        """Read `s16/12`, `Q4.12` (the sign is one of the 4) or `ap_fixed<16,4>`."""
-        spelling = text.strip().lower()
-        if match := re.fullmatch(r"s(\d{1,9})/(-?\d{1,9})", spelling):
-            return cls(int(match[1]), int(match[2]))
+    def parse(cls, text: str) -> Self:
+        """Read what `str` gives, `Q4.12` (the sign is one of the 4), or the width and point of `ap_fixed<16,4>`."""
+        spelling = " ".join(text.lower().split())
+        if spelling == Encoding.ABSENT:
+            return cls(0, 0, Encoding.ABSENT)
+        if match := _SPELLING.fullmatch(spelling):
+            return cls(
+                int(match["bits"]),
+                int(match["frac"]),
+                Encoding(match["encoding"]),
+                narrow=bool(match["narrow"]),
+                scale=float(match["scale"] or 1),
+                zero=int(match["zero"] or 0),
+            )
         if match := re.fullmatch(r"q(-?\d{1,9})\.(-?\d{1,9})", spelling):
             return cls(int(match[1]) + int(match[2]), int(match[2]))
-        if match := re.fullmatch(r"ap_fixed<\s*(\d{1,9})\s*,\s*(-?\d{1,9})\s*>", spelling):
-            return cls(int(match[1]), int(match[1]) - int(match[2]))
-        raise InputError(f"{text!r} is not a format; write s16/12, Q4.12 or ap_fixed<16,4>")
+        if named := parse_hls_type(text):
+            return cls(named.bits, named.frac, Encoding.SIGNED if named.is_signed else Encoding.UNSIGNED)
+        raise InputError(f"{text!r} is not a format; write s16/12, u8/8, Q4.12 or ap_fixed<16,4>")
 
     @classmethod
-    def fit(cls, bits: int, values: ArrayLike) -> "Format":
-        """The format with the most fraction bits in which none of `values` saturates."""
+    def fit(cls, bits: int, values: ArrayLike) -> Self:
+        """The signed format with the most fraction bits in which none of `values` saturates."""
         extremes = np.array([np.min(values), np.max(values)], dtype=np.float64)
         largest = float(np.abs(extremes).max())
         if largest == 0:
@@ -54,32 +107,105 @@ class Format:
             frac -= 1
         return cls(bits, frac)
 
+    def with_step(self, step: float) -> Self:
+        """With that real value between neighbouring integers: as a fraction if it is a power of two."""
+        mantissa, exponent = math.frexp(step)
+        return (
+            replace(self, frac=1 - exponent, scale=1.0)
+            if mantissa == 0.5
+            else replace(self, frac=0, scale=step)
+        )
+
+    @property
+    def step(self) -> float:
+        return math.ldexp(self.scale, -self.frac)
+
+    @property
+    def is_plain(self) -> bool:
+        """Two's complement, and nothing more."""
+        return self == type(self)(max(self.bits, MIN_BITS), self.frac)
+
+    @property
+    def word_range(self) -> tuple[int, int]:
+        """The least and the greatest raw integer that a word can hold, as a faulty one may."""
+        if self.encoding is Encoding.SIGNED:
+            return -(1 << (self.bits - 1)), (1 << (self.bits - 1)) - 1
+        return (-1, 1) if self.encoding is Encoding.BIPOLAR else (0, (1 << self.bits) - 1)
+
     @property
     def min(self) -> int:
-        """The most negative raw integer."""
-        return -(1 << (self.bits - 1))
+        """The least raw integer."""
+        return self.word_range[0] + (self.narrow and self.encoding is Encoding.SIGNED)
 
     @property
     def max(self) -> int:
-        """The most positive raw integer."""
-        return (1 << (self.bits - 1)) - 1
+        """The greatest raw integer."""
+        return self.word_range[1] - (self.narrow and self.encoding is Encoding.UNSIGNED)
 
-    def _nearest(self, values: ArrayLike) -> Array:
+    @property
+    def stride(self) -> int:
+        """From one raw integer to the next."""
+        return 2 if self.encoding is Encoding.BIPOLAR else 1
+
+    @property
+    def levels(self) -> int:
+        return (self.max - self.min) // self.stride + 1
+
+    @property
+    def reach(self) -> int:
+        """The greatest distance of any word from the zero point."""
+        return max(abs(end - self.zero) for end in self.word_range)
+
+    def word(self, raw: Array) -> Array:
+        """The bits that store raw integers, as an unsigned number."""
+        return (raw + 1 >> 1 if self.encoding is Encoding.BIPOLAR else raw) & ((1 << self.bits) - 1)
+
+    def of_word(self, word: Array) -> Array:
+        """The raw integers that the low bits of words hold."""
+        if self.encoding is Encoding.SIGNED:
+            return signed(word, self.bits)
+        return 2 * (word & 1) - 1 if self.encoding is Encoding.BIPOLAR else word & ((1 << self.bits) - 1)
+
+    def _whole(self, values: ArrayLike, rounding: InputRounding) -> Array:
         with np.errstate(over="ignore"):  # infinity saturates like any other large value
-            return np.asarray(np.rint(np.ldexp(np.asarray(values, dtype=np.float64), self.frac)))
+            steps = np.ldexp(np.asarray(values, dtype=np.float64), self.frac)
+            if self.scale != 1 and self.bits <= 16:  # in binary32, as the runtimes divide
+                steps = (steps.astype(np.float32) / np.float32(self.scale)).astype(np.float64)
+            elif self.scale != 1:
+                steps = steps / self.scale
+        if self.encoding is Encoding.BIPOLAR:
+            return np.where(steps < 0, -1.0, np.where(np.isnan(steps), steps, 1.0))
+        whole = round_reals(steps, rounding)
+        return whole + self.zero if self.zero else whole
 
-    def raw(self, values: ArrayLike) -> Array:
-        """Real values as raw integers: round to nearest, ties to even, then saturate."""
-        nearest = self._nearest(values)
-        if np.isnan(nearest).any():
+    def raw(
+        self,
+        values: ArrayLike,
+        rounding: InputRounding = InputRounding.HALF_EVEN,
+        overflow: Overflow = Overflow.SATURATE,
+    ) -> Array:
+        """Real values as raw integers. A +-1 word takes their sign, and +1 for zero."""
+        whole = self._whole(values, rounding)
+        if np.isnan(whole).any():
             raise InputError(f"NaN has no value in {self}")
-        return np.asarray(np.clip(nearest, self.min, self.max), dtype=np.int64)
+        if overflow is Overflow.WRAP and self.encoding is not Encoding.BIPOLAR:
+            return self.of_word(np.asarray(np.fmod(np.nan_to_num(whole), 2.0**self.bits), np.int64))
+        return np.asarray(np.clip(whole, self.min, self.max), dtype=np.int64)
 
-    def count_saturated(self, values: ArrayLike) -> int:
-        """How many real values `raw` would have to saturate."""
-        nearest = self._nearest(values)
-        return int(np.count_nonzero((nearest < self.min) | (nearest > self.max)))
+    def count_saturated(self, values: ArrayLike, rounding: InputRounding = InputRounding.HALF_EVEN) -> int:
+        """How many real values do not fit."""
+        whole = self._whole(values, rounding)
+        return int(np.count_nonzero((whole < self.min) | (whole > self.max)))
 
     def real(self, raw: ArrayLike) -> Array:
         """The real values that raw integers stand for."""
-        return np.asarray(np.ldexp(np.asarray(raw, dtype=np.float64), -self.frac))
+        return np.asarray((np.asarray(raw, dtype=np.float64) - self.zero) * self.step)
+
+
+class AccumulatorFormat(Format):
+    """It may be wider than a stored word."""
+
+    widest = MAX_ACCUMULATOR_BITS
+
+
+NO_BIAS = Format(0, 0, Encoding.ABSENT)

@@ -6,12 +6,21 @@ from numpy.typing import ArrayLike
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
-from stuckat.fixedpoint.formats import Format
+from stuckat.fixedpoint.formats import Encoding, Format
 
 
 def to_fxp(raw: ArrayLike, format: Format) -> Fxp:
     """Raw integers as an `Fxp` of the same format."""
-    return Fxp(np.asarray(raw, np.int64), signed=True, n_word=format.bits, n_frac=format.frac, raw=True)
+    word = {
+        "signed": format.encoding is not Encoding.UNSIGNED,
+        "n_word": format.bits + (format.encoding is Encoding.BIPOLAR),
+        "n_frac": format.frac,
+    }
+    if format.zero or format.scale != 1:  # fxpmath forgets the scale of raw values
+        return Fxp(
+            format.real(raw), scale=format.scale, bias=-format.zero * format.step, rounding="around", **word
+        )
+    return Fxp(np.asarray(raw, np.int64), raw=True, **word)
 
 
 def reals(values: ArrayLike | Fxp, what: str) -> Array:

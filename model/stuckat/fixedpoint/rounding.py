@@ -14,9 +14,35 @@ class Rounding(Mode):
     HALF_EVEN = "half_even"
 
 
+class InputRounding(Mode):
+    """Of real values, on the host."""
+
+    FLOOR = "floor"
+    HALF_UP = "half_up"
+    HALF_EVEN = "half_even"
+    HALF_AWAY = "half_away"
+
+
+class ScaleRounding(Mode):
+    """After a multiplier. `double` is TFLite's: half up after 31 bits, and then half away from zero."""
+
+    FLOOR = "floor"
+    HALF_UP = "half_up"
+    HALF_EVEN = "half_even"
+    DOUBLE = "double"
+
+
 class Overflow(Mode):
     SATURATE = "saturate"
     WRAP = "wrap"
+
+
+def round_reals(values: Array, rounding: InputRounding | Rounding) -> Array:
+    if str(rounding) == InputRounding.HALF_EVEN:
+        return np.asarray(np.rint(values))
+    if str(rounding) == InputRounding.HALF_AWAY:
+        return np.asarray(np.copysign(np.floor(np.abs(values) + 0.5), values))
+    return np.asarray(np.floor(values + 0.5 if str(rounding) == InputRounding.HALF_UP else values))
 
 
 def effective_shift(shift: int) -> int:
@@ -30,15 +56,18 @@ def signed(word: Array, bits: int) -> Array:
     return ((word & (2 * sign - 1)) ^ sign) - sign
 
 
-def shift_right(value: Array, shift: int, rounding: Rounding) -> Array:
+def shift_right(value: Array, shift: int | Array, rounding: Rounding | ScaleRounding) -> Array:
     """Divide by 2**shift (shift >= 0) and round."""
+    if rounding is ScaleRounding.DOUBLE:
+        first = np.minimum(shift, 31)
+        high = shift_right(value, first, Rounding.HALF_UP)
+        return np.asarray(np.sign(high) * shift_right(np.abs(high), shift - first, Rounding.HALF_UP))
     quotient = value >> shift
-    if shift == 0 or rounding == Rounding.FLOOR:
+    if str(rounding) == Rounding.FLOOR or not np.any(shift):
         return quotient
-    half = 1 << (shift - 1)
-    remainder = value & (2 * half - 1)
-    if rounding == Rounding.HALF_UP:
-        return quotient + (remainder >= half)
+    remainder, half = value - (quotient << shift), 1 << np.maximum(shift - 1, 0, dtype=np.int64)
+    if str(rounding) == Rounding.HALF_UP:
+        return np.asarray(quotient + (remainder >= half))
     return np.where(remainder == half, quotient + (quotient & 1), quotient + (remainder > half))
 
 

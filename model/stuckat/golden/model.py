@@ -90,9 +90,8 @@ def combine_copies(design: Design, copies: Sequence[Trace], flags: int = 0) -> R
         np.stack([trace.accumulators[:, -network.outputs :] for trace in copies])
     )
     outputs = network.activate(network.last, scheme.mean(combined))
-    return Run(
-        combined, outputs, network.decide(combined), disagree, np.full((len(outputs), 1), flags), copies
-    )
+    decisions = network.decide(combined, scheme.summed)
+    return Run(combined, outputs, decisions, disagree, np.full((len(outputs), 1), flags), copies)
 
 
 def run_design(design: Design, x: Array, faults: Sequence[Fault] = (), healthy: Trace | None = None) -> Run:

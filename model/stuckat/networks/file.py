@@ -1,4 +1,4 @@
-"""The network file: JSON, format version 1. docs/network-file.md describes it."""
+"""The network file: JSON, in format version 1 or 2. docs/network-file.md describes it."""
 
 import hashlib
 import json
@@ -11,13 +11,16 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from stuckat.errors import InputError, validation_problem
 from stuckat.files import PathLike, write_text
-from stuckat.fixedpoint.formats import Format
-from stuckat.fixedpoint.rounding import Overflow
-from stuckat.fixedpoint.stages import Table
-from stuckat.networks.fixed import FixedLayer, FixedNetwork
+from stuckat.fixedpoint.formats import AccumulatorFormat, Format
+from stuckat.fixedpoint.stages import Scale, Table, Thresholds
+from stuckat.networks.fixed import MODES, FixedLayer, FixedNetwork
 from stuckat.networks.network import ClassCode, Decision, Layer, Network, Scaling
 
-FORMAT_VERSION = 1
+VERSIONS = (1, 2)
+#: What version 1 has. A network that needs no more is written in it, so that every release opens it.
+_FIRST_ACTIVATIONS = ("linear", "relu", "sigmoid", "bipolar", "centered", "tanh")
+_FIRST_MODES = ("rounding", "overflow")
+_LATER_LAYER_KEYS = ("scale", "thresholds", "accumulator_format", "weight_zeros")
 MAX_FILE_BYTES = 1 << 30
 _LAYER_FORMATS = ("weight_format", "bias_format", "output_format")
 
@@ -30,6 +33,18 @@ class _Strict(BaseModel):
 class _Table(_Strict):
     frac: int
     values: list[float]
+
+
+class _Scale(_Strict):
+    multiplier: list[int]
+    shift: list[int]
+    offset: list[int] = [0]
+    rounding: str = "half_even"
+
+
+class _Thresholds(_Strict):
+    values: list[list[int]]
+    falling: list[bool] = [False]
 
 
 class _Scaling(_Strict):
@@ -53,6 +68,10 @@ class _Layer(_Strict):
     bias_format: str | None = None
     output_format: str | None = None
     table: _Table | None = None
+    scale: _Scale | None = None
+    thresholds: _Thresholds | None = None
+    accumulator_format: str | None = None
+    weight_zeros: list[float] | None = None
 
 
 class _Network(_Strict):
@@ -62,6 +81,10 @@ class _Network(_Strict):
     input_format: str | None = None
     rounding: str = "half_up"
     overflow: str = "saturate"
+    input_rounding: str = "half_even"
+    input_overflow: str = "saturate"
+    product_rounding: str = "floor"
+    decides_on: str = "accumulators"
     scaling: _Scaling | None = None
     labels: list[str | int | float] | None = None
     class_code: str = "one-hot"
@@ -74,13 +97,21 @@ def _layer(entry: _Layer, fixed: bool) -> Any:
     common: Any = (entry.weights, entry.bias, entry.activation, entry.reads)
     given: dict[str, Any] = {key: text for key in _LAYER_FORMATS if (text := getattr(entry, key)) is not None}
     if not fixed:
-        if given or entry.table:
+        if given or entry.table or any(getattr(entry, key) is not None for key in _LATER_LAYER_KEYS):
             raise InputError("it has fixed-point keys, but the network has no input_format")
         return Layer(*common)
     if missing := [key for key in _LAYER_FORMATS if key not in given]:
         raise InputError(f"a layer of a fixed-point network needs {missing[0]}")
     table = Table(entry.table.frac, np.array(entry.table.values)) if entry.table else None
     given = {key: Format.parse(text) for key, text in given.items()}
+    if entry.scale:
+        given["scale"] = Scale(**entry.scale.model_dump())
+    if entry.thresholds:
+        given["thresholds"] = Thresholds(**entry.thresholds.model_dump())
+    if entry.accumulator_format is not None:
+        given["accumulator_format"] = AccumulatorFormat.parse(entry.accumulator_format)
+    if entry.weight_zeros is not None:
+        given["weight_zeros"] = np.array(entry.weight_zeros)
     return FixedLayer(*common, table=table, **given)
 
 
@@ -88,9 +119,9 @@ def network_from_dict(document: object) -> Network:
     """Build a network from the parsed JSON of a network file."""
     if not isinstance(document, dict) or "stuckat" not in document:
         raise InputError('not a network file: it has no "stuckat" format version')
-    if document["stuckat"] != FORMAT_VERSION:
+    if document["stuckat"] not in VERSIONS:
         raise InputError(
-            f"unknown format version {document['stuckat']!r}; this stuckat reads version {FORMAT_VERSION}"
+            f"unknown format version {document['stuckat']!r}; this stuckat reads versions 1 and 2"
         )
     try:
         entry = _Network.model_validate(document)
@@ -112,10 +143,12 @@ def network_from_dict(document: object) -> Network:
         "redundancy": entry.redundancy.model_dump(exclude_defaults=True),
     }
     if entry.input_format is None:
+        if later := sorted(entry.model_fields_set & MODES.keys() - {*_FIRST_MODES}):
+            raise InputError(f"{later[0]} is a fixed-point key, but the network has no input_format")
         return Network(layers, Decision.parse(entry.decision), **about)
-    about.update(input_format=Format.parse(entry.input_format), rounding=entry.rounding)
+    about |= {name: getattr(entry, name) for name in MODES}
     return FixedNetwork(
-        layers, Decision.parse(entry.decision), overflow=Overflow.parse(entry.overflow), **about
+        layers, Decision.parse(entry.decision), input_format=Format.parse(entry.input_format), **about
     )
 
 
@@ -125,15 +158,37 @@ def _layer_to_dict(layer: Layer) -> dict[str, Any]:
         entry |= {key: str(getattr(layer, key)) for key in _LAYER_FORMATS}
         if layer.table:
             entry["table"] = {"frac": layer.table.frac, "values": layer.table.values.tolist()}
+        if layer.accumulator_format:
+            entry["accumulator_format"] = str(layer.accumulator_format)
+        if layer.weight_zeros is not None:
+            entry["weight_zeros"] = layer.weight_zeros.tolist()
+        for key, part in (("scale", layer.scale), ("thresholds", layer.thresholds)):
+            if part:
+                entry[key] = {name: np.asarray(value).tolist() for name, value in vars(part).items()}
     return entry | {"bias": layer.bias.tolist(), "weights": layer.weights.tolist()}
+
+
+def _version(network: Network) -> int:
+    later = [layer.activation not in _FIRST_ACTIVATIONS for layer in network.layers]
+    if isinstance(network, FixedNetwork):
+        later += [
+            getattr(network, name) != usual for name, usual in MODES.items() if name not in _FIRST_MODES
+        ]
+        later.append(not network.input_format.is_plain)
+        for layer in network.layers:
+            later += [not getattr(layer, key).is_plain for key in _LAYER_FORMATS]
+            later += [getattr(layer, key) is not None for key in _LATER_LAYER_KEYS]
+    return VERSIONS[any(later)]
 
 
 def network_to_dict(network: Network) -> dict[str, Any]:
     """The JSON of a network's file."""
-    document: dict[str, Any] = {"stuckat": FORMAT_VERSION, "decision": network.decision}
+    document: dict[str, Any] = {"stuckat": _version(network), "decision": network.decision}
     if isinstance(network, FixedNetwork):
         document["input_format"] = str(network.input_format)
-        document |= {"rounding": network.rounding, "overflow": network.overflow}
+        for name, usual in MODES.items():
+            if name in _FIRST_MODES or getattr(network, name) != usual:
+                document[name] = getattr(network, name)
     if network.labels is not None:
         document["labels"] = list(network.labels)
     if network.class_code is not ClassCode.ONE_HOT:

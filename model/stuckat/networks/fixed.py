@@ -1,20 +1,23 @@
 """A fixed-point network and its integer arithmetic. docs/arithmetic.md says the same in words."""
 
 import logging
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stuckat.arrays import Array
+from stuckat.choices import Mode
 from stuckat.errors import InputError
-from stuckat.fixedpoint.formats import Format
-from stuckat.fixedpoint.products import exact_product
-from stuckat.fixedpoint.rounding import MAX_ACCUMULATOR_BITS, Overflow, Rounding
-from stuckat.fixedpoint.stages import FixedStage, Table, fixed_stage, needs_table
-from stuckat.networks.network import Layer, Network, Reads
+from stuckat.fixedpoint.activations import Clamp
+from stuckat.fixedpoint.formats import Encoding, Format
+from stuckat.fixedpoint.products import narrowed_product
+from stuckat.fixedpoint.rounding import MAX_ACCUMULATOR_BITS, InputRounding, Overflow, Rounding
+from stuckat.fixedpoint.stages import FixedStage, Scale, Table, Thresholds, fixed_stage, needs_table
+from stuckat.networks.network import DecidesOn, Decision, Layer, Network, Reads
 
 log = logging.getLogger(__name__)
 
@@ -22,11 +25,13 @@ log = logging.getLogger(__name__)
 def _checked_raw(what: str, values: ArrayLike, format: Format) -> Array:
     numbers = np.asarray(values, dtype=np.float64)
     bad = (numbers != np.rint(numbers)) | (numbers < format.min) | (numbers > format.max)
+    if format.encoding is Encoding.BIPOLAR:
+        bad |= numbers == 0
     if bad.any():
         place = np.argwhere(bad)[0].tolist()
         raise InputError(
             f"{what}{place} is {numbers[tuple(place)]:.15g}, outside {format}, "
-            f"whose raw values are the integers {format.min} to {format.max}"
+            f"whose raw values are the integers {format.min} {'and' if format.stride > 1 else 'to'} {format.max}"
         )
     return numbers.astype(np.int64)
 
@@ -39,93 +44,222 @@ class FixedLayer(Layer):
     bias_format: Format
     output_format: Format
     table: Table | None = None
+    scale: Scale | None = None
+    thresholds: Thresholds | None = None
+    accumulator_format: Format | None = None  # each product is narrowed to it, and the sum wraps
+    weight_zeros: Array | None = None  # where the units' weights have zero points of their own
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if Encoding.ABSENT in (self.weight_format.encoding, self.output_format.encoding):
+            raise InputError("only the biases can have the format none")
+        if self.bias_format.zero or self.bias_format.encoding is Encoding.BIPOLAR:
+            raise InputError(f"a bias has no zero point, and is no +-1 word; got {self.bias_format}")
         object.__setattr__(self, "weights", _checked_raw("weights", self.weights, self.weight_format))
         object.__setattr__(self, "bias", _checked_raw("bias", self.bias, self.bias_format))
-        if needs_table(self.curve) != (self.table is not None):
-            raise InputError(f"a {self.activation} layer {'has no' if self.table else 'needs a'} table")
-        if self.table:
+        if self.weight_zeros is not None:
+            word = replace(self.weight_format, narrow=False)
+            object.__setattr__(self, "weight_zeros", _checked_raw("weight_zeros", self.weight_zeros, word))
+            if np.shape(self.weight_zeros) != (self.units,) or word.zero or word.encoding is Encoding.BIPOLAR:
+                raise InputError(
+                    f"weight_zeros needs {self.units} entries, and weights that are no +-1 words and have no "
+                    "zero point in their format"
+                )
+        if self.accumulator_format and not self.accumulator_format.is_plain:
+            raise InputError(f"an accumulator's format is plain and signed; got {self.accumulator_format}")
+        self._check_stage()
+
+    def _check_stage(self) -> None:
+        if self.thresholds:
+            if self.scale or self.table:
+                raise InputError("a layer with thresholds has no scale and no table")
+            self.thresholds.check(self.units, self.output_format)
+        elif self.table:
+            if not (self.scale or needs_table(self.curve)):
+                raise InputError(f"a {self.activation} layer has no table")
             values = _checked_raw("table values", self.table.values, self.output_format)
             object.__setattr__(self, "table", Table(self.table.frac, values))
+        elif needs_table(self.curve) or (self.scale and not isinstance(self.curve, Clamp)):
+            raise InputError(f"a {self.activation} layer needs a table")
+        elif self.output_format.encoding is Encoding.BIPOLAR:
+            raise InputError("+-1 outputs need thresholds")
+
+    @property
+    def has_bias(self) -> bool:
+        return self.bias_format.encoding is not Encoding.ABSENT
+
+    @property
+    def weight_reach(self) -> int:
+        """The greatest distance of any word from its zero point."""
+        return int(np.abs(self.centred(np.array([self.weight_format.word_range]))).max())
+
+    def centred(self, weights: Array) -> Array:
+        """Raw `weights[unit, input]` as they are multiplied: less their zero points."""
+        if self.weight_zeros is not None:
+            return np.asarray(weights - self.weight_zeros[:, None])
+        return weights - self.weight_format.zero if self.weight_format.zero else weights
 
 
 @dataclass(frozen=True, eq=False)
 class FixedNetwork(Network):
-    """A network in two's-complement fixed point."""
+    """A network in integers. `rounding` and `overflow` are those of the layers that narrow."""
 
     layers: Sequence[FixedLayer]
     input_format: Format = field(kw_only=True)
     rounding: Rounding = field(default=Rounding.HALF_UP, kw_only=True)
     overflow: Overflow = field(default=Overflow.SATURATE, kw_only=True)
+    input_rounding: InputRounding = field(default=InputRounding.HALF_EVEN, kw_only=True)
+    input_overflow: Overflow = field(default=Overflow.SATURATE, kw_only=True)
+    product_rounding: Rounding = field(default=Rounding.FLOOR, kw_only=True)
+    decides_on: DecidesOn = field(default=DecidesOn.ACCUMULATORS, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "rounding", Rounding.parse(self.rounding))
-        object.__setattr__(self, "overflow", Overflow.parse(self.overflow))
+        for name, default in MODES.items():
+            object.__setattr__(self, name, type(default).parse(getattr(self, name)))
+        if self.input_format.encoding is Encoding.ABSENT:
+            raise InputError("only the biases can have the format none")
         for k, layer in enumerate(self.layers):
             earlier = {self.input_format, *(other.output_format for other in self.layers[:k])}
             if layer.reads is Reads.ALL and len(earlier) > 1:
                 formats = " and ".join(sorted(map(str, earlier)))
                 raise InputError(f"layer {k} reads all earlier values, which need one format; got {formats}")
-            if self.bias_shift(k) < 0:
-                raise InputError(
-                    f"layer {k}: the bias format {layer.bias_format} has more fraction bits "
-                    f"than the accumulator's {self.accumulator_frac(k)}"
-                )
-            self.accumulator_bits(k)
+            try:
+                self._check_layer(k, layer)
+            except InputError as error:
+                raise InputError(f"layer {k}: {error}") from None
+            _width(f"layer {k}'s accumulator", self._sum_bound(k))
+
+    def _check_layer(self, k: int, layer: FixedLayer) -> None:
+        output, scale = layer.output_format, layer.weight_format.scale * self.source_format(k).scale
+        if not 0 <= self.product_shift(k) <= 62:
+            raise InputError(
+                f"the accumulator format {layer.accumulator_format} must have 0 to 62 fraction bits fewer than "
+                f"the products' {self.accumulator_frac(k) + self.product_shift(k)}"
+            )
+        if self.bias_shift(k) < 0:
+            raise InputError(
+                f"the bias format {layer.bias_format} has more fraction bits "
+                f"than the accumulator's {self.accumulator_frac(k)}"
+            )
+        if self.product_shift(k) and layer.weight_zeros is not None:
+            raise InputError("products that are narrowed cannot have weight_zeros")
+        if layer.scale:
+            layer.scale.check(layer.units, self.accumulator_bound(k))
+        elif not layer.thresholds and (
+            scale != 1 or not (layer.table or (output.scale, output.zero) == (1, 0))
+        ):
+            raise InputError("its formats have scales or a zero point, so it needs a scale or thresholds")
 
     def source_format(self, k: int) -> Format:
         """The format of the values that layer k reads."""
         return self.layers[k - 1].output_format if k else self.input_format
 
     def accumulator_frac(self, k: int) -> int:
-        return self.layers[k].weight_format.frac + self.source_format(k).frac
+        layer = self.layers[k]
+        if layer.accumulator_format:
+            return layer.accumulator_format.frac
+        return layer.weight_format.frac + self.source_format(k).frac
+
+    def accumulator_step(self, k: int) -> float:
+        """The real value of a 1 in layer k's accumulators."""
+        scale = self.layers[k].weight_format.scale * self.source_format(k).scale
+        return math.ldexp(scale, -self.accumulator_frac(k))
+
+    def product_shift(self, k: int) -> int:
+        """The bits that each product drops."""
+        return self.layers[k].weight_format.frac + self.source_format(k).frac - self.accumulator_frac(k)
 
     def bias_shift(self, k: int) -> int:
-        return self.accumulator_frac(k) - self.layers[k].bias_format.frac
+        layer = self.layers[k]
+        return self.accumulator_frac(k) - layer.bias_format.frac if layer.has_bias else 0
+
+    def _sum_bound(self, k: int) -> int:
+        layer = self.layers[k]
+        product = layer.weight_reach * self.source_format(k).reach
+        return layer.fan_in * -(-product >> self.product_shift(k)) + (
+            layer.bias_format.reach << self.bias_shift(k)
+        )
+
+    def wraps(self, k: int) -> bool:
+        """Whether some contents of the registers overflow layer k's accumulator format."""
+        format = self.layers[k].accumulator_format
+        return format is not None and self._sum_bound(k) > format.max
+
+    def accumulator_range(self, k: int) -> tuple[int, int]:
+        """No accumulator of layer k lies outside, whatever the registers contain."""
+        format = self.layers[k].accumulator_format
+        return format.word_range if format and self.wraps(k) else (-self._sum_bound(k), self._sum_bound(k))
 
     def accumulator_bound(self, k: int) -> int:
-        """No accumulator of layer k is larger in magnitude, whatever the registers contain."""
-        layer = self.layers[k]
-        products = layer.fan_in * layer.weight_format.min * self.source_format(k).min
-        return products + (-layer.bias_format.min << self.bias_shift(k))
+        return -self.accumulator_range(k)[0]
 
     def accumulator_bits(self, k: int, copies: int = 1) -> int:
         """The width that holds layer k's sum over `copies` copies."""
-        bits = (copies * self.accumulator_bound(k)).bit_length() + 1
-        if bits > MAX_ACCUMULATOR_BITS:
-            summed = f", summed over {copies} copies," if copies > 1 else ""
-            raise InputError(
-                f"layer {k}'s accumulator{summed} needs {bits} bits, past the limit of "
-                f"{MAX_ACCUMULATOR_BITS}; use narrower formats"
-            )
-        return bits
+        summed = f", summed over {copies} copies," if copies > 1 else ""
+        return _width(f"layer {k}'s accumulator{summed}", copies * self.accumulator_bound(k) - self.wraps(k))
 
     def encode(self, x: ArrayLike) -> Array:
-        values = self.scaled(x)
-        if saturated := self.input_format.count_saturated(values):
-            log.warning("%d of %d input values saturate in %s", saturated, values.size, self.input_format)
+        values, format = self.scaled(x), self.input_format
+        if misfits := format.count_saturated(values, self.input_rounding):
+            log.warning("%d of %d input values %s in %s", misfits, values.size, self.input_overflow, format)
         return self.converted(values)
 
     def converted(self, values: Array) -> Array:
-        return self.input_format.raw(values)
+        return self.input_format.raw(values, self.input_rounding, self.input_overflow)
+
+    def sums(self, k: int, x: Array, weights: Array, bias: Array) -> Array:
+        """Layer k's accumulators, before they wrap."""
+        zero = self.source_format(k).zero
+        factors = (x - zero if zero else x, self.layers[k].centred(weights))
+        products = narrowed_product(*factors, self.product_shift(k), self.product_rounding)
+        return np.asarray(products + (bias << self.bias_shift(k)))
 
     def accumulate(self, k: int, x: Array, weights: Array, bias: Array) -> Array:
-        return np.asarray(exact_product(x, weights) + (bias << self.bias_shift(k)))
+        total, format = self.sums(k, x, weights, bias), self.layers[k].accumulator_format
+        return format.of_word(total) if format else total
 
     @cached_property
     def stages(self) -> Sequence[FixedStage]:
+        modes = (self.rounding, self.overflow)
         return [
             fixed_stage(
-                n.curve, n.table, self.accumulator_frac(k), n.output_format, self.rounding, self.overflow
+                n.curve, self.accumulator_frac(k), n.output_format, *modes, n.table, n.scale, n.thresholds
             )
             for k, n in enumerate(self.layers)
         ]
 
     def real_outputs(self, outputs: Array) -> Array:
         return self.layers[-1].output_format.real(outputs)
+
+    @property
+    def decides_on_outputs(self) -> bool:
+        return self.decides_on is DecidesOn.OUTPUTS and self.decision is not Decision.NONE
+
+    @property
+    def decision_level(self) -> int:
+        """Where a `sign` is taken of the outputs, it is 1 above this raw value: zero, or a half after a sigmoid."""
+        format, middle = self.layers[-1].output_format, self.layers[-1].curve(np.zeros(1))[0]
+        level = format.zero + math.floor(max(-(2.0**33), min(middle / format.step, 2.0**33)))
+        return max(format.word_range[0] - 1, min(level, format.word_range[1]))
+
+    def scores(self, acc: Array, summed: int = 1) -> Array:
+        return (
+            self.activate(self.last, acc // summed) - self.decision_level if self.decides_on_outputs else acc
+        )
+
+
+#: A network's modes, with their defaults.
+MODES: dict[str, Mode] = {f.name: f.default for f in fields(FixedNetwork) if isinstance(f.default, Mode)}
+del MODES["decision"], MODES["class_code"]
+
+
+def _width(what: str, bound: int) -> int:
+    if (bits := bound.bit_length() + 1) > MAX_ACCUMULATOR_BITS:
+        raise InputError(
+            f"{what} needs {bits} bits, past the limit of {MAX_ACCUMULATOR_BITS}; use narrower formats"
+        )
+    return bits
 
 
 def require_fixed(network: Network, purpose: str) -> FixedNetwork:

@@ -29,6 +29,19 @@ class Decision(Mode):
     SIGN = "sign"
     ARGMAX = "argmax"
 
+    def of(self, scores: Array) -> Array:
+        """`[pattern, decision]`. The twin of hdl/stuckat_decide.v."""
+        if self is Decision.SIGN:
+            return (scores > 0).astype(np.int64)
+        if self is Decision.ARGMAX:
+            return np.asarray(scores.argmax(axis=1)[:, None])
+        return np.zeros((len(scores), 0), dtype=np.int64)
+
+
+class DecidesOn(Mode):
+    ACCUMULATORS = "accumulators"
+    OUTPUTS = "outputs"
+
 
 class Reads(Mode):
     PREVIOUS = "previous"
@@ -215,10 +228,13 @@ class Network:
         """The real values of the last layer's outputs."""
         return outputs
 
-    def decide(self, acc: Array) -> Array:
-        """`[pattern, decision]` from the last accumulators. The twin of hdl/stuckat_decide.v."""
-        if self.decision is Decision.SIGN:
-            return (acc > 0).astype(np.int64)
-        if self.decision is Decision.ARGMAX:
-            return np.asarray(acc.argmax(axis=1)[:, None])
-        return np.zeros((len(acc), 0), dtype=np.int64)
+    @property
+    def decides_on_outputs(self) -> bool:
+        return False
+
+    def scores(self, acc: Array, summed: int = 1) -> Array:
+        """What decisions are made on, from the last accumulators of so many copies, added up."""
+        return acc
+
+    def decide(self, acc: Array, summed: int = 1) -> Array:
+        return self.decision.of(self.scores(acc, summed))

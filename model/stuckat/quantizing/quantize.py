@@ -12,11 +12,11 @@ from stuckat.fixedpoint.activations import Activation
 from stuckat.fixedpoint.formats import Format
 from stuckat.fixedpoint.rounding import Overflow, Rounding
 from stuckat.fixedpoint.stages import (
-    Narrowing,
     Table,
     bin_centres,
     check_table_size,
     fixed_stage,
+    narrowing,
     needs_table,
 )
 from stuckat.golden.model import last_accumulators
@@ -106,8 +106,7 @@ def _fit_outputs(
         return format, Table(frac, format.raw(entries)), format.count_saturated(entries)
     format = _fitted(choice, curve(net_inputs))
     while True:
-        stage = fixed_stage(curve, None, acc_frac, format, modes.rounding, modes.overflow)
-        assert isinstance(stage, Narrowing)
+        stage = narrowing(curve, acc_frac, format, modes.rounding, modes.overflow)
         if not (overflows := stage.count_overflows(acc)) or format == choice:
             return format, None, overflows
         format = Format(format.bits, format.frac - 1)  # the fit rounds to even, and the layer may not
@@ -148,7 +147,7 @@ def _build(network: Network, x: Array, choices: Mapping[str, Format | int], mode
         saturated[f"layer{k}.weight"] = weight_format.count_saturated(layer.weights)
         saturated[f"layer{k}.bias"] = bias_format.count_saturated(layer.bias)
         saturated[f"layer{k}.output"] = overflows
-        stage = fixed_stage(layer.curve, table, acc_frac, source, modes.rounding, modes.overflow)
+        stage = fixed_stage(layer.curve, acc_frac, source, modes.rounding, modes.overflow, table)
         values = np.hstack([values, stage(acc)])
     about = {f.name: getattr(network, f.name) for f in fields(Network) if f.name != "layers"}
     return FixedNetwork(layers, **own, **about), saturated, acc

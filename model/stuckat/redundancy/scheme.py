@@ -63,7 +63,7 @@ class Redundancy:
 
     def code(self, k: int, bits: int) -> Code:
         """For layer k's words of `bits` bits."""
-        if self.ecc:
+        if self.ecc and bits:
             return Secded(bits)
         top = min(self.triplicate[k % len(self.triplicate)], bits) if self.triplicate else 0
         if bits + 2 * top > MAX_WORD_BITS:

@@ -8,6 +8,7 @@ from stuckat.design.geometry import Geometry
 from stuckat.design.sites import Index, site_named
 from stuckat.errors import InputError
 from stuckat.fixedpoint.stages import UNBOUNDED, FixedStage, Lookup, Narrowing
+from stuckat.networks.file import network_to_dict
 from stuckat.networks.fixed import FixedNetwork, require_fixed
 from stuckat.networks.network import Decision
 from stuckat.rtl.timing import inference_cycles
@@ -43,6 +44,8 @@ class Layout:
             raise InputError(f"the RTL takes up to {MAX_COPIES} copies; got {self.copies}")
         if self.geometry.first_row[-1] > MAX_ROWS:
             raise InputError(f"the weights need more than {MAX_ROWS:,} rows; use more lanes")
+        if network_to_dict(self.network)["stuckat"] > 1:
+            raise InputError("the RTL cannot compute this network's arithmetic")
         for k, stage in enumerate(self.network.stages):
             if not _is_built(stage):
                 raise InputError(

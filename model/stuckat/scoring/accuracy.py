@@ -32,7 +32,7 @@ def expected_decisions(network: Network, data: Dataset) -> Array | None:
     if len(np.unique(y)) > 2 or not names_one_class:
         log.warning("the rows of targets are quantities, and name no classes; no accuracy is given")
         return None
-    return network.decide(centred)
+    return network.decision.of(centred)
 
 
 def accuracy(decisions: Array, expected: Array | None) -> float | None:

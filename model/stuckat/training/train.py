@@ -11,7 +11,7 @@ from stuckat.arrays import Array
 from stuckat.choices import check_choice
 from stuckat.design.design import Design
 from stuckat.errors import InputError
-from stuckat.fixedpoint.activations import ACTIVATIONS, SQUASHES
+from stuckat.fixedpoint.activations import ACTIVATIONS, SQUASHES, Activation
 from stuckat.golden.model import run_design
 from stuckat.networks.dataset import Dataset
 from stuckat.networks.network import MAX_PARAMETERS, Decision, Network
@@ -22,6 +22,7 @@ from stuckat.training.layered import Fit, Recipe, adam, backprop, rprop
 from stuckat.training.problem import Coding, Problem, code_targets, fit_scaling, hold_out
 
 Algorithm = Callable[[Problem, Recipe, np.random.Generator], Fit]
+TRAINABLE = [name for name, curve in ACTIVATIONS.items() if type(curve).slope is not Activation.slope]
 ALGORITHMS: dict[str, Algorithm] = {"adam": adam, "backprop": backprop, "rprop": rprop, "cascade": cascade}
 
 
@@ -107,7 +108,7 @@ def train(
     method = partial(train_against, fault_aware) if fault_aware else ALGORITHMS[algorithm]
     coding = code_targets(data.y, task, code)
     activation = activation or ("tanh" if coding.decision is Decision.NONE else "sigmoid")
-    check_choice("activation", activation, ACTIVATIONS)
+    check_choice("activation", activation, TRAINABLE)
     if hidden is None:
         hidden = 100 if algorithm == "cascade" else 24
     sizes = (int(hidden),) if isinstance(hidden, int | np.integer) else tuple(hidden)

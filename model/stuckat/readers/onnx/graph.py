@@ -13,7 +13,8 @@ from google.protobuf.message import DecodeError
 from stuckat.errors import InputError
 from stuckat.files import note_input
 from stuckat.networks.labels import class_labels
-from stuckat.networks.network import MAX_PARAMETERS, Decision, Layer, Network
+from stuckat.networks.network import MAX_PARAMETERS, Decision, Network
+from stuckat.readers.deciding import deciding_layers, guess_decision
 from stuckat.readers.onnx.flow import Flow
 from stuckat.readers.onnx.node import Batch, Node, dense
 from stuckat.readers.onnx.operators import FOLDED, OPERATORS
@@ -114,33 +115,6 @@ def _outputs(model: onnx.ModelProto) -> tuple[list[Flow], tuple[str, ...] | None
     raise max(failures, key=lambda error: error.place)
 
 
-def _guess_decision(flow: Flow) -> Decision:
-    """For a graph that makes none. skl2onnx stacks a regressor's outputs in one column, however many they are."""
-    outputs = flow.layers[-1].units
-    if outputs == flow.layers[0].fan_in > 1 and not flow.is_stacked:
-        log.warning(
-            "the graph has as many outputs as inputs, as an autoencoder does, and is taken as a regression; "
-            "for a classifier, give --decision %s",
-            Decision.SIGN if flow.is_probability else Decision.ARGMAX,
-        )
-        return Decision.NONE
-    if flow.is_probability:
-        return Decision.SIGN
-    decision = Decision.ARGMAX if outputs > 1 and not flow.is_stacked else Decision.NONE
-    meaning = "class scores (argmax)" if decision is Decision.ARGMAX else "a regression (none)"
-    log.info("the graph ends in %d bare score(s), taken as %s; --decision overrides that", outputs, meaning)
-    return decision
-
-
-def _deciding_layers(layers: tuple[Layer, ...], decision: Decision) -> tuple[Layer, ...]:
-    """A decision reads the last accumulators. Those before a last ReLU differ where its outputs tie at zero."""
-    last = layers[-1]
-    if decision is not Decision.ARGMAX or last.activation != "relu":
-        return layers
-    log.info("the class is chosen after a ReLU, so a layer is added that passes the %d scores on", last.units)
-    return (*layers, Layer(np.eye(last.units), np.zeros(last.units)))
-
-
 def _load(path: Path) -> onnx.ModelProto:
     model = onnx.load(path, format="protobuf", load_external_data=False)
     for tensor in model.graph.initializer:
@@ -164,9 +138,13 @@ def read_onnx(path: Path, decision: Decision | None) -> Network:
     if len(contents) != 1 or len({flow.decision for flow in flows} - {None}) > 1:
         raise InputError("the graph's outputs must all come from one last layer, and make one decision")
     flow = max(flows, key=lambda flow: (flow.labels is not None, flow.is_class, flow.decision is not None))
-    own = flow.decision or decision or _guess_decision(flow)
+    own = (
+        flow.decision
+        or decision
+        or guess_decision(flow.layers[0].fan_in, flow.layers[-1].units, flow.is_probability, flow.is_stacked)
+    )
     return Network(
-        _deciding_layers(flow.layers, decision or own),
+        deciding_layers(flow.layers, decision or own),
         decision or own,
         scaling=flow.scaling,
         labels=class_labels(flow.labels) if flow.labels and decision in (None, own) else None,
