@@ -3,11 +3,21 @@
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
-from cases import CODED, SCHEMES, pick, random_float_network, random_network, raw_values
+from cases import (
+    CODED,
+    SCHEMES,
+    deployed_network,
+    fault_list,
+    pick,
+    random_float_network,
+    random_network,
+    raw_values,
+)
 from stuckat import (
     Dataset,
     Execution,
@@ -21,8 +31,13 @@ from stuckat import (
     run_campaign,
     study_replication,
 )
+from stuckat.design.design import Design
+from stuckat.engine import stages
 from stuckat.faults.kinds import KINDS
+from stuckat.fixedpoint.rounding import ScaleRounding
+from stuckat.fixedpoint.stages import Scale
 from stuckat.networks.network import Decision
+from stuckat.quantizing.quantize import quantize
 from stuckat.redundancy.groups import NEVER, groups_needed
 
 FLOAT_KINDS = [kind for kind in KINDS if kind not in ("stuck-bit", "sign-bit")]
@@ -43,7 +58,10 @@ def assert_equal_campaigns(network, data, **settings):
 
 
 def labelled(network, x, rng):
-    return Dataset(x, rng.integers(network.classes, size=len(x)) if network.classes else None)
+    """The first label is 0, so that they cannot be taken to count from 1."""
+    return Dataset(
+        x, rng.integers(network.classes, size=len(x)) * np.sign(range(len(x))) if network.classes else None
+    )
 
 
 @pytest.mark.parametrize("seed", range(150))
@@ -63,6 +81,78 @@ def test_fixed_networks(seed):
             errors=seed % 4 == 0,
             sample=sample,
         )
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_deployed_networks(seed):
+    rng = np.random.default_rng(seed)
+    network, x = deployed_network(seed)
+    for kind in ("stuck-bit", fault_list(rng, Design(network)).kind):
+        scheme = pick(rng, [*SCHEMES[:4], *[SCHEMES[0]] * 4, *CODED[:2]])
+        assert_equal_campaigns(
+            network, labelled(network, x, rng), kind=kind, redundancy=scheme, errors=seed % 4 == 0
+        )
+
+
+def calibrated_network(seed):
+    """Wider and livelier than a random one, so that most faults are skipped on the strength of a bound."""
+    rng = np.random.default_rng(seed)
+    sizes, x = rng.integers(3, 12, rng.integers(3, 6)), rng.normal(size=(60, 12))
+    hidden = pick(rng, ("relu", "relu", "relu6", "linear", "tanh", "leaky_relu(0.1)", "gelu"))
+    layers = [
+        Layer(rng.normal(size=(units, inputs)) / inputs**0.5, rng.normal(size=units) / 4, hidden)
+        for inputs, units in pairwise([12, *sizes])
+    ]
+    network = Network([*layers[:-1], replace(layers[-1], activation="linear")], pick(rng, ("argmax", "sign")))
+    if seed % 5 == 0:
+        return network, x
+    modes = {"rounding": pick(rng, ("floor", "half_even")), "overflow": pick(rng, ("saturate", "wrap"))}
+    network = quantize(network, x, bits=pick(rng, (6, 8, 12, 16)), **modes).network
+    layers = list(network.layers)
+    for k, (layer, stage) in enumerate(zip(layers, network.stages, strict=True)):
+        if seed % 5 == 1 and not layer.table and "leaky" not in hidden:
+            multipliers = rng.integers(1 << 19, 1 << 20, layer.units) * rng.choice([1, 1, 1, -1], layer.units)
+            scale = Scale(
+                multipliers, [stage.shift + 20], rng.integers(-999, 999, 1), pick(rng, ScaleRounding)
+            )
+            layers[k] = replace(layer, scale=scale)
+        elif seed % 5 == 2:
+            frac = max(layer.bias_format.frac, layer.output_format.frac)
+            frac = min(frac, network.accumulator_frac(k))
+            layers[k] = replace(layer, accumulator_format=Format(frac + 3, frac))
+    return replace(network, layers=layers, decides_on=pick(rng, ("outputs", "accumulators"))), x
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_skipping_changes_no_result(seed):
+    """With errors, every fault that moves a value is followed to the outputs."""
+    network, x = calibrated_network(seed)
+    scheme, how = Redundancy(1 + seed % 7 // 5), Execution(jobs=1)
+    skipping, whole = (
+        run_campaign(network, x, redundancy=scheme, errors=e, execution=how) for e in (False, True)
+    )
+    assert np.flatnonzero(skipping.columns["wrong"] != whole.columns["wrong"]).tolist() == []
+    assert 0 < whole.critical < whole.active
+
+
+PLANTED = {
+    "ties go up": {"even": 0},
+    "no offset": {"offset": 0},
+    "no zero point": {"add": 0},
+    "no leak": {"leak": -1},
+    "no ceiling": {"ceiling": 1 << 62},
+    "no wrap": {"sum_mask": -1},
+}
+
+
+@pytest.mark.parametrize("bug", PLANTED)
+def test_a_planted_bug_in_the_new_arithmetic_is_caught(monkeypatch, bug):
+    fields = stages._fields
+    monkeypatch.setattr(stages, "_fields", lambda stage: fields(stage) | PLANTED[bug])
+    with pytest.raises(AssertionError):
+        for seed in range(150):
+            network, x = deployed_network(seed)
+            assert_equal_campaigns(network, x, errors=True, sample=60)
 
 
 @pytest.mark.parametrize("seed", range(120))
@@ -89,16 +179,32 @@ def test_at_the_widest_accumulators(seed):
     assert_equal_campaigns(network, word.real(raw_values(rng, word, (20, 2))))
 
 
+@pytest.mark.parametrize("rounding", ScaleRounding)
+@pytest.mark.parametrize("shift", [0, 1, 30, 31, 32, 33, 35])
+def test_a_scale_on_every_kind_of_tie(rounding, shift):
+    word, acc = Format(16, 0), np.arange(-300, 300)
+    scale = Scale(
+        [1 << min(max(shift - 2, 0), 30), 3 << min(max(shift - 3, 0), 28)], [shift], [0, -1], rounding
+    )
+    layer = FixedLayer(
+        [[1], [1]], [0, 0], weight_format=word, bias_format=word, output_format=word, scale=scale
+    )
+    network, values = FixedNetwork([layer], input_format=word), np.stack([acc, acc])
+    stages.FixedStage(network, 0).rows(values)
+    assert values.T.tolist() == network.activate(0, acc[:, None]).tolist()
+
+
 def test_trained_networks(sonar, sonar_float, sonar_fixed):
     assert assert_equal_campaigns(sonar_float, sonar).critical > 100
     assert assert_equal_campaigns(sonar_fixed, sonar, kind="sign-bit").critical > 100
 
 
-@pytest.mark.parametrize("make", [random_network, random_float_network])
+@pytest.mark.parametrize("make", [random_network, random_float_network, deployed_network])
 @pytest.mark.parametrize("seed", range(0, 60, 2))
 def test_the_one_pass_curve_equals_explicit_replication(make, seed):
     network, x = make(seed, "sign" if seed % 4 else "argmax")
     kind = pick(np.random.default_rng(seed), ["stuck-value", "negate", "zero", "stuck-node"])
+    kind = "bit-flip" if make is deployed_network else kind
     study = study_replication(network, x, kind=kind, max_groups=4)
     for point in study.curve:
         explicit = run_campaign(network, x, kind=kind, redundancy=Redundancy(point.groups), on="golden")
@@ -117,7 +223,7 @@ def test_the_one_pass_curve_equals_explicit_replication(make, seed):
 
     least = study.minimum_groups
     if least is None:
-        assert limit_is_wrong(100)
+        assert limit_is_wrong(1024 if network.decides_on_outputs else 100)
     elif 1 < least <= 100:
         assert limit_is_wrong(least - 1)
         assert run_campaign(network, x, kind=kind, redundancy=Redundancy(least)).complete

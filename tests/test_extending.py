@@ -67,10 +67,8 @@ def declines(network, kind):
     return {EngineJob(faults, network.encode(X)).declines(block) for block in faults.blocks}
 
 
-@pytest.mark.parametrize(
-    ("curve", "declined_in_float"), [(Clamp(0, 6), False), (Bump(), True)], ids=["relu6", "bump"]
-)
-def test_a_new_activation(monkeypatch, tmp_path, curve, declined_in_float):
+@pytest.mark.parametrize("curve", [Clamp(0, 5), Bump()], ids=["clamp", "bump"])
+def test_a_new_activation(monkeypatch, tmp_path, curve):
     monkeypatch.setitem(ACTIVATIONS, "toy", curve)
     network = Network([Layer(w, np.ones(len(w)), "toy") for w in WEIGHTS], "argmax")
     save_network(quantize(network, X, bits=12, table_size=4096).network, tmp_path / "fixed.json")
@@ -83,7 +81,7 @@ def test_a_new_activation(monkeypatch, tmp_path, curve, declined_in_float):
     )
     in_fixed = fixed.layers[0].output_format.real(predict(fixed, X).copies[0].hidden[:, :4])
     assert in_fixed == pytest.approx(hidden, abs=0.02)
-    assert (declines(network, "zero"), declines(fixed, "zero")) == ({declined_in_float}, {False})
+    assert (declines(network, "zero"), declines(fixed, "zero")) == ({False}, {False})
     for each in (network, fixed):
         assert assert_equal_campaigns(each, X).critical > 0
         assert_equal_campaigns(each, X, redundancy=TMR, errors=True)

@@ -12,7 +12,7 @@ from stuckat.bringup.reading import choose_reading
 from stuckat.bringup.vectors import random_inputs
 from stuckat.campaign.schedule import run_chunks
 from stuckat.design.design import Design
-from stuckat.engine.packing import Reference
+from stuckat.engine.wanted import Reference
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList
 from stuckat.faults.names import Fault

@@ -13,8 +13,7 @@ from stuckat.arrays import Array
 from stuckat.design.design import Design
 from stuckat.design.sites import Signal
 from stuckat.errors import InputError
-from stuckat.fixedpoint.formats import Format
-from stuckat.fixedpoint.rounding import Overflow, Rounding, requantize, signed
+from stuckat.fixedpoint.rounding import Overflow, Rounding, ScaleRounding, requantize, signed
 from stuckat.golden.model import Run, Tap, combine_copies, forward, run_design
 from stuckat.networks.fixed import FixedLayer, FixedNetwork
 from stuckat.readers.capture import Holds
@@ -35,7 +34,7 @@ class Scene:
 
     @cached_property
     def x(self) -> Array:
-        return self.network.input_format.raw(self.scaled)
+        return self.network.converted(self.scaled)
 
     @cached_property
     def healthy(self) -> Array:
@@ -126,12 +125,27 @@ def _modes(scene: Scene) -> Outcomes:
         yield from scene.variant(f"another rounding mode: {rounding}", rounding=rounding)
     for overflow in Overflow:
         yield from scene.variant(f"another overflow mode: {overflow}", overflow=overflow)
-    steps = np.ldexp(scene.scaled, scene.network.input_format.frac)
-    for how, rounded in (("floored", np.floor(steps)), ("cut toward zero", np.trunc(steps))):
-        yield (
-            f"another rounding mode: the inputs were {how}",
-            scene.outputs(Format(scene.network.input_format.bits, 0).raw(rounded)),
+    for rounding in Rounding:
+        yield from scene.variant(
+            f"another rounding mode of the products: {rounding}", product_rounding=rounding
         )
+    scaled = [k for k, layer in enumerate(scene.network.layers) if layer.scale]
+    for mode in ScaleRounding if scaled else ():
+        yield from scene.variant(
+            f"another rounding mode after the multiplier: {mode}", scaled, partial(_rounding, mode)
+        )
+    format = scene.network.input_format
+    for how, whole in (("floored", np.floor), ("cut toward zero", np.trunc)):
+        inputs = format.raw(whole(scene.scaled / format.step) * format.step)
+        yield f"another rounding mode: the inputs were {how}", scene.outputs(inputs)
+    if format.zero:
+        yield from scene.variant(
+            "the inputs' zero point is not subtracted", input_format=replace(format, zero=0)
+        )
+
+
+def _rounding(mode: ScaleRounding, layer: FixedLayer) -> FixedLayer:
+    return replace(layer, scale=layer.scale and replace(layer.scale, rounding=mode))
 
 
 def _moved(layer: FixedLayer, parts: Sequence[str], step: int) -> FixedLayer:

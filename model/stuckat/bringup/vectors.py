@@ -7,7 +7,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.campaign.schedule import run_chunks
 from stuckat.design.design import Design
-from stuckat.engine.packing import Reference
+from stuckat.engine.wanted import Reference
 from stuckat.faults.lists import FaultList
 from stuckat.golden.model import run_design
 from stuckat.networks.fixed import FixedNetwork

@@ -5,9 +5,11 @@ from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from stuckat.arrays import Array
 from stuckat.campaign.checkpoint import Checkpoint
@@ -47,6 +49,9 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+_blas = cache(ThreadpoolController)
+
+
 def on_threads(
     work: Callable[[_Item], _Result], items: Mapping[_Key, _Item], jobs: int
 ) -> Generator[tuple[_Key, _Result], None, None]:
@@ -59,10 +64,11 @@ def on_threads(
 
     futures = {}
     try:
-        for key, item in items.items():
-            futures[pool.submit(stoppable, item)] = key
-        for future in as_completed(futures):
-            yield futures.pop(future), future.result()
+        with _blas().limit(limits=1):  # its threads would come on top of ours
+            for key, item in items.items():
+                futures[pool.submit(stoppable, item)] = key
+            for future in as_completed(futures):
+                yield futures.pop(future), future.result()
     finally:
         stop[0] = True
         pool.shutdown(wait=False, cancel_futures=True)

@@ -171,5 +171,15 @@ class FaultList:
             if last > first:
                 yield block, slice(first, last)
 
+    def split_copies(self, indices: Indices) -> Iterator[tuple[Block, int, slice]]:
+        """Likewise, for each copy in each block."""
+        for block, span in self.split(indices):
+            each = block.places * block.per_place
+            first, last = ((int(indices[n]) - block.start) // each for n in (span.start, span.stop - 1))
+            for copy in range(first, last + 1):
+                start, stop = (bisect_right(indices, block.start + n * each - 1) for n in (copy, copy + 1))
+                if stop > start:
+                    yield block, copy, slice(start, stop)
+
     def active(self, indices: Indices) -> Array:
         return np.concatenate([block.changes(indices[span]).active for block, span in self.split(indices)])

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,6 +18,9 @@ SATURATING_INPUT = 16.0
 
 class Activation(ABC):
     """An element-wise curve. In fixed point it is a table, unless it is a `Clamp` or `Leaky`."""
+
+    #: Whether it never falls, which lets the engine skip most faults.
+    is_monotone: ClassVar[bool] = False
 
     @abstractmethod
     def __call__(self, x: Array) -> Array: ...
@@ -44,6 +48,7 @@ class Clamp(Activation):
 
     low: float = -math.inf
     high: float = math.inf
+    is_monotone = True
 
     def __post_init__(self) -> None:
         if not self.low < self.high:
@@ -61,6 +66,7 @@ class Leaky(Activation):
     """The identity above zero, and `leak` times it below."""
 
     leak: float = 0.01
+    is_monotone = True
 
     def __post_init__(self) -> None:
         if not 0 <= self.leak <= 1:
@@ -76,6 +82,11 @@ class Leaky(Activation):
 @dataclass(frozen=True)
 class Elu(Activation):
     alpha: float = 1.0
+    is_monotone = True
+
+    def __post_init__(self) -> None:
+        if self.alpha < 0:
+            raise InputError(f"an ELU's alpha is 0 or more; got {self.alpha}")
 
     def __call__(self, x: Array) -> Array:
         return np.where(x > 0, x, self.alpha * np.expm1(np.minimum(x, 0)))
@@ -87,6 +98,7 @@ class HardSigmoid(Activation):
 
     alpha: float = 1 / 6
     beta: float = 0.5
+    is_monotone = True
 
     def __post_init__(self) -> None:
         if not self.alpha > 0:
@@ -128,6 +140,7 @@ class Squash(Activation):
     low: float
     high: float
     steepness: float
+    is_monotone = True
 
     @property
     def middle(self) -> float:

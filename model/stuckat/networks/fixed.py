@@ -128,7 +128,8 @@ class FixedNetwork(Network):
                 self._check_layer(k, layer)
             except InputError as error:
                 raise InputError(f"layer {k}: {error}") from None
-            _width(f"layer {k}'s accumulator", self._sum_bound(k))
+            _width(f"layer {k}'s accumulator", self.sum_bound(k))
+            _width(f"layer {k}'s product", layer.weight_reach * self.source_format(k).reach)
 
     def _check_layer(self, k: int, layer: FixedLayer) -> None:
         output, scale = layer.output_format, layer.weight_format.scale * self.source_format(k).scale
@@ -174,7 +175,8 @@ class FixedNetwork(Network):
         layer = self.layers[k]
         return self.accumulator_frac(k) - layer.bias_format.frac if layer.has_bias else 0
 
-    def _sum_bound(self, k: int) -> int:
+    def sum_bound(self, k: int) -> int:
+        """No sum of layer k is larger in magnitude before it wraps, whatever the registers contain."""
         layer = self.layers[k]
         product = layer.weight_reach * self.source_format(k).reach
         return layer.fan_in * -(-product >> self.product_shift(k)) + (
@@ -184,12 +186,12 @@ class FixedNetwork(Network):
     def wraps(self, k: int) -> bool:
         """Whether some contents of the registers overflow layer k's accumulator format."""
         format = self.layers[k].accumulator_format
-        return format is not None and self._sum_bound(k) > format.max
+        return format is not None and self.sum_bound(k) > format.max
 
     def accumulator_range(self, k: int) -> tuple[int, int]:
         """No accumulator of layer k lies outside, whatever the registers contain."""
         format = self.layers[k].accumulator_format
-        return format.word_range if format and self.wraps(k) else (-self._sum_bound(k), self._sum_bound(k))
+        return format.word_range if format and self.wraps(k) else (-self.sum_bound(k), self.sum_bound(k))
 
     def accumulator_bound(self, k: int) -> int:
         return -self.accumulator_range(k)[0]

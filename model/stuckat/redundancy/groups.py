@@ -3,8 +3,10 @@
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.fixedpoint.rounding import Overflow
+from stuckat.fixedpoint.stages import Lookup
 from stuckat.networks.network import Decision, Network
-from stuckat.redundancy.scheme import Redundancy
+from stuckat.redundancy.scheme import MAX_GROUPS, Redundancy
 
 #: The number of groups for a decision that sits on a tie, where no number is enough.
 NEVER = np.iinfo(np.int64).max
@@ -38,6 +40,57 @@ def groups_needed(decision: Decision, healthy: Array, faulty: Array, added: Arra
     )
 
 
+def _wrong(network: Network, healthy: Array, faulty: Array, groups: Array | int) -> Array:
+    """Per row, with one faulty copy among so many."""
+    summed = np.reshape(groups, (-1, 1))
+    mean = healthy + (faulty - healthy) // summed
+    return np.asarray((network.decide(mean) != network.decide(healthy)).sum(axis=1))
+
+
+def _first_certain(network: Network, healthy: Array, faulty: Array) -> Array:
+    """Per row, a number of groups from which on the decisions hold, each output at its worst."""
+    certain, stage = np.full(len(healthy), MAX_GROUPS + 1), network.stages[-1]
+    if (
+        isinstance(stage, Lookup) or getattr(stage, "overflow", None) is Overflow.WRAP
+    ):  # it may not be monotone
+        return certain
+    own = network.scores(healthy)
+    decisions = network.decision.of(own)
+    wins = decisions > 0 if network.decision is Decision.SIGN else decisions == np.arange(network.outputs)
+    for step in MAX_GROUPS >> np.arange(MAX_GROUPS.bit_length()):
+        trial = np.maximum(certain - step, 1)
+        moved = network.scores(healthy + (faulty - healthy) // trial[:, None])
+        worst = np.where(wins, np.minimum(own, moved), np.maximum(own, moved))
+        certain = np.where((network.decision.of(worst) == decisions).all(axis=1), trial, certain)
+    return certain
+
+
+def _needs_on_outputs(network: Network, healthy: Array, faulty: Array) -> Array:
+    """Rounding can tie outputs at any number of groups, so this is one more than the most that decide wrongly."""
+    needs, below = np.ones(len(healthy), np.int64), _first_certain(network, healthy, faulty)
+    rows, width = np.flatnonzero(below > 1), 1
+    while len(rows):
+        tried = np.maximum(below[rows, None] - 1 - np.arange(width), 1)
+        each = rows.repeat(width)
+        wrong = _wrong(network, healthy[each], faulty[each], tried).reshape(tried.shape) > 0
+        needs[rows], below[rows] = (tried * wrong).max(axis=1) + 1, tried[:, -1]
+        rows = rows[(needs[rows] == 1) & (below[rows] > 1)]
+        width = max(min(4 * width, (1 << 20) // (len(rows) * network.outputs + 1)), 1)
+    return np.where(needs > MAX_GROUPS, NEVER - 1, needs)
+
+
+def needs_and_curve(network: Network, healthy: Array, faulty: Array, most: int) -> tuple[Array, Array]:
+    """Per row of one copy's last accumulators: the groups that it needs, and its wrong decisions with 1 to `most`."""
+    if not network.decides_on_outputs:
+        needs = groups_needed(network.decision, healthy, faulty)
+        return needs.max(axis=1), (needs[:, :, None] > np.arange(1, most + 1)).sum(axis=1)
+    needs, curve = _needs_on_outputs(network, healthy, faulty), np.zeros((len(healthy), most), np.int64)
+    for groups in range(1, min(most + 1, needs.max())):
+        rows = np.flatnonzero(needs > groups)
+        curve[rows, groups - 1] = _wrong(network, healthy[rows], faulty[rows], groups)
+    return needs, curve
+
+
 def replication_curve(
     network: Network, healthy: Array, faulty: Array, most: int
 ) -> tuple[int, int, list[int]]:
@@ -45,17 +98,19 @@ def replication_curve(
 
     The curve comes from the combiner itself, since near a tie in float a sum can round otherwise than the formula.
     """
-    needs = groups_needed(network.decision, healthy, faulty).max(axis=1)
+    needs = needs_and_curve(network, healthy, faulty, 0)[0]
     least, pattern, curve = int(needs.max()), int(needs.argmax()), []
     last_wrong = (1, pattern)
     for groups in range(1, most + 1):
         before, after = (
-            network.decide(Redundancy(groups).combine(np.stack([first, *[healthy] * (groups - 1)]))[0])
+            network.decide(
+                Redundancy(groups).combine(np.stack([first, *[healthy] * (groups - 1)]))[0], groups
+            )
             for first in (healthy, faulty)
         )
         curve.append(int(np.count_nonzero(before != after)))
         if curve[-1]:
             last_wrong = (groups + 1, int((before != after).any(axis=1).argmax()))
-    if curve[-1] == 0 or least < last_wrong[0]:
+    if (curve[-1] == 0 and not network.decides_on_outputs) or least < last_wrong[0]:
         least, pattern = last_wrong
     return least, pattern, curve

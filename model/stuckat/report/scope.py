@@ -1,13 +1,15 @@
 """What a verdict on faults covers and leaves out: the network as it was tested, the fault list, and the rest."""
 
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
 from stuckat.design.design import Design
 from stuckat.design.sites import SITES, site_named
 from stuckat.faults.lists import FaultList
+from stuckat.fixedpoint.formats import Format
 from stuckat.networks.file import network_hash
-from stuckat.networks.fixed import FixedNetwork
+from stuckat.networks.fixed import FixedLayer, FixedNetwork
 from stuckat.networks.network import Decision
 from stuckat.quantizing.quantize import formats_of
 
@@ -16,22 +18,45 @@ _RULES = {
     Decision.SIGN: "each decision is whether a last accumulator is above zero (sign)",
     Decision.NONE: "it makes no decision (regression)",
 }
+_RULES_ON_OUTPUTS = {
+    Decision.ARGMAX: "the decision is the largest output (argmax)",
+    Decision.SIGN: "each decision is whether an output is above its middle (sign)",
+}
 _NEVER_FAULTED = ("inputs", "activation tables", "multipliers and adders", "control")
+
+
+def _word(format: Format) -> str:
+    """Without its scale and zero point, which would fill the screen."""
+    return str(replace(format, scale=1.0, zero=0, narrow=False))
+
+
+def _layer_formats(layer: FixedLayer) -> str:
+    notes = [f"sums in {layer.accumulator_format}"] if layer.accumulator_format else []
+    notes += (
+        [f"scaled, {layer.scale.rounding} rounding"]
+        if layer.scale
+        else ["thresholds"] * bool(layer.thresholds)
+    )
+    words = " ".join(map(_word, (layer.weight_format, layer.bias_format, layer.output_format)))
+    return f"{words} ({'; '.join(notes)})" if notes else words
 
 
 def _formats(network: FixedNetwork) -> str:
     """Each layer's weight, bias and output formats; a run of equal layers is given once."""
-    each = [f"{n.weight_format} {n.bias_format} {n.output_format}" for n in network.layers]
+    each = list(map(_layer_formats, network.layers))
     runs = [(list(places), text) for text, places in groupby(range(len(each)), each.__getitem__)]
     layers = "; ".join(f"layer {ks[0]}{f' to {ks[-1]}' if ks[1:] else ''} {text}" for ks, text in runs)
-    modes = f"{network.rounding}, {network.overflow}"
-    return f"Formats: input {network.input_format}; weights, biases and outputs of {layers}; {modes}."
+    modes = f"; {network.rounding}, {network.overflow}" * any(
+        not (n.scale or n.thresholds) for n in network.layers
+    )
+    return f"Formats: input {_word(network.input_format)}; weights, biases and outputs of {layers}{modes}."
 
 
 def network_scope(design: Design) -> tuple[list[str], dict[str, Any]]:
     """As lines and as JSON."""
     network, digest = design.network, network_hash(design.network)
-    lines = [f"Network: {network.shape}, {design.redundancy}; {_RULES[network.decision]}. SHA-256 {digest}."]
+    rule = (_RULES_ON_OUTPUTS if network.decides_on_outputs else _RULES)[network.decision]
+    lines = [f"Network: {network.shape}, {design.redundancy}; {rule}. SHA-256 {digest}."]
     data: dict[str, Any] = {"network_sha256": digest, "decision": network.decision, "formats": None}
     if not isinstance(network, FixedNetwork):
         return [*lines, "Formats: float64 throughout."], data
@@ -63,6 +88,8 @@ def fault_scope(faults: FaultList) -> tuple[list[str], dict[str, Any]]:
     lines, data = network_scope(design)
     faulted = {block.site for block in faults.blocks}
     spared = [site.plural for site in SITES.values() if site not in faulted] + list(_NEVER_FAULTED)
+    if any(isinstance(n, FixedLayer) and (n.scale or n.thresholds) for n in design.network.layers):
+        spared.append("scales and thresholds")
     if design.redundancy.is_coded:
         spared.append("the code's decoders")
     if design.redundancy.copies > 1:

@@ -12,6 +12,8 @@ from stuckat.arrays import Array
 from stuckat.campaign.run import check_list_size
 from stuckat.campaign.schedule import Execution, run_chunks
 from stuckat.design.design import Design
+from stuckat.design.effects import Effect
+from stuckat.design.sites import BIAS, WEIGHT
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.names import Fault
@@ -37,7 +39,8 @@ class Point:
 @dataclass(frozen=True)
 class Replication:
     """`minimum_groups` tolerates every fault on these patterns, and is None if no number does, or if the
-    number is `countless`: past 10**15, where float64 no longer counts one by one.
+    number is `countless`: past 10**15, where float64 no longer counts one by one, or past the 1,024 that are
+    tried on a network that decides on its outputs.
 
     The limiting fault and pattern are those that need it. They are None where one group is enough.
     `essential_links` are the links into the outputs whose loss changes a decision. `tmr` is measured: `voted`
@@ -96,6 +99,8 @@ class _SingleBiases:
 
 
 def essential_links(design: Design, x: Array) -> list[Fault]:
+    if WEIGHT.refusal(design, design.network.last, Effect("0")):
+        return []
     links = FaultList(design, "zero", Filter(layers=[design.network.last], parts=["weight"]))
     return [
         links[n]
@@ -131,6 +136,10 @@ def study_replication(
     if single_output_bias:
         if faults.kind not in ("stuck-value", "zero") or keep not in (None, Filter()):
             raise InputError("a single output bias is studied with all of the stuck-value or the zero faults")
+        if network.decides_on_outputs or final.site is not BIAS or final.layer != network.last:
+            raise InputError(
+                "a single output bias needs a last layer with biases that decides on its accumulators"
+            )
         copied = final.start
     biases = _SingleBiases(design, x, [faults[n] for n in range(copied, len(faults))])
     job = EngineJob(faults, x, max_groups=max_groups, voter=TMR)

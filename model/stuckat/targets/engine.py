@@ -3,13 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.engine.packing import Packed, Reference, can_pack, pack
-from stuckat.engine.voting import Voter
+from stuckat.engine.wanted import Reference, Wanted
 from stuckat.faults.lists import Block, FaultList
 from stuckat.faults.sources import FaultSource, Indices
 from stuckat.golden.model import Run, Trace, combine_copies, run_copy, run_design
@@ -18,6 +17,9 @@ from stuckat.redundancy.scheme import Redundancy
 from stuckat.stopping import raise_if_stopped
 from stuckat.targets.base import Golden
 from stuckat.targets.tally import COLUMNS, Job, Tally, score
+
+if TYPE_CHECKING:
+    from stuckat.engine.run import Engine
 
 _CHUNK_WORK = 4e10  # faults x patterns x later weights, before any is skipped
 _CHUNK_CELLS = 1 << 18
@@ -54,17 +56,13 @@ class EngineJob:
         return int(max(64, min(by_work, _CHUNK_CELLS / max(self.max_groups / 8, 1))))
 
     @cached_property
-    def _net(self) -> Packed:
-        design = self.faults.design
-        return pack(
-            design.network, self.x, self._trace, self.expected, design.redundancy.summed, self.reference
-        )
+    def _engine(self) -> "Engine | None":
+        from stuckat.engine.baseline import Baseline, can_run  # Numba is slow to import
+        from stuckat.engine.run import Engine
 
-    @cached_property
-    def _peaks(self) -> list[Array]:
-        network = self.faults.design.network
-        read = (self._net.values[:, network.sources(k)] for k in range(len(network.layers)))
-        return [np.maximum(values.max(axis=1), -values.min(axis=1)).astype(np.float64) for values in read]
+        wanted = Wanted(self.expected, self.errors, self.max_groups, self.reference, self.voter)
+        design = self.faults.design
+        return Engine(Baseline(design, self.x, self._trace), wanted) if can_run(design.network) else None
 
     @cached_property
     def _trace(self) -> Trace:
@@ -79,31 +77,32 @@ class EngineJob:
         """The patterns decided as labelled without a fault."""
         return int((self._healthy.decisions == self.expected).all(axis=1).sum())
 
-    @cached_property
-    def _voter(self) -> Voter | None:
-        design = self.faults.design
-        scheme = self.voter or design.redundancy
-        return Voter(design.network, scheme, self._net, self.errors) if scheme.vote else None
-
     def declines(self, block: Block) -> bool:
-        return block.site.shortcut is None or not can_pack(self.faults.design.network)
+        return block.site.shortcut is None or self._engine is None
 
     def fault_free(self) -> Tally:
         return Tally({} if self.expected is None else {"correct": np.array([self._correct])})
 
     def __call__(self, indices: Indices) -> Tally:
-        parts = []
-        for block, span in self.faults.split(indices):
-            own = indices[span]
+        pieces: dict[tuple[int, int], list[tuple[Block, slice]]] = defaultdict(list)
+        found: dict[int, dict[str, Array]] = {}
+        for block, copy, span in self.faults.split_copies(indices):
             if self.declines(block):
-                rows = [self._by_golden_model(int(index)) for index in own]
+                rows = [self._by_golden_model(int(index)) for index in indices[span]]
                 part = {name: np.array([row[name] for row in rows], COLUMNS.get(name)) for name in rows[0]}
-                parts.append({"active": self.faults.active(own), **part})
-                continue
-            parts.append(part := self._block(block, own))
-            for n in np.flatnonzero(part.pop("doubt")):
-                for name, value in self._by_golden_model(int(own[n])).items():
-                    part[name][n] = value
+                found[span.start] = {"active": self.faults.active(indices[span]), **part}
+            else:
+                pieces[block.layer, copy].append((block, span))
+        for (k, copy), blocks in pieces.items():
+            assert self._engine is not None
+            given = [(block, block.changes(indices[span])) for block, span in blocks]
+            sums = self._engine.layer(k)(given, copy)
+            for (_, span), (_, changes), own in zip(blocks, given, sums, strict=True):
+                found[span.start] = part = self._columns(self._engine, changes.active, own)
+                for n in np.flatnonzero(own.get("doubt", ())):
+                    for name, value in self._by_golden_model(int(indices[span][n])).items():
+                        part[name][n] = value
+        parts = [found[start] for start in sorted(found)]
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         totals = {}
         if self.max_groups:
@@ -115,50 +114,31 @@ class EngineJob:
             totals["voter"] = np.array([columns["voter"].sum(), np.count_nonzero(columns.pop("voter"))])
         return Tally(columns, totals=totals)
 
-    def _block(self, block: Block, indices: Indices) -> dict[str, Array]:
-        from stuckat.engine.run import count_block  # Numba is slow to import
+    def _columns(self, engine: "Engine", active: Array, sums: dict[str, Array]) -> dict[str, Array]:
+        design, judge = self.faults.design, engine.judge
 
-        changes, network, voter = block.changes(indices), self.faults.design.network, self._voter
-        # Sums over the harmful inferences, as the voter leaves them: for each copy in which a fault is tried.
-        tried = range(self.voter.copies) if self.voter else [None]
-        voted: list[dict[str, Array]] = [defaultdict(lambda: np.zeros(len(indices))) for _ in tried]
+        def column(name: str, dtype: Any = np.int32, *shape: int) -> Array:
+            return sums[name].astype(dtype) if name in sums else np.zeros((len(active), *shape), dtype)
 
-        def witness(cells: Array, patterns: Array, harms: Array) -> None:
-            assert voter is not None
-            rows = cells - (changes.wanted.start or 0)
-            own = (rows >= 0) & (rows < len(indices))
-            rows, patterns, harms = rows[own], patterns[own], harms[own]
-            for copy, sums in zip(tried, voted, strict=True):
-                places = rows + indices.start if isinstance(indices, range) else indices[rows]
-                scores = voter.scores(patterns, harms, block.locate(places)[0] if copy is None else copy)
-                for name, values in (scores | {"inferences": np.ones(len(rows))}).items():
-                    sums[name] += np.bincount(rows, values, len(indices))
-
-        peaks = self._peaks[block.layer]
-        counts = count_block(
-            self._net, peaks, block, changes, self.errors, self.max_groups, witness if voter else None
-        )
-        columns = {"active": changes.active}
-        if voter:
-            columns["voted"] = sum(sums["inferences"] for sums in voted).astype(np.int64)  # type: ignore[union-attr]
-        if self.voter:
-            columns["voter"] = np.column_stack([sums["wrong"] for sums in voted]).astype(np.int64)
-        elif voter:
-            names = ("wrong", "gained", "matching", "squared", "relative", "doubt")
-            counts = counts._replace(
-                **{name: voted[0][name].astype(getattr(counts, name).dtype) for name in names}
-            )
-        columns |= {"wrong": counts.wrong, "doubt": counts.doubt}
+        columns = {"active": active, "wrong": column("wrong")}
         if self.expected is not None:
-            columns["correct"] = counts.gained + self._correct
+            columns["correct"] = column("correct") + self._correct
         if self.errors:
-            outputs = self._net.values[:, -1 - network.outputs : -1]
-            columns["mse"] = counts.squared * network.real_outputs(np.ones(1)) ** 2 / outputs.size
-            columns["mape"] = counts.relative * 100 / max(np.count_nonzero(outputs), 1)
-        if self.reference:
-            columns["matching"] = counts.matching + np.count_nonzero(self._net.matches)
+            step = np.ptp(design.network.real_outputs(np.arange(2)))
+            columns["mse"] = column("mse", float) * step**2 / (len(self.x) * design.network.outputs)
+            columns["mape"] = column("mape", float) * 100 / max(judge.moving_outputs, 1)
+        if judge.reference:
+            columns["matching"] = column("matching") + int(judge.reference.met.sum())
         if self.max_groups:
-            columns |= {"groups": np.maximum(counts.groups, 1), "limit": counts.limit, "curve": counts.curve}
+            columns |= {
+                "groups": sums["groups"],
+                "limit": sums["limit"],
+                "curve": column("curve", np.int32, self.max_groups),
+            }
+        if self.voter:
+            columns["voter"] = column("voter", np.int64, self.voter.copies)
+        if self.voter or design.redundancy.vote:
+            columns["voted"] = column("voted", np.int64)
         return columns
 
     def _by_golden_model(self, index: int) -> dict[str, Any]:

@@ -1,0 +1,218 @@
+"""What each case does to the decisions and the outputs."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.engine.baseline import ROUNDING, Baseline
+from stuckat.engine.compiling import compiled
+from stuckat.engine.stages import Runs
+from stuckat.engine.wanted import Wanted
+from stuckat.networks.network import Decision
+from stuckat.redundancy.groups import groups_needed, needs_and_curve
+from stuckat.redundancy.scheme import Redundancy
+
+Scores = dict[str, Array]
+
+
+class Outcomes(NamedTuple):
+    """One copy's last accumulators, `[output, case]`; or a single row, if each case moved only the one in `units`."""
+
+    patterns: Array
+    acc: Array
+    units: Array | None = None
+    mass: Array | None = None  # in a float network: the size of the values on the way
+
+    def take(self, cases: Array) -> "Outcomes":
+        rest = (None if part is None else part[cases] for part in (self.units, self.mass))
+        return Outcomes(self.patterns[cases], self.acc.take(cases, axis=1), *rest)
+
+    def beside(self, matrix: Array) -> Array:
+        """Their entries of a `matrix[output, pattern]`."""
+        return (
+            matrix.take(self.patterns, axis=1)
+            if self.units is None
+            else matrix[self.units, self.patterns][None]
+        )
+
+    def whole(self, healthy: Array) -> "Outcomes":
+        if self.units is None:
+            return self
+        acc = healthy.take(self.patterns, axis=1)
+        acc[self.units, np.arange(len(self.units))] = self.acc[0]
+        return Outcomes(self.patterns, acc, None, self.mass)
+
+
+@compiled
+def _argmax(scores: Array, top: Array, winner: Array) -> None:
+    for j in range(1, len(scores)):
+        row = scores[j]
+        for n in range(len(row)):
+            winner[n] = j if row[n] > top[n] else winner[n]
+            top[n] = max(row[n], top[n])
+
+
+@compiled
+def _errors(outputs: Array, healthy: Array, noise: Array, squared: Array, relative: Array) -> None:
+    """An error within `noise` comes from the order of a float sum."""
+    for j in range(len(outputs)):
+        now, before = outputs[j], healthy[j]
+        for n in range(len(now)):
+            error = abs(float(now[n] - before[n]))
+            error = error if error > noise[n] else 0.0
+            squared[n] += error * error
+            relative[n] += error / abs(before[n]) if before[n] != 0 else 0.0
+
+
+def _gaps(decision: Decision, scores: Array) -> Array:
+    """How near each column is to a tie."""
+    if decision is Decision.SIGN:
+        return np.asarray(np.abs(scores).min(axis=0))
+    if decision is Decision.NONE or len(scores) == 1:
+        return np.full(scores.shape[1], np.inf)
+    return np.asarray(np.ptp(np.partition(scores, -2, axis=0)[-2:], axis=0))
+
+
+class _Standard:
+    """Values `[output, pattern]` that a run's are compared with, beside the fault-free run's own."""
+
+    def __init__(self, wanted: Array, healthy: Array) -> None:
+        self._wanted, self._missed = np.ascontiguousarray(wanted), wanted != healthy
+        self._misses = self._missed.sum(axis=0)
+
+    def misses(self, outcomes: Outcomes, values: Array) -> Array:
+        found = (values != outcomes.beside(self._wanted)).sum(axis=0)
+        if outcomes.units is not None:
+            found += self._misses.take(outcomes.patterns) - outcomes.beside(self._missed)[0]
+        return np.asarray(found)
+
+    def gain(self, outcomes: Outcomes, values: Array) -> Array:
+        """1 where a pattern came to equal them all, and -1 where it ceased to."""
+        return np.subtract(  # type: ignore[no-any-return]
+            self.misses(outcomes, values) == 0, self.met.take(outcomes.patterns), dtype=np.float64
+        )
+
+    @cached_property
+    def met(self) -> Array:
+        return np.asarray(self._misses == 0)
+
+
+class Judge:
+    """Its scores are what a case adds to each fault that leads to it. `EngineJob` names them."""
+
+    def __init__(self, base: Baseline, wanted: Wanted) -> None:
+        network, last = base.network, base.network.last
+        self._base, self._wanted, self._scheme = base, wanted, base.design.redundancy
+        self._acc, self._outputs = base.accumulators(last), base.outputs(last)
+        decisions = network.decide(base.trace.accumulators[:, -network.outputs :]).T
+        self._decisions = _Standard(decisions, decisions)
+        self.labels = None if wanted.expected is None else _Standard(wanted.expected.T, decisions)
+        self.reference = None
+        if wanted.reference and wanted.reference.of_accumulators:
+            self.reference = _Standard(wanted.reference.values.T, self._scheme.summed * self._acc)
+        elif wanted.reference:
+            self.reference = _Standard(wanted.reference.values.T - base.zero(last), self._outputs)
+        self._level = (
+            getattr(network, "decision_level", 0) - base.zero(last) if network.decides_on_outputs else 0
+        )
+        self._gain = max(float(np.abs(base.layers[last].weights).max()), 1.0)
+        self.is_near_tie = ~(_gaps(network.decision, self._acc) > base.slack)
+        self.moving_outputs = np.count_nonzero(self._outputs)
+
+    def _activated(self, outcomes: Outcomes, summed: int) -> Array:
+        base, mean = self._base, outcomes.acc.copy() if summed == 1 else outcomes.acc / summed
+        if summed > 1 and base.is_fixed:
+            mean = np.floor(mean) if base.wide is np.float64 else outcomes.acc // summed
+        base.stages[-1](mean, Runs.of_rows(mean) if outcomes.units is None else Runs.of(outcomes.units))
+        return mean
+
+    def _decided(self, scores: Array) -> Array:
+        if self._base.network.decision is Decision.SIGN:
+            return np.asarray(scores > self._level)
+        winner = np.zeros((1, scores.shape[1]), np.int64)
+        _argmax(scores, scores[0].copy(), winner[0])
+        return winner
+
+    def _slack(self, outcomes: Outcomes) -> Array:
+        mass = np.abs(outcomes.acc).max(axis=0) + (0 if outcomes.mass is None else outcomes.mass * self._gain)
+        return np.asarray(self._base.slack.take(outcomes.patterns) + ROUNDING * mass)
+
+    def _scores(self, outcomes: Outcomes, summed: int = 1) -> Scores:
+        """Of combined accumulators."""
+        base, wanted, network, scores = self._base, self._wanted, self._base.network, {}
+        needs_outputs = network.decides_on_outputs or wanted.every_change
+        outputs = self._activated(outcomes, summed) if needs_outputs else outcomes.acc
+        if network.decision is not Decision.NONE:
+            decisions = self._decided(outputs if network.decides_on_outputs else outcomes.acc)
+            scores["wrong"] = self._decisions.misses(outcomes, decisions)
+            if self.labels:
+                scores["correct"] = self.labels.gain(outcomes, decisions)
+            if not base.is_fixed:
+                is_clear = _gaps(network.decision, outcomes.acc) > self._slack(outcomes)
+                scores["doubt"] = ~is_clear | self.is_near_tie.take(outcomes.patterns)
+        if self.reference and wanted.reference:
+            values = outcomes.acc if wanted.reference.of_accumulators else outputs
+            scores["matching"] = self.reference.gain(outcomes, values)
+        if wanted.errors:
+            scores["mse"], scores["mape"] = np.zeros((2, len(outcomes.patterns)))
+            noise = base.slack.take(outcomes.patterns) * 1e-5
+            _errors(outputs, outcomes.beside(self._outputs), noise, scores["mse"], scores["mape"])
+        return scores
+
+    def _voted(self, outcomes: Outcomes, scheme: Redundancy, copy: int) -> Scores:
+        """Through the real combiner, beside healthy copies."""
+        stacked = np.stack([outcomes.beside(self._acc)] * scheme.copies)
+        stacked[copy] = outcomes.acc
+        return self._scores(outcomes._replace(acc=scheme.combine(stacked)[0])) | {
+            "doubt": np.zeros(stacked.shape[2])
+        }
+
+    def _groups(self, outcomes: Outcomes) -> Scores:
+        base, outcomes = self._base, outcomes.whole(self._acc)
+        healthy, faulty = (acc.T.astype(base.x.dtype) for acc in (outcomes.beside(self._acc), outcomes.acc))
+        needs, curve = needs_and_curve(base.network, healthy, faulty, self._wanted.max_groups)
+        if base.is_fixed:
+            return {"groups": needs, "curve": curve}
+        decision = base.network.decision
+        lean = np.where(
+            healthy > 0 if decision is Decision.SIGN else healthy == healthy.max(axis=1)[:, None], 1, -1
+        )
+        own, added = (
+            lean * slack[:, None] for slack in (self._slack(outcomes), base.slack.take(outcomes.patterns))
+        )
+        fewest, most = (
+            groups_needed(decision, healthy, faulty + s * own, healthy + s * added) for s in (1, -1)
+        )
+        return {"groups": needs, "curve": curve, "doubt": (fewest != most).any(axis=1)}
+
+    def __call__(self, outcomes: Outcomes, copy: int) -> list[tuple[Array | slice, Scores]]:
+        """Scores, each for some of the cases."""
+        wanted, scheme, network = self._wanted, self._scheme, self._base.network
+        if network.decision is Decision.ARGMAX:
+            outcomes = outcomes.whole(self._acc)
+        combined = outcomes
+        if scheme.summed > 1:
+            combined = outcomes._replace(acc=outcomes.acc + (scheme.summed - 1) * outcomes.beside(self._acc))
+        scores = self._scores(combined, scheme.summed)
+        found: list[tuple[Array | slice, Scores]] = [] if scheme.vote else [(slice(None), scores)]
+        if not (scheme.vote or wanted.voter or wanted.max_groups):
+            return found
+        moved = np.flatnonzero((outcomes.acc != outcomes.beside(self._acc)).any(axis=0))
+        harmful = moved if wanted.every_change else np.flatnonzero(scores["wrong"])
+        if wanted.max_groups and len(cases := moved if network.decides_on_outputs else harmful):
+            found.append((cases, self._groups(outcomes.take(cases))))
+        if len(harmful) and (voter := wanted.voter):
+            wrong = [self._voted(outcomes.take(harmful), voter, c)["wrong"] for c in range(voter.copies)]
+            found.append(
+                (harmful, {"voter": np.column_stack(wrong), "voted": np.full(len(harmful), voter.copies)})
+            )
+        elif len(harmful) and scheme.vote:
+            found.append(
+                (
+                    harmful,
+                    self._voted(outcomes.take(harmful), scheme, copy) | {"voted": np.ones(len(harmful))},
+                )
+            )
+        return found

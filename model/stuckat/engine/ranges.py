@@ -1,0 +1,60 @@
+"""For each unit and pattern, the changes that need no closer look."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.engine.downstream import Cases
+from stuckat.engine.enclosure import Enclosure
+from stuckat.engine.inverse import farthest_moves, moved_outputs
+from stuckat.engine.stages import FastStage
+
+_ROUNDS = 3
+_GOOD_ENOUGH = 0.5  # of a move
+
+
+class Ranges(NamedTuple):
+    """Each is `[unit, pattern]`. The accumulator may move by `down` to `up`, or give outputs from `least` to `most`."""
+
+    down: Array
+    up: Array
+    least: Array
+    most: Array
+
+
+def harmless_outputs(
+    enclosure: Enclosure,
+    stage: FastStage,
+    units: Array,
+    patterns: Array,
+    acc: Array,
+    outputs: Array,
+    reach: Array,
+) -> tuple[Array, Array]:
+    """The least and the greatest. It tries the farthest that a fault could take each, and then shorter ways."""
+    low, high = stage.window
+    ends = (
+        np.stack([-reach, reach], axis=1).clip(-4e18, 4e18)
+        if low > high
+        else farthest_moves(stage, acc, reach)
+    )
+    ends = moved_outputs(stage, units, acc, ends) - outputs[:, None].astype(np.float64)
+    moves = np.stack([ends.min(axis=1).clip(max=0), ends.max(axis=1).clip(min=0)], axis=1)
+    places = np.flatnonzero(moves)
+    cases = Cases(
+        units[places // moves[0].size].astype(np.uint32),
+        patterns[places % len(patterns)],
+        moves.reshape(-1)[places],
+    )
+    shown = np.zeros(moves.size)
+    for _ in range(_ROUNDS):
+        shares = enclosure.shares(cases)
+        shown[places] = np.copysign(np.maximum(np.abs(shown[places]), shares * np.abs(cases.new)), cases.new)
+        again = np.flatnonzero(shares < _GOOD_ENOUGH)
+        if enclosure.is_exact or not len(again):
+            break
+        places, cases = places[again], cases.take(again)
+        cases.new[...] *= np.maximum(np.sqrt(shares[again]), 0.25)
+    down, up = shown.reshape(moves.shape).swapaxes(0, 1)
+    return outputs + down, outputs + up

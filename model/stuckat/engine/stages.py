@@ -1,0 +1,250 @@
+"""A layer's output stage, applied in place to long runs of accumulators. Its outputs have no zero point."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.engine.compiling import compiled, inlined
+from stuckat.fixedpoint.activations import Activation, Clamp
+from stuckat.fixedpoint.rounding import Overflow, Rounding, ScaleRounding
+from stuckat.fixedpoint.stages import LEAK_BITS, UNBOUNDED, Lookup, Narrowing, Rescaling, Thresholding
+from stuckat.networks.fixed import FixedNetwork
+from stuckat.networks.network import Network
+
+_MOST = np.iinfo(np.int64).max
+#: The constants of one unit, with those that leave an accumulator as it is.
+_IDENTITY = (
+    {"sum_low": 0, "sum_mask": -1, "leak": -1, "floor": -UNBOUNDED, "ceiling": UNBOUNDED}
+    | {"multiplier": 1, "offset": 0, "shift": 0, "nudge": 0, "even": 0, "away": 0}
+    | {"least": -_MOST, "most": _MOST, "left": 0, "mask": -1, "low": -UNBOUNDED, "high": _MOST, "add": 0}
+)
+_CONSTANTS = np.dtype([(name, np.int64) for name in _IDENTITY])
+
+
+class Runs(NamedTuple):
+    """In a flat array, `bounds[r]` to `bounds[r + 1]` belong to `units[r]`."""
+
+    bounds: Array
+    units: Array
+
+    @classmethod
+    def of_rows(cls, matrix: Array) -> "Runs":
+        return cls(np.arange(0, matrix.size + 1, matrix.shape[1]), np.arange(len(matrix)))
+
+    @classmethod
+    def of(cls, units: Array) -> "Runs":
+        """Of an array with a value for each of `units`."""
+        bounds = np.concatenate([[0], np.flatnonzero(units[1:] != units[:-1]) + 1, [len(units)]])
+        return cls(bounds, units[bounds[:-1]].astype(np.int64))
+
+
+class Line(NamedTuple):
+    """A stage is within `noise` of clip(gain * acc + offset, low, high). Each is per unit, or one for all."""
+
+    gain: Any
+    offset: Any
+    low: Any
+    high: Any
+    noise: Any
+
+
+def rounding_terms(shift: Any, rounding: Rounding | ScaleRounding) -> dict[str, Any]:
+    """The arguments of `rounded`."""
+    rounds = (np.asarray(shift) > 0) & (str(rounding) != Rounding.FLOOR)
+    even, twice = (
+        rounds & (str(rounding) == Rounding.HALF_EVEN),
+        (shift > 31) & (rounding is ScaleRounding.DOUBLE),
+    )
+    half = np.where(rounds, 1 << np.maximum(shift - 1, 0, dtype=np.int64), 0)
+    return {
+        "shift": shift,
+        "nudge": half - even + twice * (1 << 30),
+        "even": even * 1,
+        "away": twice * (1 << 31),
+    }
+
+
+@inlined
+def rounded(value: int, shift: int, nudge: int, even: int, away: int) -> int:
+    """Every rounding, without a branch."""
+    return (value + nudge + ((value >> shift) & even) - (away if value < -(1 << 30) else 0)) >> shift
+
+
+@inlined
+def _prepare(run: Array, bias: int, low: int, mask: int, leak: int) -> None:
+    for n in range(len(run)):
+        acc = ((np.int64(run[n]) + bias - low) & mask) + low
+        leaked = (acc >> LEAK_BITS) * leak + ((acc & ((1 << LEAK_BITS) - 1)) * leak >> LEAK_BITS)
+        run[n] = leaked if (acc < 0) & (leak >= 0) else acc
+
+
+@inlined
+def _scale(run: Array, bias: int, c: Any) -> None:
+    floor, ceiling, multiplier, offset = c.floor, c.ceiling, c.multiplier, c.offset
+    shift, nudge, even, away = c.shift, c.nudge, c.even, c.away
+    least, most, left, mask, low, high, add = c.least, c.most, c.left, c.mask, c.low, c.high, c.add
+    for n in range(len(run)):
+        acc = min(max(np.int64(run[n]) + bias, floor), ceiling)
+        value = min(max(rounded(acc * multiplier + offset, shift, nudge, even, away), least), most) << left
+        run[n] = min(max(((value - low) & mask) + low, low), high) + add
+
+
+@inlined
+def _count_thresholds(run: Array, bias: int, thresholds: Array, first: int, stride: int) -> None:
+    for n in range(len(run)):
+        acc, reached, step = np.int64(run[n]) + bias, 0, len(thresholds) >> 1
+        while step:
+            reached += step if acc >= thresholds[np.uint32(reached + step - 1)] else 0
+            step >>= 1
+        run[n] = first + stride * reached
+
+
+@compiled
+def _apply(
+    values: Array, bounds: Array, units: Array, biases: Array, constants: Any, thresholds: Array, table: Array
+) -> None:
+    for r, unit in enumerate(units):
+        run, c, bias = values[bounds[r] : bounds[r + 1]], constants[unit], biases[unit]
+        if c.sum_mask != -1 or c.leak >= 0:
+            _prepare(run, bias, c.sum_low, c.sum_mask, c.leak)
+            bias = 0
+        if thresholds.size:
+            _count_thresholds(run, bias, thresholds[unit], c.add, c.multiplier)
+        else:
+            _scale(run, bias, c)
+        for n in range(len(run) if table.size else 0):
+            run[n] = table[np.uint32(run[n])]
+
+
+def _fields(stage: object) -> dict[str, Any] | None:
+    """None for a stage that the kernel does not know."""
+    if type(stage) is Narrowing:
+        low, high = stage.bounds
+        fit = {"mask": high - low} if stage.overflow is Overflow.WRAP else {"least": low, "most": high}
+        ends = {"floor": stage.floor, "ceiling": stage.ceiling, "low": low, "high": high}
+        leak = {} if stage.leak is None else {"leak": stage.leak}
+        return (
+            rounding_terms(max(stage.shift, 0), stage.rounding)
+            | {"left": max(-stage.shift, 0)}
+            | fit
+            | ends
+            | leak
+        )
+    if type(stage) is Rescaling:
+        scale, (low, high) = stage.scale, (end - stage.zero for end in stage.bounds)
+        ends = {"least": low, "most": high, "low": low, "high": high, "add": stage.zero}
+        terms = {"multiplier": scale.multiplier, "offset": scale.offset}
+        return rounding_terms(scale.shift, scale.rounding) | terms | ends
+    if type(stage) is Thresholding:
+        falling, top = stage.thresholds.falling, stage.stride * stage.thresholds.values.shape[1]
+        return {
+            "add": stage.first + falling * top,
+            "multiplier": np.where(falling, -stage.stride, stage.stride),
+        }
+    if type(stage) is Lookup and (bins := _fields(stage.bins)):
+        return bins | {"add": len(stage.entries) // 2}
+    return None
+
+
+def knows_stages(network: Network) -> bool:
+    return all(isinstance(stage, Activation) or _fields(stage) for stage in network.stages)
+
+
+class FloatStage:
+    """`window` is the range of accumulators over which the stage is monotone."""
+
+    def __init__(self, curve: Activation) -> None:
+        self._curve, self.levels = curve, math.inf
+        self.window = (-math.inf, math.inf) if curve.is_monotone else (math.inf, -math.inf)
+        self.line = Line(1.0, 0.0, curve.low, curve.high, 0.0) if isinstance(curve, Clamp) else None
+
+    def __call__(self, values: Array, runs: Runs) -> None:
+        values[...] = self._curve(values)
+
+    def rows(self, matrix: Array, bias: Array | None = None) -> None:
+        matrix[...] = self._curve(matrix if bias is None else matrix + bias[:, None])
+
+    def wrap(self, values: Array) -> None:
+        """Reals do not wrap."""
+
+
+class FixedStage:
+    """Likewise. It first wraps the sums, where the accumulator's format does."""
+
+    def __init__(self, network: FixedNetwork, k: int) -> None:
+        layer, stage = network.layers[k], network.stages[k]
+        self._network, self._k, self._stage, self.levels = network, k, stage, layer.output_format.levels
+        low, high = network.accumulator_range(k)
+        wrapping = {"sum_low": low, "sum_mask": high - low} if network.wraps(k) else {}
+        self._no_bias, self._no_table = np.zeros(layer.units, np.int64), np.zeros(0, np.int64)
+        self._no_thresholds = np.zeros((0, 0), np.int64)
+        self._constants, self._wrapping = (np.zeros(units, _CONSTANTS) for units in (layer.units, 1))
+        for records, own in ((self._constants, _fields(stage) or {}), (self._wrapping, {})):
+            for name, value in (_IDENTITY | wrapping | own).items():
+                records[name] = value
+        self._table, self._thresholds, zero = self._no_table, self._no_thresholds, layer.output_format.zero
+        if isinstance(stage, Lookup):
+            self._table = stage.entries - zero
+        else:
+            self._constants["add"] -= zero
+        if isinstance(stage, Thresholding):
+            count = stage.thresholds.values.shape[1]
+            spare = ((0, 0), (0, (1 << count.bit_length()) - count))
+            self._thresholds = np.pad(stage.thresholds.values, spare, constant_values=_MOST)
+
+    def __call__(self, values: Array, runs: Runs, bias: Array | None = None) -> None:
+        biases = self._no_bias if bias is None else bias
+        _apply(values.reshape(-1), *runs, biases, self._constants, self._thresholds, self._table)
+
+    def rows(self, matrix: Array, bias: Array | None = None) -> None:
+        """On `matrix[unit, :] + bias[unit]`."""
+        self(matrix, Runs.of_rows(matrix), bias)
+
+    def wrap(self, values: Array) -> None:
+        if self._wrapping["sum_mask"][0] != -1:
+            whole = Runs(np.array([0, values.size]), self._no_bias[:1])
+            _apply(
+                values.reshape(-1), *whole, self._no_bias, self._wrapping, self._no_thresholds, self._no_table
+            )
+
+    @cached_property
+    def window(self) -> tuple[float, float]:
+        stage, (low, high) = self._stage, self._network.accumulator_range(self._k)
+        if isinstance(stage, Lookup) and {-1, 1} <= set(np.sign(np.diff(stage.entries)).tolist()):
+            return math.inf, -math.inf
+        if isinstance(stage, Narrowing) and stage.overflow is Overflow.WRAP:
+            least, most = (math.trunc(math.ldexp(end, stage.shift)) for end in stage.bounds)
+            if stage.floor > most or stage.ceiling < least:
+                return math.inf, -math.inf
+            low, high = (
+                (low if stage.floor >= least else max(low, least)),
+                (high if stage.ceiling <= most else min(high, most)),
+            )
+        return low, high
+
+    @cached_property
+    def line(self) -> Line | None:
+        """Inside the window."""
+        stage, c, (low, high) = self._stage, self._constants, self.window
+        if not isinstance(stage, Narrowing | Rescaling) or c["leak"][0] >= 0 or low > high:
+            return None
+        ends = np.tile(np.array([low, high]), (len(c), 1))
+        self.rows(ends)
+        step = np.ldexp(1.0, c["left"] - c["shift"])
+        floors, noise = (
+            (c["shift"] > 0) & (c["nudge"] + c["even"] == 0),
+            0.5 * (c["shift"] > 0) + 0.25 * (c["away"] > 0),
+        )
+        return Line(
+            c["multiplier"] * step,
+            c["offset"] * step - 0.5 * floors,
+            ends.min(axis=1),
+            ends.max(axis=1),
+            noise,
+        )
+
+
+FastStage = FixedStage | FloatStage
