@@ -134,7 +134,7 @@ def test_weights_beside_the_model(tmp_path):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ("m = MatMul(x, w) y = LeakyRelu(m)", "operator LeakyRelu"),
+        ("m = MatMul(x, w) y = Softplus(m)", "operator Softplus"),
         ("m = MatMul(x, w) y = mine.Relu(m)", "operator mine.Relu"),
         ("m = MatMul(x, w) y = Add(m, x)", "Add .* no branches"),
         ("m = MatMul(x, w) y = Neg(m)", "Neg .* constants only"),

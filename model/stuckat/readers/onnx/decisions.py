@@ -44,7 +44,9 @@ def above(flow: Flow, threshold: Any) -> Flow:
     if flow.decision:
         raise InputError("it puts a threshold on a softmax or a decision")
     closed = flow.closed()
-    wanted = 0.5 if closed.layers[-1].activation == "sigmoid" else 0.0
+    wanted, higher = closed.layers[-1].curve(np.array([0.0, 1e-9]))
+    if not higher > wanted:
+        raise InputError("the curve before it does not rise at zero, where a decision is made")
     if np.any(np.asarray(threshold) != wanted) or np.size(threshold) > flow.order.size:
         raise InputError(
             f"its threshold is not {wanted:g}, and a decision is whether the last accumulator is above zero; "

@@ -1,12 +1,14 @@
 """A tensor of an ONNX graph, described as the layers that compute it."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.networks.network import Decision, Label, Layer, Scaling
+from stuckat.readers.onnx.chain import Words
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +33,14 @@ class Flow:
     labels: tuple[Label, ...] | None = None  # of a class: the tensor's value for each
 
     @classmethod
-    def of_shape(cls, shape: tuple[int, ...]) -> "Flow":
+    def of_shape(cls, shape: tuple[int, ...]) -> Self:
         size = int(np.prod(shape))
         return cls(np.arange(size).reshape(shape), np.ones(size), np.zeros(size))
+
+    @property
+    def is_input(self) -> bool:
+        """Whether it is the patterns' values, at most scaled."""
+        return not self.layers and self.weights is None
 
     @property
     def is_unscaled(self) -> bool:
@@ -49,6 +56,21 @@ class Flow:
         if self.decision:
             raise InputError("it follows the network's softmax or decision")
 
+    def exact(self) -> "Flow":
+        """Arithmetic on wide signed integers is that of reals, short of division."""
+        if self.integer_type is not None and (
+            self.integer_type.kind != "i" or self.integer_type.itemsize < 4
+        ):
+            raise InputError(f"it works in {self.integer_type}, which wraps; cast the input to float first")
+        return self
+
+    def _broadcast(self, *constants: Array | float) -> tuple[Array, ...]:
+        """The order, and the constants, in one shape."""
+        arrays = np.broadcast_arrays(self.order, *constants)
+        if arrays[0].size != self.order.size:
+            raise InputError(f"its constant does not fit a tensor of shape {list(self.order.shape)}")
+        return tuple(arrays)
+
     def arranged(self, order: Array) -> "Flow":
         """Some or all of the same values, in another shape or order."""
         is_same = np.array_equal(order.reshape(-1), self.order.reshape(-1))
@@ -63,15 +85,23 @@ class Flow:
     def affine(self, scale: Array | float, shift: Array | float) -> "Flow":
         """Each element times `scale`, plus `shift`; both broadcast as in ONNX."""
         self._open()
-        order, factor, addend = np.broadcast_arrays(self.order, scale, shift)
-        if order.size != self.order.size:
-            raise InputError(f"its constant does not fit a tensor of shape {list(self.order.shape)}")
+        order, factor, addend = self._broadcast(scale, shift)
         scales, shifts = self.scale.copy(), self.shift.copy()
         scales[order] *= factor
         shifts[order] = shifts[order] * factor + addend
         return replace(self, order=order, scale=scales, shift=shifts)
 
-    def times(self, matrix: Array, shape: tuple[int, ...]) -> "Flow":
+    def biased(self, bias: Array, words: Words | None = None) -> "Flow":
+        """Plus a constant. Here and in `times`, `words` are its integers if the file quantises it."""
+        return self.affine(1, bias)
+
+    def input_scaling(self) -> Scaling | None:
+        """An input whose scale is zero is left at zero."""
+        constant = self.scale == 0
+        offset = -self.shift / np.where(constant, 1, self.scale) * ~constant + 0.0
+        return None if self.is_unscaled else Scaling(offset, self.scale)
+
+    def times(self, matrix: Array, shape: tuple[int, ...], words: Words | None = None) -> "Flow":
         """The product of all the values with `matrix[value, unit]`, as a tensor of `shape`."""
         self._open()
         if self.weights is not None:
@@ -83,10 +113,8 @@ class Flow:
         )
         if self.layers:  # such as a batch norm after an activation
             return replace(fresh, weights=weights * self.scale, shift=weights @ self.shift)
-        constant = self.scale == 0  # such an input is no input, and goes into the bias
-        scaling = Scaling(-self.shift / np.where(constant, 1, self.scale) * ~constant + 0.0, self.scale)
-        bias = weights @ (self.shift * constant)
-        return replace(fresh, weights=weights, shift=bias, scaling=None if self.is_unscaled else scaling)
+        bias = weights @ (self.shift * (self.scale == 0))  # such an input is no input, and goes into the bias
+        return replace(fresh, weights=weights, shift=bias, scaling=self.input_scaling())
 
     def _with_last(self, layers: tuple[Layer, ...]) -> "Flow":
         fresh = Flow.of_shape(self.order.shape)
@@ -128,8 +156,8 @@ class Flow:
 
 def joined(flows: list[Flow], order: Array) -> Flow:
     """Tensors side by side, each of other inputs. `order` is their orders, joined likewise."""
-    if any(flow.layers or flow.weights is not None for flow in flows):
-        raise InputError("it joins branches, and an MLP has none")
+    if not all(flow.is_input for flow in flows):
+        raise InputError("it joins branches, and an MLP has none; export one chain of dense layers")
     scale, shift = np.ones_like(flows[0].scale), np.zeros_like(flows[0].shift)
     for flow in flows:
         scale[flow.order], shift[flow.order] = flow.scale[flow.order], flow.shift[flow.order]

@@ -1,5 +1,6 @@
 """A node of an ONNX graph, with its inputs looked up."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +10,12 @@ import onnx
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.networks.network import MAX_PARAMETERS
+from stuckat.readers.onnx.chain import Words
 from stuckat.readers.onnx.flow import Flow
+
+BRANCHES = (
+    "only one of its inputs may depend on the patterns; an MLP has no branches, so export one chain of layers"
+)
 
 
 class Batch(NamedTuple):
@@ -21,17 +27,23 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Node:
-    """Each of `inputs` is a `Flow`, a constant array, or None if it was left out."""
+    """Each of `inputs` is a `Flow`, a constant array, or None if it was left out. A quantised one has `words`."""
 
     proto: onnx.NodeProto
     inputs: list[Any]
     opset: int
     batch: Batch
+    words: Sequence[Words | None] = ()
 
     def attribute(self, name: str, default: Any = None) -> Any:
         return next(
             (onnx.helper.get_attribute_value(a) for a in self.proto.attribute if a.name == name), default
         )
+
+    def type_of(self, name: str, default: np.dtype[Any]) -> np.dtype[Any]:
+        """The element type that an attribute names."""
+        code = self.attribute(name)
+        return onnx.helper.tensor_dtype_to_np_dtype(code) if code else default
 
     @property
     def flow(self) -> Flow:
@@ -46,7 +58,7 @@ class Node:
         if isinstance(first, Flow) == isinstance(second, Flow) or any(
             isinstance(value, Flow) for value in others
         ):
-            raise InputError("only one of its inputs may depend on the patterns; an MLP has no branches")
+            raise InputError(BRANCHES)
         return (first, second, True) if isinstance(first, Flow) else (second, first, False)
 
     def constant(self, place: int, default: Any = None) -> Any:

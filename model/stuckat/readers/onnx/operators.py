@@ -9,16 +9,33 @@ import onnx
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.networks.network import Decision
-from stuckat.readers.onnx import decisions
+from stuckat.readers.onnx import curves, decisions, products, quantizers
+from stuckat.readers.onnx.chain import Words
 from stuckat.readers.onnx.flow import Flow, joined
 from stuckat.readers.onnx.node import Node
+from stuckat.readers.onnx.quantized import QuantizedFlow
 
 #: Operators that are worked out at once where all their inputs are constants.
 FOLDED = {
     *("Constant", "Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Cast", "Concat"),
-    *("Gather", "Slice", "Add", "Sub", "Mul", "Div", "Neg", "Sqrt", "Reciprocal"),
+    *("Gather", "Slice", "Add", "Sub", "Mul", "Div", "Neg", "Sqrt", "Reciprocal", "Pow"),
 }
+_MOVES = {"Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Gather", "Slice"}
 _TRAINING = "it is in training mode; export the model in eval mode"
+
+
+def folded(node: Node) -> Words | Array:
+    """A quantised constant keeps its integers through a change of shape or of scale."""
+    operator, words = node.proto.op_type, node.words[0] if node.words else None
+    if words and operator in _MOVES:
+        return words.moved(lambda values: node.evaluate([values, *node.inputs[1:]]))
+    if operator == "Mul" and not words:
+        node = replace(node, inputs=node.inputs[::-1], words=node.words[::-1])
+        words = node.words[0]
+    if words and operator in ("Mul", "Div") and (node.inputs[1] > 0).all():
+        factor = node.inputs[1].astype(np.float64) ** (1 if operator == "Mul" else -1)
+        return Words.of(words.raw, words.zero, words.step * factor, words.format)
+    return node.evaluate(node.inputs)
 
 
 def _reshaped(node: Node) -> Flow:
@@ -102,16 +119,11 @@ def _cast(node: Node) -> Flow:
             if to == onnx.TensorProto.STRING
             else decisions.relabelled(flow, lambda v: node.evaluate([v]))
         )
+    if flow.integer_type is not None and isinstance(flow, QuantizedFlow) and flow.quantizer:
+        raise InputError("it casts a quantiser's integers; use DequantizeLinear")
     if to not in (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE):
         raise InputError(f"it casts to {onnx.TensorProto.DataType.Name(to)}, which rounds the values")
     return replace(flow, integer_type=None)
-
-
-def _exact(flow: Flow) -> Flow:
-    """Arithmetic on wide signed integers is that of reals, short of division."""
-    if flow.integer_type is not None and (flow.integer_type.kind != "i" or flow.integer_type.itemsize < 4):
-        raise InputError(f"it works in {flow.integer_type}, which wraps; cast the input to float first")
-    return flow
 
 
 def _arithmetic(node: Node) -> Flow:
@@ -129,36 +141,12 @@ def _arithmetic(node: Node) -> Flow:
         )
     if operator == "Div" and not (flow_is_first and constant.all()):
         raise InputError("it divides by the patterns' values, or by zero")
-    flow, constant = _exact(flow), constant.astype(np.float64)
+    flow, constant = flow.exact(), constant.astype(np.float64)
     if operator == "Sub":
         return flow.affine(1, -constant) if flow_is_first else flow.affine(-1, constant)
     if operator == "Add":
-        return flow.affine(1, constant)
+        return flow.biased(constant, node.words[flow_is_first])
     return flow.affine(constant if operator == "Mul" else 1 / constant, 0)
-
-
-def _product(flow: Flow, matrix: Array, flow_is_first: bool) -> Flow:
-    """x·W or W·x, as MatMul defines them."""
-    shape = flow.order.shape
-    summed = -1 if flow_is_first or len(shape) == 1 else -2
-    by_value = matrix if flow_is_first else matrix.T
-    if matrix.ndim not in (1, 2) or not shape or not shape[summed] == flow.order.size == len(by_value):
-        shapes = [list(shape), list(matrix.shape)][:: 1 if flow_is_first else -1]
-        raise InputError(f"it multiplies shapes {shapes[0]} and {shapes[1]}, which is no dense layer")
-    result = list(shape)
-    result[summed : summed + 1 or None] = by_value.shape[1:]
-    return _exact(flow).times(by_value.reshape(len(by_value), -1).astype(np.float64), tuple(result))
-
-
-def _gemm(node: Node) -> Flow:
-    flow, matrix, flow_is_first = node.flow_and_constant()
-    of_flow, of_matrix = ("transA", "transB") if flow_is_first else ("transB", "transA")
-    if node.attribute(of_flow, 0):
-        flow = flow.arranged(flow.order.T)
-    product = _product(flow, matrix.T if node.attribute(of_matrix, 0) else matrix, flow_is_first)
-    return product.affine(
-        node.attribute("alpha", 1.0), node.attribute("beta", 1.0) * np.float64(node.constant(2, 0.0))
-    )
 
 
 def _batch_norm(node: Node) -> Flow:
@@ -180,22 +168,22 @@ def _scaler(node: Node) -> Flow:
     return centred.affine(np.array(node.attribute("scale", 1.0)), 0)
 
 
-OPERATORS: dict[str, Callable[[Node], Flow | Array]] = {
+OPERATORS: dict[str, Callable[[Node], Flow | Words | Array]] = {
     **dict.fromkeys(("Flatten", "Reshape", "Transpose", "Squeeze", "Unsqueeze"), _reshaped),
     **dict.fromkeys(("Gather", "Slice", "ai.onnx.ml.ArrayFeatureExtractor"), _picked),
     **dict.fromkeys(("Concat", "ai.onnx.ml.FeatureVectorizer"), _concat),
     **dict.fromkeys(("Add", "Sub", "Mul", "Div"), _arithmetic),
-    **dict.fromkeys(
-        ("Relu", "Sigmoid", "Tanh"), lambda node: node.flow.activated(node.proto.op_type.lower())
-    ),
+    **dict.fromkeys(curves.NAMES, curves.activated),
+    **quantizers.QUANTIZERS,
     **dict.fromkeys(("Softmax", "LogSoftmax"), decisions.softmax),
     **dict.fromkeys(("Greater", "Less", "GreaterOrEqual", "LessOrEqual"), decisions.comparison),
     "Identity": lambda node: node.flow,
     "Dropout": _dropout,
     "Shape": lambda node: node.evaluate([node.flow.order]),
     "Cast": _cast,
-    "MatMul": lambda node: _product(*node.flow_and_constant()),
-    "Gemm": _gemm,
+    "Clip": quantizers.clip,
+    "MatMul": products.mat_mul,
+    "Gemm": products.gemm,
     "BatchNormalization": _batch_norm,
     "ArgMax": decisions.argmax,
     "Round": decisions.rounded,
