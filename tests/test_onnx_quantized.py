@@ -19,6 +19,7 @@ from onnxruntime.quantization import (
 
 from stuckat import InputError, load_data, load_network, with_interface
 from stuckat.fixedpoint.formats import Format
+from stuckat.networks.file import save_network
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.readers.onnx.graph import read_onnx
 
@@ -66,10 +67,14 @@ def assert_equal_to(theirs, path, x=X, rows=0):
     values, decisions = results(network, x)
     assert len(np.unique(theirs)) > 1
     assert (np.abs(values - theirs).max(axis=1) > 1e-3).sum() <= rows
-    assert (decisions[:, 0] != theirs.argmax(axis=1)).sum() <= rows
+    # Where the integer sums are equal, only the rounding errors of the runtime's float sums choose.
+    chosen, best = np.take_along_axis(theirs, decisions, 1)[:, 0], theirs.max(axis=1)
     assert (
-        results(load_network(path, decision="sign"), x)[1] != (theirs > network.layers[-1].curve(np.zeros(1)))
-    ).any(axis=1).sum() <= rows
+        (decisions[:, 0] != theirs.argmax(axis=1)) & ~((chosen < best) & (chosen > best - 1e-5))
+    ).sum() <= rows
+    above = theirs - network.layers[-1].curve(np.zeros(1))
+    wrong = results(load_network(path, decision="sign"), x)[1] != (above > 0)
+    assert (wrong & ((above == 0) | (np.abs(above) > 1e-5))).any(axis=1).sum() <= rows
     return network
 
 
@@ -210,6 +215,7 @@ def qonnx_graph(**parts):
         "a": quant("r", "half", "four", signed=0),
         "qv": quant("v", "eighth", "four"),
         "s": "MatMul(a, qv)",
+        "t": "Identity(s)",
         "y": "Identity(s)",
     }
     return " ".join(f"{name} = {part}" for name, part in (defaults | parts).items())
@@ -256,8 +262,12 @@ QONNX_CASES = {
     "falling scores": ({"y": "Sub(one, s)"}, "Narrowing Rescaling"),
     "last sigmoid": ({"y": "Sigmoid(s)"}, "Narrowing Lookup"),
     "sigmoid of words": (
-        {"s": "MatMul(a, qv) t = " + quant("s", "half", "four"), "y": "Sigmoid(t)"},
+        {"t": quant("s", "half", "four"), "y": "Sigmoid(t)"},
         "Narrowing Lookup",
+    ),
+    "bias after the last quantiser": (
+        {"t": quant("s", "half", "six"), "y": "Add(t, c)"},
+        "Narrowing Narrowing Rescaling",
     ),
     "float inputs": ({"i": "Mul(x, coarse)"}, "Narrowing Narrowing"),
 }
@@ -272,6 +282,24 @@ def test_qonnx(tmp_path, case):
     parts, expected = QONNX_CASES[case]
     path = saved(tmp_path / "m.onnx", qonnx_graph(**parts), **parameters())
     assert stages(assert_equal_to(by_definition(path), path)) == expected
+
+
+def test_a_gate_on_a_float_sum_is_a_table_that_says_how_it_differs(tmp_path, caplog):
+    parts = {"i": quant("x", "free", "eight"), "r": "Gelu(h)", "y": quant("r", "free", "eight")}
+    path = saved(tmp_path / "m.onnx", qonnx_graph(**parts), **parameters())
+    with caplog.at_level(logging.INFO, "stuckat"):
+        errors = np.abs(results(load_network(path))[0] - by_definition(path))
+    one_in = int(re.search(r"about 1 in ([\d,]+) .* up to 1 output", caplog.text)[1].replace(",", ""))
+    assert errors.max() < 0.04
+    assert 0.1 < (errors > 1e-3).mean() * one_in < 10
+
+
+def test_a_network_file_keeps_it(tmp_path):
+    source = statically(
+        tmp_path, DENSE["gemm"].format("Tanh(h)", "y"), "QDQ", "QUInt8", "QUInt8", per_channel=True
+    )
+    save_network(load_network(source), tmp_path / "n.json")
+    assert_equal_to(by_runtime(source), tmp_path / "n.json")
 
 
 @pytest.mark.parametrize("domain", ["onnx.brevitas", "finn.custom_op.general"])
@@ -294,8 +322,10 @@ def test_an_input_format_can_be_named(tmp_path):
 
 
 QCDQ = """q = QuantizeLinear(x, free, s0) i = DequantizeLinear(q, free, s0)
-    wq = QuantizeLinear<axis=1>(w, steps, zeros) wc = Clip(wq, low, high) qw = DequantizeLinear<axis=1>(wc, steps, zeros)
-    h = Gemm(i, qw, b) {} aq = QuantizeLinear(r, eighth, u0) ac = Clip(aq, u0, top) a = DequantizeLinear(ac, eighth, u0)
+    wq = QuantizeLinear<axis=1>(w, steps, zeros)
+    wc = Clip(wq, low, high) qw = DequantizeLinear<axis=1>(wc, steps, zeros)
+    h = Gemm(i, qw, b) {} aq = QuantizeLinear(r, eighth, u0)
+    ac = Clip(aq, u0, top) a = DequantizeLinear(ac, eighth, u0)
     vq = QuantizeLinear(v, free, s0) qv = DequantizeLinear(vq, free, s0) y = Gemm(a, qv, c)"""
 QCDQ_CONSTANTS = {
     "s0": np.int8(0),
@@ -422,4 +452,4 @@ def test_outside_deployed_networks(outside, name):
 def test_outside_mnist_in_two_bits(outside):
     network = with_interface(load_network(outside / "quantized" / "TFC_2W2A.onnx"), divide_by=255)
     data = load_data(outside / "mnist_5k.csv.gz", network)
-    assert (results(network, data.x)[1][:, 0] == np.ravel(data.y)).sum() == 0  # as the qonnx executor gets
+    assert (results(network, data.x)[1][:, 0] == np.ravel(data.y)).sum() == 4870  # as the qonnx executor gets

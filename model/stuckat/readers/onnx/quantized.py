@@ -13,7 +13,7 @@ from stuckat.fixedpoint.rounding import InputRounding, Rounding
 from stuckat.networks.fixed import FixedLayer, FixedNetwork
 from stuckat.networks.network import DecidesOn
 from stuckat.readers.onnx.chain import Affine, Quantizer, Step, Words
-from stuckat.readers.onnx.fitting import fitted, keeps_order
+from stuckat.readers.onnx.fitting import fitted, keeps_order, overhang
 from stuckat.readers.onnx.flow import Flow
 from stuckat.readers.onnx.registers import Product, Sums, sums_of
 
@@ -116,7 +116,17 @@ class QuantizedFlow(Flow):
     def closed(self) -> "QuantizedFlow":
         if not self.product:
             raise InputError("the graph has no dense layer")
-        sums, fresh = self._settled()._sums(), Flow.of_shape(self.order.shape)
+        flow = self._settled()
+        sums, fresh = flow._sums(), Flow.of_shape(self.order.shape)
+        if count := overhang(sums.steps):
+            log.warning(
+                "float steps follow the last quantiser, so a layer is added that passes the %d scores on to them; "
+                "its weights are not in the file",
+                self.order.size,
+            )
+            same = Words.of(np.eye(self.order.size), 0, 1.0, Format(2, 0))
+            passed = replace(flow, steps=flow.steps[:-count]).times(same.real, self.order.shape, same)
+            return replace(passed, steps=sums.steps[-count:]).closed()
         try:
             layer = fitted(sums)
         except InputError as error:
@@ -177,8 +187,8 @@ class QuantizedFlow(Flow):
             flow = flow._with_input_format()
             weights, source = self._over_all_inputs(weights), flow.input_format
             flow = replace(flow, scaling=flow.input_scaling())
-        elif flow.quantizer:
-            flow, source = flow.closed(), flow.quantizer.format
+        elif end := flow.quantizer:
+            flow, source = flow.closed(), end.format
         else:
             raise InputError(
                 f"it reads float values, as layer {len(self.layers)} does not end in a quantiser; "

@@ -101,7 +101,7 @@ def _along(node: Node, constant: Array) -> tuple[Array, Array]:
         if values.size == 1:
             return values.reshape(())
         if block:
-            return values.take(np.arange(constant.shape[axis]) // block, axis)
+            return np.asarray(values.take(np.arange(constant.shape[axis]) // block, axis))
         return values.reshape(-1, *[1] * (constant.ndim - 1 - axis % constant.ndim))
 
     steps, zeros = _checked(node.inputs[1], node.constant(2))

@@ -42,7 +42,8 @@ class Sums:
 
     def alone(self, **fields: Any) -> FixedNetwork:
         """The layer, with these fields, as a network."""
-        layer = replace(self.layer, **{"scale": None, **fields})
+        fields.setdefault("scale", None)
+        layer = replace(self.layer, **fields)
         return FixedNetwork([layer], input_format=self.product.source, rounding=Rounding.HALF_EVEN)
 
     @cached_property

@@ -46,7 +46,7 @@ class Staircase:
         for bit in reversed(range((2 * self.bound + 1).bit_length())):
             trial = np.minimum(below + (1 << bit), self.bound)
             below = np.where((function(trial) >= self.levels) != self.falling, below, trial)
-        return below + 1
+        return np.asarray(below + 1)
 
     @cached_property
     def edges(self) -> Array:
