@@ -9,7 +9,7 @@ MNIST_NET ?=
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-outside lint mutants sonar-rtl sonar-ecc bench clean demo-tools test-tools
+.PHONY: help demo test test-outside check-hls4ml check-tflite lint mutants sonar-rtl sonar-ecc bench clean demo-tools test-tools
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-12s %s\n", $$1, $$2}'
@@ -23,6 +23,14 @@ test: test-tools $(VENV)/test.done  ## Run every test; takes SEED=n, WAVES=1 and
 test-outside: test-tools $(VENV)/test.done  ## Test on third-party models and tables; needs DATA=folder
 	@test -d "$(DATA)" || { echo "give DATA=folder; docs/code.md lists the files that it must hold" >&2; exit 2; }
 	$(PYTEST) --outside="$(DATA)" $(TESTS)
+
+check-hls4ml: test-tools $(VENV)/base.done  ## Compare quantize --hls4ml with hls4ml's own C++ simulation
+	$(PIP) -e ".[hls4ml]"
+	$(BIN)/python tests/peers/against_hls4ml.py
+
+check-tflite: $(VENV)/base.done  ## Compare the TFLite reader with tflite-micro and LiteRT
+	$(PIP) -e ".[runtimes]"
+	PYTHONPATH=tests $(BIN)/python tests/peers/against_tflite.py
 
 lint: test-tools $(VENV)/test.done  ## Run ruff, mypy and Verilator's lint
 	$(BIN)/ruff check .

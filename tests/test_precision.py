@@ -16,7 +16,7 @@ from stuckat import (
     study_precision,
     train,
 )
-from stuckat.quantizing.quantize import formats_of
+from stuckat.quantizing.names import formats_of
 from stuckat.report.precision import precision_report
 from stuckat.studies.rounding_errors import split_error
 

@@ -6,7 +6,7 @@ import pytest
 from cases import random_float_network, random_network
 from stuckat import Format, InputError, Layer, Network, load_network, predict, quantize, save_network
 from stuckat.networks.file import network_to_dict
-from stuckat.quantizing.quantize import formats_of
+from stuckat.quantizing.names import formats_of
 
 
 @pytest.mark.parametrize("seed", range(60))

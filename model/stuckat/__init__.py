@@ -36,7 +36,7 @@ from stuckat.studies.harden import Hardening, harden
 from stuckat.studies.held_out import trained_tolerance
 from stuckat.studies.papers.phatak_koren import reproduce_phatak_koren
 from stuckat.studies.papers.singh import reproduce_singh
-from stuckat.studies.precision import Precision, study_precision
+from stuckat.studies.precision import Precision, compare_with_float, study_precision
 from stuckat.studies.replication import Replication, study_replication
 from stuckat.targets.base import Target
 from stuckat.targets.board import Board
@@ -89,6 +89,7 @@ __all__ = [
     "breakdown",
     "by_site",
     "compare",
+    "compare_with_float",
     "cosim",
     "demo",
     "diagnose",

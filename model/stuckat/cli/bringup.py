@@ -12,7 +12,7 @@ import numpy as np
 from stuckat.bringup.diagnosis import compare, diagnose
 from stuckat.bringup.export import export
 from stuckat.cli import options, parsing
-from stuckat.cli.options import Inputs
+from stuckat.cli.options import Inputs, Net
 from stuckat.cli.output import Output
 from stuckat.cli.parsing import FOLDER
 from stuckat.errors import progress
@@ -23,7 +23,7 @@ from stuckat.link.identity import BOARD_SLOTS
 from stuckat.link.simulated import simulated_board
 from stuckat.networks.network import Network
 from stuckat.readers.capture import Capture, Holds, load_capture
-from stuckat.readers.load import load_data, load_network
+from stuckat.readers.load import MODEL_SUFFIXES, load_data
 from stuckat.readers.roles import TableOptions
 from stuckat.readers.words import Radix
 from stuckat.redundancy.scheme import Redundancy
@@ -45,7 +45,7 @@ def _hardware(lanes: int, slots: int) -> parsing.Decorator:
 
 
 @click.command("export", cls=parsing.Command)
-@click.argument("net")
+@options.net
 @click.argument("data", required=False)
 @options.table
 @click.option("-o", "--output", "folder", type=FOLDER, required=True, help="The folder to write.")
@@ -60,7 +60,7 @@ def _hardware(lanes: int, slots: int) -> parsing.Decorator:
 @options.seed
 @options.output
 def export_command(
-    net: str,
+    net: Net,
     data: str | None,
     table: TableOptions,
     folder: Path,
@@ -77,7 +77,7 @@ def export_command(
     """Write the Verilog, memory images, vectors and a self-checking bench, as a folder that stands alone."""
     if not data:
         parsing.refuse_given("without DATA", *vars(table))
-    network = load_network(net)
+    network = net.load()
     patterns = load_data(data, network, table) if data else None
     result = export(
         network,
@@ -96,7 +96,7 @@ def export_command(
 
 
 @click.command("synth", cls=parsing.Command)
-@click.argument("net")
+@options.net
 @click.option(
     "--board", default="icebreaker", help=f"{' or '.join(BOARDS)}, or a TOML file that describes one."
 )
@@ -108,7 +108,7 @@ def export_command(
 @options.seed
 @options.output
 def synth_command(
-    net: str,
+    net: Net,
     board: str,
     keep: Path | None,
     destination: Path | None,
@@ -120,11 +120,11 @@ def synth_command(
     output: Output,
 ) -> int:
     """Build a bitstream with Yosys and nextpnr."""
-    bitstream = destination or Path(
-        f"{Path(net).name.removesuffix('.json')}{load_board(board).family.suffix}"
-    )
+    path = Path(net.net)
+    name = path.stem if path.suffix.lower() in (".json", *MODEL_SUFFIXES) else path.name
+    bitstream = destination or Path(f"{name}{load_board(board).family.suffix}")
     result = synthesize(
-        load_network(net),
+        net.load(),
         bitstream,
         board=board,
         keep=keep,
@@ -138,7 +138,7 @@ def synth_command(
 
 
 @click.command("board", cls=parsing.Command)
-@click.argument("net")
+@options.net
 @_hardware(DEFAULT_LANES, BOARD_SLOTS)
 @click.option(
     "--listen",
@@ -148,7 +148,7 @@ def synth_command(
     help="The TCP port on 127.0.0.1; 0 takes a free one.",
 )
 def board_command(
-    net: str,
+    net: Net,
     redundancy: Redundancy | None,
     lanes: int | None,
     slots: int | None,
@@ -157,7 +157,7 @@ def board_command(
 ) -> int:
     """Run a simulated board until Ctrl-C, and print the URL to give as --port."""
     board = simulated_board(
-        load_network(net), redundancy=redundancy, lanes=lanes, slots=slots, hdl=hdl, listen=listen
+        net.load(), redundancy=redundancy, lanes=lanes, slots=slots, hdl=hdl, listen=listen
     )
     with board as url, suppress(KeyboardInterrupt):
         click.echo(url)

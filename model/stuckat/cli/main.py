@@ -28,7 +28,7 @@ _GRACE_SECONDS = 1.2
 def stuckat() -> None:
     """Inject stuck-at faults into a fixed-point MLP, in a bit-exact model and in its Verilog.
 
-    NET is a network file or .onnx. DATA is a built-in name (such as sonar), a delimited text file, .npy, or
+    NET is a network file, .onnx or .tflite. DATA is a built-in name (such as sonar), a delimited text file, .npy, or
     .npz with x and optionally y.
     Exit status: 0 fine, 1 a check failed, 2 bad input or a missing tool.
     """

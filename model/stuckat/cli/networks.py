@@ -6,7 +6,7 @@ import click
 
 from stuckat.campaign.predict import predict
 from stuckat.cli import options, parsing
-from stuckat.cli.options import Inputs
+from stuckat.cli.options import Inputs, Net
 from stuckat.cli.output import Output
 from stuckat.errors import InputError
 from stuckat.fixedpoint.formats import MAX_BITS, MIN_BITS
@@ -15,9 +15,10 @@ from stuckat.networks.file import save_network
 from stuckat.networks.fixed import require_fixed
 from stuckat.networks.network import ClassCode
 from stuckat.networks.preprocessing import with_interface
-from stuckat.quantizing.quantize import FormatChoice, quantize
+from stuckat.quantizing.names import FormatChoice
+from stuckat.quantizing.quantize import quantize
 from stuckat.readers.capture import save_capture
-from stuckat.readers.load import load_data, load_network
+from stuckat.readers.load import load_data
 from stuckat.readers.roles import TableOptions
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.report.networks import import_report, prediction_report, quantize_report, training_report
@@ -118,23 +119,33 @@ def _formats(
     multiple=True,
     callback=_formats,
     metavar="NAME=FORMAT",
-    help="Set one format: input=Q2.14, layer0.weight=s12/9, or bias=8 for every layer's biases.",
+    help="Set one format: input=Q2.14, layer0.weight=s12/9, layer1.accumulator=s16/10, or bias=8 for every layer.",
 )
-@click.option("--table-size", type=int, default=256, help="Entries in an activation table.")
+@click.option(
+    "--table-size",
+    type=int,
+    help="Entries in an activation table.  [default: 256; 1024 for GELU, ELU and the like]",
+)
 @click.option("--rounding", type=click.Choice(Rounding.names()), default="half_up")
 @click.option("--overflow", type=click.Choice(Overflow.names()), default="saturate")
+@click.option(
+    "--hls4ml", metavar="TYPE", help="Compute as hls4ml does with this type, such as 'ap_fixed<16,6>'."
+)
 @options.output
 def quantize_command(
     inputs: Inputs,
     bits: int,
     formats: dict[str, FormatChoice],
-    table_size: int,
+    table_size: int | None,
     rounding: str,
     overflow: str,
+    hls4ml: str | None,
     destination: Path,
     output: Output,
 ) -> int:
     """Make a fixed-point network, with formats fitted to the ranges on DATA."""
+    if hls4ml is not None:
+        parsing.refuse_given("with --hls4ml", "bits", "formats", "table_size", "rounding", "overflow")
     result = quantize(
         inputs.network,
         inputs.data,
@@ -143,6 +154,7 @@ def quantize_command(
         table_size=table_size,
         rounding=rounding,
         overflow=overflow,
+        hls4ml=hls4ml,
     )
     save_network(result.network, destination)
     return output.emit(quantize_report(result))
@@ -181,22 +193,22 @@ def predict_command(
 
 
 @click.command("import", cls=parsing.Command)
-@click.argument("net")
+@options.net
 @parsing.output_file("The network file to write.", may_extend_net=True)
 @options.decision
 @click.option("--divide-by", type=float, help="Divide the inputs by this first, such as 255 for pixels.")
 @options.labels
 @options.output
 def import_command(
-    net: str,
+    net: Net,
     destination: Path,
     decision: str | None,
     divide_by: float | None,
     labels: tuple[str, ...],
     output: Output,
 ) -> int:
-    """Write an ONNX model as a network file."""
-    network = with_interface(load_network(net, decision=decision), divide_by=divide_by, labels=labels or None)
+    """Write an ONNX or TFLite model as a network file."""
+    network = with_interface(net.load(decision), divide_by=divide_by, labels=labels or None)
     parsing.write_network(network, destination)
     return output.emit(import_report(network))
 

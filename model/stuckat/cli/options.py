@@ -35,6 +35,7 @@ from stuckat.networks.network import Decision, Network
 from stuckat.networks.preprocessing import with_interface
 from stuckat.readers.load import load_data, load_network
 from stuckat.readers.roles import TableOptions
+from stuckat.readers.runtimes import Runtime
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.report.content import Report
 from stuckat.report.figures import check_plot_path
@@ -45,6 +46,23 @@ from stuckat.studies.overview import overview
 from stuckat.studies.replication import Replication
 from stuckat.targets.base import Target
 from stuckat.targets.registry import TARGETS
+
+
+@dataclass(frozen=True)
+class Net:
+    """NET, with the options for reading it."""
+
+    net: str
+    runtime: str | None
+    input_format: str | None
+
+    def load(self, decision: str | None = None) -> Network:
+        return load_network(self.net, decision=decision, runtime=self.runtime, input_format=self.input_format)
+
+    @property
+    def options(self) -> list[str]:
+        given = {"--runtime": self.runtime, "--input-format": self.input_format}
+        return [word for option, value in given.items() if value for word in (option, value)]
 
 
 @dataclass(frozen=True)
@@ -67,10 +85,10 @@ class Inputs:
 
 
 def _inputs(
-    net: str, data: str, decision: str | None, labels: tuple[str, ...], table: TableOptions
+    net: Net, data: str, decision: str | None, labels: tuple[str, ...], table: TableOptions
 ) -> Inputs:
-    network = with_interface(load_network(net, decision=decision), labels=labels or None)
-    arguments = [net, data, *table.arguments]
+    network = with_interface(net.load(decision), labels=labels or None)
+    arguments = [net.net, data, *net.options, *table.arguments]
     if decision:
         arguments += ["--decision", decision]
     if labels:
@@ -207,9 +225,22 @@ labels = click.option(
     metavar="A,B,...",
     help="Name the classes, in the order of the outputs.",
 )
-inputs = together(
-    table, group("inputs", _inputs, click.argument("net"), click.argument("data"), decision, labels)
+net = group(
+    "net",
+    Net,
+    click.argument("net"),
+    click.option(
+        "--runtime",
+        type=click.Choice(Runtime.names()),
+        help=f"Whose rounding an int8 .tflite gets.  [default: {Runtime.MICRO}]",
+    ),
+    click.option(
+        "--input-format",
+        metavar="FORMAT",
+        help="For a quantised ONNX model whose inputs have no quantiser, such as u8/8.",
+    ),
 )
+inputs = together(table, net, group("inputs", _inputs, click.argument("data"), decision, labels))
 redundancy = group(
     "redundancy",
     _redundancy,

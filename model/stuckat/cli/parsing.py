@@ -13,12 +13,12 @@ from stuckat.errors import InputError
 from stuckat.files import check_writable, guarding_inputs, is_same_file
 from stuckat.networks.file import network_to_dict, save_network
 from stuckat.networks.network import Network
-from stuckat.readers.load import load_network
+from stuckat.readers.load import MODEL_SUFFIXES, load_network
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
-_INPUTS = ("net", "data", "capture", "board")
+_INPUTS = ("net", "data", "capture", "board", "original")
 _GUARDED = "stuckat.inputs"
 
 
@@ -88,7 +88,7 @@ def refuse_given(why: str, *names: str) -> None:
 
 def _is_net(path: Path, context: click.Context) -> bool:
     net = context.params.get("net")
-    return net is not None and is_same_file(path, net) and Path(net).suffix.lower() != ".onnx"
+    return net is not None and is_same_file(path, net) and Path(net).suffix.lower() not in MODEL_SUFFIXES
 
 
 def write_network(network: Network, destination: Path) -> None:

@@ -11,24 +11,26 @@ from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
 from stuckat.cli.parsing import FOLDER, PATH
 from stuckat.design.design import Design
-from stuckat.errors import progress
+from stuckat.errors import InputError, progress
 from stuckat.faults.lists import FaultList
 from stuckat.files import check_folder
 from stuckat.networks.file import save_network
+from stuckat.networks.fixed import FixedNetwork
 from stuckat.readers.builtin import sonar
+from stuckat.readers.load import load_network
 from stuckat.report.demo import demo_report
 from stuckat.report.figures import FORMATS
 from stuckat.report.harden import harden_report
 from stuckat.report.papers import save_folder
 from stuckat.report.phatak_koren import phatak_koren_report
-from stuckat.report.precision import precision_report
+from stuckat.report.precision import float_comparison_report, precision_report
 from stuckat.report.replay import Source
 from stuckat.report.singh import singh_report
 from stuckat.studies.demo import demo
 from stuckat.studies.harden import harden
 from stuckat.studies.papers.phatak_koren import reproduce_phatak_koren
 from stuckat.studies.papers.singh import reproduce_singh
-from stuckat.studies.precision import BITS, ROUNDINGS, TABLE_SIZES, study_precision
+from stuckat.studies.precision import BITS, ROUNDINGS, TABLE_SIZES, compare_with_float, study_precision
 from stuckat.targets.base import Target
 
 
@@ -128,6 +130,9 @@ def reproduce_command(
     default=0.5,
     help="The accuracy that the narrowest formats may lose, in percentage points.",
 )
+@click.option(
+    "--float", "original", metavar="FILE", help="For a quantised NET: the float model to compare it with."
+)
 @parsing.output_file("Write the network with the narrowest formats.", required=False)
 @options.seed
 @options.execution
@@ -138,12 +143,24 @@ def precision_command(
     table_sizes: tuple[int, ...],
     roundings: tuple[str, ...],
     max_loss: float,
+    original: str | None,
     seed: int,
     execution: Execution,
     destination: Path | None,
     output: Output,
 ) -> int:
     """Study fixed point against float, and find the narrowest formats."""
+    if isinstance(network := inputs.network, FixedNetwork):
+        if original is None:
+            raise InputError(
+                "the network is fixed-point already; give its float original as --float FILE to compare "
+                "the two, or as NET to find the narrowest formats"
+            )
+        searching = ("bits", "table_sizes", "roundings", "max_loss", "destination", "seed", "plot")
+        parsing.refuse_given("with --float", *searching, "jobs", "scheduler", "checkpoint", "restart")
+        result = compare_with_float(network, load_network(original, decision=network.decision), inputs.data)
+        return output.emit(float_comparison_report(result), inputs.overview(FaultList(Design(network))))
+    parsing.refuse_given("on a float NET", "original")
     study = study_precision(
         inputs.network,
         inputs.data,

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -128,7 +129,7 @@ class FixedNetwork(Network):
                 self._check_layer(k, layer)
             except InputError as error:
                 raise InputError(f"layer {k}: {error}") from None
-            _width(f"layer {k}'s accumulator", self._sum_bound(k))
+            self.sum_bits(k)
 
     def _check_layer(self, k: int, layer: FixedLayer) -> None:
         output, scale = layer.output_format, layer.weight_format.scale * self.source_format(k).scale
@@ -180,6 +181,10 @@ class FixedNetwork(Network):
         return layer.fan_in * -(-product >> self.product_shift(k)) + (
             layer.bias_format.reach << self.bias_shift(k)
         )
+
+    def sum_bits(self, k: int) -> int:
+        """The width in which layer k's sum never wraps."""
+        return _width(f"layer {k}'s accumulator", self._sum_bound(k))
 
     def wraps(self, k: int) -> bool:
         """Whether some contents of the registers overflow layer k's accumulator format."""
@@ -260,6 +265,11 @@ def _width(what: str, bound: int) -> int:
             f"{what} needs {bits} bits, past the limit of {MAX_ACCUMULATOR_BITS}; use narrower formats"
         )
     return bits
+
+
+def interface_of(network: Network) -> dict[str, Any]:
+    """What a fixed network takes over from its float original."""
+    return {f.name: getattr(network, f.name) for f in fields(Network) if f.name != "layers"}
 
 
 def require_fixed(network: Network, purpose: str) -> FixedNetwork:

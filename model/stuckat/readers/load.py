@@ -7,14 +7,17 @@ from pathlib import Path
 
 from stuckat.errors import InputError
 from stuckat.files import PathLike, note_input
+from stuckat.fixedpoint.formats import Format
 from stuckat.networks.dataset import Dataset
 from stuckat.networks.file import read_network_file
 from stuckat.networks.network import Decision, Network
 from stuckat.readers import arrays
 from stuckat.readers.builtin import BUILTIN
 from stuckat.readers.roles import TableOptions
+from stuckat.readers.runtimes import Runtime
 from stuckat.readers.table import read_table
 
+MODEL_SUFFIXES = (".onnx", ".tflite")
 _FRAMEWORK_FILES = (".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".joblib", ".h5", ".keras", ".safetensors")
 _OTHER_TABLES = {
     ".xlsx": "workbooks",
@@ -38,18 +41,39 @@ def reading(source: PathLike, what: str) -> Iterator[Path]:
         raise InputError(f"{path}: {error}") from None
 
 
-def load_network(source: PathLike, *, decision: str | None = None) -> Network:
-    """Read a network file or an `.onnx` file. `decision` replaces the one that it has or implies."""
+def load_network(
+    source: PathLike,
+    *,
+    decision: str | None = None,
+    runtime: str | None = None,
+    input_format: Format | str | None = None,
+) -> Network:
+    """Read a network file, `.onnx` or `.tflite`. `decision` replaces the one that it has or implies.
+
+    `runtime` is whose rounding an int8 `.tflite` gets: `tflite-micro`, the default, or `litert`.
+    `input_format` is for a quantised ONNX model whose inputs have no quantiser.
+    """
     rule = None if decision is None else Decision.parse(decision)
+    rounds_as = None if runtime is None else Runtime.parse(runtime)
+    format = Format.parse(input_format) if isinstance(input_format, str) else input_format
     with reading(source, "network file") as path:
-        if path.suffix.lower() in _FRAMEWORK_FILES:
+        suffix = path.suffix.lower()
+        if suffix in _FRAMEWORK_FILES:
             raise InputError(
                 "stuckat reads no framework's own files, and never unpickles; export the model to ONNX"
             )
-        if path.suffix.lower() == ".onnx":
+        if rounds_as and suffix != ".tflite":
+            raise InputError("--runtime has no effect on any but an int8 .tflite file")
+        if format and suffix != ".onnx":
+            raise InputError("--input-format has no effect on any but a quantised ONNX file")
+        if suffix == ".tflite":
+            from stuckat.readers.tflite.network import read_tflite  # its schema is slow to import
+
+            return read_tflite(path, rule, rounds_as)
+        if suffix == ".onnx":
             from stuckat.readers.onnx.graph import read_onnx  # onnx is slow to import
 
-            return read_onnx(path, rule)
+            return read_onnx(path, rule, format)
         network = read_network_file(path)
         return (
             network

@@ -1,15 +1,19 @@
 """Reports on training, quantising and running a network."""
 
 from collections.abc import Mapping
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from stuckat.campaign.predict import Prediction
 from stuckat.campaign.results import Campaign
+from stuckat.fixedpoint.formats import Format
+from stuckat.fixedpoint.rounding import Overflow
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Decision, Network
-from stuckat.quantizing.quantize import Quantized, formats_of
+from stuckat.quantizing.names import formats_of
+from stuckat.quantizing.quantize import Quantized
 from stuckat.redundancy.codes import CORRECTED, UNCORRECTABLE
 from stuckat.report.content import Report, Table, count, percent
 from stuckat.training.train import Trained
@@ -59,6 +63,51 @@ def training_report(trained: Trained, campaigns: Mapping[str, Campaign]) -> Repo
     return Report("Training", verdict, data, notes=notes)
 
 
+def _stage(network: FixedNetwork, k: int) -> str:
+    layer = network.layers[k]
+    if layer.thresholds:
+        return count(layer.thresholds.values.shape[1], "threshold")
+    parts = [f"table of {len(layer.table.values)}"] if layer.table else []
+    if scale := layer.scale:
+        per_unit = max(map(len, (scale.multiplier, scale.shift, scale.offset))) > 1
+        parts.insert(0, f"scale{' per unit' * per_unit} ({scale.rounding})")
+    return ", ".join(parts) or f"shift ({network.rounding}, {network.overflow})"
+
+
+def _layers_data(network: FixedNetwork) -> list[dict[str, Any]]:
+    return [
+        {
+            "weights": str(layer.weight_format),
+            "biases": str(layer.bias_format),
+            "accumulator_bits": network.accumulator_bits(k),
+            "stage": _stage(network, k),
+            "outputs": str(layer.output_format),
+        }
+        for k, layer in enumerate(network.layers)
+    ]
+
+
+def _brief(format: Format) -> str:
+    """With its scale cut to three digits."""
+    return str(replace(format, scale=float(f"{format.scale:.3g}")))
+
+
+def layers_table(network: FixedNetwork) -> Table:
+    rows = [
+        (
+            k,
+            _brief(n.weight_format),
+            _brief(n.bias_format),
+            network.accumulator_bits(k),
+            _stage(network, k),
+            _brief(n.output_format),
+        )
+        for k, n in enumerate(network.layers)
+    ]
+    header = ("layer", "weights", "biases", "accumulator bits", "stage", "outputs")
+    return Table(f"Layers, on inputs in {_brief(network.input_format)}", header, rows)
+
+
 def import_report(network: Network) -> Report:
     data = {
         name: getattr(network, name)
@@ -69,11 +118,16 @@ def import_report(network: Network) -> Report:
         f"Imported a {network.shape} network ({', '.join(data['activations'])}) "
         f"with the decision '{network.decision}'."
     )
+    tables = []
+    if isinstance(network, FixedNetwork):
+        data |= {"input_format": str(network.input_format), "layers": _layers_data(network)}
+        tables.append(layers_table(network))
     return Report(
         "Import",
         verdict,
         data,
         notes=["Its input scaling is applied on the host."] if network.scaling else [],
+        tables=tables,
     )
 
 
@@ -98,17 +152,29 @@ def formats_table(result: Quantized, title: str = "Formats") -> Table:
         )
         for name, format in formats_of(result.network).items()
     ]
-    return Table(title, ("values", "format", "range", "saturated"), rows)
+    misfits = "wrapped" if result.network.input_overflow is Overflow.WRAP else "saturated"
+    return Table(title, ("values", "format", "range", misfits), rows)
+
+
+def accumulators_table(result: Quantized) -> Table:
+    rows = [
+        (k, f"s{w.bits}/{w.frac}", w.any_contents, w.needed, w.wraps)
+        for k, w in enumerate(result.accumulator_widths)
+    ]
+    header = ("layer", "format", "bits for any contents", "bits for DATA", "sums that wrap")
+    return Table("Accumulators", header, rows)
+
+
+def comparison_data(result: Quantized) -> dict[str, Any]:
+    figures = ("agreement", "float_accuracy", "accuracy", "rms_error", "max_error")
+    return {name: getattr(result, name) for name in figures} | {
+        "formats": {name: str(format) for name, format in formats_of(result.network).items()},
+        "accumulator_widths": list(map(asdict, result.accumulator_widths)),
+    }
 
 
 def quantized_data(result: Quantized) -> dict[str, Any]:
-    figures = {
-        name: value
-        for name, value in vars(result).items()
-        if name not in ("network", "saturated", "accumulators")
-    }
-    return figures | {
-        "formats": {name: str(format) for name, format in formats_of(result.network).items()},
+    return comparison_data(result) | {
         "saturated": sum(result.saturated.values()),
         "saturated_by_format": result.saturated,
     }
@@ -119,7 +185,7 @@ def quantize_report(result: Quantized) -> Report:
         "Quantisation",
         f"Agreement: {agreement_sentence(result)}",
         quantized_data(result),
-        tables=[formats_table(result)],
+        tables=[formats_table(result), accumulators_table(result)],
     )
 
 

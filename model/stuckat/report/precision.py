@@ -6,8 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stuckat.quantizing.names import formats_of
+from stuckat.quantizing.quantize import Quantized
 from stuckat.report.content import COLOURS, MARKERS, Plot, Report, Table, percent, without_empty_columns
-from stuckat.report.networks import agreement_sentence, formats_table, quantized_data
+from stuckat.report.networks import (
+    accumulators_table,
+    agreement_sentence,
+    comparison_data,
+    formats_table,
+    layers_table,
+    quantized_data,
+)
 from stuckat.studies.narrowing import Narrowest
 from stuckat.studies.precision import Point, Precision
 from stuckat.studies.rounding_errors import SOURCES
@@ -157,6 +166,19 @@ def _evidence(study: Precision, choice: Narrowest) -> tuple[str, list[str]]:
     return f"They lose {lost} on {held:,} held-out patterns, after being widened to pass on them.", notes
 
 
+def _quantize_options(result: Quantized) -> list[str]:
+    """Those that give this network, with the narrowest accumulators."""
+    network = result.network
+    formats = {name: str(format) for name, format in formats_of(network).items()}
+    formats |= {f"layer{k}.accumulator": w.narrowest for k, w in enumerate(result.accumulator_widths)}
+    sizes = {f"--table-size={len(layer.table.values)}" for layer in network.layers if layer.table}
+    return [
+        f"--rounding={network.rounding}",
+        *sizes,
+        *(f"--format={name}={f}" for name, f in formats.items()),
+    ]
+
+
 def _narrowest_data(choice: Narrowest) -> dict[str, Any]:
     held_out = choice.held_out and quantized_data(choice.held_out) | {
         "patterns": len(choice.held_out.accumulators)
@@ -165,6 +187,7 @@ def _narrowest_data(choice: Narrowest) -> dict[str, Any]:
         "loss": choice.loss,
         "held_out": held_out,
         "rejected_losses": choice.rejected,
+        "quantize_options": _quantize_options(choice.result),
     }
 
 
@@ -188,7 +211,11 @@ def precision_report(study: Precision) -> Report:
             f"Within {goal}, the weights and biases fit in {stored:,} bits: "
             f"{stored / best.network.parameters:.1f} each on average. {evidence}"
         )
-        tables.append(formats_table(best, "The narrowest formats"))
+        tables += [formats_table(best, "The narrowest formats"), accumulators_table(best)]
+        notes.append(
+            "The narrowest accumulators change no result on DATA, but other patterns and faults may wrap them, "
+            f"so -o keeps the full ones. To have them, give quantize: {' '.join(_quantize_options(best))}"
+        )
     data = {
         "sweep": list(map(_point_data, study.points)),
         "spare_bits": list(map(_point_data, study.spare)),
@@ -202,3 +229,13 @@ def precision_report(study: Precision) -> Report:
         [_sweep_plot(study), _errors_plot(study), _ranges_plot(study)],
     )
     return Report(title, verdict, data, None if best else False, notes=notes, tables=tables, plots=plots)
+
+
+def float_comparison_report(result: Quantized) -> Report:
+    patterns = len(result.accumulators)
+    return Report(
+        f"Precision of {result.network.shape}",
+        f"On {patterns:,} patterns, {agreement_sentence(result)}",
+        comparison_data(result) | {"patterns": patterns},
+        tables=[layers_table(result.network), accumulators_table(result)],
+    )

@@ -9,7 +9,7 @@ from stuckat.faults.lists import FaultList
 from stuckat.networks.file import network_hash
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Decision
-from stuckat.quantizing.quantize import formats_of
+from stuckat.quantizing.names import formats_of
 
 _RULES = {
     Decision.ARGMAX: "the decision is the largest last accumulator (argmax)",

@@ -14,7 +14,8 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.fixedpoint.formats import MIN_BITS
 from stuckat.networks.network import Decision, Network
-from stuckat.quantizing.quantize import Calibration, Quantized, format_names, formats_of, shared_names
+from stuckat.quantizing.names import format_names, formats_of, shared_names
+from stuckat.quantizing.quantize import Calibration, Quantized
 
 FEWEST_TO_SPLIT = 30  # rows
 _STARTS = (16, 20, 24)

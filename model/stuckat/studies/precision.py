@@ -1,7 +1,7 @@
 """Fixed point against float: how many bits a network needs, and what they do to its fault tolerance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
@@ -12,8 +12,10 @@ from stuckat.fixedpoint.formats import Format
 from stuckat.fixedpoint.rounding import Rounding
 from stuckat.fixedpoint.stages import needs_table
 from stuckat.networks.dataset import Data, as_dataset
+from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Decision, Network
-from stuckat.quantizing.quantize import Calibration, FormatChoice, Quantized, formats_of
+from stuckat.quantizing.names import FormatChoice, formats_of
+from stuckat.quantizing.quantize import Calibration, Quantized
 from stuckat.studies.narrowing import Narrowest, loss_measure, narrowest_formats
 from stuckat.studies.rounding_errors import Range, split_error, value_ranges
 
@@ -116,3 +118,20 @@ def study_precision(
     choice = narrowest_formats(rows, max_loss, larger, mode, seed)
     ranges = value_ranges(network, (choice.result if choice else widest).network, x)
     return Precision(points, spare, errors, loss_measure(rows)[0], max_loss, choice, ranges)
+
+
+def compare_with_float(network: FixedNetwork, original: Network, data: Data) -> Quantized:
+    """How a network that was quantised elsewhere differs from its float original, and what its accumulators need."""
+    if not isinstance(network, FixedNetwork) or isinstance(original, FixedNetwork):
+        raise InputError("the comparison needs a fixed-point network and, as --float, a float one")
+    ours, theirs = (
+        f"{n.inputs} inputs, {n.outputs} outputs and the decision '{n.decision}'" for n in (network, original)
+    )
+    if ours != theirs:
+        raise InputError(f"the network has {ours}, but the float one has {theirs}")
+    for name in ("labels", "features"):
+        if len({getattr(n, name) for n in (network, original)} - {None}) > 1:
+            raise InputError(f"the network and the float one have different {name}")
+    dataset = as_dataset(data)
+    rows = Calibration.of(replace(original, labels=network.labels or original.labels), dataset)
+    return rows.compare(network, network.encode(dataset.x), {})

@@ -1,6 +1,5 @@
 """Where a fixed network's error comes from, and how its values sit in its formats."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,19 +7,14 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.design.sites import Signal
 from stuckat.fixedpoint.formats import Format
-from stuckat.fixedpoint.rounding import Rounding
+from stuckat.fixedpoint.rounding import Rounding, round_reals
 from stuckat.fixedpoint.stages import Narrowing
 from stuckat.golden.model import forward
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Network
-from stuckat.quantizing.quantize import formats_of
+from stuckat.quantizing.names import formats_of
 
 SOURCES = ("input", "weight", "table", "activation")
-_ROUND: dict[Rounding, Callable[[Array], Array]] = {
-    Rounding.FLOOR: np.floor,
-    Rounding.HALF_UP: lambda values: np.floor(values + 0.5),
-    Rounding.HALF_EVEN: np.rint,
-}
 
 
 @dataclass(frozen=True)
@@ -35,7 +29,7 @@ class Range:
 
 
 def _snapped(values: Array, format: Format, rounding: Rounding = Rounding.HALF_EVEN) -> Array:
-    return format.real(np.clip(_ROUND[rounding](np.ldexp(values, format.frac)), format.min, format.max))
+    return format.real(np.clip(round_reals(np.ldexp(values, format.frac), rounding), format.min, format.max))
 
 
 def _layer_outputs(network: Network, fixed: FixedNetwork, x: Array, source: str | None) -> list[Array]:

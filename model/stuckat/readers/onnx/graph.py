@@ -125,7 +125,7 @@ def _load(path: Path) -> onnx.ModelProto:
     return model
 
 
-def read_onnx(path: Path, decision: Decision | None) -> Network:
+def read_onnx(path: Path, decision: Decision | None, input_format: object = None) -> Network:
     try:
         flows, features = _outputs(_load(path))
     except InputError:

@@ -1,0 +1,1 @@
+"""Reading `.tflite` files, with no TensorFlow."""
