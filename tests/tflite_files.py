@@ -123,6 +123,13 @@ def int8_activation(name, seed):
 
 
 def int8_ties(seed):
+    """A multiplier of 1/2, 1/4, 1/6 and so on, which puts many sums exactly on a tie."""
+    model = Model((1, 1), "int8", 0.5, 0)
+    weights, bias = model.constant([[1], [-3]], "int8", 1.0), model.constant([0, 1], "int32", 0.5)
+    return model.dense(weights, bias, "int8", seed % 20 + 1, seed - 50), np.arange(-128, 128)[:, None]
+
+
+def int8_near_ties(seed):
     """Sums of up to 2**30 that lie about ties, where the last bits of the multiplier show."""
     rng = np.random.default_rng(seed)
     step, output = np.float32(rng.uniform(0.005, 0.1, 2)).tolist()
@@ -134,5 +141,5 @@ def int8_ties(seed):
     return model, np.arange(-128, 128)[:, None]
 
 
-MAKERS = {"FULLY_CONNECTED": int8_mlp, "ties": int8_ties}
+MAKERS = {"FULLY_CONNECTED": int8_mlp, "ties": int8_ties, "near ties": int8_near_ties}
 MAKERS |= {name: partial(int8_activation, name) for name in ACTIVATIONS}

@@ -235,7 +235,7 @@ def float_comparison_report(result: Quantized) -> Report:
     patterns = len(result.accumulators)
     return Report(
         f"Precision of {result.network.shape}",
-        f"On {patterns:,} patterns, {agreement_sentence(result)}",
+        f"Against float, on {patterns:,} patterns: {agreement_sentence(result)}",
         comparison_data(result) | {"patterns": patterns},
         tables=[layers_table(result.network), accumulators_table(result)],
     )

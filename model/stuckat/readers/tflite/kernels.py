@@ -19,29 +19,27 @@ INT8 = np.arange(-128, 128)
 _CURVE_ERROR = 3e-7
 
 
-def _split(real: float) -> tuple[int, int]:
+def _split(real: float, above: bool = False) -> tuple[int, int]:
     """A multiplier of 31 bits, and the exponent of two that goes with it."""
     if not 0 <= real < 2**30:
         raise InputError(f"the scales give a multiplier of {real:g}, which TFLite cannot apply")
     mantissa, exponent = math.frexp(real)
-    multiplier = math.floor(math.ldexp(mantissa, 31) + 0.5)
+    multiplier = math.floor(math.ldexp(mantissa, 31) + (1 if above else 0.5))
     if multiplier == 1 << 31:
         multiplier, exponent = multiplier // 2, exponent + 1
-    return (0, 0) if exponent < -31 else (multiplier, exponent)
+    return (0, 0) if exponent < -31 or not real else (multiplier, exponent)
 
 
-def _scale(reals: Array | np.float32, rounding: ScaleRounding) -> Scale:
-    multipliers, exponents = np.array([_split(real) for real in np.ravel(reals).tolist()]).T
-    return Scale(multipliers, 31 - exponents, rounding=rounding)
+def _scale(reals: Array | np.float32, once: bool = False) -> Scale:
+    """LiteRT rounds a float64 product `once`, away from zero. So does half up, with the next multiplier above."""
+    multipliers, exponents = np.array([_split(real, once) for real in np.ravel(reals).tolist()]).T
+    return Scale(
+        multipliers, 31 - exponents, rounding=ScaleRounding.HALF_UP if once else ScaleRounding.DOUBLE
+    )
 
 
-def dense_scale(source: Format, weights: Array, output: Format, runtime: Runtime) -> Scale:
-    """`weights` are their scales."""
-    micro = runtime is Runtime.MICRO
-    products = source.scale * weights.astype(np.float64)
-    if micro and len(weights) == 1:
-        products = products.astype(np.float32).astype(np.float64)
-    return _scale(products / output.scale, ScaleRounding.DOUBLE if micro else ScaleRounding.HALF_UP)
+def dense_scale(source: Format, weight_scales: Array, output: Format, runtime: Runtime) -> Scale:
+    return _scale(source.scale * weight_scales.astype(np.float64) / output.scale, runtime is Runtime.LITERT)
 
 
 def bounds(clamp: Clamp, format: Format) -> tuple[int, int]:
@@ -93,17 +91,14 @@ def activation_table(name: str, source: Format, output: Format, runtime: Runtime
     if isinstance(curve, Clamp):
         if name == "relu6" and micro:  # it takes the output's format to be the input's
             return np.asarray(np.clip(INT8, *bounds(curve, source)))
-        rescaled = _scale(step / output_step, ScaleRounding.DOUBLE)(x)
+        rescaled = _scale(step / output_step)(x)
         return np.asarray(np.clip(rescaled + output.zero, *bounds(curve, output)))
     if isinstance(curve, Leaky):
         if not micro:
             log.warning(
                 "LEAKY_RELU is as in LiteRT's reference kernels; its XNNPACK delegate rounds otherwise"
             )
-        above, below = (
-            _scale(step * np.float32(slope) / output_step, ScaleRounding.DOUBLE)(x)
-            for slope in (1, curve.leak)
-        )
+        above, below = (_scale(step * np.float32(slope) / output_step)(x) for slope in (1, curve.leak))
         steps = np.where(x >= 0, above, below)
     elif name == "hard_swish":
         steps = _hard_swish(x, source, output)

@@ -139,6 +139,10 @@ def _int8_network(chain: Chain, decision: Decision | None, runtime: Runtime | No
         )
     if runtime is None:
         log.info("rounding as tflite-micro does, twice; --runtime litert rounds once, as LiteRT does")
+    elif runtime is Runtime.LITERT:
+        log.info(
+            "rounding as LiteRT's reference kernels do; its XNNPACK delegate can differ by a step at a tie"
+        )
     return network
 
 
