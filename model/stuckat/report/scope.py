@@ -11,7 +11,7 @@ from stuckat.fixedpoint.formats import Format
 from stuckat.networks.file import network_hash
 from stuckat.networks.fixed import FixedLayer, FixedNetwork
 from stuckat.networks.network import Decision
-from stuckat.quantizing.quantize import formats_of
+from stuckat.quantizing.names import formats_of
 
 _RULES = {
     Decision.ARGMAX: "the decision is the largest last accumulator (argmax)",
