@@ -13,11 +13,12 @@
 module stuckat_code #(
     parameter integer BITS        = 16,           // of the data, up to 57
     parameter integer CODE        = -1,
+    parameter integer ENCODING    = 0,            // 0 signed, 1 unsigned, 2 one bit for -1 or +1, 3 always zero
     parameter integer STAGED      = 1,
     parameter integer STORED_BITS = 22,           // of the whole word
     parameter integer LANES       = 1,            // words in a row
     parameter integer WORD_BITS   = STORED_BITS,  // of a lane of `words`; bits past STORED_BITS are ignored
-    parameter integer VALUE_BITS  = BITS          // of a lane of `decoded`, which is sign-extended
+    parameter integer VALUE_BITS  = BITS          // of a lane of `decoded`, a signed raw integer
 ) (
     input  wire                        clk,
     input  wire                        valid,
@@ -31,6 +32,8 @@ module stuckat_code #(
     localparam HAMMING_BITS = $clog2(BITS + $clog2(BITS + 1) + 1);
     localparam CHECK_BITS   = CODE < 0 ? HAMMING_BITS + 1 : 2 * CODE;
     localparam TOP          = CODE > 0 ? CODE : 1;
+    localparam SECOND       = CODE > 0 ? BITS + CODE - 1 : 0;  // the highest bit of the top bits' second copy
+    localparam [VALUE_BITS-1:0] ZERO = 0, ONE = 1;
     localparam [63:0] NAMES_A_BIT = ~(~64'd1 << (BITS + HAMMING_BITS));  // by syndrome; 0 is the parity bit
 
     function integer column(input integer data_bit);
@@ -85,7 +88,7 @@ module stuckat_code #(
                 word = all[i*WORD_BITS +: STORED_BITS];
                 if (CODE > 0) begin
                     a = word[BITS-1-:TOP];
-                    b = word[STORED_BITS-TOP-1-:TOP];
+                    b = word[SECOND-:TOP];
                     c = word[STORED_BITS-1-:TOP];
                     word[BITS-1-:TOP] = (a & b) | (a & c) | (b & c);
                     found[0] = found[0] || a != b || a != c;
@@ -97,7 +100,10 @@ module stuckat_code #(
                         word        = word ^ culprit(syndrome);
                     end else if (syndrome != 0) found[1] = 1'b1;
                 end
-                decode[i*VALUE_BITS +: VALUE_BITS] = {{(VALUE_BITS - BITS + 1){word[BITS-1]}}, word[BITS-2:0]};
+                decode[i*VALUE_BITS +: VALUE_BITS]
+                    = ENCODING == 3 ? ZERO
+                    : ENCODING == 2 ? (word[0] ? ONE : ~ZERO)
+                    : {{(VALUE_BITS - BITS){ENCODING == 0 && word[BITS-1]}}, word[BITS-1:0]};
             end
             decode[LANES*VALUE_BITS +: 2] = found;
         end

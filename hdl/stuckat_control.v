@@ -3,11 +3,12 @@
 //
 // With GUARD, its state is kept three times and voted, and the next state comes from the vote: a flipped bit has
 // no effect and is gone in a cycle. The copies are then also held at their start for as long as no input comes.
-// Latency: 4 cycles from `result_valid` to `out_valid`, and the divider's.
+// Latency: 4 cycles from `result_valid` to `out_valid`, the divider's, and WAIT.
 `default_nettype none
 
 module stuckat_control #(
-    parameter integer GUARD = 1
+    parameter integer GUARD = 1,
+    parameter integer WAIT  = 0   // cycles that the last activation and the decision take past the usual 2
 ) (
     input  wire clk,
     input  wire rst,
@@ -21,24 +22,28 @@ module stuckat_control #(
     output wire compare,        // the combiner's first step
     output wire take,           // its second, after which the copies let go of their results
     output wire start,          // of the divider and the decision
+    output wire judge,          // with WAIT: 2 cycles before out_valid, for a decision on the outputs
     output wire out_valid,
     output wire out_last
 );
-    localparam BITS = 8, KEPT = GUARD != 0 ? 3 : 1;
+    localparam BITS = 8 + WAIT, KEPT = GUARD != 0 ? 3 : 1;
 
-    wire active, finished, busy, activating;
+    wire active, finished, busy;
+    wire [WAIT:0] activating;
+    wire [WAIT+1:0] moved = {activating, divided};
     wire sent = out_valid && out_ready;
 
+    assign judge   = moved[WAIT];
     assign compare = result_valid && !busy;
     assign restart = rst || finished || (GUARD != 0 && !active && !in_valid);
 
     wire next_active   = (active && !finished) || (in_valid && in_ready);
     wire next_finished = take && result_last;
     wire next_busy     = compare || (busy && !sent);
-    wire next_valid    = activating || (out_valid && !sent);
+    wire next_valid    = moved[WAIT+1] || (out_valid && !sent);
     wire next_last     = take ? result_last : out_last;
 
-    wire [BITS-1:0] next = {next_active, next_finished, next_busy, compare, take, divided, next_valid, next_last}
+    wire [BITS-1:0] next = {next_active, next_finished, next_busy, compare, take, moved[WAIT:0], next_valid, next_last}
                          & {BITS{!rst}};
     wire [KEPT*BITS-1:0] states;
 

@@ -30,7 +30,31 @@ module stuckat_core #(
     parameter                 BIAS_FILE    = "",
     parameter                 WEIGHT_EXTRA_FILE = "",
     parameter                 BIAS_EXTRA_FILE   = "",
-    parameter                 TABLE_FILE   = ""
+    parameter                 TABLE_FILE   = "",
+    parameter integer         RESULT_BITS  = ACC_BITS,  // holds any accumulator, input word and hidden output
+    parameter integer         LEAD         = 0,         // of the hidden layers' stuckat_activation
+    parameter integer         IN_ENCODING      = 0,
+    parameter integer         IN_ZERO          = 0,
+    parameter [32*LAYERS-1:0] OUT_ENCODING     = 0,
+    parameter [32*LAYERS-1:0] OUT_ZERO         = 0,
+    parameter [32*LAYERS-1:0] WEIGHT_ENCODING  = 0,
+    parameter [32*LAYERS-1:0] BIAS_ENCODING    = 0,
+    parameter [32*LAYERS-1:0] WEIGHT_REACH     = 0,
+    parameter [32*LAYERS-1:0] PRODUCT_SHIFT    = 0,
+    parameter integer         PRODUCT_ROUNDING = 0,
+    parameter [32*LAYERS-1:0] WRAP_BITS        = 0,
+    parameter [32*LAYERS-1:0] STAGE            = 0,
+    parameter [32*LAYERS-1:0] NARROW           = 0,
+    parameter [32*LAYERS-1:0] LEAK             = 0,
+    parameter [64*LAYERS-1:0] LOW              = 0,
+    parameter [64*LAYERS-1:0] HIGH             = 0,
+    parameter [32*LAYERS-1:0] SCALE_ROUNDING   = 0,
+    parameter integer         MULTIPLIER_BITS  = 0,
+    parameter integer         OFFSET_BITS      = 0,
+    parameter integer         SCALE_BITS       = 0,
+    parameter                 ZERO_FILE        = "",
+    parameter                 SCALE_FILE       = "",
+    parameter                 THRESHOLD_FILE   = ""
 ) (
     input  wire                clk,
     input  wire                rst,            // disarms the saboteurs
@@ -41,7 +65,7 @@ module stuckat_core #(
     input  wire [IN_BITS-1:0]  in_data,
     input  wire                in_valid,
     output wire                in_ready,
-    output reg  [ACC_BITS-1:0] result,         // a unit's output; in the last layer, its accumulator
+    output reg  [RESULT_BITS-1:0] result,      // a unit's output; in the last layer, its accumulator
     output reg                 result_valid,   // of the last layer; it holds until it is `taken`
     output reg                 result_last,
     input  wire                taken,
@@ -64,6 +88,29 @@ module stuckat_core #(
         begin
             widest = 0;
             for (n = 0; n < count; n = n + 1) widest = larger(widest, widths[32*n +: 32]);
+        end
+    endfunction
+
+    // Per layer: a word that is not two's complement, or has a zero point, needs one more bit as a signed number.
+    function [32*LAYERS-1:0] as_numbers(input [32*LAYERS-1:0] widths, input [32*LAYERS-1:0] unusual);
+        integer n;
+        for (n = 0; n < LAYERS; n = n + 1)
+            as_numbers[32*n +: 32] = widths[32*n +: 32] + (unusual[32*n +: 32] != 0 ? 1 : 0);
+    endfunction
+
+    // Per layer: that of the values that it reads.
+    function [32*LAYERS-1:0] of_sources(input [32*LAYERS-1:0] of_outputs, input [31:0] of_inputs);
+        begin
+            of_sources       = of_outputs << 32;
+            of_sources[31:0] = of_inputs;
+        end
+    endfunction
+
+    function integer all_passes(input integer lanes);
+        integer n;
+        begin
+            all_passes = 0;
+            for (n = 0; n < LAYERS; n = n + 1) all_passes = all_passes + (UNITS[32*n +: 32] + lanes - 1) / lanes;
         end
     endfunction
 
@@ -103,15 +150,21 @@ module stuckat_core #(
     endfunction
 
     localparam [32*LAYERS-1:0] END_ROW = end_rows(LANES);
+    localparam [32*LAYERS-1:0] SOURCE_BITS     = of_sources(OUT_BITS, IN_BITS);
+    localparam [32*LAYERS-1:0] SOURCE_ENCODING = of_sources(OUT_ENCODING, IN_ENCODING);
+    localparam [32*LAYERS-1:0] SOURCE_ZERO     = of_sources(OUT_ZERO, IN_ZERO);
 
     localparam integer HIDDEN      = LAYERS - 1;
     localparam integer ALL_UNITS   = LAST_UNIT[32*HIDDEN +: 32] + 1;
     localparam integer VALUES      = LAST_SOURCE[32*HIDDEN +: 32] + 1;
     localparam integer ROW_BITS    = larger($clog2(END_ROW[32*HIDDEN +: 32]), 1);
     localparam integer NUMBER_BITS = $clog2(INPUTS + ALL_UNITS);
-    localparam integer WEIGHT_WORD = widest(WEIGHT_BITS, LAYERS);
-    localparam integer BIAS_WORD   = widest(BIAS_BITS, LAYERS);
-    localparam integer VALUE_BITS  = larger(IN_BITS, widest(OUT_BITS, HIDDEN));
+    localparam integer WEIGHT_WORD = widest(as_numbers(WEIGHT_BITS, WEIGHT_ENCODING), LAYERS);  // as a raw integer
+    localparam integer BIAS_WORD   = widest(as_numbers(BIAS_BITS, BIAS_ENCODING), LAYERS);
+    localparam integer VALUE_BITS  = larger(IN_BITS, widest(as_numbers(OUT_BITS, OUT_ENCODING), HIDDEN));
+    localparam integer STORED_BITS = widest(SOURCE_BITS, LAYERS);                               // of a value in memory
+    localparam integer FACTOR_BITS = WEIGHT_REACH != 0 ? widest(WEIGHT_BITS, LAYERS) + 1 : WEIGHT_WORD;
+    localparam integer OPERAND_BITS = widest(as_numbers(SOURCE_BITS, SOURCE_ENCODING | SOURCE_ZERO), LAYERS);
     localparam integer LAYER_BITS  = larger($clog2(LAYERS), 1);
     localparam integer LANE_BITS   = larger($clog2(LANES), 1);
     localparam [31:0]  LAST_INPUT  = INPUTS - 1, LAST_LAYER = HIDDEN;
@@ -119,11 +172,15 @@ module stuckat_core #(
     // ---- The pipeline: the cycles after a fetch or a drain in which each step takes place ----
 
     localparam integer PICKING  = LANES > 1 ? 1 : 0;                 // choosing a lane takes a cycle
-    localparam integer READ     = 3 + SLOTS + (CODE != 0 ? 1 : 0);   // the weights, the value or the bias is there
-    localparam integer ADD      = READ + 1 + PICKING;                // the bias is added
+    localparam integer CENTRING = WEIGHT_REACH != 0 ? 1 : 0;         // so does taking zero points from the weights
+    localparam integer NARROWS  = PRODUCT_SHIFT != 0 ? 1 : 0;        // and rounding the products
+    localparam integer READ     = 3 + SLOTS + (CODE != 0 ? 1 : 0);   // the weights or the bias is there
+    localparam integer MULTIPLY = READ + CENTRING;                   // and the value
+    localparam integer PICK     = MULTIPLY + 1 + NARROWS;
+    localparam integer ADD      = PICK + PICKING;                    // the bias is added
     localparam integer ACTIVATE = ADD + 1;
-    localparam integer PASS     = ACTIVATE + 2;                      // through the node saboteur, into `result`
-    localparam integer RECALL   = PASS + 2 - (READ - 2);             // from a drain to a fetch that may read its value
+    localparam integer PASS     = ACTIVATE + 2 + LEAD;               // through the node saboteur, into `result`
+    localparam integer RECALL   = PASS + 2 - (MULTIPLY - 2);         // from a drain to a fetch that may read its value
 
     // A layer reads the newest value last, so only a narrow one has to wait for it.
     function [32*LAYERS-1:0] pauses(input integer recall);
@@ -160,8 +217,9 @@ module stuckat_core #(
         places <= {places[PLACE_BITS*ACTIVATE-1:PLACE_BITS], layer, lane, source};
     end
 
-    wire recalling   = steps[STEP_BITS*(READ-2) + FETCH];
-    wire multiplying = steps[STEP_BITS*READ + FETCH];
+    wire recalling   = steps[STEP_BITS*(MULTIPLY-2) + FETCH];
+    wire fetched     = steps[STEP_BITS*READ + FETCH];
+    wire multiplying = steps[STEP_BITS*MULTIPLY + FETCH];
     wire aligning    = steps[STEP_BITS*READ + DRAIN];
     wire adding      = steps[STEP_BITS*ADD + DRAIN];
     wire activating  = steps[STEP_BITS*ACTIVATE + HIDDEN_DRAIN];
@@ -176,7 +234,8 @@ module stuckat_core #(
     wire weight_replies;
 
     stuckat_store #(
-        .PART(4'd0), .LAYERS(LAYERS), .LAYER_BITS(WEIGHT_BITS), .BITS(WEIGHT_WORD), .LANES(LANES), .CODE(CODE),
+        .PART(4'd0), .LAYERS(LAYERS), .LAYER_BITS(WEIGHT_BITS), .BITS(widest(WEIGHT_BITS, LAYERS)),
+        .ENCODING(WEIGHT_ENCODING), .VALUE_BITS(WEIGHT_WORD), .LANES(LANES), .CODE(CODE),
         .END_ROW(END_ROW), .ROW_BITS(ROW_BITS), .NUMBER_BITS(LAYER_BITS), .INSPECT(INSPECT), .SLOTS(SLOTS),
         .FILE(WEIGHT_FILE), .EXTRA_FILE(WEIGHT_EXTRA_FILE)
     ) weight_store (
@@ -187,25 +246,62 @@ module stuckat_core #(
 
     reg storing;                   // `result` is a hidden output
     reg [NUMBER_BITS-1:0] passed;  // units that have reached `result`
-    wire [VALUE_BITS-1:0] recalled;
-    reg [VALUE_BITS-1:0] value;
+    wire [STORED_BITS-1:0] output_word, recalled;
+    wire [OPERAND_BITS-1:0] operand;
+    wire [LANES*FACTOR_BITS-1:0] factors;
+    reg [OPERAND_BITS-1:0] value;
 
-    stuckat_memory #(.BITS(VALUE_BITS), .DEPTH(VALUES), .ROW_BITS(NUMBER_BITS)) value_memory (
+    stuckat_memory #(.BITS(STORED_BITS), .DEPTH(VALUES), .ROW_BITS(NUMBER_BITS)) value_memory (
         .clk(clk), .wr_en(storing || (in_ready && in_valid)), .wr_lane(16'd0),
         .wr_row(storing ? passed + LAST_INPUT[NUMBER_BITS-1:0] : source),
-        .wr_data(storing ? result[VALUE_BITS-1:0] : {{(VALUE_BITS - IN_BITS){in_data[IN_BITS-1]}}, in_data}),
-        .rd_en(recalling), .rd_row(places[PLACE_BITS*(READ-2) + SOURCE +: NUMBER_BITS]), .rd_data(recalled)
+        .wr_data(storing ? output_word : {{(STORED_BITS - IN_BITS){IN_ENCODING == 0 && in_data[IN_BITS-1]}}, in_data}),
+        .rd_en(recalling), .rd_row(places[PLACE_BITS*(MULTIPLY-2) + SOURCE +: NUMBER_BITS]), .rd_data(recalled)
     );
 
-    always @(posedge clk) value <= recalled;
+    generate
+        if (SOURCE_ENCODING == 0 && SOURCE_ZERO == 0) begin : g_plain_values
+            assign output_word = result[STORED_BITS-1:0];
+            assign operand     = recalled;
+        end else begin : g_encoded_values
+            localparam [STORED_BITS-1:0] ZERO = 0, ONE = 1;
+            wire [31:0] k = {{(32 - LAYER_BITS){1'b0}}, places[PLACE_BITS*ACTIVATE + LAYER +: LAYER_BITS]};
+            wire is_bipolar;
 
+            stuckat_delay #(.BITS(1), .CYCLES(PASS + 1 - ACTIVATE)) delay (
+                .clk(clk), .early(OUT_ENCODING[32*k +: 2] == 2'd2), .late(is_bipolar)
+            );
+
+            assign output_word = !is_bipolar ? result[STORED_BITS-1:0] : result[RESULT_BITS-1] ? ZERO : ONE;
+
+            stuckat_operand #(
+                .LAYERS(LAYERS), .LAYER_BITS(LAYER_BITS), .WORD_BITS(STORED_BITS), .BITS(OPERAND_BITS),
+                .ENCODING(SOURCE_ENCODING), .ZERO(SOURCE_ZERO)
+            ) decode (.layer(places[PLACE_BITS*(MULTIPLY-1) + LAYER +: LAYER_BITS]), .word(recalled), .value(operand));
+        end
+
+        if (CENTRING != 0) begin : g_zero_points
+            stuckat_centre #(
+                .LANES(LANES), .PASSES(all_passes(LANES)), .WEIGHT_BITS(WEIGHT_WORD), .BITS(FACTOR_BITS), .FILE(ZERO_FILE)
+            ) centre (
+                .clk(clk), .restart(restart), .next_pass(steps[STEP_BITS*(READ-1) + FIRST]), .valid(fetched),
+                .weights(weights), .centred(factors)
+            );
+        end else begin : g_no_zero_points
+            assign factors = weights;
+        end
+    endgenerate
+
+    always @(posedge clk) value <= operand;
+
+    wire [31:0] product_layer = {{(32 - LAYER_BITS){1'b0}}, places[PLACE_BITS*(MULTIPLY+1) + LAYER +: LAYER_BITS]};
     wire [ACC_BITS-1:0] products;
 
     stuckat_mac_array #(
-        .LANES(LANES), .LANE_BITS(LANE_BITS), .WEIGHT_BITS(WEIGHT_WORD), .VALUE_BITS(VALUE_BITS), .ACC_BITS(ACC_BITS)
+        .LANES(LANES), .LANE_BITS(LANE_BITS), .WEIGHT_BITS(FACTOR_BITS), .VALUE_BITS(OPERAND_BITS), .ACC_BITS(ACC_BITS),
+        .NARROWS(NARROWS), .ROUNDING(PRODUCT_ROUNDING)
     ) macs (
-        .clk(clk), .valid(multiplying), .first(steps[STEP_BITS*READ + FIRST]), .weights(weights), .value(value),
-        .lane(places[PLACE_BITS*(READ+1) + LANE +: LANE_BITS]), .sum(products)
+        .clk(clk), .valid(multiplying), .first(steps[STEP_BITS*MULTIPLY + FIRST]), .weights(factors), .value(value),
+        .shift(PRODUCT_SHIFT[32*product_layer +: 6]), .lane(places[PLACE_BITS*PICK + LANE +: LANE_BITS]), .sum(products)
     );
 
     // ---- Add the bias ----
@@ -216,7 +312,8 @@ module stuckat_core #(
     wire bias_replies;
 
     stuckat_store #(
-        .PART(4'd1), .LAYERS(LAYERS), .LAYER_BITS(BIAS_BITS), .BITS(BIAS_WORD), .LANES(1), .CODE(CODE),
+        .PART(4'd1), .LAYERS(LAYERS), .LAYER_BITS(BIAS_BITS), .BITS(widest(BIAS_BITS, LAYERS)),
+        .ENCODING(BIAS_ENCODING), .VALUE_BITS(BIAS_WORD), .LANES(1), .CODE(CODE),
         .END_ROW(units_through(0, 0)), .ROW_BITS(NUMBER_BITS), .NUMBER_BITS(LAYER_BITS), .INSPECT(INSPECT),
         .SLOTS(SLOTS), .FILE(BIAS_FILE), .EXTRA_FILE(BIAS_EXTRA_FILE)
     ) bias_store (
@@ -230,22 +327,39 @@ module stuckat_core #(
         reg [ACC_BITS-1:0] wide;
         integer n;
         begin
-            wide    = {{(ACC_BITS - BIAS_WORD){word[BIAS_WORD-1]}}, word};
+            /* verilator lint_off WIDTH */
+            wide    = $signed(word);  // extended or, for a sum that wraps, cut
+            /* verilator lint_on WIDTH */
             shifted = wide << BIAS_SHIFT[31:0];
             for (n = 1; n < LAYERS; n = n + 1) if (k == n[LAYER_BITS-1:0]) shifted = wide << BIAS_SHIFT[32*n +: 32];
         end
     endfunction
 
+    function [ACC_BITS-1:0] wrapped(input [ACC_BITS-1:0] sum, input [LAYER_BITS-1:0] k);
+        integer n;
+        begin
+            wrapped = sum;
+            for (n = 0; n < LAYERS; n = n + 1)
+                if (WRAP_BITS[32*n +: 32] != 0 && k == n[LAYER_BITS-1:0])
+                    wrapped = $signed(sum << (ACC_BITS - WRAP_BITS[32*n +: 32])) >>> (ACC_BITS - WRAP_BITS[32*n +: 32]);
+        end
+    endfunction
+
     reg [ACC_BITS-1:0] aligned, picked_bias, picked_products, acc;
-    wire picking = steps[STEP_BITS*(READ+1) + DRAIN];
+    wire [ACC_BITS-1:0] due_bias;
+    wire picking = steps[STEP_BITS*PICK + DRAIN];
+
+    stuckat_delay #(.BITS(ACC_BITS), .CYCLES(PICK - READ - 1)) bias_delay (.clk(clk), .early(aligned), .late(due_bias));
 
     always @(posedge clk) begin
         if (aligning) aligned <= shifted(bias, places[PLACE_BITS*READ + LAYER +: LAYER_BITS]);
         if (picking) begin
-            picked_bias     <= aligned;
+            picked_bias     <= due_bias;
             picked_products <= products;
         end
-        if (adding) acc <= PICKING != 0 ? picked_products + picked_bias : products + aligned;
+        if (adding)
+            acc <= wrapped(PICKING != 0 ? picked_products + picked_bias : products + due_bias,
+                           places[PLACE_BITS*ADD + LAYER +: LAYER_BITS]);
     end
 
     // ---- Activate, and pass on through the node saboteur ----
@@ -259,10 +373,15 @@ module stuckat_core #(
                 .OUT_BITS(OUT_BITS[32*HIDDEN-1:0]), .SHIFT(OUT_SHIFT[32*HIDDEN-1:0]),
                 .RELU(RELU[32*HIDDEN-1:0]), .INDEX_BITS(INDEX_BITS[32*HIDDEN-1:0]),
                 .TABLE_BASE(TABLE_BASE[32*HIDDEN-1:0]), .ROUNDING(ROUNDING), .WRAP(WRAP),
+                .STAGE(STAGE[32*HIDDEN-1:0]), .ENCODING(OUT_ENCODING[32*HIDDEN-1:0]), .ZERO(OUT_ZERO[32*HIDDEN-1:0]),
+                .NARROW(NARROW[32*HIDDEN-1:0]), .LEAK(LEAK[32*HIDDEN-1:0]), .LOW(LOW[64*HIDDEN-1:0]),
+                .HIGH(HIGH[64*HIDDEN-1:0]), .SCALE_ROUNDING(SCALE_ROUNDING[32*HIDDEN-1:0]),
+                .MULTIPLIER_BITS(MULTIPLIER_BITS), .OFFSET_BITS(OFFSET_BITS), .SCALE_BITS(SCALE_BITS),
+                .LEAD(LEAD), .UNITS(VALUES - INPUTS), .SCALE_FILE(SCALE_FILE), .THRESHOLD_FILE(THRESHOLD_FILE),
                 .TABLE_DEPTH(TABLE_DEPTH), .TABLE_FILE(TABLE_FILE)
             ) activation (
                 .clk(clk), .valid(activating), .layer(places[PLACE_BITS*ACTIVATE + LAYER +: LAYER_BITS]), .acc(acc),
-                .result(hidden_output)
+                .rewind(restart), .result(hidden_output)
             );
         end else begin : g_no_hidden
             assign hidden_output = {VALUE_BITS{1'b0}};
@@ -273,7 +392,7 @@ module stuckat_core #(
     wire [7:0] slot;
     wire [23:0] cfg_row;
     wire [63:0] level;
-    wire [ACC_BITS-1:0] passing;
+    wire [RESULT_BITS-1:0] passing;
 
     /* verilator lint_off PINCONNECTEMPTY */
     stuckat_command #(.PART(4'd2)) fields (
@@ -282,15 +401,16 @@ module stuckat_core #(
     );
     /* verilator lint_on PINCONNECTEMPTY */
 
-    stuckat_node_saboteur #(.BITS(ACC_BITS), .UNIT_BITS(NUMBER_BITS), .SLOTS(SLOTS)) node_saboteur (
+    stuckat_node_saboteur #(.BITS(RESULT_BITS), .UNIT_BITS(NUMBER_BITS), .SLOTS(SLOTS)) node_saboteur (
         .clk(clk), .disarm(rst || disarm), .arm(arm), .arm_slot(slot), .arm_unit(cfg_row[NUMBER_BITS-1:0]),
-        .arm_level(level[ACC_BITS-1:0]), .unit(passed), .passed(passing),
-        .computed(activated ? {{(ACC_BITS - VALUE_BITS){hidden_output[VALUE_BITS-1]}}, hidden_output} : acc)
+        .arm_level(level[RESULT_BITS-1:0]), .unit(passed), .passed(passing),
+        .computed(activated ? {{(RESULT_BITS - VALUE_BITS){hidden_output[VALUE_BITS-1]}}, hidden_output}
+                            : {{(RESULT_BITS - ACC_BITS){acc[ACC_BITS-1]}}, acc})
     );
 
     // An accumulator of the last layer needs no activation. It waits in `acc` until `result` is free.
     reg waiting;
-    reg [2*ACC_BITS-1:0] earlier_accs;  // for the trace alone
+    reg [(2+LEAD)*ACC_BITS-1:0] earlier_accs;  // for the trace alone
     wire leaves       = waiting && !result_valid;
     wire passes       = activated || leaves;
     wire next_waiting = (adding && !steps[STEP_BITS*ADD + HIDDEN_DRAIN]) || (waiting && !leaves);
@@ -300,19 +420,19 @@ module stuckat_core #(
 
     always @(posedge clk) begin
         {waiting, result_valid, storing, trace_valid, flags} <= next_state;
-        earlier_accs <= {earlier_accs[ACC_BITS-1:0], acc};
+        earlier_accs <= {earlier_accs[(1+LEAD)*ACC_BITS-1:0], acc};
         if (restart) passed <= 0;
         else if (passes) passed <= passed + 1'b1;
         if (passes) begin
             result      <= passing;
             result_last <= passed == LAST_UNIT[32*HIDDEN +: NUMBER_BITS];
-            trace_acc   <= activated ? earlier_accs[ACC_BITS +: ACC_BITS] : passing;
+            trace_acc   <= activated ? earlier_accs[(1+LEAD)*ACC_BITS +: ACC_BITS] : passing[ACC_BITS-1:0];
         end
     end
 
     wire [31:0] bias_place = {{(32 - NUMBER_BITS){1'b0}}, bias_row};
 
-    assign read_flags  = (multiplying ? weight_flags : 2'b00) | (aligning ? bias_flags : 2'b00);
+    assign read_flags  = (fetched ? weight_flags : 2'b00) | (aligning ? bias_flags : 2'b00);
     assign read_place  = aligning ? {1'b1, bias_place[23:0]} : {{(25 - ROW_BITS){1'b0}}, weight_row};
     assign reply_valid = weight_replies || bias_replies;
     assign reply       = bias_replies ? {{(32 - BIAS_WORD){bias_reply[BIAS_WORD-1]}}, bias_reply}

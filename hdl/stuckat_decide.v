@@ -1,4 +1,4 @@
-// The decision, from the last layer's accumulators as they arrive one by one.
+// The decision, from the last layer's accumulators, or other scores, as they arrive one by one.
 // Sign: 1 where this accumulator is above zero. Argmax: the index of the largest so far, the
 // lowest among equals, so it is final after the last one.
 // Latency: 2 cycles after `valid`; `acc` and `last` must hold for both. Python twin: Network.decide.

@@ -1,6 +1,7 @@
 // LANES multiply-accumulate lanes that share one operand; each lane works on one unit.
 // A sum is cleared as its first product is being made, so nothing stands between an adder and its register.
 // Latency: a product is in `sum` 2 cycles after `valid`; the earlier sums last until the cycle of `first`.
+// With NARROWS, each product is rounded before it is added, and all of that is a cycle later.
 // Python twin: the product in FixedNetwork.accumulate.
 `default_nettype none
 
@@ -9,13 +10,16 @@ module stuckat_mac_array #(
     parameter integer LANE_BITS   = 2,   // holds any lane's number
     parameter integer WEIGHT_BITS = 16,
     parameter integer VALUE_BITS  = 16,
-    parameter integer ACC_BITS    = 40   // wide enough for any sum; nothing here saturates
+    parameter integer ACC_BITS    = 40,  // a sum that does not fit wraps
+    parameter integer NARROWS     = 0,   // 1 to drop `shift` bits of each product
+    parameter integer ROUNDING    = 0    // of those: 0 floor, 1 half up, 2 half even
 ) (
     input  wire                         clk,
     input  wire                         valid,
     input  wire                         first,    // only with valid: this product starts a new sum
     input  wire [LANES*WEIGHT_BITS-1:0] weights,
     input  wire signed [VALUE_BITS-1:0] value,
+    input  wire [5:0]                   shift,    // a cycle after valid
     input  wire [LANE_BITS-1:0]         lane,
     output wire [ACC_BITS-1:0]          sum       // of that lane
 );
@@ -29,8 +33,17 @@ module stuckat_mac_array #(
         end
     endgenerate
 
-    reg add;
-    always @(posedge clk) add <= valid;
+    reg multiplied;
+    wire add, clear;
+
+    always @(posedge clk) multiplied <= valid;
+
+    stuckat_delay #(.BITS(2), .CYCLES(NARROWS)) narrowing (.clk(clk), .early({multiplied, first}), .late({add, clear}));
+
+    // A shift past a product's width changes nothing more.
+    localparam [31:0] WIDEST = PRODUCT_BITS;
+    wire [5:0] dropped = {26'd0, shift} > WIDEST ? WIDEST[5:0] : shift;
+    wire unused = &{1'b0, dropped};
 
     wire [ACC_BITS-1:0] sums [0:LANES-1];
     assign sum = sums[LANES > 1 ? lane : {LANE_BITS{1'b0}}];
@@ -41,12 +54,22 @@ module stuckat_mac_array #(
             wire signed [WEIGHT_BITS-1:0] weight = weights[i*WEIGHT_BITS +: WEIGHT_BITS];
             reg signed [PRODUCT_BITS-1:0] product;
             reg signed [ACC_BITS-1:0] acc;
+            wire signed [PRODUCT_BITS+NARROWS-1:0] term;
+
+            if (NARROWS != 0) begin : g_narrowed
+                stuckat_round #(.BITS(PRODUCT_BITS + 1)) round (
+                    .clk(clk), .valid(multiplied), .value({product[PRODUCT_BITS-1], product}), .shift(dropped),
+                    .rounding(ROUNDING[1:0]), .result(term)
+                );
+            end else begin : g_whole
+                assign term = product;
+            end
 
             always @(posedge clk) begin
                 product <= weight * value;
                 /* verilator lint_off WIDTH */
-                if (first) acc <= 0;
-                else if (add) acc <= acc + product;
+                if (clear) acc <= 0;
+                else if (add) acc <= acc + term;
                 /* verilator lint_on WIDTH */
             end
 

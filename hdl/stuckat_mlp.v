@@ -36,7 +36,35 @@ module stuckat_mlp #(
     parameter                 WEIGHT_EXTRA_FILE = "",  // check bits, as stuckat_store lays them out
     parameter                 BIAS_EXTRA_FILE   = "",
     parameter                 TABLE_FILE    = "",
-    parameter                 OUTPUT_FILE   = ""   // the last layer's table
+    parameter                 OUTPUT_FILE   = "",  // the last layer's table
+
+    // The arithmetic of imported networks. At 0, each of these costs nothing.
+    parameter integer         IN_ENCODING      = 0,   // of an input: 0 signed, 1 unsigned, 2 one bit for -1 or +1
+    parameter integer         IN_ZERO          = 0,   // its zero point
+    parameter [32*LAYERS-1:0] OUT_ENCODING     = 0,   // per layer: likewise, of an output
+    parameter [32*LAYERS-1:0] OUT_ZERO         = 0,   // per layer, signed
+    parameter [32*LAYERS-1:0] WEIGHT_ENCODING  = 0,   // per layer
+    parameter [32*LAYERS-1:0] BIAS_ENCODING    = 0,   // per layer; 3 if it has no biases, and BIAS_BITS is then 1
+    parameter [32*LAYERS-1:0] WEIGHT_REACH     = 0,   // per layer with zero points: how far a weight can be from its own
+    parameter [32*LAYERS-1:0] PRODUCT_SHIFT    = 0,   // per layer: bits that each product drops
+    parameter integer         PRODUCT_ROUNDING = 0,   // of those: as ROUNDING
+    parameter [32*LAYERS-1:0] WRAP_BITS        = 0,   // per layer: the width at which its sum wraps; 0 if it never does
+    parameter [32*LAYERS-1:0] STAGE            = 0,   // per layer: 0 narrow, 1 leak, clamp and narrow, 2 scale, 3 thresholds
+    parameter [32*LAYERS-1:0] NARROW           = 0,   // per layer that narrows: 1 to saturate one short of the extreme word
+    parameter [32*LAYERS-1:0] LEAK             = 0,   // per layer of STAGE 1: as in stuckat_clamp
+    parameter [64*LAYERS-1:0] LOW              = 0,   // per layer, signed, 64 bits: STAGE 1's floor; the least result of 2 or 3
+    parameter [64*LAYERS-1:0] HIGH             = 0,   // likewise, the ceiling or the greatest result
+    parameter [32*LAYERS-1:0] SCALE_ROUNDING   = 0,   // per layer: as in stuckat_round
+    parameter integer         MULTIPLIER_BITS  = 0,   // as in stuckat_scale
+    parameter integer         OFFSET_BITS      = 0,   // likewise
+    parameter integer         SCALE_BITS       = 0,   // its SUM_BITS
+    parameter integer         DECIDES_ON       = 0,   // 0 the accumulators, 1 the outputs
+    parameter [63:0]          DECISION_LEVEL   = 0,   // signed: the output above which a sign is 1
+    parameter                 ZERO_FILE        = "",  // the ROM of stuckat_centre
+    parameter                 SCALE_FILE       = "",  // the hidden layers' ROM of stuckat_scale
+    parameter                 THRESHOLD_FILE   = "",  // and of stuckat_threshold
+    parameter                 OUTPUT_SCALE_FILE = "",  // the last layer's
+    parameter                 OUTPUT_THRESHOLD_FILE = ""
 ) (
     input  wire                                clk,
     input  wire                                rst,
@@ -63,6 +91,32 @@ module stuckat_mlp #(
     localparam LAST = 32 * (LAYERS - 1);
     localparam integer LAST_BITS  = OUT_BITS[LAST +: 32];
     localparam integer LAST_INDEX = INDEX_BITS[LAST +: 32];
+    localparam integer LAST_VALUE = LAST_BITS + (OUT_ENCODING[LAST +: 32] != 0 ? 1 : 0);  // holds its raw integers
+
+    // The LEAD of stuckat_activation, for the layers from `first` up to `past`.
+    function integer lead(input integer first, input integer past);
+        integer k;
+        begin
+            lead = 0;
+            for (k = first; k < past; k = k + 1)
+                if (STAGE[32*k +: 32] == 2) lead = 5;
+                else if (STAGE[32*k +: 32] != 0 && lead == 0) lead = 2;
+        end
+    endfunction
+
+    // An accumulator that wraps may be narrower than the values.
+    function integer result_bits(input integer hidden);
+        integer k, own;
+        begin
+            result_bits = ACC_BITS > IN_BITS ? ACC_BITS : IN_BITS;
+            for (k = 0; k < hidden; k = k + 1) begin
+                own = OUT_BITS[32*k +: 32] + (OUT_ENCODING[32*k +: 32] != 0 ? 1 : 0);
+                if (own > result_bits) result_bits = own;
+            end
+        end
+    endfunction
+
+    localparam integer LAST_LEAD = lead(LAYERS - 1, LAYERS), RESULT_BITS = result_bits(LAYERS - 1);
 
     generate
         if (ACC_BITS > 63 || COPIES > 63) begin : g_bad
@@ -70,21 +124,36 @@ module stuckat_mlp #(
         end
     endgenerate
 
+    // The greatest distance of any word from the zero point.
+    function [127:0] reach(input integer bits, input integer encoding, input integer zero);
+        reg [127:0] below, above;
+        begin
+            below = {{96{zero[31]}}, zero} + (encoding == 0 ? 128'd1 << (bits - 1) : 128'd0);
+            above = (128'd1 << bits) - 128'd1 - below;
+            reach = encoding == 3 ? 128'd0 : below > above ? below : above;
+        end
+    endfunction
+
     // A fault can make any register hold anything, so ACC_BITS must hold the worst sum that the widths allow.
     function integer needed_bits(input integer summed);
-        reg [127:0] bound;
-        integer k, width, values, fan_in;
+        reg [127:0] bound, source, weight, product;
+        integer k, values, fan_in;
         begin
             needed_bits = 0;
-            width  = IN_BITS;
+            source = reach(IN_BITS, IN_ENCODING, IN_ZERO);
             values = INPUTS;
             fan_in = INPUTS;
             for (k = 0; k < LAYERS; k = k + 1) begin
-                bound = ({96'd0, READS_ALL[32*k] ? values : fan_in} << (WEIGHT_BITS[32*k +: 32] + width - 2))
-                      + (128'd1 << (BIAS_BITS[32*k +: 32] + BIAS_SHIFT[32*k +: 32] - 1));
+                weight = {96'd0, WEIGHT_REACH[32*k +: 32]};
+                if (weight == 0) weight = reach(WEIGHT_BITS[32*k +: 32], WEIGHT_ENCODING[32*k +: 32], 0);
+                product = ((weight * source - 128'd1) >> PRODUCT_SHIFT[32*k +: 32]) + 128'd1;
+                bound = {96'd0, READS_ALL[32*k] ? values : fan_in} * product
+                      + (reach(BIAS_BITS[32*k +: 32], BIAS_ENCODING[32*k +: 32], 0) << BIAS_SHIFT[32*k +: 32]);
+                if (WRAP_BITS[32*k +: 32] != 0) bound = 128'd1 << (WRAP_BITS[32*k +: 32] - 1);
                 if (k == LAYERS - 1) bound = bound * summed;
+                if (WRAP_BITS[32*k +: 32] != 0) bound = bound - 128'd1;  // only the negative end is reached
                 while (bound >> needed_bits != 0) needed_bits = needed_bits + 1;
-                width  = OUT_BITS[32*k +: 32];
+                source = reach(OUT_BITS[32*k +: 32], OUT_ENCODING[32*k +: 32], OUT_ZERO[32*k +: 32]);
                 fan_in = UNITS[32*k +: 32];
                 values = values + fan_in;
             end
@@ -102,20 +171,27 @@ module stuckat_mlp #(
     wire [4*COPIES-1:0] handshakes;
     wire [2*COPIES-1:0] flags;
     wire [COPIES*ACC_BITS-1:0] results;
-    wire restart, compare, take, start, divided;
+    wire restart, compare, take, start, divided, judge;
 
     genvar c;
     generate
         for (c = 0; c < COPIES; c = c + 1) begin : g_copy
             localparam [7:0] COPY = c;
-            wire [ACC_BITS-1:0] acc, result;
+            wire [ACC_BITS-1:0] acc;
+            wire [RESULT_BITS-1:0] result;
             wire ready, valid, last, traced;
 
             // Synthesis may merge equal registers across the copies unless their hierarchy is kept.
             (* keep_hierarchy = "yes" *)
             stuckat_core #(
                 .LAYERS(LAYERS), .INPUTS(INPUTS), .IN_BITS(IN_BITS), .ACC_BITS(ACC_BITS), .LANES(LANES),
-                .SLOTS(SLOTS), .INSPECT(INSPECT),
+                .SLOTS(SLOTS), .INSPECT(INSPECT), .RESULT_BITS(RESULT_BITS), .LEAD(lead(0, LAYERS - 1)),
+                .IN_ENCODING(IN_ENCODING), .IN_ZERO(IN_ZERO), .OUT_ENCODING(OUT_ENCODING), .OUT_ZERO(OUT_ZERO),
+                .WEIGHT_ENCODING(WEIGHT_ENCODING), .BIAS_ENCODING(BIAS_ENCODING), .WEIGHT_REACH(WEIGHT_REACH),
+                .PRODUCT_SHIFT(PRODUCT_SHIFT), .PRODUCT_ROUNDING(PRODUCT_ROUNDING), .WRAP_BITS(WRAP_BITS),
+                .STAGE(STAGE), .NARROW(NARROW), .LEAK(LEAK), .LOW(LOW), .HIGH(HIGH), .SCALE_ROUNDING(SCALE_ROUNDING),
+                .MULTIPLIER_BITS(MULTIPLIER_BITS), .OFFSET_BITS(OFFSET_BITS), .SCALE_BITS(SCALE_BITS),
+                .ZERO_FILE(ZERO_FILE), .SCALE_FILE(SCALE_FILE), .THRESHOLD_FILE(THRESHOLD_FILE),
                 .ROUNDING(ROUNDING), .WRAP(WRAP), .UNITS(UNITS), .READS_ALL(READS_ALL),
                 .WEIGHT_BITS(WEIGHT_BITS), .BIAS_BITS(BIAS_BITS), .BIAS_SHIFT(BIAS_SHIFT),
                 .OUT_BITS(OUT_BITS), .OUT_SHIFT(OUT_SHIFT), .RELU(RELU), .INDEX_BITS(INDEX_BITS),
@@ -132,8 +208,8 @@ module stuckat_mlp #(
             );
 
             assign handshakes[4*c +: 4] = {ready, valid, last, traced};
-            assign results[c*ACC_BITS +: ACC_BITS] = result;
-            assign trace_data[128*c +: 128] = {{(64 - ACC_BITS){result[ACC_BITS-1]}}, result,
+            assign results[c*ACC_BITS +: ACC_BITS] = result[ACC_BITS-1:0];
+            assign trace_data[128*c +: 128] = {{(64 - RESULT_BITS){result[RESULT_BITS-1]}}, result,
                                                {(64 - ACC_BITS){acc[ACC_BITS-1]}}, acc};
         end
     endgenerate
@@ -149,10 +225,10 @@ module stuckat_mlp #(
 
     assign s_axis_tready = most_ready && !rst;
 
-    stuckat_control #(.GUARD(VOTE != 0 && COPIES > 1 ? 1 : 0)) control (
+    stuckat_control #(.GUARD(VOTE != 0 && COPIES > 1 ? 1 : 0), .WAIT(LAST_LEAD + 2 * DECIDES_ON)) control (
         .clk(clk), .rst(rst), .in_valid(s_axis_tvalid), .in_ready(most_ready), .result_valid(most_valid),
         .result_last(most_last), .divided(divided), .out_ready(m_axis_tready), .restart(restart), .compare(compare),
-        .take(take), .start(start), .out_valid(m_axis_tvalid), .out_last(m_axis_tlast)
+        .take(take), .start(start), .judge(judge), .out_valid(m_axis_tvalid), .out_last(m_axis_tlast)
     );
 
     // Summed copies each have a share in the result, so a flag from any of them counts.
@@ -183,15 +259,39 @@ module stuckat_mlp #(
         .clk(clk), .rst(rst), .start(start), .value(m_axis_acc), .done(divided), .quotient(mean)
     );
 
+    wire [LAST_VALUE-1:0] raw;
+
     stuckat_activation #(
-        .LAYERS(1), .ACC_BITS(ACC_BITS), .VALUE_BITS(LAST_BITS), .OUT_BITS(OUT_BITS[LAST +: 32]),
+        .LAYERS(1), .ACC_BITS(ACC_BITS), .VALUE_BITS(LAST_VALUE), .OUT_BITS(OUT_BITS[LAST +: 32]),
         .SHIFT(OUT_SHIFT[LAST +: 32]), .RELU(RELU[LAST +: 32]), .INDEX_BITS(INDEX_BITS[LAST +: 32]),
         .TABLE_BASE(32'd0), .ROUNDING(ROUNDING), .WRAP(WRAP),
+        .STAGE(STAGE[LAST +: 32]), .ENCODING(OUT_ENCODING[LAST +: 32]), .ZERO(OUT_ZERO[LAST +: 32]),
+        .NARROW(NARROW[LAST +: 32]), .LEAK(LEAK[LAST +: 32]), .LOW(LOW[2*LAST +: 64]), .HIGH(HIGH[2*LAST +: 64]),
+        .SCALE_ROUNDING(SCALE_ROUNDING[LAST +: 32]), .MULTIPLIER_BITS(MULTIPLIER_BITS), .OFFSET_BITS(OFFSET_BITS),
+        .SCALE_BITS(SCALE_BITS),
+        .LEAD(LAST_LEAD), .UNITS(UNITS[LAST +: 32]), .SCALE_FILE(OUTPUT_SCALE_FILE), .THRESHOLD_FILE(OUTPUT_THRESHOLD_FILE),
         .TABLE_DEPTH(LAST_INDEX == 0 ? 0 : 1 << LAST_INDEX), .TABLE_FILE(OUTPUT_FILE)
-    ) activation (.clk(clk), .valid(divided), .layer(1'b0), .acc(mean), .result(m_axis_tdata));
+    ) activation (
+        .clk(clk), .rewind(rst || (m_axis_tvalid && m_axis_tlast)),
+        .valid(divided), .layer(1'b0), .acc(mean), .result(raw)
+    );
 
-    stuckat_decide #(.BITS(ACC_BITS), .INDEX_BITS(DECISION_BITS), .DECISION(DECISION)) decide (
-        .clk(clk), .rst(rst), .valid(start), .last(m_axis_tlast), .acc(m_axis_acc), .decision(m_axis_decision)
+    assign m_axis_tdata = OUT_ENCODING[LAST +: 32] == 2 ? {LAST_BITS{!raw[LAST_VALUE-1]}} : raw[LAST_BITS-1:0];
+
+    localparam integer SCORE_BITS = DECIDES_ON != 0 ? LAST_VALUE + 2 : ACC_BITS;
+    wire [SCORE_BITS-1:0] score;
+
+    generate
+        if (DECIDES_ON != 0) begin : g_on_outputs
+            assign score = {{2{raw[LAST_VALUE-1]}}, raw} - DECISION_LEVEL[SCORE_BITS-1:0];
+        end else begin : g_on_accumulators
+            assign score = m_axis_acc;
+        end
+    endgenerate
+
+    stuckat_decide #(.BITS(SCORE_BITS), .INDEX_BITS(DECISION_BITS), .DECISION(DECISION)) decide (
+        .clk(clk), .rst(rst), .valid(DECIDES_ON != 0 ? judge : start), .last(m_axis_tlast), .acc(score),
+        .decision(m_axis_decision)
     );
 endmodule
 

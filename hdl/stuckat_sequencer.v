@@ -12,7 +12,7 @@ module stuckat_sequencer #(
     parameter [32*LAYERS-1:0] FIRST_SOURCE = 0,  // per layer: the first value that it reads
     parameter [32*LAYERS-1:0] LAST_SOURCE  = 3,  // per layer: the last
     parameter [32*LAYERS-1:0] LAST_UNIT    = 1,  // per layer: its last unit, counted over all layers
-    parameter [32*LAYERS-1:0] PAUSES       = 0,  // per layer: cycles to wait before it, up to 8
+    parameter [32*LAYERS-1:0] PAUSES       = 0,  // per layer: cycles to wait before it, up to 15
     parameter integer         LAYER_BITS   = 1,  // width of a layer's number
     parameter integer         LANE_BITS    = 1,  // of a lane's
     parameter integer         ROW_BITS     = 8,  // of a weight row address

@@ -9,10 +9,12 @@
 module stuckat_store #(
     parameter [3:0]           PART        = 0,    // the commands it obeys: 0 weights, 1 biases
     parameter integer         LAYERS      = 1,
-    parameter [32*LAYERS-1:0] LAYER_BITS  = 16,   // per layer: the width of a value
+    parameter [32*LAYERS-1:0] LAYER_BITS  = 16,   // per layer: the width of a word, from 1
+    parameter [32*LAYERS-1:0] ENCODING    = 0,    // per layer: as in stuckat_code
     parameter [32*LAYERS-1:0] CODE        = 0,    // per layer, signed: as in stuckat_code
     parameter [32*LAYERS-1:0] END_ROW     = 256,  // per layer: the row after its last
     parameter integer         BITS        = 16,   // the widest of LAYER_BITS
+    parameter integer         VALUE_BITS  = BITS, // holds any layer's raw integers, signed
     parameter integer         LANES       = 1,    // words in a row
     parameter integer         ROW_BITS    = 8,    // width of a row address
     parameter integer         NUMBER_BITS = 1,    // width of a layer's number
@@ -29,28 +31,29 @@ module stuckat_store #(
     input  wire                  rd_en,
     input  wire [ROW_BITS-1:0]   rd_row,
     input  wire [NUMBER_BITS-1:0] rd_layer,
-    output reg  [LANES*BITS-1:0] rd_data,     // signed words
+    output reg  [LANES*VALUE_BITS-1:0] rd_data,  // raw integers
     output reg  [1:0]            rd_flags,    // {uncorrectable, corrected}, in any lane
     output wire [ROW_BITS-1:0]   rd_data_row, // where they came from
     output wire                  reply_valid, // to a read command, with the latency of any read
-    output wire [BITS-1:0]       reply
+    output wire [VALUE_BITS-1:0] reply        // a raw integer; of a +-1 word, its bit
 );
     // ---- The geometry ----
 
-    // Layer k's code. No more bits can be triplicated than a word has.
+    // Layer k's code. No more bits can be triplicated than a word has, and words that are always zero need none.
     function integer code_of(input integer k);
         integer width;
         begin
             width   = LAYER_BITS[32*k +: 32];
             code_of = CODE[32*k +: 32];
             if (code_of > width) code_of = width;
+            if (ENCODING[32*k +: 32] == 3) code_of = 0;
         end
     endfunction
 
     function integer stored_bits(input integer k);
         begin
             stored_bits = LAYER_BITS[32*k +: 32];
-            if (CODE[32*k+31]) stored_bits = stored_bits + $clog2(stored_bits + $clog2(stored_bits + 1) + 1) + 1;
+            if (code_of(k) < 0) stored_bits = stored_bits + $clog2(stored_bits + $clog2(stored_bits + 1) + 1) + 1;
             else stored_bits = stored_bits + 2 * code_of(k);
         end
     endfunction
@@ -82,13 +85,14 @@ module stuckat_store #(
         end
     endfunction
 
-    // Layers of one width and code share the first one's encoder and decoder.
+    // Layers of one width, encoding and code share the first one's encoder and decoder.
     function integer first_like(input integer k);
         integer other;
         begin
             first_like = k;
             for (other = k - 1; other >= 0; other = other - 1)
-                if (LAYER_BITS[32*other +: 32] == LAYER_BITS[32*k +: 32] && CODE[32*other +: 32] == CODE[32*k +: 32])
+                if (LAYER_BITS[32*other +: 32] == LAYER_BITS[32*k +: 32] && CODE[32*other +: 32] == CODE[32*k +: 32]
+                    && ENCODING[32*other +: 32] == ENCODING[32*k +: 32])
                     first_like = other;
         end
     endfunction
@@ -167,21 +171,21 @@ module stuckat_store #(
 
         // ---- Each layer's code and sign extension ----
 
-        if (LAYER_BITS == {LAYERS{WIDEST}} && CODE == 0) begin : g_plain
+        if (LAYER_BITS == {LAYERS{WIDEST}} && CODE == 0 && ENCODING == 0) begin : g_plain
             assign to_write = data[WORD-1:0];
             always @(posedge clk) {rd_flags, rd_data} <= {2'b00, read};
             wire unused = &{1'b0, read_layer};
         end else begin : g_per_layer
             localparam LAYER_INDEX = LAYERS > 1 ? $clog2(LAYERS) : 1;
             wire [WORD-1:0] encoded_for [0:LAYERS-1];
-            wire [LANES*BITS+1:0] decoded_for [0:LAYERS-1];
+            wire [LANES*VALUE_BITS+1:0] decoded_for [0:LAYERS-1];
 
             // Each read, and its layer, as they were n + 1 cycles ago.
             localparam CHOOSING = TO_DECODER + CODED;
             reg [TO_DECODER-1:0] reads;
             reg [CHOOSING*NUMBER_BITS-1:0] layers;
             wire [NUMBER_BITS-1:0] chosen = layers[(CHOOSING-1)*NUMBER_BITS +: NUMBER_BITS];
-            wire [LANES*BITS+1:0] decoded = decoded_for[LAYERS > 1 ? chosen[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}}];
+            wire [LANES*VALUE_BITS+1:0] decoded = decoded_for[LAYERS > 1 ? chosen[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}}];
 
             always @(posedge clk) begin
                 reads  <= {reads[TO_DECODER-2:0], reading};
@@ -194,12 +198,12 @@ module stuckat_store #(
 
                 if (LIKE == n) begin : g_own
                     wire [STORED-1:0] encoded;
-                    wire [LANES*BITS-1:0] values;
+                    wire [LANES*VALUE_BITS-1:0] values;
                     wire corrected, uncorrectable;
 
                     stuckat_code #(
                         .BITS(OWN), .CODE(code_of(n)), .STORED_BITS(STORED), .LANES(LANES), .WORD_BITS(WORD),
-                        .VALUE_BITS(BITS), .STAGED(CODED)
+                        .VALUE_BITS(VALUE_BITS), .ENCODING(ENCODING[32*n +: 32]), .STAGED(CODED)
                     ) code (
                         .clk(clk), .valid(reads[TO_DECODER-1]),
                         .plain(data[OWN-1:0]), .encoded(encoded), .words(read), .decoded(values),
@@ -207,7 +211,7 @@ module stuckat_store #(
                     );
 
                     wire [WORD-1:0] word_in = {{(WORD - STORED){1'b0}}, encoded};
-                    wire [LANES*BITS+1:0] row_out = {uncorrectable, corrected, values};
+                    wire [LANES*VALUE_BITS+1:0] row_out = {uncorrectable, corrected, values};
                 end
             end
 
@@ -221,7 +225,7 @@ module stuckat_store #(
             wire unused = &{1'b0, chosen};
         end
 
-        // ---- Inspection. A read command must hold its lane until the reply. ----
+        // ---- Inspection. A read command must hold its layer and lane until the reply. ----
 
         if (INSPECT != 0) begin : g_inspect
             reg [LATENCY-1:0] asks;
@@ -232,9 +236,13 @@ module stuckat_store #(
                 rows <= {rows[(LATENCY-1)*ROW_BITS-1:0], read_row};
             end
 
+            localparam [VALUE_BITS-1:0] ZERO = 0, ONE = 1;
+            wire [VALUE_BITS-1:0] raw = {16'd0, lane} < LANES ? rd_data[lane*VALUE_BITS +: VALUE_BITS] : ZERO;
+            wire is_bipolar = ENCODING != 0 && ENCODING[32*layer +: 2] == 2'd2;
+
             assign rd_data_row = rows[(LATENCY-1)*ROW_BITS +: ROW_BITS];
             assign reply_valid = asks[LATENCY-1];
-            assign reply       = {16'd0, lane} < LANES ? rd_data[lane*BITS +: BITS] : {BITS{1'b0}};
+            assign reply       = !is_bipolar ? raw : raw == ONE ? ONE : ZERO;
         end else begin : g_closed
             assign {rd_data_row, reply_valid, reply} = 0;
         end

@@ -10,8 +10,9 @@ from benches import SEED, mutant
 from cases import CODED, SCHEMES, conformance, random_network
 from mutation.networks import CASES
 from stuckat import CheckError, Design, Icarus, Verilator, cosim
-from stuckat.campaign.drill.corners import corners, steer
+from stuckat.campaign.drill.corners import corners
 from stuckat.campaign.drill.run import run_drill
+from stuckat.campaign.drill.steering import steer
 
 
 def drilled(name, simulator=Icarus, **settings):
@@ -26,6 +27,8 @@ def drilled(name, simulator=Icarus, **settings):
         ("ECC", {"table_ends", "bit_pairs", "uncorrectable_flags"}),
         ("TMR", {"overflows", "rounding_ties"}),
         ("replicated", {"overflows", "rounding_ties", "table_ends"}),
+        ("int8", {"overflows", "rounding_ties", "wraps"}),
+        ("low-bit", {"overflows", "rounding_ties", "threshold_ties", "wraps"}),
     ],
 )
 def test_it_passes_and_exercises_all_that_the_network_has(name, own):
@@ -48,7 +51,7 @@ def test_random_networks(n):
 def test_steering_hits_every_corner_exactly():
     network, rng = CASES["plain"][0], np.random.default_rng(SEED)
     values = np.array([-64, 63, 37])
-    reachable = [target for target in corners(network.stages[0]) if abs(target) < 4000]
+    reachable = [target for target in corners(network, 0) if abs(target) < 4000]
     assert len(reachable) > 10
     for target in reachable:
         assert (

@@ -22,10 +22,10 @@ BUGS = {
     "unsigned weight": Bug(
         "mac_array", "wire signed [WEIGHT_BITS-1:0] weight", "wire [WEIGHT_BITS-1:0] weight"
     ),
-    "sum not restarted": Bug("mac_array", "if (first) acc <= 0", "if (first) acc <= acc[0] === 1'b1"),
-    "bias not sign-extended": Bug("core", "{word[BIAS_WORD-1]}}", "{1'b0}}"),
+    "sum not restarted": Bug("mac_array", "if (clear) acc <= 0", "if (clear) acc <= acc[0] === 1'b1"),
+    "bias not sign-extended": Bug("core", "$signed(word)", "word"),
     "narrow word not sign-extended": Bug(
-        "code", "{word[BITS-1]}}, word[BITS-2:0]", "{1'b0}}, word[BITS-1:0]"
+        "code", "ENCODING == 0 && word[BITS-1]", "1'b0"
     ),
     "table index off by one": Bug(
         "activation", "narrow} + MIDDLE;", "narrow} + MIDDLE - (narrow == 1);", "sigmoid-sign"

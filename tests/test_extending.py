@@ -31,6 +31,7 @@ from stuckat.design.sites import SITES, Signal, Site
 from stuckat.faults.kinds import KINDS, Kind, word_effects
 from stuckat.faults.sources import GivenSets
 from stuckat.fixedpoint.activations import ACTIVATIONS, Activation, Clamp
+from stuckat.fixedpoint.stages import Narrowing
 from stuckat.readers.load import load_data
 from stuckat.rtl.layout import Layout
 from stuckat.targets.engine import EngineJob, Model
@@ -92,9 +93,13 @@ def test_a_new_activation(monkeypatch, tmp_path, curve, declined_in_float):
 
 
 def test_the_rtl_refuses_a_stage_that_it_lacks(monkeypatch):
-    monkeypatch.setitem(ACTIVATIONS, "toy", Clamp(-1, 6))
-    fixed = quantize(Network([Layer(WEIGHTS[0], np.ones(4), "toy")]), X).network
-    with pytest.raises(InputError, match="cannot compute layer 0's toy"):
+    class Dithering(Narrowing):
+        def __call__(self, acc):
+            return super().__call__(acc ^ 1)
+
+    monkeypatch.setattr("stuckat.networks.fixed.fixed_stage", lambda *_: Dithering(4, 16))
+    fixed = quantize(Network([Layer(WEIGHTS[0], np.ones(4), "relu")]), X).network
+    with pytest.raises(InputError, match="cannot compute layer 0's relu"):
         predict(fixed, X, on="icarus")
 
 

@@ -1,7 +1,7 @@
 """Score default `cosim`, and the regression, on a seeded sample of mutants. It fails if one escapes both."""
 
+import hashlib
 import os
-import random
 import shutil
 import signal
 import subprocess
@@ -92,8 +92,8 @@ def score(mutant):
 @click.option("--count", default=200, help="How many mutants that compile.")
 @click.option("--only", default="", help="Score just those of them whose name holds this text.")
 def main(count, only):
-    mutants = list(all_mutants())
-    random.Random(SEED).shuffle(mutants)
+    # By name, so that an edit elsewhere leaves the sample as it is.
+    mutants = sorted(all_mutants(), key=lambda mutant: hashlib.sha256(f"{SEED} {mutant}".encode()).digest())
     chosen = [mutant for mutant in islice(filter(compiles, mutants), count) if only in str(mutant)]
     print(f"{len(chosen)} of {len(mutants)} mutants, on the networks {', '.join(CASES)}", flush=True)
     scores = {}

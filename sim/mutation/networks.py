@@ -4,6 +4,8 @@ import numpy as np
 
 from cases import raw_values
 from stuckat import FixedLayer, FixedNetwork, Format, Redundancy, Table
+from stuckat.fixedpoint.formats import NO_BIAS, AccumulatorFormat
+from stuckat.fixedpoint.stages import Scale, Thresholds
 
 
 def _case(scheme, lanes, inputs, layers, decision, rounding, overflow="saturate"):
@@ -25,6 +27,34 @@ def _case(scheme, lanes, inputs, layers, decision, rounding, overflow="saturate"
     network = FixedNetwork(built, decision, input_format=source, rounding=rounding, overflow=overflow)
     return network, source.real(raw_values(rng, source, (1, inputs))), scheme, lanes
 
+
+def _deployed(scheme, lanes, source, inputs, layers, decision, **modes):
+    """A layer is its units, its formats of weights, biases and outputs, and its other keys."""
+    rng, built = np.random.default_rng(0), []
+    for units, *texts, keys in layers:
+        weight, bias, output = map(Format.parse, map(str, texts))
+        words = raw_values(rng, weight, (units, built[-1].units if built else inputs)), raw_values(rng, bias, units)
+        built.append(FixedLayer(*words, weight_format=weight, bias_format=bias, output_format=output, **keys))
+    network = FixedNetwork(built, decision, input_format=Format.parse(source), decides_on="outputs", **modes)
+    return network, network.input_format.real(raw_values(rng, network.input_format, (1, inputs))), scheme, lanes
+
+
+_INT8 = [
+    (3, "u5/0", "s9/0", "s6/0 zero=-7", {
+        "weight_zeros": [14, 17, 9],
+        "scale": Scale([3 << 29, -5 << 27, 7 << 27], [35, 33, 34], rounding="double"),
+    }),
+    (2, "s5/0 narrow", "u8/0", "u5/0 zero=9", {
+        "accumulator_format": AccumulatorFormat(10, 0),
+        "scale": Scale([3], [5, 6], [7, -9]),
+    }),
+]  # fmt: skip
+_LOW_BIT = [
+    (3, "b1/0", NO_BIAS, "b1/0", {"thresholds": Thresholds([[0], [2], [-2]], [0, 1, 0])}),
+    (3, "s2/0 narrow", "s3/0", "u2/0", {"thresholds": Thresholds([[-2, 0, 1], [0, 1, 3], [-1, 2, 99]], [1, 0, 0])}),
+    (3, "s6/4", "s5/2", "s4/1 narrow", {"activation": "leaky_relu(0.75)", "accumulator_format": AccumulatorFormat(6, 2)}),
+    (2, "s5/3", "s5/3", "u3/2", {"activation": "clip(0.3,1.3)"}),
+]  # fmt: skip
 
 _USUAL, _WIDE, _LAST = Format(7, 4), Format(9, 5), "previous"
 
@@ -68,4 +98,6 @@ CASES = {
         "half_up",
         "wrap",
     ),
+    "int8": _deployed(Redundancy(), 2, "u5/0 zero=12", 3, _INT8, "argmax"),
+    "low-bit": _deployed(Redundancy(), 2, "b1/0", 4, _LOW_BIT, "sign", product_rounding="half_even"),
 }

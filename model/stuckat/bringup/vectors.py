@@ -26,10 +26,14 @@ class Coverage:
 
 
 def random_inputs(network: FixedNetwork, count: int, rng: np.random.Generator) -> Array:
-    """Real patterns. Their sizes range from the whole input format to a 64th of it, since large ones saturate."""
+    """Real patterns. Their sizes range from the whole input format to a 64th of it, since large ones saturate.
+
+    They shrink towards the zero point, and never so far that a short unsigned or +-1 word has nothing left.
+    """
     format = network.input_format
+    octaves = 6 if format.is_plain else min(6, format.bits - 1)
     scaled = format.real(rng.uniform(format.min, format.max, (count, network.inputs))) * 2 ** rng.uniform(
-        -6, 0, (count, 1)
+        -octaves, 0, (count, 1)
     )
     if network.scaling is None:
         return np.asarray(scaled)

@@ -84,8 +84,8 @@ def pick_covering(
     faults: FaultList, x: Array, count: int, rng: np.random.Generator, only_active: bool
 ) -> Array:
     """Take from each group in turn, active faults first, and of those the ones whose input is not always 0."""
-    network = faults.design.network
-    excited = np.count_nonzero(np.hstack([x, forward(network, x).hidden]), axis=0) > 0
+    network = require_fixed(faults.design.network, "co-simulation")
+    values = np.hstack([x, forward(network, x).hidden])
     candidates = []
     for block, effects in _groups(faults):
         size = block.size // block.per_place * len(effects)
@@ -93,7 +93,8 @@ def pick_covering(
         indices = block.start + row * block.per_place + effects[which]
         quiet = np.zeros(len(row), np.bool_)
         if block.site is WEIGHT:
-            quiet = ~excited[network.sources(block.layer)][row % block.shape[1]]
+            read = values[:, network.sources(block.layer)]
+            quiet = (read == network.source_format(block.layer).zero).all(axis=0)[row % block.shape[1]]
         inactive = ~block.changes(indices).active
         order = np.lexsort((quiet, inactive))
         candidates.append(np.stack([indices[order], np.arange(len(order)), inactive[order]]))

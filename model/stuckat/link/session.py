@@ -106,8 +106,8 @@ class BoardSession:
         word, beat = -(-self.layout.network.input_format.bits // 8), -(-sum(beat_widths(self.layout)) // 8)
         run = partial(self._reliably, Request.RUN, reply_bytes=beat * self.layout.network.outputs)
         bodies = (
-            run(b"".join(value.to_bytes(word, "little", signed=True) for value in row)).body
-            for row in x.tolist()
+            run(b"".join(value.to_bytes(word, "little") for value in row)).body
+            for row in self.layout.network.input_format.word(x).tolist()
         )
         return [
             unpack_beat(self.layout, int.from_bytes(body[start : start + beat], "little"))

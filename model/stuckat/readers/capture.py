@@ -11,6 +11,7 @@ from stuckat.arrays import Array
 from stuckat.choices import Mode
 from stuckat.errors import InputError
 from stuckat.files import PathLike, replacing
+from stuckat.fixedpoint.formats import Encoding
 from stuckat.networks.fixed import FixedNetwork, require_fixed
 from stuckat.networks.network import Decision, Network
 from stuckat.readers.load import reading
@@ -121,6 +122,22 @@ class _Request:
             return network.accumulator_bits(network.last)
         return max((network.outputs - 1).bit_length(), 1) if network.decision is Decision.ARGMAX else 1
 
+    def _signed_bits(self, holds: Holds) -> int | None:
+        """The width at which a word is two's complement, if it is. That of a +-1 word is its raw integers'."""
+        if holds is Holds.OUTPUTS:
+            format = self.network.layers[-1].output_format
+            return {Encoding.SIGNED: format.bits, Encoding.BIPOLAR: 2}.get(format.encoding)
+        return self._bits(holds) if holds is Holds.ACCUMULATORS else None
+
+    def _raw(self, holds: Holds, values: Array) -> tuple[Array, bool]:
+        """The raw integers, and whether each is within its word. A +-1 word is given as its bit or as its value."""
+        if holds is Holds.ACCUMULATORS:
+            return values, bool((values >> (self._bits(holds) - 1) == values >> 63).all())
+        format = self.network.layers[-1].output_format
+        if format.encoding is Encoding.BIPOLAR and values.min() >= 0:
+            values = np.where(values == 0, -1, values)
+        return values, bool((format.of_word(format.word(values)) == values).all())
+
     def _as(
         self, holds: Holds, probes: Probes, places: list[int], rows: list[int], options: dict[str, object]
     ) -> Iterator[Reading | InputError]:
@@ -148,7 +165,7 @@ class _Request:
                 continue
             choices = options | {"--holds": holds, "--radix": radix}
             if holds is not Holds.DECISIONS:
-                fits = bool((values >> (bits - 1) == values >> 63).all())
+                values, fits = self._raw(holds, values)
                 yield Reading(values.reshape(-1, width), holds, choices, fits, is_named)
             elif values.min() >= 0 and values.max() < (
                 network.outputs if network.decision is Decision.ARGMAX else 2
@@ -166,11 +183,11 @@ class _Request:
                 )
 
     def _column(self, probes: Probes, n: int, rows: list[int], holds: Holds, guess: Radix | None) -> Array:
-        probe, bits = probes.columns[n], self._bits(holds)
+        probe, bits = probes.columns[n], self._signed_bits(holds)
         radix, bus = self.radix or probe.radix or guess or Radix.DEC, probe.bus
         cells = [probe.cells[row] for row in rows]
         if (
-            holds is Holds.ACCUMULATORS
+            bits and holds is Holds.ACCUMULATORS
         ):  # a design may give them fewer bits than the worst case needs, or more
             digit = {Radix.HEX: 4, Radix.BIN: 1}.get(radix)
             printed = digit * len(cells[0]) if digit and len(set(map(len, cells))) == 1 else bits
@@ -178,7 +195,7 @@ class _Request:
         values = {}
         for cell in dict.fromkeys(cells):
             try:
-                values[cell] = word_value(cell, radix, None if holds is Holds.DECISIONS else bits, bus)
+                values[cell] = word_value(cell, radix, bits, bus)
             except ValueError:
                 line = probes.lines[rows[cells.index(cell)]]
                 raise InputError(

@@ -8,7 +8,7 @@ from stuckat.choices import Mode
 
 
 class Radix(Mode):
-    """`dec` gives values. The others give a word's bits, in two's complement."""
+    """`dec` gives values. The others give a word's bits, in two's complement if it is signed."""
 
     DEC = "dec"
     UNSIGNED = "unsigned"

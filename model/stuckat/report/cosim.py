@@ -48,6 +48,8 @@ _DRILLED = {
     "writes": "words written at run time",
     "overflows": "overflows",
     "rounding_ties": "rounding ties",
+    "wraps": "wrapped sums",
+    "threshold_ties": "threshold ties",
     "table_ends": "table ends",
     "decision_ties": "decision ties",
     "slots": "slots of a saboteur armed at once",

@@ -9,7 +9,7 @@ from stuckat.arrays import Array
 from stuckat.errors import CheckError
 from stuckat.fixedpoint.rounding import signed
 from stuckat.golden.model import Run, Trace
-from stuckat.networks.network import Decision, Network
+from stuckat.networks.network import Decision
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import top_ports
 
@@ -43,13 +43,15 @@ def unpack_beat(layout: Layout, word: int) -> list[int]:
     ]
 
 
-def _running_decisions(network: Network, acc: Array) -> Array:
+def _running_decisions(layout: Layout, acc: Array) -> Array:
     """What each beat's m_axis_decision is. Under argmax, that is the best so far."""
+    network, summed = layout.network, layout.design.redundancy.summed
     if network.decision is Decision.ARGMAX:
-        is_best = acc[:, 1:] > np.maximum.accumulate(acc, axis=1)[:, :-1]
+        scores = network.scores(acc, summed)
+        is_best = scores[:, 1:] > np.maximum.accumulate(scores, axis=1)[:, :-1]
         later = np.maximum.accumulate(is_best * np.arange(1, network.outputs), axis=1)
         return np.hstack([np.zeros_like(acc[:, :1]), later])
-    return network.decide(acc) if network.decision is Decision.SIGN else np.zeros_like(acc)
+    return network.decide(acc, summed) if network.decision is Decision.SIGN else np.zeros_like(acc)
 
 
 def packed_beats(layout: Layout, run: Run) -> Iterator[int]:
@@ -58,8 +60,8 @@ def packed_beats(layout: Layout, run: Run) -> Iterator[int]:
     is_last = np.arange(last + 1) == last
     named = {
         "m_axis_acc": acc,
-        "m_axis_tdata": run.outputs,
-        "m_axis_decision": _running_decisions(layout.network, acc),
+        "m_axis_tdata": layout.network.layers[-1].output_format.word(run.outputs),
+        "m_axis_decision": _running_decisions(layout, acc),
         "m_axis_disagree": run.disagree,
         "m_axis_flags": np.where(is_last, run.flags, 0),
         "m_axis_tlast": is_last,
@@ -86,9 +88,8 @@ def decode(layout: Layout, patterns: int, beats: Array, trace: Array | None) -> 
     if signal["m_axis_flags"][:, :-1].any():
         raise CheckError("the RTL's m_axis_flags is not zero before a pattern's last output")
     acc = signed(signal["m_axis_acc"], layout.acc_bits)
-    if (signal["m_axis_decision"] != _running_decisions(network, acc))[
-        :, : -network.decisions_per_pattern or None
-    ].any():
+    early = network.outputs - network.decisions_per_pattern  # the beats before the final decisions
+    if early and (signal["m_axis_decision"] != _running_decisions(layout, acc))[:, :early].any():
         raise CheckError("the RTL's m_axis_decision is wrong on a beat that carries no final decision")
     copies = []
     if trace is not None:
@@ -98,8 +99,8 @@ def decode(layout: Layout, patterns: int, beats: Array, trace: Array | None) -> 
         ]
     return Run(
         acc,
-        signed(signal["m_axis_tdata"], layout.out_bits),
-        signal["m_axis_decision"][:, network.outputs - network.decisions_per_pattern :],
+        network.layers[-1].output_format.of_word(signal["m_axis_tdata"]),
+        signal["m_axis_decision"][:, early:],
         signal["m_axis_disagree"],
         signal["m_axis_flags"][:, -1:],
         copies,

@@ -12,6 +12,7 @@ import numpy as np
 from stuckat.design.sites import REGISTERS, Index, RegisterSite
 from stuckat.errors import InputError
 from stuckat.faults.names import Fault
+from stuckat.fixedpoint.formats import Encoding
 from stuckat.rtl.layout import Layout
 
 COMMAND_BYTES = 26
@@ -83,11 +84,14 @@ class Write(NamedTuple):
 
     def command(self, layout: Layout) -> Command:
         part, row, lane = self.site.address(layout.geometry, self.layer, self.place)
-        return Command(EVERY_COPY, Op.WRITE, part, 0, self.layer, lane, row, data=self.raw)
+        format = self.site.format(layout.network.layers[self.layer])
+        data = int(format.word(np.array(self.raw))) if format.encoding is Encoding.BIPOLAR else self.raw
+        return Command(EVERY_COPY, Op.WRITE, part, 0, self.layer, lane, row, data=data)
 
 
 def load(layout: Layout) -> Iterator[Command]:
     """The commands that write every weight and bias of every copy."""
     for k, site in product(range(len(layout.network.layers)), REGISTERS):
-        for index, raw in np.ndenumerate(site.stored(layout.design, k)):
-            yield Write(site, k, index, int(raw)).command(layout)
+        stored = site.stored(layout.design, k)
+        for index in np.ndindex(site.shape(layout.design, k)):
+            yield Write(site, k, index, int(stored[index])).command(layout)

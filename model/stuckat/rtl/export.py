@@ -17,7 +17,7 @@ from stuckat.rtl.sources import render, top_ports, wrapper_files, write_design
 
 def write_export(layout: Layout, x: Array, folder: Path, hdl: PathLike | None, axi: bool) -> None:
     """`x` are the real patterns of its bench."""
-    raw = layout.network.encode(x)
+    raw, format = layout.network.encode(x), layout.network.input_format
     *modules, top = write_design(layout, folder, hdl)
     tops = [top]
     if axi:
@@ -36,7 +36,7 @@ def write_export(layout: Layout, x: Array, folder: Path, hdl: PathLike | None, a
         "README.md": render(
             "README.md", layout=layout, images=images, axi=axi_sizes(layout) if axi else None, patterns=len(x)
         ),
-        "stimulus.hex": Image(raw.reshape(-1, 1), layout.network.input_format.bits).hex_text(),
+        "stimulus.hex": Image(format.word(raw).reshape(-1, 1), format.bits).hex_text(),
         "expected.hex": "".join(
             f"{word:0{digits}x}\n" for word in packed_beats(layout, run_design(layout.design, raw))
         ),

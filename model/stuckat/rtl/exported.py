@@ -1,6 +1,7 @@
 """A folder of Verilog that the user names. If it is an export, its top and images are taken as they are."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from stuckat.design.design import Design
@@ -14,8 +15,8 @@ from stuckat.rtl.sources import configured_top, verilog_literal
 _INTERFACE = ("LAYERS", "INPUTS", "IN_BITS", "ACC_BITS", "COPIES", "VOTE", "DECISION_BITS", "UNITS", "CODE")
 
 
-def _stated(top: Path) -> dict[str, str]:
-    text = re.sub(r"//.*|/\*[\s\S]*?\*/", "", top.read_text(errors="replace"))
+def _stated(verilog: str) -> dict[str, str]:
+    text = re.sub(r"//.*|/\*[\s\S]*?\*/", "", verilog)
     return {name: "".join(value.split()) for name, value in re.findall(r"\.([A-Z_]+)\s*\(([^()]*)\)", text)}
 
 
@@ -25,7 +26,13 @@ def layout_for(
     """With the lanes and slots that an exported `hdl` was built with; or else those given, or the `usual` ones."""
     if (top := configured_top(hdl)) is None:
         return Layout(design, usual[0] if lanes is None else lanes, usual[1] if slots is None else slots)
-    stated, sizes = _stated(top), []
+    return _exported_layout(design, top, top.read_text(errors="replace"), lanes, slots)
+
+
+@lru_cache(maxsize=4)
+def _exported_layout(design: Design, top: Path, verilog: str, lanes: int | None, slots: int | None) -> Layout:
+    """The top's text is part of the key, so that an edit is noticed."""
+    stated, sizes = _stated(verilog), []
     for name, given in (("LANES", lanes), ("SLOTS", slots)):
         if not stated.get(name, "").isdecimal():
             raise InputError(f"{top} does not set {name} to a number")

@@ -6,9 +6,12 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.design.sites import BIAS, WEIGHT, RegisterSite
+from stuckat.fixedpoint.formats import Encoding, Format
 from stuckat.fixedpoint.stages import Lookup
 from stuckat.networks.fixed import FixedNetwork
+from stuckat.rtl.constants import scale_rows, threshold_rows, zero_rows
 from stuckat.rtl.layout import Layout
+from stuckat.rtl.timing import has_zero_points
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +54,7 @@ def _store_images(layout: Layout, site: RegisterSite) -> dict[str, Image]:
         words = site.registers(design, k).words(site.stored(design, k))
         rows.append(layout.geometry.weight_rows(words) if site is WEIGHT else words[:, None])
     bits, stored = (
-        max(site.format(layer).bits for layer in layers),
+        max(1, *(site.format(layer).bits for layer in layers)),
         [site.bits(design, k) for k in range(len(layers))],
     )
     images = {site.plural: Image(np.vstack(rows), bits)}
@@ -67,15 +70,41 @@ def parameter_images(layout: Layout) -> dict[str, Image]:
     return _store_images(layout, WEIGHT) | _store_images(layout, BIAS)
 
 
+def _raw_bits(format: Format) -> int:
+    """The width of its raw integers as signed numbers."""
+    return format.bits + (format.encoding is not Encoding.SIGNED)
+
+
 def table_images(layout: Layout) -> dict[str, Image]:
     network, images = layout.network, {}
     if entries := hidden_tables(network)[0]:
-        bits = max(network.source_format(k).bits for k in range(len(network.layers)))
+        bits = max(network.input_format.bits, *(_raw_bits(n.output_format) for n in network.layers[:-1]))
         images["tables"] = Image(np.array(entries)[:, None], bits)
     if isinstance(last := network.stages[-1], Lookup):
-        images["output_table"] = Image(last.entries[:, None], layout.out_bits)
+        images["output_table"] = Image(last.entries[:, None], _raw_bits(network.layers[-1].output_format))
     return images
 
 
+def constant_images(layout: Layout) -> dict[str, Image]:
+    """Of the zero points, scales and thresholds that the network has."""
+    layers, images = layout.network.layers, {}
+    if any(map(has_zero_points, layers)):
+        images["weight_zeros"] = Image(zero_rows(layout), max(n.weight_format.bits for n in layers) + 1)
+    for prefix, some in (("", layers[:-1]), ("output_", layers[-1:])):
+        for stem, is_used, rows_of in (
+            ("scales", any(n.scale for n in some), scale_rows),
+            ("thresholds", any(n.thresholds for n in some), threshold_rows),
+        ):
+            if is_used:
+                rows, bits = rows_of(layout, some)
+                images[prefix + stem] = Image(np.array(rows, object)[:, None], bits)
+    return images
+
+
+def fixed_images(layout: Layout) -> dict[str, Image]:
+    """All that cannot be loaded at run time."""
+    return table_images(layout) | constant_images(layout)
+
+
 def all_images(layout: Layout) -> dict[str, Image]:
-    return parameter_images(layout) | table_images(layout)
+    return parameter_images(layout) | fixed_images(layout)

@@ -7,23 +7,15 @@ from stuckat.design.design import Design
 from stuckat.design.geometry import Geometry
 from stuckat.design.sites import Index, site_named
 from stuckat.errors import InputError
-from stuckat.fixedpoint.stages import UNBOUNDED, FixedStage, Lookup, Narrowing
-from stuckat.networks.file import network_to_dict
 from stuckat.networks.fixed import FixedNetwork, require_fixed
 from stuckat.networks.network import Decision
+from stuckat.rtl.stages import is_built
 from stuckat.rtl.timing import inference_cycles
 
 DEFAULT_LANES, MAX_LANES = 8, 1024
 DEFAULT_SLOTS, MAX_SLOTS = 4, 256
 MAX_COPIES = 63
 MAX_ROWS = 1 << 24
-
-
-def _is_built(stage: FixedStage) -> bool:
-    """hdl/stuckat_activation.v narrows with or without a ReLU, or reads a table."""
-    if type(stage) is Narrowing:
-        return stage.floor in (-UNBOUNDED, 0) and stage.ceiling == UNBOUNDED
-    return type(stage) is Lookup
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +36,8 @@ class Layout:
             raise InputError(f"the RTL takes up to {MAX_COPIES} copies; got {self.copies}")
         if self.geometry.first_row[-1] > MAX_ROWS:
             raise InputError(f"the weights need more than {MAX_ROWS:,} rows; use more lanes")
-        if network_to_dict(self.network)["stuckat"] > 1:
-            raise InputError("the RTL cannot compute this network's arithmetic")
         for k, stage in enumerate(self.network.stages):
-            if not _is_built(stage):
+            if not is_built(stage):
                 raise InputError(
                     f"the RTL cannot compute layer {k}'s {self.network.layers[k].activation} activation"
                 )

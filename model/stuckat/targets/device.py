@@ -83,7 +83,7 @@ class OwnRtl(Device):
         return [*write_design(layout, folder, self.hdl), adapter]
 
     def words(self, x: Array) -> Array:
-        return x.reshape(-1, 1)
+        return self.layout.network.input_format.word(x).reshape(-1, 1)
 
     def arm(self, faults: Sequence[Fault]) -> list[int]:
         return list(map(int, commands.arm(self.layout, faults)))

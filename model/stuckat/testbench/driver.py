@@ -71,7 +71,7 @@ class Driver(Configurator):
     async def send(self, raw: Array) -> None:
         """Stream in raw patterns, as `network.encode` gives them."""
         dut = self.dut
-        for value in raw.reshape(-1).tolist():
+        for value in self.layout.network.input_format.word(raw).reshape(-1).tolist():
             while self._random.random() < self.idle:
                 dut.s_axis_tvalid.value = 0
                 dut.s_axis_tdata.value = "X" * len(dut.s_axis_tdata)

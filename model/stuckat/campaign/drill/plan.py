@@ -7,7 +7,8 @@ from itertools import cycle, product
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.campaign.drill.corners import corners, steer
+from stuckat.campaign.drill.corners import corners
+from stuckat.campaign.drill.steering import steer
 from stuckat.design.design import Design
 from stuckat.design.effects import BIT_EFFECTS, Effect
 from stuckat.design.sites import NODE, REGISTERS, Site
@@ -19,6 +20,7 @@ from stuckat.targets.script import Traffic
 
 _MOST_WRITES = 4096  # of one layer's weights at a time
 _MOST_STEERED = 12  # units of one layer at a time
+_MOST_CORNERS = 48  # that a layer goes through in turn; from more, it draws at random
 _TAIL = 40  # the last cycles of an inference, in which most control changes
 
 
@@ -68,13 +70,20 @@ class Planner:
         return int(self.rng.integers(limit))
 
     def _words(self, format: Format, *shape: int) -> Array:
-        return self.rng.integers(format.min, format.max + 1, shape)
+        return format.min + format.stride * self.rng.integers(format.levels, size=shape)
 
     def _patterns(self, count: int) -> Array:
         """Of all magnitudes."""
         format = self.network.input_format
         shifts = self.rng.integers(0, format.bits // 2 + 1, (count, 1))
-        return np.asarray(self._words(format, count, self.network.inputs) >> shifts)
+        centred = self._words(format, count, self.network.inputs) - format.zero
+        return np.clip((centred >> shifts) + format.zero, format.min, format.max)
+
+    def _layers_with(self, site: Site) -> list[int]:
+        return [k for k in range(len(self.network.layers)) if all(site.shape(self.design, k))]
+
+    def _existing(self, *sites: Site) -> list[Site]:
+        return [site for site in sites if self._layers_with(site)]
 
     def _exercise(self, about: str, x: Array, design: Design | None = None, *faults: Fault) -> Exercise:
         gaps, stalls = self.rng.choice([0.0, 0.3, 0.7], 2).tolist()
@@ -95,7 +104,8 @@ class Planner:
         cycles = self.device.streams.cycles_per_pattern
         tail = cycle(self.rng.permutation(min(_TAIL, cycles)).tolist())
         for n in self._rounds(48):
-            faults = [self._fault(site, 0) for site in (*REGISTERS, NODE) if self.device.slots and n % 2 == 0]
+            sites = self._existing(*REGISTERS, NODE) if self.device.slots and n % 2 == 0 else []
+            faults = [self._fault(site, 0) for site in sites]
             exercise = self._exercise("a reset", self._patterns(1), None, *faults)
             if n % 3:
                 exercise = replace(exercise, traffic=Traffic(), cut=cycles - next(tail))
@@ -104,24 +114,26 @@ class Planner:
             )
 
     def _fault(self, site: Site, copy: int) -> Fault:
-        k = self._below(len(self.network.layers))
+        layers = self._layers_with(site)
+        k = layers[self._below(len(layers))]
         unit, *others = map(self._below, site.shape(self.design, k))
         fault = Fault(k, site.name, unit, others[0] if others else None, Effect("0"), copy)
         return self._another(fault)
 
     def _another(self, fault: Fault) -> Fault:
-        """Of any effect, in the same place."""
+        """Of any effect that it can have, in the same place."""
         site = fault.site
-        if site.has_bits and self._below(2):
+        effects = [e for e in map(Effect, site.word_effects) if not site.refusal(self.design, fault.layer, e)]
+        if site.has_bits and (self._below(2) or not effects):
             bit = self._below(site.bits(self.design, fault.layer))
             return replace(fault, effect=Effect(BIT_EFFECTS[self._below(len(BIT_EFFECTS))], bit))
-        return replace(fault, effect=Effect(site.word_effects[self._below(len(site.word_effects))]))
+        return replace(fault, effect=effects[self._below(len(effects))])
 
     def _full_saboteurs(self, design: Design | None = None, most: int = 12) -> Iterator[Exercise]:
         """Every slot of every saboteur is armed. In every other round some name one word, so that order matters."""
         for n in self._rounds(most):
             faults: list[Fault] = []
-            for copy, site in product(range(self.design.redundancy.copies), (*REGISTERS, NODE)):
+            for copy, site in product(range(self.design.redundancy.copies), self._existing(*REGISTERS, NODE)):
                 for slot in range(self.device.slots):
                     again = slot > 0 and n % 2 == 1 and self._below(2)
                     faults.append(self._another(faults[-1]) if again else self._fault(site, copy))
@@ -130,8 +142,9 @@ class Planner:
     def _single_words(self) -> Iterator[Exercise]:
         """One word has two, one or three bad bits in some copies, so that nothing else can raise the flags."""
         scheme, places = self.design.redundancy, cycle(self.rng.permutation(64).tolist())
+        registers = self._existing(*REGISTERS)
         for n in self._rounds(72 if scheme.is_coded else 8):
-            word, faults, first = self._fault(REGISTERS[n % 2], 0), [], next(places)
+            word, faults, first = self._fault(registers[n % len(registers)], 0), [], next(places)
             bits = word.site.bits(self.design, word.layer)
             count = min((2, 1, 3)[n % 3], self.device.slots, bits)
             for copy in self.rng.permutation(scheme.copies)[
@@ -145,11 +158,13 @@ class Planner:
     def _with(self, network: FixedNetwork) -> Design:
         return Design(network, self.design.redundancy, self.design.stuck_magnitude)
 
+    def _corner(self, k: int, unit: int, turn: int) -> int:
+        own = corners(self.network, k, unit)
+        return own[turn % len(own)] if len(own) <= _MOST_CORNERS else own[self._below(len(own))]
+
     def _corners(self) -> Iterator[Exercise]:
         """Each layer in turn is steered to corners. In every fourth round the outputs all aim at one, and tie."""
-        wanted = [
-            cycle(self.rng.permutation(np.array(corners(s), object)).tolist()) for s in self.network.stages
-        ]
+        turns = [cycle(self.rng.permutation(_MOST_CORNERS).tolist()) for _ in self.network.layers]
         for n in self._rounds(48):
             x, layers = self._patterns(1), list(self.network.layers)
             values = x[0]
@@ -162,7 +177,7 @@ class Planner:
                     weights, bias = steer(self.network, k, read, {0: 0}, self.rng)
                     weights[units], bias[units] = weights[0], bias[0]
                 else:
-                    targets = {unit: next(wanted[k]) for unit in units.tolist()}
+                    targets = {unit: self._corner(k, unit, next(turns[k])) for unit in units.tolist()}
                     weights, bias = steer(self.network, k, read, targets, self.rng)
                 layers[k] = replace(layer, weights=weights, bias=bias)
                 acc = self.network.accumulate(k, read[None], weights, bias)

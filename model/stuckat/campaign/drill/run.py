@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stuckat.campaign.drill.corners import count_corners
+from stuckat.campaign.drill.corners import count_corners, count_wraps
 from stuckat.campaign.drill.plan import Exercise, Planner
 from stuckat.design.design import Design
 from stuckat.design.sites import REGISTERS
@@ -80,6 +80,8 @@ def run_drill(design: Design, simulator: Simulator, seed: int = 0) -> Drill:
         if found and not first:
             first, failed = found, f"exercise {n}: {exercise.about}"
         counts.update(count_corners(design, run))
+        if not faults:
+            counts.update(count_wraps(exercise.design, exercise.x, run))
         counts.update(inferences=len(exercise.x), gap_cycles=summary.gaps, stall_cycles=summary.stalls)
         counts["slots"] = max(counts["slots"], slots_needed(faults))
         if design.redundancy.ecc:

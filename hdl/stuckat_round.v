@@ -1,0 +1,41 @@
+// Divides a signed value by 2**shift and rounds it: it adds a nudge, and then floors.
+// Latency: 1 cycle after `valid`. Python twin: stuckat.fixedpoint.rounding.shift_right.
+`default_nettype none
+
+module stuckat_round #(
+    parameter integer BITS = 40  // more than any shift, and holds the value with its nudge
+) (
+    input  wire            clk,
+    input  wire            valid,
+    input  wire [BITS-1:0] value,
+    input  wire [5:0]      shift,
+    input  wire [1:0]      rounding,  // 0 floor, 1 half up, 2 half even, 3 TFLite's double rounding
+    output wire [BITS-1:0] result
+);
+    localparam [BITS-1:0] ZERO = 0, ONE = 1, FIRST_HALF = ONE << 30;
+
+    // Half up after 31 bits and then half away from zero is one rounding, with the first half moved away from zero.
+    function [BITS-1:0] nudge(input [BITS-1:0] wide, input [5:0] dropped, input [1:0] mode);
+        reg [BITS-1:0] whole;
+        begin
+            whole = ONE << dropped;
+            nudge = whole >> 1;
+            if (mode == 2'd0 || dropped == 6'd0) nudge = ZERO;
+            else if (mode == 2'd2 && (wide & whole) == ZERO) nudge = nudge - ONE;
+            else if (mode == 2'd3 && dropped > 6'd31) nudge = wide[BITS-1] ? nudge - FIRST_HALF : nudge + FIRST_HALF;
+        end
+    endfunction
+
+    reg signed [BITS-1:0] nudged;
+    reg [5:0] due;
+
+    always @(posedge clk)
+        if (valid) begin
+            nudged <= value + nudge(value, shift, rounding);
+            due    <= shift;
+        end
+
+    assign result = nudged >>> due;
+endmodule
+
+`default_nettype wire

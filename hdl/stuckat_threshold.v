@@ -1,0 +1,55 @@
+// Counts the thresholds that an accumulator reaches, all at once. A ROM has a row for each unit: its thresholds, each
+// of ACC_BITS + 1 bits so that one can be out of reach, and above them a bit that is 1 if its output falls.
+// Latency: 3 cycles after `valid`: the ROM, the comparisons and the count.
+// Python twin: stuckat.fixedpoint.stages.Thresholds.
+`default_nettype none
+
+module stuckat_threshold #(
+    parameter integer UNITS      = 4,   // rows of the ROM
+    parameter integer UNIT_BITS  = 2,   // width of a unit's number
+    parameter integer ACC_BITS   = 16,
+    parameter integer THRESHOLDS = 3,   // in a row, up to 255
+    parameter         FILE       = ""   // the ROM's $readmemh image
+) (
+    input  wire                 clk,
+    input  wire                 valid,
+    input  wire [UNIT_BITS-1:0] unit,
+    input  wire [ACC_BITS-1:0]  acc,
+    output reg  [7:0]           count,
+    output reg                  falling
+);
+    localparam WORD = ACC_BITS + 1, ROW = THRESHOLDS * WORD + 1;
+    localparam [ROW-1:0] NOTHING = 0;
+
+    wire [ROW-1:0] row;
+
+    stuckat_memory #(.BITS(ROW), .DEPTH(UNITS), .ROW_BITS(UNIT_BITS), .FILE(FILE)) rom (
+        .clk(clk), .wr_en(1'b0), .wr_row({UNIT_BITS{1'b0}}), .wr_lane(16'd0), .wr_data(NOTHING),
+        .rd_en(valid), .rd_row(unit), .rd_data(row)
+    );
+
+    function [7:0] ones(input [THRESHOLDS-1:0] bits);
+        integer n;
+        begin
+            ones = 8'd0;
+            for (n = 0; n < THRESHOLDS; n = n + 1) ones = ones + {7'd0, bits[n]};
+        end
+    endfunction
+
+    reg comparing, counting, falls;
+    reg signed [WORD-1:0] value;
+    reg [THRESHOLDS-1:0] reached;
+    integer t;
+
+    always @(posedge clk) begin
+        {comparing, counting} <= {valid, comparing};
+        if (valid) value <= {acc[ACC_BITS-1], acc};
+        if (comparing) begin
+            for (t = 0; t < THRESHOLDS; t = t + 1) reached[t] <= value >= $signed(row[t*WORD +: WORD]);
+            falls <= row[ROW-1];
+        end
+        if (counting) {falling, count} <= {falls, ones(reached)};
+    end
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,77 @@
+"""The rows of the ROMs that hold zero points, scales and thresholds."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.networks.fixed import FixedLayer, FixedNetwork
+from stuckat.rtl.layout import Layout
+
+_SHIFT_BITS = 6
+
+
+class ScaleWidths(NamedTuple):
+    """Those of hdl/stuckat_scale.v, which all layers share. They are 0 without a scale."""
+
+    multiplier: int = 0
+    offset: int = 0
+    total: int = 0
+
+
+def _signed_bits(values: Array) -> int:
+    return max(int(values.max()), ~int(values.min())).bit_length() + 1
+
+
+def scale_widths(network: FixedNetwork) -> ScaleWidths:
+    widths = [ScaleWidths()]
+    for k, layer in enumerate(network.layers):
+        if scale := layer.scale:
+            multiplier, offset, shift = (
+                int(np.abs(values).max()) for values in (scale.multiplier, scale.offset, scale.shift)
+            )
+            nudge = (1 << shift >> 1) + (shift > 31) * (1 << 30)
+            total = (network.accumulator_bound(k) * multiplier + offset + nudge).bit_length() + 1
+            widths.append(ScaleWidths(_signed_bits(scale.multiplier), _signed_bits(scale.offset), total))
+    return ScaleWidths(*map(max, zip(*widths, strict=True)))
+
+
+def packed(fields: Iterable[int], widths: Iterable[int]) -> int:
+    """The first field lowest."""
+    row = start = 0
+    for value, bits in zip(fields, widths, strict=True):
+        row, start = row | (value & ((1 << bits) - 1)) << start, start + bits
+    return row
+
+
+def scale_rows(layout: Layout, layers: Iterable[FixedLayer]) -> tuple[list[int], int]:
+    """A row for each unit of these layers, and the rows' width."""
+    multiplier_bits, offset_bits, _ = scale_widths(layout.network)
+    widths, rows = (multiplier_bits, _SHIFT_BITS, offset_bits), []
+    for layer in layers:
+        fields = np.zeros((3, layer.units), np.int64)
+        if scale := layer.scale:
+            fields[0], fields[1], fields[2] = scale.multiplier, scale.shift, scale.offset
+        rows += [packed(unit, widths) for unit in fields.T.tolist()]
+    return rows, sum(widths)
+
+
+def threshold_rows(layout: Layout, layers: Iterable[FixedLayer]) -> tuple[list[int], int]:
+    """Likewise. A layer with fewer thresholds than another is filled up with ones that are out of reach."""
+    layers, unreached, rows = list(layers), 1 << (layout.acc_bits - 1), []
+    most = max(layer.thresholds.values.shape[1] for layer in layers if layer.thresholds)
+    widths = [layout.acc_bits + 1] * most + [1]
+    for layer in layers:
+        fields = np.full((layer.units, most + 1), unreached)
+        if own := layer.thresholds:
+            fields[:, : own.values.shape[1]] = np.clip(own.values, -unreached, unreached)
+            fields[:, -1] = own.falling
+        rows += [packed(unit, widths) for unit in fields.tolist()]
+    return rows, sum(widths)
+
+
+def zero_rows(layout: Layout) -> Array:
+    """The weights' zero points, as `[pass, lane]`."""
+    zeros = (-layer.centred(np.zeros((layer.units, 1), np.int64)) for layer in layout.network.layers)
+    return np.vstack([layout.geometry.weight_rows(column) for column in zeros])
