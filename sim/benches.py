@@ -10,6 +10,7 @@ from cocotb.triggers import FallingEdge
 
 from stuckat.faults.sources import GivenSets
 from stuckat.rtl.sources import HDL
+from stuckat.testbench.monitor import known
 
 SEED = int(os.environ.get("SEED") or 0)
 WAVES = os.environ.get("WAVES", "0") not in ("", "0")
@@ -56,6 +57,17 @@ async def cycle(dut, **inputs):
     for name, value in inputs.items():
         getattr(dut, name).value = value
     await FallingEdge(dut.clk)
+
+
+async def streamed(dut, latency, work, *outputs):
+    """Give each set of inputs with `valid`, back to back, and return the outputs `latency` cycles after each."""
+    await start_clock(dut)
+    given = []
+    for n, inputs in enumerate([*work, *[{}] * (latency - 1)], 1):
+        await cycle(dut, valid=bool(inputs), **inputs)
+        if n >= latency:
+            given.append(tuple(known(getattr(dut, name)) for name in outputs))
+    return given
 
 
 def mutant(folder, file, old, new):

@@ -23,12 +23,13 @@ from cocotbext.axi import (
 )
 
 from benches import SEED, WAVES, mutant, random_signed
-from cases import CODED, SCHEMES, random_faults, random_network
+from cases import CODED, SCHEMES, random_faults, random_network, raw_values
+from mutation.networks import CASES
 from stuckat import PLAIN, TMR, CheckError, Design, FixedLayer, FixedNetwork, Format, Redundancy, export
 from stuckat.design.sites import BIAS, REGISTERS, WEIGHT, Part
 from stuckat.faults.names import resolve
 from stuckat.golden.model import run_design
-from stuckat.rtl.commands import EVERY_COPY, Command, Op, arm
+from stuckat.rtl.commands import EVERY_COPY, Command, Op, arm, load
 from stuckat.rtl.parameters import design_digest
 from stuckat.testbench import Layout, run_bench
 from stuckat.tools.process import run_tool
@@ -204,6 +205,21 @@ class Host:
 
     async def counts(self):
         return [await self.read(address) for address in range(INFERENCES, REPLY, 4)]
+
+
+@axi_test
+async def encodings(dut):
+    """Each word reads back as it is written, and an output that is not signed is zero-extended."""
+    host = await Host.start(dut)
+    network = host.network
+    for write in load(replace(host.layout, design=host.design)):
+        await host.give(replace(write, op=Op.READ, copy=0))
+        assert await host.read(REPLY) == write.data % (1 << 32)
+    raw = raw_values(np.random.default_rng(0), network.input_format, (12, network.inputs))
+    host.send(network.input_format.word(raw).tolist())
+    for outputs in run_design(host.design, raw).outputs:
+        words = (outputs % (1 << len(dut.m_axis_tdata))).tolist()
+        assert [data for data, _ in await host.receive()] == words
 
 
 @axi_test
@@ -457,9 +473,9 @@ ODD = network_of((3, 4, 3), (7, 11, 9), "argmax")
 STREAMS = "identity|framing|words|reset"
 #: A network, its protection, lanes and slots; and which tests to run on it, and how many those are.
 DESIGNS = {
-    "plain": (ODD, PLAIN, 3, 2, None, 11),
-    "ecc": (ODD, Redundancy(ecc=True), 2, 2, None, 11),
-    "tmr": (network_of((2, 4, 3), (13, 8, 8), "sign"), TMR, 1, 2, None, 11),
+    "plain": (ODD, PLAIN, 3, 2, None, 12),
+    "ecc": (ODD, Redundancy(ecc=True), 2, 2, None, 12),
+    "tmr": (network_of((2, 4, 3), (13, 8, 8), "sign"), TMR, 1, 2, None, 12),
     "tmr and ecc": (ODD, Redundancy(3, vote=True, ecc=True), 2, 3, "identity|words|faults|errors", 4),
     "one output": (
         network_of((4, 1), (16, 24), "sign"),
@@ -470,6 +486,8 @@ DESIGNS = {
         7,
     ),
     "one input": (network_of((1, 2, 1), (21, 32, 6), "sign"), Redundancy(triplicate=(3,)), 4, 0, STREAMS, 4),
+    "int8": (CASES["int8"][0], PLAIN, 2, 0, "encodings", 1),
+    "low-bit": (CASES["low-bit"][0], Redundancy(ecc=True), 2, 0, "encodings", 1),
 }
 
 

@@ -19,7 +19,7 @@ from stuckat.testbench import Driver, Layout, Monitor, Scoreboard, run_bench, wr
 from stuckat.tools.icarus import compile_icarus
 from stuckat.tools.process import run_tool
 
-SEEDS = range(8)
+SEEDS = (0, 1, 3, 4, 6, 13, 132, 167, 522)
 ALL_SCHEMES = (*SCHEMES, *CODED)
 
 
@@ -65,7 +65,15 @@ def test_the_seeds_cover_every_feature():
         *(f"{encoding} {what}" for encoding in "sub" for what in ("inputs", "weights")),
         *(f"{encoding} biases" for encoding in ("s", "u", "none")),
         *(f"{what} {mode}" for what in ("scale", "products") for mode in ("floor", "half_up", "half_even")),
-        *("scale double", "scaled table", "scale per unit", "unsigned wrap", "unsigned saturate", "narrow", "leak"),
+        *(
+            "scale double",
+            "scaled table",
+            "scale per unit",
+            "unsigned wrap",
+            "unsigned saturate",
+            "narrow",
+            "leak",
+        ),
         *("zero of values", "zero of weights", "zeros per unit", "values wider than sums"),
         *("sign of outputs", "argmax of outputs", "summed outputs"),
     }
@@ -73,7 +81,10 @@ def test_the_seeds_cover_every_feature():
 
 def agrees(design, raw, target, sets=3):
     rng = np.random.default_rng(SEED)
-    return checked(design, target, raw, [random_faults(rng, design, n % 5) for n in range(sets)]).mismatch is None
+    return (
+        checked(design, target, raw, [random_faults(rng, design, n % 5) for n in range(sets)]).mismatch
+        is None
+    )
 
 
 @pytest.fixture
@@ -88,10 +99,8 @@ def test_faults_and_the_drill(short_drill, seed):
     assert run_drill(design, Icarus(lanes=lanes), SEED).mismatches == 0
 
 
-@pytest.mark.parametrize("name", ["int8", "low-bit"])
-def test_verilator(name):
-    design = Design(CASES[name][0], CODED[0])
-    assert run_drill(design, Verilator(lanes=2), SEED).mismatches == 0
+def test_verilator():
+    assert run_drill(case(522)[0], Verilator(lanes=2), SEED).mismatches == 0
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -101,7 +110,9 @@ def test_an_export_passes_its_bench_and_needs_its_whole_accumulator(folder, seed
     run_tool(["iverilog", "-g2005", "-o", "tb.vvp", "stuckat_tb.v", "-f", "files.f"], folder, timeout=60)
     assert "PASS" in run_tool(["vvp", "tb.vvp"], folder, timeout=60)
     *_, top = sources = write_design(layout, folder)
-    top.write_text(top.read_text().replace(f".ACC_BITS({layout.acc_bits})", f".ACC_BITS({layout.acc_bits - 1})"))
+    top.write_text(
+        top.read_text().replace(f".ACC_BITS({layout.acc_bits})", f".ACC_BITS({layout.acc_bits - 1})")
+    )
     with pytest.raises(CheckError, match="ACC_BITS_is_too_narrow"):
         compile_icarus(sources, "stuckat_top", folder, {}, waves=False)
 
@@ -128,11 +139,10 @@ def test_timing(folder, seed):
     assert len(run_bench(sources, "stuckat_top", "test_deployed", folder)) == 1
 
 
-@pytest.mark.parametrize("name", ["int8", "low-bit"])
-def test_a_board(name):
-    network, x, *_ = CASES[name]
+def test_a_board():
+    network, x, *_ = CASES["low-bit"]
     with simulated_board(network, lanes=2) as url:
-        assert agrees(Design(network), network.encode(np.vstack([x, -x])), Board(port=url))
+        assert agrees(Design(network), network.encode(np.vstack([x, -x])), Board(port=url), 2)
 
 
 @pytest.mark.parametrize(

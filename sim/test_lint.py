@@ -2,11 +2,12 @@
 
 import pytest
 
-from cases import CODED, CONFORMANCE, SCHEMES, conformance, random_network
+from cases import CODED, CONFORMANCE, SCHEMES, conformance, deployed_network, random_network
 from stuckat import Design
 from stuckat.link.identity import write_board_design
 from stuckat.testbench import Layout, module_files
 from stuckat.tools.process import run_tool
+from test_deployed import SEEDS
 
 
 def lint(folder, top, sources, *flags):
@@ -19,6 +20,14 @@ def lint(folder, top, sources, *flags):
 @pytest.mark.parametrize("module", [path.stem for path in module_files()])
 def test_modules(folder, module):
     assert lint(folder, module, module_files()) == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_deployed_designs(folder, seed):
+    layout = Layout(
+        Design(deployed_network(seed)[0], (*SCHEMES, *CODED)[seed % 8]), lanes=seed % 3 + 1, slots=seed % 4
+    )
+    assert lint(folder, "stuckat_board", write_board_design(layout, folder, 104)) == []
 
 
 @pytest.mark.parametrize("n", range(20))

@@ -24,9 +24,7 @@ BUGS = {
     ),
     "sum not restarted": Bug("mac_array", "if (clear) acc <= 0", "if (clear) acc <= acc[0] === 1'b1"),
     "bias not sign-extended": Bug("core", "$signed(word)", "word"),
-    "narrow word not sign-extended": Bug(
-        "code", "ENCODING == 0 && word[BITS-1]", "1'b0"
-    ),
+    "narrow word not sign-extended": Bug("code", "ENCODING == 0 && word[BITS-1]", "1'b0"),
     "table index off by one": Bug(
         "activation", "narrow} + MIDDLE;", "narrow} + MIDDLE - (narrow == 1);", "sigmoid-sign"
     ),

@@ -1,6 +1,7 @@
 """Synthesis keeps what the design is for, and its netlist computes the same bits."""
 
 import json
+import re
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +10,8 @@ import numpy as np
 import pytest
 
 from benches import checked, mutant
-from cases import conformance
+from cases import conformance, raw_values
+from mutation.networks import CASES
 from stuckat import PLAIN, TMR, CheckError, Design, Icarus, Layer, Network, Redundancy, quantize
 from stuckat.faults.names import resolve
 from stuckat.fpga.ice40 import Ice40
@@ -45,19 +47,16 @@ def test_no_slots_means_no_saboteur(folder):
 class Netlist(Icarus):
     """The iCE40 cells that Yosys maps the design to, in place of the Verilog."""
 
+    least: int = 2  # block RAMs and DSPs
+
     def simulate(self, session):
         folder = session.folder
         *design, adapter, player = session.sources
         map_design(design, "stuckat_top", folder, Ice40().mapping("up5k"))
         mapped = count_cells(Ice40(), folder, 0)
-        assert mapped.core_block_rams >= 2 and mapped.dsps >= 2
-        for image in (
-            "weights",
-            "biases",
-            "tables",
-            "output_table",
-        ):  # the netlist must hold its own contents
-            (folder / f"{image}.hex").unlink()
+        assert min(mapped.core_block_rams, mapped.dsps) >= self.least
+        for image in re.findall(r'"(\w+\.hex)"', design[-1].read_text()):
+            (folder / image).unlink()  # the netlist must hold its own contents
         (folder / "defines.v").write_text("`define NO_ICE40_DEFAULT_ASSIGNMENTS\n")
         models = (
             Path(shutil.which("yosys")).resolve().parents[1] / "share" / "yosys" / "ice40" / "cells_sim.v"
@@ -85,6 +84,13 @@ def test_the_netlist_is_bit_exact_with_and_without_a_fault(formats):
     fault_sets = [(), resolve(design, ["layer0.weight[3,7]=neg", "layer1.bias[1].bit14=flip"])]
     tally = checked(design, Netlist(lanes=2), design.network.encode(x), fault_sets)
     assert (tally.mismatch, tally.columns["visible"].tolist()) == (None, [False, True])
+
+
+@pytest.mark.parametrize("name", ["int8", "low-bit"])
+def test_the_netlist_of_a_deployed_network_is_bit_exact(name):
+    network = CASES[name][0]
+    raw = raw_values(np.random.default_rng(0), network.input_format, (6, network.inputs))
+    assert checked(Design(network), Netlist(lanes=1, least=0), raw, [()]).mismatch is None
 
 
 def test_a_netlist_with_undriven_logic_is_refused(folder):

@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 
 from stuckat import (
+    FixedLayer,
+    FixedNetwork,
+    Format,
     InputError,
     Layer,
     Network,
@@ -17,6 +20,7 @@ from stuckat import (
     quantize,
     save_network,
 )
+from stuckat.fixedpoint.stages import Thresholds
 
 RNG = np.random.default_rng(1)
 X = RNG.normal(size=(24, 4))
@@ -164,3 +168,24 @@ def test_the_commands(cli):
     Path("two.csv").write_text("out\nraw\n" + rows(np.load("c.npy"), str, "\n"))
     advice = cli("compare", "net.json", "x.npy", "two.csv").err.partition("or give ")[2].split()
     assert cli("compare", "net.json", "x.npy", "two.csv", *advice).status == 0
+
+
+@pytest.mark.parametrize(
+    ("format", "text", "raw"),
+    [
+        ("u8/0", "0xff 0x80 0x07", [255, 128, 7]),
+        ("u4/0", "4'b1111 4'b1000 4'b0001", [15, 8, 1]),
+        ("b1/0", "1 0 1", [1, -1, 1]),
+        ("b1/0", "0x1 0x0 0xff", [1, 0, -1]),
+        ("b1/0", "1 -1 -1", [1, -1, -1]),
+    ],
+)
+def test_words_that_are_not_signed(tmp_path, format, text, raw):
+    output, word = Format.parse(format), Format(4, 0)
+    levels = Thresholds([range(output.levels - 1)])
+    layer = FixedLayer(
+        [[1]], [0], weight_format=word, bias_format=word, output_format=output, thresholds=levels
+    )
+    (tmp_path / "capture.txt").write_text(text.replace(" ", "\n"))
+    capture = load_capture(tmp_path / "capture.txt", FixedNetwork([layer], input_format=word))
+    assert (capture[:, 0].tolist(), next(capture.readings()).fits) == (raw, 0 not in raw)

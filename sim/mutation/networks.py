@@ -33,10 +33,18 @@ def _deployed(scheme, lanes, source, inputs, layers, decision, **modes):
     rng, built = np.random.default_rng(0), []
     for units, *texts, keys in layers:
         weight, bias, output = map(Format.parse, map(str, texts))
-        words = raw_values(rng, weight, (units, built[-1].units if built else inputs)), raw_values(rng, bias, units)
+        words = (
+            raw_values(rng, weight, (units, built[-1].units if built else inputs)),
+            raw_values(rng, bias, units),
+        )
         built.append(FixedLayer(*words, weight_format=weight, bias_format=bias, output_format=output, **keys))
     network = FixedNetwork(built, decision, input_format=Format.parse(source), decides_on="outputs", **modes)
-    return network, network.input_format.real(raw_values(rng, network.input_format, (1, inputs))), scheme, lanes
+    return (
+        network,
+        network.input_format.real(raw_values(rng, network.input_format, (1, inputs))),
+        scheme,
+        lanes,
+    )
 
 
 _INT8 = [
@@ -52,7 +60,10 @@ _INT8 = [
 _LOW_BIT = [
     (3, "b1/0", NO_BIAS, "b1/0", {"thresholds": Thresholds([[0], [2], [-2]], [0, 1, 0])}),
     (3, "s2/0 narrow", "s3/0", "u2/0", {"thresholds": Thresholds([[-2, 0, 1], [0, 1, 3], [-1, 2, 99]], [1, 0, 0])}),
-    (3, "s6/4", "s5/2", "s4/1 narrow", {"activation": "leaky_relu(0.75)", "accumulator_format": AccumulatorFormat(6, 2)}),
+    (3, "s6/4", "s5/2", "s4/1 narrow", {
+        "activation": "leaky_relu(0.75)",
+        "accumulator_format": AccumulatorFormat(6, 2),
+    }),
     (2, "s5/3", "s5/3", "u3/2", {"activation": "clip(0.3,1.3)"}),
 ]  # fmt: skip
 

@@ -101,7 +101,9 @@ def mlp_parameters(layout: Layout) -> dict[str, Parameter]:
         "OUT_BITS": [layer.output_format.bits for layer in layers],
         "OUT_SHIFT": [narrowing.shift for narrowing in narrowings],
         "RELU": [int(narrowing.floor == 0) for narrowing in narrowings],
-        "INDEX_BITS": [len(s.entries).bit_length() - 1 if isinstance(s, Lookup) else 0 for s in network.stages],
+        "INDEX_BITS": [
+            len(s.entries).bit_length() - 1 if isinstance(s, Lookup) else 0 for s in network.stages
+        ],
         "TABLE_BASE": bases,
         "TABLE_DEPTH": len(entries),
         **_optional_parameters(layout),

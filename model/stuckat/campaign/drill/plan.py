@@ -77,7 +77,7 @@ class Planner:
         format = self.network.input_format
         shifts = self.rng.integers(0, format.bits // 2 + 1, (count, 1))
         centred = self._words(format, count, self.network.inputs) - format.zero
-        return np.clip((centred >> shifts) + format.zero, format.min, format.max)
+        return np.asarray(np.clip((centred >> shifts) + format.zero, format.min, format.max))
 
     def _layers_with(self, site: Site) -> list[int]:
         return [k for k in range(len(self.network.layers)) if all(site.shape(self.design, k))]
