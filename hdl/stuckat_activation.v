@@ -137,7 +137,8 @@ module stuckat_activation #(
             end else begin : g_narrowed
                 localparam signed [63:0] FLOOR = LOW[64*k +: 64], CEILING = HIGH[64*k +: 64];
                 localparam integer CLAMPING = STAGE[32*k +: 32] == CLAMPS ? 2 : 0;
-                localparam LIFTED = CLAMPING != 0 && ((FLOOR >>> (ACC_BITS - 1)) > 0 || (CEILING >>> (ACC_BITS - 1)) < -1);
+                localparam LIFTED = CLAMPING != 0
+                                 && ((FLOOR >>> (ACC_BITS - 1)) > 0 || (CEILING >>> (ACC_BITS - 1)) < -1);
                 localparam integer WIDE = LIFTED ? 64 : ACC_BITS;
 
                 // An unsigned output is narrowed with a sign. A narrow format leaves out the word SPARE.
@@ -178,7 +179,9 @@ module stuckat_activation #(
     wire due;
     wire [LAYER_BITS-1:0] due_layer;
 
-    stuckat_delay #(.BITS(1 + LAYER_BITS), .CYCLES(LEAD)) lead (.clk(clk), .early({valid, layer}), .late({due, due_layer}));
+    stuckat_delay #(.BITS(1 + LAYER_BITS), .CYCLES(LEAD)) lead (
+        .clk(clk), .early({valid, layer}), .late({due, due_layer})
+    );
 
     localparam INDEX = LAYERS > 1 ? $clog2(LAYERS) : 1;
 

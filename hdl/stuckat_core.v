@@ -281,7 +281,8 @@ module stuckat_core #(
 
         if (CENTRING != 0) begin : g_zero_points
             stuckat_centre #(
-                .LANES(LANES), .PASSES(all_passes(LANES)), .WEIGHT_BITS(WEIGHT_WORD), .BITS(FACTOR_BITS), .FILE(ZERO_FILE)
+                .LANES(LANES), .PASSES(all_passes(LANES)), .WEIGHT_BITS(WEIGHT_WORD), .BITS(FACTOR_BITS),
+                .FILE(ZERO_FILE)
             ) centre (
                 .clk(clk), .restart(restart), .next_pass(steps[STEP_BITS*(READ-1) + FIRST]), .valid(fetched),
                 .weights(weights), .centred(factors)
@@ -323,17 +324,20 @@ module stuckat_core #(
     );
 
     // Each layer shifts by a constant, which costs a multiplexer and no barrel shifter.
+    // A sum that wraps may be narrower than a bias, whose top bits are then cut.
+    /* verilator lint_off UNUSED */
     function [ACC_BITS-1:0] shifted(input [BIAS_WORD-1:0] word, input [LAYER_BITS-1:0] k);
         reg [ACC_BITS-1:0] wide;
         integer n;
         begin
             /* verilator lint_off WIDTH */
-            wide    = $signed(word);  // extended or, for a sum that wraps, cut
+            wide    = $signed(word);
             /* verilator lint_on WIDTH */
             shifted = wide << BIAS_SHIFT[31:0];
             for (n = 1; n < LAYERS; n = n + 1) if (k == n[LAYER_BITS-1:0]) shifted = wide << BIAS_SHIFT[32*n +: 32];
         end
     endfunction
+    /* verilator lint_on UNUSED */
 
     function [ACC_BITS-1:0] wrapped(input [ACC_BITS-1:0] sum, input [LAYER_BITS-1:0] k);
         integer n;

@@ -45,14 +45,14 @@ module stuckat_mlp #(
     parameter [32*LAYERS-1:0] OUT_ZERO         = 0,   // per layer, signed
     parameter [32*LAYERS-1:0] WEIGHT_ENCODING  = 0,   // per layer
     parameter [32*LAYERS-1:0] BIAS_ENCODING    = 0,   // per layer; 3 if it has no biases, and BIAS_BITS is then 1
-    parameter [32*LAYERS-1:0] WEIGHT_REACH     = 0,   // per layer with zero points: how far a weight can be from its own
+    parameter [32*LAYERS-1:0] WEIGHT_REACH     = 0,   // per layer: a weight's reach from its zero point, or 0
     parameter [32*LAYERS-1:0] PRODUCT_SHIFT    = 0,   // per layer: bits that each product drops
     parameter integer         PRODUCT_ROUNDING = 0,   // of those: as ROUNDING
     parameter [32*LAYERS-1:0] WRAP_BITS        = 0,   // per layer: the width at which its sum wraps; 0 if it never does
-    parameter [32*LAYERS-1:0] STAGE            = 0,   // per layer: 0 narrow, 1 leak, clamp and narrow, 2 scale, 3 thresholds
-    parameter [32*LAYERS-1:0] NARROW           = 0,   // per layer that narrows: 1 to saturate one short of the extreme word
+    parameter [32*LAYERS-1:0] STAGE            = 0,   // per layer: 0 narrow, 1 clamp first, 2 scale, 3 thresholds
+    parameter [32*LAYERS-1:0] NARROW           = 0,   // per layer: 1 to narrow to one short of the extreme word
     parameter [32*LAYERS-1:0] LEAK             = 0,   // per layer of STAGE 1: as in stuckat_clamp
-    parameter [64*LAYERS-1:0] LOW              = 0,   // per layer, signed, 64 bits: STAGE 1's floor; the least result of 2 or 3
+    parameter [64*LAYERS-1:0] LOW              = 0,   // per layer, 64 bits: STAGE 1's floor, or the least result
     parameter [64*LAYERS-1:0] HIGH             = 0,   // likewise, the ceiling or the greatest result
     parameter [32*LAYERS-1:0] SCALE_ROUNDING   = 0,   // per layer: as in stuckat_round
     parameter integer         MULTIPLIER_BITS  = 0,   // as in stuckat_scale
@@ -269,7 +269,8 @@ module stuckat_mlp #(
         .NARROW(NARROW[LAST +: 32]), .LEAK(LEAK[LAST +: 32]), .LOW(LOW[2*LAST +: 64]), .HIGH(HIGH[2*LAST +: 64]),
         .SCALE_ROUNDING(SCALE_ROUNDING[LAST +: 32]), .MULTIPLIER_BITS(MULTIPLIER_BITS), .OFFSET_BITS(OFFSET_BITS),
         .SCALE_BITS(SCALE_BITS),
-        .LEAD(LAST_LEAD), .UNITS(UNITS[LAST +: 32]), .SCALE_FILE(OUTPUT_SCALE_FILE), .THRESHOLD_FILE(OUTPUT_THRESHOLD_FILE),
+        .LEAD(LAST_LEAD), .UNITS(UNITS[LAST +: 32]),
+        .SCALE_FILE(OUTPUT_SCALE_FILE), .THRESHOLD_FILE(OUTPUT_THRESHOLD_FILE),
         .TABLE_DEPTH(LAST_INDEX == 0 ? 0 : 1 << LAST_INDEX), .TABLE_FILE(OUTPUT_FILE)
     ) activation (
         .clk(clk), .rewind(rst || (m_axis_tvalid && m_axis_tlast)),

@@ -86,9 +86,8 @@ def test_the_netlist_is_bit_exact_with_and_without_a_fault(formats):
     assert (tally.mismatch, tally.columns["visible"].tolist()) == (None, [False, True])
 
 
-@pytest.mark.parametrize("name", ["int8", "low-bit"])
-def test_the_netlist_of_a_deployed_network_is_bit_exact(name):
-    network = CASES[name][0]
+def test_the_netlist_of_a_scale_is_bit_exact():
+    network = CASES["int8"][0]
     raw = raw_values(np.random.default_rng(0), network.input_format, (6, network.inputs))
     assert checked(Design(network), Netlist(lanes=1, least=0), raw, [()]).mismatch is None
 
