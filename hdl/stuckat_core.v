@@ -1,7 +1,7 @@
 // One copy of the network: inputs in, the last layer's accumulators out. All layers share one
 // MAC array. Every fetch and drain of the sequencer goes down one pipeline, in order and without stalling.
 // stuckat_mlp describes the parameters; docs/hardware.md gives the latency.
-// Python twin: stuckat.golden.model.run_copy.
+// Python twin: stuckat.golden.model.forward.
 `default_nettype none
 
 module stuckat_core #(

@@ -26,7 +26,8 @@ from benches import SEED, WAVES, mutant, random_signed
 from cases import CODED, SCHEMES, random_faults, random_network, raw_values
 from mutation.networks import CASES
 from stuckat import PLAIN, TMR, CheckError, Design, FixedLayer, FixedNetwork, Format, Redundancy, export
-from stuckat.design.sites import BIAS, REGISTERS, WEIGHT, Part
+from stuckat.design.site import Part
+from stuckat.design.sites import BIAS, REGISTERS, WEIGHT
 from stuckat.faults.names import resolve
 from stuckat.golden.model import run_design
 from stuckat.rtl.commands import EVERY_COPY, Command, Op, arm, load

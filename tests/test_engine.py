@@ -2,8 +2,9 @@
 
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 import pytest
@@ -33,14 +34,26 @@ from stuckat import (
 )
 from stuckat.design.design import Design
 from stuckat.engine import stages
+from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
+from stuckat.faults.lists import FaultList
 from stuckat.fixedpoint.rounding import ScaleRounding
 from stuckat.fixedpoint.stages import Scale
 from stuckat.networks.network import Decision
 from stuckat.quantizing.quantize import quantize
 from stuckat.redundancy.groups import NEVER, groups_needed
 
-FLOAT_KINDS = [kind for kind in KINDS if kind not in ("stuck-bit", "sign-bit")]
+NEWER_KINDS = [
+    "node-top",
+    "node-bit",
+    "input-bit",
+    "table-bit",
+    "threshold-bit",
+    "data-line",
+    "address-line",
+    "dead-lane",
+]
+FLOAT_KINDS = [kind for kind in KINDS if not kind.endswith(("-bit", "-top", "data-line"))]
 
 
 def assert_equal_campaigns(network, data, **settings):
@@ -49,6 +62,8 @@ def assert_equal_campaigns(network, data, **settings):
     fast = run_campaign(network, data, execution=Execution(jobs=3), **settings)
     assert fast.columns.keys() == golden.columns.keys()
     assert fast.fault_free_accuracy == golden.fault_free_accuracy
+    assert np.array_equal(fast.confusions, golden.confusions)
+    assert golden.confusions is None or golden.confusions.sum() == golden.wrong
     for name, column in golden.columns.items():
         if column.dtype.kind == "f":  # sums of floats, taken in another order
             assert fast.columns[name] == pytest.approx(column, rel=1e-6, abs=1e-9), name
@@ -68,7 +83,7 @@ def labelled(network, x, rng):
 def test_fixed_networks(seed):
     rng = np.random.default_rng(seed)
     network, x = random_network(seed)
-    for kind in ("stuck-bit", pick(rng, KINDS)):
+    for kind in ("stuck-bit", fault_list(rng, Design(network)).kind):
         scheme, sample = (
             pick(rng, [*SCHEMES[:4], SCHEMES[0], SCHEMES[0], *CODED[:2]]),
             pick(rng, [None, None, None, 100]),
@@ -92,6 +107,39 @@ def test_deployed_networks(seed):
         assert_equal_campaigns(
             network, labelled(network, x, rng), kind=kind, redundancy=scheme, errors=seed % 4 == 0
         )
+
+
+@pytest.mark.parametrize("kind", [*NEWER_KINDS, "stuck-bit", "stuck-value"])
+@pytest.mark.parametrize("first", range(0, 120, 10))
+def test_every_memory_and_line(kind, first):
+    rng, schemes = np.random.default_rng(first), [*SCHEMES[:4], *CODED[:2], Redundancy(ecc_row=True)]
+    settings = {"kind": kind, "lanes": int(rng.integers(1, 5)), "errors": first % 30 == 0, "sample": 400}
+    settings["redundancy"] = Redundancy(ecc_row=True) if kind.startswith("stuck") else pick(rng, schemes)
+    for seed in count(first):
+        network, x = (random_network if seed % 3 == 0 else deployed_network)(seed)
+        with suppress(InputError):
+            FaultList(Design(network), kind)
+            break
+    assert_equal_campaigns(network, labelled(network, x, rng), **settings)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_criteria_of_a_regression(seed):
+    rng = np.random.default_rng(seed)
+    layers = [
+        Layer(rng.normal(size=(3, 4)), rng.normal(size=3), "tanh"),
+        Layer(rng.normal(size=(4, 3)), np.zeros(4)),
+    ]
+    network, x = Network(layers), rng.normal(size=(12, 4))
+    network = quantize(network, x, bits=8, table_size=16).network if seed % 4 else network
+    errors = ((network.real_outputs(predict(network, x).outputs) - x) ** 2).mean(axis=1)
+    criterion = {"max_error": 0.25} if seed % 3 else {"reconstruction": np.median(errors)}
+    kind = pick(rng, ["stuck-bit", "table-bit", "node-bit"]) if seed % 4 else "zero"
+    data = Dataset(x, rng.integers(2, size=12))
+    golden = assert_equal_campaigns(network, data, kind=kind, redundancy=pick(rng, SCHEMES[:2]), **criterion)
+    assert 0 < golden.critical < golden.faults
+    if seed % 3:
+        assert ((golden.columns["max_error"] > 0.25) == (golden.columns["wrong"] > 0)).all()
 
 
 def calibrated_network(seed):

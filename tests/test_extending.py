@@ -27,7 +27,8 @@ from stuckat import (
     study_replication,
 )
 from stuckat.campaign.fingerprint import fingerprint
-from stuckat.design.sites import SITES, Signal, Site
+from stuckat.design.site import Signal, Site
+from stuckat.design.sites import SITES
 from stuckat.faults.kinds import KINDS, Kind, word_effects
 from stuckat.faults.sources import GivenSets
 from stuckat.fixedpoint.activations import ACTIVATIONS, Activation, Clamp
@@ -51,7 +52,7 @@ class Bump(Activation):
 class StuckInput(Site):
     """A value that a layer reads is zero."""
 
-    name, plural, word_effects = "input", "layers' inputs", ("0",)
+    name, plural, word_effects = "read", "layers' inputs", ("0",)
 
     def shape(self, design, k):
         return (design.network.layers[k].fan_in if k else 0,)
@@ -102,24 +103,24 @@ def test_the_rtl_refuses_a_stage_that_it_lacks(monkeypatch):
 
 
 def test_a_new_site(monkeypatch, tmp_path):
-    monkeypatch.setitem(SITES, "input", StuckInput())
-    monkeypatch.setitem(KINDS, "toy", Kind(word_effects("0"), parts=("input", "bias")))
+    monkeypatch.setitem(SITES, "read", StuckInput())
+    monkeypatch.setitem(KINDS, "toy", Kind(word_effects("0"), parts=("read", "bias")))
     network = quantize(Network([Layer(w, np.ones(len(w)), "tanh") for w in WEIGHTS], "argmax"), X).network
     as_input, as_node = (
-        predict(network, X, faults=[name]) for name in ("layer1.input[2]=0", "layer0.node[2]=0")
+        predict(network, X, faults=[name]) for name in ("layer1.read[2]=0", "layer0.node[2]=0")
     )
     assert (as_input.accumulators == as_node.accumulators).all()
     assert declines(network, "toy") == {True, False}
     campaign = assert_equal_campaigns(network, X, kind="toy")
-    assert campaign.faults == 7 + 9 and by_site(campaign, 1, "input").any()
+    assert campaign.faults == 7 + 9 and by_site(campaign, 1, "read").any()
     save_campaign(campaign, tmp_path / "r.csv")
-    assert "layer2.input[1]=0" in (tmp_path / "r.csv").read_text()
+    assert "layer2.read[1]=0" in (tmp_path / "r.csv").read_text()
     assert study_replication(network, X, kind="toy").curve[0].wrong == campaign.wrong
     with pytest.raises(InputError, match="layer 0 has no layers' inputs"):
-        predict(network, X, faults=["layer0.input[0]=0"])
+        predict(network, X, faults=["layer0.read[0]=0"])
     with pytest.raises(InputError, match="no saboteur"):
-        predict(network, X, faults=["layer1.input[0]=0"], on="icarus")
-    monkeypatch.setitem(KINDS, "toy", Kind(word_effects("0"), parts=("input",)))
+        predict(network, X, faults=["layer1.read[0]=0"], on="icarus")
+    monkeypatch.setitem(KINDS, "toy", Kind(word_effects("0"), parts=("read",)))
     with pytest.raises(InputError, match="has no layers' inputs"):
         run_campaign(replace(network, layers=network.layers[:1]), X, kind="toy")
 

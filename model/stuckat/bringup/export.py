@@ -7,6 +7,7 @@ import numpy as np
 
 from stuckat.bringup.vectors import Coverage, compact_vectors, random_inputs
 from stuckat.design.design import Design
+from stuckat.design.geometry import DEFAULT_LANES
 from stuckat.errors import InputError
 from stuckat.files import PathLike, check_folder, filling
 from stuckat.networks.dataset import Data, as_dataset
@@ -14,7 +15,7 @@ from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.rtl.export import write_export
 from stuckat.rtl.exported import layout_for
-from stuckat.rtl.layout import DEFAULT_LANES, DEFAULT_SLOTS, Layout
+from stuckat.rtl.layout import DEFAULT_SLOTS, Layout
 
 DEFAULT_VECTORS = 32
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.design.design import Design
-from stuckat.design.sites import Signal
+from stuckat.design.site import Signal
 from stuckat.errors import InputError
 from stuckat.fixedpoint.rounding import Overflow, Rounding, ScaleRounding, requantize, signed
 from stuckat.golden.model import Run, Tap, combine_copies, forward, run_design

@@ -8,8 +8,8 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.campaign.drill.run import Drill, run_drill
 from stuckat.campaign.schedule import Execution, run_chunks
-from stuckat.design.design import Design
-from stuckat.design.sites import WEIGHT, RegisterSite
+from stuckat.design.cells import RegisterSite
+from stuckat.design.sites import WEIGHT
 from stuckat.errors import InputError
 from stuckat.faults.lists import Block, FaultList, Filter
 from stuckat.faults.names import Fault, resolve
@@ -122,6 +122,7 @@ def cosim(
     keep: Filter | None = None,
     redundancy: Redundancy | None = None,
     w: float | None = None,
+    lanes: int | None = None,
     on: str | Target = "icarus",
     drill: bool | None = None,
     seed: int = 0,
@@ -133,7 +134,9 @@ def cosim(
     it picks as many as fit in about a minute, on fewer patterns if it must. `patterns` selects rows of the data.
     On a simulator it also runs the `drill`, by default unless `faults` are named.
     """
-    design, target = Design(require_fixed(network, "co-simulation"), redundancy, w), as_rtl_target(on)
+    require_fixed(network, "co-simulation")
+    target = as_rtl_target(on)
+    design = target.design(network, redundancy, w, lanes)
     if (sample is not None) + exhaustive + (faults is not None) > 1:
         raise InputError("choose one of a sample, the exhaustive list, and named faults")
     if sample is not None and sample < 1:

@@ -8,7 +8,8 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.choices import check_choice
 from stuckat.design.design import Design
-from stuckat.design.sites import NODE, REGISTERS, Signal
+from stuckat.design.site import Signal
+from stuckat.design.sites import NODE, REGISTERS
 from stuckat.errors import InputError
 from stuckat.fixedpoint.formats import Format
 from stuckat.golden.model import Trace, combine_copies, forward, run_design
@@ -109,8 +110,8 @@ def run_noise(
     x, expected = network.encode(dataset.x), expected_decisions(network, dataset)
     healthy, source = run_design(design, x), _Source(design, sigma, np.random.default_rng(seed))
     runs = (combine_copies(design, NOISES[kind](source, x, design.redundancy.copies)) for _ in range(trials))
-    rows = [score(design, healthy, run, expected, errors=True) for run in runs]
-    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    rows = [score(design, x, healthy, run, expected, errors=True) for run in runs]
+    columns = {name: np.array([row[name] for row in rows]) for name in rows[0] if name != "max_error"}
     if healthy.decisions.size:
         columns["tolerance"] = 1 - columns["wrong"] / healthy.decisions.size
     if expected is not None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from fxpmath import Fxp
 
-from stuckat.design.design import Design
 from stuckat.faults.names import Fault, resolve
 from stuckat.fixedpoint.fxp import to_fxp
 from stuckat.golden.model import Run
@@ -37,10 +36,12 @@ def predict(
     faults: Iterable[Fault | str] = (),
     redundancy: Redundancy | None = None,
     w: float | None = None,
+    lanes: int | None = None,
     on: str | Target = "model",
 ) -> Prediction:
     """Run every pattern once, with all of `faults` present together."""
-    design, dataset, target = Design(network, redundancy, w), as_dataset(data), as_target(on)
+    dataset, target = as_dataset(data), as_target(on)
+    design = target.design(network, redundancy, w, lanes)
     resolved, x = resolve(design, faults), network.encode(dataset.x)
     expected = expected_decisions(network, dataset)
     target.prepare(design)

@@ -32,6 +32,9 @@ class Campaign:
     first_mismatch: Mismatch | None
     options: dict[str, Any]  # what was asked for, to store beside the results
     voted: int | None = None  # inferences that the engine sent through a voter
+    confusions: Array | None = (
+        None  # [fault-free class, faulty class]: the wrong decisions of the faults tried
+    )
 
     @property
     def design(self) -> Design:
@@ -48,7 +51,7 @@ class Campaign:
     @property
     def decisions(self) -> int:
         """Under each fault."""
-        return self.patterns * self.design.network.decisions_per_pattern
+        return self.patterns * self.design.decisions_per_pattern
 
     @cached_property
     def wrong(self) -> int:

@@ -8,13 +8,14 @@ import numpy as np
 from stuckat.campaign.results import Campaign
 from stuckat.campaign.sampling import Sample, draw_faults, draw_links
 from stuckat.campaign.schedule import Execution, run_chunks
-from stuckat.design.design import Design
+from stuckat.design.criteria import criterion_of
+from stuckat.design.design import confused_classes
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.network import Decision, Network
 from stuckat.redundancy.scheme import Redundancy
-from stuckat.scoring.accuracy import expected_decisions
+from stuckat.scoring.accuracy import expected_verdicts
 from stuckat.targets.base import Target
 from stuckat.targets.registry import as_target
 
@@ -47,7 +48,7 @@ def _attempts(
     elif margin is not None:
         if not 0 < margin < 1:
             raise InputError(f"the margin lies between 0 and 1, such as 0.001; got {margin}")
-        if not faults.design.network.decisions_per_pattern:
+        if not faults.design.decisions_per_pattern:
             raise InputError("a margin applies to the tolerance, and a regression network has none")
         # Each round may be the last, so each takes half of the risk that is left.
         risk = (1 - confidence) / 2
@@ -67,6 +68,9 @@ def run_campaign(
     keep: Filter | None = None,
     redundancy: Redundancy | None = None,
     w: float | None = None,
+    lanes: int | None = None,
+    max_error: float | None = None,
+    reconstruction: float | None = None,
     sample: int | None = None,
     margin: float | None = None,
     link_fraction: float | None = None,
@@ -80,15 +84,17 @@ def run_campaign(
 
     `sample` is a number of faults; `margin` samples until the tolerance is known to within it;
     `link_fraction` takes every bias and that share of the links. `errors` adds MSE and MAPE, which a
-    regression network always gets.
+    regression network always gets. That has no wrong decisions unless it is given a criterion: an output that moves
+    by more than `max_error`, or an autoencoder's MSE that crosses the threshold `reconstruction`.
     """
-    design, dataset, target = Design(network, redundancy, w), as_dataset(data), as_target(on)
+    dataset, target = as_dataset(data), as_target(on)
+    design = target.design(network, redundancy, w, lanes, criterion_of(max_error, reconstruction))
     faults, x = FaultList(design, kind, keep), network.encode(dataset.x)
-    expected, errors = expected_decisions(network, dataset), errors or network.decision is Decision.NONE
+    expected, errors = expected_verdicts(design, dataset), errors or network.decision is Decision.NONE
     target.prepare(design)
     job = target.job(faults, x, expected, errors)
     healthy = job.fault_free()
-    decisions = len(x) * network.decisions_per_pattern
+    decisions = len(x) * design.decisions_per_pattern
     options = {
         "kind": faults.kind,
         "redundancy": design.redundancy.options,
@@ -98,6 +104,9 @@ def run_campaign(
         "margin": margin,
         "link_fraction": link_fraction,
         "confidence": confidence,
+        "lanes": design.lanes if faults.uses_lanes else None,
+        "max_error": max_error,
+        "reconstruction": reconstruction,
         "target": target.name,
         "seed": seed,
     }
@@ -124,6 +133,9 @@ def run_campaign(
             first_mismatch=healthy.mismatch or tally.mismatch,
             options=options,
             voted=int(tally.totals["voted"][0]) if "voted" in tally.totals else None,
+            confusions=tally.totals["confusions"].reshape(classes, -1)
+            if (classes := confused_classes(design))
+            else None,
         )
         estimate = campaign.tolerance or 0.0
         if campaign.mismatches or not (

@@ -56,12 +56,14 @@ def _tables(campaign: Campaign) -> Iterator[Any]:
                 np.unravel_index(place, block.shape),
                 text([str(e) for e in block.effects]).take(which),
             )
-            named_copy = text(copy) if campaign.design.redundancy.copies > 1 else None
-            name = name_pieces(named_copy, block.layer, block.part, list(map(text, index)), effects)
+            named_copy = text(copy) if block.copies > 1 else None
+            name = name_pieces(named_copy, block.layer, block.site, list(map(text, index)), effects)
             columns = {
                 "fault": pc.binary_join_element_wise(*name, ""),
                 "copy": copy.astype(np.int16),
-                "layer": np.full(len(place), block.layer, np.int16),
+                "layer": pa.repeat(
+                    pa.scalar(block.layer if block.site.is_in_a_layer else None, pa.int16()), len(place)
+                ),
                 "part": pa.repeat(block.part, len(place)),
                 "unit": index[0].astype(np.int32),
                 "input": pa.array(index[1], pa.int32()) if index[1:] else pa.nulls(len(place), pa.int32()),

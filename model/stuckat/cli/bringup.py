@@ -15,6 +15,7 @@ from stuckat.cli import options, parsing
 from stuckat.cli.options import Inputs, Net
 from stuckat.cli.output import Output
 from stuckat.cli.parsing import FOLDER
+from stuckat.design.geometry import DEFAULT_LANES
 from stuckat.errors import progress
 from stuckat.files import replacing
 from stuckat.fpga.boards import BOARDS, load_board
@@ -28,7 +29,7 @@ from stuckat.readers.roles import TableOptions
 from stuckat.readers.words import Radix
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.report.bringup import comparison_report, diagnosis_report, export_report, synthesis_report
-from stuckat.rtl.layout import DEFAULT_LANES, DEFAULT_SLOTS
+from stuckat.rtl.layout import DEFAULT_SLOTS
 
 Loader = Callable[[Network], Capture]
 

@@ -25,6 +25,7 @@ from stuckat.cli.parsing import (
     refuse_given,
     together,
 )
+from stuckat.design.geometry import DEFAULT_LANES
 from stuckat.design.sites import SITES
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
@@ -41,7 +42,6 @@ from stuckat.report.content import Report
 from stuckat.report.figures import check_plot_path
 from stuckat.report.overview import with_overview
 from stuckat.report.replay import Source
-from stuckat.rtl.layout import DEFAULT_LANES
 from stuckat.studies.overview import overview
 from stuckat.studies.replication import Replication
 from stuckat.targets.base import Target
@@ -97,15 +97,15 @@ def _inputs(
 
 
 def _redundancy(
-    replicate: int | None, tmr: bool, nmr: int | None, ecc: bool, triplicate: tuple[int, ...]
+    replicate: int | None, tmr: bool, nmr: int | None, ecc: bool, ecc_row: bool, triplicate: tuple[int, ...]
 ) -> Redundancy | None:
     """None leaves it to the network's file."""
     counts = [count for count in (replicate, 3 if tmr else None, nmr) if count is not None]
     if len(counts) > 1:
         raise InputError("choose one of --replicate, --tmr and --nmr")
-    if not (counts or ecc or triplicate):
+    if not (counts or ecc or ecc_row or triplicate):
         return None
-    return Redundancy(counts[0] if counts else 1, tmr or nmr is not None, ecc, triplicate)
+    return Redundancy(counts[0] if counts else 1, tmr or nmr is not None, ecc, triplicate, ecc_row)
 
 
 def _target(
@@ -120,10 +120,9 @@ def _target(
     settings = {"lanes": lanes, "hdl": hdl, "waves": waves, "timeout": timeout, "port": port, "baud": baud}
     given = {name: value for name, value in settings.items() if value is not None}
     taken = inspect.signature(TARGETS[on]).parameters
-    # Lanes never change a result, so one command line may name them for every target.
-    if unused := given.keys() - taken.keys() - {"lanes"}:
+    if unused := given.keys() - taken.keys():
         raise InputError(f"--{min(unused)} has no effect with --on {on}")
-    return TARGETS[on](**{name: value for name, value in given.items() if name in taken})
+    return TARGETS[on](**given)
 
 
 def _execution(
@@ -248,6 +247,7 @@ redundancy = group(
     click.option("--tmr", is_flag=True, help="Take the median of three copies."),
     click.option("--nmr", type=int, metavar="N", help="Take the median of N copies, N odd."),
     click.option("--ecc", is_flag=True, help="Guard the weights and biases with SECDED."),
+    click.option("--ecc-row", is_flag=True, help="Likewise, with one code for each row of --lanes weights."),
     click.option(
         "--triplicate",
         callback=integers,

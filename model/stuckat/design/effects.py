@@ -32,6 +32,12 @@ class Masks(NamedTuple):
     negate: bool = False
 
 
+def bit_masks(effect: Effect) -> Masks:
+    assert effect.bit is not None
+    bit = 1 << effect.bit
+    return Masks(0 if effect.value == "flip" else bit, 0 if effect.value == "0" else bit)
+
+
 def sabotage(word: Array, masks: Masks) -> Array:
     """The twin of one slot of hdl/stuckat_saboteur.v."""
     result = (word & ~masks.clear) ^ masks.flip

@@ -9,6 +9,8 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.networks.network import Network
 
+DEFAULT_LANES, MAX_LANES = 8, 1024
+
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
@@ -34,7 +36,8 @@ class Geometry:
         """The (row, lane) of its bias or its output."""
         return self.network.first_unit[k] + unit, 0
 
-    def weight_rows(self, words: Array) -> Array:
-        """A layer's `words[unit, input]` as `[row, lane]`. Lanes without a unit hold zero."""
-        padded = np.pad(words, ((0, -len(words) % self.lanes), (0, 0)))
-        return padded.reshape(-1, self.lanes, words.shape[1]).transpose(0, 2, 1).reshape(-1, self.lanes)
+
+def as_rows(words: Array, lanes: int) -> Array:
+    """A layer's `words[unit, input]` as `[row, lane]`. Lanes without a unit hold zero."""
+    padded = np.pad(words, ((0, -len(words) % lanes), (0, 0)))
+    return padded.reshape(-1, lanes, words.shape[1]).transpose(0, 2, 1).reshape(-1, lanes)

@@ -6,18 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.effects import Effect, Masks, sabotage
+from stuckat.design.effects import Effect, Masks, bit_masks, sabotage
 from stuckat.fixedpoint.formats import Encoding, Format
 from stuckat.redundancy.codes import Code
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FixedRegisters:
     """The weights or the biases of one layer in fixed point. `w` is the real value W."""
 
     format: Format
     w: float
     code: Code
+    unit_zeros: Array | None = None
+
+    @property
+    def zero(self) -> Array | int:
+        """The value whose products are zero, or each unit's."""
+        return self.format.zero if self.unit_zeros is None else self.unit_zeros
 
     @property
     def bits(self) -> int:
@@ -27,8 +33,7 @@ class FixedRegisters:
     def masks(self, effect: Effect) -> Masks:
         """A whole-word fault takes the data bits, and leaves the check bits as they were stored."""
         if effect.bit is not None:
-            bit = 1 << effect.bit
-            return {"0": Masks(bit, 0), "1": Masks(bit, bit), "flip": Masks(0, bit)}[effect.value]
+            return bit_masks(effect)
         format, ones = self.format, (1 << self.format.bits) - 1
         if effect.value == "neg":
             return Masks(0, ones, negate=format.encoding is not Encoding.BIPOLAR)
@@ -36,22 +41,44 @@ class FixedRegisters:
 
     def refusal(self, effect: Effect) -> str | None:
         """Why these words cannot have that fault."""
+        if effect.bit is None and self.unit_zeros is not None:
+            return "each unit has its own zero point, so only single bits can be faulty"
         if effect == Effect("0") and self.format.encoding is Encoding.BIPOLAR:
             return "a +-1 word cannot hold 0"
         if effect == Effect("neg") and (self.format.zero or self.format.encoding is Encoding.UNSIGNED):
             return "a word that is unsigned, or has a zero point, has no sign to invert"
         return None
 
-    def words(self, stored: Array, effects: Sequence[Effect] = ()) -> Array:
-        """The unsigned words that leave the memory, with `effects` applied in order."""
-        word = self.code.encode(self.format.word(stored))
+    def encode(self, stored: Array) -> Array:
+        """The unsigned words that the memory holds."""
+        return self.code.encode(self.format.word(stored))
+
+    def corrupted(self, words: Array, effects: Sequence[Effect]) -> Array:
         for effect in effects:
-            word = sabotage(word, self.masks(effect))
-        return word
+            words = sabotage(words, self.masks(effect))
+        return words
+
+    def each_corrupted(self, words: Array, effects: Sequence[Effect]) -> Array:
+        """`[word, effect]`."""
+        if effects[0].bit is None:
+            return np.column_stack([self.corrupted(words, [effect]) for effect in effects])
+        clear, flip, _ = np.array(list(map(bit_masks, effects))).T
+        return np.asarray(words[:, None] & ~clear ^ flip)
+
+    def flags(self, words: Array) -> int:
+        return (
+            int(np.bitwise_or.reduce(self.code.flags(self._own(words)), axis=None))
+            if self.code.check_bits
+            else 0
+        )
+
+    def _own(self, words: Array) -> Array:
+        """A lane may be wider than this layer's words."""
+        return words & ((1 << self.bits) - 1) if self.code.check_bits else words
 
     def value(self, words: Array) -> Array:
         """What the datapath receives."""
-        return self.format.of_word(self.code.decode(words))
+        return self.format.of_word(self.code.decode(self._own(words)))
 
 
 @dataclass(frozen=True)
@@ -59,9 +86,18 @@ class FloatRegisters:
     """The weights or the biases of one float layer. Their bits are those of IEEE 754 binary32."""
 
     w: float
-    bits = 32
+    bits, zero = 32, 0
 
-    def words(self, stored: Array, effects: Sequence[Effect] = ()) -> Array:
+    def encode(self, stored: Array) -> Array:
+        return stored
+
+    def each_corrupted(self, words: Array, effects: Sequence[Effect]) -> Array:
+        return np.column_stack([self.corrupted(words, [effect]) for effect in effects])
+
+    def flags(self, words: Array) -> int:
+        return 0
+
+    def corrupted(self, stored: Array, effects: Sequence[Effect]) -> Array:
         for effect in effects:
             if effect.bit is not None:
                 stored = _flip_binary32(stored, effect.bit)
@@ -76,6 +112,9 @@ class FloatRegisters:
 
     def refusal(self, effect: Effect) -> None:
         """A real number can have any fault."""
+
+
+Registers = FixedRegisters | FloatRegisters
 
 
 def _stuck_value(effect: Effect, w: float) -> float:

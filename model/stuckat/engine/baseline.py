@@ -110,6 +110,9 @@ class Baseline:
         )
 
     def outputs(self, k: int) -> Array:
+        """Layer k's, or the inputs for k = -1."""
+        if k < 0:
+            return np.ascontiguousarray(self.x.T - self.zero(k), self.wide)
         network, own = self.network, self.network.units_of(k)
         raw = (
             self.trace.hidden[:, own]

@@ -1,13 +1,14 @@
 """From new outputs of one layer's units to the last accumulators, for many cases at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.engine.baseline import Baseline
-from stuckat.engine.products import Rounder, multiply, replace_value
+from stuckat.engine.products import Rounder, multiplied, replace_value
 from stuckat.engine.stages import FastStage, Runs
 
 _BATCH_VALUES, _FEWEST_CASES = 1 << 15, 256  # so that a layer's batch stays in the cache
@@ -44,8 +45,10 @@ class Step:
 
 class Downstream:
     def __init__(self, base: Baseline, k: int) -> None:
-        network = base.network
-        self.base, self.old = base, base.outputs(k).astype(base.narrow)
+        """From layer k's outputs, or from the inputs for k = -1."""
+        network, self.base = base.network, base
+        self._type = base.narrow if k >= 0 else base.wide
+        self.old = base.outputs(k).astype(self._type, copy=False)
         self.steps = [self._step(k, n) for n in range(k + 1, len(network.layers))]
         self.batch = max(
             _BATCH_VALUES // max(layer.units for layer in network.layers[k + 1 :]), _FEWEST_CASES
@@ -54,44 +57,62 @@ class Downstream:
     def _step(self, k: int, n: int) -> Step:
         base, network = self.base, self.base.network
         layer, span = base.layers[n], network.sources(n)
-        own, between = (network.inputs + network.first_unit[m] - span.start for m in (k, k + 1))
+        between = network.sources(k + 1).stop - span.start
+        own = between - len(self.old)
         first = network.first_unit[k + 1]
         rows = slice(network.first_unit[n] - first, network.first_unit[n + 1] - first)
         read = slice(max(-between, 0), rows.start)
-        weights = np.ascontiguousarray(layer.weights[:, max(between, 0) :], base.narrow)
+        weights = np.ascontiguousarray(layer.weights[:, max(between, 0) :], self._type)
         if own < 0:
             return Step(base.stages[n], rows, read, weights, layer.rounder, layer.bias, None, None)
-        rest = base.accumulators(n, base.narrow)
+        rest = base.accumulators(n, self._type)
         if weights.size:
-            values = np.ascontiguousarray(base.sources(n)[:, between:-1].T, base.narrow)
-            rest -= self._multiplied(weights, values, layer.rounder, np.empty_like(rest))
-        direct = np.ascontiguousarray(layer.weights[:, own:between].T, base.narrow)
+            values = np.ascontiguousarray(base.sources(n)[:, between:-1].T, self._type)
+            rest -= self._product(weights, values, layer.rounder)
+        direct = np.ascontiguousarray(layer.weights[:, own:between].T, self._type)
         return Step(base.stages[n], rows, read, weights, layer.rounder, None, direct, rest)
 
-    def _multiplied(self, weights: Array, values: Array, rounder: Rounder, out: Array) -> Array:
-        if self.base.is_fixed and out.dtype.kind == "f":
-            return np.asarray(np.matmul(weights, values, out=out))
-        multiply(weights, values, rounder, out)
-        return out
+    def _product(self, weights: Array, values: Array, rounder: Rounder, out: Array | None = None) -> Array:
+        return multiplied(weights, values, rounder, out, self.base.is_fixed)
+
+    def _finish(self, begin: Callable[[Step, Array], None], count: int) -> tuple[Array, Array]:
+        """The last accumulators, and the values between. `begin` fills in a step's `rest` and `direct` terms."""
+        values = np.empty((self.steps[-1].rows.stop, count), self._type)
+        for step in self.steps:
+            out = values[step.rows]
+            if step.direct is None:
+                self._product(step.weights, values[step.read], step.rounder, out)
+            else:
+                begin(step, out)
+                if step.weights.size:
+                    out += self._product(step.weights, values[step.read], step.rounder)
+            if step is not self.steps[-1]:
+                step.stage.rows(out, step.bias)
+        acc = out.astype(self.base.wide, copy=False)
+        if step.bias is not None:
+            acc += step.bias[:, None].astype(self.base.wide)
+        step.stage.wrap(acc)
+        return acc, values[: step.rows.start]
 
     def __call__(self, cases: Cases) -> tuple[Array, Array | None]:
         """`[output, case]`; and, in a float network, the total size of each case's values on the way."""
-        base, runs = self.base, Runs.of(cases.units)
-        old, new = self.old[cases.units, cases.patterns], cases.new.astype(base.narrow, copy=False)
-        values = np.empty((self.steps[-1].rows.stop, len(new)), base.narrow)
-        for step in self.steps:
-            out = values[step.rows]
-            if step.rest is None or step.direct is None:
-                self._multiplied(step.weights, values[step.read], step.rounder, out)
-            else:
-                replace_value(step.rest, step.direct, step.rounder, *runs, cases.patterns, old, new, out)
-                if step.weights.size:
-                    out += self._multiplied(step.weights, values[step.read], step.rounder, np.empty_like(out))
-            if step is not self.steps[-1]:
-                step.stage.rows(out, step.bias)
-        mass = None if base.is_fixed else np.abs(values[: step.rows.start]).sum(axis=0) + np.abs(new - old)
-        acc = out.astype(base.wide, copy=False)
-        if step.bias is not None:
-            acc += step.bias[:, None].astype(base.wide)
-        step.stage.wrap(acc)
-        return acc, mass
+        runs, old = Runs.of(cases.units), self.old[cases.units, cases.patterns]
+        new = cases.new.astype(self._type, copy=False)
+
+        def begin(step: Any, out: Array) -> None:
+            replace_value(
+                step.rest, step.direct, step.rounder, runs.bounds, runs.units, cases.patterns, old, new, out
+            )
+
+        acc, between = self._finish(begin, len(new))
+        return acc, None if self.base.is_fixed else np.abs(between).sum(axis=0) + np.abs(new - old)
+
+    def from_outputs(self, patterns: Array, outputs: Array) -> Array:
+        """Likewise, where any of the layer's `outputs[unit, case]` may be new."""
+
+        def begin(step: Any, out: Array) -> None:
+            weights, old = np.ascontiguousarray(step.direct.T), self.old.take(patterns, axis=1)
+            self._product(weights, outputs.astype(self._type), step.rounder, out)
+            out += step.rest.take(patterns, axis=1) - self._product(weights, old, step.rounder)
+
+        return self._finish(begin, len(patterns))[0]

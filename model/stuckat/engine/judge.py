@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.design.criteria import MaxError
+from stuckat.design.design import confused_classes
 from stuckat.engine.baseline import ROUNDING, Baseline
 from stuckat.engine.compiling import compiled
 from stuckat.engine.stages import Runs
 from stuckat.engine.wanted import Wanted
 from stuckat.networks.network import Decision
-from stuckat.redundancy.groups import groups_needed, needs_and_curve
+from stuckat.redundancy.groups import NEVER, groups_needed, needs_and_curve
 from stuckat.redundancy.scheme import Redundancy
 
 Scores = dict[str, Array]
@@ -55,7 +57,9 @@ def _argmax(scores: Array, top: Array, winner: Array) -> None:
 
 
 @compiled
-def _errors(outputs: Array, healthy: Array, noise: Array, squared: Array, relative: Array) -> None:
+def _errors(
+    outputs: Array, healthy: Array, noise: Array, squared: Array, relative: Array, largest: Array
+) -> None:
     """An error within `noise` comes from the order of a float sum."""
     for j in range(len(outputs)):
         now, before = outputs[j], healthy[j]
@@ -63,6 +67,7 @@ def _errors(outputs: Array, healthy: Array, noise: Array, squared: Array, relati
             error = abs(float(now[n] - before[n]))
             error = error if error > noise[n] else 0.0
             squared[n] += error * error
+            largest[n] = max(largest[n], error)
             relative[n] += error / abs(before[n]) if before[n] != 0 else 0.0
 
 
@@ -107,16 +112,21 @@ class Judge:
         self._base, self._wanted, self._scheme = base, wanted, base.design.redundancy
         self._acc, self._outputs = base.accumulators(last), base.outputs(last)
         decisions = network.decide(base.trace.accumulators[:, -network.outputs :]).T
-        self._decisions = _Standard(decisions, decisions)
+        self._criterion, self._classes = base.design.criterion, confused_classes(base.design)
+        if self._criterion:
+            raw = network.activate(last, base.trace.accumulators[:, -network.outputs :])
+            decisions = self._criterion.decide(network, base.x, raw, raw).T * 1
+        self._decisions, self._healthy_decisions = (
+            _Standard(decisions, decisions),
+            np.ascontiguousarray(decisions),
+        )
         self.labels = None if wanted.expected is None else _Standard(wanted.expected.T, decisions)
         self.reference = None
         if wanted.reference and wanted.reference.of_accumulators:
             self.reference = _Standard(wanted.reference.values.T, self._scheme.summed * self._acc)
         elif wanted.reference:
             self.reference = _Standard(wanted.reference.values.T - base.zero(last), self._outputs)
-        self._level = (
-            getattr(network, "decision_level", 0) - base.zero(last) if network.decides_on_outputs else 0
-        )
+        self._level = network.decision_level - base.zero(last) if network.decides_on_outputs else 0
         self._gain = max(float(np.abs(base.layers[last].weights).max()), 1.0)
         self.is_near_tie = ~(_gaps(network.decision, self._acc) > base.slack)
         self.moving_outputs = np.count_nonzero(self._outputs)
@@ -139,26 +149,64 @@ class Judge:
         mass = np.abs(outcomes.acc).max(axis=0) + (0 if outcomes.mass is None else outcomes.mass * self._gain)
         return np.asarray(self._base.slack.take(outcomes.patterns) + ROUNDING * mass)
 
-    def _scores(self, outcomes: Outcomes, summed: int = 1) -> Scores:
-        """Of combined accumulators."""
-        base, wanted, network, scores = self._base, self._wanted, self._base.network, {}
-        needs_outputs = network.decides_on_outputs or wanted.every_change
-        outputs = self._activated(outcomes, summed) if needs_outputs else outcomes.acc
-        if network.decision is not Decision.NONE:
-            decisions = self._decided(outputs if network.decides_on_outputs else outcomes.acc)
-            scores["wrong"] = self._decisions.misses(outcomes, decisions)
-            if self.labels:
-                scores["correct"] = self.labels.gain(outcomes, decisions)
-            if not base.is_fixed:
-                is_clear = _gaps(network.decision, outcomes.acc) > self._slack(outcomes)
-                scores["doubt"] = ~is_clear | self.is_near_tie.take(outcomes.patterns)
+    @cached_property
+    def _targets(self) -> tuple[Array, Array]:
+        """An autoencoder's real inputs, and its fault-free squared error against them."""
+        network = self._base.network
+        inputs = np.ascontiguousarray(network.real_inputs(self._base.x).T)
+        return inputs, ((self._outputs * network.output_step - inputs) ** 2).sum(axis=0)
+
+    def _failed(self, outcomes: Outcomes, outputs: Array, largest: Array) -> Array:
+        """The criterion's decision."""
+        network, criterion = self._base.network, self._criterion
+        if isinstance(criterion, MaxError):
+            return np.asarray(largest * network.output_step > criterion.limit)
+        assert criterion is not None
+        inputs, step = outcomes.beside(self._targets[0]), network.output_step
+        squares = ((outputs * step - inputs) ** 2).sum(axis=0)
+        if outcomes.units is not None:
+            squares += (
+                self._targets[1][outcomes.patterns] - (outcomes.beside(self._outputs) * step - inputs)[0] ** 2
+            )
+        return np.asarray(squares > criterion.threshold * network.outputs)
+
+    def _scores(self, outcomes: Outcomes, summed: int = 1, outputs: Array | None = None) -> Scores:
+        """Of combined accumulators, which give `outputs` if those are not the last stage's own."""
+        base, wanted, network, scores = self._base, self._wanted, self._base.network, Scores()
+        if outputs is None:
+            needs_outputs = network.decides_on_outputs or wanted.every_change or self._criterion
+            outputs = self._activated(outcomes, summed) if needs_outputs else outcomes.acc
         if self.reference and wanted.reference:
             values = outcomes.acc if wanted.reference.of_accumulators else outputs
             scores["matching"] = self.reference.gain(outcomes, values)
-        if wanted.errors:
-            scores["mse"], scores["mape"] = np.zeros((2, len(outcomes.patterns)))
+        if wanted.errors or self._criterion:
+            squared, relative, largest = np.zeros((3, len(outcomes.patterns)))
             noise = base.slack.take(outcomes.patterns) * 1e-5
-            _errors(outputs, outcomes.beside(self._outputs), noise, scores["mse"], scores["mape"])
+            _errors(outputs, outcomes.beside(self._outputs), noise, squared, relative, largest)
+            scores |= {"mse": squared, "mape": relative, "max_error": largest} if wanted.errors else {}
+        if self._criterion:
+            return scores | self._judged(
+                Outcomes(outcomes.patterns, outputs), self._failed(outcomes, outputs, largest)[None]
+            )
+        if network.decision is Decision.NONE:
+            return scores
+        if not base.is_fixed:
+            is_clear = _gaps(network.decision, outcomes.acc) > self._slack(outcomes)
+            scores["doubt"] = ~is_clear | self.is_near_tie.take(outcomes.patterns)
+        return scores | self._judged(
+            outcomes, self._decided(outputs if network.decides_on_outputs else outcomes.acc)
+        )
+
+    def _judged(self, outcomes: Outcomes, decisions: Array) -> Scores:
+        scores = {"wrong": (wrong := self._decisions.misses(outcomes, decisions))}
+        if self.labels:
+            scores["correct"] = self.labels.gain(outcomes, decisions)
+        if self._classes and wrong.any():
+            before = outcomes.beside(self._healthy_decisions)
+            if self._base.network.decision is Decision.ARGMAX:
+                scores["confused"] = (before[0] * self._classes + decisions[0]) * wrong
+            else:
+                scores["raised"] = (decisions > before).sum(axis=0)
         return scores
 
     def _voted(self, outcomes: Outcomes, scheme: Redundancy, copy: int) -> Scores:
@@ -187,6 +235,20 @@ class Judge:
         )
         return {"groups": needs, "curve": curve, "doubt": (fewest != most).any(axis=1)}
 
+    def of_outputs(self, patterns: Array, outputs: Array, units: Array | None = None) -> Scores:
+        """Where the last stage itself gives other `outputs`. No number of copies mends that."""
+        outcomes = Outcomes(patterns, outputs, units)
+        outcomes = (
+            outcomes.whole(self._outputs) if self._base.network.decision is Decision.ARGMAX else outcomes
+        )
+        summed = self._scheme.summed
+        scores = self._scores(
+            outcomes._replace(acc=summed * outcomes.beside(self._acc)), summed, outcomes.acc
+        )
+        if self._wanted.max_groups and "wrong" in scores:
+            scores["groups"] = np.where(scores["wrong"], NEVER, 1)
+        return scores
+
     def __call__(self, outcomes: Outcomes, copy: int) -> list[tuple[Array | slice, Scores]]:
         """Scores, each for some of the cases."""
         wanted, scheme, network = self._wanted, self._scheme, self._base.network
@@ -201,7 +263,11 @@ class Judge:
             return found
         moved = np.flatnonzero((outcomes.acc != outcomes.beside(self._acc)).any(axis=0))
         harmful = moved if wanted.every_change else np.flatnonzero(scores["wrong"])
-        if wanted.max_groups and len(cases := moved if network.decides_on_outputs else harmful):
+        if (
+            wanted.max_groups and self._criterion
+        ):  # no number is worked out, and `limit` is the first wrong pattern
+            scores["groups"] = 1 + scores["wrong"]
+        elif wanted.max_groups and len(cases := moved if network.decides_on_outputs else harmful):
             found.append((cases, self._groups(outcomes.take(cases))))
         if len(harmful) and (voter := wanted.voter):
             wrong = [self._voted(outcomes.take(harmful), voter, c)["wrong"] for c in range(voter.copies)]

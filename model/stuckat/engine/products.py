@@ -21,7 +21,7 @@ def product(weight: Any, value: Any, rounder: Rounder) -> Any:
 
 
 @compiled
-def multiply(weights: Array, values: Array, rounder: Rounder, out: Array) -> None:
+def _multiply(weights: Array, values: Array, rounder: Rounder, out: Array) -> None:
     """`weights @ values`, for what BLAS lacks: integers, narrowed products, and a sum whose order never varies."""
     units, inputs = weights.shape
     for j in range(units):
@@ -62,3 +62,14 @@ def replace_value(
             run, before, after = row[span], old[span], new[span]
             for n in range(len(run)):
                 run[n] += product(w, after[n], rounder) - product(w, before[n], rounder)
+
+
+def multiplied(
+    weights: Array, values: Array, rounder: Rounder, out: Array | None = None, whole: bool = True
+) -> Array:
+    """`weights @ values`. Unless they are `whole` numbers, the order of the sum matters."""
+    out = np.empty((len(weights), values.shape[1]), values.dtype) if out is None else out
+    if whole and out.dtype.kind == "f":
+        return np.asarray(np.matmul(weights, values, out=out))
+    _multiply(weights, values, rounder, out)
+    return out

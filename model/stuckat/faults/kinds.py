@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from stuckat.design.cells import RegisterSite
 from stuckat.design.design import Design
 from stuckat.design.effects import Effect
-from stuckat.design.sites import WEIGHT, RegisterSite, Site
+from stuckat.design.site import Site
+from stuckat.design.sites import WEIGHT
 from stuckat.networks.fixed import FixedNetwork, require_fixed
 from stuckat.networks.network import Network
 
@@ -46,18 +48,27 @@ def _bit_flips(design: Design, k: int, site: Site) -> list[Effect]:
     return [Effect("flip", bit) for bit in range(site.bits(design, k))]
 
 
+_CELLS = ("weight", "bias", "check")
 KINDS = {
-    "stuck-bit": Kind(_stuck_bits),
+    "stuck-bit": Kind(_stuck_bits, _CELLS),
     "sign-bit": Kind(_sign_bit),
     "stuck-value": Kind(_stuck_values),
     "zero": Kind(word_effects("0")),
     "stuck-max": Kind(word_effects("+W", "-W"), by_sign=True),
     "stuck-opposite": Kind(word_effects("-W", "+W"), by_sign=True),
     "negate": Kind(word_effects("neg")),
-    "bit-flip": Kind(_bit_flips),
+    "bit-flip": Kind(_bit_flips, _CELLS),
     "node-zero": Kind(word_effects("0"), parts=("node",)),
     "node-one": Kind(word_effects("1"), parts=("node",)),
     "stuck-node": Kind(word_effects("0", "1"), parts=("node",)),
+    "node-top": Kind(word_effects("top"), parts=("node",)),
+    "node-bit": Kind(_stuck_bits, ("node",)),
+    "input-bit": Kind(_stuck_bits, ("input",)),
+    "table-bit": Kind(_stuck_bits, ("table",)),
+    "threshold-bit": Kind(_stuck_bits, ("threshold",)),
+    "data-line": Kind(_stuck_bits, ("data-line",)),
+    "address-line": Kind(word_effects("0", "1"), ("address-line",)),
+    "dead-lane": Kind(word_effects("0"), ("lane",)),
 }
 
 

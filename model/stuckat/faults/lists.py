@@ -13,9 +13,11 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.choices import check_choice
+from stuckat.design.cells import RegisterSite
 from stuckat.design.design import Design
 from stuckat.design.effects import Effect
-from stuckat.design.sites import Index, RegisterSite, Site, site_named
+from stuckat.design.site import EVERY_LAYER, Index, Shortcut, Site
+from stuckat.design.sites import site_named
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS, default_kind
 from stuckat.faults.names import Fault
@@ -38,6 +40,7 @@ class Changes:
 
     places: Array  # flat, within one copy
     by: Array  # [place, effect]: as `Site.changes` gives it
+    which: Array  # [place, effect], or one row for all: its place in the block's `effects`
     wanted: slice
     active: Array  # per fault
 
@@ -71,8 +74,16 @@ class Block:
         return 1 if self.by_sign else len(self.effects)
 
     @property
+    def copies(self) -> int:
+        return 1 if self.site.is_shared(self.design, self.layer) else self.design.redundancy.copies
+
+    @property
+    def shortcut(self) -> Shortcut | None:
+        return self.site.shortcut(self.design, self.layer, self.effects)
+
+    @cached_property
     def size(self) -> int:
-        return self.design.redundancy.copies * self.places * self.per_place
+        return self.copies * self.places * self.per_place
 
     @property
     def stop(self) -> int:
@@ -89,19 +100,25 @@ class Block:
             effect = (self.site.stored(self.design, self.layer).reshape(-1)[place] < zero).astype(np.int64)
         return copy, place, effect
 
+    def fault(self, copy: int, place: int, effect: int) -> Fault:
+        unit, *inputs = map(int, np.unravel_index(place, self.shape))
+        input_, named_copy = inputs[0] if inputs else None, copy if self.copies > 1 else None
+        return Fault(self.layer, self.part, unit, input_, self.effects[effect], named_copy)
+
     def changes(self, indices: Indices) -> Changes:
         of_places = partial(self.site.changes, self.design, self.layer)
         if isinstance(indices, range) and not self.by_sign:
             first, skipped = divmod(indices.start - self.start, self.per_place)
             places = np.arange(first, first - (-(skipped + len(indices)) // self.per_place)) % self.places
             (by, active), wanted = of_places(places, self.effects), slice(skipped, skipped + len(indices))
-            return Changes(places, np.ascontiguousarray(by), wanted, active.reshape(-1)[wanted])
+            which = np.arange(len(self.effects))[None]
+            return Changes(places, np.ascontiguousarray(by), which, wanted, active.reshape(-1)[wanted])
         _, places, which = self.locate(as_array(indices))
-        by = np.empty((len(places), 1), self.design.network.layers[self.layer].weights.dtype)
+        by = np.empty((len(places), 1), self.design.network.layers[0].weights.dtype)
         active = np.empty(by.shape, np.bool_)
-        for n, effect in enumerate(self.effects):
-            by[which == n], active[which == n] = of_places(places[which == n], [effect])
-        return Changes(places, by, slice(None), active[:, 0])
+        for n in np.unique(which).tolist():
+            by[which == n], active[which == n] = of_places(places[which == n], [self.effects[n]])
+        return Changes(places, by, which[:, None], slice(None), active[:, 0])
 
 
 class FaultList:
@@ -115,13 +132,15 @@ class FaultList:
         spec, layers = KINDS[self.kind], range(len(design.network.layers))
         self.blocks: list[Block] = []
         sites, parts = list(map(site_named, spec.parts)), list(map(site_named, keep.parts))
-        for k, site in product(layers, sites):
-            if k in (keep.layers or layers) and site in (parts or sites) and 0 not in site.shape(design, k):
+        for k, site in product([EVERY_LAYER, *layers], sites):
+            is_kept = (not keep.layers or k in keep.layers) and site in (parts or sites)
+            if is_kept and site.is_in_a_layer == (k in layers) and 0 not in site.shape(design, k):
                 effects = tuple(
                     e for e in spec.effects(design, k, site) if not keep.bits or e.bit in keep.bits
                 )
                 for refusal in filter(None, (site.refusal(design, k, effect) for effect in effects)):
-                    raise InputError(f"layer {k}'s {site.plural} can have no {self.kind} fault: {refusal}")
+                    whose = f"layer {k}'s" if site.is_in_a_layer else "the"
+                    raise InputError(f"{whose} {site.plural} can have no {self.kind} fault: {refusal}")
                 if effects:
                     self.blocks.append(Block(design, len(self), k, site, effects, spec.by_sign))
         found: dict[str, tuple[Collection[object], set[object]]] = {
@@ -134,9 +153,11 @@ class FaultList:
         ]:
             raise InputError(f"the filter finds no {self.kind} fault for {', '.join(missing)}")
         if not self.blocks:
-            raise InputError(
-                f"this network has no {' or '.join(site.plural for site in sites)}, and so no {self.kind} fault"
-            )
+            raise InputError(f"this network has no {sites[0].plural} that can have a {self.kind} fault")
+
+    @property
+    def uses_lanes(self) -> bool:
+        return any(block.site.uses_lanes(self.design) for block in self.blocks)
 
     @property
     def identity(self) -> object:
@@ -151,12 +172,7 @@ class FaultList:
         if not 0 <= index < len(self):
             raise IndexError(index)
         block = self.blocks[bisect_right(self.blocks, index, key=lambda block: block.start) - 1]
-        copy, flat, effect = (int(value) for value in block.locate(np.asarray(index)))
-        unit, *inputs = map(int, np.unravel_index(flat, block.shape))
-        named_copy = copy if self.design.redundancy.copies > 1 else None
-        return Fault(
-            block.layer, block.part, unit, inputs[0] if inputs else None, block.effects[effect], named_copy
-        )
+        return block.fault(*map(int, block.locate(np.asarray(index))))
 
     def sets(self, indices: Indices) -> FaultSets:
         return [[self[index]] for index in indices]

@@ -4,7 +4,7 @@ The golden model calls a stage, on `acc[..., unit]`. The engine and the RTL read
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -107,8 +107,6 @@ class Thresholds:
         if len(falling := _integers("falling", self.falling, 1)) not in (1, len(self.values)):
             raise InputError(f"falling needs an entry for each of {len(self.values)} units")
         object.__setattr__(self, "falling", np.broadcast_to(falling != 0, len(self.values)))
-        if (self.values[:, 1:] < self.values[:, :-1]).any():
-            raise InputError("each unit's thresholds must be in rising order")
 
     def __call__(self, acc: Array) -> Array:
         reached = np.zeros(acc.shape, np.int64)
@@ -117,6 +115,8 @@ class Thresholds:
         return np.where(self.falling, self.values.shape[1] - reached, reached)
 
     def check(self, units: int, output: Format) -> None:
+        if (self.values[:, 1:] < self.values[:, :-1]).any():
+            raise InputError("each unit's thresholds must be in rising order")
         if output.levels > MAX_LEVELS:
             raise InputError(f"thresholds choose among up to {MAX_LEVELS} levels, and {output} has more")
         if self.values.shape != (units, output.levels - 1):
@@ -195,6 +195,14 @@ class Thresholding:
     def __call__(self, acc: Array) -> Array:
         return np.asarray(self.first + self.stride * self.thresholds(acc))
 
+    @property
+    def words(self) -> Array:
+        """What it keeps in a memory."""
+        return self.thresholds.values
+
+    def with_words(self, words: Array) -> "Thresholding":
+        return replace(self, thresholds=replace(self.thresholds, values=words))
+
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
@@ -208,6 +216,13 @@ class Lookup:
 
     def __call__(self, acc: Array) -> Array:
         return np.asarray(self.entries[self.rows(acc)])
+
+    @property
+    def words(self) -> Array:
+        return self.entries
+
+    def with_words(self, words: Array) -> "Lookup":
+        return replace(self, entries=words)
 
 
 FixedStage = Narrowing | Rescaling | Thresholding | Lookup

@@ -9,8 +9,10 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.design.design import Design
 from stuckat.design.effects import Effect
-from stuckat.design.sites import Index, Signal, Site
+from stuckat.design.memory import Memory, Reread
+from stuckat.design.site import Index, Signal, Site
 from stuckat.faults.names import Fault
+from stuckat.fixedpoint.stages import Lookup, Thresholding
 from stuckat.networks.network import Network
 
 #: Sees each signal of each layer, and returns what the layer goes on with.
@@ -37,11 +39,24 @@ class Run:
     copies: Sequence[Trace] = ()  # empty where a target cannot see inside
 
 
-def forward(network: Network, x: Array, tap: Tap = lambda k, signal, values: values) -> Trace:
+def untouched(k: int, signal: Signal, values: Array) -> Array:
+    return values
+
+
+def _activated(network: Network, k: int, acc: Array, tap: Tap) -> Array:
+    stage = network.stages[k]
+    if (
+        isinstance(stage, Lookup | Thresholding)
+        and (words := tap(k, Signal.STAGE, stage.words)) is not stage.words
+    ):
+        stage = stage.with_words(words)
+    return stage(acc)
+
+
+def forward(network: Network, x: Array, tap: Tap = untouched) -> Trace:
     """One copy on encoded patterns: raw integers in a fixed network, and reals in a float one."""
-    values = np.hstack(
-        [x, np.empty((len(x), network.first_unit[-2]), x.dtype)]
-    )  # the inputs, then hidden outputs
+    # The inputs, and then the hidden outputs.
+    values = np.hstack([tap(0, Signal.PATTERN, x), np.empty((len(x), network.first_unit[-2]), x.dtype)])
     hidden, accumulators = values[:, network.inputs :], np.empty((len(x), network.first_unit[-1]), x.dtype)
     for k, layer in enumerate(network.layers):
         inputs = tap(k, Signal.INPUTS, values[:, network.sources(k)])
@@ -50,7 +65,7 @@ def forward(network: Network, x: Array, tap: Tap = lambda k, signal, values: val
         acc = tap(k, Signal.ACCUMULATORS, network.accumulate(k, inputs, weights, bias))
         accumulators[:, network.units_of(k)] = acc
         if k < network.last:
-            hidden[:, network.units_of(k)] = tap(k, Signal.OUTPUTS, network.activate(k, acc))
+            hidden[:, network.units_of(k)] = tap(k, Signal.OUTPUTS, _activated(network, k, acc, tap))
     return Trace(accumulators, hidden)
 
 
@@ -59,54 +74,77 @@ def last_accumulators(network: Network, x: Array) -> Array:
     return forward(network, x).accumulators[:, -network.outputs :]
 
 
-def _by_place(faults: Sequence[Fault]) -> dict[tuple[int, Site, Index], list[Effect]]:
-    """Faults on one place apply in the order given."""
-    effects = defaultdict(list)
-    for fault in faults:
-        effects[fault.layer, fault.site, fault.index].append(fault.effect)
-    return effects
+class Damage:
+    """A tap that applies one copy's faults. Those on one place apply in the order given."""
 
+    def __init__(self, design: Design, faults: Sequence[Fault]) -> None:
+        by_place: dict[tuple[int, Site, Index], list[Effect]] = defaultdict(list)
+        for fault in faults:
+            by_place[fault.layer, fault.site, fault.index].append(fault.effect)
+        self._design, self.flags = design, 0
+        self._hits: dict[tuple[int, Signal], list[tuple[Site, Index, list[Effect]]]] = defaultdict(list)
+        memories: dict[Signal, Memory] = {}
+        for (k, site, index), effects in by_place.items():
+            if (signal := site.signal(design, k)) in (Signal.WEIGHTS, Signal.BIASES):
+                if signal not in memories:
+                    memories[signal] = Memory(
+                        design.weight_store if signal is Signal.WEIGHTS else design.bias_store
+                    )
+                site.corrupt(design, k, memories[signal], index, effects)
+            else:
+                self._hits[k, signal].append((site, index, effects))
+        self._rereads: dict[tuple[int, Signal], Reread] = {}
+        for signal, memory in memories.items():
+            found, flags = memory.rereads()
+            self._rereads |= {(each.layer, signal): each for each in found}
+            self.flags |= flags
 
-def run_copy(design: Design, x: Array, faults: Sequence[Fault]) -> Trace:
-    """One copy with its faults. The twin of hdl/stuckat_core.v."""
-    hits = defaultdict(list)
-    for (k, site, index), effects in _by_place(faults).items():
-        hits[k, site.signal(design, k)].append((site, index, effects))
-
-    def corrupted(k: int, signal: Signal, values: Array) -> Array:
-        if (k, signal) in hits:
+    def __call__(self, k: int, signal: Signal, values: Array) -> Array:
+        if reread := self._rereads.get((k, signal)):
             values = values.copy()
-            for site, index, effects in hits[k, signal]:
-                site.corrupt(design, k, values, index, effects)
+            values.reshape(len(values), -1)[reread.units, reread.inputs] = reread.values
+        if (k, signal) in self._hits:
+            values = values.copy()
+            for site, index, effects in self._hits[k, signal]:
+                site.corrupt(self._design, k, values, index, effects)
         return values
 
-    return forward(design.network, x, corrupted)
 
-
-def combine_copies(design: Design, copies: Sequence[Trace], flags: int = 0) -> Run:
+def combine_copies(design: Design, copies: Sequence[Trace], flags: int = 0, tap: Tap = untouched) -> Run:
     """The combiner, the last activation and the decision."""
     network, scheme = design.network, design.redundancy
     combined, disagree = scheme.combine(
         np.stack([trace.accumulators[:, -network.outputs :] for trace in copies])
     )
-    outputs = network.activate(network.last, scheme.mean(combined))
-    decisions = network.decide(combined, scheme.summed)
+    outputs = _activated(network, network.last, scheme.mean(combined), tap)
+    decisions = network.decision.of(
+        outputs - network.decision_level if network.decides_on_outputs else combined
+    )
     return Run(combined, outputs, decisions, disagree, np.full((len(outputs), 1), flags), copies)
 
 
 def run_design(design: Design, x: Array, faults: Sequence[Fault] = (), healthy: Trace | None = None) -> Run:
-    """Every copy, and all that follows them. The twin of hdl/stuckat_mlp.v.
+    """Every copy, and all that follows them. The twin of hdl/stuckat_mlp.v; `forward` is that of hdl/stuckat_core.v.
 
     `healthy` is a fault-free copy's trace on the same patterns, if the caller has one already.
     """
+    by_copy: dict[int | None, list[Fault]] = defaultdict(list)
+    for fault in faults:
+        by_copy[None if fault.site.is_shared(design, fault.layer) else fault.copy or 0].append(fault)
     copies, flags = [], [0] * design.redundancy.copies
     for copy in range(design.redundancy.copies):
-        own = [fault for fault in faults if (fault.copy or 0) == copy]
-        if not own:
-            healthy = healthy or run_copy(design, x, ())
-            copies.append(healthy)
-            continue
-        copies.append(run_copy(design, x, own))
-        for (k, site, index), effects in _by_place(own).items():
-            flags[copy] |= site.flags(design, k, index, effects)
-    return combine_copies(design, copies, design.redundancy.combine_flags(flags))
+        if copy in by_copy:
+            damage = Damage(design, by_copy[copy])
+            flags[copy] = damage.flags
+            copies.append(forward(design.network, x, damage))
+        else:
+            copies.append(healthy := healthy or forward(design.network, x))
+    shared = Damage(design, by_copy[None]) if None in by_copy else untouched
+    return combine_copies(design, copies, design.redundancy.combine_flags(flags), shared)
+
+
+def verdicts(design: Design, x: Array, healthy: Run, run: Run) -> Array:
+    """A run's decisions or, for a regression, those of the design's criterion."""
+    if design.criterion is None:
+        return run.decisions
+    return design.criterion.decide(design.network, x, healthy.outputs, run.outputs).astype(np.int64)

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from stuckat.design.design import Design
+from stuckat.design.geometry import DEFAULT_LANES
 from stuckat.errors import InputError
 from stuckat.files import PathLike, scratch_folder
 from stuckat.link.identity import BOARD_SLOTS, write_board_design
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.rtl.exported import layout_for
-from stuckat.rtl.layout import DEFAULT_LANES
 from stuckat.tools.process import gist, started
 from stuckat.tools.verilator import verilate
 

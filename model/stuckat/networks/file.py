@@ -57,6 +57,7 @@ class _Redundancy(_Strict):
     vote: bool = False
     ecc: bool = False
     triplicate: list[int] = []
+    ecc_row: bool = False
 
 
 class _Layer(_Strict):
@@ -170,6 +171,7 @@ def _layer_to_dict(layer: Layer) -> dict[str, Any]:
 
 def _version(network: Network) -> int:
     later = [layer.activation not in _FIRST_ACTIVATIONS for layer in network.layers]
+    later.append(bool(network.redundancy.keys() - {"copies", "vote", "ecc", "triplicate"}))
     if isinstance(network, FixedNetwork):
         later += [
             getattr(network, name) != usual for name, usual in MODES.items() if name not in _FIRST_MODES

@@ -236,6 +236,13 @@ class FixedNetwork(Network):
             for k, n in enumerate(self.layers)
         ]
 
+    @property
+    def output_step(self) -> float:
+        return self.layers[-1].output_format.step
+
+    def real_inputs(self, x: Array) -> Array:
+        return self.input_format.real(x)
+
     def real_outputs(self, outputs: Array) -> Array:
         return self.layers[-1].output_format.real(outputs)
 

@@ -224,6 +224,15 @@ class Network:
         """Layer k's outputs. The twin of hdl/stuckat_activation.v."""
         return self.stages[k](acc)
 
+    @property
+    def output_step(self) -> float:
+        """The real value of a difference of 1 in an output."""
+        return 1.0
+
+    def real_inputs(self, x: Array) -> Array:
+        """The real values of encoded patterns, which are scaled."""
+        return x
+
     def real_outputs(self, outputs: Array) -> Array:
         """The real values of the last layer's outputs."""
         return outputs
@@ -231,6 +240,11 @@ class Network:
     @property
     def decides_on_outputs(self) -> bool:
         return False
+
+    @property
+    def decision_level(self) -> int:
+        """What an output is measured from, where the decisions are made on the outputs."""
+        return 0
 
     def scores(self, acc: Array, summed: int = 1) -> Array:
         """What decisions are made on, from the last accumulators of so many copies, added up."""

@@ -71,7 +71,12 @@ class Triplicated(Code):
         return np.where((a != b) | (a != c), CORRECTED, 0)
 
 
-def _parity(word: Array) -> Array:
+def hamming_columns(bits: int) -> list[int]:
+    """Each data bit's syndrome: the numbers that are no power of two."""
+    return [n for n in range(3, 2 * bits + 4) if n & (n - 1)][:bits]
+
+
+def parity(word: Array) -> Array:
     return np.asarray(np.bitwise_count(word) & 1, dtype=np.int64)
 
 
@@ -81,8 +86,7 @@ class Secded(Code):
 
     @cached_property
     def _columns(self) -> list[int]:
-        """Each data bit's syndrome: the numbers that are no power of two."""
-        return [n for n in range(3, 64) if n & (n - 1)][: self.bits]
+        return hamming_columns(self.bits)
 
     @property
     def check_bits(self) -> int:
@@ -96,7 +100,7 @@ class Secded(Code):
         total = np.zeros_like(word)
         for check in range(self.check_bits - 1):
             covered = sum(1 << bit for bit, column in enumerate(self._columns) if column >> check & 1)
-            total = total | _parity(word & covered) << check
+            total = total | parity(word & covered) << check
         return total
 
     def _syndrome(self, word: Array) -> Array:
@@ -104,14 +108,14 @@ class Secded(Code):
 
     def encode(self, data: Array) -> Array:
         word = data | self._hamming(data) << self.bits
-        return np.asarray(word | _parity(word) << (self.bits + self.check_bits - 1))
+        return np.asarray(word | parity(word) << (self.bits + self.check_bits - 1))
 
     def decode(self, word: Array) -> Array:
         mend = np.zeros(1 << (self.check_bits - 1), np.int64)
         mend[self._columns] = 1 << np.arange(self.bits)
-        return np.asarray(word ^ mend[self._syndrome(word)] * _parity(word))
+        return np.asarray(word ^ mend[self._syndrome(word)] * parity(word))
 
     def flags(self, word: Array) -> Array:
         syndrome = self._syndrome(word)
-        one_bad_bit = (_parity(word) == 1) & (syndrome <= self._columns[-1])
+        one_bad_bit = (parity(word) == 1) & (syndrome <= self._columns[-1])
         return np.where(one_bad_bit, CORRECTED, np.where(syndrome != 0, UNCORRECTABLE, 0))

@@ -20,21 +20,23 @@ class Redundancy:
     """Replication sums the copies' last accumulators; n-MR (`vote`) takes their median.
 
     Within each copy, the weights and biases may be guarded by SECDED (`ecc`), or by keeping their top
-    `triplicate[k]` bits three times in layer k. One number there stands for every layer.
+    `triplicate[k]` bits three times in layer k. One number there stands for every layer. With `ecc_row`, one SECDED
+    code guards each row of the weight memory, which has a word for each lane; a bias is a row of its own.
     """
 
     copies: int = 1
     vote: bool = False
     ecc: bool = False
     triplicate: tuple[int, ...] = ()
+    ecc_row: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(
             self, "triplicate", tuple(map(int, self.triplicate)) if any(self.triplicate) else ()
         )
-        if min(self.triplicate, default=0) < 0 or (self.ecc and self.triplicate):
+        if min(self.triplicate, default=0) < 0 or self.ecc + self.ecc_row + bool(self.triplicate) > 1:
             raise InputError(
-                "words are guarded by ECC, or by triplicating 0 or more top bits, and not by both"
+                "words are guarded by ECC, by row ECC, or by triplicating 0 or more top bits, and not by both"
             )
         if self.vote and (self.copies % 2 == 0 or not 1 <= self.copies <= MAX_VOTERS):
             raise InputError(f"voting needs an odd number of copies, up to {MAX_VOTERS}; got {self.copies}")
@@ -49,6 +51,8 @@ class Redundancy:
             parts.append(f"replicated x{self.copies}")
         if self.ecc:
             parts.append("ECC")
+        if self.ecc_row:
+            parts.append("row ECC")
         if self.triplicate:
             parts.append(f"top {self._tops} bits triplicated")
         return " with ".join(parts) or "plain"
@@ -59,11 +63,11 @@ class Redundancy:
 
     @property
     def is_coded(self) -> bool:
-        return self.ecc or bool(self.triplicate)
+        return self.ecc or self.ecc_row or bool(self.triplicate)
 
     def code(self, k: int, bits: int) -> Code:
-        """For layer k's words of `bits` bits."""
-        if self.ecc and bits:
+        """For layer k's words of `bits` bits, where they are not in a row that has a code."""
+        if (self.ecc or self.ecc_row) and bits:
             return Secded(bits)
         top = min(self.triplicate[k % len(self.triplicate)], bits) if self.triplicate else 0
         if bits + 2 * top > MAX_WORD_BITS:
@@ -86,6 +90,8 @@ class Redundancy:
             words += ["--replicate", str(self.copies)]
         if self.ecc:
             words.append("--ecc")
+        if self.ecc_row:
+            words.append("--ecc-row")
         if self.triplicate:
             words += ["--triplicate", self._tops]
         return words

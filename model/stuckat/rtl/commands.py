@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stuckat.design.sites import REGISTERS, Index, RegisterSite
+from stuckat.design.cells import RegisterSite
+from stuckat.design.site import Index
+from stuckat.design.sites import REGISTERS
 from stuckat.errors import InputError
 from stuckat.faults.names import Fault
 from stuckat.fixedpoint.formats import Encoding

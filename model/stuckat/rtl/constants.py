@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.design.geometry import as_rows
 from stuckat.networks.fixed import FixedLayer, FixedNetwork
 from stuckat.rtl.layout import Layout
 
@@ -74,4 +75,4 @@ def threshold_rows(layout: Layout, layers: Iterable[FixedLayer]) -> tuple[list[i
 def zero_rows(layout: Layout) -> Array:
     """The weights' zero points, as `[pass, lane]`."""
     zeros = (-layer.centred(np.zeros((layer.units, 1), np.int64)) for layer in layout.network.layers)
-    return np.vstack([layout.geometry.weight_rows(column) for column in zeros])
+    return np.vstack([as_rows(column, layout.lanes) for column in zeros])

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.sites import BIAS, WEIGHT, RegisterSite
+from stuckat.design.cells import RegisterSite
+from stuckat.design.sites import BIAS, WEIGHT
 from stuckat.fixedpoint.formats import Encoding, Format
 from stuckat.fixedpoint.stages import Lookup
 from stuckat.networks.fixed import FixedNetwork
@@ -49,18 +50,15 @@ def hidden_tables(network: FixedNetwork) -> tuple[list[int], list[int]]:
 
 def _store_images(layout: Layout, site: RegisterSite) -> dict[str, Image]:
     """The low bits of every word; and the check bits past them, over the layers that have any."""
-    design, layers, rows = layout.design, layout.network.layers, []
-    for k in range(len(layers)):
-        words = site.registers(design, k).words(site.stored(design, k))
-        rows.append(layout.geometry.weight_rows(words) if site is WEIGHT else words[:, None])
+    design, layers, store = layout.design, layout.network.layers, site.store(layout.design)
     bits, stored = (
         max(1, *(site.format(layer).bits for layer in layers)),
         [site.bits(design, k) for k in range(len(layers))],
     )
-    images = {site.plural: Image(np.vstack(rows), bits)}
+    images = {site.plural: Image(store.words, bits)}
     if wide := [k for k, width in enumerate(stored) if width > bits]:
         images[f"{site.plural}_extra"] = Image(
-            np.vstack(rows[wide[0] : wide[-1] + 1]) >> bits, max(stored) - bits
+            store.words[store.first_row[wide[0]] : store.first_row[wide[-1] + 1]] >> bits, max(stored) - bits
         )
     return images
 

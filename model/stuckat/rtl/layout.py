@@ -1,18 +1,18 @@
 """A design as hardware."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from stuckat.design.design import Design
-from stuckat.design.geometry import Geometry
-from stuckat.design.sites import Index, site_named
+from stuckat.design.geometry import DEFAULT_LANES, Geometry
+from stuckat.design.site import Index
+from stuckat.design.sites import site_named
 from stuckat.errors import InputError
 from stuckat.networks.fixed import FixedNetwork, require_fixed
 from stuckat.networks.network import Decision
 from stuckat.rtl.stages import is_built
 from stuckat.rtl.timing import inference_cycles
 
-DEFAULT_LANES, MAX_LANES = 8, 1024
 DEFAULT_SLOTS, MAX_SLOTS = 4, 256
 MAX_COPIES = 63
 MAX_ROWS = 1 << 24
@@ -28,8 +28,8 @@ class Layout:
 
     def __post_init__(self) -> None:
         require_fixed(self.design.network, "the RTL")
-        if not 1 <= self.lanes <= MAX_LANES:
-            raise InputError(f"the RTL takes 1 to {MAX_LANES} lanes; got {self.lanes}")
+        if self.lanes != self.design.lanes:
+            object.__setattr__(self, "design", replace(self.design, lanes=self.lanes))
         if not 0 <= self.slots <= MAX_SLOTS:
             raise InputError(f"a saboteur holds 0 to {MAX_SLOTS} faults; got {self.slots}")
         if self.copies > MAX_COPIES:
@@ -50,9 +50,9 @@ class Layout:
     def copies(self) -> int:
         return self.design.redundancy.copies
 
-    @cached_property
+    @property
     def geometry(self) -> Geometry:
-        return Geometry(self.network, self.lanes)
+        return self.design.geometry
 
     def address(self, k: int, part: str, index: Index) -> tuple[int, int]:
         """The (row, lane) of a weight `[unit, input]`, or of a bias or node `[unit]`."""

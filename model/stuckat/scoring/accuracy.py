@@ -6,8 +6,11 @@ import math
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.design.criteria import Reconstruction
+from stuckat.design.design import Design
 from stuckat.errors import InputError
 from stuckat.networks.dataset import Dataset
+from stuckat.networks.labels import class_indices
 from stuckat.networks.network import Decision, Network
 from stuckat.scoring.classes import decisions_for, labelled_classes
 
@@ -33,6 +36,16 @@ def expected_decisions(network: Network, data: Dataset) -> Array | None:
         log.warning("the rows of targets are quantities, and name no classes; no accuracy is given")
         return None
     return network.decision.of(centred)
+
+
+def expected_verdicts(design: Design, data: Dataset) -> Array | None:
+    """Likewise under a criterion. An autoencoder's labels are 1 for an anomaly and 0 for none."""
+    if not isinstance(design.criterion, Reconstruction) or data.y is None or data.y.ndim > 1:
+        return expected_decisions(design.network, data)
+    if ((classes := class_indices(data.y, (0, 1))) < 0).any():
+        log.warning("the labels are not 0 for normal and 1 for anomalous, so no accuracy is given")
+        return None
+    return classes[:, None]
 
 
 def accuracy(decisions: Array, expected: Array | None) -> float | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.sites import Signal
+from stuckat.design.site import Signal
 from stuckat.fixedpoint.formats import Format
 from stuckat.fixedpoint.rounding import Rounding, round_reals
 from stuckat.fixedpoint.stages import Narrowing

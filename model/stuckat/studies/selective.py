@@ -6,7 +6,8 @@ from dataclasses import replace
 from stuckat.campaign.breakdown import breakdown
 from stuckat.campaign.results import Campaign
 from stuckat.campaign.schedule import run_chunks
-from stuckat.design.sites import REGISTERS, RegisterSite
+from stuckat.design.cells import RegisterSite
+from stuckat.design.sites import REGISTERS
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.networks.fixed import require_fixed
 from stuckat.redundancy.scheme import MAX_WORD_BITS, Redundancy

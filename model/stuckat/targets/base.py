@@ -1,13 +1,17 @@
 """The one interface of the golden model, the engine, the simulators and the board."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from stuckat.arrays import Array
+from stuckat.design.criteria import Criterion
 from stuckat.design.design import Design
+from stuckat.errors import InputError
 from stuckat.faults.sources import FaultSets, FaultSource, Indices
-from stuckat.golden.model import Run, run_copy, run_design
+from stuckat.golden.model import Run, forward, run_design
+from stuckat.networks.network import Network
+from stuckat.redundancy.scheme import Redundancy
 from stuckat.stopping import raise_if_stopped
 from stuckat.targets.tally import Job, Tally, tally_runs
 
@@ -21,6 +25,24 @@ class Target(ABC):
     name: ClassVar[str]
     is_rtl: ClassVar[bool] = True  # so every value that it gives is compared with the golden model's
     parallel: ClassVar[bool] = True  # several runs may go on at once, here or on other machines
+
+    def own_lanes(self, design: Design) -> int | None:
+        """Those that it was given or built with, if any."""
+        return None
+
+    def design(
+        self,
+        network: Network,
+        redundancy: Redundancy | None = None,
+        w: float | None = None,
+        lanes: int | None = None,
+        criterion: Criterion | None = None,
+    ) -> Design:
+        """With this target's lanes, unless it has none of its own."""
+        design = Design(network, redundancy, w, lanes, criterion)
+        if (own := self.own_lanes(design)) is not None and lanes not in (None, own):
+            raise InputError(f"the {self.name} target has {own} lanes, so they cannot be {lanes}")
+        return design if own in (None, design.lanes) else replace(design, lanes=own or design.lanes)
 
     @abstractmethod
     def prepare(self, design: Design) -> None:
@@ -87,6 +109,10 @@ class Golden(Target):
 
     name: ClassVar[str] = "golden"
     is_rtl: ClassVar[bool] = False
+    lanes: int | None = None
+
+    def own_lanes(self, design: Design) -> int | None:
+        return self.lanes
 
     def prepare(self, design: Design) -> None:
         """Every design runs on the model."""
@@ -95,7 +121,7 @@ class Golden(Target):
         return 2e-9 * design.network.parameters + 1e-6 * len(design.network.layers)
 
     def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
-        healthy, runs = run_copy(design, x, ()), []
+        healthy, runs = forward(design.network, x), []
         for faults in fault_sets:
             raise_if_stopped()
             runs.append(run_design(design, x, faults, healthy))

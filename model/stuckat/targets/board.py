@@ -34,6 +34,10 @@ class Board(Target):
     port: str | None = None
     baud: int = DEFAULT_BAUD
     timeout: float = 1.0
+    lanes: int | None = None
+
+    def own_lanes(self, design: Design) -> int | None:
+        return self.lanes
 
     def prepare(self, design: Design) -> None:
         Layout(design)

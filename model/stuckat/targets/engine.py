@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.design.design import confused_classes
+from stuckat.design.site import Shortcut
 from stuckat.engine.wanted import Reference, Wanted
 from stuckat.faults.lists import Block, FaultList
 from stuckat.faults.sources import FaultSource, Indices
-from stuckat.golden.model import Run, Trace, combine_copies, run_copy, run_design
+from stuckat.golden.model import Run, Trace, combine_copies, forward, run_design, verdicts
+from stuckat.networks.fixed import FixedNetwork
 from stuckat.redundancy.groups import replication_curve
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.stopping import raise_if_stopped
 from stuckat.targets.base import Golden
-from stuckat.targets.tally import COLUMNS, Job, Tally, score
+from stuckat.targets.tally import COLUMNS, Job, Tally, confusions, score
 
 if TYPE_CHECKING:
     from stuckat.engine.run import Engine
@@ -66,7 +69,7 @@ class EngineJob:
 
     @cached_property
     def _trace(self) -> Trace:
-        return run_copy(self.faults.design, self.x, ())
+        return forward(self.faults.design.network, self.x)
 
     @cached_property
     def _healthy(self) -> Run:
@@ -75,10 +78,16 @@ class EngineJob:
     @cached_property
     def _correct(self) -> int:
         """The patterns decided as labelled without a fault."""
-        return int((self._healthy.decisions == self.expected).all(axis=1).sum())
+        design, healthy = self.faults.design, self._healthy
+        return int((verdicts(design, self.x, healthy, healthy) == self.expected).all(axis=1).sum())
 
     def declines(self, block: Block) -> bool:
-        return block.site.shortcut is None or self._engine is None
+        is_float = not isinstance(self.faults.design.network, FixedNetwork)
+        return (
+            block.shortcut is None
+            or self._engine is None
+            or (is_float and block.shortcut is Shortcut.WEIGHTS_REREAD)
+        )
 
     def fault_free(self) -> Tally:
         return Tally({} if self.expected is None else {"correct": np.array([self._correct])})
@@ -86,25 +95,29 @@ class EngineJob:
     def __call__(self, indices: Indices) -> Tally:
         pieces: dict[tuple[int, int], list[tuple[Block, slice]]] = defaultdict(list)
         found: dict[int, dict[str, Array]] = {}
+        confused = np.zeros(confused_classes(self.faults.design) ** 2, np.int64)
         for block, copy, span in self.faults.split_copies(indices):
             if self.declines(block):
-                rows = [self._by_golden_model(int(index)) for index in indices[span]]
+                rows = [self._by_golden_model(int(index), slice(None), confused) for index in indices[span]]
                 part = {name: np.array([row[name] for row in rows], COLUMNS.get(name)) for name in rows[0]}
                 found[span.start] = {"active": self.faults.active(indices[span]), **part}
             else:
                 pieces[block.layer, copy].append((block, span))
-        for (k, copy), blocks in pieces.items():
+        for (_, copy), blocks in pieces.items():
             assert self._engine is not None
             given = [(block, block.changes(indices[span])) for block, span in blocks]
-            sums = self._engine.layer(k)(given, copy)
-            for (_, span), (_, changes), own in zip(blocks, given, sums, strict=True):
-                found[span.start] = part = self._columns(self._engine, changes.active, own)
-                for n in np.flatnonzero(own.get("doubt", ())):
-                    for name, value in self._by_golden_model(int(indices[span][n])).items():
+            sums, certain = self._engine(given, copy)
+            confused += certain
+            for (_, span), (_, changes), (scores, doubts) in zip(blocks, given, sums, strict=True):
+                found[span.start] = part = self._columns(self._engine, changes.active, scores)
+                for n, patterns in doubts.items():
+                    for name, value in self._by_golden_model(
+                        int(indices[span][n]), patterns, confused
+                    ).items():
                         part[name][n] = value
         parts = [found[start] for start in sorted(found)]
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        totals = {}
+        totals = {"confusions": confused}
         if self.max_groups:
             totals["critical"] = np.count_nonzero(columns["curve"], axis=0)
             totals["curve"] = columns.pop("curve").sum(axis=0)
@@ -124,9 +137,10 @@ class EngineJob:
         if self.expected is not None:
             columns["correct"] = column("correct") + self._correct
         if self.errors:
-            step = np.ptp(design.network.real_outputs(np.arange(2)))
+            step = design.network.output_step
             columns["mse"] = column("mse", float) * step**2 / (len(self.x) * design.network.outputs)
             columns["mape"] = column("mape", float) * 100 / max(judge.moving_outputs, 1)
+            columns["max_error"] = column("max_error", float) * step
         if judge.reference:
             columns["matching"] = column("matching") + int(judge.reference.met.sum())
         if self.max_groups:
@@ -141,16 +155,20 @@ class EngineJob:
             columns["voted"] = column("voted", np.int64)
         return columns
 
-    def _by_golden_model(self, index: int) -> dict[str, Any]:
-        """One fault's row."""
+    def _by_golden_model(self, index: int, patterns: Array | slice, confused: Array) -> dict[str, Any]:
+        """One fault's row. Its confusions on these patterns are added to `confused`."""
         raise_if_stopped()
         design, healthy = self.faults.design, self._healthy
         run = run_design(design, self.x, [self.faults[index]], self._trace)
-        row: dict[str, Any] = score(design, healthy, run, self.expected, self.errors)
+        row: dict[str, Any] = score(design, self.x, healthy, run, self.expected, self.errors)
+        confused += confusions(design, self.x, healthy, run, patterns)
         if self.reference:
             values = run.accumulators if self.reference.of_accumulators else run.outputs
             row["matching"] = (values == self.reference.values).all(axis=1).sum()
-        if self.max_groups:
+        if self.max_groups and design.criterion:
+            was, now = (verdicts(design, self.x, healthy, each) for each in (healthy, run))
+            row |= {"groups": 1, "limit": (was != now).argmax(), "curve": [0] * self.max_groups}
+        elif self.max_groups:
             curve = replication_curve(design.network, healthy.accumulators, run.accumulators, self.max_groups)
             row["groups"], row["limit"], row["curve"] = curve
         if self.voter:

@@ -14,8 +14,8 @@ from stuckat.files import PathLike, check_writable, copy_file, scratch_folder
 from stuckat.golden.model import Run
 from stuckat.rtl import commands
 from stuckat.rtl.exported import layout_for
-from stuckat.rtl.layout import DEFAULT_LANES, DEFAULT_SLOTS, Layout
-from stuckat.rtl.sources import module_files, own_files
+from stuckat.rtl.layout import DEFAULT_SLOTS, Layout
+from stuckat.rtl.sources import configured_top, module_files, own_files
 from stuckat.targets.base import Target
 from stuckat.targets.device import Device, OwnRtl
 from stuckat.targets.script import Played, Records, Script, Traffic
@@ -77,7 +77,10 @@ class Simulator(Target):
         return [word for option in given if option[1] for word in option]
 
     def layout(self, design: Design, slots: int = DEFAULT_SLOTS) -> Layout:
-        return layout_for(design, self.hdl, self.lanes, None, (DEFAULT_LANES, slots))
+        return layout_for(design, self.hdl, self.lanes, None, (design.lanes, slots))
+
+    def own_lanes(self, design: Design) -> int | None:
+        return self.layout(design).lanes if configured_top(self.hdl) else self.lanes
 
     def device(self, design: Design, fault_sets: FaultSets = ()) -> Device:
         """One that can hold each of these sets."""

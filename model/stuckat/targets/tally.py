@@ -7,11 +7,11 @@ from typing import Protocol
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.design import Design
+from stuckat.design.design import Design, confused_classes
 from stuckat.faults.names import Fault
 from stuckat.faults.sources import FaultSets, Indices
 from stuckat.golden.compare import Difference, differing_patterns, first_difference
-from stuckat.golden.model import Run, run_copy, run_design
+from stuckat.golden.model import Run, forward, run_design, verdicts
 from stuckat.networks.network import Network
 from stuckat.stopping import raise_if_stopped
 
@@ -22,6 +22,7 @@ COLUMNS = {
     "correct": np.int32,  # patterns decided as labelled
     "mse": np.float64,  # of the real outputs, against the fault-free ones
     "mape": np.float64,  # likewise, in percent
+    "max_error": np.float64,  # the farthest that any real output moves
     "mismatches": np.int32,  # patterns on which the target and the model differ in any value
     "visible": np.bool_,  # the fault changed some value that the target shows, so a dead saboteur would show
 }
@@ -85,14 +86,16 @@ def tally_runs(
     check: bool,
 ) -> Tally:
     """Score a target's run under each set of faults. With `check`, compare each with the golden model too."""
-    network, trace = design.network, run_copy(design, x, ())
+    network, trace = design.network, forward(design.network, x)
     healthy = run_design(design, x, (), trace)
     outside = replace(healthy, copies=())  # all that a board shows
     rows: list[dict[str, float]] = []
-    mismatch = None
+    mismatch, confused = None, np.zeros(confused_classes(design) ** 2, np.int64)
     for faults, run in zip(fault_sets, runs, strict=True):
         raise_if_stopped()
-        row = score(design, healthy, run, expected, errors)
+        row = score(design, x, healthy, run, expected, errors)
+        if row["wrong"]:
+            confused += confusions(design, x, healthy, run)
         if check:
             model = run_design(design, x, faults, trace)
             row["mismatches"], found = check_run(network, faults, model, run)
@@ -101,15 +104,33 @@ def tally_runs(
             )
             mismatch = mismatch or found
         rows.append(row)
-    return Tally({name: np.array([row[name] for row in rows], COLUMNS[name]) for name in rows[0]}, mismatch)
+    columns: dict[str, Array] = {
+        name: np.array([row[name] for row in rows], COLUMNS[name]) for name in rows[0]
+    }
+    return Tally(columns, mismatch, {"confusions": confused})
 
 
-def score(design: Design, healthy: Run, run: Run, expected: Array | None, errors: bool) -> dict[str, float]:
+def confusions(
+    design: Design, x: Array, healthy: Run, run: Run, patterns: Array | slice = slice(None)
+) -> Array:
+    """The wrong decisions, counted by `fault-free * classes + faulty`."""
+    classes, (before, after) = (
+        confused_classes(design),
+        (verdicts(design, x, healthy, r)[patterns] for r in (healthy, run)),
+    )
+    return np.bincount((before * classes + after)[(before != after) & (classes > 0)], minlength=classes**2)
+
+
+def score(
+    design: Design, x: Array, healthy: Run, run: Run, expected: Array | None, errors: bool
+) -> dict[str, float]:
     """One run's columns."""
-    row: dict[str, float] = {"wrong": int(np.count_nonzero(run.decisions != healthy.decisions))}
+    before, after = verdicts(design, x, healthy, healthy), verdicts(design, x, healthy, run)
+    row: dict[str, float] = {"wrong": int(np.count_nonzero(after != before))}
     if expected is not None:
-        row["correct"] = (run.decisions == expected).all(axis=1).sum()
+        row["correct"] = (after == expected).all(axis=1).sum()
     if errors:
         real = design.network.real_outputs
         row["mse"], row["mape"] = output_errors(real(healthy.outputs), real(run.outputs))
+        row["max_error"] = np.abs(run.outputs - healthy.outputs).max() * design.network.output_step
     return row

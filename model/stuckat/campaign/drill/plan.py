@@ -11,7 +11,8 @@ from stuckat.campaign.drill.corners import corners
 from stuckat.campaign.drill.steering import steer
 from stuckat.design.design import Design
 from stuckat.design.effects import BIT_EFFECTS, Effect
-from stuckat.design.sites import NODE, REGISTERS, Site
+from stuckat.design.site import Site
+from stuckat.design.sites import NODE, REGISTERS
 from stuckat.faults.names import Fault
 from stuckat.fixedpoint.formats import Format
 from stuckat.networks.fixed import FixedNetwork, require_fixed
@@ -156,7 +157,7 @@ class Planner:
             yield self._exercise(f"{count} bad bits in a word", self._patterns(1), None, *faults)
 
     def _with(self, network: FixedNetwork) -> Design:
-        return Design(network, self.design.redundancy, self.design.stuck_magnitude)
+        return replace(self.design, network=network, w=self.design.stuck_magnitude)
 
     def _corner(self, k: int, unit: int, turn: int) -> int:
         own = corners(self.network, k, unit)

@@ -1,0 +1,111 @@
+"""The weight and bias memories of one copy: what they store, and what is read from them under faults."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.design.effects import Masks, sabotage
+from stuckat.design.geometry import as_rows
+from stuckat.design.registers import Registers
+from stuckat.redundancy.rows import RowCode
+
+
+class Reread(NamedTuple):
+    """Words of one layer, as the datapath receives them. A bias's input is 0."""
+
+    layer: int
+    units: Array
+    inputs: Array
+    values: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    """Each layer's `values[unit, input]` in rows of `lanes` words. Biases have one input and one lane."""
+
+    values: Sequence[Array]
+    registers: Sequence[Registers]
+    lanes: int
+    row_code: RowCode | None = None
+
+    @cached_property
+    def first_row(self) -> Array:
+        """Of each layer; last, the number of rows."""
+        return np.array([0, *accumulate(-(-len(v) // self.lanes) * v.shape[1] for v in self.values)])
+
+    @cached_property
+    def words(self) -> Array:
+        """`[row, lane]`, with any check bits of their own. A lane without a unit holds zero."""
+        return np.vstack(
+            [as_rows(r.encode(v), self.lanes) for r, v in zip(self.registers, self.values, strict=True)]
+        )
+
+    @cached_property
+    def checks(self) -> Array:
+        """Each row's check bits."""
+        return self.row_code.encode(self.words) if self.row_code else np.zeros(len(self.words), np.int64)
+
+    def place(self, k: int, units: Array | int, inputs: Array | int = 0) -> tuple[Array, Array]:
+        """The rows and the lanes."""
+        passes, lanes = np.divmod(units, self.lanes)
+        return self.first_row[k] + passes * self.values[k].shape[1] + inputs, lanes
+
+    def decode(self, rows: Array, words: Array, checks: Array) -> tuple[list[Reread], int]:
+        """What the rising `rows` give if these words and check bits arrive for them, and the flags that they raise."""
+        found, flags = [], 0
+        if self.row_code:
+            words, raised = self.row_code.decode(words, checks)
+            flags = int(np.bitwise_or.reduce(raised))
+        edges = np.searchsorted(rows, self.first_row)
+        for k in np.flatnonzero(edges[1:] > edges[:-1]).tolist():
+            own, registers = slice(edges[k], edges[k + 1]), self.registers[k]
+            passes, inputs = np.divmod(rows[own] - self.first_row[k], self.values[k].shape[1])
+            units = passes[:, None] * self.lanes + np.arange(self.lanes)
+            live = np.nonzero(units < len(self.values[k]))
+            found.append(Reread(k, units[live], inputs[live[0]], registers.value(words[own][live])))
+            flags |= registers.flags(words[own])
+        return found, flags
+
+
+@dataclass(eq=False)
+class Memory:
+    """A store with faults. A read passes the address lines, the cells, the data lines and the decoder, in turn."""
+
+    store: Store
+    address_lines: list[Masks] = field(default_factory=list)
+    data_lines: list[tuple[int, Masks]] = field(default_factory=list)  # each with its lane
+    dead_lanes: set[int] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self.words, self.checks = self.store.words.copy(), self.store.checks.copy()
+
+    def _arriving(self) -> tuple[Array, Array]:
+        """For each row that is asked for. One past the memory's end reads as zeros."""
+        words, checks = self.words, self.checks
+        if self.address_lines:
+            rows = np.arange(len(words))
+            for masks in self.address_lines:
+                rows = sabotage(rows, masks)
+            rows = np.minimum(rows, len(words))
+            words, checks = np.pad(words, ((0, 1), (0, 0)))[rows], np.pad(checks, (0, 1))[rows]
+        words = words.copy() if self.data_lines else words
+        for lane, masks in self.data_lines:
+            words[:, lane] = sabotage(words[:, lane], masks)
+        return words, checks
+
+    def rereads(self) -> tuple[list[Reread], int]:
+        """The words that a fault touched, and the flags. An inference reads every row."""
+        store, (words, checks) = self.store, self._arriving()
+        touched = checks != store.checks if not self.dead_lanes else np.ones(len(checks), np.bool_)
+        touched[np.flatnonzero(words != store.words) // store.lanes] = True
+        rows = np.flatnonzero(touched)
+        found, flags = store.decode(rows, words[rows], checks[rows])
+        for k, units, _, values in found if self.dead_lanes else ():
+            is_dead = np.isin(units % store.lanes, list(self.dead_lanes))
+            values[is_dead] = np.broadcast_to(store.registers[k].zero, len(store.values[k]))[units[is_dead]]
+        return found, flags

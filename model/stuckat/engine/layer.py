@@ -1,0 +1,159 @@
+"""Single faults in one layer, on every pattern.
+
+A fault moves one accumulator. Most moves stay in a range that provably changes nothing of interest. All that follows a
+unit depends only on its new output, so the others are reduced to distinct cases, which go through the later layers
+as matrix products.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.design.site import Shortcut
+from stuckat.engine.baseline import Baseline
+from stuckat.engine.downstream import Cases, Downstream
+from stuckat.engine.enclosure import Enclosure
+from stuckat.engine.held import held_cases, rewritten_outputs
+from stuckat.engine.inverse import acc_ranges
+from stuckat.engine.judge import Judge, Outcomes
+from stuckat.engine.margins import Margins
+from stuckat.engine.ranges import Ranges, harmless_outputs
+from stuckat.engine.sift import Moves, Sieve
+from stuckat.engine.totals import Totals
+from stuckat.faults.lists import Block, Changes
+from stuckat.networks.fixed import FixedNetwork
+from stuckat.networks.network import Decision
+from stuckat.stopping import raise_if_stopped
+
+_PAIRS = 1 << 14  # of a unit and a pattern, at a time
+_LAST_VALUES = 1 << 15
+#: With fewer faults in a unit, or fewer values that its output can take, a range costs more than it saves.
+_FEWEST_FAULTS, _FEWEST_LEVELS = 12, 17
+
+
+class LayerRun:
+    def __init__(self, base: Baseline, judge: Judge, margins: Margins | None, k: int) -> None:
+        """Without `margins`, every change counts. The inputs are layer -1."""
+        self._base, self._judge, self._margins, self._k, self._stage = base, judge, margins, k, base.stages[k]
+        self._downstream = Downstream(base, k) if k < base.network.last else None
+
+    @cached_property
+    def _acc(self) -> Array:
+        return self._base.accumulators(self._k)
+
+    @cached_property
+    def _outputs(self) -> Array:
+        return self._base.outputs(self._k)
+
+    @cached_property
+    def _sources(self) -> tuple[Array, Array]:
+        """And the largest of each pattern."""
+        values = self._base.sources(self._k)
+        return values, np.maximum(values[:, :-1].max(axis=1), -values[:, :-1].min(axis=1)).astype(np.float64)
+
+    @cached_property
+    def _enclosure(self) -> Enclosure | None:
+        if not (self._downstream and self._margins and self._stage.levels >= _FEWEST_LEVELS):
+            return None
+        enclosure = Enclosure(self._downstream, self._margins)
+        return enclosure if enclosure.can_prove else None
+
+    @cached_property
+    def _last_ranges(self) -> tuple[Array, Array]:
+        margins = self._margins
+        return margins.alone() if margins else (np.zeros(self._acc.shape),) * 2
+
+    def _ranges(self, sieve: Sieve, units: Array, tile: slice, acc: Array) -> Ranges:
+        nothing = np.zeros(acc.shape)
+        if not self._downstream:
+            down, up = (end[units, tile] for end in self._last_ranges)
+            return Ranges(down, up, nothing + np.inf, nothing - np.inf)
+        least = most = outputs = self._outputs[units, tile]
+        down = up = nothing
+        if sieve.count >= _FEWEST_FAULTS * len(units):
+            reach = nothing + sieve.reach(self._sources[1][tile])
+            if self._enclosure:
+                patterns = np.arange(tile.start, tile.start + acc.shape[1], dtype=np.uint32)
+                least, most = harmless_outputs(
+                    self._enclosure, self._stage, units, patterns, acc, outputs, reach
+                )
+            down, up = acc_ranges(self._stage, units, acc, reach, least, most)
+        if not self._base.is_fixed and (is_tied := self._judge.is_near_tie[tile]).any():
+            # There, even an output that stays as it was may not in the golden model's order of sums.
+            down, up = np.where(is_tied, 0, down), np.where(is_tied, 0, up)
+            least, most = np.where(is_tied, np.inf, least), np.where(is_tied, -np.inf, most)
+        return Ranges(down, up, least, most)
+
+    def _score(self, cases: Cases, copy: int, totals: Totals) -> None:
+        count, network = len(cases.new), self._base.network
+        rows = network.outputs if network.decision is Decision.ARGMAX else 1
+        batch = self._downstream.batch if self._downstream else max(_LAST_VALUES // rows, 16)
+        for start in range(0, count, batch):
+            raise_if_stopped()
+            some = cases.take(slice(start, start + batch))
+            if self._downstream:
+                acc, mass = self._downstream(some)
+                outcomes = Outcomes(some.patterns, acc, None, mass)
+            else:
+                outcomes = Outcomes(some.patterns, some.new[None], some.units)
+            for which, scores in self._judge(outcomes, copy):
+                totals.note(count, start, start + len(some.new), which, scores)
+
+    def _moves(self, block: Block, changes: Changes, first_cell: int, units: Array) -> Moves:
+        base, k, by = self._base, self._k, changes.by
+        own, inputs = np.divmod(changes.places, block.places // block.shape[0])
+        stored = base.layers[k].weights[own, inputs]
+        if block.shortcut is Shortcut.BIAS_MOVES:
+            inputs, stored = inputs + base.layers[k].weights.shape[1], 0 * stored
+            if isinstance(base.network, FixedNetwork):
+                by = by << base.network.bias_shift(k) + base.network.product_shift(k)
+        cells = first_cell + np.arange(len(by)) * by.shape[1]
+        return Moves(
+            np.searchsorted(units, own), inputs, cells, stored.astype(base.wide), np.ascontiguousarray(by)
+        )
+
+    def registers(self, parts: dict[Shortcut, tuple[Block, Changes, int]], copy: int, totals: Totals) -> None:
+        own = (changes.places // (block.places // block.shape[0]) for block, changes, _ in parts.values())
+        units = np.flatnonzero(np.bincount(np.concatenate(list(own))))
+        weights, biases = (
+            self._moves(*parts[way], units) if way in parts else None
+            for way in (Shortcut.WEIGHT_MOVES, Shortcut.BIAS_MOVES)
+        )
+        sieve = Sieve(weights, biases, units, self._base.layers[self._k].rounder)
+        (values, peaks), width = self._sources, max(_PAIRS // len(units), 1)
+        for start in range(0, len(values) if sieve.count else 0, width):
+            raise_if_stopped()
+            tile = slice(start, start + width)
+            acc = np.ascontiguousarray(self._acc[units, tile])
+            ranges = self._ranges(sieve, units, tile, acc)
+            for items, runs in sieve.items(values[tile], peaks[tile], acc, ranges):
+                if self._downstream:
+                    self._stage(items.values, runs)
+                else:
+                    self._stage.wrap(items.values)
+                cases = sieve.distinct(items, ranges, start)
+                self._score(cases, copy, totals)
+                totals.settle(items.cells, items.cases, cases.patterns)
+
+    def held(self, block: Block, changes: Changes, first_cell: int, copy: int, totals: Totals) -> None:
+        is_shared = block.site.is_shared(self._base.design, block.layer)
+        healthy = self._outputs if self._downstream or is_shared else self._acc
+        for cells, cases in held_cases(self._base, self._k, block, changes, healthy):
+            if is_shared and len(cells):
+                scores = self._judge.of_outputs(cases.patterns, cases.new[None], cases.units)
+                totals.note(len(cells), 0, len(cells), slice(None), scores)
+            else:
+                self._score(cases, copy, totals)
+            totals.add(first_cell + cells, cases.patterns, ())
+
+    def entries(self, changes: Changes, first_cell: int, copy: int, totals: Totals) -> None:
+        for cells, patterns, outputs in rewritten_outputs(self._base, self._k, changes, self._outputs):
+            raise_if_stopped()
+            if self._downstream:
+                found = self._judge(
+                    Outcomes(patterns, self._downstream.from_outputs(patterns, outputs)), copy
+                )
+            else:
+                found = [(slice(None), self._judge.of_outputs(patterns, outputs))]
+            totals.add(first_cell + cells, patterns, found)
