@@ -54,6 +54,7 @@ bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peer
 	$(PIP) -e ".[bench]"
 	$(BIN)/python benchmarks/icarus.py
 	$(BIN)/python benchmarks/engine.py $(MNIST_NET)
+	$(BIN)/python benchmarks/degrade.py $(MNIST_NET)
 	$(BIN)/python benchmarks/diagnose.py
 	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/fault_aware.py

@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import torch
+from mrfi import MRFI, EasyConfig
 from pytorchfi.core import fault_injection
 
 SECONDS = 4
@@ -66,3 +67,30 @@ def rates(network, x):
         "PyTorchFI": _rate(network, pytorchfi, healthy),
         "PyTorch, in place": _rate(network, in_place, healthy),
     }
+
+
+@torch.no_grad()
+def mrfi_trials(network, fixed, x, rate, seconds):
+    """Trials per second, and their mean agreement. A stuck bit differs from the stored one half the time."""
+    torch.set_num_threads(1)
+    model, inputs = _model(network), torch.tensor(network.scaled(x), dtype=torch.float32)
+    healthy, injectors = model(inputs).argmax(dim=1), []
+    for k, layer in enumerate(fixed.layers):
+        for name, word in (("weight", layer.weight_format), ("bias", layer.bias_format)):
+            point = {"integer_bit": word.bits - 1 - word.frac, "decimal_bit": word.frac}
+            injectors.append(
+                {
+                    "type": "weight",
+                    "name": [name],
+                    "module_fullname": [str(2 * k)],
+                    "quantization": {"method": "FixPointQuantization", **point},
+                    "selector": {"method": "RandomPositionByRate", "rate": min(rate / 2 * word.bits, 1)},
+                    "error_mode": {"method": "IntRandomBitFlip", "bit_width": word.bits},
+                }
+            )
+    faulty = MRFI(model, EasyConfig({"faultinject": injectors}))
+    faulty(inputs)
+    start, agreements = time.perf_counter(), []
+    while time.perf_counter() - start < seconds:
+        agreements.append(float((faulty(inputs).argmax(dim=1) == healthy).float().mean()))
+    return len(agreements) / (time.perf_counter() - start), np.mean(agreements)

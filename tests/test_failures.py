@@ -170,7 +170,7 @@ def test_a_network_may_gain_in_place(cli, case_files):
     [
         ("reproduce singh --on icarus", "--on"),
         ("reproduce singh --data-dir .", "--data-dir"),
-        ("harden net.json data.npz --lanes 2", "--lanes"),
+        ("degrade net.json data.npz --save-trial 2", "--save-trial"),
         ("redundancy net.json data.npz --flat", "--flat"),
         ("cosim net.json data.npz --fault none --layer 0", "--layer"),
         ("export net.json -o rtl --drop 1", "--drop"),

@@ -1,5 +1,7 @@
 """What each fault does, and the lists of them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -17,7 +19,9 @@ from stuckat import (
     Layer,
     Network,
     Redundancy,
+    Table,
     predict,
+    run_campaign,
 )
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.names import resolve
@@ -124,3 +128,73 @@ def test_filters():
 
 def test_names_may_have_spaces():
     assert str(Fault.parse(" layer0.weight[3, 7] = +W")) == "layer0.weight[3,7]=+W"
+
+
+def lines_network():
+    """Three units on two lanes: rows 0 and 1 hold units 0 and 1, rows 2 and 3 unit 2, and rows 4 to 6 the output."""
+    formats = dict.fromkeys(("weight_format", "bias_format", "output_format"), Format(8, 0))
+    hidden = FixedLayer([[1, 2], [3, 4], [5, 6]], [0, 1, 0], "relu", **formats)
+    return FixedNetwork([hidden, FixedLayer([[1, 1, 1]], [0], **formats)], input_format=Format(8, 0))
+
+
+@pytest.mark.parametrize(
+    ("name", "accumulators"),
+    [
+        ("lane0=0", [0, 44, 0, 0]),
+        ("lane1=0", [21, 1, 65, 87]),
+        ("weights.lane1.bit0=1", [21, 54, 65, 140]),
+        ("weights.address0=0", [11, 34, 55, 100]),
+        ("weights.address1=1", [65, 1, 65, 130]),  # rows 6, 7 and 6 for the output, and row 7 is past the end
+        ("layer0.node[1].bit0=1", [21, 44, 65, 131]),
+        ("layer0.node[1]=top", [21, 44, 65, 213]),
+        ("layer0.input[0].bit1=1", [23, 50, 75, 148]),
+    ],
+)
+def test_lines_lanes_and_stored_values(name, accumulators):
+    assert str(Fault.parse(name)) == name
+    run = predict(lines_network(), [[1, 10]], faults=[name], lanes=2)
+    assert run.copies[0].accumulators.tolist() == [accumulators]
+
+
+def test_a_table_bit_is_that_bit_of_the_entry():
+    network, x = conformance("sigmoid-sign")
+    first, *others = network.layers
+    entry = int(
+        np.bincount(network.stages[0].rows(predict(network, x).copies[0].accumulators[:, 0])).argmax()
+    )
+    edited = first.table.values.copy()
+    edited[entry] ^= 8
+    twin = replace(network, layers=[replace(first, table=Table(first.table.frac, edited)), *others])
+    faulty = predict(network, x, faults=[f"layer0.table[{entry}].bit3=flip"]).accumulators.tolist()
+    assert faulty == predict(twin, x).accumulators.tolist() != predict(network, x).accumulators.tolist()
+
+
+@pytest.mark.parametrize("kind", ["node-one", "node-top", "node-bit", "table-bit", "data-line", "dead-lane"])
+def test_each_kind_is_reported_and_saved(cli, case_files, kind):
+    import pandas as pd
+
+    result = cli(
+        "faults",
+        *case_files("sigmoid-sign"),
+        "--kind",
+        kind,
+        "--lanes",
+        2,
+        "-o",
+        "r.csv",
+        "--report",
+        "r.html",
+    )
+    saved, faults = pd.read_csv("r.csv"), FaultList(Design(conformance("sigmoid-sign")[0], lanes=2), kind)
+    assert result.status == 0 and saved.fault.tolist() == list(map(str, faults))
+    assert ("the top of the register" in result.out) == (kind in ("node-one", "node-top"))
+    assert ("Lanes: 2" in result.out) == (kind in ("data-line", "dead-lane")) == saved.layer.isna().all()
+
+
+def test_severity_counts_the_points_that_faults_cost(cli, sonar, sonar_fixed):
+    campaign = run_campaign(sonar_fixed, sonar, kind="stuck-node")
+    runs = [predict(sonar_fixed, sonar, faults=[fault]) for fault in campaign.fault_list]
+    lost = np.array([100 * (campaign.fault_free_accuracy - run.accuracy) for run in runs])
+    assert campaign.severity["accuracy"] == [(lost > points).sum() for points in (0.1, 1, 10)]
+    healthy = predict(sonar_fixed, sonar).decisions
+    assert campaign.confusions[0, 1] == sum((run.decisions > healthy).sum() for run in runs) > 0

@@ -20,6 +20,7 @@ from stuckat import (
     with_interface,
 )
 from stuckat.redundancy.codes import CORRECTED, UNCORRECTABLE, Secded
+from stuckat.redundancy.rows import RowCode
 from stuckat.studies.selective import choose_top_bits
 
 ECC = Redundancy(ecc=True)
@@ -95,7 +96,14 @@ def test_the_selective_choice_is_the_cheapest_of_all(target):
 def test_every_row_equals_a_campaign_on_the_golden_model(kind, target):
     network, x = conformance("sigmoid-sign")
     study = harden(network, x, kind=kind, target=target)
-    assert {option.name for option in study.options} == {"none", "replication", "selective", "ECC", "TMR"}
+    assert {option.name for option in study.options} == {
+        "none",
+        "replication",
+        "selective",
+        "ECC",
+        "row ECC",
+        "TMR",
+    }
     for option in study.options:
         run = run_campaign(
             network,
@@ -120,7 +128,7 @@ def test_the_written_network_carries_its_protection(cli, case_files):
         best["faults"],
     )
     assert cli("export", "hard.json", "-o", "out").status == 0
-    assert Path("out/weights_extra.hex").exists()
+    assert ".CODE({32'd0" not in Path("out/stuckat_top.v").read_text()
 
 
 @pytest.mark.parametrize(
@@ -139,3 +147,31 @@ def test_refusals(cli, case_files, case, command, cause):
     files = case_files(case)
     np.savez(files[1], x=conformance(case)[1] / 4)
     assert cli(verb, *files, *options).refused(cause)
+
+
+@pytest.mark.parametrize(("lanes", "bits"), [(1, 8), (8, 8), (3, 1), (5, 11)])
+def test_a_row_has_the_code_of_one_long_word(lanes, bits):
+    code, rng = RowCode(lanes, bits), np.random.default_rng(0)
+    rows = rng.integers(1 << bits, size=(4, lanes))
+    checks, total = code.encode(rows), lanes * bits + code.check_bits
+    if total < 63:
+        long = (rows << bits * np.arange(lanes)).sum(axis=1)
+        assert (Secded(lanes * bits).encode(long) >> lanes * bits).tolist() == checks.tolist()
+
+    def read(*places):
+        words = np.column_stack([rows, checks])
+        for place in places:
+            lane = min(place // bits, lanes)
+            words[:, lane] ^= 1 << place - lane * bits
+        return code.decode(words[:, :-1], words[:, -1])
+
+    assert not read()[1].any() and (lanes * bits != 64 or code.check_bits == 8)
+    assert all((read(n)[0] == rows).all() and (read(n)[1] == CORRECTED).all() for n in range(total))
+    assert all((read(*pair)[1] == UNCORRECTABLE).all() for pair in itertools.combinations(range(total), 2))
+
+
+def test_row_ecc_leaves_no_critical_bit_for_an_eighth_more(sonar, sonar_float):
+    network = quantize(sonar_float, sonar, bits=8).network
+    plain, coded = (run_campaign(network, sonar, redundancy=Redundancy(ecc_row=on)) for on in (False, True))
+    assert plain.critical > 0 == coded.critical
+    assert coded.active == coded.design.stored_bits <= 1.15 * plain.design.stored_bits

@@ -118,7 +118,8 @@ def test_no_triplication_is_cheaper_than_what_harden_recommends(kind, seed):
 
 
 def test_sign_bits_need_one_triplicated_bit(sonar, sonar_fixed):
-    assert harden(sonar_fixed, sonar, kind="sign-bit").recommended.redundancy.triplicate == (1, 1)
+    best = harden(sonar_fixed, sonar, kind="sign-bit", lanes=1).recommended
+    assert best.redundancy.triplicate == (1, 1)
 
 
 def test_a_flipped_exponent_needs_no_number_that_is_printed(cli):

@@ -5,6 +5,7 @@ from stuckat.bringup.export import export
 from stuckat.campaign.breakdown import breakdown, by_site, worst_faults
 from stuckat.campaign.checkpoint import Checkpoint
 from stuckat.campaign.cosim import Cosim, cosim
+from stuckat.campaign.degrade import Degradation, degrade
 from stuckat.campaign.noise import Noise, run_noise
 from stuckat.campaign.predict import Prediction, predict
 from stuckat.campaign.results import Campaign
@@ -27,6 +28,7 @@ from stuckat.networks.network import Layer, Network, Scaling
 from stuckat.networks.preprocessing import with_interface
 from stuckat.quantizing.quantize import Quantized, quantize
 from stuckat.readers.capture import load_capture, save_capture
+from stuckat.readers.fault_file import load_faults, save_faults
 from stuckat.readers.load import load_data, load_network
 from stuckat.readers.roles import TableOptions
 from stuckat.redundancy.flatten import flatten
@@ -54,6 +56,7 @@ __all__ = [
     "Comparison",
     "Cosim",
     "Dataset",
+    "Degradation",
     "Demo",
     "Design",
     "Diagnosis",
@@ -91,6 +94,7 @@ __all__ = [
     "compare",
     "compare_with_float",
     "cosim",
+    "degrade",
     "demo",
     "diagnose",
     "export",
@@ -98,6 +102,7 @@ __all__ = [
     "harden",
     "load_capture",
     "load_data",
+    "load_faults",
     "load_network",
     "predict",
     "quantize",
@@ -107,6 +112,7 @@ __all__ = [
     "run_noise",
     "save_campaign",
     "save_capture",
+    "save_faults",
     "save_network",
     "simulated_board",
     "study_precision",

@@ -35,6 +35,7 @@ class Worst:
     wrong: int
     pattern: int | None
     mse: float | None
+    max_error: float | None
 
 
 def _by_effect(campaign: Campaign) -> Iterator[tuple[Block, Effect, Array]]:
@@ -110,6 +111,9 @@ def worst_faults(campaign: Campaign, count: int = 10) -> list[Worst]:
         )
         same = np.array([twin.start + (index - block.start) % twin.size])
         pattern = int(job(same).columns["limit"][0]) if campaign.decisions else None
-        mse = float(campaign.columns["mse"][row]) if "mse" in campaign.columns else None
-        found.append(Worst(listed[index], int(campaign.columns["wrong"][row]), pattern, mse))
+        mse, largest = (
+            float(campaign.columns[name][row]) if name in campaign.columns else None
+            for name in ("mse", "max_error")
+        )
+        found.append(Worst(listed[index], int(campaign.columns["wrong"][row]), pattern, mse, largest))
     return found

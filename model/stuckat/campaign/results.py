@@ -14,6 +14,7 @@ from stuckat.faults.sources import Indices
 from stuckat.targets.tally import Mismatch
 
 OUTCOMES = ("inactive", "harmless", "critical", "changed")
+SEVERITIES = (0.1, 1, 10)  # percentage points
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +85,22 @@ class Campaign:
     def lowest_accuracy(self) -> float | None:
         """Against the labels, under one of the faults that were tried."""
         return int(self.columns["correct"].min()) / self.patterns if "correct" in self.columns else None
+
+    @property
+    def severity(self) -> dict[str, list[int]]:
+        """How many of the faults tried cost more than each of SEVERITIES: of `agreement`, and of `accuracy`."""
+        critical = np.flatnonzero(self.columns["wrong"])
+        losses = {"agreement": (self.columns["wrong"][critical], self.decisions)} if self.decisions else {}
+        if self.fault_free_accuracy is not None:
+            lost = round(self.fault_free_accuracy * self.patterns) - self.columns["correct"][critical]
+            losses["accuracy"] = (lost, self.patterns)
+        return {
+            name: [
+                int((lost.astype(np.int64) * 1000 > round(10 * points) * whole).sum())
+                for points in SEVERITIES
+            ]
+            for name, (lost, whole) in losses.items()
+        }
 
     @cached_property
     def weights(self) -> Array | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from stuckat.campaign.results import Campaign
-from stuckat.campaign.sampling import Sample, draw_faults, draw_links
+from stuckat.campaign.sampling import Sample, check_confidence, draw_faults, draw_links
 from stuckat.campaign.schedule import Execution, run_chunks
 from stuckat.design.criteria import criterion_of
 from stuckat.design.design import confused_classes
@@ -38,8 +38,7 @@ def _attempts(
     """The samples to try in turn, each with the confidence that its interval must have. None is the whole list."""
     if sum(option is not None for option in (sample, margin, links)) > 1:
         raise InputError("choose one of a sample size, a margin, and a link fraction")
-    if not 0 < confidence < 1:
-        raise InputError(f"the confidence lies between 0 and 1, such as 0.95; got {confidence}")
+    check_confidence(confidence)
     rng = np.random.default_rng(seed)
     if sample is not None and sample < len(faults):
         yield draw_faults(faults, sample, rng), confidence

@@ -76,6 +76,11 @@ class Sample:
         return (known + max(low, seen)) / size, (known + min(high, seen + unseen)) / size
 
 
+def check_confidence(confidence: float) -> None:
+    if not 0 < confidence < 1:
+        raise InputError(f"the confidence lies between 0 and 1, such as 0.95; got {confidence}")
+
+
 def hoeffding_bounds(mean: float, draws: int, confidence: float) -> tuple[float, float]:
     """The true means from which `draws` values in [0, 1] could plausibly give `mean`."""
     allowed = math.log(2 / (1 - confidence)) / draws

@@ -14,6 +14,7 @@ from stuckat.cli.options import Inputs
 from stuckat.cli.output import Output
 from stuckat.errors import InputError
 from stuckat.faults.lists import Filter
+from stuckat.faults.names import Fault
 from stuckat.redundancy.flatten import flatten
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.report.campaign import campaign_report
@@ -37,6 +38,7 @@ from stuckat.targets.base import Target
 @click.option("--link-fraction", type=float, help="Try every bias and this share of the links.")
 @click.option("--confidence", type=float, default=0.95, help="Of a sample's interval.")
 @click.option("--errors", is_flag=True, help="Add MSE and MAPE, which regression always gets.")
+@options.criterion
 @click.option("--sigma", type=float, default=0.05, help="For noise: its deviation, in real units.")
 @click.option("--trials", type=int, default=100, help="For noise: how often to draw it.")
 @options.seed
@@ -55,6 +57,8 @@ def faults_command(
     link_fraction: float | None,
     confidence: float,
     errors: bool,
+    max_error: float | None,
+    reconstruction: float | None,
     sigma: float,
     trials: int,
     seed: int,
@@ -66,7 +70,7 @@ def faults_command(
     """Try every single fault, or a sample, on every pattern."""
     network, data = inputs.network, inputs.data
     if kind in NOISES:
-        sampling = ("sample", "margin", "link_fraction", "confidence")
+        sampling = ("sample", "margin", "link_fraction", "confidence", "max_error", "reconstruction")
         parsing.refuse_given(
             "with noise", "w", *options.FILTERS, *sampling, "destination", "scheduler", "checkpoint"
         )
@@ -89,6 +93,8 @@ def faults_command(
         link_fraction=link_fraction,
         confidence=confidence,
         errors=errors,
+        max_error=max_error,
+        reconstruction=reconstruction,
         on=on,
         seed=seed,
         execution=execution,
@@ -109,13 +115,7 @@ def faults_command(
     "--sample", type=int, metavar="N", help="Try N faults.  [default: as many as fit in about a minute]"
 )
 @click.option("--exhaustive", is_flag=True, help="Try every fault.")
-@click.option(
-    "--fault",
-    "faults",
-    multiple=True,
-    metavar="NAME",
-    help="Try just this fault, or 'none'. Repeat it to combine faults.",
-)
+@options.faults
 @click.option(
     "--pattern",
     "patterns",
@@ -141,7 +141,7 @@ def cosim_command(
     redundancy: Redundancy | None,
     sample: int | None,
     exhaustive: bool,
-    faults: tuple[str, ...],
+    faults: list[Fault | str] | None,
     patterns: tuple[int, ...],
     drill: bool | None,
     seed: int,
@@ -150,16 +150,15 @@ def cosim_command(
     output: Output,
 ) -> int:
     """Check the RTL against the model, fault by fault and value by value."""
-    if faults:
+    if faults is not None:
         parsing.refuse_given("with --fault", "kind", *options.FILTERS)
-    named = [name for name in faults if name != "none"] if faults else None
     result = cosim(
         inputs.network,
         inputs.data,
         kind=kind,
         sample=sample,
         exhaustive=exhaustive,
-        faults=named,
+        faults=faults,
         patterns=patterns or None,
         drill=drill,
         keep=keep,
@@ -177,6 +176,7 @@ def cosim_command(
 @options.kind()
 @options.w
 @options.keep
+@options.lanes
 @click.option(
     "--max-groups", type=int, default=7, help="Where the curve ends; the minimum is found regardless."
 )
@@ -198,6 +198,7 @@ def redundancy_command(
     kind: str | None,
     w: float | None,
     keep: Filter,
+    lanes: int | None,
     max_groups: int,
     single_output_bias: bool,
     execution: Execution,
@@ -212,6 +213,7 @@ def redundancy_command(
         kind=kind,
         keep=keep,
         w=w,
+        lanes=lanes,
         max_groups=max_groups,
         single_output_bias=single_output_bias,
         execution=execution,

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import click
 
-from stuckat.cli import bringup, campaigns, networks, studies
+from stuckat.cli import bringup, campaigns, degrade, networks, studies
 from stuckat.cli.output import Invocation, MessageHandler
 from stuckat.errors import StuckatError
 from stuckat.files import remove_scratch
@@ -34,7 +34,7 @@ def stuckat() -> None:
     """
 
 
-for module in (networks, campaigns, studies, bringup):
+for module in (networks, campaigns, degrade, studies, bringup):
     for command in module.COMMANDS:
         stuckat.add_command(command)
 

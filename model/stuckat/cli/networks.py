@@ -9,6 +9,7 @@ from stuckat.cli import options, parsing
 from stuckat.cli.options import Inputs, Net
 from stuckat.cli.output import Output
 from stuckat.errors import InputError
+from stuckat.faults.names import Fault
 from stuckat.fixedpoint.formats import MAX_BITS, MIN_BITS
 from stuckat.fixedpoint.rounding import Overflow, Rounding
 from stuckat.networks.file import save_network
@@ -162,13 +163,7 @@ def quantize_command(
 
 @click.command("predict", cls=parsing.Command)
 @options.inputs
-@click.option(
-    "--fault",
-    "faults",
-    multiple=True,
-    metavar="NAME",
-    help="A fault, such as 'layer0.weight[3,7].bit15=1'. May be repeated.",
-)
+@options.faults
 @options.w
 @options.redundancy
 @options.target("model")
@@ -176,7 +171,7 @@ def quantize_command(
 @options.output
 def predict_command(
     inputs: Inputs,
-    faults: tuple[str, ...],
+    faults: list[Fault | str] | None,
     w: float | None,
     redundancy: Redundancy | None,
     on: Target,
@@ -186,7 +181,7 @@ def predict_command(
     """Run the network once on every pattern."""
     if destination:
         require_fixed(inputs.network, "a capture")
-    run = predict(inputs.network, inputs.data, faults=faults, redundancy=redundancy, w=w, on=on)
+    run = predict(inputs.network, inputs.data, faults=faults or (), redundancy=redundancy, w=w, on=on)
     if destination:
         save_capture(run.outputs, destination)
     return output.emit(prediction_report(run))

@@ -30,10 +30,12 @@ from stuckat.design.sites import SITES
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.lists import FaultList, Filter
+from stuckat.faults.names import Fault
 from stuckat.files import check_folder
 from stuckat.networks.dataset import Dataset
 from stuckat.networks.network import Decision, Network
 from stuckat.networks.preprocessing import with_interface
+from stuckat.readers.fault_file import load_faults
 from stuckat.readers.load import load_data, load_network
 from stuckat.readers.roles import TableOptions
 from stuckat.readers.runtimes import Runtime
@@ -170,11 +172,7 @@ def target(default: str) -> Decorator:
         "on",
         _target,
         click.option("--on", type=click.Choice(list(TARGETS)), default=default, help="Where to run."),
-        click.option(
-            "--lanes",
-            type=click.IntRange(1),
-            help=f"Multipliers in each copy of the RTL.  [default: {DEFAULT_LANES}]",
-        ),
+        lanes,
         hdl,
         click.option("--waves", type=OutputPath(), help="Write a VCD waveform of a single run."),
         click.option(
@@ -308,3 +306,44 @@ w = click.option(
     "--w", type=float, help="The magnitude W of a stuck value.  [default: the network's largest]"
 )
 seed = click.option("--seed", type=click.IntRange(0), default=0, help="Seeds every random choice.")
+lanes = click.option(
+    "--lanes",
+    type=click.IntRange(1),
+    help=f"Multipliers in each copy of the RTL. Row ECC, lines and lanes depend on it.  [default: {DEFAULT_LANES}]",
+)
+criterion = together(
+    click.option(
+        "--max-error",
+        type=float,
+        metavar="E",
+        help="A regression fails where an output moves by more than E.",
+    ),
+    click.option(
+        "--reconstruction",
+        type=float,
+        metavar="T",
+        help="An autoencoder decides whether its outputs' MSE against its inputs is above T.",
+    ),
+)
+
+
+def _named_faults(fault: tuple[str, ...], fault_file: Path | None) -> list[Fault | str] | None:
+    """None where no option names any."""
+    if not (fault or fault_file):
+        return None
+    return [*(load_faults(fault_file) if fault_file else ()), *(name for name in fault if name != "none")]
+
+
+faults = group(
+    "faults",
+    _named_faults,
+    click.option(
+        "--fault",
+        multiple=True,
+        metavar="NAME",
+        help="A fault, such as 'layer0.weight[3,7].bit15=1', or 'none'. Repeat it to combine faults.",
+    ),
+    click.option(
+        "--faults", "fault_file", type=PATH, help="A file of faults to combine, a name on each line."
+    ),
+)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from stuckat.readers.load import MODEL_SUFFIXES, load_network
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
-_INPUTS = ("net", "data", "capture", "board", "original")
+_INPUTS = ("net", "data", "capture", "fault_file", "board", "original")
 _GUARDED = "stuckat.inputs"
 
 
@@ -68,6 +69,21 @@ def integers(
         return tuple(int(word) for word in text.replace(",", " ").split())
     except ValueError:
         raise click.BadParameter(f"{text!r} is not a list of whole numbers, such as 3 or 64,32") from None
+
+
+def reals(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> tuple[float, ...]:
+    """Likewise, for lists such as `1e-4,0.001`."""
+    words = ",".join(given).replace(",", " ").split()
+    if any(re.fullmatch(r"0\d.*", word) for word in words):
+        raise click.BadParameter(
+            f"{','.join(given)!r} has a decimal comma; write 0.001, and put commas between numbers"
+        )
+    try:
+        return tuple(map(float, words))
+    except ValueError:
+        raise click.BadParameter(
+            f"{','.join(given)!r} is not a list of numbers, such as 1e-4,0.001"
+        ) from None
 
 
 def names(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:

@@ -183,10 +183,16 @@ def precision_command(
 
 @click.command("harden", cls=parsing.Command)
 @options.inputs
-@click.option("--target", type=float, default=1.0, help="The tolerance to reach.")
+@click.option("--target", type=float, help="The tolerance to reach.  [default: 1, or 0.99 at a --rate]")
 @options.kind()
+@click.option(
+    "--rate", type=float, metavar="R", help="Choose for this bit error rate, and not for single faults."
+)
+@options.criterion
 @click.option("--board", help="Also synthesise each scheme for this board.")
-@click.option("--lanes", type=click.IntRange(1), default=1, help="Multipliers in each copy, for that.")
+@click.option(
+    "--lanes", type=click.IntRange(1), help="Multipliers in each copy.  [default: 8, or 1 on a --board]"
+)
 @parsing.output_file(
     "Write the network with the recommended protection, ready for export and synth.",
     required=False,
@@ -197,23 +203,27 @@ def precision_command(
 @options.output_with_plots
 def harden_command(
     inputs: Inputs,
-    target: float,
+    target: float | None,
     kind: str | None,
+    rate: float | None,
+    max_error: float | None,
+    reconstruction: float | None,
     board: str | None,
-    lanes: int,
+    lanes: int | None,
     seed: int,
     execution: Execution,
     destination: Path | None,
     output: Output,
 ) -> int:
     """Compare the protection schemes, and recommend the cheapest that meets the target."""
-    if not board:
-        parsing.refuse_given("without --board", "lanes")
     study = harden(
         inputs.network,
         inputs.data,
         target=target,
         kind=kind,
+        rate=rate,
+        max_error=max_error,
+        reconstruction=reconstruction,
         board=board,
         lanes=lanes,
         seed=seed,

@@ -1,9 +1,9 @@
 """The weight and bias memories of one copy: what they store, and what is read from them under faults."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -55,20 +55,33 @@ class Store:
         passes, lanes = np.divmod(units, self.lanes)
         return self.first_row[k] + passes * self.values[k].shape[1] + inputs, lanes
 
-    def decode(self, rows: Array, words: Array, checks: Array) -> tuple[list[Reread], int]:
-        """What the rising `rows` give if these words and check bits arrive for them, and the flags that they raise."""
+    def decode(
+        self, rows: Array, words: Array, checks: Array, dead_lanes: Collection[int] = ()
+    ) -> tuple[list[Reread], int]:
+        """What differs in the rising `rows` if these words and check bits arrive for them; and the flags raised."""
         found, flags = [], 0
         if self.row_code:
             words, raised = self.row_code.decode(words, checks)
             flags = int(np.bitwise_or.reduce(raised))
-        edges = np.searchsorted(rows, self.first_row)
-        for k in np.flatnonzero(edges[1:] > edges[:-1]).tolist():
-            own, registers = slice(edges[k], edges[k + 1]), self.registers[k]
-            passes, inputs = np.divmod(rows[own] - self.first_row[k], self.values[k].shape[1])
-            units = passes[:, None] * self.lanes + np.arange(self.lanes)
-            live = np.nonzero(units < len(self.values[k]))
-            found.append(Reread(k, units[live], inputs[live[0]], registers.value(words[own][live])))
-            flags |= registers.flags(words[own])
+        is_dead = np.zeros(self.lanes, np.bool_)
+        is_dead[list(dead_lanes)] = True
+        places = np.flatnonzero((words != self.words[rows]) | is_dead)
+        which, lanes = np.divmod(places, self.lanes)
+        rows, words = rows[which], words.reshape(-1)[places]
+        for k, (start, stop) in enumerate(pairwise(np.searchsorted(rows, self.first_row).tolist())):
+            if start == stop:
+                continue
+            registers, (count, fan_in) = self.registers[k], self.values[k].shape
+            passes, inputs = np.divmod(rows[start:stop] - self.first_row[k], fan_in)
+            units, values = passes * self.lanes + lanes[start:stop], registers.value(words[start:stop])
+            flags |= registers.flags(words[start:stop])
+            if count % self.lanes:
+                units, inputs, values = (array[units < count] for array in (units, inputs, values))
+            if dead_lanes:
+                values = np.where(
+                    is_dead[units % self.lanes], np.broadcast_to(registers.zero, count)[units], values
+                )
+            found.append(Reread(k, units, inputs, values))
         return found, flags
 
 
@@ -104,8 +117,4 @@ class Memory:
         touched = checks != store.checks if not self.dead_lanes else np.ones(len(checks), np.bool_)
         touched[np.flatnonzero(words != store.words) // store.lanes] = True
         rows = np.flatnonzero(touched)
-        found, flags = store.decode(rows, words[rows], checks[rows])
-        for k, units, _, values in found if self.dead_lanes else ():
-            is_dead = np.isin(units % store.lanes, list(self.dead_lanes))
-            values[is_dead] = np.broadcast_to(store.registers[k].zero, len(store.values[k]))[units[is_dead]]
-        return found, flags
+        return store.decode(rows, words[rows], checks[rows], self.dead_lanes)

@@ -73,7 +73,7 @@ class Block:
     def per_place(self) -> int:
         return 1 if self.by_sign else len(self.effects)
 
-    @property
+    @cached_property
     def copies(self) -> int:
         return 1 if self.site.is_shared(self.design, self.layer) else self.design.redundancy.copies
 
@@ -101,8 +101,8 @@ class Block:
         return copy, place, effect
 
     def fault(self, copy: int, place: int, effect: int) -> Fault:
-        unit, *inputs = map(int, np.unravel_index(place, self.shape))
-        input_, named_copy = inputs[0] if inputs else None, copy if self.copies > 1 else None
+        unit, input_ = divmod(int(place), self.shape[1]) if self.shape[1:] else (int(place), None)
+        named_copy = copy if self.copies > 1 else None
         return Fault(self.layer, self.part, unit, input_, self.effects[effect], named_copy)
 
     def changes(self, indices: Indices) -> Changes:
@@ -156,6 +156,10 @@ class FaultList:
             raise InputError(f"this network has no {sites[0].plural} that can have a {self.kind} fault")
 
     @property
+    def has_shared(self) -> bool:
+        return any(block.site.is_shared(self.design, block.layer) for block in self.blocks)
+
+    @property
     def uses_lanes(self) -> bool:
         return any(block.site.uses_lanes(self.design) for block in self.blocks)
 
@@ -174,8 +178,12 @@ class FaultList:
         block = self.blocks[bisect_right(self.blocks, index, key=lambda block: block.start) - 1]
         return block.fault(*map(int, block.locate(np.asarray(index))))
 
+    def faults_at(self, indices: Indices) -> list[Fault]:
+        places = ((block, block.locate(as_array(indices[span]))) for block, span in self.split(indices))
+        return [block.fault(*each) for block, found in places for each in np.column_stack(found).tolist()]
+
     def sets(self, indices: Indices) -> FaultSets:
-        return [[self[index]] for index in indices]
+        return [[fault] for fault in self.faults_at(indices)]
 
     def __iter__(self) -> Iterator[Fault]:
         return (self[index] for index in range(len(self)))

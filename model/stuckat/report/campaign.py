@@ -2,23 +2,29 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
+from functools import partial
 
 import numpy as np
 
 from stuckat.campaign.breakdown import Share, breakdown, worst_faults
 from stuckat.campaign.results import Campaign
+from stuckat.design.effects import Effect
+from stuckat.design.site import EVERY_LAYER
+from stuckat.design.sites import NODE
+from stuckat.networks.fixed import FixedNetwork
 from stuckat.report.content import Report, Table, count, percent, without_empty_columns
 from stuckat.report.cosim import describe_mismatch
 from stuckat.report.maps import criticality_map, heat_map
 from stuckat.report.replay import Source
 from stuckat.report.scope import fault_scope, filter_text
+from stuckat.report.severity import severity_parts
 from stuckat.targets.base import Target
 
 
 def _shares_table(key: str, shares: Mapping[tuple[int | str, ...], Share]) -> Table:
     rows = [
         (
-            name,
+            "all" if name == EVERY_LAYER else name,
             s.faults,
             *((None,) * 3 if s.tolerance is None else (s.critical, s.wrong, percent(s.tolerance, 4))),
             s.mse,
@@ -68,6 +74,25 @@ def _verdict(campaign: Campaign) -> str:
     return f"{share} of the active faults are critical: {campaign.critical:,} of {active}. {_under_one_fault(campaign)}"
 
 
+def _node_levels(campaign: Campaign) -> Iterator[str]:
+    """Which of a node's two high levels was tried."""
+    network, block = campaign.design.network, campaign.fault_list.blocks[0]
+    values = {effect.value for effect in block.effects if effect.bit is None}
+    if block.site is not NODE or not values & {"1", "top"} or not isinstance(network, FixedNetwork):
+        return
+    k, design = block.layer, campaign.design
+    one, top = (NODE.level(design, k, Effect(value)) for value in ("1", "top"))
+    real = (
+        network.layers[k].output_format.real
+        if k < network.last
+        else partial(np.multiply, network.accumulator_step(k))
+    )
+    levels = f'In layer {k}, "one" reads {real(one):.4g} and the top of the register {real(top):.4g}'
+    yield f"{levels}; these nodes are at " + (
+        "the top." if "top" in values else "one. --kind node-top tries the top."
+    )
+
+
 def _notes(campaign: Campaign, target: Target) -> Iterator[str]:
     if campaign.mismatches == 0:
         inferences = count(campaign.faults * campaign.patterns, "inference")
@@ -87,6 +112,7 @@ def _notes(campaign: Campaign, target: Target) -> Iterator[str]:
         yield f"The voter was run on the {count(campaign.voted, 'inference')} in which the faulty copy {harm}."
     if campaign.sample:
         yield "A sample cannot show complete tolerance: a fault that was not tried may do more harm."
+    yield from _node_levels(campaign)
     if campaign.accuracy is not None:
         yield (
             f"Accuracy against the labels: {percent(campaign.fault_free_accuracy, 3)} without a fault, "
@@ -116,7 +142,9 @@ def campaign_report(campaign: Campaign, target: Target, source: Source) -> Repor
     most = "largest in the sample" if campaign.sample else "worst"
     shares = {key: breakdown(campaign, key) for key in ("layer", "part", "bit")}
     data |= {
-        f"by_{key}": [{key: name, **asdict(share)} for (name,), share in found.items()]
+        f"by_{key}": [
+            {key: None if name == EVERY_LAYER else name, **asdict(share)} for (name,), share in found.items()
+        ]
         for key, found in shares.items()
     }
     worst = worst_faults(campaign)
@@ -126,16 +154,23 @@ def campaign_report(campaign: Campaign, target: Target, source: Source) -> Repor
     if "mse" in campaign.columns:
         data |= {name: campaign.mean(name) for name in ("mse", "mape")}
         data |= {f"max_{name}": float(campaign.columns[name].max()) for name in ("mse", "mape")}
+        data["largest_error"] = float(campaign.columns["max_error"].max())
         notes.append(
             f"MSE: mean {data['mse']:.4g}, {most} {data['max_mse']:.4g}. "
-            f"MAPE: mean {data['mape']:.3g}%, {most} {data['max_mape']:.3g}%."
+            f"MAPE: mean {data['mape']:.3g}%, {most} {data['max_mape']:.3g}%. "
+            f"No output moves by more than {data['largest_error']:.4g}."
         )
-    tables = [_shares_table(key, found) for key, found in shares.items()]
+    severity, graded = severity_parts(campaign)
+    data |= graded
+    tables = [*(_shares_table(key, found) for key, found in shares.items()), *severity]
     tables.append(
         without_empty_columns(
             "The most harmful of the sampled faults" if campaign.sample else "Worst faults",
-            ("fault", "wrong decisions", "limiting pattern", "MSE"),
-            [(w.fault, w.wrong or None, None if w.pattern is None else str(w.pattern), w.mse) for w in worst],
+            ("fault", "wrong decisions", "limiting pattern", "MSE", "largest error"),
+            [
+                (w.fault, w.wrong or None, None if w.pattern is None else str(w.pattern), w.mse, w.max_error)
+                for w in worst
+            ],
         )
     )
     tables[-1] = replace(tables[-1], commands=[entry["replay"] for entry in data["worst"]])

@@ -7,6 +7,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.campaign.breakdown import breakdown, by_site
 from stuckat.campaign.results import Campaign
+from stuckat.design.site import EVERY_LAYER
 from stuckat.design.sites import WEIGHT
 from stuckat.report.content import Plot
 
@@ -68,7 +69,10 @@ def heat_map(campaign: Campaign) -> Plot:
                 color="white" if image.norm(value) > 0.45 else "black",
             )
         ax.set_xticks(range(len(columns)), map(str, columns), size=8)
-        ax.set_yticks(range(len(rows)), [f"layer {layer} {part}" for layer, part in rows])
+        ax.set_yticks(
+            range(len(rows)),
+            [part if layer == EVERY_LAYER else f"layer {layer} {part}" for layer, part in rows],
+        )
         ax.set_xlabel("bit (0 is the least significant)" if key == "bit" else "stuck at")
         figure.colorbar(image, label=what)
 

@@ -1,10 +1,12 @@
 """Commands that repeat one fault."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from stuckat.design.design import Design
+from stuckat.design.geometry import DEFAULT_LANES
+from stuckat.faults.trials import Trials
 from stuckat.targets.base import Target
 
 
@@ -14,17 +16,33 @@ class Source:
 
     arguments: tuple[str, ...] = ("NET", "DATA")
 
-    def _command(self, verb: str, design: Design, faults: Iterable[object], options: Iterable[object]) -> str:
+    def _command(self, verb: str, design: Design, faults: Iterable[object], options: Sequence[object]) -> str:
         w = () if design.w is None else ("--w", design.w)
         scheme = design.redundancy.options
         if not scheme and design.network.redundancy:  # the network's own was turned off
             scheme = ["--replicate", "1"]
         named = (word for fault in faults for word in ("--fault", fault))
-        words = ("stuckat", verb, *self.arguments, *scheme, *w, *named, *options)
+        lanes = () if design.lanes == DEFAULT_LANES or "--lanes" in options else ("--lanes", design.lanes)
+        words = ("stuckat", verb, *self.arguments, *scheme, *lanes, *w, *named, *options)
         return shlex.join(map(str, words))
 
     def predict(self, design: Design, fault: object) -> str:
         return self._command("predict", design, [fault], ())
+
+    def trial(self, trials: Trials, rate: float, trial: int) -> tuple[str, str]:
+        """The commands that save one chip's faults, and that run them."""
+        design, file = trials.design, "chip.txt"
+        options = ["--kind", trials.kind, "--rate", repr(rate), "--seed", trials.seed, "--trials", trial + 1]
+        options += [
+            *(design.criterion.options if design.criterion else ()),
+            "--save-trial",
+            trial,
+            "-o",
+            file,
+        ]
+        return self._command("degrade", design, (), options), self._command(
+            "predict", design, (), ["--faults", file]
+        )
 
     def waveform(self, design: Design, faults: Iterable[object], pattern: int, target: Target) -> str:
         """The co-simulation of one pattern under these faults, on the same simulator where there is one."""

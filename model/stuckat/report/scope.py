@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from stuckat.design.design import Design
+from stuckat.design.site import Site
 from stuckat.design.sites import SITES, site_named
 from stuckat.faults.lists import FaultList
 from stuckat.fixedpoint.formats import Format
@@ -22,7 +23,7 @@ _RULES_ON_OUTPUTS = {
     Decision.ARGMAX: "the decision is the largest output (argmax)",
     Decision.SIGN: "each decision is whether an output is above its middle (sign)",
 }
-_NEVER_FAULTED = ("inputs", "activation tables", "multipliers and adders", "control")
+_NEVER_FAULTED = ("multipliers and adders", "control")
 
 
 def _word(format: Format) -> str:
@@ -56,6 +57,7 @@ def network_scope(design: Design) -> tuple[list[str], dict[str, Any]]:
     """As lines and as JSON."""
     network, digest = design.network, network_hash(design.network)
     rule = (_RULES_ON_OUTPUTS if network.decides_on_outputs else _RULES)[network.decision]
+    rule = str(design.criterion or rule)
     lines = [f"Network: {network.shape}, {design.redundancy}; {rule}. SHA-256 {digest}."]
     data: dict[str, Any] = {"network_sha256": digest, "decision": network.decision, "formats": None}
     if not isinstance(network, FixedNetwork):
@@ -83,13 +85,24 @@ def filter_text(faults: FaultList) -> str:
     )
 
 
-def fault_scope(faults: FaultList) -> tuple[list[str], dict[str, Any]]:
+def _has(design: Design, site: Site) -> bool:
+    return not site.is_in_a_layer or any(
+        0 not in site.shape(design, k) for k in range(len(design.network.layers))
+    )
+
+
+def fault_scope(faults: FaultList, how: str = "One fault at a time") -> tuple[list[str], dict[str, Any]]:
     design, filtered = faults.design, filter_text(faults)
     lines, data = network_scope(design)
     faulted = {block.site for block in faults.blocks}
-    spared = [site.plural for site in SITES.values() if site not in faulted] + list(_NEVER_FAULTED)
-    if any(isinstance(n, FixedLayer) and (n.scale or n.thresholds) for n in design.network.layers):
-        spared.append("scales and thresholds")
+    spared = [site.plural for site in SITES.values() if site not in faulted and _has(design, site)]
+    spared += _NEVER_FAULTED
+    if any(
+        isinstance(n, FixedLayer) and (n.scale or n.weight_zeros is not None) for n in design.network.layers
+    ):
+        spared.append("scales and zero points")
+    if faults.uses_lanes:
+        lines.append(f"Lanes: {design.lanes}. Unit u is in lane u mod {design.lanes}.")
     if design.redundancy.is_coded:
         spared.append("the code's decoders")
     if design.redundancy.copies > 1:
@@ -97,5 +110,5 @@ def fault_scope(faults: FaultList) -> tuple[list[str], dict[str, Any]]:
     if filtered:
         lines.append(f"Filter: {filtered} {faults.kind} faults.")
         spared.insert(0, "all outside the filter")
-    lines.append(f"One fault at a time. Not faulted: {', '.join(spared)}.")
+    lines.append(f"{how}. Not faulted: {', '.join(spared)}.")
     return lines, data | {"not_faulted": spared, "unfiltered_faults": len(FaultList(design, faults.kind))}

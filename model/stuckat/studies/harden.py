@@ -1,11 +1,21 @@
 """What protection to buy: each scheme's residual faults, and its cost."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
+from stuckat.campaign.degrade import RatePoint, degrade
+from stuckat.campaign.results import Campaign
 from stuckat.campaign.run import run_campaign
 from stuckat.campaign.schedule import Execution, on_threads, usable_cores
+from stuckat.design.criteria import criterion_of
 from stuckat.design.design import Design
+from stuckat.design.geometry import DEFAULT_LANES
+from stuckat.design.sites import REGISTERS
 from stuckat.errors import InputError, progress
+from stuckat.faults.lists import FaultList
+from stuckat.faults.trials import Trials
 from stuckat.files import PathLike
 from stuckat.fixedpoint.rounding import MAX_ACCUMULATOR_BITS
 from stuckat.fpga.boards import BoardDescription
@@ -13,21 +23,23 @@ from stuckat.fpga.synthesis import Synthesis, checked_board, price
 from stuckat.golden.model import last_accumulators
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.fixed import FixedNetwork, require_fixed
-from stuckat.networks.network import Decision, Network
+from stuckat.networks.network import Network
+from stuckat.redundancy.rows import MAX_ROW_BITS
 from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
 from stuckat.rtl.layout import MAX_COPIES, Layout
 from stuckat.scoring.accuracy import expected_decisions, require_better_than_chance
-from stuckat.studies.replication import study_replication
+from stuckat.studies.replication import Replication, study_replication
 from stuckat.studies.selective import choose_top_bits
 
 _CURVE_GROUPS = 16
+TARGET_AT_A_RATE, _MOST_TRIALS = 0.99, 20_000
 
 
 @dataclass(frozen=True)
 class Option:
-    """A scheme under the exhaustive campaign of its own registers, check bits included."""
+    """A scheme under the exhaustive campaign of its own registers, check bits included; and at the rate, if any."""
 
-    name: str  # none, replication, selective, ECC or TMR
+    name: str  # none, replication, selective, ECC, row ECC or TMR
     redundancy: Redundancy
     faults: int
     active: int
@@ -36,19 +48,37 @@ class Option:
     tolerance: float
     stored_bits: int
     synthesis: Synthesis | None = None
+    at_rate: RatePoint | None = None
+
+    def meets(self, target: float) -> bool:
+        """At a rate, the whole interval must."""
+        if self.synthesis and self.synthesis.problem:
+            return False
+        if self.at_rate:
+            return self.at_rate.interval[0] >= target
+        return self.tolerance >= target and (self.wrong == 0 or target < 1)
 
 
 @dataclass(frozen=True)
 class Hardening:
     """`recommended` meets the target with the fewest stored bits, and fits the board if one was given."""
 
-    network: FixedNetwork
-    kind: str
+    fault_list: FaultList  # of the unprotected design
     patterns: int
     target: float
     options: list[Option]
     recommended: Option | None
     minimum_groups: int | None  # for complete tolerance by replication
+    rate: float | None = None
+    trials: int | None = None
+
+    @property
+    def network(self) -> FixedNetwork:
+        return self.fault_list.design.fixed
+
+    @property
+    def kind(self) -> str:
+        return self.fault_list.kind
 
     def hardened(self) -> Network:
         """The network with the recommended protection as its own."""
@@ -69,92 +99,111 @@ def _priced(
     return [replace(option, synthesis=results[option.redundancy]) for option in options]
 
 
+def _measured(name: str, run: Campaign) -> Option:
+    figures = (run.faults, run.active, run.critical, run.wrong, run.tolerance or 0.0)
+    return Option(name, run.design.redundancy, *figures, run.design.stored_bits)
+
+
+def _copies(study: Replication, plain: Campaign, target: float) -> tuple[list[Option], Option]:
+    """Replication and TMR, from the one pass. Past its curve's end, only the complete number of groups is asked for."""
+    network, bits, tmr = plain.design.fixed, plain.design.stored_bits, study.tmr
+    enough = next(
+        (point.groups for point in study.curve if point.tolerance >= target), study.minimum_groups or 2
+    )
+    bound, limit, options = network.accumulator_bound(network.last), 1 << (MAX_ACCUMULATOR_BITS - 1), []
+    for groups in sorted({2, enough} - {1}):
+        if groups <= MAX_COPIES and groups * bound < limit:
+            harm = next(
+                ((p.critical, p.wrong, p.tolerance) for p in study.curve if p.groups == groups), (0, 0, 1.0)
+            )
+            critical, wrong, tolerance = harm
+            counts = (groups * plain.faults, groups * plain.active, critical, wrong)
+            options.append(Option("replication", Redundancy(groups), *counts, tolerance, groups * bits))
+    return options, Option(
+        "TMR", TMR, tmr.faults, 3 * plain.active, tmr.critical, tmr.wrong, tmr.tolerance, 3 * bits
+    )
+
+
+def _check_target(target: float | None, rate: float | None) -> float:
+    target = (1.0 if rate is None else TARGET_AT_A_RATE) if target is None else target
+    if not 0 < target <= 1:
+        raise InputError(f"the target is a tolerance above 0 and up to 1, such as 0.9999; got {target}")
+    if rate is not None and 1 - target < 10 / _MOST_TRIALS - 1e-12:
+        raise InputError(f"trials at a rate can show a target of up to {1 - 10 / _MOST_TRIALS}; got {target}")
+    return target
+
+
 def harden(
     network: Network,
     data: Data,
     *,
-    target: float = 1.0,
+    target: float | None = None,
     kind: str | None = None,
+    rate: float | None = None,
+    max_error: float | None = None,
+    reconstruction: float | None = None,
     board: PathLike | None = None,
-    lanes: int = 1,
+    lanes: int | None = None,
     seed: int = 0,
     execution: Execution | None = None,
 ) -> Hardening:
-    """Compare no protection, replication, selective triplication, ECC and TMR against a `target` tolerance.
+    """Compare no protection, replication, selective triplication, ECC, row ECC and TMR against a `target` tolerance.
 
-    Labelled data on which the network does no better than chance is refused; give its inputs alone to go on.
+    That is 1 under single faults. With a bit error `rate`, it is the mean agreement to reach there, by default 0.99.
+    There are 8 `lanes` or, on a `board`, 1. Labelled data on which the network does no better than chance is
+    refused; give its inputs alone to go on.
     """
-    fixed = require_fixed(network, "hardening")
-    if network.decision is Decision.NONE:
-        raise InputError("hardening counts wrong decisions, and a regression network makes none")
-    if not 0 < target <= 1:
-        raise InputError(f"the target is a tolerance above 0 and up to 1, such as 0.9999; got {target}")
+    fixed, dataset, target = (
+        require_fixed(network, "hardening"),
+        as_dataset(data),
+        _check_target(target, rate),
+    )
+    lanes = lanes or (DEFAULT_LANES if board is None else 1)
+    design = Design(fixed, PLAIN, None, lanes, criterion_of(max_error, reconstruction))
+    if not design.decisions_per_pattern:
+        raise InputError("a regression makes no decisions to count; say what is a failure with --max-error E")
+    chips = (
+        None
+        if rate is None
+        else Trials(design, kind or "stuck-bit", [rate], math.ceil(10 / (1 - target) - 1e-6))
+    )
     description = None if board is None else checked_board(board)
-    dataset = as_dataset(data)
     require_better_than_chance(
         fixed,
         fixed.decide(last_accumulators(fixed, fixed.encode(dataset.x))),
         expected_decisions(fixed, dataset),
     )
-    data = dataset.x
-    plain = run_campaign(fixed, data, kind=kind, redundancy=PLAIN, execution=execution)
-    tops = choose_top_bits(plain, target)
-    study = study_replication(fixed, data, kind=kind, max_groups=_CURVE_GROUPS, execution=execution)
-    bits = Design(fixed, PLAIN).stored_bits
-
-    def measured(name: str, scheme: Redundancy) -> Option:
-        run = run_campaign(fixed, data, kind=kind, redundancy=scheme, execution=execution)
-        return Option(
-            name,
-            scheme,
-            run.faults,
-            run.active,
-            run.critical,
-            run.wrong,
-            run.tolerance or 0.0,
-            run.design.stored_bits,
+    common: dict[str, Any] = {"kind": kind, "lanes": lanes, "execution": execution}
+    criterion: dict[str, Any] = {"max_error": max_error, "reconstruction": reconstruction}
+    campaign = partial(run_campaign, fixed, dataset.x, **common, **criterion)
+    plain, study = campaign(redundancy=PLAIN), None
+    if design.criterion or plain.fault_list.has_shared:
+        replicated = [_measured("replication", campaign(redundancy=Redundancy(2)))]
+        tmr = _measured("TMR", campaign(redundancy=TMR))
+    else:
+        study = study_replication(fixed, dataset.x, max_groups=_CURVE_GROUPS, **common)
+        replicated, tmr = _copies(study, plain, 1 if chips else target)
+    codes = {}
+    if all(block.site in REGISTERS for block in plain.fault_list.blocks):
+        codes["selective"] = Redundancy(triplicate=choose_top_bits(plain, 1 if chips else target))
+    codes["ECC"] = Redundancy(ecc=True)
+    if lanes > 1 and lanes * max(layer.weight_format.bits for layer in fixed.layers) <= MAX_ROW_BITS:
+        codes["row ECC"] = Redundancy(ecc_row=True)
+    coded = [_measured(name, campaign(redundancy=scheme)) for name, scheme in codes.items()]
+    options = [_measured("none", plain), *replicated, *coded, tmr]
+    if chips:
+        options = [o for o in options if o.redundancy.copies <= TMR.copies]
+        options.append(_measured("TMR", campaign(redundancy=replace(TMR, ecc=True))))
+        at_rate = partial(
+            degrade, fixed, dataset.x, rates=chips.rates, trials=chips.count, seed=seed, **common, **criterion
         )
-
-    def replicated(groups: int) -> Option:
-        """From the one-pass curve. Past its end, only the complete number of groups is asked for."""
-        critical, wrong, tolerance = next(
-            ((p.critical, p.wrong, p.tolerance) for p in study.curve if p.groups == groups), (0, 0, 1.0)
-        )
-        name = "replication" if groups > 1 else "none"
-        return Option(
-            name,
-            Redundancy(groups),
-            groups * plain.faults,
-            groups * plain.active,
-            critical,
-            wrong,
-            tolerance,
-            groups * bits,
-        )
-
-    enough = next(
-        (point.groups for point in study.curve if point.tolerance >= target), study.minimum_groups or 2
-    )
-    bound, limit = fixed.accumulator_bound(fixed.last), 1 << (MAX_ACCUMULATOR_BITS - 1)
-    buildable = (g for g in sorted({1, 2, enough}) if g <= MAX_COPIES and g * bound < limit)
-    options = [*map(replicated, buildable), measured("selective", Redundancy(triplicate=tops))]
-    tmr = study.tmr
-    options.append(measured("ECC", Redundancy(ecc=True)))
-    options.append(
-        Option("TMR", TMR, tmr.faults, 3 * plain.active, tmr.critical, tmr.wrong, tmr.tolerance, 3 * bits)
-    )
+        options = [
+            replace(option, at_rate=at_rate(redundancy=option.redundancy).curve[0]) for option in options
+        ]
     if description:
         options = _priced(
             fixed, options, description, lanes, seed, (execution and execution.jobs) or usable_cores()
         )
-    good = [
-        o
-        for o in options
-        if o.tolerance >= target
-        and (o.wrong == 0 or target < 1)
-        and not (o.synthesis and o.synthesis.problem)
-    ]
-    best = min(good, key=lambda option: option.stored_bits, default=None)
-    return Hardening(
-        fixed, study.fault_list.kind, study.patterns, target, options, best, study.minimum_groups
-    )
+    best = min((o for o in options if o.meets(target)), key=lambda option: option.stored_bits, default=None)
+    groups, trials = study.minimum_groups if study else None, chips.count if chips else None
+    return Hardening(plain.fault_list, plain.patterns, target, options, best, groups, rate, trials)

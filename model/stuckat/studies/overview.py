@@ -33,9 +33,15 @@ def overview(
             kind=faults.kind,
             keep=faults.keep,
             w=design.w,
+            lanes=design.lanes,
             redundancy=design.redundancy,
             sample=sample,
         )
-    if replication is None and campaign.decisions and not campaign.sample and not design.redundancy.is_coded:
-        replication = study_replication(network, data, kind=faults.kind, keep=faults.keep, w=design.w)
+    has_curve = network.decision is not Decision.NONE and not (
+        design.redundancy.is_coded or faults.has_shared
+    )
+    if replication is None and has_curve and not campaign.sample:
+        replication = study_replication(
+            network, data, kind=faults.kind, keep=faults.keep, w=design.w, lanes=design.lanes
+        )
     return Overview(campaign, replication)

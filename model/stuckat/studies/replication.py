@@ -115,6 +115,7 @@ def study_replication(
     kind: str | None = None,
     keep: Filter | None = None,
     w: float | None = None,
+    lanes: int | None = None,
     max_groups: int = 7,
     single_output_bias: bool = False,
     execution: Execution | None = None,
@@ -129,9 +130,14 @@ def study_replication(
         )
     if not 1 <= max_groups <= MAX_GROUPS:
         raise InputError(f"the curve takes 1 to {MAX_GROUPS} groups; got {max_groups}")
-    design = Design(network, PLAIN, w)
+    design = Design(network, PLAIN, w, lanes)
     faults, x = FaultList(design, kind, keep), network.encode(as_dataset(data).x)
     check_list_size(faults)
+    if faults.has_shared:
+        raise InputError(
+            f"the last layer's {faults.blocks[-1].site.plural} follow the combiner, so no copies protect them; "
+            "keep to other layers with --layer"
+        )
     copied, final = len(faults), faults.blocks[-1]
     if single_output_bias:
         if faults.kind not in ("stuck-value", "zero") or keep not in (None, Filter()):

@@ -13,13 +13,15 @@ from stuckat.design.site import Shortcut
 from stuckat.engine.wanted import Reference, Wanted
 from stuckat.faults.lists import Block, FaultList
 from stuckat.faults.sources import FaultSource, Indices
+from stuckat.faults.trials import Trials
 from stuckat.golden.model import Run, Trace, combine_copies, forward, run_design, verdicts
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.redundancy.groups import replication_curve
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.stopping import raise_if_stopped
 from stuckat.targets.base import Golden
-from stuckat.targets.tally import COLUMNS, Job, Tally, confusions, score
+from stuckat.targets.tally import Job, Tally, columns_of, confusions, score
+from stuckat.targets.trials import TrialJob
 
 if TYPE_CHECKING:
     from stuckat.engine.run import Engine
@@ -99,8 +101,7 @@ class EngineJob:
         for block, copy, span in self.faults.split_copies(indices):
             if self.declines(block):
                 rows = [self._by_golden_model(int(index), slice(None), confused) for index in indices[span]]
-                part = {name: np.array([row[name] for row in rows], COLUMNS.get(name)) for name in rows[0]}
-                found[span.start] = {"active": self.faults.active(indices[span]), **part}
+                found[span.start] = {"active": self.faults.active(indices[span]), **columns_of(rows)}
             else:
                 pieces[block.layer, copy].append((block, span))
         for (_, copy), blocks in pieces.items():
@@ -188,11 +189,20 @@ class EngineJob:
 
 @dataclass(frozen=True)
 class Model(Golden):
-    """The default target: the engine for lists of single faults, and the golden model for all else."""
+    """The default target: the engine for single faults and for random chips, and the golden model for the rest."""
 
     name: ClassVar[str] = "model"
 
     def job(self, faults: FaultSource, x: Array, expected: Array | None = None, errors: bool = False) -> Job:
         if isinstance(faults, FaultList):
             return EngineJob(faults, x, expected, errors)
+        if (
+            isinstance(faults, Trials)
+            and isinstance(network := faults.design.network, FixedNetwork)
+            and not errors
+        ):
+            from stuckat.engine.baseline import can_run  # Numba is slow to import
+
+            if can_run(network):
+                return TrialJob(faults, x, expected)
         return super().job(faults, x, expected, errors)

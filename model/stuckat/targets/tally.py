@@ -1,8 +1,8 @@
 """Counting what each set of faults does."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -104,10 +104,11 @@ def tally_runs(
             )
             mismatch = mismatch or found
         rows.append(row)
-    columns: dict[str, Array] = {
-        name: np.array([row[name] for row in rows], COLUMNS[name]) for name in rows[0]
-    }
-    return Tally(columns, mismatch, {"confusions": confused})
+    return Tally(columns_of(rows), mismatch, {"confusions": confused})
+
+
+def columns_of(rows: Sequence[Mapping[str, Any]]) -> dict[str, Array]:
+    return {name: np.array([row[name] for row in rows], COLUMNS.get(name)) for name in rows[0]}
 
 
 def confusions(

@@ -1,0 +1,115 @@
+"""The command that puts many faults in each chip."""
+
+from pathlib import Path
+
+import click
+
+from stuckat.campaign.degrade import USUAL_SCHEMES, degrade
+from stuckat.campaign.schedule import Execution
+from stuckat.cli import options, parsing
+from stuckat.cli.options import Inputs
+from stuckat.cli.output import Output
+from stuckat.errors import InputError, progress
+from stuckat.faults.trials import BIT_KINDS
+from stuckat.networks.fixed import FixedNetwork
+from stuckat.readers.fault_file import save_faults
+from stuckat.redundancy.scheme import Redundancy
+from stuckat.report.content import count
+from stuckat.report.degrade import degrade_report
+from stuckat.targets.base import Target
+
+
+@click.command("degrade", cls=parsing.Command)
+@options.inputs
+@click.option(
+    "--kind", type=click.Choice(BIT_KINDS), help="[default: stuck-bit, or bit-flip for a float network]"
+)
+@click.option(
+    "--rate",
+    "rates",
+    multiple=True,
+    callback=parsing.reals,
+    metavar="R,...",
+    help="The share of stored bits that are faulty.  [default: from no harm to ruin]",
+)
+@click.option("--trials", type=int, metavar="N", help="Chips at each rate.  [default: 100 to 1,000]")
+@options.redundancy
+@click.option(
+    "--compare/--no-compare",
+    default=None,
+    help="Also run none, ECC, row ECC and TMR.  [default: for a plot or page, unless a scheme is named]",
+)
+@click.option(
+    "--max-loss", type=float, default=1.0, help="The accuracy that may be lost, in percentage points."
+)
+@click.option(
+    "--target", type=float, help="The accuracy of a good chip, such as 0.95.  [default: by --max-loss]"
+)
+@options.criterion
+@click.option("--confidence", type=float, default=0.95, help="Of the intervals.")
+@click.option(
+    "--save-trial", type=click.IntRange(0), metavar="N", help="The trial that -o saves.  [default: the worst]"
+)
+@parsing.output_file(
+    "Save one chip's faults at the one --rate, for --faults of predict and cosim.", required=False
+)
+@options.seed
+@options.target("model")
+@options.execution
+@options.output_with_plots
+def degrade_command(
+    inputs: Inputs,
+    kind: str | None,
+    rates: tuple[float, ...],
+    trials: int | None,
+    redundancy: Redundancy | None,
+    compare: bool | None,
+    max_loss: float,
+    target: float | None,
+    max_error: float | None,
+    reconstruction: float | None,
+    confidence: float,
+    save_trial: int | None,
+    destination: Path | None,
+    seed: int,
+    on: Target,
+    execution: Execution,
+    output: Output,
+) -> int:
+    """Accuracy against the bit error rate, with every stored bit faulty independently."""
+    if not destination:
+        parsing.refuse_given("without -o", "save_trial")
+    elif len(rates) != 1:
+        raise InputError("-o saves one chip, so it needs one --rate")
+    if compare is None:
+        is_drawn = bool(output.plot or output.page) and isinstance(inputs.network, FixedNetwork)
+        compare = is_drawn and redundancy is None and not on.is_rtl
+    study = degrade(
+        inputs.network,
+        inputs.data,
+        kind=kind,
+        rates=rates or None,
+        trials=trials,
+        redundancy=redundancy,
+        compare=USUAL_SCHEMES if compare else (),
+        max_loss=max_loss,
+        target=target,
+        max_error=max_error,
+        reconstruction=reconstruction,
+        confidence=confidence,
+        on=on,
+        seed=seed,
+        execution=execution,
+    )
+    if destination:
+        trial = study.curve[0].worst_trial if save_trial is None else save_trial
+        faults, about = (
+            study.faults(rates[0], trial),
+            f"Trial {trial} at the rate {rates[0]:g}, with the seed {seed}",
+        )
+        save_faults(faults, destination, f"{about}: {study.design.redundancy}, {study.design.lanes} lanes")
+        progress.info("wrote %s: trial %d, with %s", destination, trial, count(len(faults), "fault"))
+    return output.emit(degrade_report(study, on, inputs.source))
+
+
+COMMANDS = (degrade_command,)

@@ -1,0 +1,79 @@
+"""The fast engine's work on chips with many faults each."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.faults.sources import Indices
+from stuckat.faults.trials import Trials
+from stuckat.golden.model import Run, Trace, combine_copies, run_design
+from stuckat.stopping import raise_if_stopped
+from stuckat.targets.tally import Tally, columns_of, score
+
+if TYPE_CHECKING:
+    from stuckat.engine.chips import Chips
+
+_CHUNK_SECONDS = 1.0
+
+
+def trial_seconds(trials: Trials, patterns: int) -> float:
+    """Nominal, for one chip."""
+    design = trials.design
+    return design.redundancy.copies * (3e-4 + 1e-11 * design.network.parameters * patterns)
+
+
+@dataclass(frozen=True, eq=False)
+class TrialJob:
+    """Gives the columns `wrong` and `correct`, as `TargetJob` does on the golden model."""
+
+    trials: Trials
+    x: Array
+    expected: Array | None = None
+    parallel: ClassVar[bool] = True
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What is derived is not sent to other machines."""
+        return {f.name: getattr(self, f.name) for f in fields(self)}
+
+    @property
+    def chunk_size(self) -> int:
+        return max(int(_CHUNK_SECONDS / trial_seconds(self.trials, len(self.x))), 1)
+
+    @cached_property
+    def _healthy(self) -> Run:
+        return run_design(self.trials.design, self.x)
+
+    @cached_property
+    def _chips(self) -> "Chips":
+        from stuckat.engine.baseline import Baseline  # Numba is slow to import
+        from stuckat.engine.chips import Chips
+
+        return Chips(Baseline(self.trials.design, self.x, self._healthy.copies[0]), self.trials.singles)
+
+    def _row(self, run: Run) -> dict[str, float]:
+        return score(self.trials.design, self.x, self._healthy, run, self.expected, errors=False)
+
+    def _trial(self, index: int) -> dict[str, float]:
+        raise_if_stopped()
+        moved = self._chips(self.trials.drawn(index))
+        if all(acc is None for acc in moved):
+            return self._unharmed
+        healthy = self._healthy.copies[0]
+        copies = [
+            healthy if acc is None else Trace(acc.T.astype(np.int64, order="C"), self.x[:, :0])
+            for acc in moved
+        ]
+        return self._row(combine_copies(self.trials.design, copies))
+
+    @cached_property
+    def _unharmed(self) -> dict[str, float]:
+        return self._row(self._healthy)
+
+    def fault_free(self) -> Tally:
+        return Tally(columns_of([self._unharmed]))
+
+    def __call__(self, indices: Indices) -> Tally:
+        return Tally(columns_of(list(map(self._trial, indices))))
