@@ -84,7 +84,7 @@ def mrfi_trials(network, fixed, x, rate, seconds):
                     "name": [name],
                     "module_fullname": [str(2 * k)],
                     "quantization": {"method": "FixPointQuantization", **point},
-                    "selector": {"method": "RandomPositionByRate", "rate": min(rate / 2 * word.bits, 1)},
+                    "selector": {"method": "RandomPositionByRate", "rate": min(rate / 2 * word.bits, 0.999)},
                     "error_mode": {"method": "IntRandomBitFlip", "bit_width": word.bits},
                 }
             )

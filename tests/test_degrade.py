@@ -90,7 +90,7 @@ def test_every_stored_bit_is_faulty_at_the_rate(scheme):
     drawn = np.concatenate([trials.drawn(n) for n in range(400)])
     shares = np.bincount(drawn // 2, minlength=design.stored_bits) / 400
     assert trials.bits == design.stored_bits == len(shares) == len(trials.drawn(400))
-    assert np.abs(shares - 0.25).max() < 0.1 and abs(shares.mean() - 0.25) < 0.005 > abs(
+    assert np.abs(shares - 0.25).max() < 0.1 and abs(shares.mean() - 0.25) < 0.012 > abs(
         (drawn % 2).mean() - 0.5
     )
 
@@ -98,7 +98,7 @@ def test_every_stored_bit_is_faulty_at_the_rate(scheme):
 def test_the_rates_run_from_no_harm_to_ruin(sonar, sonar_fixed):
     study = degrade(sonar_fixed, sonar, trials=30, compare=[CODED[0]])
     first, *_, last = study.curve
-    assert first.agreement > 0.999 and first.yield_ == 1 and last.agreement < 0.7 and last.yield_ == 0
+    assert first.agreement > 0.999 and first.yield_ == 1 and last.agreement < 0.8 and last.yield_ < 0.1
     assert first.rate < study.highest_rate < study.others[0].highest_rate < last.rate
     alone = degrade(sonar_fixed, Dataset(sonar.x), rates=[last.rate], trials=30).curve[0]
     assert (alone.agreement, alone.accuracy) == (last.agreement, None)

@@ -1,11 +1,12 @@
 """What each fault does, and the lists of them."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from cases import SCHEMES, conformance, random_network
+from cases import SCHEMES, conformance, deployed_network, random_network
 from stuckat import (
     TMR,
     Design,
@@ -100,8 +101,13 @@ def test_replication_floors_and_the_voter_names_the_outvoted_copy():
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("seed", range(3))
 def test_a_list_names_each_fault_once(kind, seed):
-    design = Design(random_network(seed, widest=6)[0], SCHEMES[seed])
-    faults = list(FaultList(design, kind))
+    for n in range(20 * seed, 200):
+        design = Design(
+            (deployed_network if "threshold" in kind else random_network)(n)[0], SCHEMES[seed], lanes=2
+        )
+        with suppress(InputError):
+            faults = list(FaultList(design, kind))
+            break
     names = [str(fault) for fault in faults]
     assert len(set(names)) == len(FaultList(design, kind))
     assert resolve(design, names) == tuple(faults)

@@ -1,8 +1,9 @@
 """Accuracy against the bit error rate."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from stuckat.targets.trials import trial_seconds
 
 USUAL_SCHEMES = (PLAIN, Redundancy(ecc=True), Redundancy(ecc_row=True), TMR)
 _PILOT_TRIALS, _NO_LOSS = 8, 5e-4
+_FEW_FAULTS = 0.3  # in a chip, where the search for harm begins
 _RATE_SECONDS = 0.6  # nominal
 
 
@@ -117,22 +119,29 @@ class Degradation:
         return found
 
 
-def _useful_decades(design: Design, kind: str, x: Array, seed: int) -> tuple[int, int]:
-    """From a few chips in each: a decade below the first harm, and the one in which the harm levels off."""
-    losses: dict[int, float] = {}
-    for decade in range(-1, -13, -1):
-        pilot = Trials(design, kind, [float(f"1e{decade}")], _PILOT_TRIALS, seed + 1)
+def _rate(step: int) -> float:
+    """Step -1 is 0.3, and each lower one half a decade less."""
+    return float(f"{1 + 2 * (step % 2)}e{step // 2}")
+
+
+def _useful_steps(design: Design, kind: str, x: Array, seed: int) -> tuple[int, int]:
+    """From a few chips each: two steps below the first harm, and the first that does half the harm of the highest."""
+
+    @cache
+    def loss(step: int) -> float:
+        pilot = Trials(design, kind, [_rate(step)], _PILOT_TRIALS if step < -1 else 2, seed + 1)
         wrong = run_chunks(Model().job(pilot, x), range(len(pilot)), Execution(jobs=1)).columns["wrong"]
-        losses[decade] = float(wrong.mean()) / (len(x) * design.decisions_per_pattern)
-        if losses[decade] < _NO_LOSS or pilot.bits * 10.0**decade < 0.1:
-            break
-    return decade - 1, min(d for d, loss in losses.items() if loss >= 0.8 * losses[-1])
+        return float(wrong.mean()) / (len(x) * design.decisions_per_pattern)
+
+    low = high = max(min(int(2 * math.log10(_FEW_FAULTS / Trials(design, kind, [], 1).bits)), -3), -24)
+    while high < -1 and loss(high) <= 0.5 * loss(-1):
+        low, high = high if loss(high) < _NO_LOSS and low >= high - 1 else low, high + 1
+    return low - 2, high
 
 
 def _useful_rates(designs: Sequence[Design], kind: str, x: Array, seed: int) -> list[float]:
-    lows, highs = zip(*(_useful_decades(design, kind, x, seed) for design in designs), strict=True)
-    rates = [float(f"{lead}e{decade}") for decade in range(min(lows), max(highs) + 1) for lead in (1, 3)]
-    return rates if max(highs) == -1 else rates[:-1]
+    lows, highs = zip(*(_useful_steps(design, kind, x, seed) for design in designs), strict=True)
+    return list(map(_rate, range(min(lows), max(highs) + 1)))
 
 
 def degrade(

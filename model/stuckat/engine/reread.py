@@ -1,7 +1,7 @@
 """A copy's last accumulators on every pattern, when any number of its weights and biases are read otherwise."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,106 +10,128 @@ from stuckat.design.memory import Reread
 from stuckat.engine.baseline import Baseline
 from stuckat.engine.compiling import compiled
 from stuckat.engine.products import multiplied
-from stuckat.engine.stages import Runs
-from stuckat.networks.network import Reads
+from stuckat.engine.stages import FixedStage, Runs
 
-_DENSE = 10  # a matrix product is about so many times as fast, for each term, as adding a row
+_DENSE = 6  # a matrix product is about so many times as fast, for each term, as adding a row
+_TILE = 128  # patterns, so that the values stay in the cache
+
+
+class Changed(NamedTuple):
+    """Some of the values that a layer reads, by their rising `numbers` there, and what they now are."""
+
+    numbers: Array
+    values: Array
 
 
 @compiled
 def _add_products(sums: Array, rows: Array, values: Array, inputs: Array, by: Array) -> None:
-    for n in range(len(by)):
-        row, added, weight = sums[rows[n]], values[inputs[n]], by[n]
-        for p in range(len(row)):
-            row[p] += weight * added[p]
+    """`values` is `[tile, input, pattern]`."""
+    for tile in range(len(values)):
+        for n in range(len(by)):
+            row, added, weight = (
+                sums[rows[n], tile * _TILE : (tile + 1) * _TILE],
+                values[tile, inputs[n]],
+                by[n],
+            )
+            for p in range(len(row)):
+                row[p] += weight * added[p]
+
+
+class _Layer:
+    """Its fault-free run. Only the units that a change reaches are worked out again."""
+
+    def __init__(self, base: Baseline, k: int, dtype: type) -> None:
+        network, layer = base.design.fixed, base.layers[k]
+        self._stored, self._bias_shift, self._rounder = (
+            network.layers[k],
+            network.bias_shift(k),
+            layer.rounder,
+        )
+        self._weights: Array = layer.weights.astype(dtype)
+        self.sums = base.accumulators(k, dtype)
+        self._values: Array = np.ascontiguousarray(base.sources(k)[:, :-1].T, dtype)
+        self._is_live: Any = self._values.any(axis=1)  # many inputs of images are zero throughout
+        self._live = np.flatnonzero(self._is_live)
+        self._live_values = self._values[self._live]
+        padded = np.pad(self._values, ((0, 0), (0, -len(base.x) % _TILE)))
+        self._tiles = np.ascontiguousarray(padded.reshape(len(padded), -1, _TILE).swapaxes(0, 1))
+
+    def _whole(self, units: Array, inputs: Array, deltas: Array, changed: Changed | None) -> Array:
+        weights = self._weights.copy()
+        weights[units, inputs] += deltas
+        if changed is None:
+            return multiplied(weights[:, self._live], self._live_values, self._rounder)
+        if len(changed.numbers) == len(self._values):
+            return multiplied(weights, changed.values, self._rounder)
+        values = self._values.copy()
+        values[changed.numbers] = changed.values
+        return multiplied(weights, values, self._rounder)
+
+    def __call__(
+        self, weights: Reread | None, biases: Reread | None, changed: Changed | None
+    ) -> tuple[Array, Array, Array] | None:
+        """The units that may have changed, their sums, and what is still to be added to each unit's."""
+        stored, dtype, bias = self._stored, self._weights.dtype, np.zeros(len(self.sums), np.int64)
+        units, inputs, deltas = np.zeros(0, np.uint32), np.zeros(0, np.uint32), np.zeros(0, dtype)
+        if weights:
+            deltas = (weights.values - stored.weights[weights.units, weights.inputs]).astype(dtype)
+            kept = np.flatnonzero((deltas != 0) & (changed is not None or self._is_live[weights.inputs]))
+            units, inputs = (
+                each[kept].astype(np.uint32, copy=False) for each in (weights.units, weights.inputs)
+            )
+            deltas = deltas[kept]
+        if biases:
+            bias[biases.units] = (biases.values - stored.bias[biases.units]) << self._bias_shift
+        if not (len(deltas) or changed or bias.any()):
+            return None
+        rows = np.arange(len(bias))
+        work = _DENSE * len(deltas) + (1.5 * len(changed.numbers) * len(rows) if changed else 0)
+        if work > self._weights.size or self._rounder[0]:
+            return rows, self._whole(units, inputs, deltas, changed), bias + (stored.bias << self._bias_shift)
+        if changed:
+            reaching, columns = self._weights.take(changed.numbers, axis=1), np.full(len(self._values), -1)
+            columns[changed.numbers] = np.arange(len(changed.numbers))
+            hit = np.flatnonzero(columns[inputs] >= 0)
+            reaching[units[hit], columns[inputs[hit]]] += deltas[hit]
+            sums = multiplied(reaching, changed.values - self._values[changed.numbers], self._rounder)
+            sums += self.sums
+        else:
+            is_moved = bias != 0
+            is_moved[units] = True
+            rows, units = np.flatnonzero(is_moved), (np.cumsum(is_moved, dtype=np.uint32) - 1)[units]
+            sums = self.sums[rows]
+        _add_products(sums, units, self._tiles, inputs, deltas)
+        return rows, sums, bias
 
 
 class Rereading:
-    """Only the units that a change reaches are worked out again, as differences from the fault-free run."""
-
     def __init__(self, base: Baseline) -> None:
-        self._base, self._network = base, base.design.fixed
-        largest = max(map(self._network.sum_bound, range(len(base.layers))))
-        self._type = np.float32 if largest < 1 << 21 and base.wide is np.float64 else base.wide
-
-    @cached_property
-    def _healthy(self) -> tuple[Array, Array]:
-        """Every value, and every accumulator, `[number, pattern]`."""
-        base, layers = self._base, range(len(self._base.layers))
-        values = np.vstack([base.outputs(k - 1) for k in layers], dtype=self._type, casting="unsafe")
-        return values, np.vstack([base.accumulators(k, self._type) for k in layers])
-
-    @cached_property
-    def _weights(self) -> list[Array]:
-        return [layer.weights.astype(self._type) for layer in self._base.layers]
-
-    def _sums(
-        self, k: int, moved: tuple[Array, Array, Array], biased: Array, changed: Array, by: Array
-    ) -> tuple[Array, Array]:
-        """The units that may have changed, the `biased` ones among them, and their sums with the stored biases.
-
-        `moved` are the units, inputs and changes of some weights; and the values `changed` have moved `by` so much.
-        """
-        (values, accumulators), span, layer = self._healthy, self._network.sources(k), self._base.layers[k]
-        healthy, weights, (units, inputs, deltas) = (
-            accumulators[self._network.units_of(k)],
-            self._weights[k],
-            moved,
-        )
-        rows = np.arange(len(weights))
-        if _DENSE * len(deltas) + len(changed) * len(rows) > weights.size or layer.rounder[0]:
-            weights, read = weights.copy(), values[span]
-            weights[units, inputs] += deltas
-            if len(changed):
-                read = read.copy()
-                read[changed] += by
-            sums = multiplied(weights, read, layer.rounder)
-            sums += layer.bias[:, None].astype(self._type)
-            return rows, sums
-        if len(changed):
-            reaching, columns = weights[:, changed], np.full(weights.shape[1], -1)
-            columns[changed] = np.arange(len(changed))
-            hit = np.flatnonzero(columns[inputs] >= 0)
-            reaching[units[hit], columns[inputs[hit]]] += deltas[hit]
-            sums = multiplied(np.ascontiguousarray(reaching), by, layer.rounder)
-            sums += healthy
-        else:
-            rows = np.union1d(units, biased)
-            units, sums = np.searchsorted(rows, units), healthy[rows]
-        _add_products(sums, units, values[span], inputs, deltas)
-        return rows, sums
+        self._base, network, count = base, base.design.fixed, len(base.layers)
+        is_small = max(map(network.sum_bound, range(count))) < 1 << 21 and base.wide is np.float64
+        self._layers = [_Layer(base, k, np.float32 if is_small else base.wide) for k in range(count)]
+        self._sources = list(map(network.sources, range(count)))
 
     def __call__(self, weights: Sequence[Reread], biases: Sequence[Reread]) -> Array | None:
         """`[output, pattern]`, or None if nothing reaches them."""
-        network, (values, accumulators) = self._network, self._healthy
         new_weights, new_biases = ({each.layer: each for each in part} for part in (weights, biases))
-        none = np.zeros(0, np.int64)
-        changed, by = none, values[:0]
-        for k, layer in enumerate(network.layers):
-            start, nothing = network.sources(k).start, Reread(k, none, none, none)
-            skipped = np.searchsorted(changed, start)
-            _, units, inputs, read = new_weights.get(k, nothing)
-            kept = np.flatnonzero(deltas := read - layer.weights[units, inputs])
-            _, biased, _, read = new_biases.get(k, nothing)
-            shifts = (read - layer.bias[biased]) << network.bias_shift(k)
-            biased, shifts = biased[shifts != 0], shifts[shifts != 0]
-            if not (len(kept) or len(biased) or len(changed) > skipped):
+        earlier: list[Changed] = []
+        for k, (layer, span, stage) in enumerate(
+            zip(self._layers, self._sources, self._base.stages, strict=True)
+        ):
+            read = [each for each in earlier if each.numbers[0] >= span.start]
+            changed = (
+                Changed(*map(np.concatenate, zip(*read, strict=True))) if read[1:] else next(iter(read), None)
+            )
+            changed = changed and changed._replace(numbers=changed.numbers - span.start)
+            if (found := layer(new_weights.get(k), new_biases.get(k), changed)) is None:
                 continue
-            moved = (units[kept], inputs[kept], deltas[kept].astype(self._type))
-            rows, sums = self._sums(k, moved, biased, changed[skipped:] - start, by[skipped:])
-            sums[np.searchsorted(rows, biased)] += shifts[:, None].astype(self._type)
-            if k == network.last:
-                acc = accumulators[network.units_of(k)].astype(self._base.wide)
-                acc[rows] = sums
-                self._base.stages[k].wrap(acc)
+            rows, sums, bias = found
+            if layer is self._layers[-1]:
+                acc = layer.sums.astype(self._base.wide)
+                acc[rows] = sums + bias[rows, None].astype(acc.dtype)
+                stage.wrap(acc)
                 return acc
-            self._base.stages[k](sums, Runs(np.arange(len(rows) + 1) * sums.shape[1], rows))
-            first = network.sources(k).stop
-            sums -= values[first : first + len(rows)] if len(rows) == layer.units else values[first + rows]
-            if not (moving := sums.any(axis=1)).all():
-                rows, sums = rows[moving], sums[moving]
-            if any(later.reads is Reads.ALL for later in network.layers[k + 1 :]):
-                changed, by = np.concatenate([changed, first + rows]), np.vstack([by, sums])
-            else:
-                changed, by = first + rows, sums
+            assert isinstance(stage, FixedStage)
+            stage(sums, Runs(np.arange(len(rows) + 1) * sums.shape[1], rows), bias)
+            earlier.append(Changed(span.stop + rows, sums))
         return None

@@ -1,5 +1,6 @@
 """Chips in which every stored bit of the weights and biases is faulty, independently, at some rate."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,7 +43,7 @@ class Trials:
     def faults_per_bit(self) -> int:
         return 2 if self.kind == "stuck-bit" else 1
 
-    @property
+    @cached_property
     def bits(self) -> int:
         return len(self.singles) // self.faults_per_bit
 
@@ -53,16 +54,18 @@ class Trials:
         """One chip's faults, as places in `singles`. The gaps between bad bits are geometric."""
         place, trial = divmod(int(index), self.count)
         rate, bits = float(self.rates[place]), self.bits
-        rng, ends = (
-            np.random.default_rng([self.seed, int(np.float64(rate).view(np.uint64)), trial]),
-            [np.array([-1])],
-        )
-        while rate and ends[-1][-1] < bits:
-            gaps = rng.geometric(rate, int(1.1 * rate * (bits - ends[-1][-1])) + 16)
-            ends.append(ends[-1][-1] + np.minimum(gaps, bits + 1).cumsum())
-        bad = np.concatenate(ends)[1:]
-        bad = bad[: np.searchsorted(bad, bits)]
-        return np.asarray(self.faults_per_bit * bad + rng.integers(self.faults_per_bit, size=len(bad)))
+        rng = np.random.default_rng([self.seed, int(np.float64(rate).view(np.uint64)), trial])
+        bad, hazard = np.zeros(0, np.int64), -math.log1p(-rate) if rate < 1 else math.inf
+        while rate and (last := int(bad[-1]) if len(bad) else -1) < bits:
+            expected = rate * (bits - last)
+            gaps = (
+                np.minimum(rng.standard_exponential(int(expected + 4 * expected**0.5) + 4), hazard * bits)
+                / hazard
+            )
+            more = (gaps.astype(np.int64) + 1).cumsum() + last
+            bad = np.concatenate([bad, more]) if len(bad) else more
+        bad = bad[: bad.searchsorted(bits)]
+        return 2 * bad + rng.integers(2, size=len(bad), dtype=np.bool_) if self.faults_per_bit > 1 else bad
 
     def sets(self, indices: Indices) -> FaultSets:
         return [self.singles.faults_at(self.drawn(index)) for index in indices]
