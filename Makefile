@@ -9,10 +9,10 @@ MNIST_NET ?=
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-outside check-hls4ml check-tflite lint mutants sonar-rtl sonar-ecc bench clean demo-tools test-tools
+.PHONY: help demo test test-outside check-hls4ml check-tflite lint mutants sonar-rtl sonar-ecc sonar-ecc-row bench clean demo-tools test-tools
 
 help:  ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-12s %s\n", $$1, $$2}'
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-13s %s\n", $$1, $$2}'
 
 demo: demo-tools $(VENV)/base.done  ## Train, quantise and co-simulate a Sonar network
 	$(BIN)/stuckat demo
@@ -49,6 +49,12 @@ sonar-rtl: test-tools $(VENV)/base.done  ## Run every stuck bit of the Sonar net
 
 sonar-ecc: sonar-rtl  ## The same, and then every stuck bit of the network with ECC
 	$(BIN)/stuckat faults build/sonar.json sonar --ecc --on verilator --lanes 24 --restart
+
+sonar-ecc-row: test-tools $(VENV)/base.done  ## Run every stuck bit of an 8-bit Sonar network with row ECC on the RTL
+	@mkdir -p build
+	$(BIN)/stuckat train sonar --hidden 24 -o build/sonar-float.json
+	$(BIN)/stuckat quantize build/sonar-float.json sonar --bits 8 -o build/sonar-8.json
+	$(BIN)/stuckat faults build/sonar-8.json sonar --ecc-row --on verilator --restart
 
 bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peers; takes MNIST_NET=file.onnx
 	$(PIP) -e ".[bench]"

@@ -33,9 +33,16 @@ module stuckat_activation #(
     parameter integer         OFFSET_BITS     = 0,
     parameter integer         SCALE_BITS      = 0,
     parameter                 SCALE_FILE      = "",
-    parameter                 THRESHOLD_FILE  = ""
+    parameter                 THRESHOLD_FILE  = "",
+    parameter integer         SLOTS           = 0,  // of the saboteurs on the tables and on the thresholds
+    parameter [3:0]           TABLE_PART      = 5,  // the commands that they obey
+    parameter [3:0]           THRESHOLD_PART  = 6
 ) (
     input  wire                  clk,
+    input  wire                  rst,     // with the next three, for the saboteurs alone
+    input  wire                  cfg_valid,
+    input  wire [207:0]          cfg_command,
+    input  wire [7:0]            cfg_copy,
     input  wire                  rewind,  // the next accumulator is unit 0's; the others follow in order
     input  wire                  valid,
     input  wire [LAYER_BITS-1:0] layer,
@@ -69,6 +76,21 @@ module stuckat_activation #(
         integer n;
         for (n = 0; n < layers; n = n + 1)
             scale_zeros[32*n +: 32] = INDEX_BITS[32*n +: 32] == 0 ? ZERO[32*n +: 32] : 32'd0;
+    endfunction
+
+    // Layers may share a table's rows, so the saboteur numbers the entries as if each layer had its own.
+    function integer entries_before(input integer past);
+        integer n;
+        begin
+            entries_before = 0;
+            for (n = 0; n < past; n = n + 1)
+                if (INDEX_BITS[32*n +: 32] != 0) entries_before = entries_before + (1 << INDEX_BITS[32*n +: 32]);
+        end
+    endfunction
+
+    function [32*LAYERS-1:0] row_to_entry(input integer layers);
+        integer n;
+        for (n = 0; n < layers; n = n + 1) row_to_entry[32*n +: 32] = entries_before(n) - TABLE_BASE[32*n +: 32];
     endfunction
 
     // ---- The scale and the thresholds, which the layers share ----
@@ -106,8 +128,11 @@ module stuckat_activation #(
 
             stuckat_threshold #(
                 .UNITS(UNITS), .UNIT_BITS(UNIT_BITS), .ACC_BITS(ACC_BITS), .THRESHOLDS(most_thresholds(LAYERS)),
-                .FILE(THRESHOLD_FILE)
-            ) threshold (.clk(clk), .valid(valid), .unit(unit), .acc(acc), .count(found[7:0]), .falling(found[8]));
+                .FILE(THRESHOLD_FILE), .PART(THRESHOLD_PART), .SLOTS(SLOTS)
+            ) threshold (
+                .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
+                .valid(valid), .unit(unit), .acc(acc), .count(found[7:0]), .falling(found[8])
+            );
 
             stuckat_delay #(.BITS(9), .CYCLES(LEAD - 2)) delay (.clk(clk), .early(found), .late({falling, count}));
         end else begin : g_no_thresholds
@@ -202,9 +227,21 @@ module stuckat_activation #(
 
     generate
         if (TABLE_DEPTH > 0) begin : g_table
+            localparam integer ENTRY_BITS = $clog2(entries_before(LAYERS));
+            localparam [32*LAYERS-1:0] TO_ENTRY = row_to_entry(LAYERS);
+            reg [ENTRY_BITS-1:0] number;
+            wire [VALUE_BITS-1:0] kept_entry;
+
+            always @(posedge clk) if (selecting) number <= selected[ENTRY_BITS-1:0] + TO_ENTRY[32*index +: ENTRY_BITS];
+
             stuckat_memory #(.BITS(VALUE_BITS), .DEPTH(TABLE_DEPTH), .ROW_BITS(32), .FILE(TABLE_FILE)) rom (
                 .clk(clk), .wr_en(1'b0), .wr_row(32'd0), .wr_lane(16'd0), .wr_data({VALUE_BITS{1'b0}}),
-                .rd_en(selecting && has_table[index]), .rd_row(selected), .rd_data(entry)
+                .rd_en(selecting && has_table[index]), .rd_row(selected), .rd_data(kept_entry)
+            );
+
+            stuckat_mask_saboteur #(.PART(TABLE_PART), .BITS(VALUE_BITS), .ROW_BITS(ENTRY_BITS), .SLOTS(SLOTS)) saboteur (
+                .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
+                .row(number), .sound(kept_entry), .passed(entry)
             );
         end else begin : g_no_table
             assign entry = {VALUE_BITS{1'b0}};
@@ -213,7 +250,7 @@ module stuckat_activation #(
 
     assign result = &has_table || (|has_table && from_table) ? entry : direct;
 
-    wire unused = &{1'b0, due_layer, selected, rewind, unit, scaled, count, falling};
+    wire unused = &{1'b0, due_layer, selected, rewind, unit, scaled, count, falling, rst, cfg_valid, cfg_command, cfg_copy};
 endmodule
 
 `default_nettype wire

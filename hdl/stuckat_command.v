@@ -3,7 +3,7 @@
 `default_nettype none
 
 module stuckat_command #(
-    parameter [3:0] PART = 0  // 0 weights, 1 biases, 2 nodes
+    parameter [3:0] PART = 0  // as in stuckat.design.site.Part
 ) (
     input  wire         valid,
     input  wire [207:0] command,

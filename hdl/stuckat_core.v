@@ -54,7 +54,10 @@ module stuckat_core #(
     parameter integer         SCALE_BITS       = 0,
     parameter                 ZERO_FILE        = "",
     parameter                 SCALE_FILE       = "",
-    parameter                 THRESHOLD_FILE   = ""
+    parameter                 THRESHOLD_FILE   = "",
+    parameter integer         ROW_CODE         = 0,
+    parameter                 CHECK_FILE       = "",
+    parameter integer         ALL_SITES        = 0
 ) (
     input  wire                clk,
     input  wire                rst,            // disarms the saboteurs
@@ -168,6 +171,7 @@ module stuckat_core #(
     localparam integer LAYER_BITS  = larger($clog2(LAYERS), 1);
     localparam integer LANE_BITS   = larger($clog2(LANES), 1);
     localparam [31:0]  LAST_INPUT  = INPUTS - 1, LAST_LAYER = HIDDEN;
+    localparam integer MORE_SLOTS  = ALL_SITES != 0 ? SLOTS : 0;
 
     // ---- The pipeline: the cycles after a fetch or a drain in which each step takes place ----
 
@@ -235,9 +239,10 @@ module stuckat_core #(
 
     stuckat_store #(
         .PART(4'd0), .LAYERS(LAYERS), .LAYER_BITS(WEIGHT_BITS), .BITS(widest(WEIGHT_BITS, LAYERS)),
-        .ENCODING(WEIGHT_ENCODING), .VALUE_BITS(WEIGHT_WORD), .LANES(LANES), .CODE(CODE),
+        .ENCODING(WEIGHT_ENCODING), .VALUE_BITS(WEIGHT_WORD), .LANES(LANES),
+        .CODE(ROW_CODE != 0 ? {LAYERS{32'd0}} : CODE), .ROW_CODE(ROW_CODE), .CHECK_FILE(CHECK_FILE),
         .END_ROW(END_ROW), .ROW_BITS(ROW_BITS), .NUMBER_BITS(LAYER_BITS), .INSPECT(INSPECT), .SLOTS(SLOTS),
-        .FILE(WEIGHT_FILE), .EXTRA_FILE(WEIGHT_EXTRA_FILE)
+        .FILE(WEIGHT_FILE), .EXTRA_FILE(WEIGHT_EXTRA_FILE), .LINE_SLOTS(MORE_SLOTS), .RAW_WRITES(ALL_SITES)
     ) weight_store (
         .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
         .rd_en(fetch), .rd_row(row), .rd_layer(layer), .rd_data(weights), .rd_flags(weight_flags),
@@ -246,16 +251,26 @@ module stuckat_core #(
 
     reg storing;                   // `result` is a hidden output
     reg [NUMBER_BITS-1:0] passed;  // units that have reached `result`
-    wire [STORED_BITS-1:0] output_word, recalled;
+    wire [STORED_BITS-1:0] output_word, kept_value, recalled;
     wire [OPERAND_BITS-1:0] operand;
-    wire [LANES*FACTOR_BITS-1:0] factors;
+    wire [LANES*FACTOR_BITS-1:0] factors, live_factors;
     reg [OPERAND_BITS-1:0] value;
 
     stuckat_memory #(.BITS(STORED_BITS), .DEPTH(VALUES), .ROW_BITS(NUMBER_BITS)) value_memory (
         .clk(clk), .wr_en(storing || (in_ready && in_valid)), .wr_lane(16'd0),
         .wr_row(storing ? passed + LAST_INPUT[NUMBER_BITS-1:0] : source),
         .wr_data(storing ? output_word : {{(STORED_BITS - IN_BITS){IN_ENCODING == 0 && in_data[IN_BITS-1]}}, in_data}),
-        .rd_en(recalling), .rd_row(places[PLACE_BITS*(MULTIPLY-2) + SOURCE +: NUMBER_BITS]), .rd_data(recalled)
+        .rd_en(recalling), .rd_row(places[PLACE_BITS*(MULTIPLY-2) + SOURCE +: NUMBER_BITS]), .rd_data(kept_value)
+    );
+
+    stuckat_mask_saboteur #(.PART(4'd4), .BITS(STORED_BITS), .ROW_BITS(NUMBER_BITS), .SLOTS(MORE_SLOTS)) input_saboteur (
+        .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
+        .row(places[PLACE_BITS*(MULTIPLY-1) + SOURCE +: NUMBER_BITS]), .sound(kept_value), .passed(recalled)
+    );
+
+    stuckat_mask_saboteur #(.PART(4'd9), .BITS(FACTOR_BITS), .LANES(LANES), .SLOTS(MORE_SLOTS)) lane_saboteur (
+        .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
+        .row(1'b0), .sound(factors), .passed(live_factors)
     );
 
     generate
@@ -301,8 +316,9 @@ module stuckat_core #(
         .LANES(LANES), .LANE_BITS(LANE_BITS), .WEIGHT_BITS(FACTOR_BITS), .VALUE_BITS(OPERAND_BITS), .ACC_BITS(ACC_BITS),
         .NARROWS(NARROWS), .ROUNDING(PRODUCT_ROUNDING)
     ) macs (
-        .clk(clk), .valid(multiplying), .first(steps[STEP_BITS*MULTIPLY + FIRST]), .weights(factors), .value(value),
-        .shift(PRODUCT_SHIFT[32*product_layer +: 6]), .lane(places[PLACE_BITS*PICK + LANE +: LANE_BITS]), .sum(products)
+        .clk(clk), .valid(multiplying), .first(steps[STEP_BITS*MULTIPLY + FIRST]), .weights(live_factors),
+        .value(value), .shift(PRODUCT_SHIFT[32*product_layer +: 6]),
+        .lane(places[PLACE_BITS*PICK + LANE +: LANE_BITS]), .sum(products)
     );
 
     // ---- Add the bias ----
@@ -316,7 +332,7 @@ module stuckat_core #(
         .PART(4'd1), .LAYERS(LAYERS), .LAYER_BITS(BIAS_BITS), .BITS(widest(BIAS_BITS, LAYERS)),
         .ENCODING(BIAS_ENCODING), .VALUE_BITS(BIAS_WORD), .LANES(1), .CODE(CODE),
         .END_ROW(units_through(0, 0)), .ROW_BITS(NUMBER_BITS), .NUMBER_BITS(LAYER_BITS), .INSPECT(INSPECT),
-        .SLOTS(SLOTS), .FILE(BIAS_FILE), .EXTRA_FILE(BIAS_EXTRA_FILE)
+        .SLOTS(SLOTS), .FILE(BIAS_FILE), .EXTRA_FILE(BIAS_EXTRA_FILE), .RAW_WRITES(ALL_SITES)
     ) bias_store (
         .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
         .rd_en(drain), .rd_row(unit), .rd_layer(layer), .rd_data(bias), .rd_flags(bias_flags),
@@ -382,9 +398,10 @@ module stuckat_core #(
                 .HIGH(HIGH[64*HIDDEN-1:0]), .SCALE_ROUNDING(SCALE_ROUNDING[32*HIDDEN-1:0]),
                 .MULTIPLIER_BITS(MULTIPLIER_BITS), .OFFSET_BITS(OFFSET_BITS), .SCALE_BITS(SCALE_BITS),
                 .LEAD(LEAD), .UNITS(VALUES - INPUTS), .SCALE_FILE(SCALE_FILE), .THRESHOLD_FILE(THRESHOLD_FILE),
-                .TABLE_DEPTH(TABLE_DEPTH), .TABLE_FILE(TABLE_FILE)
+                .TABLE_DEPTH(TABLE_DEPTH), .TABLE_FILE(TABLE_FILE), .SLOTS(MORE_SLOTS)
             ) activation (
-                .clk(clk), .valid(activating), .layer(places[PLACE_BITS*ACTIVATE + LAYER +: LAYER_BITS]), .acc(acc),
+                .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
+                .valid(activating), .layer(places[PLACE_BITS*ACTIVATE + LAYER +: LAYER_BITS]), .acc(acc),
                 .rewind(restart), .result(hidden_output)
             );
         end else begin : g_no_hidden
@@ -396,7 +413,7 @@ module stuckat_core #(
     wire [7:0] slot;
     wire [23:0] cfg_row;
     wire [63:0] level;
-    wire [RESULT_BITS-1:0] passing;
+    wire [RESULT_BITS-1:0] levelled, passing;
 
     /* verilator lint_off PINCONNECTEMPTY */
     stuckat_command #(.PART(4'd2)) fields (
@@ -405,11 +422,17 @@ module stuckat_core #(
     );
     /* verilator lint_on PINCONNECTEMPTY */
 
-    stuckat_node_saboteur #(.BITS(RESULT_BITS), .UNIT_BITS(NUMBER_BITS), .SLOTS(SLOTS)) node_saboteur (
+    // With ALL_SITES, a saboteur that also takes single bits stands in for the one that holds levels.
+    stuckat_node_saboteur #(.BITS(RESULT_BITS), .UNIT_BITS(NUMBER_BITS), .SLOTS(SLOTS - MORE_SLOTS)) node_saboteur (
         .clk(clk), .disarm(rst || disarm), .arm(arm), .arm_slot(slot), .arm_unit(cfg_row[NUMBER_BITS-1:0]),
-        .arm_level(level[RESULT_BITS-1:0]), .unit(passed), .passed(passing),
+        .arm_level(level[RESULT_BITS-1:0]), .unit(passed), .passed(levelled),
         .computed(activated ? {{(RESULT_BITS - VALUE_BITS){hidden_output[VALUE_BITS-1]}}, hidden_output}
                             : {{(RESULT_BITS - ACC_BITS){acc[ACC_BITS-1]}}, acc})
+    );
+
+    stuckat_mask_saboteur #(.PART(4'd2), .BITS(RESULT_BITS), .ROW_BITS(NUMBER_BITS), .SLOTS(MORE_SLOTS)) bit_saboteur (
+        .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
+        .row(passed), .sound(levelled), .passed(passing)
     );
 
     // An accumulator of the last layer needs no activation. It waits in `acc` until `result` is free.

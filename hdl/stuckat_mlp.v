@@ -37,6 +37,9 @@ module stuckat_mlp #(
     parameter                 BIAS_EXTRA_FILE   = "",
     parameter                 TABLE_FILE    = "",
     parameter                 OUTPUT_FILE   = "",  // the last layer's table
+    parameter integer         ROW_CODE      = 0,   // 1: one SECDED code over each row of weights; CODE, -1, is the biases'
+    parameter                 CHECK_FILE    = "",  // the rows' check bits
+    parameter integer         ALL_SITES     = 0,   // 1 adds saboteurs on values, ROMs, lines and lanes, and raw writes
 
     // The arithmetic of imported networks. At 0, each of these costs nothing.
     parameter integer         IN_ENCODING      = 0,   // of an input: 0 signed, 1 unsigned, 2 one bit for -1 or +1
@@ -197,7 +200,8 @@ module stuckat_mlp #(
                 .OUT_BITS(OUT_BITS), .OUT_SHIFT(OUT_SHIFT), .RELU(RELU), .INDEX_BITS(INDEX_BITS),
                 .TABLE_BASE(TABLE_BASE), .TABLE_DEPTH(TABLE_DEPTH), .CODE(CODE),
                 .WEIGHT_EXTRA_FILE(WEIGHT_EXTRA_FILE), .BIAS_EXTRA_FILE(BIAS_EXTRA_FILE),
-                .WEIGHT_FILE(WEIGHT_FILE), .BIAS_FILE(BIAS_FILE), .TABLE_FILE(TABLE_FILE)
+                .WEIGHT_FILE(WEIGHT_FILE), .BIAS_FILE(BIAS_FILE), .TABLE_FILE(TABLE_FILE),
+                .ROW_CODE(ROW_CODE), .CHECK_FILE(CHECK_FILE), .ALL_SITES(ALL_SITES)
             ) core (
                 .clk(clk), .rst(rst), .restart(restart),
                 .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(COPY),
@@ -271,9 +275,11 @@ module stuckat_mlp #(
         .SCALE_BITS(SCALE_BITS),
         .LEAD(LAST_LEAD), .UNITS(UNITS[LAST +: 32]),
         .SCALE_FILE(OUTPUT_SCALE_FILE), .THRESHOLD_FILE(OUTPUT_THRESHOLD_FILE),
-        .TABLE_DEPTH(LAST_INDEX == 0 ? 0 : 1 << LAST_INDEX), .TABLE_FILE(OUTPUT_FILE)
+        .TABLE_DEPTH(LAST_INDEX == 0 ? 0 : 1 << LAST_INDEX), .TABLE_FILE(OUTPUT_FILE),
+        .SLOTS(ALL_SITES != 0 ? SLOTS : 0), .TABLE_PART(4'd10), .THRESHOLD_PART(4'd10)
     ) activation (
-        .clk(clk), .rewind(rst || (m_axis_tvalid && m_axis_tlast)),
+        .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(8'd0),
+        .rewind(rst || (m_axis_tvalid && m_axis_tlast)),
         .valid(divided), .layer(1'b0), .acc(mean), .result(raw)
     );
 

@@ -2,7 +2,8 @@
 //
 // A layer's words lie in the low bits of a lane; the rest are never read. Check bits that pass BITS lie
 // in a second memory, which covers only the rows of the layers that have them.
-// Latency: 3 + SLOTS cycles, and 1 more if any layer has a code. It takes a read in every cycle.
+// With ROW_CODE, the words have no code of their own, and each row has one.
+// Latency: 3 + SLOTS cycles, and 1 more with any code. It takes a read in every cycle.
 // Python twin: stuckat.design.registers.FixedRegisters.
 `default_nettype none
 
@@ -21,7 +22,11 @@ module stuckat_store #(
     parameter integer         INSPECT     = 0,    // 1 to obey read commands and to give rd_data_row
     parameter integer         SLOTS       = 2,    // saboteur slots; 0 removes it
     parameter                 FILE        = "",   // $readmemh images of the two memories
-    parameter                 EXTRA_FILE  = ""
+    parameter                 EXTRA_FILE  = "",
+    parameter integer         ROW_CODE    = 0,    // 1 for SECDED over each row; CODE must be 0
+    parameter                 CHECK_FILE  = "",   // the image of its check bits
+    parameter integer         LINE_SLOTS  = 0,    // of the saboteurs on the address lines and on the data lines
+    parameter integer         RAW_WRITES  = 0     // 1 to obey writes that pass the encoder by
 ) (
     input  wire                  clk,
     input  wire                  rst,
@@ -100,47 +105,109 @@ module stuckat_store #(
     localparam integer WORD = widest_stored(LAYERS), EXTRA = WORD - BITS, DEPTH = END_ROW[32*LAYERS-1-:32];
     localparam [31:0] EXTRA_FIRST = first_wide_row(LAYERS), EXTRA_DEPTH = end_wide_row(LAYERS) - EXTRA_FIRST;
     localparam [31:0] WIDEST = 32'd0 + BITS;
-    localparam integer CODED = CODE != 0 ? 1 : 0, TO_DECODER = 2 + SLOTS, LATENCY = TO_DECODER + CODED + 1;
+    localparam integer CODED = CODE != 0 || ROW_CODE != 0 ? 1 : 0, TO_DECODER = 2 + SLOTS, LATENCY = TO_DECODER + CODED + 1;
+    localparam integer CHECK_BITS = $clog2(LANES * BITS + $clog2(LANES * BITS + 1) + 1) + 1;
+    localparam [3:0] CHECKS = 3, DATA_LINES = 7, ADDRESS_LINES = 8, RAW = 4'd14 + PART;
 
     // ---- The memories and the saboteur ----
 
-    wire write, any_write, asked, arm, negate, disarm;
+    wire coded_write, raw_write, any_write, asked, arm, negate, disarm;
     wire [7:0] slot;
     wire [15:0] layer, lane;
     wire [23:0] row;
     wire [63:0] clear, data;
 
     stuckat_command #(.PART(PART)) fields (
-        .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .write(write), .any_write(any_write), .read(asked),
-        .arm(arm), .negate(negate), .disarm(disarm), .slot(slot), .layer(layer), .lane(lane), .row(row),
+        .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .write(coded_write), .any_write(any_write),
+        .read(asked), .arm(arm), .negate(negate), .disarm(disarm), .slot(slot), .layer(layer), .lane(lane), .row(row),
         .clear(clear), .data(data)
     );
 
+    /* verilator lint_off PINCONNECTEMPTY */
+    stuckat_command #(.PART(RAW)) raw_fields (
+        .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .write(raw_write), .any_write(), .read(), .arm(),
+        .negate(), .disarm(), .slot(), .layer(), .lane(), .row(), .clear(), .data()
+    );
+    /* verilator lint_on PINCONNECTEMPTY */
+
+    wire is_raw     = RAW_WRITES != 0 && raw_write;
+    wire write      = coded_write || is_raw;
     wire inspecting = INSPECT != 0 && asked;
     wire reading    = rd_en || inspecting;
-    wire [ROW_BITS-1:0] read_row = inspecting ? row[ROW_BITS-1:0] : rd_row;
+    wire [ROW_BITS-1:0] asked_row = inspecting ? row[ROW_BITS-1:0] : rd_row;
     wire [NUMBER_BITS-1:0] read_layer = inspecting ? layer[NUMBER_BITS-1:0] : rd_layer;
 
     wire [WORD-1:0] to_write;
+    wire [WORD-1:0] new_word = is_raw ? data[WORD-1:0] : to_write;
     wire [LANES*BITS-1:0] low;
-    wire [LANES*WORD-1:0] stored, read;
+    wire [LANES*WORD-1:0] stored, from_cells, arriving, read;
+    wire [1:0] row_flags;
+    wire [ROW_BITS-1:0] read_row;
     reg [ROW_BITS-1:0] stored_row;
 
     always @(posedge clk) if (reading) stored_row <= read_row;
 
-    stuckat_memory #(.BITS(BITS), .LANES(LANES), .DEPTH(DEPTH), .ROW_BITS(ROW_BITS), .FILE(FILE)) memory (
-        .clk(clk), .wr_en(write), .wr_row(row[ROW_BITS-1:0]), .wr_lane(lane), .wr_data(to_write[BITS-1:0]),
-        .rd_en(reading), .rd_row(read_row), .rd_data(low)
+    // Only a bad address line leads past the last row, where zeros are read.
+    wire is_past = LINE_SLOTS != 0 && {{(32 - ROW_BITS){1'b0}}, stored_row} >= DEPTH;
+
+    stuckat_mask_saboteur #(.PART(ADDRESS_LINES), .BITS(1), .LANES(ROW_BITS), .SLOTS(LINE_SLOTS)) address_lines (
+        .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
+        .row(1'b0), .sound(asked_row), .passed(read_row)
     );
 
     stuckat_saboteur #(.BITS(WORD), .LANES(LANES), .ROW_BITS(ROW_BITS), .SLOTS(SLOTS)) saboteur (
         .clk(clk), .disarm(rst || disarm), .arm(arm), .arm_slot(slot), .arm_row(row[ROW_BITS-1:0]),
         .arm_lane(lane), .arm_clear(clear[WORD-1:0]), .arm_flip(data[WORD-1:0]), .arm_negate(negate),
-        .row(stored_row), .stored(stored), .read(read)
+        .row(stored_row), .stored(is_past ? {LANES{{WORD{1'b0}}}} : stored), .read(from_cells)
+    );
+
+    stuckat_mask_saboteur #(.PART(DATA_LINES), .BITS(WORD), .LANES(LANES), .SLOTS(LINE_SLOTS)) data_lines (
+        .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
+        .row(1'b0), .sound(from_cells), .passed(arriving)
     );
 
     genvar n;
     generate
+        if (ROW_CODE == 0) begin : g_words
+            stuckat_memory #(.BITS(BITS), .LANES(LANES), .DEPTH(DEPTH), .ROW_BITS(ROW_BITS), .FILE(FILE)) memory (
+                .clk(clk), .wr_en(write), .wr_row(row[ROW_BITS-1:0]), .wr_lane(lane), .wr_data(new_word[BITS-1:0]),
+                .rd_en(reading), .rd_row(read_row), .rd_data(low)
+            );
+
+            assign read      = arriving;
+            assign row_flags = 2'b00;
+        end else begin : g_rows
+            wire check_write;
+            wire [CHECK_BITS-1:0] kept, checks, due_checks;
+
+            /* verilator lint_off PINCONNECTEMPTY */
+            stuckat_command #(.PART(CHECKS)) check_fields (
+                .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .write(check_write), .any_write(), .read(),
+                .arm(), .negate(), .disarm(), .slot(), .layer(), .lane(), .row(), .clear(), .data()
+            );
+            /* verilator lint_on PINCONNECTEMPTY */
+
+            stuckat_row_memory #(
+                .BITS(BITS), .LANES(LANES), .DEPTH(DEPTH), .ROW_BITS(ROW_BITS), .CHECK_BITS(CHECK_BITS), .FILE(FILE),
+                .CHECK_FILE(CHECK_FILE)
+            ) memory (
+                .clk(clk), .wr_en(write), .wr_raw(is_raw), .wr_checks_en(check_write), .wr_row(row[ROW_BITS-1:0]),
+                .wr_lane(lane), .wr_data(new_word), .wr_checks(data[CHECK_BITS-1:0]),
+                .rd_en(reading), .rd_row(read_row), .rd_data(low), .rd_checks(kept)
+            );
+
+            stuckat_mask_saboteur #(.PART(CHECKS), .BITS(CHECK_BITS), .ROW_BITS(ROW_BITS), .SLOTS(SLOTS)) check_cells (
+                .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
+                .row(stored_row), .sound(is_past ? {CHECK_BITS{1'b0}} : kept), .passed(checks)
+            );
+
+            stuckat_delay #(.BITS(CHECK_BITS), .CYCLES(SLOTS + 1)) delay (.clk(clk), .early(checks), .late(due_checks));
+
+            stuckat_row_decoder #(.WIDTH(LANES * BITS), .CHECK_BITS(CHECK_BITS)) decoder (
+                .clk(clk), .data(arriving), .checks(due_checks), .mended(read), .flags(row_flags)
+            );
+        end
+
         if (EXTRA == 0) begin : g_one_memory
             assign stored = low;
         end else begin : g_two_memories
@@ -149,11 +216,15 @@ module stuckat_store #(
             wire [ROW_BITS:0] wanted  = {1'b0, read_row} - EXTRA_FIRST[ROW_BITS:0];
             wire [LANES*EXTRA-1:0] high;
 
+            // A bad address line can lead from a wide layer to a row that has no bits here.
+            wire [ROW_BITS:0] found = {1'b0, stored_row} - EXTRA_FIRST[ROW_BITS:0];
+            wire is_narrow = LINE_SLOTS != 0 && found >= EXTRA_DEPTH[ROW_BITS:0];
+
             stuckat_memory #(
                 .BITS(EXTRA), .LANES(LANES), .DEPTH(EXTRA_DEPTH), .ROW_BITS(ROW_BITS + 1), .FILE(EXTRA_FILE)
             ) memory (
                 .clk(clk), .wr_en(write && written < EXTRA_DEPTH[ROW_BITS:0]), .wr_row(written), .wr_lane(lane),
-                .wr_data(to_write[WORD-1:BITS]), .rd_en(reading),
+                .wr_data(new_word[WORD-1:BITS]), .rd_en(reading),
                 .rd_row(wanted < EXTRA_DEPTH[ROW_BITS:0] ? wanted : {(ROW_BITS + 1){1'b0}}), .rd_data(high)
             );
 
@@ -165,7 +236,7 @@ module stuckat_store #(
 
             // A process, so that a simulator sees one new row when both memories answer.
             reg [LANES*WORD-1:0] both;
-            always @* both = joined(high, low);
+            always @* both = joined(is_narrow ? {LANES{{EXTRA{1'b0}}}} : high, low);
             assign stored = both;
         end
 
@@ -173,7 +244,7 @@ module stuckat_store #(
 
         if (LAYER_BITS == {LAYERS{WIDEST}} && CODE == 0 && ENCODING == 0) begin : g_plain
             assign to_write = data[WORD-1:0];
-            always @(posedge clk) {rd_flags, rd_data} <= {2'b00, read};
+            always @(posedge clk) {rd_flags, rd_data} <= {row_flags, read};
             wire unused = &{1'b0, read_layer};
         end else begin : g_per_layer
             localparam LAYER_INDEX = LAYERS > 1 ? $clog2(LAYERS) : 1;
@@ -190,7 +261,7 @@ module stuckat_store #(
             always @(posedge clk) begin
                 reads  <= {reads[TO_DECODER-2:0], reading};
                 layers <= {layers[(CHOOSING-1)*NUMBER_BITS-1:0], read_layer};
-                {rd_flags, rd_data} <= decoded;
+                {rd_flags, rd_data} <= decoded | {row_flags, {LANES{{VALUE_BITS{1'b0}}}}};
             end
 
             for (n = 0; n < LAYERS; n = n + 1) begin : g_layer
@@ -203,7 +274,7 @@ module stuckat_store #(
 
                     stuckat_code #(
                         .BITS(OWN), .CODE(code_of(n)), .STORED_BITS(STORED), .LANES(LANES), .WORD_BITS(WORD),
-                        .VALUE_BITS(VALUE_BITS), .ENCODING(ENCODING[32*n +: 32]), .STAGED(CODED)
+                        .VALUE_BITS(VALUE_BITS), .ENCODING(ENCODING[32*n +: 32]), .STAGED(CODE != 0 ? 1 : 0)
                     ) code (
                         .clk(clk), .valid(reads[TO_DECODER-1]),
                         .plain(data[OWN-1:0]), .encoded(encoded), .words(read), .decoded(values),
@@ -233,7 +304,7 @@ module stuckat_store #(
 
             always @(posedge clk) begin
                 asks <= rst ? {LATENCY{1'b0}} : {asks[LATENCY-2:0], inspecting};
-                rows <= {rows[(LATENCY-1)*ROW_BITS-1:0], read_row};
+                rows <= {rows[(LATENCY-1)*ROW_BITS-1:0], asked_row};
             end
 
             localparam [VALUE_BITS-1:0] ZERO = 0, ONE = 1;

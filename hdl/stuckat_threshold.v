@@ -9,9 +9,15 @@ module stuckat_threshold #(
     parameter integer UNIT_BITS  = 2,   // width of a unit's number
     parameter integer ACC_BITS   = 16,
     parameter integer THRESHOLDS = 3,   // in a row, up to 255
-    parameter         FILE       = ""   // the ROM's $readmemh image
+    parameter         FILE       = "",  // the ROM's $readmemh image
+    parameter [3:0]   PART       = 6,   // of the saboteur on the thresholds
+    parameter integer SLOTS      = 0
 ) (
     input  wire                 clk,
+    input  wire                 rst,     // with the next three, for the saboteurs alone
+    input  wire                 cfg_valid,
+    input  wire [207:0]         cfg_command,
+    input  wire [7:0]           cfg_copy,
     input  wire                 valid,
     input  wire [UNIT_BITS-1:0] unit,
     input  wire [ACC_BITS-1:0]  acc,
@@ -26,6 +32,16 @@ module stuckat_threshold #(
     stuckat_memory #(.BITS(ROW), .DEPTH(UNITS), .ROW_BITS(UNIT_BITS), .FILE(FILE)) rom (
         .clk(clk), .wr_en(1'b0), .wr_row({UNIT_BITS{1'b0}}), .wr_lane(16'd0), .wr_data(NOTHING),
         .rd_en(valid), .rd_row(unit), .rd_data(row)
+    );
+
+    reg [UNIT_BITS-1:0] row_unit;
+    wire [ROW-2:0] thresholds;
+
+    always @(posedge clk) row_unit <= unit;
+
+    stuckat_mask_saboteur #(.PART(PART), .BITS(WORD), .LANES(THRESHOLDS), .ROW_BITS(UNIT_BITS), .SLOTS(SLOTS)) saboteur (
+        .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
+        .row(row_unit), .sound(row[ROW-2:0]), .passed(thresholds)
     );
 
     function [7:0] ones(input [THRESHOLDS-1:0] bits);
@@ -45,7 +61,7 @@ module stuckat_threshold #(
         {comparing, counting} <= {valid, comparing};
         if (valid) value <= {acc[ACC_BITS-1], acc};
         if (comparing) begin
-            for (t = 0; t < THRESHOLDS; t = t + 1) reached[t] <= value >= $signed(row[t*WORD +: WORD]);
+            for (t = 0; t < THRESHOLDS; t = t + 1) reached[t] <= value >= $signed(thresholds[t*WORD +: WORD]);
             falls <= row[ROW-1];
         end
         if (counting) {falling, count} <= {falls, ones(reached)};

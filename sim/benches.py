@@ -8,7 +8,9 @@ from pathlib import Path
 from cocotb.clock import Clock
 from cocotb.triggers import FallingEdge
 
+from cases import random_faults
 from stuckat.faults.sources import GivenSets
+from stuckat.rtl.commands import needs_all_sites
 from stuckat.rtl.sources import HDL
 from stuckat.testbench.monitor import known
 
@@ -77,6 +79,15 @@ def mutant(folder, file, old, new):
     assert text.count(old) == 1, f"{old!r} is in {file} {text.count(old)} times"
     (copy / file).write_text(text.replace(old, new))
     return copy
+
+
+def held_faults(rng, layout, count):
+    """Random faults that this hardware has saboteurs for."""
+    faults = []
+    while len(faults) < count:
+        drawn = random_faults(rng, layout.design, 1)
+        faults += [fault for fault in drawn if layout.all_sites or not needs_all_sites(layout.design, fault)]
+    return faults
 
 
 def checked(design, target, x, fault_sets):

@@ -22,8 +22,8 @@ from cocotbext.axi import (
     AxiStreamSource,
 )
 
-from benches import SEED, WAVES, mutant, random_signed
-from cases import CODED, SCHEMES, random_faults, random_network, raw_values
+from benches import SEED, WAVES, held_faults, mutant, random_signed
+from cases import CODED, SCHEMES, random_network, raw_values
 from mutation.networks import CASES
 from stuckat import PLAIN, TMR, CheckError, Design, FixedLayer, FixedNetwork, Format, Redundancy, export
 from stuckat.design.site import Part
@@ -54,7 +54,7 @@ def with_word(design, site, k, index, raw):
     values, layers = site.stored(design, k).copy(), list(design.network.layers)
     values[index] = raw
     layers[k] = replace(layers[k], **{"weights" if site is WEIGHT else "bias": values})
-    return Design(replace(design.network, layers=layers), design.redundancy)
+    return Design(replace(design.network, layers=layers), design.redundancy, lanes=design.lanes)
 
 
 class Host:
@@ -63,9 +63,9 @@ class Host:
     design = None  # the memories outlast a reset, and so a test
 
     def __init__(self, dut):
-        exported, lanes, slots = pickle.loads(Path("design.pickle").read_bytes())
+        exported, *sizes = pickle.loads(Path("design.pickle").read_bytes())
         Host.design = Host.design or exported
-        self.dut, self.layout = dut, Layout(exported, lanes, slots)
+        self.dut, self.layout = dut, Layout(exported, *sizes)
         self.network, self.scheme = exported.network, exported.redundancy
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)
 
@@ -280,7 +280,9 @@ async def faults_are_armed_and_disarmed(dut):
     host = await Host.start(dut)
     rng = np.random.default_rng(random.getrandbits(32))
     for _ in range(4):
-        faults = resolve(host.design, random_faults(rng, host.design, host.layout.slots))
+        faults = resolve(
+            host.design, held_faults(rng, replace(host.layout, design=host.design), host.layout.slots)
+        )
         await host.give(*host.arming(faults))
         await host.check([host.frame(), host.frame()], faults)
     faults = resolve(host.design, ["layer1.node[0]=1"])
@@ -478,6 +480,7 @@ DESIGNS = {
     "ecc": (ODD, Redundancy(ecc=True), 2, 2, None, 12),
     "tmr": (network_of((2, 4, 3), (13, 8, 8), "sign"), TMR, 1, 2, None, 12),
     "tmr and ecc": (ODD, Redundancy(3, vote=True, ecc=True), 2, 3, "identity|words|faults|errors", 4),
+    "row ecc and all sites": (ODD, Redundancy(ecc_row=True), 3, 3, "identity|words|faults", 3),
     "one output": (
         network_of((4, 1), (16, 24), "sign"),
         Redundancy(3),
@@ -498,8 +501,21 @@ def sources(folder):
 
 def simulate(folder, name, tests, hdl=None):
     network, scheme, lanes, slots, *_ = DESIGNS[name]
-    export(network, folder, redundancy=scheme, lanes=lanes, slots=slots, axi=True, vectors=1, hdl=hdl)
-    (folder / "design.pickle").write_bytes(pickle.dumps((Design(network, scheme), lanes, slots)))
+    all_sites = "all sites" in name
+    export(
+        network,
+        folder,
+        redundancy=scheme,
+        lanes=lanes,
+        slots=slots,
+        all_sites=all_sites,
+        axi=True,
+        vectors=1,
+        hdl=hdl,
+    )
+    (folder / "design.pickle").write_bytes(
+        pickle.dumps((Design(network, scheme, lanes=lanes), lanes, slots, all_sites))
+    )
     return run_bench(
         sources(folder), "stuckat_axi_top", "test_axi", folder, test_filter=tests, seed=SEED, waves=WAVES
     )

@@ -16,8 +16,8 @@ import pytest
 import serial
 from serial import rfc2217
 
-from benches import SEED
-from cases import CONFORMANCE, conformance, random_faults
+from benches import SEED, held_faults
+from cases import CONFORMANCE, conformance
 from stuckat import TMR, Board, CheckError, Design, InputError, cosim, predict, run_campaign, simulated_board
 from stuckat.faults.names import resolve
 from stuckat.golden.model import run_design
@@ -111,7 +111,7 @@ def test_a_bad_wire_never_gives_a_wrong_result(url, damage):
             Link(Wire(port, lambda data: b"".join(map(spoil, data)))), design, 10**7, timeout=0.1
         )
         for _ in range(20):
-            assert_right(session, random_faults(rng, design, 2))
+            assert_right(session, held_faults(rng, session.layout, 2))
     assert len(harmed) > 8
 
 

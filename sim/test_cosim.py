@@ -52,9 +52,12 @@ def test_every_stuck_bit_of_a_small_network(redundancy, wrong):
 @pytest.mark.parametrize("n", range(32))
 def test_random_networks_under_combined_faults(n):
     network, x = random_network([SEED, n, 1])
-    design, rng = Design(network, (*SCHEMES, *CODED)[n % 8]), np.random.default_rng([SEED, n])
+    design, rng = (
+        Design(network, (*SCHEMES, *CODED)[n % 8], lanes=n % 6 + 1),
+        np.random.default_rng([SEED, n]),
+    )
     fault_sets = [random_faults(rng, design, count) for count in (0, 1, 1, 1, 1, 2, 2, 3, 3, 6, 20)]
-    tally = checked(design, Icarus(lanes=n % 6 + 1), network.encode(x), fault_sets)
+    tally = checked(design, Icarus(), network.encode(x), fault_sets)
     assert tally.mismatch is None
     assert tally.columns["visible"].any()
 

@@ -25,7 +25,8 @@ ALL_SCHEMES = (*SCHEMES, *CODED)
 
 def case(seed):
     network, x = deployed_network(seed)
-    return Design(network, ALL_SCHEMES[seed % 8]), network.encode(x), seed % 3 + 1
+    design = Design(network, ALL_SCHEMES[seed % 8], lanes=seed % 3 + 1)
+    return design, network.encode(x), design.lanes
 
 
 def features(design):

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from cocotb.triggers import ClockCycles
 
-from benches import SEED, WAVES, mutant, parameter
-from cases import CODED, CONFORMANCE, SCHEMES, conformance, random_faults, random_network, raw_values
+from benches import SEED, WAVES, held_faults, mutant, parameter
+from cases import CODED, CONFORMANCE, SCHEMES, conformance, random_network, raw_values
 from stuckat import (
     TMR,
     CheckError,
@@ -32,8 +32,8 @@ class Bench:
     def __init__(self, dut, idle=0.0, stall=0.0):
         case = json.loads(Path("case.json").read_text())
         self.network = load_network("network.json")
-        self.design = Design(self.network, Redundancy(**case["scheme"]))
-        self.layout = Layout(self.design, case["lanes"])
+        self.design = Design(self.network, Redundancy(**case["scheme"]), lanes=case["lanes"])
+        self.layout = Layout(self.design, all_sites=case["all_sites"])
         for name in ("LAYERS", "LANES", "COPIES", "VOTE", "SLOTS"):
             assert parameter(dut.mlp, name) == mlp_parameters(self.layout)[name]
         seed = random.getrandbits(32)
@@ -79,7 +79,7 @@ async def agrees_under_faults_and_stalls(dut, idle, stall):
     await bench.driver.start()
     await bench.check()
     for count in (1, 4):
-        faults = random_faults(bench.rng, bench.design, count)
+        faults = held_faults(bench.rng, bench.layout, count)
         await bench.driver.inject(faults)
         await bench.check(faults, patterns=3)
 
@@ -150,11 +150,11 @@ async def writes_and_faults_reach_the_highest_addresses(dut):
     await bench.driver.load(bench.layout)
 
 
-def run_mlp(folder, network, x, scheme, lanes, hdl=None, only=r"^(?!.*reach_the_highest)"):
+def run_mlp(folder, network, x, scheme, lanes, hdl=None, only=r"^(?!.*reach_the_highest)", all_sites=False):
     save_network(network, folder / "network.json")
-    case = {"scheme": vars(scheme), "lanes": lanes, "raw": network.encode(x).tolist()}
+    case = {"scheme": vars(scheme), "lanes": lanes, "all_sites": all_sites, "raw": network.encode(x).tolist()}
     (folder / "case.json").write_text(json.dumps(case))
-    sources = write_design(Layout(Design(network, scheme), lanes), folder, hdl)
+    sources = write_design(Layout(Design(network, scheme), lanes, all_sites=all_sites), folder, hdl)
     return run_bench(sources, "stuckat_top", "test_mlp", folder, test_filter=only, seed=SEED, waves=WAVES)
 
 
@@ -167,6 +167,10 @@ def test_conformance_networks(folder, name, scheme, lanes):
 @pytest.mark.parametrize("n", range(16))
 def test_random_networks(folder, n):
     assert len(run_mlp(folder, *random_network([SEED, n]), (*SCHEMES, *CODED)[n % 8], lanes=n % 7 + 1)) == 8
+
+
+def test_row_ecc_with_all_sites(folder):
+    assert len(run_mlp(folder, *conformance("relu-argmax"), Redundancy(ecc_row=True), 3, all_sites=True)) == 8
 
 
 def extremes():

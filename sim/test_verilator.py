@@ -28,9 +28,12 @@ def test_every_conformance_campaign(name):
 @pytest.mark.parametrize("lanes", [1, 70])
 def test_random_networks_under_combined_faults(lanes):
     network, x = random_network([SEED, lanes, 2])
-    design, rng = Design(network, CODED[0] if lanes > 1 else CODED[2]), np.random.default_rng(SEED)
+    design, rng = (
+        Design(network, CODED[0] if lanes > 1 else CODED[2], lanes=lanes),
+        np.random.default_rng(SEED),
+    )
     fault_sets = [random_faults(rng, design, n % 5) for n in range(200)]
-    assert checked(design, Verilator(lanes=lanes), network.encode(x), fault_sets).mismatch is None
+    assert checked(design, Verilator(), network.encode(x), fault_sets).mismatch is None
 
 
 def test_builds_are_cached_notice_edits_and_work_among_spaces(cli, case_files, tmp_path, monkeypatch):

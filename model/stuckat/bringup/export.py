@@ -36,6 +36,7 @@ def export(
     redundancy: Redundancy | None = None,
     lanes: int | None = None,
     slots: int | None = None,
+    all_sites: bool = False,
     hdl: PathLike | None = None,
     axi: bool = False,
     vectors: int | None = None,
@@ -46,9 +47,10 @@ def export(
 
     With `compact`, they are at most `vectors` (32), chosen to expose stuck bits. The Verilog is that of
     `hdl` if it is given. There are 8 lanes and 4 slots, unless they are given or `hdl` is an export.
+    `all_sites` adds the saboteurs on stored values, tables, thresholds, lines and lanes.
     """
     layout, rng, target = (
-        layout_for(Design(network, redundancy), hdl, lanes, slots, (DEFAULT_LANES, DEFAULT_SLOTS)),
+        layout_for(Design(network, redundancy), hdl, lanes, slots, (DEFAULT_LANES, DEFAULT_SLOTS), all_sites),
         np.random.default_rng(seed),
         Path(folder),
     )

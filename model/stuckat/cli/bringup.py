@@ -41,6 +41,11 @@ def _hardware(lanes: int, slots: int) -> parsing.Decorator:
         click.option(
             "--slots", type=int, help=f"Faults that each saboteur holds; 0 removes them.  [default: {slots}]"
         ),
+        click.option(
+            "--all-sites",
+            is_flag=True,
+            help="Add saboteurs on stored values, tables, thresholds, lines and lanes.",
+        ),
         options.hdl,
     )
 
@@ -68,6 +73,7 @@ def export_command(
     redundancy: Redundancy | None,
     lanes: int | None,
     slots: int | None,
+    all_sites: bool,
     hdl: Path | None,
     vectors: int | None,
     compact: bool,
@@ -87,6 +93,7 @@ def export_command(
         redundancy=redundancy,
         lanes=lanes,
         slots=slots,
+        all_sites=all_sites,
         hdl=hdl,
         vectors=vectors,
         compact=compact,
@@ -116,6 +123,7 @@ def synth_command(
     redundancy: Redundancy | None,
     lanes: int | None,
     slots: int | None,
+    all_sites: bool,
     hdl: Path | None,
     seed: int,
     output: Output,
@@ -132,6 +140,7 @@ def synth_command(
         redundancy=redundancy,
         lanes=lanes,
         slots=slots,
+        all_sites=all_sites,
         hdl=hdl,
         seed=seed,
     )
@@ -153,12 +162,19 @@ def board_command(
     redundancy: Redundancy | None,
     lanes: int | None,
     slots: int | None,
+    all_sites: bool,
     hdl: Path | None,
     listen: int,
 ) -> int:
     """Run a simulated board until Ctrl-C, and print the URL to give as --port."""
     board = simulated_board(
-        net.load(), redundancy=redundancy, lanes=lanes, slots=slots, hdl=hdl, listen=listen
+        net.load(),
+        redundancy=redundancy,
+        lanes=lanes,
+        slots=slots,
+        all_sites=all_sites,
+        hdl=hdl,
+        listen=listen,
     )
     with board as url, suppress(KeyboardInterrupt):
         click.echo(url)

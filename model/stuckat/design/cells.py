@@ -156,3 +156,9 @@ class CheckSite(Site):
         checks = store.checks[store.first_row[k] + places]
         syndromes = np.column_stack([sabotage(checks, bit_masks(effect)) ^ checks for effect in effects])
         return store.row_code.mend(syndromes)[1], syndromes != 0
+
+    def address(self, geometry: Geometry, k: int, index: Index) -> Address:
+        return Address(Part.CHECKS, *geometry.of_weight(k, index[0] * geometry.lanes, index[1]))
+
+    def masks(self, design: Design, k: int, effect: Effect) -> Masks:
+        return bit_masks(effect)

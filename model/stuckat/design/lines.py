@@ -6,9 +6,10 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.design.design import Design
-from stuckat.design.effects import Effect, bit_masks, sabotage
+from stuckat.design.effects import Effect, Masks, bit_masks, sabotage
+from stuckat.design.geometry import Geometry
 from stuckat.design.memory import Memory
-from stuckat.design.site import Index, Shortcut, Signal, Site
+from stuckat.design.site import Address, Index, Part, Shortcut, Signal, Site
 
 
 class LineSite(Site):
@@ -57,6 +58,12 @@ class DataLine(LineSite):
         words = design.weight_store.words[:, place]
         return bool((sabotage(words, bit_masks(effect)) != words).any())
 
+    def address(self, geometry: Geometry, k: int, index: Index) -> Address:
+        return Address(Part.DATA_LINES, 0, index[0])
+
+    def masks(self, design: Design, k: int, effect: Effect) -> Masks:
+        return bit_masks(effect)
+
 
 class AddressLine(LineSite):
     name, plural, axes, word_effects = "address-line", "address lines", ("line",), ("0", "1")
@@ -69,6 +76,12 @@ class AddressLine(LineSite):
         self, design: Design, k: int, values: Memory, index: Index, effects: Sequence[Effect]
     ) -> None:
         values.address_lines += [bit_masks(Effect(effect.value, index[0])) for effect in effects]
+
+    def address(self, geometry: Geometry, k: int, index: Index) -> Address:
+        return Address(Part.ADDRESS_LINES, 0, index[0])
+
+    def masks(self, design: Design, k: int, effect: Effect) -> Masks:
+        return bit_masks(Effect(effect.value, 0))
 
 
 class Lane(LineSite):
@@ -87,3 +100,9 @@ class Lane(LineSite):
 
     def is_active(self, design: Design, place: int, effect: Effect) -> bool:
         return any(place < layer.units for layer in design.network.layers)
+
+    def address(self, geometry: Geometry, k: int, index: Index) -> Address:
+        return Address(Part.LANES, 0, index[0])
+
+    def masks(self, design: Design, k: int, effect: Effect) -> Masks:
+        return Masks(-1, 0)

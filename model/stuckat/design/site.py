@@ -48,6 +48,16 @@ class Part(IntEnum):
     WEIGHTS = 0
     BIASES = 1
     NODES = 2
+    CHECKS = 3
+    INPUTS = 4
+    TABLES = 5
+    THRESHOLDS = 6
+    DATA_LINES = 7
+    ADDRESS_LINES = 8
+    LANES = 9
+    OUTPUT_STAGE = 10  # the last layer's table or thresholds
+    RAW_WEIGHTS = 14  # writes that pass the encoder by
+    RAW_BIASES = 15
 
 
 class Address(NamedTuple):

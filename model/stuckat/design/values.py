@@ -21,6 +21,15 @@ def with_bad_bits(format: Format, raw: Array, effects: Sequence[Effect]) -> Arra
     return format.of_word(word)
 
 
+def _raw_masks(format: Format, effect: Effect) -> Masks:
+    """A bad bit of a word, for a saboteur that sees its raw integer with the sign extended."""
+    clear, flip, _ = bit_masks(effect)
+    if format.encoding is Encoding.BIPOLAR:  # -1 and +1 differ in all bits but the lowest
+        return Masks(-2 * clear, -2 * (clear ^ flip))
+    is_sign = format.encoding is Encoding.SIGNED and effect.bit == format.bits - 1
+    return Masks(-clear, -flip) if is_sign else Masks(clear, flip)
+
+
 class NodeSite(Site):
     """What a unit passes on: a hidden unit's stored output or, as decisions read those, an output unit's accumulator.
 
@@ -92,7 +101,7 @@ class NodeSite(Site):
 
     def masks(self, design: Design, k: int, effect: Effect) -> Masks:
         if effect.bit is not None:
-            return super().masks(design, k, effect)
+            return _raw_masks(design.fixed.layers[k].output_format, effect)
         return Masks(-1, int(self.level(design, k, effect)))
 
 
@@ -115,6 +124,13 @@ class InputSite(Site):
 
     def shortcut(self, design: Design, k: int, effects: Sequence[Effect]) -> Shortcut:
         return Shortcut.BIT_HELD
+
+    def address(self, geometry: Geometry, k: int, index: Index) -> Address:
+        return Address(Part.INPUTS, index[0], 0)
+
+    def masks(self, design: Design, k: int, effect: Effect) -> Masks:
+        format = design.fixed.input_format
+        return _raw_masks(format, effect) if format.encoding is Encoding.SIGNED else bit_masks(effect)
 
 
 class StageSite(Site):
@@ -143,6 +159,9 @@ class StageSite(Site):
     def corrupt(self, design: Design, k: int, values: Array, index: Index, effects: Sequence[Effect]) -> None:
         values[index] = with_bad_bits(self.format(design, k), self.held(design, k, values[index]), effects)
 
+    def masks(self, design: Design, k: int, effect: Effect) -> Masks:
+        return _raw_masks(self.format(design, k), effect)
+
     def _before_and_after(
         self, design: Design, k: int, places: Array, effects: Sequence[Effect]
     ) -> tuple[Array, Array]:
@@ -166,6 +185,15 @@ class TableSite(StageSite):
         before, after = self._before_and_after(design, k, places, effects)
         return after - before, after != before
 
+    def address(self, geometry: Geometry, k: int, index: Index) -> Address:
+        """Hidden layers' entries are numbered in turn, even where they share a ROM's rows."""
+        if k == geometry.network.last:
+            return Address(Part.OUTPUT_STAGE, index[0], 0)
+        earlier = sum(
+            len(stage.entries) for stage in geometry.network.stages[:k] if isinstance(stage, Lookup)
+        )
+        return Address(Part.TABLES, earlier + index[0], 0)
+
 
 class ThresholdSite(StageSite):
     """A threshold has one bit more than its layer's accumulator, and is cut back to just past that one's range."""
@@ -187,3 +215,8 @@ class ThresholdSite(StageSite):
     ) -> tuple[Array, Array]:
         before, after = self._before_and_after(design, k, places, effects)
         return after, after != before
+
+    def address(self, geometry: Geometry, k: int, index: Index) -> Address:
+        if k == geometry.network.last:
+            return Address(Part.OUTPUT_STAGE, *index)
+        return Address(Part.THRESHOLDS, geometry.of_unit(k, index[0])[0], index[1])

@@ -171,6 +171,7 @@ def synthesize(
     redundancy: Redundancy | None = None,
     lanes: int | None = None,
     slots: int | None = None,
+    all_sites: bool = False,
     hdl: PathLike | None = None,
     keep: PathLike | None = None,
     seed: int = 0,
@@ -185,7 +186,7 @@ def synthesize(
         check_folder(keep)
         if Path(keep, "stuckat_top.v").exists() and not Path(keep, "yosys.log").exists():
             raise InputError(f"{keep} has a stuckat_top.v that would be overwritten; name another folder")
-    layout = layout_for(Design(network, redundancy), hdl, lanes, slots, (1, BOARD_SLOTS))
+    layout = layout_for(Design(network, redundancy), hdl, lanes, slots, (1, BOARD_SLOTS), all_sites)
     result = price(layout, checked_board(board), seed, bitstream, hdl, keep)
     if result.problem:
         raise CheckError(f"the design does not work on {board}: {result.problem}")

@@ -38,7 +38,12 @@ class BoardSession:
             raise InputError(
                 f"the board speaks protocol {found.protocol}, and this stuckat {PROTOCOL}; synthesise it again"
             )
-        self.layout, self._tag = Layout(design, found.lanes, found.slots), first.tag
+        self._design, self._tag = design, first.tag
+        self.layout = Layout(design, found.lanes, found.slots)
+        if found.slots and found != Identity.of(
+            self.layout
+        ):  # only the digest tells whether it has all sites
+            self.layout = Layout(design, found.lanes, found.slots, all_sites=True)
         self._identity = Identity.of(self.layout)
         if found != self._identity:
             raise InputError(
@@ -102,6 +107,7 @@ class BoardSession:
 
     def run(self, x: Array, faults: Sequence[Fault]) -> list[list[int]]:
         """The output beats of encoded patterns under these faults."""
+        commands.check_lanes(self.layout, self._design, faults)
         self._armed, self._commands = commands.arm(self.layout, faults), None
         word, beat = -(-self.layout.network.input_format.bits // 8), -(-sum(beat_widths(self.layout)) // 8)
         run = partial(self._reliably, Request.RUN, reply_bytes=beat * self.layout.network.outputs)

@@ -24,6 +24,7 @@ def simulated_board(
     redundancy: Redundancy | None = None,
     lanes: int | None = None,
     slots: int | None = None,
+    all_sites: bool = False,
     hdl: PathLike | None = None,
     listen: int = 0,
     clocks_per_bit: int = 8,
@@ -32,7 +33,9 @@ def simulated_board(
 
     It has 8 lanes and 2 slots, unless they are given or `hdl`, a folder of Verilog, is an export.
     """
-    layout = layout_for(Design(network, redundancy), hdl, lanes, slots, (DEFAULT_LANES, BOARD_SLOTS))
+    layout = layout_for(
+        Design(network, redundancy), hdl, lanes, slots, (DEFAULT_LANES, BOARD_SLOTS), all_sites
+    )
     with scratch_folder() as folder:
         sources = [
             *write_board_design(layout, folder, clocks_per_bit, hdl),

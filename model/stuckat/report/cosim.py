@@ -5,6 +5,7 @@ from typing import Any
 
 from stuckat.campaign.cosim import Cosim
 from stuckat.design.design import Design
+from stuckat.design.site import EVERY_LAYER
 from stuckat.networks.network import Decision
 from stuckat.report.content import Report, count, percent, without_empty_columns
 from stuckat.report.replay import Source
@@ -35,9 +36,8 @@ def _coverage(result: Cosim) -> list[tuple[object, ...]]:
             int(result.columns[name][span].sum()) for name in ("visible", "wrong", "mismatches")
         )
         decided = None if block.design.network.decision is Decision.NONE else wrong
-        rows.append(
-            (block.layer, block.part, span.stop - span.start, block.size, visible, decided, mismatches)
-        )
+        layer = "all" if block.layer == EVERY_LAYER else block.layer
+        rows.append((layer, block.part, span.stop - span.start, block.size, visible, decided, mismatches))
     return rows
 
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.design.cells import RegisterSite
-from stuckat.design.site import Index
-from stuckat.design.sites import REGISTERS
+from stuckat.design.design import Design
+from stuckat.design.site import Index, Part
+from stuckat.design.sites import CHECK, REGISTERS
 from stuckat.errors import InputError
 from stuckat.faults.names import Fault
 from stuckat.fixedpoint.formats import Encoding
@@ -54,13 +55,36 @@ class Command:
         return int(self).to_bytes(COMMAND_BYTES, "little")
 
 
-def slots_needed(faults: Sequence[Fault]) -> int:
-    return max(Counter((fault.copy or 0, fault.part) for fault in faults).values(), default=0)
+def _part(design: Design, fault: Fault) -> Part:
+    return fault.site.address(design.geometry, fault.layer, fault.index).part
+
+
+def slots_needed(design: Design, faults: Sequence[Fault]) -> int:
+    """In the fullest saboteur."""
+    return max(Counter((fault.copy or 0, _part(design, fault)) for fault in faults).values(), default=0)
+
+
+def needs_all_sites(design: Design, fault: Fault) -> bool:
+    part = _part(design, fault)
+    return part > Part.CHECKS or (part is Part.NODES and fault.effect.bit is not None)
+
+
+def check_lanes(layout: Layout, design: Design, faults: Sequence[Fault]) -> None:
+    """Refuse faults that would mean something else on this hardware than in the design that they were named for."""
+    for fault in faults if layout.lanes != design.lanes else ():
+        if fault.site.uses_lanes(design):
+            raise InputError(
+                f"what {fault} does depends on the lanes, and the hardware has {layout.lanes}, not {design.lanes}; "
+                f"give --lanes {layout.lanes}"
+            )
 
 
 def arm(layout: Layout, faults: Sequence[Fault]) -> list[Command]:
     """The commands after which exactly these faults are present."""
-    if (needed := slots_needed(faults)) > layout.slots:
+    for fault in () if layout.all_sites else faults:
+        if needs_all_sites(layout.design, fault):
+            raise InputError(f"this hardware has no saboteur for {fault}; build it with --all-sites")
+    if (needed := slots_needed(layout.design, faults)) > layout.slots:
         raise InputError(
             f"these faults need {needed} slots in one saboteur, and the design has {layout.slots}"
         )
@@ -70,7 +94,7 @@ def arm(layout: Layout, faults: Sequence[Fault]) -> list[Command]:
         masks, copy = fault.site.masks(layout.design, fault.layer, fault.effect), fault.copy or 0
         op = Op.ARM_NEGATE if masks.negate else Op.ARM
         commands.append(
-            Command(copy, op, part, used[copy, part], fault.layer, lane, row, masks.clear, masks.flip)
+            Command(copy, op, part, used[copy, part], max(fault.layer, 0), lane, row, masks.clear, masks.flip)
         )
         used[copy, part] += 1
     return commands
@@ -92,8 +116,17 @@ class Write(NamedTuple):
 
 
 def load(layout: Layout) -> Iterator[Command]:
-    """The commands that write every weight and bias of every copy."""
+    """The commands that write every weight and bias of every copy.
+
+    Rows' check bits follow, as no write of a word can set right a row that has two bad bits.
+    """
     for k, site in product(range(len(layout.network.layers)), REGISTERS):
         stored = site.stored(layout.design, k)
         for index in np.ndindex(site.shape(layout.design, k)):
             yield Write(site, k, index, int(stored[index])).command(layout)
+    for k in range(len(layout.network.layers)):
+        for index in np.ndindex(CHECK.shape(layout.design, k)):
+            part, row, lane = CHECK.address(layout.geometry, k, index)
+            yield Command(
+                EVERY_COPY, Op.WRITE, part, 0, k, lane, row, data=int(layout.design.weight_store.checks[row])
+            )

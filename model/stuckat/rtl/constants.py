@@ -7,7 +7,8 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.design.geometry import as_rows
-from stuckat.networks.fixed import FixedLayer, FixedNetwork
+from stuckat.design.sites import THRESHOLD
+from stuckat.networks.fixed import FixedNetwork
 from stuckat.rtl.layout import Layout
 
 _SHIFT_BITS = 6
@@ -46,11 +47,11 @@ def packed(fields: Iterable[int], widths: Iterable[int]) -> int:
     return row
 
 
-def scale_rows(layout: Layout, layers: Iterable[FixedLayer]) -> tuple[list[int], int]:
+def scale_rows(layout: Layout, numbers: range) -> tuple[list[int], int]:
     """A row for each unit of these layers, and the rows' width."""
     multiplier_bits, offset_bits, _ = scale_widths(layout.network)
     widths, rows = (multiplier_bits, _SHIFT_BITS, offset_bits), []
-    for layer in layers:
+    for layer in (layout.network.layers[k] for k in numbers):
         fields = np.zeros((3, layer.units), np.int64)
         if scale := layer.scale:
             fields[0], fields[1], fields[2] = scale.multiplier, scale.shift, scale.offset
@@ -58,15 +59,17 @@ def scale_rows(layout: Layout, layers: Iterable[FixedLayer]) -> tuple[list[int],
     return rows, sum(widths)
 
 
-def threshold_rows(layout: Layout, layers: Iterable[FixedLayer]) -> tuple[list[int], int]:
+def threshold_rows(layout: Layout, numbers: range) -> tuple[list[int], int]:
     """Likewise. A layer with fewer thresholds than another is filled up with ones that are out of reach."""
-    layers, unreached, rows = list(layers), 1 << (layout.acc_bits - 1), []
+    layers, unreached, rows = [layout.network.layers[k] for k in numbers], 1 << (layout.acc_bits - 1), []
     most = max(layer.thresholds.values.shape[1] for layer in layers if layer.thresholds)
     widths = [layout.acc_bits + 1] * most + [1]
-    for layer in layers:
+    for k, layer in zip(numbers, layers, strict=True):
         fields = np.full((layer.units, most + 1), unreached)
         if own := layer.thresholds:
-            fields[:, : own.values.shape[1]] = np.clip(own.values, -unreached, unreached)
+            # Those out of reach all act alike, until a bit of one is bad.
+            values = THRESHOLD.held(layout.design, k, own.values) if layout.all_sites else own.values
+            fields[:, : values.shape[1]] = np.clip(values, -unreached, unreached)
             fields[:, -1] = own.falling
         rows += [packed(unit, widths) for unit in fields.tolist()]
     return rows, sum(widths)

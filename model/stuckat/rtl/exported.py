@@ -12,7 +12,18 @@ from stuckat.rtl.parameters import mlp_parameters
 from stuckat.rtl.sources import configured_top, verilog_literal
 
 #: What fixes the ports and the meaning of a fault's name. All else may differ, and then shows as a mismatch.
-_INTERFACE = ("LAYERS", "INPUTS", "IN_BITS", "ACC_BITS", "COPIES", "VOTE", "DECISION_BITS", "UNITS", "CODE")
+_INTERFACE = (
+    "LAYERS",
+    "INPUTS",
+    "IN_BITS",
+    "ACC_BITS",
+    "COPIES",
+    "VOTE",
+    "DECISION_BITS",
+    "UNITS",
+    "CODE",
+    "ROW_CODE",
+)
 
 
 def _stated(verilog: str) -> dict[str, str]:
@@ -21,12 +32,25 @@ def _stated(verilog: str) -> dict[str, str]:
 
 
 def layout_for(
-    design: Design, hdl: PathLike | None, lanes: int | None, slots: int | None, usual: tuple[int, int]
+    design: Design,
+    hdl: PathLike | None,
+    lanes: int | None,
+    slots: int | None,
+    usual: tuple[int, int],
+    all_sites: bool = False,
 ) -> Layout:
-    """With the lanes and slots that an exported `hdl` was built with; or else those given, or the `usual` ones."""
+    """With the lanes and slots that an exported `hdl` was built with; or else those given, or the `usual` ones.
+
+    An export also says for itself whether it has all sites.
+    """
     if (top := configured_top(hdl)) is None:
-        return Layout(design, usual[0] if lanes is None else lanes, usual[1] if slots is None else slots)
-    return _exported_layout(design, top, top.read_text(errors="replace"), lanes, slots)
+        return Layout(
+            design, usual[0] if lanes is None else lanes, usual[1] if slots is None else slots, all_sites
+        )
+    layout = _exported_layout(design, top, top.read_text(errors="replace"), lanes, slots)
+    if all_sites and not layout.all_sites:
+        raise InputError(f"{top} lacks the saboteurs of --all-sites; export it again with that option")
+    return layout
 
 
 @lru_cache(maxsize=4)
@@ -41,9 +65,9 @@ def _exported_layout(design: Design, top: Path, verilog: str, lanes: int | None,
                 f"{top} has {stated[name]} {name.lower()}, so --{name.lower()} cannot be {given}"
             )
         sizes.append(int(stated[name]))
-    layout = Layout(design, *sizes)
+    layout = Layout(design, sizes[0], sizes[1], stated.get("ALL_SITES", "0") != "0")
     ours = {name: verilog_literal(value).replace(" ", "") for name, value in mlp_parameters(layout).items()}
-    if differing := [name for name in _INTERFACE if stated.get(name) != ours[name]]:
+    if differing := [name for name in _INTERFACE if stated.get(name) != ours.get(name)]:
         raise InputError(
             f"{top} was exported for another network or protection than this {design.network.shape}, "
             f"{design.redundancy}: its {differing[0]} differs. "

@@ -49,7 +49,7 @@ def hidden_tables(network: FixedNetwork) -> tuple[list[int], list[int]]:
 
 
 def _store_images(layout: Layout, site: RegisterSite) -> dict[str, Image]:
-    """The low bits of every word; and the check bits past them, over the layers that have any."""
+    """The low bits of every word; and the check bits past them, over the layers that have any, or those of rows."""
     design, layers, store = layout.design, layout.network.layers, site.store(layout.design)
     bits, stored = (
         max(1, *(site.format(layer).bits for layer in layers)),
@@ -60,6 +60,8 @@ def _store_images(layout: Layout, site: RegisterSite) -> dict[str, Image]:
         images[f"{site.plural}_extra"] = Image(
             store.words[store.first_row[wide[0]] : store.first_row[wide[-1] + 1]] >> bits, max(stored) - bits
         )
+    if store.row_code:
+        images[f"{site.plural}_checks"] = Image(store.checks[:, None], store.row_code.check_bits)
     return images
 
 
@@ -88,10 +90,10 @@ def constant_images(layout: Layout) -> dict[str, Image]:
     layers, images = layout.network.layers, {}
     if any(map(has_zero_points, layers)):
         images["weight_zeros"] = Image(zero_rows(layout), max(n.weight_format.bits for n in layers) + 1)
-    for prefix, some in (("", layers[:-1]), ("output_", layers[-1:])):
+    for prefix, some in (("", range(len(layers))[:-1]), ("output_", range(len(layers))[-1:])):
         for stem, is_used, rows_of in (
-            ("scales", any(n.scale for n in some), scale_rows),
-            ("thresholds", any(n.thresholds for n in some), threshold_rows),
+            ("scales", any(layers[k].scale for k in some), scale_rows),
+            ("thresholds", any(layers[k].thresholds for k in some), threshold_rows),
         ):
             if is_used:
                 rows, bits = rows_of(layout, some)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from stuckat.design.design import Design
-from stuckat.design.geometry import DEFAULT_LANES, Geometry
+from stuckat.design.geometry import Geometry
 from stuckat.design.site import Index
 from stuckat.design.sites import site_named
 from stuckat.errors import InputError
@@ -18,18 +18,27 @@ MAX_COPIES = 63
 MAX_ROWS = 1 << 24
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Layout:
-    """A design as hardware, with `lanes` multipliers per copy and `slots` faults per saboteur."""
+    """A design as hardware, with `lanes` multipliers per copy, by default the design's, and `slots` faults per saboteur.
+
+    There are saboteurs on the weights, the biases and whole nodes; with `all_sites`, on every other site too.
+    """
 
     design: Design
-    lanes: int = DEFAULT_LANES
-    slots: int = DEFAULT_SLOTS
+    lanes: int
+    slots: int
+    all_sites: bool
 
-    def __post_init__(self) -> None:
-        require_fixed(self.design.network, "the RTL")
-        if self.lanes != self.design.lanes:
-            object.__setattr__(self, "design", replace(self.design, lanes=self.lanes))
+    def __init__(
+        self, design: Design, lanes: int | None = None, slots: int = DEFAULT_SLOTS, all_sites: bool = False
+    ) -> None:
+        require_fixed(design.network, "the RTL")
+        if lanes is not None and lanes != design.lanes:
+            design = replace(design, lanes=lanes)
+        vars(self).update(design=design, lanes=design.lanes, slots=slots, all_sites=all_sites)
+        if all_sites and not slots:
+            raise InputError("--all-sites adds saboteurs and --slots 0 removes them; give one or the other")
         if not 0 <= self.slots <= MAX_SLOTS:
             raise InputError(f"a saboteur holds 0 to {MAX_SLOTS} faults; got {self.slots}")
         if self.copies > MAX_COPIES:

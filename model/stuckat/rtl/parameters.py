@@ -21,6 +21,7 @@ _FILES = {
     "OUTPUT_FILE": "output_table",
     "WEIGHT_EXTRA_FILE": "weights_extra",
     "BIAS_EXTRA_FILE": "biases_extra",
+    "CHECK_FILE": "weights_checks",
     "ZERO_FILE": "weight_zeros",
     "SCALE_FILE": "scales",
     "THRESHOLD_FILE": "thresholds",
@@ -41,7 +42,7 @@ def _narrowings(layout: Layout) -> list[Narrowing]:
 
 
 def _optional_parameters(layout: Layout) -> dict[str, Parameter]:
-    """Those of imported networks' arithmetic. Each is left out where it is 0, which is its default."""
+    """Those that few designs need. Each is left out where it is 0, which is its default."""
     network, narrowings, widths = layout.network, _narrowings(layout), scale_widths(layout.network)
     layers, forms = network.layers, [form(stage) for stage in network.stages]
     shifts = [network.product_shift(k) for k in range(len(layers))]
@@ -69,6 +70,8 @@ def _optional_parameters(layout: Layout) -> dict[str, Parameter]:
         "SCALE_BITS": widths.total,
         "DECIDES_ON": int(network.decides_on_outputs),
         "DECISION_LEVEL": _halves([network.decision_level if network.decides_on_outputs else 0]),
+        "ROW_CODE": int(layout.design.redundancy.ecc_row),
+        "ALL_SITES": int(layout.all_sites),
     }
     return {name: v for name, v in parameters.items() if (any(v) if isinstance(v, list) else v)}
 

@@ -11,7 +11,7 @@ from stuckat.errors import InputError
 from stuckat.faults.names import Fault
 from stuckat.files import PathLike
 from stuckat.golden.model import Run
-from stuckat.rtl import commands
+from stuckat.rtl import commands, damage
 from stuckat.rtl.beats import BEAT_SIGNALS, beat_fields, decode
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import render, top_ports, write_design
@@ -27,6 +27,15 @@ class Device(ABC):
     def slots(self) -> int:
         """How many faults it holds at once among the weights, among the biases and among the nodes, if it has all."""
         return 0
+
+    @property
+    def all_sites(self) -> bool:
+        """Whether it holds as many at every other site."""
+        return False
+
+    def inject(self, faults: Sequence[Fault]) -> tuple[list[int], list[int]]:
+        """The words of `arm`, or others that also spoil its memories; and those that then restore the memories."""
+        return self.arm(faults), []
 
     def rewrite(self, writes: Sequence[commands.Write]) -> list[int]:
         """The configuration words that change these registers."""
@@ -66,6 +75,22 @@ class OwnRtl(Device):
     @property
     def slots(self) -> int:
         return self.layout.slots
+
+    @property
+    def all_sites(self) -> bool:
+        return self.layout.all_sites
+
+    def inject(self, faults: Sequence[Fault]) -> tuple[list[int], list[int]]:
+        stored, armed = damage.split(self.layout.design, faults, self.slots)
+        if stored and not self.all_sites:
+            raise InputError(
+                f"these faults need {commands.slots_needed(self.layout.design, stored)} slots in one saboteur, and "
+                f"the design has {self.slots}; export it with more --slots, or with --all-sites for any number"
+            )
+        writes = [
+            (int(spoil), int(restore)) for spoil, restore in damage.raw_writes(self.layout.design, stored)
+        ]
+        return self.arm(armed) + [spoil for spoil, _ in writes], [restore for _, restore in writes]
 
     def rewrite(self, writes: Sequence[commands.Write]) -> list[int]:
         return [int(write.command(self.layout)) for write in writes]

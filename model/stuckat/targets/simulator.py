@@ -12,7 +12,7 @@ from stuckat.errors import InputError
 from stuckat.faults.sources import FaultSets, FaultSource
 from stuckat.files import PathLike, check_writable, copy_file, scratch_folder
 from stuckat.golden.model import Run
-from stuckat.rtl import commands
+from stuckat.rtl import commands, damage
 from stuckat.rtl.exported import layout_for
 from stuckat.rtl.layout import DEFAULT_SLOTS, Layout
 from stuckat.rtl.sources import configured_top, module_files, own_files
@@ -22,6 +22,8 @@ from stuckat.targets.script import Played, Records, Script, Traffic
 from stuckat.targets.tally import Job
 
 HARNESS = Path(__file__).parent / "harness"
+_MOST_STEPS = 500_000  # after which a script is played and another begun, to bound memory
+_MOST_NAMED = 8  # faults in the message of a run that broke
 
 
 def simulated_cycles(layout: Layout) -> float:
@@ -76,8 +78,10 @@ class Simulator(Target):
         given = [("--on", self.name), ("--lanes", self.lanes), ("--hdl", self.hdl)]
         return [word for option in given if option[1] for word in option]
 
-    def layout(self, design: Design, slots: int = DEFAULT_SLOTS) -> Layout:
-        return layout_for(design, self.hdl, self.lanes, None, (design.lanes, slots))
+    def layout(self, design: Design, slots: int = DEFAULT_SLOTS, all_sites: bool = False) -> Layout:
+        """An export stays as it was built."""
+        all_sites = all_sites and not configured_top(self.hdl)
+        return layout_for(design, self.hdl, self.lanes, None, (design.lanes, slots), all_sites)
 
     def own_lanes(self, design: Design) -> int | None:
         return self.layout(design).lanes if configured_top(self.hdl) else self.lanes
@@ -86,8 +90,15 @@ class Simulator(Target):
         """One that can hold each of these sets."""
         if self.dut:
             return self.dut(design)
-        slots = max([DEFAULT_SLOTS, *map(commands.slots_needed, fault_sets)])
-        return OwnRtl(self.layout(design, slots), self.hdl)
+        slots, all_sites = DEFAULT_SLOTS, False
+        for faults in fault_sets:
+            stored, armed = damage.split(design, faults, DEFAULT_SLOTS)
+            slots = max(slots, commands.slots_needed(design, armed))
+            all_sites = all_sites or bool(stored) or any(commands.needs_all_sites(design, f) for f in armed)
+        layout = self.layout(design, slots, all_sites)
+        for faults in fault_sets:
+            commands.check_lanes(layout, design, faults)
+        return OwnRtl(layout, self.hdl)
 
     def prepare(self, design: Design) -> None:
         self.device(design)
@@ -119,11 +130,22 @@ class Simulator(Target):
 
     def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
         device = self.device(design, fault_sets)
-        script, words = Script(device.streams), device.words(x)
-        script.reset()
-        for faults in fault_sets:
-            script.configure(device.arm(faults))
-            script.stream(f"with {' + '.join(map(str, faults)) or 'no fault'}", words, len(x), Traffic())
-        return [
-            device.decode(len(x), played.beats, played.traces) for played in self.play(design, device, script)
-        ]
+        words = device.words(x)
+        runs: list[Run] = []
+        while len(runs) < len(fault_sets):
+            script = Script(device.streams)
+            script.reset()
+            for faults in fault_sets[len(runs) :]:
+                before, after = device.inject(faults)
+                names = (
+                    " + ".join(map(str, faults)) if len(faults) <= _MOST_NAMED else f"{len(faults):,} faults"
+                )
+                script.configure(before)
+                script.stream(f"with {names or 'no fault'}", words, len(x), Traffic())
+                script.configure(after)
+                if len(script.steps) > _MOST_STEPS:
+                    break
+            runs += [
+                device.decode(len(x), each.beats, each.traces) for each in self.play(design, device, script)
+            ]
+        return runs

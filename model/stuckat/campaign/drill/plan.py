@@ -11,8 +11,8 @@ from stuckat.campaign.drill.corners import corners
 from stuckat.campaign.drill.steering import steer
 from stuckat.design.design import Design
 from stuckat.design.effects import BIT_EFFECTS, Effect
-from stuckat.design.site import Site
-from stuckat.design.sites import NODE, REGISTERS
+from stuckat.design.site import EVERY_LAYER, Site
+from stuckat.design.sites import CHECK, NODE, REGISTERS, SITES, WEIGHT
 from stuckat.faults.names import Fault
 from stuckat.fixedpoint.formats import Format
 from stuckat.networks.fixed import FixedNetwork, require_fixed
@@ -60,6 +60,8 @@ class Planner:
         if self.device.slots:
             yield from self._full_saboteurs()
             yield from self._single_words()
+            if self.design.redundancy.ecc_row:
+                yield from self._single_rows()
         if self.device.writable:
             yield from self._corners()
             yield from self._extremes()
@@ -81,10 +83,14 @@ class Planner:
         return np.asarray(np.clip((centred >> shifts) + format.zero, format.min, format.max))
 
     def _layers_with(self, site: Site) -> list[int]:
-        return [k for k in range(len(self.network.layers)) if all(site.shape(self.design, k))]
+        layers = range(len(self.network.layers)) if site.is_in_a_layer else [EVERY_LAYER]
+        return [k for k in layers if all(site.shape(self.design, k))]
 
     def _existing(self, *sites: Site) -> list[Site]:
         return [site for site in sites if self._layers_with(site)]
+
+    def _sabotaged(self) -> list[Site]:
+        return self._existing(*(SITES.values() if self.device.all_sites else (*REGISTERS, CHECK, NODE)))
 
     def _exercise(self, about: str, x: Array, design: Design | None = None, *faults: Fault) -> Exercise:
         gaps, stalls = self.rng.choice([0.0, 0.3, 0.7], 2).tolist()
@@ -105,7 +111,7 @@ class Planner:
         cycles = self.device.streams.cycles_per_pattern
         tail = cycle(self.rng.permutation(min(_TAIL, cycles)).tolist())
         for n in self._rounds(48):
-            sites = self._existing(*REGISTERS, NODE) if self.device.slots and n % 2 == 0 else []
+            sites = self._sabotaged() if self.device.slots and n % 2 == 0 else []
             faults = [self._fault(site, 0) for site in sites]
             exercise = self._exercise("a reset", self._patterns(1), None, *faults)
             if n % 3:
@@ -118,15 +124,20 @@ class Planner:
         layers = self._layers_with(site)
         k = layers[self._below(len(layers))]
         unit, *others = map(self._below, site.shape(self.design, k))
-        fault = Fault(k, site.name, unit, others[0] if others else None, Effect("0"), copy)
+        effect, own = (
+            Effect("0", None if site.word_effects else 0),
+            0 if site.is_shared(self.design, k) else copy,
+        )
+        fault = Fault(k, site.name, unit, others[0] if others else None, effect, own)
         return self._another(fault)
 
     def _another(self, fault: Fault) -> Fault:
         """Of any effect that it can have, in the same place."""
         site = fault.site
         effects = [e for e in map(Effect, site.word_effects) if not site.refusal(self.design, fault.layer, e)]
-        if site.has_bits and (self._below(2) or not effects):
-            bit = self._below(site.bits(self.design, fault.layer))
+        bits = site.bits(self.design, fault.layer) if self.device.all_sites or site is not NODE else 0
+        if bits and (self._below(2) or not effects):
+            bit = self._below(bits)
             return replace(fault, effect=Effect(BIT_EFFECTS[self._below(len(BIT_EFFECTS))], bit))
         return replace(fault, effect=effects[self._below(len(effects))])
 
@@ -134,10 +145,12 @@ class Planner:
         """Every slot of every saboteur is armed. In every other round some name one word, so that order matters."""
         for n in self._rounds(most):
             faults: list[Fault] = []
-            for copy, site in product(range(self.design.redundancy.copies), self._existing(*REGISTERS, NODE)):
+            for copy, site in product(range(self.design.redundancy.copies), self._sabotaged()):
                 for slot in range(self.device.slots):
                     again = slot > 0 and n % 2 == 1 and self._below(2)
                     faults.append(self._another(faults[-1]) if again else self._fault(site, copy))
+            shared = [fault for fault in faults if fault.site.is_shared(self.design, fault.layer)]
+            faults = [fault for fault in faults if fault not in shared] + shared[: self.device.slots]
             yield self._exercise("every slot armed", self._patterns(1), design, *faults)
 
     def _single_words(self) -> Iterator[Exercise]:
@@ -155,6 +168,25 @@ class Planner:
                 flipped = ((first + step) % bits for step in (0, *others.tolist()))
                 faults += [replace(word, copy=copy, effect=Effect("flip", bit)) for bit in flipped]
             yield self._exercise(f"{count} bad bits in a word", self._patterns(1), None, *faults)
+
+    def _single_rows(self) -> Iterator[Exercise]:
+        """Likewise one row of weights, with the bad bits in any of its lanes and in its check bits."""
+        lanes, copies = self.design.lanes, self.design.redundancy.copies
+        for n in self._rounds(36):
+            check = self._fault(CHECK, 0)
+            units = range(self.network.layers[check.layer].units)[check.unit * lanes :][:lanes]
+            words = [check, *(replace(check, part=WEIGHT.name, unit=unit) for unit in units)]
+            bits = [
+                replace(word, effect=Effect("flip", bit))
+                for word in words
+                for bit in range(word.site.bits(self.design, word.layer))
+            ]
+            count = min((2, 1, 3)[n % 3], self.device.slots)
+            chosen = self.rng.choice(len(bits), count, replace=False).tolist()
+            faults = [
+                replace(bits[i], copy=copy) for copy in range(self._below(copies), copies) for i in chosen
+            ]
+            yield self._exercise(f"{count} bad bits in a row", self._patterns(1), None, *faults)
 
     def _with(self, network: FixedNetwork) -> Design:
         return replace(self.design, network=network, w=self.design.stuck_magnitude)

@@ -9,7 +9,8 @@ import numpy as np
 from stuckat.campaign.drill.corners import count_corners, count_wraps
 from stuckat.campaign.drill.plan import Exercise, Planner
 from stuckat.design.design import Design
-from stuckat.design.sites import REGISTERS
+from stuckat.design.sites import CHECK, REGISTERS, WEIGHT
+from stuckat.faults.names import Fault
 from stuckat.golden.model import run_design
 from stuckat.redundancy.codes import UNCORRECTABLE
 from stuckat.rtl.commands import Write, slots_needed
@@ -40,6 +41,12 @@ def _writes(old: Design, new: Design) -> Iterator[Write]:
             words = site.stored(new, k)
             for index in map(tuple, np.argwhere(words != site.stored(old, k)).tolist()):
                 yield Write(site, k, index, int(words[index]))
+
+
+def _codeword(design: Design, fault: Fault) -> object:
+    """Equal for faults under the same check bits."""
+    place = fault.site.address(design.geometry, fault.layer, fault.index)
+    return fault.copy, place.row if design.redundancy.ecc_row and fault.site in (WEIGHT, CHECK) else place
 
 
 def _add(script: Script, device: Device, about: str, exercise: Exercise) -> tuple[int | None, int]:
@@ -83,9 +90,10 @@ def run_drill(design: Design, simulator: Simulator, seed: int = 0) -> Drill:
         if not faults:
             counts.update(count_wraps(exercise.design, exercise.x, run))
         counts.update(inferences=len(exercise.x), gap_cycles=summary.gaps, stall_cycles=summary.stalls)
-        counts["slots"] = max(counts["slots"], slots_needed(faults))
-        if design.redundancy.ecc:
-            flips = Counter((f.copy, f.layer, f.part, f.index) for f in faults if f.effect.value == "flip")
+        counts["slots"] = max(counts["slots"], slots_needed(design, faults))
+        if design.redundancy.ecc or design.redundancy.ecc_row:
+            cells = [fault for fault in faults if fault.site in (*REGISTERS, CHECK)]
+            flips = Counter(_codeword(design, fault) for fault in cells if fault.effect.value == "flip")
             counts["bit_pairs"] += sum(bits == 2 for bits in flips.values())
             counts["uncorrectable_flags"] += int(np.count_nonzero(run.flags & UNCORRECTABLE))
     return Drill(seed, dict(counts), mismatches, first, failed)
