@@ -9,7 +9,19 @@ import pytest
 
 from benches import SEED, checked, mutant
 from cases import CODED, SCHEMES, conformance, deployed_network, pick, random_network
-from stuckat import TMR, Board, Design, FaultList, Icarus, InputError, Redundancy, cosim, export, predict
+from stuckat import (
+    TMR,
+    Board,
+    Design,
+    FaultList,
+    Icarus,
+    InputError,
+    Redundancy,
+    cosim,
+    export,
+    predict,
+    save_network,
+)
 from stuckat.campaign.drill.run import run_drill
 from stuckat.design.effects import BIT_EFFECTS, Effect
 from stuckat.design.sites import TABLE
@@ -20,6 +32,7 @@ from stuckat.link.identity import write_board_design
 from stuckat.link.simulated import simulated_board
 from stuckat.rtl.images import hidden_tables
 from stuckat.testbench import Layout
+from test_axi import CASES, ODD
 from test_lint import lint
 
 ROW = Redundancy(ecc_row=True)
@@ -86,8 +99,11 @@ def test_layers_that_share_a_table_keep_their_own_faults():
 
 
 @pytest.mark.parametrize("kind", NEW_KINDS)
-def test_cosim_takes_every_kind(cli, case_files, kind):
-    files = case_files("low-bit" if kind == "threshold-bit" else "sigmoid-sign")
+def test_cosim_takes_every_kind(cli, tmp_path, kind):
+    network, x = CASES["low-bit"][:2] if kind == "threshold-bit" else (NETWORK, X)
+    files = tmp_path / "net.json", tmp_path / "data.npz"
+    save_network(network, files[0])
+    np.savez(files[1], x=x[:4])
     result = cli("cosim", *files, "--kind", kind, "--sample", 4, "--lanes", 2, "--no-drill")
     assert (result.status, "PASS" in result.out) == (0, True)
     assert bool(re.search(r"^\W*all\b", result.out, re.M)) == ("line" in kind or "lane" in kind)
@@ -95,7 +111,7 @@ def test_cosim_takes_every_kind(cli, case_files, kind):
 
 @pytest.fixture
 def short_drill(monkeypatch):
-    monkeypatch.setattr("stuckat.campaign.drill.run.BUDGET_SECONDS", 0.3)
+    monkeypatch.setattr("stuckat.campaign.drill.run.BUDGET_SECONDS", 0.1)
 
 
 def test_an_export_with_row_ecc_and_all_sites_is_recognised_and_drilled(short_drill, tmp_path):
@@ -138,19 +154,22 @@ def test_a_board_tells_that_it_has_all_sites_and_takes_other_weights():
         ("row_decoder", "held ^ culprit", "held", 0, "bit-flip"),
         ("row_code", "syndrome != 0 && !one_bad_bit", "1'b0", 2, "bit-flip"),
         ("row_memory", "wr_en && !wr_raw", "wr_en", 2, "bit-flip"),
-        (
-            "store",
-            "is_past ? {LANES{{WORD{1'b0}}}} : stored",
-            "is_past ? {LANES{{WORD{1'b1}}}} : stored",
-            4,
-            "address-line",
-        ),
         ("mask_saboteur", "armed && named == from", "armed", 6, "input-bit"),
         ("core", ".weights(live_factors)", ".weights(factors)", 6, "dead-lane"),
     ],
 )
 def test_a_planted_bug_is_caught(tmp_path, module, old, new, n, kind):
     assert mismatch(n, mutant(tmp_path, f"stuckat_{module}.v", old, new), [kind] * 3, seed=0)
+
+
+def test_address_lines_lead_past_the_end_and_to_rows_without_extra_bits(tmp_path):
+    design = Design(ODD, Redundancy(triplicate=(0, 3)), lanes=2)
+    raw, sets = np.array([[9, -20, 31]]), [[fault] for fault in FaultList(design, "address-line")]
+    assert checked(design, Icarus(), raw, sets).mismatch is None
+    for name, zeros in (("is_past", "{WORD{1'b0}}"), ("is_narrow", "{EXTRA{1'b0}}")):
+        line = f"{name} ? {{LANES{{{zeros}}}}}"
+        hdl = mutant(tmp_path / name, "stuckat_store.v", line, line.replace("b0", "b1"))
+        assert checked(design, Icarus(hdl=hdl), raw, sets).mismatch
 
 
 def test_the_drill_catches_a_stale_row(short_drill, tmp_path):

@@ -20,7 +20,7 @@ MAX_ROWS = 1 << 24
 
 @dataclass(frozen=True, eq=False, init=False)
 class Layout:
-    """A design as hardware, with `lanes` multipliers per copy, by default the design's, and `slots` faults per saboteur.
+    """A design as hardware, with `lanes` multipliers per copy (by default its own) and `slots` faults per saboteur.
 
     There are saboteurs on the weights, the biases and whole nodes; with `all_sites`, on every other site too.
     """

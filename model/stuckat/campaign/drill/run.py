@@ -39,7 +39,10 @@ def _writes(old: Design, new: Design) -> Iterator[Write]:
     for k in range(len(new.network.layers) if new is not old else 0):
         for site in REGISTERS:
             words = site.stored(new, k)
-            for index in map(tuple, np.argwhere(words != site.stored(old, k)).tolist()):
+            changed = list(map(tuple, np.argwhere(words != site.stored(old, k)).tolist()))
+            if site.uses_lanes(new):  # so that words under the same check bits are written back to back
+                changed.sort(key=lambda index: index[-1])
+            for index in changed:
                 yield Write(site, k, index, int(words[index]))
 
 
