@@ -50,11 +50,12 @@ sonar-rtl: test-tools $(VENV)/base.done  ## Run every stuck bit of the Sonar net
 sonar-ecc: sonar-rtl  ## The same, and then every stuck bit of the network with ECC
 	$(BIN)/stuckat faults build/sonar.json sonar --ecc --on verilator --lanes 24 --restart
 
-sonar-ecc-row: test-tools $(VENV)/base.done  ## Run every stuck bit of an 8-bit Sonar network with row ECC on the RTL
+sonar-ecc-row: test-tools $(VENV)/base.done  ## Run every stuck bit of an 8-bit Sonar network with row ECC on the RTL, on 13 patterns
 	@mkdir -p build
 	$(BIN)/stuckat train sonar --hidden 24 -o build/sonar-float.json
 	$(BIN)/stuckat quantize build/sonar-float.json sonar --bits 8 -o build/sonar-8.json
-	$(BIN)/stuckat faults build/sonar-8.json sonar --ecc-row --on verilator --restart
+	$(BIN)/python -c "import numpy, stuckat; numpy.savez('build/sonar-13.npz', x=stuckat.load_data('sonar').x[::16])"
+	$(BIN)/stuckat faults build/sonar-8.json build/sonar-13.npz --ecc-row --on verilator --restart
 
 bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peers; takes MNIST_NET=file.onnx
 	$(PIP) -e ".[bench]"

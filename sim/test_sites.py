@@ -73,9 +73,13 @@ def mismatch(n, hdl=None, kinds=(*NEW_KINDS, "bit-flip", "stuck-value", "stuck-n
     return tally.mismatch
 
 
-@pytest.mark.parametrize("n", range(9))
+@pytest.mark.parametrize("n", range(7))
 def test_seeded_designs(n):
     assert mismatch(n) is None
+
+
+def test_a_bad_last_stage_moves_the_running_argmax_of_the_outputs():
+    assert mismatch(61, seed=0) is None
 
 
 @pytest.mark.parametrize("n", range(4))

@@ -43,15 +43,15 @@ def unpack_beat(layout: Layout, word: int) -> list[int]:
     ]
 
 
-def _running_decisions(layout: Layout, acc: Array) -> Array:
+def _running_decisions(layout: Layout, acc: Array, outputs: Array) -> Array:
     """What each beat's m_axis_decision is. Under argmax, that is the best so far."""
-    network, summed = layout.network, layout.design.redundancy.summed
+    network = layout.network
+    scores = outputs - network.decision_level if network.decides_on_outputs else acc
     if network.decision is Decision.ARGMAX:
-        scores = network.scores(acc, summed)
         is_best = scores[:, 1:] > np.maximum.accumulate(scores, axis=1)[:, :-1]
         later = np.maximum.accumulate(is_best * np.arange(1, network.outputs), axis=1)
         return np.hstack([np.zeros_like(acc[:, :1]), later])
-    return network.decide(acc, summed) if network.decision is Decision.SIGN else np.zeros_like(acc)
+    return network.decision.of(scores) if network.decision is Decision.SIGN else np.zeros_like(acc)
 
 
 def packed_beats(layout: Layout, run: Run) -> Iterator[int]:
@@ -61,7 +61,7 @@ def packed_beats(layout: Layout, run: Run) -> Iterator[int]:
     named = {
         "m_axis_acc": acc,
         "m_axis_tdata": layout.network.layers[-1].output_format.word(run.outputs),
-        "m_axis_decision": _running_decisions(layout, acc),
+        "m_axis_decision": _running_decisions(layout, acc, run.outputs),
         "m_axis_disagree": run.disagree,
         "m_axis_flags": np.where(is_last, run.flags, 0),
         "m_axis_tlast": is_last,
@@ -88,8 +88,9 @@ def decode(layout: Layout, patterns: int, beats: Array, trace: Array | None) -> 
     if signal["m_axis_flags"][:, :-1].any():
         raise CheckError("the RTL's m_axis_flags is not zero before a pattern's last output")
     acc = signed(signal["m_axis_acc"], layout.acc_bits)
+    outputs = network.layers[-1].output_format.of_word(signal["m_axis_tdata"])
     early = network.outputs - network.decisions_per_pattern  # the beats before the final decisions
-    if early and (signal["m_axis_decision"] != _running_decisions(layout, acc))[:, :early].any():
+    if early and (signal["m_axis_decision"] != _running_decisions(layout, acc, outputs))[:, :early].any():
         raise CheckError("the RTL's m_axis_decision is wrong on a beat that carries no final decision")
     copies = []
     if trace is not None:
@@ -99,7 +100,7 @@ def decode(layout: Layout, patterns: int, beats: Array, trace: Array | None) -> 
         ]
     return Run(
         acc,
-        network.layers[-1].output_format.of_word(signal["m_axis_tdata"]),
+        outputs,
         signal["m_axis_decision"][:, early:],
         signal["m_axis_disagree"],
         signal["m_axis_flags"][:, -1:],
