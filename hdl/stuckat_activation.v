@@ -232,7 +232,7 @@ module stuckat_activation #(
             reg [ENTRY_BITS-1:0] number;
             wire [VALUE_BITS-1:0] kept_entry;
 
-            always @(posedge clk) if (selecting) number <= selected[ENTRY_BITS-1:0] + TO_ENTRY[32*index +: ENTRY_BITS];
+            always @(posedge clk) if (SLOTS != 0 && selecting) number <= selected[ENTRY_BITS-1:0] + TO_ENTRY[32*index +: ENTRY_BITS];
 
             stuckat_memory #(.BITS(VALUE_BITS), .DEPTH(TABLE_DEPTH), .ROW_BITS(32), .FILE(TABLE_FILE)) rom (
                 .clk(clk), .wr_en(1'b0), .wr_row(32'd0), .wr_lane(16'd0), .wr_data({VALUE_BITS{1'b0}}),
@@ -250,7 +250,8 @@ module stuckat_activation #(
 
     assign result = &has_table || (|has_table && from_table) ? entry : direct;
 
-    wire unused = &{1'b0, due_layer, selected, rewind, unit, scaled, count, falling, rst, cfg_valid, cfg_command, cfg_copy};
+    wire unused = &{1'b0, due_layer, selected, rewind, unit, scaled, count, falling};
+    wire unused_commands = &{1'b0, rst, cfg_valid, cfg_command, cfg_copy};
 endmodule
 
 `default_nettype wire

@@ -12,12 +12,14 @@ module stuckat_mask_saboteur #(
     parameter integer ROW_BITS = 1,   // width of a row address
     parameter integer SLOTS    = 2    // faults held at once, 0 to 256
 ) (
+    /* verilator lint_off UNUSED */  // without slots; a wire to sink them would cost Icarus time in every cycle
     input  wire                  clk,
     input  wire                  rst,
     input  wire                  cfg_valid,
     input  wire [207:0]          cfg_command,
     input  wire [7:0]            cfg_copy,
     input  wire [ROW_BITS-1:0]   row,       // that `sound` belongs to
+    /* verilator lint_on UNUSED */
     input  wire [LANES*BITS-1:0] sound,
     output wire [LANES*BITS-1:0] passed
 );
@@ -26,7 +28,6 @@ module stuckat_mask_saboteur #(
     generate
         if (SLOTS == 0) begin : g_absent
             assign passed = sound;
-            wire unused = &{1'b0, clk, rst, cfg_valid, cfg_command, cfg_copy, row};
         end else begin : g_present
             wire arm, disarm;
             wire [7:0] arm_slot;

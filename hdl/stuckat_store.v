@@ -105,7 +105,7 @@ module stuckat_store #(
     localparam integer WORD = widest_stored(LAYERS), EXTRA = WORD - BITS, DEPTH = END_ROW[32*LAYERS-1-:32];
     localparam [31:0] EXTRA_FIRST = first_wide_row(LAYERS), EXTRA_DEPTH = end_wide_row(LAYERS) - EXTRA_FIRST;
     localparam [31:0] WIDEST = 32'd0 + BITS;
-    localparam integer CODED = CODE != 0 || ROW_CODE != 0 ? 1 : 0, TO_DECODER = 2 + SLOTS, LATENCY = TO_DECODER + CODED + 1;
+    localparam integer CODED = CODE != 0 || ROW_CODE == 1 ? 1 : 0, TO_DECODER = 2 + SLOTS, LATENCY = TO_DECODER + CODED + 1;
     localparam integer CHECK_BITS = $clog2(LANES * BITS + $clog2(LANES * BITS + 1) + 1) + 1;
     localparam [3:0] CHECKS = 3, DATA_LINES = 7, ADDRESS_LINES = 8, RAW = 4'd14 + PART;
 
@@ -168,7 +168,7 @@ module stuckat_store #(
 
     genvar n;
     generate
-        if (ROW_CODE == 0) begin : g_words
+        if (ROW_CODE != 1) begin : g_words
             stuckat_memory #(.BITS(BITS), .LANES(LANES), .DEPTH(DEPTH), .ROW_BITS(ROW_BITS), .FILE(FILE)) memory (
                 .clk(clk), .wr_en(write), .wr_row(row[ROW_BITS-1:0]), .wr_lane(lane), .wr_data(new_word[BITS-1:0]),
                 .rd_en(reading), .rd_row(read_row), .rd_data(low)
@@ -261,7 +261,8 @@ module stuckat_store #(
             always @(posedge clk) begin
                 reads  <= {reads[TO_DECODER-2:0], reading};
                 layers <= {layers[(CHOOSING-1)*NUMBER_BITS-1:0], read_layer};
-                {rd_flags, rd_data} <= decoded | {row_flags, {LANES{{VALUE_BITS{1'b0}}}}};
+                {rd_flags, rd_data} <= decoded;
+                if (ROW_CODE == 1) rd_flags <= row_flags;
             end
 
             for (n = 0; n < LAYERS; n = n + 1) begin : g_layer

@@ -209,7 +209,11 @@ def test_the_highest_rows_lanes_and_layers(folder, scheme):
 
 
 LOST_BITS = {
-    "row of a write": ("store", ".wr_row(row[ROW_BITS-1:0])", ".wr_row({1'b0, row[ROW_BITS-2:0]})"),
+    "row of a write": (
+        "store",
+        "(write), .wr_row(row[ROW_BITS-1:0])",
+        "(write), .wr_row({1'b0, row[ROW_BITS-2:0]})",
+    ),
     "row of the check bits": ("store", ".wr_row(written)", ".wr_row({2'b0, written[ROW_BITS-2:0]})"),
     "lane of a write": ("memory", "wr_lane == lane[15:0]", "wr_lane[2:0] == lane[15:0]"),
     "layer of a write": ("store", "? layer[LAYER_INDEX-1:0]", "? layer[LAYER_INDEX-2:0]"),
