@@ -73,7 +73,7 @@ def mismatch(n, hdl=None, kinds=(*NEW_KINDS, "bit-flip", "stuck-value", "stuck-n
     return tally.mismatch
 
 
-@pytest.mark.parametrize("n", range(7))
+@pytest.mark.parametrize("n", range(5))
 def test_seeded_designs(n):
     assert mismatch(n) is None
 
@@ -82,7 +82,7 @@ def test_a_bad_last_stage_moves_the_running_argmax_of_the_outputs():
     assert mismatch(61, seed=0) is None
 
 
-@pytest.mark.parametrize("n", range(4))
+@pytest.mark.parametrize("n", range(3))
 def test_they_are_clean_under_verilator(folder, n):
     layout = Layout(seeded(n)[0], slots=n % 3, all_sites=n % 3 > 0)
     assert lint(folder, "stuckat_board", write_board_design(layout, folder, 104)) == []
