@@ -1,22 +1,32 @@
 """Comparing a capture with the model, and finding what explains a difference."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stuckat.arrays import Array
-from stuckat.bringup.mistakes import Scene, explaining, shifts
+from stuckat.bringup.explanations import (
+    Cause,
+    Explanation,
+    entries,
+    exact_causes,
+    in_order,
+    nearest_singles,
+    other_lanes,
+)
 from stuckat.bringup.reading import choose_reading
+from stuckat.bringup.scene import Scene
+from stuckat.bringup.search import TRIED_KINDS, can_pair, exact_pairs, fault_lists, near_faults
+from stuckat.bringup.trying import shifts
 from stuckat.bringup.vectors import random_inputs
-from stuckat.campaign.schedule import run_chunks
 from stuckat.design.design import Design
-from stuckat.engine.wanted import Reference
+from stuckat.design.geometry import DEFAULT_LANES
+from stuckat.design.sites import REGISTERS
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList
 from stuckat.faults.names import Fault
-from stuckat.faults.sources import Indices, as_array
 from stuckat.golden.model import run_design
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.fixed import require_fixed
@@ -24,10 +34,11 @@ from stuckat.networks.network import Network
 from stuckat.readers.capture import Capture, Holds, Reading
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.targets.base import Golden
-from stuckat.targets.engine import EngineJob
 
-_SEPARATING_SECONDS = 2.0  # nominal
-_MOST_SUGGESTIONS = 16
+_SEPARATING_SECONDS, _RUN_SECONDS = 2.0, 1e-3  # nominal: in all, and to set up one fault
+_MOST_SUGGESTIONS, _MOST_TRIED = 16, 2048
+#: Among millions of pairs, one may well mend so many rows by chance.
+_CHANCE_ROWS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +61,9 @@ class Diagnosis:
 
     `inputs` are real patterns whose outputs would split the candidates into `groups`. Within a group, nothing
     that was tried tells them apart.
+
+    `nearest` has the best explanations, exact or not. The capture is `explained` if one is exact, and unlikely to be
+    so by chance. Faults of the `kinds` were tried, and some pairs if `paired`. With `other_lanes`, something fits.
     """
 
     matches: bool
@@ -58,13 +72,22 @@ class Diagnosis:
     inputs: Array | None = None
     groups: list[list[Fault]] = field(default_factory=list)
     holds: Holds = Holds.OUTPUTS
+    nearest: list[Explanation] = field(default_factory=list)
+    explained: bool = False
+    rows: int = 0
+    kinds: list[str] = field(default_factory=list)
+    paired: bool = False
+    lanes: int = DEFAULT_LANES
+    other_lanes: list[int] = field(default_factory=list)
 
 
-def _scene(
-    network: Network, data: Data, capture: ArrayLike, redundancy: Redundancy | None, partial: bool, slack: int
-) -> tuple[Scene, Array]:
-    fixed, seen = require_fixed(network, "a capture"), np.asarray(capture)
-    design, scaled = Design(fixed, redundancy), fixed.scaled(as_dataset(data).x)
+def _design(network: Network, redundancy: Redundancy | None, lanes: int | None = None) -> Design:
+    return Design(require_fixed(network, "a capture"), redundancy, lanes=lanes)
+
+
+def _scene(design: Design, data: Data, capture: ArrayLike, partial: bool, slack: int) -> tuple[Scene, Array]:
+    network, seen = design.fixed, np.asarray(capture)
+    scaled = network.scaled(as_dataset(data).x)
     if isinstance(capture, Capture) and capture.readings:
         readings = capture.readings()
     elif seen.ndim == 2 and seen.shape[1] == network.outputs and seen.dtype.kind in "iu" and len(seen):
@@ -73,10 +96,8 @@ def _scene(
         raise InputError(
             f"a capture holds raw integers as [pattern, {network.outputs}]; got {seen.dtype} {list(seen.shape)}"
         )
-    chosen = choose_reading(readings, run_design(design, fixed.converted(scaled)), partial, slack)
-    return Scene(
-        design, fixed, scaled[: len(chosen.values)] if partial else scaled, chosen.holds
-    ), chosen.values
+    chosen = choose_reading(readings, run_design(design, network.converted(scaled)), partial, slack)
+    return Scene(design, scaled[: len(chosen.values)] if partial else scaled, chosen.holds), chosen.values
 
 
 def compare(
@@ -88,33 +109,16 @@ def compare(
     partial: bool = False,
 ) -> Comparison:
     """`capture` has a row for every pattern or, with `partial`, for the first ones."""
-    scene, seen = _scene(network, data, capture, redundancy, partial, slack=0)
+    scene, seen = _scene(_design(network, redundancy), data, capture, partial, slack=0)
     return Comparison(scene.healthy, seen, scene.holds)
-
-
-def _candidates(scene: Scene, capture: Array, kind: str | None) -> list[Fault]:
-    """Sieve the whole list on one differing pattern, the survivors on a few more, and then on all."""
-    faults = FaultList(scene.design, kind)
-    order = np.argsort((scene.healthy == capture).all(axis=1), kind="stable")
-    indices: Indices = range(len(faults))
-    for rows in filter(len, np.split(order, [1, 9])):
-        if scene.holds is Holds.DECISIONS:
-            job, column = EngineJob(faults, scene.x[rows], expected=capture[rows]), "correct"
-        else:
-            reference = Reference(capture[rows], of_accumulators=scene.holds is Holds.ACCUMULATORS)
-            job, column = EngineJob(faults, scene.x[rows], reference=reference), "matching"
-        indices = as_array(indices)[run_chunks(job, indices, None).columns[column] == len(rows)]
-        if not len(indices):
-            break
-    return [faults[index] for index in indices]
 
 
 def _separate(scene: Scene, candidates: Sequence[Fault], seed: int) -> tuple[Array | None, list[list[Fault]]]:
     """From random patterns, take in turn the one that splits the candidates into the most groups."""
-    affordable = _SEPARATING_SECONDS / (Golden().seconds(scene.design) * len(candidates))
+    affordable = (_SEPARATING_SECONDS / len(candidates) - _RUN_SECONDS) / Golden().seconds(scene.design)
     if affordable < 1:
         return None, [list(candidates)]
-    pool = random_inputs(scene.network, int(min(affordable, 2048)), np.random.default_rng(seed))
+    pool = random_inputs(scene.network, int(min(affordable, _MOST_TRIED)), np.random.default_rng(seed))
     x = scene.network.encode(pool)
     outputs = np.array([scene.seen(run_design(scene.design, x, [fault])) for fault in candidates])
     marks = [np.unique(outputs[:, p], axis=0, return_inverse=True)[1].reshape(-1) for p in range(len(pool))]
@@ -129,6 +133,22 @@ def _separate(scene: Scene, candidates: Sequence[Fault], seed: int) -> tuple[Arr
     return pool[chosen] if chosen else None, groups
 
 
+def _without_a_single_cause(
+    found: Diagnosis, scene: Scene, lists: Sequence[FaultList], seen: Array
+) -> Diagnosis:
+    near = near_faults(scene, lists, seen)
+    singles = list(nearest_singles(scene, lists, seen, near))
+    pairs, lanes = list(map(Cause, exact_pairs(scene, lists, seen, near))), other_lanes(scene, seen)
+    is_beyond_chance = scene.holds is not Holds.DECISIONS and len(seen) - singles[0].matching > _CHANCE_ROWS
+    return replace(
+        found,
+        nearest=in_order(pairs, len(seen), singles),
+        explained=bool(pairs) and is_beyond_chance,
+        paired=can_pair(scene.design),
+        other_lanes=lanes,
+    )
+
+
 def diagnose(
     network: Network,
     data: Data,
@@ -138,20 +158,41 @@ def diagnose(
     redundancy: Redundancy | None = None,
     partial: bool = False,
     seed: int = 0,
+    lanes: int | None = None,
 ) -> Diagnosis:
-    """Try every single fault of `kind` (stuck-bit), and the usual mistakes, against a capture."""
-    scene, seen = _scene(network, data, capture, redundancy, partial, slack=1)
+    """Try the usual mistakes, and every single fault of `kind` or else of all kinds, against a capture.
+
+    If none gives it exactly, find the nearest, and look for a pair of faults.
+    """
+    design = _design(network, redundancy, lanes)
+    lists = [FaultList(design, kind)] if kind else fault_lists(design, TRIED_KINDS)
+    scene, seen = _scene(design, data, capture, partial, slack=1)
+    rows = len(seen)
+    found = Diagnosis(False, holds=scene.holds, rows=rows, lanes=design.lanes)
     if np.array_equal(scene.healthy, seen):
-        return Diagnosis(matches=True, holds=scene.holds)
-    mistakes = shifts(scene.healthy, seen)
-    if len(seen) != len(scene.x):
-        if not mistakes:
-            _scene(network, data, capture, redundancy, partial, slack=0)  # no shift excuses its length
-        return Diagnosis(False, mistakes=mistakes, holds=scene.holds)
-    candidates = _candidates(scene, seen, kind)
+        return replace(found, matches=True, nearest=entries([Cause()], rows))
+    if rows != len(scene.x):
+        if not (mistakes := shifts(scene.healthy, seen)):
+            _scene(design, data, capture, partial, slack=0)  # no shift excuses its length
+        nearest = entries([Cause(mistake=name) for name in mistakes], rows)
+        return replace(found, mistakes=mistakes, nearest=nearest, explained=True)
+    found = replace(found, kinds=[faults.kind for faults in lists])
+    if not (causes := exact_causes(scene, lists, seen)):
+        return _without_a_single_cause(found, scene, lists, seen)
+    candidates = [fault for cause in causes for fault in cause.faults]
     inputs, groups = (
-        _separate(scene, candidates, seed)
-        if len(candidates) > 1
-        else (None, [[fault] for fault in candidates])
+        _separate(scene, candidates, seed) if candidates[1:] else (None, [[f] for f in candidates])
     )
-    return Diagnosis(False, candidates, mistakes + explaining(scene, seen), inputs, groups, scene.holds)
+    is_one_row = rows > 1 and scene.fit(scene.healthy, seen).missed == 1
+    return replace(
+        found,
+        candidates=candidates,
+        mistakes=[cause.mistake for cause in causes if cause.mistake],
+        inputs=inputs,
+        groups=groups,
+        nearest=in_order(causes, rows, entries([Cause()], rows - 1) if is_one_row else []),
+        # Some table entry or stored value mimics almost any glitch. A weight or a bias acts on the other rows too.
+        explained=not is_one_row
+        or bool(kind)
+        or any(f.site in REGISTERS and f.effect.bit is not None for f in candidates),
+    )

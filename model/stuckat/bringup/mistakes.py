@@ -2,79 +2,64 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.design import Design
+from stuckat.bringup.loading import reversed_lanes, unloaded_tables, unloaded_words
+from stuckat.bringup.scene import Scene
+from stuckat.design.effects import Effect
 from stuckat.design.site import Signal
+from stuckat.design.values import with_bad_bits
 from stuckat.errors import InputError
 from stuckat.fixedpoint.rounding import Overflow, Rounding, ScaleRounding, requantize, signed
-from stuckat.golden.model import Run, Tap, combine_copies, forward, run_design
-from stuckat.networks.fixed import FixedLayer, FixedNetwork
+from stuckat.golden.model import Tap, run_design
+from stuckat.networks.fixed import FixedLayer
 from stuckat.readers.capture import Holds
 
-Outcomes = Iterator[tuple[str, Array]]
+#: What a mistake gives, worked out when it is asked for; None if the design cannot have it.
+Prediction = Callable[[], Array | None]
+Outcomes = Iterator[tuple[str, Prediction]]
 Misreading = Callable[[Array, int], Array]
 _STEPS = {1: "one fraction bit more", -1: "one fraction bit fewer"}
 
 
-@dataclass(frozen=True, eq=False)
-class Scene:
-    """A design, its patterns as scaled reals, and what a capture of it holds."""
+def _layer_sets(scene: Scene) -> Iterator[tuple[str, Sequence[int]]]:
+    """A mistake may be made in all layers, or in one."""
+    count = len(scene.network.layers)
+    if count > 1:
+        yield "every layer", range(count)
+    yield from ((f"layer {k}", [k]) for k in range(count))
 
-    design: Design
-    network: FixedNetwork
-    scaled: Array
-    holds: Holds
 
-    @cached_property
-    def x(self) -> Array:
-        return self.network.converted(self.scaled)
+def _with_weights(scene: Scene, layers: Sequence[int], misread: Misreading) -> Prediction:
+    def tap(k: int, signal: Signal, values: Array) -> Array:
+        is_misread = signal is Signal.WEIGHTS and k in layers
+        return misread(values, scene.network.layers[k].weight_format.bits) if is_misread else values
 
-    @cached_property
-    def healthy(self) -> Array:
-        return self.outputs(self.x)
+    return partial(scene.outputs, scene.x, tap)
 
-    @property
-    def layer_sets(self) -> Iterator[tuple[str, Sequence[int]]]:
-        """A mistake may be made in one layer, or in all."""
-        count = len(self.network.layers)
-        yield from ((f"layer {k}", [k]) for k in range(count))
-        if count > 1:
-            yield "every layer", range(count)
 
-    def seen(self, run: Run) -> Array:
-        return np.asarray(getattr(run, self.holds))
+def _variant(
+    scene: Scene,
+    layers: Sequence[int] = (),
+    edit: Callable[[FixedLayer], FixedLayer] = replace,
+    **changes: Any,
+) -> Prediction:
+    """The same raw integers in an edited network, unless no such network can exist."""
 
-    def outputs(self, x: Array, tap: Tap = lambda k, signal, values: values) -> Array:
-        return self.seen(
-            combine_copies(self.design, [forward(self.network, x, tap)] * self.design.redundancy.copies)
-        )
-
-    def with_weights(self, layers: Sequence[int], misread: Misreading) -> Array:
-        def tap(k: int, signal: Signal, values: Array) -> Array:
-            is_misread = signal is Signal.WEIGHTS and k in layers
-            return misread(values, self.network.layers[k].weight_format.bits) if is_misread else values
-
-        return self.outputs(self.x, tap)
-
-    def variant(
-        self,
-        name: str,
-        layers: Sequence[int] = (),
-        edit: Callable[[FixedLayer], FixedLayer] = replace,
-        **changes: Any,
-    ) -> Outcomes:
-        """The same raw integers in an edited network, unless no such network can exist."""
+    def predict() -> Array | None:
         with suppress(InputError):
-            edited = [edit(layer) if k in layers else layer for k, layer in enumerate(self.network.layers)]
-            design = replace(self.design, network=replace(self.network, layers=edited, **changes))
-            yield name, self.seen(run_design(design, self.x))
+            edited = [edit(layer) if k in layers else layer for k, layer in enumerate(scene.network.layers)]
+            design = replace(scene.design, network=replace(scene.network, layers=edited, **changes))
+            return scene.seen(run_design(design, scene.x))
+        return None
+
+    return predict
 
 
 def _unsigned(words: Array, bits: int) -> Array:
@@ -90,9 +75,9 @@ def _swapped(words: Array, bits: int, padded: bool = True) -> Array:
 
 
 def _everywhere(name: str, misread: Misreading, scene: Scene) -> Outcomes:
-    yield f"{name}: the inputs", scene.outputs(misread(scene.x, scene.network.input_format.bits))
-    for where, layers in scene.layer_sets:
-        yield f"{name}: the weights of {where}", scene.with_weights(layers, misread)
+    yield f"{name}: the inputs", partial(scene.outputs, misread(scene.x, scene.network.input_format.bits))
+    for where, layers in _layer_sets(scene):
+        yield f"{name}: the weights of {where}", _with_weights(scene, layers, misread)
 
 
 def _output_words(scene: Scene) -> Outcomes:
@@ -101,13 +86,13 @@ def _output_words(scene: Scene) -> Outcomes:
         return
     words, bits = scene.healthy, scene.network.layers[-1].output_format.bits
     for bus in (bits, *(bus for bus in (8, 16, 32) if bus > bits)):
-        yield "signed read as unsigned: the outputs", _unsigned(words, bus)
+        yield "signed read as unsigned: the outputs", partial(_unsigned, words, bus)
     for padded in (True, False):
-        yield "swapped bytes: the outputs", _swapped(words, bits, padded)
-    yield "swapped bytes: the outputs", _unsigned(_swapped(words, bits), -(-bits // 8) * 8)
+        yield "swapped bytes: the outputs", partial(_swapped, words, bits, padded)
+    yield "swapped bytes: the outputs", partial(_unsigned, _swapped(words, bits), -(-bits // 8) * 8)
     sizes = [(34, Overflow.SATURATE), *((bits, overflow) for overflow in Overflow)]
     for (step, more), (size, overflow), rounding in product(_STEPS.items(), sizes, Rounding):
-        moved = requantize(words, -step, size, rounding, overflow)
+        moved = partial(requantize, words, -step, size, rounding, overflow)
         yield f"binary point off by one: the captured outputs have {more}", moved
 
 
@@ -122,25 +107,25 @@ def _bytes(scene: Scene) -> Outcomes:
 
 def _modes(scene: Scene) -> Outcomes:
     for rounding in Rounding:
-        yield from scene.variant(f"another rounding mode: {rounding}", rounding=rounding)
+        yield f"another rounding mode: {rounding}", _variant(scene, rounding=rounding)
     for overflow in Overflow:
-        yield from scene.variant(f"another overflow mode: {overflow}", overflow=overflow)
+        yield f"another overflow mode: {overflow}", _variant(scene, overflow=overflow)
     for rounding in Rounding:
-        yield from scene.variant(
-            f"another rounding mode of the products: {rounding}", product_rounding=rounding
-        )
+        yield f"another rounding mode of the products: {rounding}", _variant(scene, product_rounding=rounding)
     scaled = [k for k, layer in enumerate(scene.network.layers) if layer.scale]
     for mode in ScaleRounding if scaled else ():
-        yield from scene.variant(
-            f"another rounding mode after the multiplier: {mode}", scaled, partial(_rounding, mode)
+        yield (
+            f"another rounding mode after the multiplier: {mode}",
+            _variant(scene, scaled, partial(_rounding, mode)),
         )
     format = scene.network.input_format
     for how, whole in (("floored", np.floor), ("cut toward zero", np.trunc)):
         inputs = format.raw(whole(scene.scaled / format.step) * format.step)
-        yield f"another rounding mode: the inputs were {how}", scene.outputs(inputs)
+        yield f"another rounding mode: the inputs were {how}", partial(scene.outputs, inputs)
     if format.zero:
-        yield from scene.variant(
-            "the inputs' zero point is not subtracted", input_format=replace(format, zero=0)
+        yield (
+            "the inputs' zero point is not subtracted",
+            _variant(scene, input_format=replace(format, zero=0)),
         )
 
 
@@ -164,47 +149,74 @@ def _binary_point(scene: Scene) -> Outcomes:
     parts["accumulators"] = ["weight_format", "bias_format"]
     for step, more in _STEPS.items():
         moved = replace(network.input_format, frac=network.input_format.frac + step)
-        yield f"{name}: the inputs were converted with {more}", scene.outputs(moved.raw(scene.scaled))
-        yield from scene.variant(f"{name}: the inputs are read with {more}", input_format=moved)
+        yield (
+            f"{name}: the inputs were converted with {more}",
+            partial(scene.outputs, moved.raw(scene.scaled)),
+        )
+        yield f"{name}: the inputs are read with {more}", _variant(scene, input_format=moved)
         for what, fields in parts.items():
-            for where, layers in scene.layer_sets:
-                yield from scene.variant(
+            for where, layers in _layer_sets(scene):
+                yield (
                     f"{name}: {more} in the {what} of {where}",
-                    layers,
-                    partial(_moved, parts=fields, step=step),
+                    _variant(
+                        scene,
+                        layers,
+                        partial(_moved, parts=fields, step=step),
+                    ),
                 )
 
 
 def _transposed(scene: Scene) -> Outcomes:
-    for where, layers in scene.layer_sets:
+    for where, layers in _layer_sets(scene):
         # Stored by columns and read by rows, or the reverse.
-        yield f"transposed weights: {where}", scene.with_weights(layers, lambda w, _: w.T.reshape(w.shape))
-        yield f"transposed weights: {where}", scene.with_weights(layers, lambda w, _: w.reshape(w.T.shape).T)
+        yield f"transposed weights: {where}", _with_weights(scene, layers, lambda w, _: w.T.reshape(w.shape))
+        yield (
+            f"transposed weights: {where}",
+            _with_weights(scene, layers, lambda w, _: w.reshape(w.T.shape).T),
+        )
+
+
+def _stuck_output(scene: Scene, effect: Effect, outputs: slice) -> Array:
+    words = scene.healthy.copy()
+    words[:, outputs] = with_bad_bits(scene.network.layers[-1].output_format, words[:, outputs], [effect])
+    return words
+
+
+def _output_bits(scene: Scene) -> Outcomes:
+    """On the bus that all outputs share, or in one output's own word."""
+    if scene.holds is not Holds.OUTPUTS:
+        return
+    last, places = scene.network.layers[-1], {"every output": slice(None)}
+    places |= {f"output {n}": slice(n, n + 1) for n in range(last.units) if last.units > 1}
+    for (where, outputs), bit, value in product(places.items(), range(last.output_format.bits), "01"):
+        name = f"stuck output bit: bit {bit} of {where} is {value}"
+        yield name, partial(_stuck_output, scene, Effect(value, bit), outputs)
+
+
+def _loading(scene: Scene) -> Outcomes:
+    def loaded(tap: Callable[..., Tap], *arguments: Any) -> Prediction:
+        return lambda: scene.outputs(scene.x, tap(scene.design, *arguments))
+
+    memories = {"weights": [Signal.WEIGHTS], "biases": [Signal.BIASES]}
+    memories["weights and biases"] = [Signal.WEIGHTS, Signal.BIASES]
+    for where, layers in _layer_sets(scene):
+        yield f"reversed lane order: the weights of {where}", loaded(reversed_lanes, layers)
+        for ones, content in enumerate(("zeros", "all ones")):
+            for what, signals in memories.items():
+                name = f"unloaded memory: {content} in the {what} of {where}"
+                yield name, loaded(unloaded_words, layers, signals, ones)
+            if any(scene.network.layers[k].table for k in layers):
+                name = f"unloaded memory: {content} in the table of {where}"
+                yield name, loaded(unloaded_tables, layers, ones)
 
 
 MISTAKES: tuple[Callable[[Scene], Outcomes], ...] = (
     _output_words,
+    _output_bits,
+    _loading,
     _signs,
     _bytes,
     _modes,
     _binary_point,
     _transposed,
 )
-
-
-def explaining(scene: Scene, capture: Array) -> list[str]:
-    """The mistakes that give exactly this capture."""
-    outcomes = (outcome for mistake in MISTAKES for outcome in mistake(scene))
-    return list(dict.fromkeys(name for name, outputs in outcomes if np.array_equal(outputs, capture)))
-
-
-def shifts(healthy: Array, capture: Array) -> list[str]:
-    """The capture may also have one row more or fewer than there are patterns."""
-    found = []
-    for how, ours, theirs in (
-        ("one row late", healthy, capture[1:]),
-        ("one row early", healthy[1:], capture),
-    ):
-        if (shared := min(len(ours), len(theirs))) and (ours[:shared] == theirs[:shared]).all():
-            found.append(f"rows shifted by one: the capture is {how}")
-    return found

@@ -15,6 +15,8 @@ from stuckat.redundancy.scheme import PLAIN
 from stuckat.targets.engine import EngineJob
 
 _POOL_WORK = 1e8  # candidate vectors x faults
+_SAMPLE_WORK, _FEWEST_SAMPLED = 5e10, 2000  # candidate vectors x faults x later weights
+_DROPS = (1, 2, 4, 8, 16)  # the vectors after which the exposed faults are dropped
 
 
 @dataclass(frozen=True)
@@ -42,29 +44,42 @@ def random_inputs(network: FixedNetwork, count: int, rng: np.random.Generator) -
     )
 
 
-def compact_vectors(
-    network: FixedNetwork, given: Array, most: int, rng: np.random.Generator
-) -> tuple[Array, Coverage]:
-    """Choose greedily among some of the `given` real patterns and as many random ones, until none exposes more."""
-    design = Design(network, PLAIN)
-    faults = FaultList(design, "stuck-bit")
-    size = int(np.clip(_POOL_WORK / len(faults), 16, 512))
-    some = rng.permutation(given)[: size // 2]
-    pool = np.vstack([some, random_inputs(network, size - len(some), rng)])
+def _exposed(faults: FaultList, indices: Array, x: Array) -> Array:
+    reference = Reference(run_design(faults.design, x).accumulators, of_accumulators=True)
+    return np.asarray(
+        run_chunks(EngineJob(faults, x, reference=reference), indices, None).columns["matching"] < len(x)
+    )
 
-    def exposed_by(x: Array) -> Array:
-        job = EngineJob(
-            faults, x, reference=Reference(run_design(design, x).accumulators, of_accumulators=True)
-        )
-        return np.packbits(run_chunks(job, range(len(faults)), None).columns["matching"] == 0)
 
-    gains = np.array([exposed_by(row[None]) for row in network.encode(pool)])
-    chosen, exposed = list[int](), 0
+def _greedy(gains: Array, most: int) -> list[int]:
+    """From each pattern's exposed faults, as packed bits."""
+    chosen = list[int]()
     while len(chosen) < most:
         counts = np.bitwise_count(gains).sum(axis=1)
         if chosen and not counts.any():
             break
         chosen.append(int(counts.argmax()))
-        exposed += int(counts.max())
-        gains &= ~gains[chosen[-1]]
-    return pool[chosen], Coverage(exposed, len(faults) // 2)  # of a bit's two faults, one is inactive
+        gains = gains & ~gains[chosen[-1]]
+    return chosen
+
+
+def compact_vectors(
+    network: FixedNetwork, given: Array, most: int, rng: np.random.Generator
+) -> tuple[Array, Coverage]:
+    """Choose greedily among some of the `given` real patterns and as many random ones, until none exposes more.
+
+    For a large network the choice rests on a sample of the faults. The coverage always counts them all.
+    """
+    faults = FaultList(Design(network, PLAIN), "stuck-bit")
+    size = int(np.clip(_POOL_WORK / len(faults), 48, 512))
+    some = rng.permutation(given)[: size // 2]
+    pool = np.vstack([some, random_inputs(network, size - len(some), rng)])
+    x, hidden = network.encode(pool), np.flatnonzero(faults.active(range(len(faults))))
+    later = 1 + sum(layer.weights.size for layer in network.layers[1:])
+    sampled, active = max(int(_SAMPLE_WORK / (size * later)), _FEWEST_SAMPLED), len(hidden)
+    sample = hidden if sampled >= active else np.sort(rng.choice(hidden, sampled, replace=False))
+    chosen = _greedy(np.array([np.packbits(_exposed(faults, sample, row[None])) for row in x]), most)
+    for rows in filter(len, np.split(x[chosen], _DROPS)):
+        if len(hidden):
+            hidden = hidden[~_exposed(faults, hidden, rows)]
+    return pool[chosen], Coverage(active - len(hidden), active)

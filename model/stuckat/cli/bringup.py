@@ -17,6 +17,7 @@ from stuckat.cli.output import Output
 from stuckat.cli.parsing import FOLDER
 from stuckat.design.geometry import DEFAULT_LANES
 from stuckat.errors import progress
+from stuckat.faults.kinds import KINDS
 from stuckat.files import replacing
 from stuckat.fpga.boards import BOARDS, load_board
 from stuckat.fpga.synthesis import synthesize
@@ -235,7 +236,10 @@ def compare_command(
 
 @click.command("diagnose", cls=parsing.Command)
 @_capture
-@options.kind()
+@click.option("--kind", type=click.Choice(list(KINDS)), help="Try only this fault list.  [default: all]")
+@click.option(
+    "--lanes", type=int, help=f"Multipliers in each copy of the captured design.  [default: {DEFAULT_LANES}]"
+)
 @click.option(
     "--suggest",
     type=parsing.OutputPath(),
@@ -249,16 +253,18 @@ def diagnose_command(
     is_partial: bool,
     redundancy: Redundancy | None,
     kind: str | None,
+    lanes: int | None,
     suggest: Path | None,
     seed: int,
     output: Output,
 ) -> int:
-    """Find the single faults and the usual mistakes that explain a capture."""
+    """Find the faults and the usual mistakes that explain a capture, or come nearest."""
     result = diagnose(
         inputs.network,
         inputs.data,
         load(inputs.network),
         kind=kind,
+        lanes=lanes,
         redundancy=redundancy,
         partial=is_partial,
         seed=seed,

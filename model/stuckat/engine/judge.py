@@ -1,5 +1,6 @@
 """What each case does to the decisions and the outputs."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -85,7 +86,7 @@ class _Standard:
 
     def __init__(self, wanted: Array, healthy: Array) -> None:
         self._wanted, self._missed = np.ascontiguousarray(wanted), wanted != healthy
-        self._misses = self._missed.sum(axis=0)
+        self._misses, self.off = self._missed.sum(axis=0), np.ascontiguousarray(healthy - wanted)
 
     def misses(self, outcomes: Outcomes, values: Array) -> Array:
         found = (values != outcomes.beside(self._wanted)).sum(axis=0)
@@ -98,6 +99,11 @@ class _Standard:
         return np.subtract(  # type: ignore[no-any-return]
             self.misses(outcomes, values) == 0, self.met.take(outcomes.patterns), dtype=np.float64
         )
+
+    def farther(self, outcomes: Outcomes, values: Array, distance: Callable[[Array], Array]) -> Array:
+        """Than the fault-free run."""
+        now, before = values - outcomes.beside(self._wanted), outcomes.beside(self.off)
+        return np.asarray((distance(now) - distance(before)).sum(axis=0))
 
     @cached_property
     def met(self) -> Array:
@@ -179,6 +185,8 @@ class Judge:
         if self.reference and wanted.reference:
             values = outcomes.acc if wanted.reference.of_accumulators else outputs
             scores["matching"] = self.reference.gain(outcomes, values)
+            if wanted.reference.distance:
+                scores["distance"] = self.reference.farther(outcomes, values, wanted.reference.distance)
         if wanted.errors or self._criterion:
             squared, relative, largest = np.zeros((3, len(outcomes.patterns)))
             noise = base.slack.take(outcomes.patterns) * 1e-5

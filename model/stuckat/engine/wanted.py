@@ -1,5 +1,6 @@
 """What the engine is asked to count."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ class Reference(NamedTuple):
 
     values: Array
     of_accumulators: bool = False
+    distance: Callable[[Array], Array] | None = None  # what each difference adds to a fault's distance
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,7 +36,8 @@ class EngineJob:
     `curve` and `critical`: the wrong decisions and critical faults with 1 to `max_groups` summed copies, counting
     the faults of one of them. With a `voter` it adds the total `voter`: the wrong decisions and the critical faults
     with each fault in each of that scheme's copies. The total `voted` counts the inferences that went through a voter.
-    With a `reference`, for a fixed network, it adds `matching`: the patterns whose values equal the reference.
+    With a `reference`, for a fixed network, it adds `matching`: the patterns whose values equal the reference;
+    and `distance`, if the reference defines one.
     """
 
     faults: FaultList
@@ -143,6 +144,8 @@ class EngineJob:
             columns["max_error"] = column("max_error", float) * step
         if judge.reference:
             columns["matching"] = column("matching") + int(judge.reference.met.sum())
+            if self.reference and (distance := self.reference.distance):
+                columns["distance"] = column("distance", float) + distance(judge.reference.off).sum()
         if self.max_groups:
             columns |= {
                 "groups": sums["groups"],
@@ -165,6 +168,8 @@ class EngineJob:
         if self.reference:
             values = run.accumulators if self.reference.of_accumulators else run.outputs
             row["matching"] = (values == self.reference.values).all(axis=1).sum()
+            if self.reference.distance:
+                row["distance"] = self.reference.distance(values - self.reference.values).sum()
         if self.max_groups and design.criterion:
             was, now = (verdicts(design, self.x, healthy, each) for each in (healthy, run))
             row |= {"groups": 1, "limit": (was != now).argmax(), "curve": [0] * self.max_groups}

@@ -1,0 +1,80 @@
+"""What a capture is held against, and how near a prediction comes to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.design.design import Design
+from stuckat.faults.names import Fault
+from stuckat.golden.model import Run, Tap, combine_copies, forward, run_design, untouched
+from stuckat.networks.fixed import FixedNetwork
+from stuckat.readers.capture import Holds
+
+#: Sums of distances are rounded, so that the order of adding breaks no tie.
+DECIMALS = 6
+
+
+class Fit(NamedTuple):
+    """The rows that a prediction misses, and by how much in all. The lesser is the nearer."""
+
+    missed: int
+    distance: float
+
+    def improves_on(self, other: "Fit") -> bool:
+        return self.missed < other.missed or self.distance < other.distance
+
+
+def distance(errors: Array) -> Array:
+    """It is concave, so that a few wild rows do not outweigh many close ones."""
+    return np.asarray(np.log1p(np.abs(errors, dtype=np.float64)))
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A design, its patterns as scaled reals, and what a capture of it holds."""
+
+    design: Design
+    scaled: Array
+    holds: Holds
+
+    @property
+    def network(self) -> FixedNetwork:
+        return self.design.fixed
+
+    @cached_property
+    def x(self) -> Array:
+        return self.network.converted(self.scaled)
+
+    @cached_property
+    def healthy(self) -> Array:
+        return self.outputs(self.x)
+
+    def take(self, rows: Array) -> "Scene":
+        return replace(self, scaled=self.scaled[rows])
+
+    def seen(self, run: Run) -> Array:
+        return np.asarray(getattr(run, self.holds))
+
+    def outputs(self, x: Array, tap: Tap = untouched) -> Array:
+        """With the same `tap` on every copy."""
+        copies = [forward(self.network, x, tap)] * self.design.redundancy.copies
+        return self.seen(combine_copies(self.design, copies, tap=tap))
+
+    def under(self, faults: Sequence[Fault]) -> Array:
+        return self.seen(run_design(self.design, self.x, faults))
+
+    def fit(self, values: Array, capture: Array) -> Fit:
+        missed = int((values != capture).any(axis=1).sum())
+        if self.holds is Holds.DECISIONS:
+            return Fit(missed, missed)
+        return Fit(missed, float(distance(values - capture).sum().round(DECIMALS)))
+
+    def telling(self, capture: Array) -> Array:
+        """All rows, in an order whose start tells the most: three that differ for each one that does not."""
+        differs = (self.healthy != capture).any(axis=1)
+        turns = np.where(differs, differs.cumsum(), 3 * (~differs).cumsum() + 0.5)
+        return np.argsort(turns, kind="stable")
