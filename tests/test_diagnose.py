@@ -24,6 +24,11 @@ from stuckat import (
     quantize,
     save_network,
 )
+from stuckat.bringup import vectors
+from stuckat.engine.wanted import Reference
+from stuckat.faults.names import resolve
+from stuckat.golden.model import run_design
+from stuckat.targets.engine import EngineJob
 
 NETWORK, X = conformance("relu-argmax")  # three outputs of 8 bits
 OUTPUTS = predict(NETWORK, X).outputs
@@ -133,7 +138,7 @@ def test_the_candidates_are_exactly_the_faults_that_explain_it(seed):
         for f in FaultList(Design(network, scheme))
     }
     capture = pick(rng, [c for c in captures.values() if (c != healthy).any()] or [healthy + 1])
-    found = diagnose(network, x, capture, redundancy=scheme)
+    found = diagnose(network, x, capture, kind="stuck-bit", redundancy=scheme)
     assert found.candidates == [fault for fault, outputs in captures.items() if (outputs == capture).all()]
     if found.inputs is not None:
         seen = [
@@ -213,3 +218,151 @@ def test_the_suggested_inputs_single_out_the_true_fault(cli):
     )
     np.savetxt("c.txt", predict(network, load_data("more.npz"), faults=[fault]).outputs, "%d")
     assert cli("diagnose", "net.json", "more.npz", "c.txt", "--json").json["candidates"] == [fault]
+
+
+def small():
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(60, 6))
+    layers = [
+        Layer(rng.normal(size=(n, m)), rng.normal(size=n), a)
+        for n, m, a in ((7, 6, "sigmoid"), (3, 7, "linear"))
+    ]
+    return quantize(Network(layers), x).network, x
+
+
+SMALL, ROWS = small()
+GOOD = predict(SMALL, ROWS).outputs
+BIT, OTHER_BIT = "layer0.weight[2,3].bit12=flip", "layer1.weight[1,4].bit7=flip"
+
+
+def under(*names, lanes=None, redundancy=None, holds="outputs"):
+    design = Design(SMALL, redundancy, lanes=lanes)
+    return getattr(run_design(design, SMALL.encode(ROWS), resolve(design, names)), holds)
+
+
+def stuck(flip):
+    """The stuck bit that acts as this flip does."""
+    return next(name for value in "01" if (under(name := flip.replace("flip", value)) != GOOD).any())
+
+
+def glitched(capture):
+    capture = capture.copy()
+    capture[17] ^= 0x1234
+    return capture
+
+
+def first_three(found):
+    return [entry.mistake or set(map(str, entry.faults)) for entry in found.nearest[:3]]
+
+
+@pytest.mark.parametrize("scheme", [None, Redundancy(ecc_row=True)])
+@pytest.mark.parametrize(
+    "name",
+    ["lane1=0", "weights.address2=1", "layer0.node[4].bit9=1", "layer0.input[2].bit11=0", "layer0.node[1]=0"],
+)
+def test_every_kind_is_tried(name, scheme):
+    found = diagnose(SMALL, ROWS, under(name, lanes=4, redundancy=scheme), lanes=4, redundancy=scheme)
+    assert found.explained and {name} in first_three(found) and found.nearest[0].matching == len(ROWS)
+
+
+def test_the_candidates_of_all_kinds_are_exact_and_have_no_repeats():
+    found = diagnose(SMALL, ROWS[:2], capture := under(stuck(BIT))[:2])
+    assert len(set(found.candidates)) == len(found.candidates) > 0
+    assert all((under(str(fault))[:2] == capture).all() for fault in found.candidates)
+
+
+@pytest.mark.parametrize("kind", ["stuck-bit", "table-bit", "node-bit", "data-line"])
+@pytest.mark.parametrize("copies", [1, 2])
+def test_the_engine_gives_the_distance_of_the_golden_model(kind, copies):
+    design, x, wanted = Design(SMALL, Redundancy(copies)), SMALL.encode(ROWS), under(BIT)
+    faults = FaultList(design, kind)
+    some = np.sort(np.random.default_rng(0).choice(len(faults), 60, replace=False))
+    found = EngineJob(faults, x, reference=Reference(wanted, distance=np.abs))(some).columns["distance"]
+    assert found.tolist() == [np.abs(run_design(design, x, [faults[n]]).outputs - wanted).sum() for n in some]
+
+
+def test_a_lane_order_an_unloaded_memory_and_an_output_bit():
+    hidden, last = SMALL.layers
+    backwards = np.pad(hidden.weights, ((0, 1), (0, 0)))[[3, 2, 1, 0, 7, 6, 5]]
+    empty = replace(hidden.table, values=0 * hidden.table.values)
+    for name, wrong in {
+        "reversed lane order: the weights of layer 0": edited(SMALL, 0, weights=backwards),
+        "unloaded memory: all ones in the biases of layer 1": edited(SMALL, 1, bias=0 * last.bias - 1),
+        "unloaded memory: zeros in the weights of layer 0": edited(SMALL, 0, weights=0 * hidden.weights),
+        "unloaded memory: zeros in the table of layer 0": edited(SMALL, 0, table=empty),
+        "stuck output bit: bit 3 of every output is 1": GOOD | 8,
+        "stuck output bit: bit 5 of output 1 is 0": GOOD & ~np.array([0, 32, 0]),
+    }.items():
+        capture = wrong if isinstance(wrong, np.ndarray) else predict(wrong, ROWS).outputs
+        assert name in diagnose(SMALL, ROWS, capture, lanes=4).mistakes
+
+
+@pytest.mark.parametrize(
+    ("capture", "truth"),
+    [
+        (GOOD, set()),
+        (under(BIT), {stuck(BIT)}),
+        (under("weights.lane2.bit10=1"), {"weights.lane2.bit10=1"}),
+        (GOOD | 8, "stuck output bit: bit 3 of every output is 1"),
+        (np.roll(GOOD, 1, axis=0), "rows shifted by one: the capture is one row late"),
+    ],
+)
+def test_a_glitched_row_hides_nothing_and_is_not_called_explained(capture, truth):
+    found = diagnose(SMALL, ROWS, glitched(capture))
+    assert (first_three(found)[0], found.nearest[0].matching, found.explained) == (
+        truth,
+        len(ROWS) - 1,
+        False,
+    )
+
+
+def test_two_faults_are_found_together():
+    found = diagnose(SMALL, ROWS, under(BIT, OTHER_BIT))
+    assert found.explained and not found.candidates
+    assert first_three(found)[0] == {stuck(BIT), stuck(OTHER_BIT)}
+    for entry in found.nearest:
+        for cause in filter(lambda cause: not cause.mistake, (entry.cause, *entry.alike)):
+            assert (under(*cause.faults) == under(BIT, OTHER_BIT)).all(axis=1).sum() == entry.matching
+
+
+def test_a_table_entry_that_one_row_reads_may_be_a_glitch():
+    faults = FaultList(Design(SMALL), "table-bit")
+    matching = EngineJob(faults, SMALL.encode(ROWS), reference=Reference(GOOD))(range(len(faults))).columns[
+        "matching"
+    ]
+    fault = faults[np.flatnonzero(matching == len(ROWS) - 1)[-1]]
+    found = diagnose(SMALL, ROWS, under(fault))
+    assert fault in found.candidates and not found.explained and set() in first_three(found)
+
+
+def test_the_command_takes_lanes_and_decisions(cli):
+    save_network(SMALL, "net.json")
+    np.savez("data.npz", x=ROWS)
+
+    def run(capture, *options):
+        np.savetxt("c.txt", capture, "%d")
+        return cli("diagnose", "net.json", "data.npz", "c.txt", *options)
+
+    dead = under("lane1=0", lanes=2)
+    right, wrong = run(dead, "--lanes", "2", "--json"), run(dead)
+    best = right.json["nearest"][0]
+    assert (right.status, best["faults"], best["matching"]) == (0, ["lane1=0"], len(ROWS))
+    assert (wrong.status, "With --lanes 2," in wrong.out, "Tried, with 8 lanes" in wrong.out) == (
+        1,
+        True,
+        True,
+    )
+    decisions = under(name := "layer1.weight[0,1].bit15=flip", holds="decisions")
+    found = run(decisions, "--holds", "decisions", "--json").json["candidates"]
+    assert stuck(name) in found
+    assert f"Decisions alone leave {len(found)} candidate" in run(decisions, "--holds", "decisions").out
+
+
+def test_vectors_chosen_on_a_sample_have_their_exact_coverage(monkeypatch):
+    monkeypatch.setattr(vectors, "_SAMPLE_WORK", 0)
+    monkeypatch.setattr(vectors, "_FEWEST_SAMPLED", 100)
+    chosen, coverage = vectors.compact_vectors(SMALL, ROWS, 5, np.random.default_rng(0))
+    design, x = Design(SMALL), SMALL.encode(chosen)
+    healthy = run_design(design, x).accumulators
+    exposed = [(run_design(design, x, [fault]).accumulators != healthy).any() for fault in FaultList(design)]
+    assert (coverage.exposed, 2 * coverage.active) == (sum(exposed), len(exposed))

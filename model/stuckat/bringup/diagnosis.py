@@ -35,8 +35,8 @@ from stuckat.readers.capture import Capture, Holds, Reading
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.targets.base import Golden
 
-_SEPARATING_SECONDS, _RUN_SECONDS = 2.0, 1e-3  # nominal: in all, and to set up one fault
-_MOST_SUGGESTIONS, _MOST_TRIED = 16, 2048
+_SEPARATING_SECONDS, _RUN_SECONDS = 1.0, 5e-4  # nominal: in all, and to set up one fault
+_MOST_SUGGESTIONS, _MOST_TRIED = 16, 512
 #: Among millions of pairs, one may well mend so many rows by chance.
 _CHANCE_ROWS = 2
 
@@ -138,14 +138,14 @@ def _without_a_single_cause(
 ) -> Diagnosis:
     near = near_faults(scene, lists, seen)
     singles = list(nearest_singles(scene, lists, seen, near))
-    pairs, lanes = list(map(Cause, exact_pairs(scene, lists, seen, near))), other_lanes(scene, seen)
-    is_beyond_chance = scene.holds is not Holds.DECISIONS and len(seen) - singles[0].matching > _CHANCE_ROWS
+    pairs = list(map(Cause, exact_pairs(scene, lists, seen, near)))
+    is_far = len(seen) - singles[0].matching > _CHANCE_ROWS
     return replace(
         found,
         nearest=in_order(pairs, len(seen), singles),
-        explained=bool(pairs) and is_beyond_chance,
+        explained=bool(pairs) and is_far and scene.holds is not Holds.DECISIONS,
         paired=can_pair(scene.design),
-        other_lanes=lanes,
+        other_lanes=other_lanes(scene, seen) if is_far and not pairs else [],
     )
 
 

@@ -11,7 +11,7 @@ from stuckat.bringup.trying import exact_mistakes, near_mistakes
 from stuckat.faults.lists import FaultList
 from stuckat.faults.names import Fault
 
-_MOST_EXACT, _MOST_PREDICTIONS, _MOST_ALIKE = 10, 4, 3
+_MOST_EXACT, _MOST_PREDICTIONS, _MOST_ALIKE = 10, 3, 3
 _AHEAD_OF_A_GLITCH = 2
 _USUAL_LANES, _HINT_WORK = (1, 2, 4, 8, 16, 32), 1e6  # lanes x parameters
 
@@ -51,7 +51,9 @@ def entries(causes: Sequence[Cause], matching: int, most: int = _MOST_EXACT) -> 
 def exact_causes(scene: Scene, lists: Sequence[FaultList], values: Array) -> list[Cause]:
     """Every mistake and single fault that gives these values, the likeliest first."""
     mistakes = [Cause(mistake=name) for name in exact_mistakes(scene, values)]
-    return mistakes + [Cause((fault,)) for fault in exact_faults(scene, lists, values)]
+    faults = [Cause((fault,)) for fault in exact_faults(scene, lists, values)]
+    # Many mistakes give the same dead outputs, and must not crowd out a dead lane.
+    return [*mistakes[:2], *faults[:1], *mistakes[2:], *faults[1:]]
 
 
 def nearest_singles(

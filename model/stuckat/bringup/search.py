@@ -30,7 +30,8 @@ TRIED_KINDS = (
 )
 _SIEVES = (1, 4, 16, 64, 256)  # the rows after which the faults that missed one are dropped
 _RANKING_WORK, _PAIRING_WORK = 5e7, 1.5e8  # faults x rows; faults x first faults
-_SECOND_ROUND_ROWS, _MOST_FINALISTS, _MOST_FIRSTS, _MOST_PARTNERS = 64, 200, 100, 24
+_SECOND_ROUND_ROWS, _MOST_FINALISTS = 64, 200
+_FEWEST_FIRSTS, _MOST_FIRSTS, _MOST_PARTNERS = 9, 100, 24
 
 Pair = tuple[Fault, Fault]
 
@@ -172,7 +173,9 @@ def exact_pairs(scene: Scene, lists: Sequence[FaultList], capture: Array, near: 
         return []
     kinds = [faults.kind for faults in lists]
     cells = ["stuck-bit"] if "stuck-bit" in kinds else kinds
-    most = int(np.clip(_PAIRING_WORK / sum(map(len, lists)), 4, _MOST_FIRSTS))
+    most = int(np.clip(_PAIRING_WORK / sum(map(len, lists)), _FEWEST_FIRSTS, _MOST_FIRSTS))
+    if near and min(each.fit.missed for each in near) == 1:  # likelier a glitch than a long search's find
+        most = _FEWEST_FIRSTS
     firsts = _firsts([each for each in near if _is_in_the_words(scene.design, each.fault)])[:most]
     pairing = _Pairing(scene, capture, min(most // 3, _MOST_PARTNERS))
     if firsts and not pairing.search(firsts, cells):
