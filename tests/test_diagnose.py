@@ -214,10 +214,14 @@ def test_the_suggested_inputs_single_out_the_true_fault(cli):
     Path("c.txt").write_text("7\n")
     assert (
         "cannot tell the 3 faults apart"
-        in cli("diagnose", "net.json", "data.npz", "c.txt", "--suggest", "more.npz").out
+        in cli(
+            "diagnose", "net.json", "data.npz", "c.txt", "--kind", "stuck-bit", "--suggest", "more.npz"
+        ).out
     )
     np.savetxt("c.txt", predict(network, load_data("more.npz"), faults=[fault]).outputs, "%d")
-    assert cli("diagnose", "net.json", "more.npz", "c.txt", "--json").json["candidates"] == [fault]
+    assert cli("diagnose", "net.json", "more.npz", "c.txt", "--kind", "stuck-bit", "--json").json[
+        "candidates"
+    ] == [fault]
 
 
 def small():
@@ -227,7 +231,7 @@ def small():
         Layer(rng.normal(size=(n, m)), rng.normal(size=n), a)
         for n, m, a in ((7, 6, "sigmoid"), (3, 7, "linear"))
     ]
-    return quantize(Network(layers), x).network, x
+    return quantize(Network(layers, decision="argmax"), x).network, x
 
 
 SMALL, ROWS = small()
@@ -347,11 +351,7 @@ def test_the_command_takes_lanes_and_decisions(cli):
     right, wrong = run(dead, "--lanes", "2", "--json"), run(dead)
     best = right.json["nearest"][0]
     assert (right.status, best["faults"], best["matching"]) == (0, ["lane1=0"], len(ROWS))
-    assert (wrong.status, "With --lanes 2," in wrong.out, "Tried, with 8 lanes" in wrong.out) == (
-        1,
-        True,
-        True,
-    )
+    assert wrong.status == 1 and "With --lanes 2," in wrong.out and "Tried, with 8 lanes" in wrong.out
     decisions = under(name := "layer1.weight[0,1].bit15=flip", holds="decisions")
     found = run(decisions, "--holds", "decisions", "--json").json["candidates"]
     assert stuck(name) in found
@@ -359,10 +359,11 @@ def test_the_command_takes_lanes_and_decisions(cli):
 
 
 def test_vectors_chosen_on_a_sample_have_their_exact_coverage(monkeypatch):
+    monkeypatch.setattr(vectors, "_POOL_WORK", 0)
     monkeypatch.setattr(vectors, "_SAMPLE_WORK", 0)
     monkeypatch.setattr(vectors, "_FEWEST_SAMPLED", 100)
-    chosen, coverage = vectors.compact_vectors(SMALL, ROWS, 5, np.random.default_rng(0))
-    design, x = Design(SMALL), SMALL.encode(chosen)
+    chosen, coverage = vectors.compact_vectors(NETWORK, X, 5, np.random.default_rng(0))
+    design, x = Design(NETWORK), NETWORK.encode(chosen)
     healthy = run_design(design, x).accumulators
     exposed = [(run_design(design, x, [fault]).accumulators != healthy).any() for fault in FaultList(design)]
     assert (coverage.exposed, 2 * coverage.active) == (sum(exposed), len(exposed))

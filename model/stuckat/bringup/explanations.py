@@ -60,10 +60,11 @@ def nearest_singles(
     scene: Scene, lists: Sequence[FaultList], capture: Array, near: Sequence[Near]
 ) -> Iterator[Explanation]:
     """The best few predictions, each with every cause that gives it."""
-    guesses: dict[Fit, Array | Fault] = {scene.fit(scene.healthy, capture): scene.healthy}
-    for fit, guess in (*near_mistakes(scene, capture), *near):
-        guesses.setdefault(fit, guess)
-    for fit in sorted(guesses)[:_MOST_PREDICTIONS]:
+    healthy = scene.fit(scene.healthy, capture)
+    guesses: dict[Fit, Array | Fault] = {each.fit: each.fault for each in reversed(near)}
+    guesses |= dict(near_mistakes(scene, capture)) | {healthy: scene.healthy}
+    # A fault that only brings one glitched row nearer explains no more than the glitch does.
+    for fit in [healthy] if healthy.missed == 1 else sorted(guesses)[:_MOST_PREDICTIONS]:
         guess = guesses[fit]
         values = scene.under([guess]) if isinstance(guess, Fault) else guess
         causes = [Cause()] if values is scene.healthy else exact_causes(scene, lists, values)
