@@ -31,7 +31,7 @@ TRIED_KINDS = (
 _SIEVES = (1, 4, 16, 64, 256)  # the rows after which the faults that missed one are dropped
 _RANKING_WORK, _PAIRING_WORK = 5e7, 1.5e8  # faults x rows; faults x first faults
 _SECOND_ROUND_ROWS, _MOST_FINALISTS = 64, 200
-_FEWEST_FIRSTS, _MOST_FIRSTS, _MOST_PARTNERS = 9, 100, 24
+_FEWEST_FIRSTS, _MOST_FIRSTS, _PARTNERS_PER_FIRST = 8, 100, 8
 
 Pair = tuple[Fault, Fault]
 
@@ -150,7 +150,9 @@ class _Pairing:
         if (first, *kinds) in self._tried or not (baked := _baked(self._scene, first)):
             return []
         self._tried.add((first, *kinds))
-        found = exact_faults(baked, fault_lists(baked.design, kinds), self._capture)[: self._most]
+        found = exact_faults(baked, fault_lists(baked.design, kinds), self._capture)[
+            : self._most * _PARTNERS_PER_FIRST
+        ]
         # A fault of a line acts after a cell's, whichever was written in; so the golden model has the last word.
         found = [fault for fault in found if np.array_equal(self._scene.under([first, fault]), self._capture)]
         for fault in found:
@@ -161,7 +163,7 @@ class _Pairing:
         """Until one has partners. Those are then tried as the first, which finds the pairs that look alike."""
         for first in firsts:
             if partners := self.partners(first, kinds):
-                for partner in partners:
+                for partner in partners[: self._most // 8]:
                     self.partners(partner, kinds)
                 return True
         return False
@@ -174,10 +176,10 @@ def exact_pairs(scene: Scene, lists: Sequence[FaultList], capture: Array, near: 
     kinds = [faults.kind for faults in lists]
     cells = ["stuck-bit"] if "stuck-bit" in kinds else kinds
     most = int(np.clip(_PAIRING_WORK / sum(map(len, lists)), _FEWEST_FIRSTS, _MOST_FIRSTS))
+    pairing = _Pairing(scene, capture, most)
     if near and min(each.fit.missed for each in near) == 1:  # likelier a glitch than a long search's find
         most = _FEWEST_FIRSTS
     firsts = _firsts([each for each in near if _is_in_the_words(scene.design, each.fault)])[:most]
-    pairing = _Pairing(scene, capture, min(most // 3, _MOST_PARTNERS))
     if firsts and not pairing.search(firsts, cells):
         # The best first fault may only resemble the true one. What it leaves over still points to the other.
         for baked in filter(None, (_baked(scene, first) for first in firsts[: 1 + most // 40])):
