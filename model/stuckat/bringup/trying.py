@@ -49,6 +49,9 @@ def near_mistakes(scene: Scene, capture: Array) -> Iterator[tuple[Fit, Array]]:
     """The best few, where they improve on no mistake, with what they give."""
     best = sorted(_probed(scene, capture), key=lambda each: each[0])[:_MOST_NEAR]
     healthy = scene.fit(scene.healthy, capture)
-    for values in (*dict(_shifted(scene.healthy, capture)).values(), *(each() for _, _, each in best)):
+    for _, moved in _shifted(scene.healthy, capture):
+        if (fit := scene.fit(moved, capture)).missed < healthy.missed - 1:  # a shift gets one row for nothing
+            yield fit, moved
+    for values in (prediction() for _, _, prediction in best):
         if values is not None and (fit := scene.fit(values, capture)).improves_on(healthy):
             yield fit, values
