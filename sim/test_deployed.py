@@ -16,6 +16,7 @@ from stuckat.rtl import commands
 from stuckat.rtl.parameters import design_digest
 from stuckat.rtl.stages import form
 from stuckat.testbench import Driver, Layout, Monitor, Scoreboard, run_bench, write_design
+from stuckat.tools.build import Build
 from stuckat.tools.icarus import compile_icarus
 from stuckat.tools.process import run_tool
 
@@ -115,7 +116,7 @@ def test_an_export_passes_its_bench_and_needs_its_whole_accumulator(folder, seed
         top.read_text().replace(f".ACC_BITS({layout.acc_bits})", f".ACC_BITS({layout.acc_bits - 1})")
     )
     with pytest.raises(CheckError, match="ACC_BITS_is_too_narrow"):
-        compile_icarus(sources, "stuckat_top", folder, {}, waves=False)
+        compile_icarus(Build(sources, folder), "stuckat_top", {}, waves=False)
 
 
 @cocotb.test()

@@ -9,6 +9,7 @@ from stuckat import CheckError, Design, FixedLayer, FixedNetwork, Format, Icarus
 from stuckat.golden.model import Run
 from stuckat.targets.device import Device
 from stuckat.targets.script import Script, Streams, Traffic
+from stuckat.tools.build import Build
 
 WORD = Format(8, 0)
 NETWORK = FixedNetwork(
@@ -43,7 +44,7 @@ class Toy(Device):
 
     def write(self, folder):
         (folder / "toy.v").write_text(self.verilog)
-        return [folder / "toy.v"]
+        return Build([folder / "toy.v"], folder)
 
     def words(self, x):
         return x

@@ -23,6 +23,7 @@ from stuckat.rtl import commands
 from stuckat.rtl.beats import BEAT_SIGNALS, decode, packed_beats
 from stuckat.rtl.sources import top_ports
 from stuckat.testbench import Layout, Scoreboard, write_design
+from stuckat.tools.build import Build
 from stuckat.tools.icarus import compile_icarus
 from stuckat.tools.process import run_tool
 
@@ -212,7 +213,9 @@ class Rig:
         )
         (folder / "bench.v").write_text(text)
         (folder / "inputs.hex").write_text("".join(f"{n % (1 << input_bits):x}\n" for n in RAW.flat))
-        compile_icarus([*write_design(LAYOUT, folder, hdl), folder / "bench.v"], "bench", folder, {}, False)
+        compile_icarus(
+            Build([*write_design(LAYOUT, folder, hdl), folder / "bench.v"], folder), "bench", {}, False
+        )
 
     def play(self, trials):
         """The cycles of each trial. Each begins with a reset."""

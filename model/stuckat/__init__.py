@@ -13,6 +13,7 @@ from stuckat.campaign.run import run_campaign
 from stuckat.campaign.saving import save_campaign
 from stuckat.campaign.schedule import Execution
 from stuckat.design.design import Design
+from stuckat.dut.description import load_dut
 from stuckat.errors import CheckError, InputError, MissingToolError, StuckatError
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.names import Fault
@@ -102,6 +103,7 @@ __all__ = [
     "harden",
     "load_capture",
     "load_data",
+    "load_dut",
     "load_faults",
     "load_network",
     "predict",

@@ -34,8 +34,8 @@ def compiles(mutant):
         hdl = mutant.write(Path(name))
         try:
             for network, _, scheme, lanes in CASES.values():
-                sources = Icarus(lanes=lanes, hdl=hdl).device(Design(network, scheme)).write(Path(name))
-                compile_icarus(sources, "stuckat_dut", Path(name), {}, waves=False)
+                build = Icarus(lanes=lanes, hdl=hdl).device(Design(network, scheme)).write(Path(name))
+                compile_icarus(build, "stuckat_dut", {}, waves=False)
         except CheckError:
             return False
     return True

@@ -141,7 +141,7 @@ def cosim(
         raise InputError("choose one of a sample, the exhaustive list, and named faults")
     if sample is not None and sample < 1:
         raise InputError(f"a sample has at least 1 fault; got {sample}")
-    fault_list, rng = FaultList(design, kind, keep), np.random.default_rng(seed)
+    fault_list, rng = target.fault_list(design, kind, keep), np.random.default_rng(seed)
     named = None if faults is None else resolve(design, faults)
     x = network.encode(as_dataset(data).x)
     rows = _rows(patterns, len(x))
@@ -150,8 +150,8 @@ def cosim(
     if drill and not simulator:
         raise InputError(f"the drill needs a simulator; it cannot run on the {target.name}")
     drill = named is None if drill is None else drill
-    if simulator and simulator.layout(design).slots == 0 and sample is None and not exhaustive:
-        named = named or ()  # an export without saboteurs can still be checked without faults
+    if not target.takes_faults(design) and sample is None and not exhaustive:
+        named = named or ()  # it can still be checked without faults
 
     indices: Indices | None = None
     if exhaustive:

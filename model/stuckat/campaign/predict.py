@@ -1,7 +1,8 @@
 """One run of a network on any target."""
 
+import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fxpmath import Fxp
 
@@ -15,6 +16,8 @@ from stuckat.redundancy.scheme import Redundancy
 from stuckat.scoring.accuracy import accuracy, expected_decisions
 from stuckat.targets.base import Target
 from stuckat.targets.registry import as_target
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,4 +49,9 @@ def predict(
     expected = expected_decisions(network, dataset)
     target.prepare(design)
     (run,) = target.run(design, x, [resolved])
+    if "decisions" not in run.shown:
+        scores = run.outputs - network.decision_level if "outputs" in run.shown else run.accumulators
+        run = replace(run, decisions=network.decision.of(scores))
+        if run.decisions.size:
+            log.info("the design has no decision port, so its decisions are read from its %s", run.shown[0])
     return Prediction(**vars(run), network=network, accuracy=accuracy(run.decisions, expected))

@@ -88,8 +88,12 @@ def run_campaign(
     """
     dataset, target = as_dataset(data), as_target(on)
     design = target.design(network, redundancy, w, lanes, criterion_of(max_error, reconstruction))
-    faults, x = FaultList(design, kind, keep), network.encode(dataset.x)
+    faults, x = target.fault_list(design, kind, keep), network.encode(dataset.x)
     expected, errors = expected_verdicts(design, dataset), errors or network.decision is Decision.NONE
+    if not target.takes_faults(design):
+        raise InputError(
+            "this design takes no faults, having no [registers] or no saboteurs; cosim checks it without"
+        )
     target.prepare(design)
     job = target.job(faults, x, expected, errors)
     healthy = job.fault_free()

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from stuckat.bringup.hints import likely_mistakes
 from stuckat.campaign.cosim import cosim
 from stuckat.campaign.noise import NOISES, run_noise
 from stuckat.campaign.run import run_campaign
@@ -101,7 +102,8 @@ def faults_command(
     )
     if destination:
         save_campaign(campaign, destination)
-    report = campaign_report(campaign, on, inputs.source)
+    hints = likely_mistakes(campaign.design, inputs.data.x, on, campaign.first_mismatch)
+    report = campaign_report(campaign, on, inputs.source, hints)
     return output.emit(report, inputs.overview(campaign.fault_list, campaign=campaign))
 
 
@@ -168,7 +170,8 @@ def cosim_command(
         seed=seed,
         execution=execution,
     )
-    return output.emit(cosim_report(result, inputs.source), inputs.overview(result.fault_list))
+    hints = likely_mistakes(result.fault_list.design, inputs.data.x, on, result.first_mismatch)
+    return output.emit(cosim_report(result, inputs.source, hints), inputs.overview(result.fault_list))
 
 
 @click.command("redundancy", cls=parsing.Command)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from stuckat.cache import cache_folder
 from stuckat.campaign.checkpoint import Checkpoint
@@ -118,8 +119,19 @@ def _target(
     timeout: float | None,
     port: str | None,
     baud: int | None,
+    dut: Path | None = None,
 ) -> Target:
-    settings = {"lanes": lanes, "hdl": hdl, "waves": waves, "timeout": timeout, "port": port, "baud": baud}
+    if dut and click.get_current_context().get_parameter_source("on") is ParameterSource.DEFAULT:
+        on = "icarus" if click.get_current_context().command.name in ("predict", "cosim") else "verilator"
+    settings = {
+        "lanes": lanes,
+        "hdl": hdl,
+        "dut": dut,
+        "waves": waves,
+        "timeout": timeout,
+        "port": port,
+        "baud": baud,
+    }
     given = {name: value for name, value in settings.items() if value is not None}
     taken = inspect.signature(TARGETS[on]).parameters
     if unused := given.keys() - taken.keys():
@@ -167,13 +179,22 @@ hdl = click.option(
 )
 
 
-def target(default: str) -> Decorator:
+dut = click.option(
+    "--dut",
+    type=PATH,
+    metavar="FILE.toml",
+    help="Run the Verilog of your own that this file describes: on Icarus or, for many faults, on Verilator.",
+)
+
+
+def target(default: str, takes_dut: bool = True) -> Decorator:
     return group(
         "on",
         _target,
         click.option("--on", type=click.Choice(list(TARGETS)), default=default, help="Where to run."),
         lanes,
         hdl,
+        *[dut] * takes_dut,
         click.option("--waves", type=OutputPath(), help="Write a VCD waveform of a single run."),
         click.option(
             "--timeout",

@@ -19,7 +19,7 @@ from stuckat.readers.load import MODEL_SUFFIXES, load_network
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
-_INPUTS = ("net", "data", "capture", "fault_file", "board", "original")
+_INPUTS = ("net", "data", "capture", "fault_file", "dut", "board", "original")
 _GUARDED = "stuckat.inputs"
 
 

@@ -45,7 +45,7 @@ from stuckat.targets.base import Target
 )
 @click.option("--sample", type=int, default=32, help="Faults in each configuration.")
 @options.seed
-@options.target("icarus")
+@options.target("icarus", takes_dut=False)
 @options.execution
 @options.output_with_plots
 def demo_command(
@@ -78,7 +78,7 @@ def demo_command(
 @click.option("--data-dir", type=PATH, help="The folder with the Vowel and NETtalk files.")
 @click.option("--format", type=click.Choice(FORMATS), default="png", help="Of the figures.")
 @options.seed
-@options.target("verilator")
+@options.target("verilator", takes_dut=False)
 @options.output_with_plots
 def reproduce_command(
     paper: str,

@@ -10,6 +10,14 @@ from stuckat.errors import CheckError
 from stuckat.golden.model import Run
 from stuckat.networks.network import Network
 
+_QUANTITIES = {
+    "accumulators": "combined accumulator",
+    "disagree": "voter's flag word",
+    "flags": "memories' flag word",
+    "outputs": "output",
+    "decisions": "decision",
+}
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -42,11 +50,9 @@ def _pairs(
             yield copy, k, "accumulator", ours.accumulators[:, units], theirs.accumulators[:, units]
             if k < last:
                 yield copy, k, "output", ours.hidden[:, units], theirs.hidden[:, units]
-    yield None, last, "combined accumulator", model.accumulators, observed.accumulators
-    yield None, last, "voter's flag word", model.disagree, observed.disagree
-    yield None, last, "memories' flag word", model.flags, observed.flags
-    yield None, last, "output", model.outputs, observed.outputs
-    yield None, last, "decision", model.decisions, observed.decisions
+    for name, quantity in _QUANTITIES.items():
+        if name in observed.shown:
+            yield None, last, quantity, getattr(model, name), getattr(observed, name)
 
 
 def differing_patterns(network: Network, model: Run, observed: Run) -> Array:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,9 @@ class Trace:
     hidden: Array  # the outputs of all layers but the last
 
 
+RUN_ARRAYS = ("accumulators", "outputs", "decisions", "disagree", "flags")
+
+
 @dataclass(frozen=True, eq=False)
 class Run:
     """What a design gives for some patterns. Each array has a row per pattern."""
@@ -37,6 +40,11 @@ class Run:
     disagree: Array  # per output, bit c is set if copy c was outvoted
     flags: Array  # one column: CORRECTED | UNCORRECTABLE, from any word, combined over the copies
     copies: Sequence[Trace] = ()  # empty where a target cannot see inside
+    shown: tuple[str, ...] = RUN_ARRAYS  # a user's design shows only some, and the others have no columns
+
+    def completed_by(self, model: "Run") -> "Run":
+        """With the model's arrays for those that it does not show."""
+        return replace(self, **{name: getattr(model, name) for name in RUN_ARRAYS if name not in self.shown})
 
 
 def untouched(k: int, signal: Signal, values: Array) -> Array:

@@ -13,6 +13,7 @@ from stuckat.link.identity import BOARD_SLOTS, write_board_design
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.rtl.exported import layout_for
+from stuckat.tools.build import Build
 from stuckat.tools.process import gist, started
 from stuckat.tools.verilator import verilate
 
@@ -41,7 +42,7 @@ def simulated_board(
             *write_board_design(layout, folder, clocks_per_bit, hdl),
             Path(__file__).with_suffix(".cpp"),
         ]
-        program = verilate(sources, "stuckat_board", folder, ["-CFLAGS", "-std=c++17"])
+        program = verilate(Build(sources, folder), "stuckat_board", ["-CFLAGS", "-std=c++17"])
         arguments = (listen, clocks_per_bit, layout.cycles + 30 * clocks_per_bit)
         with started([program, *map(str, arguments)], folder) as (process, log):
             announced = folder / "port.txt"

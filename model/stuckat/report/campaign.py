@@ -1,6 +1,6 @@
 """The report on a fault campaign."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -120,10 +120,10 @@ def _notes(campaign: Campaign, target: Target) -> Iterator[str]:
         )
 
 
-def campaign_report(campaign: Campaign, target: Target, source: Source) -> Report:
+def campaign_report(campaign: Campaign, target: Target, source: Source, hints: Sequence[str] = ()) -> Report:
     design = campaign.design
     first, notes = describe_mismatch(campaign.first_mismatch, design, target, source)
-    notes += _notes(campaign, target)
+    notes += [*hints, *_notes(campaign, target), *target.notes(design)]
     scope, about = fault_scope(campaign.fault_list)
     names = (
         "faults",
@@ -138,7 +138,13 @@ def campaign_report(campaign: Campaign, target: Target, source: Source) -> Repor
     )
     more = ("interval", "accuracy", "lowest_accuracy", "fault_free_accuracy", "mismatches", "voted")
     data = {name: getattr(campaign, name) for name in (*names, *more)}
-    data |= {"all_faults": len(campaign.fault_list), **campaign.options, "first_mismatch": first, **about}
+    data |= {
+        "all_faults": len(campaign.fault_list),
+        **campaign.options,
+        "first_mismatch": first,
+        "hints": list(hints),
+        **about,
+    }
     most = "largest in the sample" if campaign.sample else "worst"
     shares = {key: breakdown(campaign, key) for key in ("layer", "part", "bit")}
     data |= {

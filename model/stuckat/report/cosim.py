@@ -1,5 +1,6 @@
 """The report on a co-simulation."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -10,9 +11,7 @@ from stuckat.networks.network import Decision
 from stuckat.report.content import Report, count, percent, without_empty_columns
 from stuckat.report.replay import Source
 from stuckat.report.scope import fault_scope, network_scope
-from stuckat.rtl.sources import configured_top
 from stuckat.targets.base import Target
-from stuckat.targets.simulator import Simulator
 from stuckat.targets.tally import Mismatch
 
 
@@ -78,22 +77,12 @@ def _drill_mismatch(result: Cosim, source: Source) -> tuple[dict[str, Any] | Non
     return data, [where, f"Replay it with a waveform: {replay}"]
 
 
-def _files_notes(result: Cosim) -> list[str]:
-    target = result.target
-    if not isinstance(target, Simulator) or not configured_top(target.hdl):
-        return []
-    bare = target.layout(result.fault_list.design).slots == 0
-    return [
-        f"It ran the top and the memory images in {target.hdl} as they are."
-        + (" They have no saboteurs, so no fault was tried." if bare else "")
-    ]
-
-
-def cosim_report(result: Cosim, source: Source) -> Report:
+def cosim_report(result: Cosim, source: Source, hints: Sequence[str] = ()) -> Report:
     design, listed, patterns = result.fault_list.design, len(result.fault_list), len(result.rows)
     first, notes = describe_mismatch(result.first_mismatch, design, result.target, source)
     if first is None:
         first, notes = _drill_mismatch(result, source)
+    notes += hints
     decides = design.network.decision is not Decision.NONE
     scope, about = network_scope(design) if result.indices is None else fault_scope(result.fault_list)
     tried = f"{count(result.faults, 'fault')} x {count(patterns, 'pattern')}"
@@ -114,7 +103,7 @@ def cosim_report(result: Cosim, source: Source) -> Report:
         )
     if patterns < result.all_patterns:
         notes.append(f"It ran {patterns:,} of the {result.all_patterns:,} patterns.")
-    notes += [*_drill_notes(result), *_files_notes(result)]
+    notes += [*_drill_notes(result), *result.target.notes(design)]
     data = {
         "faults": result.faults,
         "inferences": result.inferences,
@@ -128,6 +117,7 @@ def cosim_report(result: Cosim, source: Source) -> Report:
         "kind": result.fault_list.kind,
         "target": result.target.name,
         "first_mismatch": first,
+        "hints": list(hints),
         "drill": result.drill and result.drill.counts | {"mismatches": result.drill.mismatches},
     }
     header = ("layer", "part", "faults tried", "of", "changed a value", "wrong decisions", "mismatches")

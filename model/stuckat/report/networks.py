@@ -197,7 +197,7 @@ def prediction_report(run: Prediction) -> Report:
     data |= {"patterns": patterns, "accuracy": run.accuracy, "labels": network.labels}
     data["values"] = network.real_outputs(run.outputs).tolist()
     data |= {
-        name: (run.flags[:, 0] & bit > 0).tolist()
+        name: ((run.flags & bit).any(axis=1)).tolist()
         for name, bit in (("corrected", CORRECTED), ("uncorrectable", UNCORRECTABLE))
     }
     raw = "raw " if isinstance(network, FixedNetwork) else ""

@@ -8,6 +8,7 @@ from stuckat.arrays import Array
 from stuckat.design.criteria import Criterion
 from stuckat.design.design import Design
 from stuckat.errors import InputError
+from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.sources import FaultSets, FaultSource, Indices
 from stuckat.golden.model import Run, forward, run_design
 from stuckat.networks.network import Network
@@ -59,6 +60,17 @@ class Target(ABC):
     def job(self, faults: FaultSource, x: Array, expected: Array | None = None, errors: bool = False) -> Job:
         """The work of a campaign. `expected` are the labelled decisions, and `errors` asks for MSE and MAPE."""
         return TargetJob(faults, self, x, expected, errors)
+
+    def takes_faults(self, design: Design) -> bool:
+        return True
+
+    def fault_list(self, design: Design, kind: str | None, keep: Filter | None) -> FaultList:
+        """Narrowed to the places at which it takes faults."""
+        return FaultList(design, kind, keep)
+
+    def notes(self, design: Design) -> list[str]:
+        """What a verdict on it must add."""
+        return []
 
     @property
     def replay_options(self) -> list[object]:

@@ -1,21 +1,27 @@
 """The device under test: its sources, its streams, what can be seen of it, and how a fault gets in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 from stuckat.arrays import Array
+from stuckat.design.sites import WEIGHT
 from stuckat.errors import InputError
+from stuckat.faults.lists import Filter
 from stuckat.faults.names import Fault
 from stuckat.files import PathLike
 from stuckat.golden.model import Run
 from stuckat.rtl import commands, damage
 from stuckat.rtl.beats import BEAT_SIGNALS, beat_fields, decode
 from stuckat.rtl.layout import Layout
-from stuckat.rtl.sources import render, top_ports, write_design
-from stuckat.targets.script import Streams
+from stuckat.rtl.sources import configured_top, render, top_ports, write_design
+from stuckat.targets.script import Played, Script, Streams
+from stuckat.tools.build import Build
+
+#: Plays a script on the device at hand.
+Player = Callable[[Script], list[Played]]
 
 
 class Device(ABC):
@@ -33,6 +39,41 @@ class Device(ABC):
         """Whether it holds as many at every other site."""
         return False
 
+    @property
+    def resettable(self) -> bool:
+        return True
+
+    @property
+    def takes_faults(self) -> bool:
+        return True
+
+    @property
+    def work(self) -> tuple[float, float]:
+        """Of one inference, nominally: its cycles, and its products."""
+        return self.streams.cycles_per_pattern, 0
+
+    @property
+    def notes(self) -> list[str]:
+        """What a verdict on it must add."""
+        return []
+
+    def reach(self, keep: Filter) -> Filter:
+        """Narrowed to the places at which it takes faults."""
+        return keep
+
+    def start(self, script: Script) -> None:
+        script.reset()
+
+    def examine(self, play: Player) -> None:  # noqa: B027
+        """Before any fault: raise `CheckError` if it does not hold the network."""
+
+    def timed(self, play: Player) -> "Device":
+        """With the true `cycles_per_pattern`, where those were not known."""
+        return self
+
+    def confirm(self, faults: Sequence[Fault], beats: Array) -> None:  # noqa: B027
+        """Raise `CheckError` if a stream's beats show that these faults were not in place."""
+
     def inject(self, faults: Sequence[Fault]) -> tuple[list[int], list[int]]:
         """The words of `arm`, or others that also spoil its memories; and those that then restore the memories."""
         return self.arm(faults), []
@@ -48,7 +89,7 @@ class Device(ABC):
     def streams(self) -> Streams: ...
 
     @abstractmethod
-    def write(self, folder: Path) -> list[Path]:
+    def write(self, folder: Path) -> Build:
         """Put what it reads at run time into `folder`, and return its Verilog, `stuckat_dut` included."""
 
     @abstractmethod
@@ -80,6 +121,28 @@ class OwnRtl(Device):
     def all_sites(self) -> bool:
         return self.layout.all_sites
 
+    @property
+    def takes_faults(self) -> bool:
+        return self.slots > 0
+
+    @property
+    def work(self) -> tuple[float, float]:
+        """In cycles of one plain copy. Each kind of weight word adds a decoder."""
+        layout = self.layout
+        words = {
+            (n.weight_format.bits, WEIGHT.bits(layout.design, k)) for k, n in enumerate(layout.network.layers)
+        }
+        decoders = sum(2.0 if stored > bits else 0.4 * (len(words) > 1) for bits, stored in words)
+        cycles = layout.copies * layout.cycles * (1 + decoders)
+        return cycles, cycles * layout.lanes
+
+    @property
+    def notes(self) -> list[str]:
+        if not configured_top(self.hdl):
+            return []
+        bare = "" if self.slots else " They have no saboteurs, so no fault was tried."
+        return [f"It ran the top and the memory images in {self.hdl} as they are.{bare}"]
+
     def inject(self, faults: Sequence[Fault]) -> tuple[list[int], list[int]]:
         stored, armed = damage.split(self.layout.design, faults, self.slots)
         if stored and not self.all_sites:
@@ -100,12 +163,12 @@ class OwnRtl(Device):
         layout = self.layout
         return Streams(1, len(BEAT_SIGNALS), 2 * layout.copies, layout.network.outputs, layout.cycles)
 
-    def write(self, folder: Path) -> list[Path]:
+    def write(self, folder: Path) -> Build:
         layout, adapter = self.layout, folder / "stuckat_dut.v"
         adapter.write_text(
             render("stuckat_dut.v", layout=layout, ports=top_ports(layout), beat=beat_fields(layout))
         )
-        return [*write_design(layout, folder, self.hdl), adapter]
+        return Build([*write_design(layout, folder, self.hdl), adapter], folder)
 
     def words(self, x: Array) -> Array:
         return self.layout.network.input_format.word(x).reshape(-1, 1)

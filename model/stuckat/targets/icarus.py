@@ -10,9 +10,10 @@ from stuckat.arrays import Array
 from stuckat.design.design import Design
 from stuckat.errors import CheckError
 from stuckat.targets.script import Records, Summary
-from stuckat.targets.simulator import HARNESS, Session, Simulator, simulated_cycles
+from stuckat.targets.simulator import HARNESS, Session, Simulator
+from stuckat.tools.build import check_images
 from stuckat.tools.icarus import compile_icarus
-from stuckat.tools.process import require, run_tool
+from stuckat.tools.process import run_tool
 
 
 def _read_records(path: Path, words: int, what: str) -> Array:
@@ -31,23 +32,20 @@ class Icarus(Simulator):
     """It compiles afresh for every run."""
 
     name: ClassVar[str] = "icarus"
-
-    def prepare(self, design: Design) -> None:
-        super().prepare(design)
-        require("iverilog", "vvp")
+    programs: ClassVar[tuple[str, ...]] = ("iverilog", "vvp")
 
     def seconds(self, design: Design) -> float:
-        layout = self.layout(design)
-        return simulated_cycles(layout) * (6e-6 + 1.1e-6 * layout.lanes)
+        cycles, products = self.device(design).work
+        return 6e-6 * cycles + (4e-6 if self.dut else 1.1e-6) * products
 
     def simulate(self, session: Session) -> Records:
-        folder, widths, sources = (
-            session.folder,
+        folder, widths, build = (
+            session.build.home,
             session.widths,
-            [*session.sources, HARNESS / "stuckat_bench.v"],
+            session.build.with_sources(HARNESS / "stuckat_bench.v"),
         )
-        compile_icarus(sources, "stuckat_bench", folder, widths | session.script.sizes, bool(self.waves))
-        run_tool(["vvp", "-n", "sim.vvp"], folder, timeout=session.timeout)
+        compile_icarus(build, "stuckat_bench", widths | session.script.sizes, bool(self.waves))
+        check_images(run_tool(["vvp", "-n", "sim.vvp"], folder, timeout=session.timeout))
         return Records(
             _read_records(folder / "beats.hex", widths["BEAT_BITS"] // 64, "its output stream"),
             _read_records(

@@ -1,7 +1,7 @@
 """What a simulator is told to do, and what it reports. The twin of harness/stuckat_player.v."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +41,8 @@ class Streams:
     trace: int
     beats_per_pattern: int
     cycles_per_pattern: int
+    patience: int = 0  # the cycles after which one pattern has hung, if that is more than twice as many
+    can_stall: bool = True
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,7 @@ class Script:
         if id(words) not in self._places:
             self._places[id(words)] = sum(map(len, self._words))
             self._words.append(words)
+        traffic = traffic if self.streams.can_stall else replace(traffic, stalls=0, long_stall=0)
         first, seed = self._places[id(words)], int(np.random.SeedSequence(traffic.seed).generate_state(1)[0])
         where = ((first, 32), (first + len(words), 32), (beats, 32), (cycles, 48))
         chances = ((round(255 * traffic.gaps), 8), (round(255 * traffic.stalls), 8), (traffic.long_stall, 32))
@@ -132,7 +135,8 @@ class Script:
         late = round(len(words) * traffic.gaps / (1 - traffic.gaps))
         longest = beats * max(traffic.long_stall, _SHORT_STALL)
         self.cycles += cycles + late + longest // 3
-        return self._stream(_Op.STREAM, about, words, beats, 2 * cycles + 4 * late + longest + 200, traffic)
+        limit = max(2 * cycles, patterns * self.streams.patience) + 4 * late + longest + 200
+        return self._stream(_Op.STREAM, about, words, beats, limit, traffic)
 
     def cut(self, about: str, words: Array, cycles: int, traffic: Traffic) -> int:
         """Send for so many cycles and then reset, whatever the device is doing. Its outputs are thrown away."""

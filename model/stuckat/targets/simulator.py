@@ -1,17 +1,25 @@
 """What the simulators share: playing a script on a device, in a scratch folder."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import ClassVar
 
 from stuckat.arrays import Array
 from stuckat.design.design import Design
-from stuckat.design.sites import WEIGHT
+from stuckat.dut.description import Dut, load_dut
+from stuckat.dut.registers import RegisterMap
+from stuckat.dut.wiring import Wiring
 from stuckat.errors import InputError
+from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.sources import FaultSets, FaultSource
 from stuckat.files import PathLike, check_writable, copy_file, scratch_folder
 from stuckat.golden.model import Run
+from stuckat.networks.fixed import require_fixed
+from stuckat.redundancy.scheme import PLAIN
 from stuckat.rtl import commands, damage
 from stuckat.rtl.exported import layout_for
 from stuckat.rtl.layout import DEFAULT_SLOTS, Layout
@@ -20,30 +28,27 @@ from stuckat.targets.base import Target
 from stuckat.targets.device import Device, OwnRtl
 from stuckat.targets.script import Played, Records, Script, Traffic
 from stuckat.targets.tally import Job
+from stuckat.targets.user import UserRtl
+from stuckat.tools.build import Build
+from stuckat.tools.process import require
 
 HARNESS = Path(__file__).parent / "harness"
 _MOST_STEPS = 500_000  # after which a script is played and another begun, to bound memory
 _MOST_NAMED = 8  # faults in the message of a run that broke
 
 
-def simulated_cycles(layout: Layout) -> float:
-    """The work of one inference, in cycles of one plain copy. Each kind of weight word adds a decoder."""
-    layers = enumerate(layout.network.layers)
-    words = {(layer.weight_format.bits, WEIGHT.bits(layout.design, k)) for k, layer in layers}
-    plain_cost = 0.4 if len(words) > 1 else 0.0
-    return (
-        layout.copies
-        * layout.cycles
-        * (1 + sum(2.0 if stored > bits else plain_cost for bits, stored in words))
-    )
+@lru_cache(4)
+def _user_device(dut: Dut, design: Design) -> UserRtl:
+    if design.redundancy != PLAIN:
+        raise InputError(f"--dut runs the design as it is, so it cannot be {design.redundancy}")
+    return UserRtl(Wiring(dut, require_fixed(design.network, "the RTL")), RegisterMap(dut, design))
 
 
 @dataclass(frozen=True)
 class Session:
-    """One start of a simulator. Its folder holds the script and the device's files."""
+    """One start of a simulator. The build's home holds the script and the device's files."""
 
-    folder: Path
-    sources: list[Path]  # the device's and the player
+    build: Build  # the device's, and the player
     widths: dict[str, int]  # the player's parameters
     script: Script
     timeout: float
@@ -55,14 +60,23 @@ class Simulator(Target):
     they are, with the lanes and slots that they have. `waves` is a VCD file to write.
 
     `timeout` is the seconds that one start of the simulator may take; by default, 20 times the nominal
-    time and half a minute more. `dut` makes another device than stuckat_top for a design.
+    time and half a minute more. `dut` is the TOML file of a design to run in place of stuckat_top; or what makes
+    another `Device` for a design.
     """
 
     lanes: int | None = None
     hdl: PathLike | None = None
     waves: PathLike | None = None
     timeout: float | None = None
-    dut: Callable[[Design], Device] | None = None
+    dut: PathLike | Dut | Callable[[Design], Device] | None = None
+
+    def __post_init__(self) -> None:
+        if self.dut is not None and (self.hdl or self.lanes):
+            raise InputError("--hdl and --lanes are for stuckat's own RTL, and have no effect with --dut")
+        if isinstance(self.dut, str | os.PathLike):
+            object.__setattr__(self, "dut", load_dut(self.dut))
+
+    programs: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def simulate(self, session: Session) -> Records: ...
@@ -76,6 +90,7 @@ class Simulator(Target):
     @property
     def replay_options(self) -> list[object]:
         given = [("--on", self.name), ("--lanes", self.lanes), ("--hdl", self.hdl)]
+        given.append(("--dut", self.dut.path if isinstance(self.dut, Dut) else None))
         return [word for option in given if option[1] for word in option]
 
     def layout(self, design: Design, slots: int = DEFAULT_SLOTS, all_sites: bool = False) -> Layout:
@@ -88,7 +103,9 @@ class Simulator(Target):
 
     def device(self, design: Design, fault_sets: FaultSets = ()) -> Device:
         """One that can hold each of these sets."""
-        if self.dut:
+        if isinstance(self.dut, Dut):
+            return _user_device(self.dut, design).for_sets(fault_sets)
+        if callable(self.dut):
             return self.dut(design)
         slots, all_sites = DEFAULT_SLOTS, False
         for faults in fault_sets:
@@ -100,11 +117,22 @@ class Simulator(Target):
             commands.check_lanes(layout, design, faults)
         return OwnRtl(layout, self.hdl)
 
+    def takes_faults(self, design: Design) -> bool:
+        return self.device(design).takes_faults
+
+    def fault_list(self, design: Design, kind: str | None, keep: Filter | None) -> FaultList:
+        return FaultList(design, kind, self.device(design).reach(keep or Filter()))
+
+    def notes(self, design: Design) -> list[str]:
+        return self.device(design).notes
+
     def prepare(self, design: Design) -> None:
-        self.device(design)
+        device = self.device(design)
         module_files(self.hdl)
         if self.waves:
             check_writable(self.waves)
+        require(*self.programs)
+        device.examine(partial(replace(self, waves=None).play, design, device))
 
     def job(self, faults: FaultSource, x: Array, expected: Array | None = None, errors: bool = False) -> Job:
         if self.waves:
@@ -120,13 +148,13 @@ class Simulator(Target):
             "TRACE_BITS": 64 * streams.trace,
         }
         with scratch_folder() as folder:
-            sources = [*device.write(folder), HARNESS / "stuckat_player.v"]
-            script.write(folder)
+            build = device.write(folder).with_sources(HARNESS / "stuckat_player.v")
+            script.write(build.home)
             try:
-                return script.played(self.simulate(Session(folder, sources, widths, script, timeout)))
+                return script.played(self.simulate(Session(build, widths, script, timeout)))
             finally:  # a waveform is most wanted when the run failed
-                if self.waves and (folder / "waves.vcd").exists():
-                    copy_file(folder / "waves.vcd", self.waves)
+                if self.waves and (build.home / "waves.vcd").exists():
+                    copy_file(build.home / "waves.vcd", self.waves)
 
     def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
         device = self.device(design, fault_sets)
@@ -134,7 +162,7 @@ class Simulator(Target):
         runs: list[Run] = []
         while len(runs) < len(fault_sets):
             script = Script(device.streams)
-            script.reset()
+            device.start(script)
             for faults in fault_sets[len(runs) :]:
                 before, after = device.inject(faults)
                 names = (
@@ -145,7 +173,9 @@ class Simulator(Target):
                 script.configure(after)
                 if len(script.steps) > _MOST_STEPS:
                     break
-            runs += [
-                device.decode(len(x), each.beats, each.traces) for each in self.play(design, device, script)
-            ]
+            for faults, played in zip(
+                fault_sets[len(runs) :], self.play(design, device, script), strict=False
+            ):
+                device.confirm(faults, played.beats)
+                runs.append(device.decode(len(x), played.beats, played.traces))
         return runs

@@ -88,20 +88,18 @@ def tally_runs(
     """Score a target's run under each set of faults. With `check`, compare each with the golden model too."""
     network, trace = design.network, forward(design.network, x)
     healthy = run_design(design, x, (), trace)
-    outside = replace(healthy, copies=())  # all that a board shows
     rows: list[dict[str, float]] = []
     mismatch, confused = None, np.zeros(confused_classes(design) ** 2, np.int64)
     for faults, run in zip(fault_sets, runs, strict=True):
         raise_if_stopped()
-        row = score(design, x, healthy, run, expected, errors)
+        model = run_design(design, x, faults, trace) if check else run
+        row = score(design, x, healthy, whole := run.completed_by(model), expected, errors)
         if row["wrong"]:
-            confused += confusions(design, x, healthy, run)
+            confused += confusions(design, x, healthy, whole)
         if check:
-            model = run_design(design, x, faults, trace)
             row["mismatches"], found = check_run(network, faults, model, run)
-            row["visible"] = bool(
-                differing_patterns(network, model, healthy if run.copies else outside).any()
-            )
+            seen = replace(healthy, copies=healthy.copies if run.copies else (), shown=run.shown)
+            row["visible"] = bool(differing_patterns(network, model, seen).any())
             mismatch = mismatch or found
         rows.append(row)
     return Tally(columns_of(rows), mismatch, {"confusions": confused})

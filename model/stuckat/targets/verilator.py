@@ -7,8 +7,9 @@ import numpy as np
 
 from stuckat.design.design import Design
 from stuckat.targets.script import Records, Summary
-from stuckat.targets.simulator import HARNESS, Session, Simulator, simulated_cycles
-from stuckat.tools.process import require, run_tool
+from stuckat.targets.simulator import HARNESS, Session, Simulator
+from stuckat.tools.build import check_images
+from stuckat.tools.process import run_tool
 from stuckat.tools.verilator import verilate
 
 
@@ -17,22 +18,19 @@ class Verilator(Simulator):
     """Builds are cached by their sources and parameters."""
 
     name: ClassVar[str] = "verilator"
-
-    def prepare(self, design: Design) -> None:
-        super().prepare(design)
-        require("verilator")
+    programs: ClassVar[tuple[str, ...]] = ("verilator",)
 
     def seconds(self, design: Design) -> float:
-        layout = self.layout(design)
-        return simulated_cycles(layout) * (60e-9 + 2e-9 * layout.lanes) + 1.5e-9 * design.network.parameters
+        cycles, products = self.device(design).work
+        return 60e-9 * cycles + 2e-9 * products + 1.5e-9 * design.network.parameters
 
     def simulate(self, session: Session) -> Records:
-        folder, widths = session.folder, session.widths
+        folder, widths = session.build.home, session.widths
         flags = [*(f"-G{name}={bits}" for name, bits in widths.items()), "-CFLAGS", "-std=c++17"]
         if self.waves:
             flags.append("--trace")
-        program = verilate([*session.sources, HARNESS / "harness.cpp"], "stuckat_player", folder, flags)
-        run_tool([program], folder, timeout=session.timeout)
+        program = verilate(session.build.with_sources(HARNESS / "harness.cpp"), "stuckat_player", flags)
+        check_images(run_tool([program], folder, timeout=session.timeout))
         words = (widths["BEAT_BITS"] // 64, widths["TRACE_BITS"] // 64, len(Summary._fields))
         files = zip(Records._fields, words, strict=True)
         return Records(

@@ -15,6 +15,7 @@ from find_libpython import find_libpython
 
 from stuckat.errors import CheckError, MissingToolError
 from stuckat.files import PathLike
+from stuckat.tools.build import Build
 from stuckat.tools.icarus import compile_icarus
 from stuckat.tools.process import gist, run_tool
 
@@ -73,7 +74,7 @@ def run_bench(
     with `waves`, `waves.vcd`.
     """
     work = Path(folder)
-    compile_icarus(sources, top, work, parameters or {}, waves)
+    compile_icarus(Build(list(map(Path, sources)), work), top, parameters or {}, waves)
     environment = _cocotb_environment(top, module, seed)
     if test_filter:
         environment["COCOTB_TEST_FILTER"] = test_filter

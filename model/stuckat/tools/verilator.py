@@ -4,19 +4,22 @@ import hashlib
 import os
 import shutil
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from stuckat.cache import cache_folder, fetch, keep
 from stuckat.errors import CheckError, progress
 from stuckat.files import scratch_folder
+from stuckat.tools.build import Build
 from stuckat.tools.process import require, run_tool, write_program
 
 _FLAGS = [
     *("--cc", "--exe", "-O3", "-o", "harness", "-Wno-fatal", "--unroll-count", "2048"),
     *("--x-assign", "unique", "--x-initial", "unique"),
 ]
+#: A fault is written into a user's register from outside, and their delays mean nothing here.
+_FOREIGN_FLAGS = ["-Wno-BLKANDNBLK", "-Wno-lint", "--no-timing", "--timescale", "1ns/1ps"]
 _MAKE = ["make", "OPT_FAST=-O2", "OPT_GLOBAL=-O1"]
 _TIMEOUT = 3600
 _building = threading.Lock()
@@ -41,30 +44,60 @@ def _make(top: str, objects: Path, env: dict[str, str]) -> None:
     run_tool([*command, "OBJCACHE="], objects, timeout=_TIMEOUT, env=env)
 
 
-def _build(sources: Sequence[Path], top: str, options: Sequence[str]) -> bytes:
+def _staged(build: Build) -> tuple[dict[Path, bytes], Path]:
+    """The files to compile, by their places in a folder of their own; and where `home` is there."""
+    files = [*build.sources, *build.headers]
+    own = [path for path in files if build.is_foreign and not path.is_relative_to(Path(__file__).parents[1])]
+    root = Path(os.path.commonpath([build.home, *build.includes, *(path.parent for path in own)]))
+    home = build.home.relative_to(root)
+    return {
+        path.relative_to(root) if path in own else home / path.name: path.read_bytes() for path in files
+    }, home
+
+
+def _build(files: Mapping[Path, bytes], home: Path, top: str, options: Sequence[str]) -> bytes:
     require("make", "g++")
     progress.info("building with Verilator; the next run of this design will not have to")
     env = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
     with scratch_folder() as folder:
-        for path in sources:
-            shutil.copy(path, folder)
-        run_tool(["verilator", *options, *(path.name for path in sources)], folder, timeout=_TIMEOUT, env=env)
-        _make(top, folder / "obj_dir", env)
-        return (folder / "obj_dir" / "harness").read_bytes()
+        for path, content in files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(content)
+        # Its Makefile takes only a path of plain characters.
+        objects, harness = (
+            folder / "stuckat_objects",
+            next(folder / path for path in files if path.suffix == ".cpp"),
+        )
+        command = ["verilator", *options, "--Mdir", str(objects), str(harness.rename(folder / harness.name))]
+        run_tool(command, folder / home, timeout=_TIMEOUT, env=env)
+        _make(top, objects, env)
+        return (objects / "harness").read_bytes()
 
 
-def verilate(sources: Sequence[Path], top: str, folder: Path, flags: Sequence[str] = ()) -> Path:
-    """Put the program in `folder`, from the cache if it is there. It reads the images when it runs."""
+def verilate(build: Build, top: str, flags: Sequence[str] = ()) -> Path:
+    """Put the program in the build's home, from the cache if it is there. It reads the images when it runs."""
     require("verilator")
-    options = [*_FLAGS, "--top-module", top, *flags]
-    texts = [path.read_bytes() for path in sources]
+    (files, home), folder = _staged(build), build.home
+    sources = [
+        os.path.relpath(path, home) for path in list(files)[: len(build.sources)] if path.suffix != ".cpp"
+    ]
+    options = [
+        *_FLAGS,
+        *_FOREIGN_FLAGS * build.is_foreign,
+        "--top-module",
+        top,
+        *flags,
+        *build.options,
+        *sources,
+    ]
+    texts = list(files.values())
     cached, program = (
         cache_folder("verilator") / f"harness-{_key('verilator', options, texts)}",
         folder / "harness",
     )
     with _building:
         if (content := fetch(cached) or _last_built.get(cached)) is None:
-            content = _build(sources, top, options)
+            content = _build(files, home, top, options)
             _last_built.clear()
             _last_built[cached] = content
             keep(cached, content)

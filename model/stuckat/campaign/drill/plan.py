@@ -56,7 +56,8 @@ class Planner:
 
     def __iter__(self) -> Iterator[Exercise]:
         yield from self._traffic()
-        yield from self._resets()
+        if self.device.resettable:
+            yield from self._resets()
         if self.device.slots:
             yield from self._full_saboteurs()
             yield from self._single_words()

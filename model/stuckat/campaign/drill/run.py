@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -65,10 +66,11 @@ def _add(script: Script, device: Device, about: str, exercise: Exercise) -> tupl
 def run_drill(design: Design, simulator: Simulator, seed: int = 0) -> Drill:
     """Raises `CheckError` if the RTL hangs, or breaks a rule of its streams."""
     device, counts = simulator.device(design), Counter[str]()
+    device = device.timed(partial(simulator.play, design, device))
     share = min(BUDGET_SECONDS / (_INFERENCES * simulator.seconds(design)), 1.0)
     exercises = list(Planner(design, device, np.random.default_rng(seed), share))
     script, places, held = Script(device.streams), [], design
-    script.reset()
+    device.start(script)
     for n, exercise in enumerate(exercises):
         script.configure(writes := device.rewrite(list(_writes(held, exercise.design))))
         counts["writes"] += len(writes)
@@ -76,16 +78,15 @@ def run_drill(design: Design, simulator: Simulator, seed: int = 0) -> Drill:
         held = exercise.design
     script.quiet("at the end of the drill", 100)
     played = simulator.play(design, device, script)
-    mismatches, first, failed = 0, None, None
+    mismatches, first, failed, counts["resets"] = 0, None, None, 0
     for n, (exercise, (cut, stream)) in enumerate(zip(exercises, places, strict=True)):
         raise_if_stopped()
         if cut is not None:  # it counts if the inference had not ended
             counts["resets"] += played[cut].summary.beats < device.streams.beats_per_pattern
         beats, traces, summary = played[stream]
         faults, run = () if exercise.cut else exercise.faults, device.decode(len(exercise.x), beats, traces)
-        differing, found = check_run(
-            design.network, faults, run_design(exercise.design, exercise.x, faults), run
-        )
+        model = run_design(exercise.design, exercise.x, faults)
+        (differing, found), run = check_run(design.network, faults, model, run), run.completed_by(model)
         mismatches += differing
         if found and not first:
             first, failed = found, f"exercise {n}: {exercise.about}"

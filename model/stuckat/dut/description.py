@@ -1,0 +1,164 @@
+"""A design as its TOML file describes it, with the contents of all its files, so that it can go to any machine."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from stuckat.dut.elaboration import Elaborated, elaborate, nearest
+from stuckat.dut.keys import Keys, read_keys
+from stuckat.errors import InputError
+from stuckat.files import PathLike, note_input
+from stuckat.readers.load import reading
+from stuckat.tools.build import Build
+
+log = logging.getLogger(__name__)
+_IMAGES = (".hex", ".mem", ".dat", ".mif", ".txt", ".bin")
+_LARGEST_UNNAMED_IMAGE = 1 << 24  # bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Dut:
+    """`files` and the other paths are relative to a folder that holds them all. The simulator runs in `home`."""
+
+    path: Path
+    keys: Keys
+    found: Elaborated
+    files: dict[Path, bytes]
+    home: Path
+    sources: tuple[Path, ...]
+    includes: tuple[Path, ...]
+
+    @property
+    def identity(self) -> object:
+        """What a fingerprint covers."""
+        return self.keys.model_dump(), list(self.files.items())
+
+    def port(self, key: str) -> tuple[str, bool] | None:
+        """The port that a key such as `input.valid` names, and whether it is active low."""
+        name = self.keys.ports.get(key)
+        return None if name is None else (name.removeprefix("!").strip(), name.startswith("!"))
+
+    def width(self, key: str) -> int:
+        """0 if there is no such port."""
+        return self.found.ports[port[0]].width if (port := self.port(key)) else 0
+
+    @property
+    def ties(self) -> dict[str, int]:
+        """The level of each input that no key names."""
+        named = {name.removeprefix("!").strip() for name in self.keys.ports.values()}
+        inputs = (
+            name for name, port in self.found.ports.items() if port.kind == "input" and name not in named
+        )
+        return {name: self.keys.ties.get(name, 0) for name in inputs}
+
+    def write(self, folder: Path) -> Build:
+        """Put its files into `folder`."""
+        for path, content in self.files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(content)
+        for path in (self.home, *self.includes):
+            (folder / path).mkdir(parents=True, exist_ok=True)
+        sources, includes = ([folder / path for path in paths] for paths in (self.sources, self.includes))
+        headers = [
+            folder / path for path in self.files if path.suffix not in _IMAGES and path not in self.sources
+        ]
+        return Build(sources, folder / self.home, includes, _defines(self.keys), headers, is_foreign=True)
+
+
+def _defines(keys: Keys) -> dict[str, str]:
+    return {
+        name: "1" if value is True else str(value)
+        for name, value in keys.defines.items()
+        if value is not False
+    }
+
+
+def _matches(home: Path, key: str, patterns: list[str]) -> Iterator[Path]:
+    for pattern in patterns:
+        path = Path(os.path.normpath(home / pattern.replace("\\", "/")))
+        if not (found := [path] if path.exists() else sorted(path.parent.glob(path.name))):
+            beside = [other.name for other in path.parent.glob("*")]
+            raise InputError(f"{key}: there is no {pattern} in {home}{nearest(path.name, beside)}")
+        if wrong := [each for each in found if each.is_dir() != (key == "includes")]:
+            raise InputError(f"{key}: {wrong[0]} is {'no' if key == 'includes' else 'a'} folder")
+        yield from found
+
+
+def _images(home: Path, keys: Keys, texts: list[Path]) -> Iterator[tuple[Path, Path]]:
+    """Where the design may look for each memory file, and where that is. `files` are also found by their bare names."""
+    for path in home.iterdir():
+        if path.suffix in _IMAGES and path.is_file() and path.stat().st_size <= _LARGEST_UNNAMED_IMAGE:
+            yield path, path
+    quoted = [
+        (text.parent, name)
+        for text in texts
+        for name in re.findall(r'"([^"\n]{1,200})"', text.read_text("latin-1"))
+    ]
+    for beside, name in [
+        *quoted,
+        *((home, str(value).strip('"')) for value in (keys.parameters | keys.defines).values()),
+    ]:
+        places = [Path(os.path.normpath(folder / name)) for folder in (home, beside)]
+        if not Path(name).is_absolute() and (found := next(filter(os.path.isfile, places), None)):
+            yield places[0], found
+    for path in _matches(home, "files", keys.files):
+        yield from ((path, path), (home / path.name, path))
+
+
+def _check_ports(dut: Dut) -> None:
+    ports, used = dut.found.ports, dict[str, str]()
+    for key, given in dut.keys.ports.items():
+        name, kind = (
+            given.removeprefix("!").strip(),
+            "input" if key.startswith("output") == key.endswith("ready") else "output",
+        )
+        is_data = key.endswith(("data", "decision"))
+        if name not in ports or ports[name].kind != kind:
+            others = [other for other, port in ports.items() if port.kind == kind]
+            raise InputError(f"{key}: {dut.keys.top} has no {kind} port {name}{nearest(name, others)}")
+        if ports[name].unpacked or not (is_data or ports[name].width == 1):
+            raise InputError(f"{key}: {name} must be {'a packed vector' if is_data else 'one bit wide'}")
+        if given.startswith("!") and (is_data or key == "clock"):
+            raise InputError(f"{key}: only a reset, a valid or a ready can be active low")
+        if used.setdefault(name, key) != key:
+            raise InputError(f"{key}: {name} is {used[name]} already")
+    if unknown := sorted(dut.keys.ties.keys() - dut.ties.keys()):
+        raise InputError(f"ties.{unknown[0]}: that is no spare input port{nearest(unknown[0], dut.ties)}")
+    for name, level in dut.ties.items():
+        if not 0 <= level < 1 << ports[name].width or ports[name].unpacked:
+            raise InputError(
+                f"ties.{name}: that port, of {ports[name].width} bits, cannot be tied to {level}"
+            )
+    if spare := [name for name in dut.ties if name not in dut.keys.ties]:
+        log.warning("no key names the input %s, so it is held at 0; [ties] sets it", ", ".join(spare))
+
+
+def load_dut(source: PathLike) -> Dut:
+    """Read a design's TOML file, and the Verilog and memory files that go with it."""
+    with reading(source, "design file") as path:
+        keys, home = read_keys(path), path.resolve().parent
+        sources = list(dict.fromkeys(_matches(home, "sources", keys.sources)))
+        includes = list(
+            dict.fromkeys([*_matches(home, "includes", keys.includes), home, *(s.parent for s in sources)])
+        )
+        found = elaborate(sources, keys.top, includes, _defines(keys), keys.parameters)
+        texts = [*sources, *found.headers]
+        places = dict(_images(home, keys, texts)) | {text: text for text in texts}
+        root = Path(os.path.commonpath([home, *includes, *(place.parent for place in places)]))
+        for file in places.values():
+            if file.suffix not in (".txt", ".bin") or file in texts:
+                note_input(file)
+        dut = Dut(
+            path,
+            keys,
+            found,
+            {place.relative_to(root): file.read_bytes() for place, file in sorted(places.items())},
+            home.relative_to(root),
+            tuple(each.relative_to(root) for each in sources),
+            tuple(each.relative_to(root) for each in includes),
+        )
+        _check_ports(dut)
+        return dut

@@ -1,0 +1,143 @@
+"""What a design's Verilog declares, once its parameters are set. slang reads it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from stuckat.errors import InputError
+
+#: A declared range, as `[left:right]`.
+Range = tuple[int, int]
+
+
+def size_of(declared: Range) -> int:
+    return abs(declared[0] - declared[1]) + 1
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A port or a signal. `kind` is `input`, `output` or `inout`; or `variable`, `net` or `constant`."""
+
+    kind: str
+    unpacked: tuple[Range, ...]
+    packed: tuple[Range, ...]
+
+    @property
+    def width(self) -> int:
+        """Of one word."""
+        return prod(map(size_of, self.packed))
+
+
+@dataclass(frozen=True)
+class Elaborated:
+    """`signals` go by their paths below the top. `headers` are the files that the sources include."""
+
+    top: str
+    ports: dict[str, Declared]
+    signals: dict[str, Declared]
+    headers: tuple[Path, ...]
+
+
+def nearest(name: str, known: Collection[str]) -> str:
+    """A clause to end a message with."""
+    return f"; the nearest is {found[0]}" if (found := get_close_matches(name, list(known), 1, 0)) else ""
+
+
+def verilog_value(value: int | str) -> str:
+    if isinstance(value, str):
+        return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return (
+        str(value) if abs(value) < 1 << 31 else f"{'-' * (value < 0)}{value.bit_length() + 1}'sd{abs(value)}"
+    )
+
+
+def _declared(kind: str, type_: Any) -> Declared:
+    ranges: dict[bool, list[Range]] = {True: [], False: []}
+    while (type_ := type_.canonicalType).isArray and type_.hasFixedRange:
+        ranges[type_.isUnpackedArray].append((type_.fixedRange.left, type_.fixedRange.right))
+        type_ = type_.arrayElementType
+    rest = [(type_.bitWidth - 1, 0)] * (type_.bitWidth != 1 or not ranges[False])
+    return Declared(kind, tuple(ranges[True]), (*ranges[False], *rest))
+
+
+def _signals(instance: Any) -> dict[str, Declared]:
+    from pyslang import ast
+
+    kinds = {ast.VariableSymbol: "variable", ast.NetSymbol: "net", ast.ParameterSymbol: "constant"}
+    found = {}
+
+    def note(symbol: Any) -> Any:
+        if type(symbol) in kinds:
+            found[symbol.hierarchicalPath.partition(".")[2]] = _declared(kinds[type(symbol)], symbol.type)
+        is_scope = isinstance(symbol, ast.Symbol) and not isinstance(
+            symbol, ast.ProceduralBlockSymbol | ast.SubroutineSymbol
+        )
+        return (
+            ast.VisitAction.Advance
+            if is_scope and not getattr(symbol, "isUninstantiated", False)
+            else ast.VisitAction.Skip
+        )
+
+    instance.visit(note)
+    return found
+
+
+def elaborate(
+    sources: Sequence[Path],
+    top: str | None,
+    includes: Sequence[Path] = (),
+    defines: Mapping[str, str] | None = None,
+    parameters: Mapping[str, int | str] | None = None,
+) -> Elaborated:
+    """Without a `top`, the sources must have just one. What only slang objects to is left to the simulators."""
+    import pyslang
+    from pyslang import ast, parsing, syntax
+
+    reading, building, manager = (
+        parsing.PreprocessorOptions(),
+        ast.CompilationOptions(),
+        pyslang.SourceManager(),
+    )
+    reading.additionalIncludePaths = list(includes)
+    reading.predefines = [f"{name}={value}" for name, value in (defines or {}).items()]
+    building.topModules = {top} if top else set()
+    building.paramOverrides = [f"{name}={verilog_value(value)}" for name, value in (parameters or {}).items()]
+    options = pyslang.Bag([reading, building])
+    tree, compilation = (
+        syntax.SyntaxTree.fromFiles(list(map(str, sources)), manager, options),
+        ast.Compilation(options),
+    )
+    compilation.addSyntaxTree(tree)
+    tops = list(compilation.getRoot().topInstances)
+    fatal = (pyslang.Diags.UnknownModule, pyslang.Diags.CouldNotOpenIncludeFile)
+    for found in [*tree.diagnostics, *compilation.getSemanticDiagnostics()]:
+        if found.code in fatal or (not tops and found.isError() and manager.getFileName(found.location)):
+            where = (
+                f"{Path(manager.getFileName(found.location)).name}:{manager.getLineNumber(found.location)}"
+            )
+            raise InputError(f"sources: {where}: {pyslang.DiagnosticEngine(manager).formatMessage(found)}")
+    if len(tops) != 1:
+        modules = [module.name for module in compilation.getDefinitions()]
+        if top:
+            raise InputError(f"top: the sources have no module {top}{nearest(top, modules)}")
+        raise InputError(f"name the top module with --top; the sources have {', '.join(modules) or 'none'}")
+    body = tops[0].body
+    settable = [parameter.name for parameter in body.parameters if not parameter.isLocalParam]
+    if unknown := sorted(set(parameters or ()) - set(settable)):
+        raise InputError(
+            f"parameters.{unknown[0]}: {top} has no such parameter{nearest(unknown[0], settable)}"
+        )
+    kinds = {ast.ArgumentDirection.In: "input", ast.ArgumentDirection.Out: "output"}
+    if interfaces := [port.name for port in body.portList if not isinstance(port, ast.PortSymbol)]:
+        raise InputError(
+            f"top: the port {interfaces[0]} is an interface; wrap the design in a module with plain ports"
+        )
+    ports = {port.name: _declared(kinds.get(port.direction, "inout"), port.type) for port in body.portList}
+    read = {Path(manager.getFullPath(buffer)) for buffer in manager.getAllBuffers()}
+    headers = {path for path in read if path.is_absolute() and path.is_file()} - {
+        path.resolve() for path in sources
+    }
+    return Elaborated(tops[0].name, ports, _signals(tops[0]), tuple(sorted(headers)))

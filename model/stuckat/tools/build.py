@@ -1,0 +1,47 @@
+"""What a tool is given to compile."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from stuckat.errors import InputError
+
+
+@dataclass(frozen=True)
+class Build:
+    """The design looks for its memory files in `home`. `headers` are the files that its sources may include.
+
+    A user's Verilog `is_foreign`: it may be SystemVerilog, and a warning is no error there.
+    """
+
+    sources: Sequence[Path]
+    home: Path
+    includes: Sequence[Path] = ()
+    defines: Mapping[str, str] = field(default_factory=dict)
+    headers: Sequence[Path] = ()
+    is_foreign: bool = False
+
+    def with_sources(self, *more: Path) -> "Build":
+        return replace(self, sources=[*self.sources, *more])
+
+    def relative(self, path: Path) -> str:
+        """As a tool that runs in `home` is told it, so that its messages name no scratch folder."""
+        return os.path.relpath(path, self.home) if self.is_foreign else str(path.resolve())
+
+    @property
+    def options(self) -> list[str]:
+        """In the form that Icarus, Verilator and Yosys share."""
+        defines = (f"-D{name}={value}" for name, value in self.defines.items())
+        return [*(f"-I{self.relative(folder)}" for folder in self.includes), *defines]
+
+
+def check_images(log: str) -> None:
+    """To a simulator, a memory file that is missing is only a warning."""
+    if found := re.search(
+        r"\$readmem.: Unable to open (.*) for reading|%Warning: (.*):\d+: \$readmem file not found", log
+    ):
+        raise InputError(
+            f"the design reads {found[1] or found[2]}, which was not found; name it under `files`"
+        )
