@@ -42,6 +42,7 @@ from stuckat.studies.precision import Precision, compare_with_float, study_preci
 from stuckat.studies.replication import Replication, study_replication
 from stuckat.targets.base import Target
 from stuckat.targets.board import Board
+from stuckat.targets.coverage import CodeCoverage
 from stuckat.targets.icarus import Icarus
 from stuckat.targets.verilator import Verilator
 from stuckat.training.train import Trained, train
@@ -53,6 +54,7 @@ __all__ = [
     "Campaign",
     "CheckError",
     "Checkpoint",
+    "CodeCoverage",
     "Comparison",
     "Cosim",
     "Dataset",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from stuckat.bringup.plain import layer_files, pick_faults, remove_stale, result_files, write_plain
 from stuckat.bringup.vectors import Coverage, compact_vectors, random_inputs
 from stuckat.design.design import Design
 from stuckat.design.geometry import DEFAULT_LANES
@@ -26,6 +27,7 @@ class Exported:
     patterns: int
     files: list[str]
     coverage: Coverage | None  # of compact vectors
+    faults: int = 0  # listed with their expected outputs
 
 
 def export(
@@ -41,6 +43,7 @@ def export(
     axi: bool = False,
     vectors: int | None = None,
     compact: bool = False,
+    faults: int | None = None,
     seed: int = 0,
 ) -> Exported:
     """The vectors are the first `vectors` rows of `data`, by default all; without data, 32 random ones.
@@ -48,6 +51,7 @@ def export(
     With `compact`, they are at most `vectors` (32), chosen to expose stuck bits. The Verilog is that of
     `hdl` if it is given. There are 8 lanes and 4 slots, unless they are given or `hdl` is an export.
     `all_sites` adds the saboteurs on stored values, tables, thresholds, lines and lanes.
+    `faults` stuck bits are listed with their expected outputs: by default up to 16 with `data`, and none without.
     """
     layout, rng, target = (
         layout_for(Design(network, redundancy), hdl, lanes, slots, (DEFAULT_LANES, DEFAULT_SLOTS), all_sites),
@@ -67,8 +71,14 @@ def export(
         x, coverage = compact_vectors(layout.network, given, vectors or DEFAULT_VECTORS, rng)
     else:
         x = given[:vectors] if len(given) else random_inputs(layout.network, vectors or DEFAULT_VECTORS, rng)
+    raw = layout.network.encode(x)
+    picked = pick_faults(layout.network, raw, (faults or 0) if data is None else faults, seed)
+    plain = [*layer_files(layout.network), *result_files(layout.network, raw, picked)]
+    readme = target / "README.md"
+    earlier = readme.read_text(errors="replace") if readme.is_file() else ""
     with filling(target) as scratch:
-        write_export(layout, x, scratch, hdl, axi)
+        write_export(layout, x, scratch, hdl, axi, {file.name: file.about for file in plain})
+        write_plain(plain, scratch)
         names = sorted(path.name for path in scratch.iterdir())
         if not (target / "stuckat_tb.v").exists() and (
             taken := [name for name in names if (target / name).exists()]
@@ -76,4 +86,5 @@ def export(
             raise InputError(
                 f"{target} is no earlier export, and its {taken[0]} would be overwritten; name another folder"
             )
-    return Exported(layout, len(x), names, coverage)
+    remove_stale(target, earlier, names)
+    return Exported(layout, len(x), names, coverage, len(picked))

@@ -1,7 +1,7 @@
 """Co-simulation: the RTL against the model, fault by fault and value by value."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from stuckat.redundancy.scheme import Redundancy
 from stuckat.targets.base import Target, TargetJob
 from stuckat.targets.registry import as_rtl_target
 from stuckat.targets.simulator import Simulator
-from stuckat.targets.tally import Mismatch, Tally
+from stuckat.targets.tally import Job, Mismatch, Tally
 
 BUDGET_SECONDS = 60.0  # nominal, on one core
 MIN_FAULTS = 16
@@ -41,6 +41,7 @@ class Cosim:
     fault_free_mismatches: int
     first_mismatch: Mismatch | None  # its pattern is a row of the data
     drill: Drill | None = None
+    block_mismatches: dict[Block, Mismatch] = field(default_factory=dict, kw_only=True)  # the first of each
 
     @property
     def faults(self) -> int:
@@ -110,6 +111,24 @@ def _rows(patterns: Sequence[int] | None, available: int) -> Array:
     return rows
 
 
+def _in_data(mismatch: Mismatch, rows: Array) -> Mismatch:
+    pattern = int(rows[mismatch.difference.pattern])
+    return replace(mismatch, difference=replace(mismatch.difference, pattern=pattern))
+
+
+def _block_mismatches(
+    job: Job, faults: FaultList, indices: Indices, tally: Tally, rows: Array
+) -> dict[Block, Mismatch]:
+    """A tally keeps only its first mismatch, so the first failing fault of each later block runs again."""
+    found: dict[Block, Mismatch] = {}
+    for block, span in faults.split(indices):
+        if len(failing := np.flatnonzero(tally.columns["mismatches"][span])):
+            index = int(indices[span][failing[0]])
+            if mismatch := job(range(index, index + 1)).mismatch if found else tally.mismatch:
+                found[block] = _in_data(mismatch, rows)
+    return found
+
+
 def cosim(
     network: Network,
     data: Data,
@@ -168,6 +187,7 @@ def cosim(
         if len(indices) == 0:
             raise InputError(f"no {fault_list.kind} fault of this network is active; give a sample size")
 
+    by_block: dict[Block, Mismatch] = {}
     if indices is None:
         # One start of the simulator, with the fault-free run last, so that a waveform begins with the named faults.
         given = GivenSets(design, [named, ()] if named else [()])
@@ -176,9 +196,20 @@ def cosim(
     else:
         job = target.job(fault_list, x[rows])
         direct, tally = job.fault_free(), run_chunks(job, indices, execution)
+        by_block = _block_mismatches(job, fault_list, indices, tally, rows)
     if mismatch := direct.mismatch or tally.mismatch:
-        in_data = replace(mismatch.difference, pattern=int(rows[mismatch.difference.pattern]))
-        mismatch = replace(mismatch, difference=in_data)
+        mismatch = _in_data(mismatch, rows)
     fault_free = int(direct.columns["mismatches"][-1])
     drilled = run_drill(design, simulator, seed) if simulator and drill else None
-    return Cosim(target, fault_list, indices, rows, len(x), tally.columns, fault_free, mismatch, drilled)
+    return Cosim(
+        target,
+        fault_list,
+        indices,
+        rows,
+        len(x),
+        tally.columns,
+        fault_free,
+        mismatch,
+        drilled,
+        block_mismatches=by_block,
+    )

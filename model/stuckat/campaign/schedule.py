@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeVar
 
@@ -18,6 +18,7 @@ from stuckat.campaign.fingerprint import fingerprint
 from stuckat.errors import InputError, progress
 from stuckat.faults.sources import Indices
 from stuckat.stopping import new_flag, watching
+from stuckat.targets.base import TargetJob
 from stuckat.targets.tally import Job, Mismatch, Tally
 
 _STOP_SECONDS = 0.7
@@ -107,6 +108,10 @@ def run_chunks(job: Job, indices: Indices, execution: Execution | None) -> Tally
     how, gathered = execution or Execution(), _Gatherer(len(indices))
     if how.scheduler and not job.parallel:
         raise InputError("a board is one device, so its work cannot go to a cluster")
+    if isinstance(job, TargetJob) and job.target.gathers:
+        if how.scheduler:
+            raise InputError("coverage is gathered on one machine, so its work cannot go to a cluster")
+        how = replace(how, checkpoint=None)
     jobs = (how.jobs or usable_cores()) if job.parallel else 1
     tell = how.progress or (lambda done, total: None)
     size = min(job.chunk_size, -(-len(indices) // jobs))

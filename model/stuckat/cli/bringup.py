@@ -11,6 +11,7 @@ import numpy as np
 
 from stuckat.bringup.diagnosis import compare, diagnose
 from stuckat.bringup.export import export
+from stuckat.bringup.plain import DEFAULT_FAULTS
 from stuckat.cli import options, parsing
 from stuckat.cli.options import Inputs, Net
 from stuckat.cli.output import Output
@@ -62,6 +63,12 @@ def _hardware(lanes: int, slots: int) -> parsing.Decorator:
 @click.option(
     "--compact", is_flag=True, help="Choose few vectors that expose many stuck bits, and measure how many."
 )
+@click.option(
+    "--faults",
+    type=int,
+    metavar="N",
+    help=f"List N stuck bits with their expected outputs.  [default: up to {DEFAULT_FAULTS} with DATA, or else 0]",
+)
 @click.option("--axi", is_flag=True, help="Add stuckat_axi_top: AXI4-Stream in whole bytes, and AXI4-Lite.")
 @options.seed
 @options.output
@@ -77,6 +84,7 @@ def export_command(
     hdl: Path | None,
     vectors: int | None,
     compact: bool,
+    faults: int | None,
     axi: bool,
     seed: int,
     output: Output,
@@ -97,6 +105,7 @@ def export_command(
         hdl=hdl,
         vectors=vectors,
         compact=compact,
+        faults=faults,
         axi=axi,
         seed=seed,
     )
@@ -238,7 +247,7 @@ _capture = parsing.together(
 
 @click.command("compare", cls=parsing.Command)
 @_capture
-@options.output
+@options.checked(options.output)
 def compare_command(
     inputs: Inputs, load: Loader, is_partial: bool, redundancy: Redundancy | None, output: Output
 ) -> int:

@@ -43,9 +43,10 @@ from stuckat.targets.base import Target
 @click.option("--trials", type=int, default=100, help="For noise: how often to draw it.")
 @options.seed
 @options.target("model")
+@options.coverage
 @options.execution
 @parsing.output_file("Save a row per fault, as .parquet or .csv.", required=False, check=check_results_path)
-@options.output_with_plots
+@options.checked(options.output_with_plots)
 def faults_command(
     inputs: Inputs,
     kind: str | None,
@@ -101,7 +102,7 @@ def faults_command(
     )
     if destination:
         save_campaign(campaign, destination)
-    report = campaign_report(campaign, on, inputs.source)
+    report = options.covered(campaign_report(campaign, on, inputs.source), on)
     return output.emit(report, inputs.overview(campaign.fault_list, campaign=campaign))
 
 
@@ -131,8 +132,9 @@ def faults_command(
 )
 @options.seed
 @options.target("icarus")
+@options.coverage
 @options.execution
-@options.output_with_page
+@options.checked(options.output_with_page)
 def cosim_command(
     inputs: Inputs,
     kind: str | None,
@@ -168,7 +170,8 @@ def cosim_command(
         seed=seed,
         execution=execution,
     )
-    return output.emit(cosim_report(result, inputs.source), inputs.overview(result.fault_list))
+    report = options.covered(cosim_report(result, inputs.source), on)
+    return output.emit(report, inputs.overview(result.fault_list))
 
 
 @click.command("redundancy", cls=parsing.Command)

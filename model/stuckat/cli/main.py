@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import click
 
 from stuckat.cli import bringup, campaigns, degrade, networks, studies
+from stuckat.cli.junit import JunitFile
 from stuckat.cli.output import Invocation, MessageHandler
 from stuckat.errors import StuckatError
 from stuckat.files import remove_scratch
@@ -39,33 +40,36 @@ for module in (networks, campaigns, degrade, studies, bringup):
         stuckat.add_command(command)
 
 
-def _fail(message: str, status: int) -> int:
-    click.echo(printable(f"stuckat: {' '.join(message.split())}"), err=True)
-    return status
-
-
 def run(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit status."""
     log, handler = logging.getLogger("stuckat"), MessageHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)
+    junit = JunitFile(arguments)
+
+    def fail(message: str, status: int) -> int:
+        line = " ".join(message.split())
+        click.echo(printable(f"stuckat: {line}"), err=True)
+        junit.fail(line)
+        return status
+
     try:
-        return int(
-            stuckat.main(arguments, "stuckat", standalone_mode=False, obj=Invocation(arguments, handler)) or 0
-        )
+        junit.begin(stuckat)
+        invocation = Invocation(arguments, handler, junit)
+        return int(stuckat.main(arguments, "stuckat", standalone_mode=False, obj=invocation) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
     except click.ClickException as error:
-        return _fail(error.format_message(), 2)
+        return fail(error.format_message(), 2)
     except click.Abort:
-        return _fail("interrupted", INTERRUPTED)
+        return fail("interrupted", INTERRUPTED)
     except StuckatError as error:
-        return _fail(str(error), error.exit_status)
+        return fail(str(error), error.exit_status)
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
+        return fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
     except MemoryError:
-        return _fail("out of memory; use fewer patterns or faults", 2)
+        return fail("out of memory; use fewer patterns or faults", 2)
     finally:
         log.removeHandler(handler)
 

@@ -167,6 +167,7 @@ def quantize_command(
 @options.w
 @options.redundancy
 @options.target("model")
+@options.coverage
 @parsing.output_file("Save the raw outputs as a capture: .npy, or else CSV.", required=False)
 @options.output
 def predict_command(
@@ -184,7 +185,7 @@ def predict_command(
     run = predict(inputs.network, inputs.data, faults=faults or (), redundancy=redundancy, w=w, on=on)
     if destination:
         save_capture(run.outputs, destination)
-    return output.emit(prediction_report(run))
+    return output.emit(options.covered(prediction_report(run), on))
 
 
 @click.command("import", cls=parsing.Command)

@@ -41,13 +41,16 @@ from stuckat.readers.roles import TableOptions
 from stuckat.readers.runtimes import Runtime
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.report.content import Report
+from stuckat.report.coverage import with_code_coverage
 from stuckat.report.figures import check_plot_path
 from stuckat.report.overview import with_overview
 from stuckat.report.replay import Source
 from stuckat.studies.overview import overview
 from stuckat.studies.replication import Replication
 from stuckat.targets.base import Target
+from stuckat.targets.coverage import CodeCoverage
 from stuckat.targets.registry import TARGETS
+from stuckat.targets.verilator import Verilator
 
 
 @dataclass(frozen=True)
@@ -118,9 +121,12 @@ def _target(
     timeout: float | None,
     port: str | None,
     baud: int | None,
+    coverage: Path | None = None,
 ) -> Target:
     settings = {"lanes": lanes, "hdl": hdl, "waves": waves, "timeout": timeout, "port": port, "baud": baud}
-    given = {name: value for name, value in settings.items() if value is not None}
+    given: dict[str, object] = {name: value for name, value in settings.items() if value is not None}
+    if coverage:
+        given["coverage"] = CodeCoverage()
     taken = inspect.signature(TARGETS[on]).parameters
     if unused := given.keys() - taken.keys():
         raise InputError(f"--{min(unused)} has no effect with --on {on}")
@@ -134,9 +140,11 @@ def _execution(
     context = click.get_current_context()
     if not scheduler:
         refuse_given("without --scheduler", "wait")
+    if context.params.get("coverage"):
+        refuse_given("with --coverage, which always starts afresh", "checkpoint")
     if checkpoint:
         check_folder(checkpoint)
-    ignored = ("scheduler", "wait", "restart", "as_json")
+    ignored = ("scheduler", "wait", "restart", "as_json", "junit")
     command = (
         context.command_path,
         Path.cwd(),
@@ -187,6 +195,22 @@ def target(default: str) -> Decorator:
             help="The board's baud rate.  [default: 115200]",
         ),
     )
+
+
+#: It goes with `target`, and its command passes the report through `covered`.
+coverage = click.option(
+    "--coverage",
+    type=OutputPath(),
+    help="With --on verilator: report line and toggle coverage, and save it for verilator_coverage.",
+)
+
+
+def covered(report: Report, on: Target) -> Report:
+    """Save the coverage, if it was asked for, and add it to the report."""
+    if not isinstance(on, Verilator) or on.coverage is None:
+        return report
+    on.coverage.save(click.get_current_context().params["coverage"])
+    return with_code_coverage(report, on.coverage.files())
 
 
 decision = click.option(
@@ -294,6 +318,9 @@ execution = group(
     ),
     click.option("--restart", is_flag=True, help="Discard what an interrupted run had done."),
 )
+_junit = click.option(
+    "--junit", type=OutputPath(), help="Write the result as JUnit XML, even if the run breaks."
+)
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 output = group("output", Output, _json)
 _plot = click.option(
@@ -302,6 +329,13 @@ _plot = click.option(
 _page = click.option("--report", "page", type=OutputPath(), help="Write a self-contained HTML page.")
 output_with_page = group("output", Output, _json, _page)
 output_with_plots = group("output", Output, _json, _plot, _page)
+
+
+def checked(output: Decorator) -> Decorator:
+    """One of those groups, with --junit."""
+    return together(_junit, output)
+
+
 w = click.option(
     "--w", type=float, help="The magnitude W of a stuck value.  [default: the network's largest]"
 )

@@ -15,6 +15,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from stuckat.cli.junit import JunitFile
 from stuckat.errors import progress
 from stuckat.report.content import Report, Table, cell, printable
 from stuckat.report.figures import save_plots
@@ -44,6 +45,7 @@ class Invocation:
 
     arguments: Sequence[str]
     messages: MessageHandler
+    junit: JunitFile
 
 
 @contextmanager
@@ -91,6 +93,7 @@ class Output:
     as_json: bool
     plot: Path | None = None
     page: Path | None = None
+    junit: Path | None = None
 
     def emit(self, report: Report, for_page: Callable[[Report], Report] = lambda report: report) -> int:
         """Print and save a report, and return the exit status. `for_page` adds what only a page shows."""
@@ -114,4 +117,6 @@ class Output:
         if self.page:
             save_page(page, self.page, shlex.join(["stuckat", *invocation.arguments]), warnings)
             progress.info("wrote %s", self.page)
+        if self.junit:
+            invocation.junit.finish(report, self.junit, warnings)
         return int(report.passed is False)

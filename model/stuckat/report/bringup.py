@@ -19,12 +19,17 @@ def export_report(result: Exported, folder: Path) -> Report:
         "files": result.files,
         "slots": result.layout.slots,
         "coverage": None,
+        "faults": result.faults,
     }
     notes = ["To check it, in that folder: iverilog -g2005 -o tb.vvp stuckat_tb.v -f files.f && vvp tb.vvp"]
     if result.layout.slots:
         notes.append(
             f"The saboteurs are in, with {count(result.layout.slots, 'slot')} each: the configuration port can "
             "inject faults. --slots 0 leaves them out."
+        )
+    if result.faults:
+        notes.append(
+            f"faults.csv lists {count(result.faults, 'stuck bit')} for a bench of your own; see README.md."
         )
     if found := result.coverage:
         data |= {"coverage": found.exposed / found.active, **asdict(found)}

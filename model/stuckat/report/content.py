@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -38,6 +39,22 @@ class Plot:
     size: tuple[float, float] = (8.0, 4.0)
 
 
+class Outcome(Enum):
+    PASSED = "passed"
+    FAILURE = "failure"
+    ERROR = "error"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True)
+class Case:
+    """A part of a check, as a CI page lists it. The first line is its message."""
+
+    name: str
+    outcome: Outcome
+    lines: Sequence[str]
+
+
 @dataclass(frozen=True)
 class Report:
     """`passed` is the outcome of a check, which sets the exit status; None where nothing was checked."""
@@ -50,6 +67,7 @@ class Report:
     tables: Sequence[Table] = field(default=(), kw_only=True)
     plots: Sequence[Plot] = field(default=(), kw_only=True)
     scope: Sequence[str] = field(default=(), kw_only=True)  # what the verdict covers and leaves out
+    cases: Sequence[Case] = field(default=(), kw_only=True)
 
 
 def without_empty_columns(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:

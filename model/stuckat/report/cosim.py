@@ -8,6 +8,7 @@ from stuckat.design.design import Design
 from stuckat.design.site import EVERY_LAYER
 from stuckat.networks.network import Decision
 from stuckat.report.content import Report, count, percent, without_empty_columns
+from stuckat.report.cosim_cases import cosim_cases
 from stuckat.report.replay import Source
 from stuckat.report.scope import fault_scope, network_scope
 from stuckat.rtl.sources import configured_top
@@ -139,5 +140,6 @@ def cosim_report(result: Cosim, source: Source) -> Report:
         not result.mismatches,
         notes=notes,
         scope=scope,
+        cases=cosim_cases(result, source, _drill_mismatch(result, source)[1]),
         tables=[replace(without_empty_columns("Coverage", header, _coverage(result)), leads=True)],
     )

@@ -1,6 +1,7 @@
 """The files of an exported folder: the Verilog, its memory images, vectors and a self-checking bench."""
 
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,10 @@ from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import render, top_ports, wrapper_files, write_design
 
 
-def write_export(layout: Layout, x: Array, folder: Path, hdl: PathLike | None, axi: bool) -> None:
-    """`x` are the real patterns of its bench."""
+def write_export(
+    layout: Layout, x: Array, folder: Path, hdl: PathLike | None, axi: bool, plain: Mapping[str, str]
+) -> None:
+    """`x` are the real patterns of its bench. `plain` describes the files for other benches, by name."""
     raw, format = layout.network.encode(x), layout.network.input_format
     *modules, top = write_design(layout, folder, hdl)
     tops = [top]
@@ -34,7 +37,12 @@ def write_export(layout: Layout, x: Array, folder: Path, hdl: PathLike | None, a
             "stuckat_tb.v", layout=layout, ports=top_ports(layout), beat=beat, patterns=len(x)
         ),
         "README.md": render(
-            "README.md", layout=layout, images=images, axi=axi_sizes(layout) if axi else None, patterns=len(x)
+            "README.md",
+            layout=layout,
+            images=images,
+            axi=axi_sizes(layout) if axi else None,
+            patterns=len(x),
+            plain=plain,
         ),
         "stimulus.hex": Image(format.word(raw).reshape(-1, 1), format.bits).hex_text(),
         "expected.hex": "".join(

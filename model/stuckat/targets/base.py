@@ -26,6 +26,11 @@ class Target(ABC):
     is_rtl: ClassVar[bool] = True  # so every value that it gives is compared with the golden model's
     parallel: ClassVar[bool] = True  # several runs may go on at once, here or on other machines
 
+    @property
+    def gathers(self) -> bool:
+        """Whether its runs leave something in this process, which a cluster or a resumed run would lose."""
+        return False
+
     def own_lanes(self, design: Design) -> int | None:
         """Those that it was given or built with, if any."""
         return None

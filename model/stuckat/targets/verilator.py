@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from stuckat.design.design import Design
+from stuckat.targets.coverage import CodeCoverage
 from stuckat.targets.script import Records, Summary
 from stuckat.targets.simulator import HARNESS, Session, Simulator, simulated_cycles
 from stuckat.tools.process import require, run_tool
@@ -14,9 +15,14 @@ from stuckat.tools.verilator import verilate
 
 @dataclass(frozen=True, kw_only=True)
 class Verilator(Simulator):
-    """Builds are cached by their sources and parameters."""
+    """Builds are cached by their sources and parameters. `coverage` gathers line and toggle coverage."""
 
     name: ClassVar[str] = "verilator"
+    coverage: CodeCoverage | None = None
+
+    @property
+    def gathers(self) -> bool:
+        return self.coverage is not None
 
     def prepare(self, design: Design) -> None:
         super().prepare(design)
@@ -31,8 +37,12 @@ class Verilator(Simulator):
         flags = [*(f"-G{name}={bits}" for name, bits in widths.items()), "-CFLAGS", "-std=c++17"]
         if self.waves:
             flags.append("--trace")
+        if self.coverage:
+            flags += ["--coverage-line", "--coverage-toggle"]
         program = verilate([*session.sources, HARNESS / "harness.cpp"], "stuckat_player", folder, flags)
         run_tool([program], folder, timeout=session.timeout)
+        if self.coverage:
+            self.coverage.add(folder / "coverage.dat", session.sources)
         words = (widths["BEAT_BITS"] // 64, widths["TRACE_BITS"] // 64, len(Summary._fields))
         files = zip(Records._fields, words, strict=True)
         return Records(

@@ -8,6 +8,9 @@
 
 #include "Vstuckat_player.h"
 #include "verilated.h"
+#if VM_COVERAGE
+#include "verilated_cov.h"
+#endif
 #if VM_TRACE
 #include "verilated_vcd_c.h"
 #endif
@@ -55,7 +58,12 @@ int main() {
     std::ofstream beats("beats.bin", std::ios::binary), traces("traces.bin", std::ios::binary);
     std::ofstream summaries("summaries.bin", std::ios::binary);
 
+    [[maybe_unused]] uint64_t edges = 0;
     for (clock(0); !top.done && !context.gotFinish(); clock(1)) {
+#if VM_COVERAGE
+        // What the noise did up to the first reset is no coverage. Every script resets again.
+        if (edges++ == 1) context.coveragep()->zero();
+#endif
         top.instruction = script.at(top.step);
         top.word = stimulus.at(top.place);
         clock(0);
@@ -64,5 +72,8 @@ int main() {
         if (top.summary_valid) write_record(summaries, top.summary);
     }
     top.final();
+#if VM_COVERAGE
+    context.coveragep()->write("coverage.dat");
+#endif
     return beats.flush() && traces.flush() && summaries.flush() ? 0 : 1;
 }
