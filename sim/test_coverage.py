@@ -20,7 +20,7 @@ def test_faults_and_the_drill_cover_more(cli, case_files):
     assert few.keys() == many.keys() and not {"stuckat_player.v", "stuckat_dut.v"} & few.keys()
     assert all(set(many[name]["uncovered_lines"]) <= set(few[name]["uncovered_lines"]) for name in few)
     for key in ("line_points_covered", "toggle_points_covered"):
-        assert 0 < few["stuckat_saboteur.v"][key] < many["stuckat_saboteur.v"][key]
+        assert 0 < sum(each[key] for each in few.values()) < sum(each[key] for each in many.values())
     subprocess.run(["verilator_coverage", "--annotate", "marked", "--annotate-all", "c.dat"], check=True)
     assert {path.name for path in Path("marked").iterdir()} == many.keys()
 

@@ -63,12 +63,12 @@ def test_it_replaces_no_input(cli, case_files):
 
 
 def test_faults_and_compare(cli, case_files):
-    files = case_files("sigmoid-sign")
-    wrong = cli("faults", *files, "--on", "golden", "--sample", 20, "--json", "--junit", "r.xml").json[
-        "wrong"
+    files = case_files("regression")
+    active = cli("faults", *files, "--on", "golden", "--sample", 20, "--json", "--junit", "r.xml").json[
+        "active"
     ]
     assert cases()["finished, with nothing checked"][0] == "passed"
-    assert ElementTree.parse("r.xml").find(".//property[@name='wrong']").get("value") == str(wrong)
+    assert ElementTree.parse("r.xml").find(".//property[@name='active']").get("value") == str(active)
     for fault, status, tag in (("none", 0, "passed"), ("layer1.bias[0]=-W", 1, "failure")):
         cli("predict", *files, "--on", "golden", "--fault", fault, "-o", "capture.npy")
         assert cli("compare", *files, "capture.npy", "--junit", "r.xml").status == status
