@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from stuckat.design.design import Design
+from stuckat.targets.coverage import CodeCoverage
 from stuckat.targets.script import Records, Summary
 from stuckat.targets.simulator import HARNESS, Session, Simulator
 from stuckat.tools.build import check_images
@@ -15,10 +16,15 @@ from stuckat.tools.verilator import verilate
 
 @dataclass(frozen=True, kw_only=True)
 class Verilator(Simulator):
-    """Builds are cached by their sources and parameters."""
+    """Builds are cached by their sources and parameters. `coverage` gathers line and toggle coverage."""
 
     name: ClassVar[str] = "verilator"
     programs: ClassVar[tuple[str, ...]] = ("verilator",)
+    coverage: CodeCoverage | None = None
+
+    @property
+    def gathers(self) -> bool:
+        return self.coverage is not None
 
     def seconds(self, design: Design) -> float:
         cycles, products = self.device(design).work
@@ -29,8 +35,12 @@ class Verilator(Simulator):
         flags = [*(f"-G{name}={bits}" for name, bits in widths.items()), "-CFLAGS", "-std=c++17"]
         if self.waves:
             flags.append("--trace")
+        if self.coverage:
+            flags += ["--coverage-line", "--coverage-toggle"]
         program = verilate(session.build.with_sources(HARNESS / "harness.cpp"), "stuckat_player", flags)
         check_images(run_tool([program], folder, timeout=session.timeout))
+        if self.coverage:
+            self.coverage.add(folder / "coverage.dat", session.build.sources)
         words = (widths["BEAT_BITS"] // 64, widths["TRACE_BITS"] // 64, len(Summary._fields))
         files = zip(Records._fields, words, strict=True)
         return Records(
