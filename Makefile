@@ -9,7 +9,7 @@ MNIST_NET ?=
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-outside check-hls4ml check-tflite lint mutants sonar-rtl sonar-ecc sonar-ecc-row bench clean demo-tools test-tools
+.PHONY: help demo test test-outside check-da4ml check-hls4ml check-tflite lint mutants sonar-rtl sonar-ecc sonar-ecc-row bench clean demo-tools test-tools
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-13s %s\n", $$1, $$2}'
@@ -23,6 +23,10 @@ test: test-tools $(VENV)/test.done  ## Run every test; takes SEED=n, WAVES=1 and
 test-outside: test-tools $(VENV)/test.done  ## Test on third-party models and tables; needs DATA=folder
 	@test -d "$(DATA)" || { echo "give DATA=folder; docs/code.md lists the files that it must hold" >&2; exit 2; }
 	$(PYTEST) --outside="$(DATA)" $(TESTS)
+
+check-da4ml: test-tools $(VENV)/base.done  ## Co-simulate the Verilog that da4ml generates, with --dut
+	$(PIP) -e ".[da4ml]"
+	$(BIN)/python tests/peers/against_da4ml.py
 
 check-hls4ml: test-tools $(VENV)/base.done  ## Compare quantize --hls4ml with hls4ml's own C++ simulation
 	$(PIP) -e ".[hls4ml]"
@@ -60,6 +64,7 @@ sonar-ecc-row: test-tools $(VENV)/base.done  ## Run every stuck bit of an 8-bit 
 bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peers; takes MNIST_NET=file.onnx
 	$(PIP) -e ".[bench]"
 	$(BIN)/python benchmarks/icarus.py
+	$(BIN)/python benchmarks/user_rtl.py
 	$(BIN)/python benchmarks/engine.py $(MNIST_NET)
 	$(BIN)/python benchmarks/degrade.py $(MNIST_NET)
 	$(BIN)/python benchmarks/diagnose.py

@@ -1,15 +1,18 @@
-"""What would fit, when a user's design differs from the model without any fault."""
+"""What would fit, when a user's design differs from the model."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.bringup.mistakes import MISTAKES
+from stuckat.bringup.mistakes import MISTAKES, Outcomes
 from stuckat.bringup.scene import Scene
 from stuckat.design.design import Design
+from stuckat.faults.names import resolve
 from stuckat.fixedpoint.rounding import Overflow, Rounding
+from stuckat.networks.network import DecidesOn, Decision
 from stuckat.readers.capture import Holds
 from stuckat.targets.base import Target
 from stuckat.targets.simulator import Simulator
@@ -18,6 +21,10 @@ from stuckat.targets.tally import Mismatch
 _MOST_ROWS = 256
 _MOST_HINTS = 3
 _MOST_SHIFT = 8  # patterns
+_IGNORED = (
+    "It gave the fault-free results under that fault: its logic may read another copy of the word than "
+    "[registers] names, or something that it worked out from the word earlier."
+)
 _VERBS = {"floor": "floors", "saturate": "saturates", "wrap": "wraps"}
 
 
@@ -49,24 +56,48 @@ def _in_transit(scene: Scene, seen: Array) -> Iterator[str]:
             break
 
 
+def _deciding(scene: Scene) -> Outcomes:
+    own = scene.network.decides_on
+    for other in [each for each in DecidesOn if each is not own and scene.holds is Holds.DECISIONS]:
+        changed = replace(scene, design=replace(scene.design, network=replace(scene.network, decides_on=other)))
+        name = f"your design decides on the {other} where the network decides on the {own}"
+        yield name, partial(changed.outputs, scene.x)
+
+
+def _fitting(scene: Scene, seen: Array, outcomes: Outcomes) -> Iterator[str]:
+    wordings = _wordings(scene)
+    for name, predict in outcomes:
+        if (values := predict()) is not None and np.array_equal(values, seen):
+            yield wordings.get(name, name)
+
+
+def _of_decisions(scene: Scene, seen: Array) -> list[str]:
+    """Where the scores that it shows are right."""
+    if np.array_equal(seen, scene.healthy):
+        return []
+    own = scene.network.decides_on
+    fitting = list(_fitting(scene, seen, _deciding(scene)))
+    rule = f"the network decides on its {own}, " + (
+        "and 0 is not positive" if scene.network.decision is Decision.SIGN else "and a tie goes to the lowest class"
+    )
+    return [f"Its scores are right, so look at how it decides: {fitting[0] if fitting else rule}."]
+
+
 def likely_mistakes(design: Design, x: Array, target: Target, first: Mismatch | None) -> list[str]:
-    """Sentences for a verdict, from one more run of the first real patterns `x`."""
-    if not (first and not first.faults and isinstance(target, Simulator) and target.dut):
+    """Sentences for a verdict, from one more run of the real patterns `x` up to the first mismatch."""
+    if not (first and isinstance(target, Simulator) and target.dut):
         return []
     start = max(first.difference.pattern + 1 - _MOST_ROWS, 0)
-    scaled = design.fixed.scaled(x[start : start + _MOST_ROWS])
-    (run,) = replace(target, waves=None).run(design, design.fixed.converted(scaled), [()])
+    scaled, faults = design.fixed.scaled(x[start : start + _MOST_ROWS]), resolve(design, first.faults)
+    (run,) = replace(target, waves=None).run(design, design.fixed.converted(scaled), [faults])
     scene = Scene(design, scaled, next(holds for holds in Holds if holds in run.shown))
-    seen, wordings = scene.seen(run), _wordings(scene)
+    seen = scene.seen(run)
+    if faults:
+        return [_IGNORED] * (np.array_equal(seen, scene.healthy) and not np.array_equal(seen, scene.under(faults)))
     if np.array_equal(seen, scene.healthy):
-        is_decision = "decisions" in run.shown and first.difference.quantity == "decision"
-        return [
-            "Its scores are right, so look at how it decides: a tie goes to the lowest class."
-        ] * is_decision
-    fitting = list(_in_transit(scene, seen))
-    for name, predict in (outcome for mistake in MISTAKES for outcome in mistake(scene)):
-        if (values := predict()) is not None and np.array_equal(values, seen):
-            fitting.append(wordings.get(name, name))
+        return _of_decisions(replace(scene, holds=Holds.DECISIONS), run.decisions) if "decisions" in run.shown else []
+    usual = (outcome for mistake in (_deciding, *MISTAKES) for outcome in mistake(scene))
+    fitting = dict.fromkeys([*_in_transit(scene, seen), *_fitting(scene, seen, usual)])
     fits = f"This would fit its {scene.holds} on all {len(seen):,} patterns tried"
-    hints = [f"{fits}: {hint}." for hint in list(dict.fromkeys(fitting))[:_MOST_HINTS]]
+    hints = [f"{fits}: {hint}." for hint in list(fitting)[:_MOST_HINTS]]
     return hints or [f"None of the usual mistakes gives its {scene.holds}."]

@@ -5,9 +5,10 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import prod
 from pathlib import Path
 
-from stuckat.dut.elaboration import Elaborated, elaborate, nearest
+from stuckat.dut.elaboration import Declared, Elaborated, elaborate, nearest, size_of
 from stuckat.dut.keys import Keys, read_keys
 from stuckat.errors import InputError
 from stuckat.files import PathLike, note_input
@@ -41,9 +42,14 @@ class Dut:
         name = self.keys.ports.get(key)
         return None if name is None else (name.removeprefix("!").strip(), name.startswith("!"))
 
+    def declared(self, key: str) -> Declared:
+        return self.found.ports[self.keys.ports[key].removeprefix("!").strip()]
+
     def width(self, key: str) -> int:
-        """0 if there is no such port."""
-        return self.found.ports[port[0]].width if (port := self.port(key)) else 0
+        """Of all its words, if it is an array; 0 if there is no such port."""
+        if key not in self.keys.ports:
+            return 0
+        return self.declared(key).width * prod(map(size_of, self.declared(key).unpacked))
 
     @property
     def ties(self) -> dict[str, int]:
@@ -65,7 +71,8 @@ class Dut:
         headers = [
             folder / path for path in self.files if path.suffix not in _IMAGES and path not in self.sources
         ]
-        return Build(sources, folder / self.home, includes, _defines(self.keys), headers, is_foreign=True)
+        home, origin = folder / self.home, self.path.resolve().parent
+        return Build(sources, home, includes, _defines(self.keys), headers, is_foreign=True, origin=origin)
 
 
 def _defines(keys: Keys) -> dict[str, str]:
@@ -102,7 +109,7 @@ def _images(home: Path, keys: Keys, texts: list[Path]) -> Iterator[tuple[Path, P
         *((home, str(value).strip('"')) for value in (keys.parameters | keys.defines).values()),
     ]:
         places = [Path(os.path.normpath(folder / name)) for folder in (home, beside)]
-        if not Path(name).is_absolute() and (found := next(filter(os.path.isfile, places), None)):
+        if found := next(filter(os.path.isfile, places), None):
             yield places[0], found
     for path in _matches(home, "files", keys.files):
         yield from ((path, path), (home / path.name, path))
@@ -119,8 +126,9 @@ def _check_ports(dut: Dut) -> None:
         if name not in ports or ports[name].kind != kind:
             others = [other for other, port in ports.items() if port.kind == kind]
             raise InputError(f"{key}: {dut.keys.top} has no {kind} port {name}{nearest(name, others)}")
-        if ports[name].unpacked or not (is_data or ports[name].width == 1):
-            raise InputError(f"{key}: {name} must be {'a packed vector' if is_data else 'one bit wide'}")
+        if len(ports[name].unpacked) > is_data or not (is_data or ports[name].width == 1):
+            shape = "a vector, or an array of one dimension" if is_data else "one bit wide"
+            raise InputError(f"{key}: {name} must be {shape}")
         if given.startswith("!") and (is_data or key == "clock"):
             raise InputError(f"{key}: only a reset, a valid or a ready can be active low")
         if used.setdefault(name, key) != key:

@@ -24,6 +24,7 @@ class Declared:
     kind: str
     unpacked: tuple[Range, ...]
     packed: tuple[Range, ...]
+    is_signed: bool = False
 
     @property
     def width(self) -> int:
@@ -56,11 +57,14 @@ def verilog_value(value: int | str) -> str:
 
 def _declared(kind: str, type_: Any) -> Declared:
     ranges: dict[bool, list[Range]] = {True: [], False: []}
+    is_signed = type_.isSigned
     while (type_ := type_.canonicalType).isArray and type_.hasFixedRange:
+        if type_.isUnpackedArray:
+            is_signed = type_.arrayElementType.isSigned
         ranges[type_.isUnpackedArray].append((type_.fixedRange.left, type_.fixedRange.right))
         type_ = type_.arrayElementType
     rest = [(type_.bitWidth - 1, 0)] * (type_.bitWidth != 1 or not ranges[False])
-    return Declared(kind, tuple(ranges[True]), (*ranges[False], *rest))
+    return Declared(kind, tuple(ranges[True]), (*ranges[False], *rest), is_signed)
 
 
 def _signals(instance: Any) -> dict[str, Declared]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.dut.description import Dut
-from stuckat.errors import InputError
+from stuckat.errors import CheckError, InputError
 from stuckat.fixedpoint.formats import Encoding, Format
 from stuckat.fixedpoint.rounding import signed
 from stuckat.golden.model import RUN_ARRAYS, Run
@@ -138,13 +138,21 @@ class Wiring:
         words = field_of(self.network.input_format, x, bus.bits)
         return np.pad(words, ((0, 0), (0, -x.shape[1] % bus.count))).reshape(-1, bus.count)
 
-    def run(self, scores: Array, decisions: Array) -> Run:
-        """From the unsigned fields of both ports, each `[beat, field]`."""
+    def _known(self, key: str, fields: Array, about: str) -> Array:
+        if (unknown := np.flatnonzero((fields < 0).any(axis=1))).size:
+            raise CheckError(
+                f"the RTL drove X or Z on {self.dut.keys.ports[key]} for pattern {unknown[0]} of the "
+                f"{len(fields):,} sent{about}"
+            )
+        return fields
+
+    def run(self, scores: Array, decisions: Array, about: str = "") -> Run:
+        """From the unsigned fields of both ports, each `[beat, field]`. A negative one had an X or a Z."""
         network, patterns, holds = self.network, len(scores) // self.beats, self.dut.keys.output.holds
         nothing = np.zeros((patterns, 0), np.int64)
         shown: dict[str, Array] = {}
         if bits := self.scores.bits:
-            fields = scores.reshape(patterns, -1)[:, : network.outputs]
+            fields = self._known("output.data", scores.reshape(patterns, -1)[:, : network.outputs], about)
             shown[holds] = (
                 raw_of(network.layers[-1].output_format, fields, bits)
                 if holds == "outputs"
@@ -152,7 +160,8 @@ class Wiring:
             )
         if self.decisions.count:
             by_beat = decisions.reshape(patterns, self.beats, -1)[:, -self.decisions.beats :]
-            shown["decisions"] = by_beat.reshape(patterns, -1)[:, : network.decisions_per_pattern]
+            fields = by_beat.reshape(patterns, -1)[:, : network.decisions_per_pattern]
+            shown["decisions"] = self._known("output.decision", fields, about)
         return Run(**(dict.fromkeys(RUN_ARRAYS, nothing) | shown), copies=(), shown=tuple(shown))
 
     @property
@@ -161,6 +170,8 @@ class Wiring:
         keys, holds = self.dut.keys, self.dut.keys.output.holds
         seen = " and ".join([holds] * bool(keys.output.data) + ["decisions"] * bool(keys.output.decision))
         pace = "one pattern at a time" if self.interval is None else "patterns back to back"
+        if self.inputs.beats > 1:
+            pace += f", each in {self.inputs.beats} beats of {self.inputs.count} x {self.inputs.bits} bits"
         return (
             f"It ran {keys.top} of {self.dut.path}, {pace}, and compared its {seen}; no hidden value is seen."
         )

@@ -42,8 +42,8 @@ class CodeCoverage:
     def __init__(self) -> None:
         self._counts, self._adding = Counter[str](), threading.Lock()
 
-    def add(self, data: Path, sources: Sequence[Path]) -> None:
-        """Take in the file that one start wrote in its folder."""
+    def add(self, data: Path, sources: Sequence[Path], origin: Path | None = None) -> None:
+        """Take in the file that one start wrote in its folder, which may be a copy of the user's `origin`."""
         counts, names = Counter[str](), dict[str, str]()
         for line in data.read_text("utf-8", "surrogateescape").split("\n"):
             if not line.startswith("C '"):
@@ -53,7 +53,7 @@ class CodeCoverage:
             module, name = point["page"].partition("/")[2].partition("__")[0], point["f"]
             if module not in _BENCH and Path(name).name != _GENERATED:
                 if name not in names:
-                    names[name] = _source(name, sources, data.parent)
+                    names[name] = str((origin / name).resolve()) if origin else _source(name, sources, data.parent)
                 counts[key.replace(f"\x01f\x02{name}", f"\x01f\x02{names[name]}")] += int(hits)
         with self._adding:
             self._counts.update(counts)

@@ -57,6 +57,11 @@ class Device(ABC):
         """What a verdict on it must add."""
         return []
 
+    @property
+    def lacks(self) -> list[str]:
+        """The counts of a drill that have no meaning for it."""
+        return []
+
     def reach(self, keep: Filter) -> Filter:
         """Narrowed to the places at which it takes faults."""
         return keep

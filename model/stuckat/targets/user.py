@@ -24,6 +24,7 @@ from stuckat.tools.build import Build
 _FEWEST_SLOTS = 4
 _FLUSH = 8  # cycles of reset at the start
 _PLACE_WORDS = 2
+_MOST_NAMED = 8  # faults in a message
 
 
 class _Op(IntEnum):
@@ -78,6 +79,23 @@ class UserRtl(Device):
     def takes_faults(self) -> bool:
         return bool(self.registers.places)
 
+    @property
+    def lacks(self) -> list[str]:
+        keys = self.wiring.dut.keys
+        has = {
+            ("writes", "slots"): False,
+            ("stall_cycles",): keys.output.ready,
+            ("gap_cycles",): keys.input.valid,
+            ("resets",): keys.reset,
+            ("decision_ties",): keys.output.decision,
+            ("overflows", "rounding_ties", "threshold_ties", "table_ends"): self._shows_outputs,
+        }
+        return [name for names, given in has.items() if not given for name in names]
+
+    @property
+    def _shows_outputs(self) -> bool:
+        return bool(self.wiring.scores.count) and self.wiring.dut.keys.output.holds == "outputs"
+
     def reach(self, keep: Filter) -> Filter:
         mapped, dut = [(k, site.name) for k, site in self.registers.places], self.wiring.dut
         if not mapped or not self.registers.unmapped:
@@ -109,6 +127,8 @@ class UserRtl(Device):
             notes.append(f"Not in [registers], and so not faulted: {', '.join(registers.unmapped)}.")
         if not self.wiring.decisions.count and self.wiring.network.decisions_per_pattern:
             notes.append("It has no decision port, so wrong decisions are counted on the model.")
+        if not self._shows_outputs:
+            notes.append("No port has its outputs, so any figure on their error is the model's.")
         return notes
 
     @cached_property
@@ -168,10 +188,15 @@ class UserRtl(Device):
             raise CheckError(
                 f"the fault on {name} did not land: its register in the design did not keep the faulty word"
             )
+        if (beats[:, :-2] < 0).any():
+            self._run(beats, f" (with {' + '.join(map(str, faults[:_MOST_NAMED])) or 'no fault'})")
+
+    def _run(self, beats: Array, about: str = "") -> Run:
+        count = self.wiring.scores.count
+        return self.wiring.run(beats[:, :count], beats[:, count:-2], about)
 
     def decode(self, patterns: int, beats: Array, traces: Array) -> Run:
-        count = self.wiring.scores.count
-        return self.wiring.run(beats[:, :count], beats[:, count:-2])
+        return self._run(beats)
 
     def examine(self, play: Player) -> None:
         """Read every register back, once the design has had time to load them."""

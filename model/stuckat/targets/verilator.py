@@ -40,7 +40,7 @@ class Verilator(Simulator):
         program = verilate(session.build.with_sources(HARNESS / "harness.cpp"), "stuckat_player", flags)
         check_images(run_tool([program], folder, timeout=session.timeout))
         if self.coverage:
-            self.coverage.add(folder / "coverage.dat", session.build.sources)
+            self.coverage.add(folder / "coverage.dat", session.build.sources, session.build.origin)
         words = (widths["BEAT_BITS"] // 64, widths["TRACE_BITS"] // 64, len(Summary._fields))
         files = zip(Records._fields, words, strict=True)
         return Records(

@@ -13,7 +13,8 @@ from stuckat.errors import InputError
 class Build:
     """The design looks for its memory files in `home`. `headers` are the files that its sources may include.
 
-    A user's Verilog `is_foreign`: it may be SystemVerilog, and a warning is no error there.
+    A user's Verilog `is_foreign`: it may be SystemVerilog, and a warning is no error there. `home` is then a
+    copy of their folder `origin`.
     """
 
     sources: Sequence[Path]
@@ -22,6 +23,7 @@ class Build:
     defines: Mapping[str, str] = field(default_factory=dict)
     headers: Sequence[Path] = ()
     is_foreign: bool = False
+    origin: Path | None = None
 
     def with_sources(self, *more: Path) -> "Build":
         return replace(self, sources=[*self.sources, *more])

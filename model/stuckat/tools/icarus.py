@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from stuckat.errors import CheckError
+from stuckat.errors import CheckError, InputError
 from stuckat.tools.build import Build
 from stuckat.tools.process import gist, require, run_tool
 
@@ -21,5 +21,11 @@ def compile_icarus(build: Build, top: str, parameters: Mapping[str, int | str], 
         (folder / "stuckat_waves.v").write_text(_DUMPER.format(top=top))
         command += ["-s", "stuckat_waves", "stuckat_waves.v"]
     (folder / "sim.vvp").unlink(missing_ok=True)
-    if (warnings := run_tool(command, folder, timeout=600)) and not build.is_foreign:
+    try:
+        warnings = run_tool(command, folder, timeout=600)
+    except CheckError as error:
+        if build.is_foreign:
+            raise InputError(f"{error}; for SystemVerilog that Icarus lacks, give --on verilator") from None
+        raise
+    if warnings and not build.is_foreign:
         raise CheckError(f"iverilog warned: {gist(warnings.splitlines()[0])}")

@@ -100,4 +100,5 @@ def run_drill(design: Design, simulator: Simulator, seed: int = 0) -> Drill:
             flips = Counter(_codeword(design, fault) for fault in cells if fault.effect.value == "flip")
             counts["bit_pairs"] += sum(bits == 2 for bits in flips.values())
             counts["uncorrectable_flags"] += int(np.count_nonzero(run.flags & UNCORRECTABLE))
-    return Drill(seed, dict(counts), mismatches, first, failed)
+    meant = {name: count for name, count in counts.items() if name not in device.lacks}
+    return Drill(seed, meant, mismatches, first, failed)

@@ -1,0 +1,115 @@
+"""Three designs in other styles than ours, under every stuck bit; and the commands round them."""
+
+import re
+import shlex
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from user_designs import edit, lay_out
+
+FILES = ("net.json", "data.npz")
+
+
+@pytest.fixture
+def run(cli):
+    """Runs a command on one of the designs, which lie in a folder with a space in its name."""
+    lay_out("my rtl")
+    lay_out(".")
+    return lambda command, name, *more: cli(command, *FILES, "--dut", f"my rtl/{name}.toml", *more)
+
+
+@pytest.mark.parametrize(("name", "on"), [("classifier", "icarus"), ("pipeline", "icarus"), ("serial", "verilator")])
+def test_every_stuck_bit_passes(run, name, on):
+    result = run("cosim", name, "--exhaustive", "--on", on, "--jobs", 1, "--json")
+    assert result.status == 0, result.err
+    assert (result.json["faults"], result.json["mismatches"]) == (43 * 8 * 2, 0)
+    assert result.json["visible"] > 50
+    assert result.json["drill"]["inferences"] > 0
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "only", "fault"),
+    [
+        ("classifier.sv", "[7:0] magnitude", "[6:0] magnitude", 7, r"layer\d.weight\[\d,\d\].bit7=1"),
+        ("pipeline.v", "SUM_BITS = 19", "SUM_BITS = 13", 7, r"layer\d.\w+\[.*\].bit7=\d"),
+        ("serial.v", "if (word != 0)", "if (rom[address] != 0)", 0, r"layer0.weight\[\d,\d\].bit0=1"),
+    ],
+)
+def test_a_bug_that_only_a_fault_exposes_is_named_and_replayed(cli, run, file, old, new, only, fault):
+    edit(f"my rtl/{file}", old, new)
+    name = Path(file).stem
+    assert run("predict", name).status == 0
+    result = run("cosim", name, "--exhaustive", "--bit", only, "--no-drill", "--jobs", 1, "--json")
+    first = result.json["first_mismatch"]
+    assert result.status == 1
+    assert re.fullmatch(fault, *first["faults"])
+    replayed = cli(*shlex.split(first["replay"])[1:])
+    assert replayed.status == 1
+    assert f"{first['faults'][0]}, pattern {first['pattern']}" in replayed.out
+    assert "$scope module user" in next(Path().glob("*.vcd")).read_text()
+
+
+def test_logic_that_reads_another_copy_than_the_mapped_one_fails(run):
+    edit("my rtl/serial.v", "<= ram[address]", "<= rom[address]")
+    result = run("cosim", "serial", "--sample", 8, "--no-drill")
+    assert result.status == 1
+    assert "It gave the fault-free results" in result.out
+
+
+def test_a_fault_that_does_not_land_is_an_error(run):
+    edit("my rtl/pipeline.v", "integer i;", "integer i; always @(bias) bias = BIASES[8*u +: 8];")
+    result = run("cosim", "pipeline", "--fault", "layer1.bias[2].bit3=flip")
+    assert result.status == 1
+    assert "the fault on layer1.bias[2] did not land" in result.err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("m_valid = state == GIVE", "m_valid = state == GIVE && unit != 7", "hung"),
+        ("default: if (m_ready)", "default:", "changed or withdrew an output while it was stalled"),
+        ("default: if (m_ready)", "default: if (!m_ready) m_data <= 0; else", "while it was stalled"),
+        ("m_data      <= narrowed", "m_data <= unit == 6 ? 8'bx : narrowed", "X or Z on m_data for pattern 0"),
+        ("{state, unit, term, address, sum} <= 0", "{unit, term, address, sum} <= 0", "X or Z on a valid"),
+    ],
+)
+def test_a_broken_stream_is_named(run, old, new, cause):
+    edit("my rtl/serial.v", old, new)
+    result = run("cosim", "serial", "--sample", 1, "--pattern", 0)
+    assert result.status == 1
+    assert cause in result.err
+
+
+def test_the_drill_names_only_what_the_design_has(run):
+    text = run("cosim", "classifier", "--sample", 1).out
+    assert not re.search("stalled|late input|resets|written at|saboteur|overflows", text)
+
+
+@pytest.mark.parametrize("file", ["pipeline.v", "constants.vh", "layer0_biases.hex"])
+def test_a_checkpoint_is_not_resumed_after_an_edit(run, file):
+    arguments = ("faults", "pipeline", "--on", "icarus", "--part", "bias", "--bit", 7, "--checkpoint", "saved")
+    assert run(*arguments).status == 0
+    with Path("my rtl", file).open("a") as text:
+        text.write("// edited\n")
+    assert run(*arguments).refused("--restart")
+
+
+def test_a_campaign_writes_its_files_and_equals_the_engine(cli, run):
+    only = ("--part", "bias", "--bit", 7)
+    files = ("-o", "rtl.csv", "--junit", "junit.xml", "--report", "page.html")
+    assert run("faults", "pipeline", "--on", "icarus", *only, *files).status == 0
+    assert cli("faults", *FILES, *only, "-o", "engine.csv").status == 0
+    ours, theirs = (np.genfromtxt(name, delimiter=",", names=True) for name in ("rtl.csv", "engine.csv"))
+    assert ours["wrong"].tolist() == theirs["wrong"].tolist() != [0] * 16
+    assert {suite.get("failures") for suite in ElementTree.parse("junit.xml").iter("testsuite")} == {"0"}
+    assert "pipeline" in Path("page.html").read_text()
+
+
+def test_coverage_names_the_users_own_files(run):
+    result = run("cosim", "serial", "--sample", 4, "--coverage", "coverage.dat")
+    assert result.status == 0, result.err
+    files = set(re.findall("\x01f\x02([^\x01]*)", Path("coverage.dat").read_text()))
+    assert files == {str(Path("my rtl/serial.v").resolve())}
