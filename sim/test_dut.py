@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from user_designs import edit, lay_out
+import stuckat
+from user_designs import edit, lay_out, patterns, small_network
 
 FILES = ("net.json", "data.npz")
 
@@ -90,11 +91,19 @@ def test_the_drill_names_only_what_the_design_has(run):
 
 @pytest.mark.parametrize("file", ["pipeline.v", "constants.vh", "layer0_biases.hex"])
 def test_a_checkpoint_is_not_resumed_after_an_edit(run, file):
-    arguments = ("faults", "pipeline", "--on", "icarus", "--part", "bias", "--bit", 7, "--checkpoint", "saved")
-    assert run(*arguments).status == 0
+    def interrupted():
+        with stuckat.Checkpoint("saved") as checkpoint:
+            on, how = stuckat.Icarus(dut="my rtl/pipeline.toml"), stuckat.Execution(jobs=1, checkpoint=checkpoint)
+            stuckat.cosim(small_network(), patterns(2), sample=2, drill=False, on=on, execution=how)
+            raise InterruptedError
+
+    for _ in range(2):
+        with pytest.raises(InterruptedError):
+            interrupted()
     with Path("my rtl", file).open("a") as text:
         text.write("// edited\n")
-    assert run(*arguments).refused("--restart")
+    with pytest.raises(stuckat.InputError, match="cannot resume"):
+        interrupted()
 
 
 def test_a_campaign_writes_its_files_and_equals_the_engine(cli, run):

@@ -62,27 +62,27 @@ SHAPES = {
     ),
     "weights that take some cycles to arrive": (
         REGISTERED[0],
-        """sums core (0), late (x, s); wire [23:0] s; reg [31:0] line [0:19]; integer n;
+        """wire [23:0] s; sums core (0, , ), late (x, s, ); reg [31:0] line [0:19]; integer n;
         always @(posedge clk) begin y <= s; for (n = 0; n < 20; n++) begin
         line[n] <= {line[n], core.w0[n]}; late.w0[n] <= line[n][31:24]; end end""",
         REGISTERED[2] + "output.latency = 1\nstartup = 6\nregisters.layer0.weight = 'core.w0[4*unit + input]'",
     ),
     "wider fields": (
         "input [63:0] x, output [47:0] y",
-        """wire [23:0] s; sums core ({x[55:48], x[39:32], x[23:16], x[7:0]}, s);
+        """wire [23:0] s; sums core ({x[55:48], x[39:32], x[23:16], x[7:0]}, s, );
         for (genvar n = 0; n < 3; n++) assign y[16*n +: 16] = $signed(s[8*n +: 8]);""",
         WIRES,
     ),
     "arrays as ports": (
         "input wire signed [7:0] x [0:3], output wire signed [7:0] y [2:0]",
-        """wire [23:0] s; sums core ({x[3], x[2], x[1], x[0]}, s);
+        """wire [23:0] s; sums core ({x[3], x[2], x[1], x[0]}, s, );
         for (genvar n = 0; n < 3; n++) assign y[n] = s[8*n +: 8];""",
         WIRES,
     ),
     "accumulators": ("input [31:0] x, output [59:0] y", f"{CORE} assign y = a;", WIRES + 'output.holds = "accumulators"'),
     "two words a beat, a last and a tie": (
         "input clk, rst, go, last, input [1:0] mode, input [15:0] x, output done, output [15:0] y",
-        """reg [31:0] all; reg [1:0] t; wire [23:0] s; sums core (all, s);
+        """reg [31:0] all; reg [1:0] t; wire [23:0] s; sums core (all, s, );
         always @(posedge clk) begin if (go) all <= {x, all[31:16]}; t <= rst ? 0 : {t, go && last && mode == 2}; end
         assign done = |t, y = t[0] ? s[15:0] : {8'bx, s[23:16]};""",
         RESET + VALIDS + 'input.last = "last"\nties.mode = 2',

@@ -1,5 +1,6 @@
 // A 4-5-3 network on one multiplier, with valid and ready, and one word a beat. All its parameters are in one RAM
 // with a registered read, which a scrubber fills from a ROM after a reset and then rewrites for ever.
+// verilator lint_off OF_A_LATER_VERSION
 module serial #(
     parameter IMAGE = ""   // unit after unit: its bias, and then its weights
 ) (

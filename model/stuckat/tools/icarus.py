@@ -25,7 +25,7 @@ def compile_icarus(build: Build, top: str, parameters: Mapping[str, int | str], 
         warnings = run_tool(command, folder, timeout=600)
     except CheckError as error:
         if build.is_foreign:
-            raise InputError(f"{error}; for SystemVerilog that Icarus lacks, give --on verilator") from None
+            raise InputError(f"{error} (for SystemVerilog that Icarus lacks, give --on verilator)") from None
         raise
     if warnings and not build.is_foreign:
         raise CheckError(f"iverilog warned: {gist(warnings.splitlines()[0])}")

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import threading
 from collections.abc import Mapping, Sequence
@@ -55,6 +56,12 @@ def _staged(build: Build) -> tuple[dict[Path, bytes], Path]:
     }, home
 
 
+def _foreign_flags(files: Mapping[Path, bytes]) -> list[str]:
+    """A lint comment for a later Verilator would be an error."""
+    codes = {code for text in files.values() for code in re.findall(rb"verilator\s+lint_o\w+\s+(\w+)", text)}
+    return [*_FOREIGN_FLAGS, *(f"-Wfuture-{code.decode()}" for code in sorted(codes))]
+
+
 def _build(files: Mapping[Path, bytes], home: Path, top: str, options: Sequence[str]) -> bytes:
     require("make", "g++")
     progress.info("building with Verilator; the next run of this design will not have to")
@@ -83,7 +90,7 @@ def verilate(build: Build, top: str, flags: Sequence[str] = ()) -> Path:
     ]
     options = [
         *_FLAGS,
-        *_FOREIGN_FLAGS * build.is_foreign,
+        *(_foreign_flags(files) if build.is_foreign else ()),
         "--top-module",
         top,
         *flags,
