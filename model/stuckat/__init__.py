@@ -6,6 +6,8 @@ from stuckat.campaign.breakdown import breakdown, by_site, worst_faults
 from stuckat.campaign.checkpoint import Checkpoint
 from stuckat.campaign.cosim import Cosim, cosim
 from stuckat.campaign.degrade import Degradation, degrade
+from stuckat.campaign.gates.run import GateCampaign, run_gates
+from stuckat.campaign.gates.saving import save_gates
 from stuckat.campaign.noise import Noise, run_noise
 from stuckat.campaign.predict import Prediction, predict
 from stuckat.campaign.results import Campaign
@@ -70,6 +72,7 @@ __all__ = [
     "FixedLayer",
     "FixedNetwork",
     "Format",
+    "GateCampaign",
     "Hardening",
     "Icarus",
     "InputError",
@@ -113,10 +116,12 @@ __all__ = [
     "reproduce_phatak_koren",
     "reproduce_singh",
     "run_campaign",
+    "run_gates",
     "run_noise",
     "save_campaign",
     "save_capture",
     "save_faults",
+    "save_gates",
     "save_network",
     "simulated_board",
     "study_precision",

@@ -15,7 +15,7 @@ from stuckat.faults.lists import Block, FaultList, Filter
 from stuckat.faults.names import Fault, resolve
 from stuckat.faults.sources import GivenSets, Indices
 from stuckat.golden.model import forward
-from stuckat.networks.dataset import Data, as_dataset
+from stuckat.networks.dataset import Data, as_dataset, chosen_rows
 from stuckat.networks.fixed import require_fixed
 from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
@@ -104,13 +104,6 @@ def pick_covering(
     return np.sort(indices[chosen[inactive[chosen] == 0] if only_active else chosen])
 
 
-def _rows(patterns: Sequence[int] | None, available: int) -> Array:
-    rows = np.arange(available) if patterns is None else np.unique(patterns)
-    if len(rows) == 0 or rows[0] < 0 or rows[-1] >= available:
-        raise InputError(f"the data has patterns 0 to {available - 1}; got {rows.tolist()}")
-    return rows
-
-
 def _in_data(mismatch: Mismatch, rows: Array) -> Mismatch:
     pattern = int(rows[mismatch.difference.pattern])
     return replace(mismatch, difference=replace(mismatch.difference, pattern=pattern))
@@ -163,7 +156,7 @@ def cosim(
     fault_list, rng = target.fault_list(design, kind, keep), np.random.default_rng(seed)
     named = None if faults is None else resolve(design, faults)
     x = network.encode(as_dataset(data).x)
-    rows = _rows(patterns, len(x))
+    rows = chosen_rows(patterns, len(x))
     target.prepare(design)
     simulator = target if isinstance(target, Simulator) else None
     if drill and not simulator:

@@ -78,14 +78,14 @@ def _tables(campaign: Campaign) -> Iterator[Any]:
 
 def save_campaign(campaign: Campaign, path: PathLike) -> None:
     """Write a row per fault. The provenance goes in a Parquet file's `DataFrame.attrs`, or in `FILE.csv.json`."""
+    save_tables(_tables(campaign), provenance(campaign), path)
+
+
+def save_tables(tables: Iterator[Any], attributes: dict[str, Any], path: PathLike) -> None:
     from pyarrow import csv, parquet  # slow to import
 
     check_results_path(path)
-    about, tables, is_csv = (
-        json.dumps(provenance(campaign)),
-        _tables(campaign),
-        Path(path).suffix.lower() == ".csv",
-    )
+    about, is_csv = json.dumps(attributes), Path(path).suffix.lower() == ".csv"
     first = next(tables)
     schema = first.schema.with_metadata({"PANDAS_ATTRS": about})
     with (

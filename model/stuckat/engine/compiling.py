@@ -23,11 +23,9 @@ _caching: Any = caching
 
 
 @cache
-def _engine_source() -> bytes:
-    """A kernel holds the code of those that it calls, from whichever file."""
-    return hashlib.sha256(
-        b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    ).digest()
+def _source(package: Path) -> bytes:
+    """A kernel holds the code of those that it calls, from whichever file of its package."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(package.glob("*.py")))).digest()
 
 
 @cache
@@ -53,7 +51,8 @@ class _SealedFiles(_caching.IndexDataCacheFile):  # type: ignore[misc]
 class _Cache(_caching.FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = _SealedFiles(self._cache_path, self._impl.filename_base, _engine_source())
+        source = _source(Path(function.__code__.co_filename).parent)
+        self._cache_file = _SealedFiles(self._cache_path, self._impl.filename_base, source)
 
     def save_overload(self, signature: object, compiled: object) -> None:
         _announce()

@@ -1,5 +1,6 @@
 """Patterns with their labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,3 +50,10 @@ Data = Dataset | ArrayLike
 def as_dataset(data: Data) -> Dataset:
     """Take a `Dataset`, or bare inputs as an array, nested lists or an `Fxp`."""
     return data if isinstance(data, Dataset) else Dataset(reals(data, "x"))
+
+
+def chosen_rows(patterns: Sequence[int] | None, available: int) -> Array:
+    rows = np.arange(available) if patterns is None else np.unique(patterns)
+    if len(rows) == 0 or rows[0] < 0 or rows[-1] >= available:
+        raise InputError(f"the data has patterns 0 to {available - 1}; got {rows.tolist()}")
+    return rows

@@ -49,6 +49,10 @@ class Source:
         options = ["--pattern", pattern, *target.replay_options, "--waves", "replay.vcd"]
         return self._command("cosim", design, list(faults) or ["none"], options)
 
+    def gate(self, design: Design, fault: str, options: Sequence[object]) -> str:
+        criterion = design.criterion.options if design.criterion else ()
+        return self._command("gates", design, [fault], [*options, *criterion, "--waves", "replay.vcd"])
+
     def drill(self, design: Design, seed: int, target: Target) -> str:
         options = ["--pattern", 0, "--drill", "--seed", seed, *target.replay_options, "--waves", "replay.vcd"]
         return self._command("cosim", design, ["none"], options)

@@ -38,7 +38,7 @@ _MOST_NAMED = 8  # faults in the message of a run that broke
 
 
 @lru_cache(4)
-def _user_device(dut: Dut, design: Design) -> UserRtl:
+def user_device(dut: Dut, design: Design) -> UserRtl:
     if design.redundancy != PLAIN:
         raise InputError(f"--dut runs the design as it is, so it cannot be {design.redundancy}")
     return UserRtl(Wiring(dut, require_fixed(design.network, "the RTL")), RegisterMap(dut, design))
@@ -104,7 +104,7 @@ class Simulator(Target):
     def device(self, design: Design, fault_sets: FaultSets = ()) -> Device:
         """One that can hold each of these sets."""
         if isinstance(self.dut, Dut):
-            return _user_device(self.dut, design).for_sets(fault_sets)
+            return user_device(self.dut, design).for_sets(fault_sets)
         if callable(self.dut):
             return self.dut(design)
         slots, all_sites = DEFAULT_SLOTS, False

@@ -1,0 +1,1 @@
+"""Campaigns on a design's gates."""

@@ -1,0 +1,136 @@
+"""The command that faults every gate."""
+
+from pathlib import Path
+
+import click
+import numpy as np
+
+from stuckat.bringup.export import DEFAULT_VECTORS
+from stuckat.bringup.vectors import compact_vectors
+from stuckat.campaign.gates.replay import replay_gates
+from stuckat.campaign.gates.run import MAX_UPSETS, prepare_gates, run_gates_of
+from stuckat.campaign.gates.saving import save_gates
+from stuckat.campaign.saving import check_results_path
+from stuckat.campaign.schedule import Execution
+from stuckat.cli import options, parsing
+from stuckat.cli.options import Inputs
+from stuckat.cli.output import Output
+from stuckat.cli.parsing import PATH, OutputPath
+from stuckat.errors import progress
+from stuckat.files import write_text
+from stuckat.gates.faults import named_faults
+from stuckat.gates.verilog import netlist_text
+from stuckat.networks.fixed import require_fixed
+from stuckat.redundancy.scheme import Redundancy
+from stuckat.report.gates import gate_replay_report, gates_report
+
+_COUNT = click.IntRange(1, MAX_UPSETS)
+
+
+@click.command("gates", cls=parsing.Command)
+@options.inputs
+@options.redundancy
+@options.lanes
+@click.option(
+    "--dut", type=PATH, metavar="FILE.toml", help="Run the Verilog of your own that this file describes."
+)
+@click.option(
+    "--max-error",
+    type=float,
+    metavar="E",
+    help="A regression fails if an output moves by more.  [default: 0]",
+)
+@click.option("--patterns", type=click.IntRange(1), metavar="N", help="Only the first N rows of DATA.")
+@click.option(
+    "--pattern",
+    "rows",
+    multiple=True,
+    callback=parsing.integers,
+    metavar="N,...",
+    help="Only these rows, counted from 0.",
+)
+@click.option(
+    "--compact", is_flag=True, help="Run the vectors that export --compact chooses, in place of DATA."
+)
+@click.option("--sample", type=_COUNT, metavar="N", help="Try N faults.  [default: all]")
+@click.option(
+    "--upsets", type=_COUNT, metavar="N", help="Flip a flip-flop once, in N runs, in place of the stuck pins."
+)
+@click.option(
+    "--confidence",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.95,
+    help="Of the intervals.",
+)
+@click.option(
+    "--fault", "names", multiple=True, metavar="NAME", help="Replay this fault under Icarus. May be repeated."
+)
+@click.option("--waves", type=OutputPath(), help="Write a VCD waveform of the one --fault.")
+@click.option("--netlist", type=OutputPath(), metavar="FILE.v", help="Write the netlist as Verilog.")
+@parsing.output_file("Save each fault's result, as .parquet or .csv.", required=False)
+@options.seed
+@options.execution
+@options.output_with_plots
+def gates_command(
+    inputs: Inputs,
+    redundancy: Redundancy | None,
+    lanes: int | None,
+    dut: Path | None,
+    max_error: float | None,
+    patterns: int | None,
+    rows: tuple[int, ...],
+    compact: bool,
+    sample: int | None,
+    upsets: int | None,
+    confidence: float,
+    names: tuple[str, ...],
+    waves: Path | None,
+    netlist: Path | None,
+    destination: Path | None,
+    seed: int,
+    execution: Execution,
+    output: Output,
+) -> int:
+    """Every pin of every gate stuck at 0 and at 1, in a netlist that Yosys makes of the design."""
+    if names:
+        parsing.refuse_given("with --fault", "sample", "upsets", "destination", "plot", "scheduler")
+    else:
+        parsing.refuse_given("without --fault", "waves")
+    for option, given, other in (("--upsets", upsets, "sample"), ("--pattern", rows, "patterns")):
+        if given:
+            parsing.refuse_given(f"with {option}", other)
+    if destination:
+        check_results_path(destination)
+    x = inputs.data.x
+    if compact:
+        x = compact_vectors(
+            require_fixed(inputs.network, "a netlist"), x, DEFAULT_VECTORS, np.random.default_rng(seed)
+        )[0]
+    subject, chosen = prepare_gates(
+        inputs.network,
+        x[:patterns],
+        redundancy=redundancy,
+        lanes=lanes,
+        dut=dut,
+        max_error=max_error,
+        rows=rows or None,
+    )
+    if netlist:
+        write_text(netlist, netlist_text(subject.netlist))
+        progress.info("wrote %s", netlist)
+    if names:
+        replay = replay_gates(subject, named_faults(subject.netlist, list(names)), waves, execution.jobs)
+        return output.emit(gate_replay_report(replay, chosen))
+    campaign = run_gates_of(
+        subject, chosen, sample=sample, upsets=upsets, confidence=confidence, seed=seed, execution=execution
+    )
+    if destination:
+        save_gates(campaign, destination)
+    given_too = {"--dut": dut, "--patterns": patterns, "--pattern": ",".join(map(str, rows))}
+    same: list[object] = [word for option in given_too.items() if option[1] for word in option]
+    return output.emit(
+        gates_report(campaign, inputs.source, [*same, *("--compact", "--seed", seed) * compact])
+    )
+
+
+COMMANDS = (gates_command,)

@@ -1,0 +1,1 @@
+"""A design as gates, flip-flops and memories, and a simulator of their faults."""
