@@ -33,10 +33,11 @@ _MAPPING = [
     "setattr -set stuckat_register 1 t:$*ff* t:$*latch* %u %co:+[Q] w:* %i",
     "setattr -unset src t:* t:$* %d t:$paramod* %u",
     *(
+        "opt_clean",
         "memory_collect",
         f"opt {_PLAIN}",
         "wreduce",
-        "async2sync",
+        "async2sync t:$*ff*",
         "dffunmap",
         "techmap",
         f"opt -fast -full {_PLAIN}",

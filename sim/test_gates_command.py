@@ -1,0 +1,90 @@
+"""`stuckat gates`, as it is used."""
+
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from stuckat.tools.process import run_tool
+from user_designs import lay_out
+
+GATES = ("gates", "net.json", "data.npz")
+TOML = 'top = "t"\nsources = ["t.v"]\nclock = "clk"\n[input]\ndata = "x"\n[output]\ndecision = "y"\nlatency = 1\n'
+
+
+@pytest.fixture(autouse=True)
+def files(cli):
+    lay_out(".", count=4)
+
+
+def test_a_campaign_is_saved_drawn_and_replayed(cli):
+    result = cli(*GATES, "--lanes", 1, "-o", "g.parquet", "--netlist", "n.v", "--report", "g.html", "--json")
+    found, table = result.json, pd.read_parquet("g.parquet")
+    assert (
+        found["faults"] == len(table) == sum(found[name] for name in ("masked", "detected", "silent", "hung"))
+    )
+    assert found["machines"] < found["faults"] and table.attrs["gates"] == found["gates"]
+    assert (
+        table.outcome.value_counts()["silent"]
+        == found["silent"]
+        == sum(row["silent"] for row in found["by_module"])
+    )
+    assert table.pattern.isna().equals(table.outcome == "masked") and table.exposed.mean() == pytest.approx(
+        found["exposed"]
+    )
+    assert (
+        "macs" in found["by_module"][0]["module"] and table.line.str.startswith("stuckat_sequencer.v:").any()
+    )
+    assert (
+        "module stuckat_top" in Path("n.v").read_text() and "--waves replay.vcd" in Path("g.html").read_text()
+    )
+    assert run_tool(["iverilog", "-Wall", "-o", "n.vvp", "n.v"], Path(), timeout=60) == ""
+    row = table[table.outcome == "silent"].iloc[-1]
+    replay = cli(*GATES, "--lanes", 1, "--fault", row.fault, "--waves", "w.vcd", "--json")
+    assert (replay.status, replay.json["mismatches"]) == (0, 0) and Path("w.vcd").stat().st_size
+    assert (replay.json["replayed"][0]["outcome"], replay.json["replayed"][0]["pattern"]) == (
+        "silent",
+        row.pattern,
+    )
+
+
+def test_upsets_in_a_users_design_replay_as_printed(cli):
+    result = cli(*GATES, "--dut", "serial.toml", "--upsets", 300, "--pattern", "1,3")
+    assert "By register" in result.out and "of 300 upsets" in result.out.lower()
+    replay = cli(*shlex.split(result.out.partition("waveform: stuckat ")[2].splitlines()[0]))
+    assert replay.status == 0 and "masked" not in replay.out
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (
+            "reg l; always @* if (x[0]) l = x[1]; always @(posedge clk) y <= l;",
+            "a latch, which cannot be simulated by cycles: l",
+        ),
+        ("always @(posedge x[0]) y <= x[2:1];", "several clocks, or a gated one: y["),
+        ("always @(negedge clk) y <= x[2:1];", "falling edge"),
+        ("wire a, b; assign a = x[0] & b, b = x[1] ^ a; always @(posedge clk) y <= a;", "combinational loop"),
+    ],
+)
+def test_what_cycles_cannot_show_is_refused_by_name(cli, body, cause):
+    Path("t.v").write_text(f"module t(input clk, input [31:0] x, output reg [1:0] y);\n{body}\nendmodule\n")
+    Path("t.toml").write_text(TOML)
+    result = cli(*GATES, "--dut", "t.toml")
+    assert result.status == 2 and cause in result.err
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--waves", "w.vcd"], "without --fault"),
+        (["--upsets", 5, "--sample", 5], "--sample has no effect with --upsets"),
+        (["--pattern", 9], "patterns 0 to 3"),
+        (["--dut", "serial.toml", "--lanes", 2], "no effect with --dut"),
+        (["--max-error", 1], "judges a regression"),
+        (["-o", "g.txt"], ".parquet or .csv"),
+    ],
+)
+def test_bad_options_are_refused_at_once(cli, options, cause):
+    assert cli(*GATES, *options).refused(cause)
