@@ -1,5 +1,6 @@
 // One copy of the network: inputs in, the last layer's accumulators out. All layers share one
 // MAC array. Every fetch and drain of the sequencer goes down one pipeline, in order and without stalling.
+// A CHECKER has no weights and no MAC array. It borrows another copy's sums, checks them modulo 31, and goes on with them.
 // stuckat_mlp describes the parameters; docs/hardware.md gives the latency.
 // Python twin: stuckat.golden.model.forward.
 `default_nettype none
@@ -57,7 +58,9 @@ module stuckat_core #(
     parameter                 THRESHOLD_FILE   = "",
     parameter integer         ROW_CODE         = 0,
     parameter                 CHECK_FILE       = "",
-    parameter integer         ALL_SITES        = 0
+    parameter integer         ALL_SITES        = 0,
+    parameter integer         CHECKER          = 0,     // 1: it has no saboteurs either, and SLOTS only delays it
+    parameter                 RESIDUE_FILE     = ""
 ) (
     input  wire                clk,
     input  wire                rst,            // disarms the saboteurs
@@ -72,7 +75,10 @@ module stuckat_core #(
     output reg                 result_valid,   // of the last layer; it holds until it is `taken`
     output reg                 result_last,
     input  wire                taken,
-    output reg  [1:0]          flags,          // {uncorrectable, corrected} in this inference so far
+    output reg  [1:0]          flags,          // {uncorrectable, corrected} in this inference so far; a CHECKER's {failed, 0}
+    output wire [ACC_BITS-1:0] products,       // the sum of the lane that is being picked
+    input  wire [ACC_BITS-1:0] lent_products,  // for a CHECKER: the other copy's `products`
+    input  wire [RESULT_BITS-1:0] lent_result, // and its `result`
     output reg                 trace_valid,    // with `result`, once for each unit of each layer, in order
     output reg  [ACC_BITS-1:0] trace_acc,
     output wire                reply_valid,    // with INSPECT: the word that a read command asked for
@@ -171,7 +177,8 @@ module stuckat_core #(
     localparam integer LAYER_BITS  = larger($clog2(LAYERS), 1);
     localparam integer LANE_BITS   = larger($clog2(LANES), 1);
     localparam [31:0]  LAST_INPUT  = INPUTS - 1, LAST_LAYER = HIDDEN;
-    localparam integer MORE_SLOTS  = ALL_SITES != 0 ? SLOTS : 0;
+    localparam integer OWN_SLOTS   = CHECKER != 0 ? 0 : SLOTS;
+    localparam integer MORE_SLOTS  = ALL_SITES != 0 ? OWN_SLOTS : 0;
 
     // ---- The pipeline: the cycles after a fetch or a drain in which each step takes place ----
 
@@ -236,19 +243,6 @@ module stuckat_core #(
     wire [1:0] weight_flags;
     wire [ROW_BITS-1:0] weight_row;
     wire weight_replies;
-
-    stuckat_store #(
-        .PART(4'd0), .LAYERS(LAYERS), .LAYER_BITS(WEIGHT_BITS), .BITS(widest(WEIGHT_BITS, LAYERS)),
-        .ENCODING(WEIGHT_ENCODING), .VALUE_BITS(WEIGHT_WORD), .LANES(LANES),
-        .CODE(ROW_CODE == 1 ? {LAYERS{32'd0}} : CODE), .ROW_CODE(ROW_CODE), .CHECK_FILE(CHECK_FILE),
-        .END_ROW(END_ROW), .ROW_BITS(ROW_BITS), .NUMBER_BITS(LAYER_BITS), .INSPECT(INSPECT), .SLOTS(SLOTS),
-        .FILE(WEIGHT_FILE), .EXTRA_FILE(WEIGHT_EXTRA_FILE), .LINE_SLOTS(MORE_SLOTS), .RAW_WRITES(ALL_SITES)
-    ) weight_store (
-        .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
-        .rd_en(fetch), .rd_row(row), .rd_layer(layer), .rd_data(weights), .rd_flags(weight_flags),
-        .rd_data_row(weight_row), .reply_valid(weight_replies), .reply(weight_reply)
-    );
-
     reg storing;                   // `result` is a hidden output
     reg [NUMBER_BITS-1:0] passed;  // units that have reached `result`
     wire [STORED_BITS-1:0] output_word, kept_value, recalled;
@@ -310,20 +304,67 @@ module stuckat_core #(
     always @(posedge clk) value <= operand;
 
     wire [31:0] product_layer = {{(32 - LAYER_BITS){1'b0}}, places[PLACE_BITS*(MULTIPLY+1) + LAYER +: LAYER_BITS]};
-    wire [ACC_BITS-1:0] products;
+    wire picking = steps[STEP_BITS*PICK + DRAIN];
+    wire failed;
 
-    stuckat_mac_array #(
-        .LANES(LANES), .LANE_BITS(LANE_BITS), .WEIGHT_BITS(FACTOR_BITS), .VALUE_BITS(OPERAND_BITS), .ACC_BITS(ACC_BITS),
-        .NARROWS(NARROWS), .ROUNDING(PRODUCT_ROUNDING)
-    ) macs (
-        .clk(clk), .valid(multiplying), .first(steps[STEP_BITS*MULTIPLY + FIRST]), .weights(live_factors),
-        .value(value), .shift(PRODUCT_SHIFT[32*product_layer +: 6]),
-        .lane(places[PLACE_BITS*PICK + LANE +: LANE_BITS]), .sum(products)
-    );
+    generate
+        if (CHECKER == 0) begin : g_whole
+            stuckat_store #(
+                .PART(4'd0), .LAYERS(LAYERS), .LAYER_BITS(WEIGHT_BITS), .BITS(widest(WEIGHT_BITS, LAYERS)),
+                .ENCODING(WEIGHT_ENCODING), .VALUE_BITS(WEIGHT_WORD), .LANES(LANES),
+                .CODE(ROW_CODE == 1 ? {LAYERS{32'd0}} : CODE), .ROW_CODE(ROW_CODE), .CHECK_FILE(CHECK_FILE),
+                .END_ROW(END_ROW), .ROW_BITS(ROW_BITS), .NUMBER_BITS(LAYER_BITS), .INSPECT(INSPECT), .SLOTS(SLOTS),
+                .FILE(WEIGHT_FILE), .EXTRA_FILE(WEIGHT_EXTRA_FILE), .LINE_SLOTS(MORE_SLOTS), .RAW_WRITES(ALL_SITES)
+            ) weight_store (
+                .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
+                .rd_en(fetch), .rd_row(row), .rd_layer(layer), .rd_data(weights), .rd_flags(weight_flags),
+                .rd_data_row(weight_row), .reply_valid(weight_replies), .reply(weight_reply)
+            );
+
+            stuckat_mac_array #(
+                .LANES(LANES), .LANE_BITS(LANE_BITS), .WEIGHT_BITS(FACTOR_BITS), .VALUE_BITS(OPERAND_BITS), .ACC_BITS(ACC_BITS),
+                .NARROWS(NARROWS), .ROUNDING(PRODUCT_ROUNDING)
+            ) macs (
+                .clk(clk), .valid(multiplying), .first(steps[STEP_BITS*MULTIPLY + FIRST]), .weights(live_factors),
+                .value(value), .shift(PRODUCT_SHIFT[32*product_layer +: 6]),
+                .lane(places[PLACE_BITS*PICK + LANE +: LANE_BITS]), .sum(products)
+            );
+
+            assign failed = 1'b0;
+            wire unused = &{1'b0, lent_products, lent_result};
+        end else begin : g_checker
+            wire [5*LANES-1:0] residues;
+            wire wrong_sum;
+
+            stuckat_residue_store #(
+                .LAYERS(LAYERS), .LAYER_BITS(WEIGHT_BITS), .ENCODING(WEIGHT_ENCODING), .VALUE_BITS(WEIGHT_WORD),
+                .LANES(LANES), .DEPTH(END_ROW[32*HIDDEN +: 32]), .ROW_BITS(ROW_BITS), .LATENCY(MULTIPLY),
+                .FILE(RESIDUE_FILE)
+            ) residue_store (
+                .clk(clk), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
+                .rd_en(fetch), .rd_row(row), .rd_data(residues)
+            );
+
+            // With weights of zero, the factors are the zero points negated.
+            stuckat_residue_lanes #(
+                .LANES(LANES), .LANE_BITS(LANE_BITS), .OFFSETS(CENTRING), .OFFSET_BITS(FACTOR_BITS),
+                .VALUE_BITS(OPERAND_BITS), .ACC_BITS(ACC_BITS)
+            ) lanes (
+                .clk(clk), .restart(restart), .valid(multiplying), .first(steps[STEP_BITS*MULTIPLY + FIRST]),
+                .weights(residues), .offsets(live_factors), .value(value), .pick(picking),
+                .lane(places[PLACE_BITS*PICK + LANE +: LANE_BITS]), .sum(products), .wrong(wrong_sum)
+            );
+
+            assign {weights, weight_reply, weight_flags, weight_row, weight_replies} = 0;
+            assign products = lent_products;
+            assign failed   = wrong_sum || (trace_valid && result != lent_result);
+            wire unused = &{1'b0, product_layer};
+        end
+    endgenerate
 
     // ---- Add the bias ----
 
-    wire [BIAS_WORD-1:0] bias, bias_reply;
+    wire [BIAS_WORD-1:0] read_bias, bias, bias_reply;
     wire [1:0] bias_flags;
     wire [NUMBER_BITS-1:0] bias_row;
     wire bias_replies;
@@ -332,12 +373,14 @@ module stuckat_core #(
         .PART(4'd1), .LAYERS(LAYERS), .LAYER_BITS(BIAS_BITS), .BITS(widest(BIAS_BITS, LAYERS)),
         .ENCODING(BIAS_ENCODING), .VALUE_BITS(BIAS_WORD), .LANES(1), .CODE(CODE),
         .END_ROW(units_through(0, 0)), .ROW_BITS(NUMBER_BITS), .NUMBER_BITS(LAYER_BITS), .INSPECT(INSPECT),
-        .SLOTS(SLOTS), .FILE(BIAS_FILE), .EXTRA_FILE(BIAS_EXTRA_FILE), .RAW_WRITES(ALL_SITES)
+        .SLOTS(OWN_SLOTS), .FILE(BIAS_FILE), .EXTRA_FILE(BIAS_EXTRA_FILE), .RAW_WRITES(ALL_SITES)
     ) bias_store (
         .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
-        .rd_en(drain), .rd_row(unit), .rd_layer(layer), .rd_data(bias), .rd_flags(bias_flags),
+        .rd_en(drain), .rd_row(unit), .rd_layer(layer), .rd_data(read_bias), .rd_flags(bias_flags),
         .rd_data_row(bias_row), .reply_valid(bias_replies), .reply(bias_reply)
     );
+
+    stuckat_delay #(.BITS(BIAS_WORD), .CYCLES(SLOTS - OWN_SLOTS)) in_step (.clk(clk), .early(read_bias), .late(bias));
 
     // Each layer shifts by a constant, which costs a multiplexer and no barrel shifter.
     // A sum that wraps may be narrower than a bias, whose top bits are then cut.
@@ -367,7 +410,6 @@ module stuckat_core #(
 
     reg [ACC_BITS-1:0] aligned, picked_bias, picked_products, acc;
     wire [ACC_BITS-1:0] due_bias;
-    wire picking = steps[STEP_BITS*PICK + DRAIN];
 
     stuckat_delay #(.BITS(ACC_BITS), .CYCLES(PICK - READ - 1)) bias_delay (.clk(clk), .early(aligned), .late(due_bias));
 
@@ -423,7 +465,7 @@ module stuckat_core #(
     /* verilator lint_on PINCONNECTEMPTY */
 
     // With ALL_SITES, a saboteur that also takes single bits stands in for the one that holds levels.
-    stuckat_node_saboteur #(.BITS(RESULT_BITS), .UNIT_BITS(NUMBER_BITS), .SLOTS(SLOTS - MORE_SLOTS)) node_saboteur (
+    stuckat_node_saboteur #(.BITS(RESULT_BITS), .UNIT_BITS(NUMBER_BITS), .SLOTS(OWN_SLOTS - MORE_SLOTS)) node_saboteur (
         .clk(clk), .disarm(rst || disarm), .arm(arm), .arm_slot(slot), .arm_unit(cfg_row[NUMBER_BITS-1:0]),
         .arm_level(level[RESULT_BITS-1:0]), .unit(passed), .passed(levelled),
         .computed(activated ? {{(RESULT_BITS - VALUE_BITS){hidden_output[VALUE_BITS-1]}}, hidden_output}
@@ -442,7 +484,7 @@ module stuckat_core #(
     wire passes       = activated || leaves;
     wire next_waiting = (adding && !steps[STEP_BITS*ADD + HIDDEN_DRAIN]) || (waiting && !leaves);
     wire next_valid   = leaves || (result_valid && !taken);
-    wire [1:0] next_flags = flags | read_flags;
+    wire [1:0] next_flags = flags | (CHECKER != 0 ? {failed, 1'b0} : read_flags);
     wire [5:0] next_state = restart ? 6'd0 : {next_waiting, next_valid, activated, passes, next_flags};
 
     always @(posedge clk) begin

@@ -1,5 +1,6 @@
 // A fixed-point MLP: COPIES unchanged cores, the combiner of their last accumulators, the last
 // activation and the decision. A pattern enters as INPUTS beats and leaves as a beat per output.
+// With SELF_CHECK, one more core and all that follows it run in step as the checker.
 // A per-layer parameter has 32 bits for each layer, layer 0 lowest.
 // docs/hardware.md gives the ports, commands and latency.
 // Python twin: stuckat.golden.model.run_design.
@@ -40,6 +41,8 @@ module stuckat_mlp #(
     parameter integer         ROW_CODE      = 0,   // 1: one SECDED code over each row of weights; CODE, -1, is the biases'
     parameter                 CHECK_FILE    = "",  // the rows' check bits
     parameter integer         ALL_SITES     = 0,   // 1 adds saboteurs on values, ROMs, lines and lanes, and raw writes
+    parameter integer         SELF_CHECK    = 0,   // 1 adds the checker, which drives `alarm` and a third flag
+    parameter                 RESIDUE_FILE  = "",  // its weights modulo 31
 
     // The arithmetic of imported networks. At 0, each of these costs nothing.
     parameter integer         IN_ENCODING      = 0,   // of an input: 0 signed, 1 unsigned, 2 one bit for -1 or +1
@@ -80,16 +83,17 @@ module stuckat_mlp #(
     output wire                                m_axis_tvalid,
     input  wire                                m_axis_tready,
     output wire                                m_axis_tlast,
-    output reg  [ACC_BITS-1:0]                 m_axis_acc,
+    output wire [ACC_BITS-1:0]                 m_axis_acc,
     output wire [DECISION_BITS-1:0]            m_axis_decision,
-    output reg  [COPIES-1:0]                   m_axis_disagree,
-    output reg  [1:0]                          m_axis_flags,    // with tlast: {uncorrectable, corrected}
+    output wire [COPIES-1:0]                   m_axis_disagree,
+    output wire [1+SELF_CHECK:0]               m_axis_flags,    // with tlast: {alarm, uncorrectable, corrected}
     output wire                                trace_valid,
     output wire [128*COPIES-1:0]               trace_data,      // per copy {value, accumulator}, 64 bits each
     output wire [COPIES-1:0]                   reply_valid,     // with INSPECT, per copy: as in stuckat_core
     output wire [32*COPIES-1:0]                reply,
     output wire [2*COPIES-1:0]                 read_flags,
-    output wire [25*COPIES-1:0]                read_place
+    output wire [25*COPIES-1:0]                read_place,
+    output wire                                alarm            // a check has failed since the reset
 );
     localparam LAST = 32 * (LAYERS - 1);
     localparam integer LAST_BITS  = OUT_BITS[LAST +: 32];
@@ -171,24 +175,30 @@ module stuckat_mlp #(
     endgenerate
 
     // The copies run in step. All their handshakes are voted, so none of them is the master.
-    wire [4*COPIES-1:0] handshakes;
-    wire [2*COPIES-1:0] flags;
-    wire [COPIES*ACC_BITS-1:0] results;
-    wire restart, compare, take, start, divided, judge;
+    localparam integer ENDS = 1 + SELF_CHECK, CORES = COPIES * ENDS;
+    wire [4*CORES-1:0] handshakes;
+    wire [2*CORES-1:0] flags;
+    wire [CORES*ACC_BITS-1:0] results;
+    wire [ENDS-1:0] restart, take;
 
     genvar c;
     generate
-        for (c = 0; c < COPIES; c = c + 1) begin : g_copy
-            localparam [7:0] COPY = c;
-            wire [ACC_BITS-1:0] acc;
+        for (c = 0; c < CORES; c = c + 1) begin : g_copy
+            localparam integer CHECKER = c / COPIES;
+            localparam [7:0] COPY = CHECKER != 0 ? 0 : c;
+            wire [ACC_BITS-1:0] acc, products;
             wire [RESULT_BITS-1:0] result;
-            wire ready, valid, last, traced;
+            wire [31:0] replied;
+            wire [24:0] place;
+            wire [1:0] found;
+            wire ready, valid, last, traced, replies;
 
             // Synthesis may merge equal registers across the copies unless their hierarchy is kept.
             (* keep_hierarchy = "yes" *)
             stuckat_core #(
                 .LAYERS(LAYERS), .INPUTS(INPUTS), .IN_BITS(IN_BITS), .ACC_BITS(ACC_BITS), .LANES(LANES),
-                .SLOTS(SLOTS), .INSPECT(INSPECT), .RESULT_BITS(RESULT_BITS), .LEAD(lead(0, LAYERS - 1)),
+                .SLOTS(SLOTS), .INSPECT(CHECKER != 0 ? 0 : INSPECT),
+                .RESULT_BITS(RESULT_BITS), .LEAD(lead(0, LAYERS - 1)),
                 .IN_ENCODING(IN_ENCODING), .IN_ZERO(IN_ZERO), .OUT_ENCODING(OUT_ENCODING), .OUT_ZERO(OUT_ZERO),
                 .WEIGHT_ENCODING(WEIGHT_ENCODING), .BIAS_ENCODING(BIAS_ENCODING), .WEIGHT_REACH(WEIGHT_REACH),
                 .PRODUCT_SHIFT(PRODUCT_SHIFT), .PRODUCT_ROUNDING(PRODUCT_ROUNDING), .WRAP_BITS(WRAP_BITS),
@@ -201,39 +211,32 @@ module stuckat_mlp #(
                 .TABLE_BASE(TABLE_BASE), .TABLE_DEPTH(TABLE_DEPTH), .CODE(CODE),
                 .WEIGHT_EXTRA_FILE(WEIGHT_EXTRA_FILE), .BIAS_EXTRA_FILE(BIAS_EXTRA_FILE),
                 .WEIGHT_FILE(WEIGHT_FILE), .BIAS_FILE(BIAS_FILE), .TABLE_FILE(TABLE_FILE),
-                .ROW_CODE(ROW_CODE), .CHECK_FILE(CHECK_FILE), .ALL_SITES(ALL_SITES)
+                .ROW_CODE(ROW_CODE), .CHECK_FILE(CHECK_FILE), .ALL_SITES(CHECKER != 0 ? 0 : ALL_SITES),
+                .CHECKER(CHECKER), .RESIDUE_FILE(RESIDUE_FILE)
             ) core (
-                .clk(clk), .rst(rst), .restart(restart),
+                .clk(clk), .rst(rst), .restart(restart[CHECKER]),
                 .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(COPY),
                 .in_data(s_axis_tdata), .in_valid(s_axis_tvalid), .in_ready(ready),
-                .result(result), .result_valid(valid), .result_last(last), .taken(take), .flags(flags[2*c +: 2]),
-                .trace_valid(traced), .trace_acc(acc), .reply_valid(reply_valid[c]), .reply(reply[32*c +: 32]),
-                .read_flags(read_flags[2*c +: 2]), .read_place(read_place[25*c +: 25])
+                .result(result), .result_valid(valid), .result_last(last), .taken(take[CHECKER]),
+                .flags(flags[2*c +: 2]), .products(products),
+                .lent_products(CHECKER != 0 ? g_copy[0].products : {ACC_BITS{1'b0}}),
+                .lent_result(CHECKER != 0 ? g_copy[0].result : {RESULT_BITS{1'b0}}),
+                .trace_valid(traced), .trace_acc(acc), .reply_valid(replies), .reply(replied),
+                .read_flags(found), .read_place(place)
             );
 
             assign handshakes[4*c +: 4] = {ready, valid, last, traced};
             assign results[c*ACC_BITS +: ACC_BITS] = result[ACC_BITS-1:0];
-            assign trace_data[128*c +: 128] = {{(64 - RESULT_BITS){result[RESULT_BITS-1]}}, result,
-                                               {(64 - ACC_BITS){acc[ACC_BITS-1]}}, acc};
+            wire unused = &{1'b0, products, acc, result, replies, replied, found, place};
+
+            if (CHECKER == 0) begin : g_seen
+                assign trace_data[128*c +: 128] = {{(64 - RESULT_BITS){result[RESULT_BITS-1]}}, result,
+                                                   {(64 - ACC_BITS){acc[ACC_BITS-1]}}, acc};
+                assign {reply_valid[c], reply[32*c +: 32]} = {replies, replied};
+                assign {read_flags[2*c +: 2], read_place[25*c +: 25]} = {found, place};
+            end
         end
     endgenerate
-
-    wire most_ready, most_valid, most_last;
-    wire [1:0] most_flags;
-
-    stuckat_majority #(.COPIES(COPIES), .BITS(4)) handshake_vote (
-        .votes(handshakes), .result({most_ready, most_valid, most_last, trace_valid})
-    );
-
-    stuckat_majority #(.COPIES(COPIES), .BITS(2)) flag_vote (.votes(flags), .result(most_flags));
-
-    assign s_axis_tready = most_ready && !rst;
-
-    stuckat_control #(.GUARD(VOTE != 0 && COPIES > 1 ? 1 : 0), .WAIT(LAST_LEAD + 2 * DECIDES_ON)) control (
-        .clk(clk), .rst(rst), .in_valid(s_axis_tvalid), .in_ready(most_ready), .result_valid(most_valid),
-        .result_last(most_last), .divided(divided), .out_ready(m_axis_tready), .restart(restart), .compare(compare),
-        .take(take), .start(start), .judge(judge), .out_valid(m_axis_tvalid), .out_last(m_axis_tlast)
-    );
 
     // Summed copies each have a share in the result, so a flag from any of them counts.
     function [1:0] any_flags(input [2*COPIES-1:0] all);
@@ -244,62 +247,112 @@ module stuckat_mlp #(
         end
     endfunction
 
-    wire [ACC_BITS-1:0] combined, mean;
-    wire [COPIES-1:0] disagree;
+    localparam integer SCORE_BITS = DECIDES_ON != 0 ? LAST_VALUE + 2 : ACC_BITS;
+    localparam integer BEAT_BITS  = DECISION_BITS + LAST_BITS + ACC_BITS;
+    wire [ENDS-1:0] in_ready, out_valid, out_last;
+    wire [ENDS*BEAT_BITS-1:0] beats;
 
-    always @(posedge clk)
-        if (take) begin
-            m_axis_acc      <= combined;
-            m_axis_disagree <= disagree;
-            if (CODE == 0 || !most_last) m_axis_flags <= 2'b00;
-            else m_axis_flags <= VOTE != 0 ? most_flags : any_flags(flags);
+    genvar e;
+    generate
+        for (e = 0; e < ENDS; e = e + 1) begin : g_end
+            wire [2*COPIES-1:0] own_flags = flags[2*COPIES*e +: 2*COPIES];
+            wire [1:0] most_flags;
+            wire most_valid, most_last, traced, compare, start, divided, judge;
+
+            stuckat_majority #(.COPIES(COPIES), .BITS(4)) handshake_vote (
+                .votes(handshakes[4*COPIES*e +: 4*COPIES]), .result({in_ready[e], most_valid, most_last, traced})
+            );
+
+            stuckat_majority #(.COPIES(COPIES), .BITS(2)) flag_vote (.votes(own_flags), .result(most_flags));
+
+            stuckat_control #(.GUARD(VOTE != 0 && COPIES > 1 ? 1 : 0), .WAIT(LAST_LEAD + 2 * DECIDES_ON)) control (
+                .clk(clk), .rst(rst), .in_valid(s_axis_tvalid), .in_ready(in_ready[e]), .result_valid(most_valid),
+                .result_last(most_last), .divided(divided), .out_ready(m_axis_tready), .restart(restart[e]),
+                .compare(compare), .take(take[e]), .start(start), .judge(judge), .out_valid(out_valid[e]),
+                .out_last(out_last[e])
+            );
+
+            wire [ACC_BITS-1:0] combined, mean;
+            wire [COPIES-1:0] disagree;
+            reg [ACC_BITS-1:0] acc;
+            reg [COPIES-1:0] outvoted;
+            reg [1:0] raised;
+
+            always @(posedge clk)
+                if (take[e]) begin
+                    acc      <= combined;
+                    outvoted <= disagree;
+                    if ((CODE == 0 && e == 0) || !most_last) raised <= 2'b00;
+                    else raised <= VOTE != 0 ? most_flags : any_flags(own_flags);
+                end
+
+            stuckat_combine #(.COPIES(COPIES), .VOTE(VOTE), .BITS(ACC_BITS)) combine (
+                .clk(clk), .compare(compare), .values(results[COPIES*ACC_BITS*e +: COPIES*ACC_BITS]),
+                .combined(combined), .disagree(disagree)
+            );
+
+            stuckat_divide #(.BITS(ACC_BITS), .DIVISOR(VOTE != 0 ? 1 : COPIES)) divide (
+                .clk(clk), .rst(rst), .start(start), .value(acc), .done(divided), .quotient(mean)
+            );
+
+            wire [LAST_VALUE-1:0] raw;
+
+            stuckat_activation #(
+                .LAYERS(1), .ACC_BITS(ACC_BITS), .VALUE_BITS(LAST_VALUE), .OUT_BITS(OUT_BITS[LAST +: 32]),
+                .SHIFT(OUT_SHIFT[LAST +: 32]), .RELU(RELU[LAST +: 32]), .INDEX_BITS(INDEX_BITS[LAST +: 32]),
+                .TABLE_BASE(32'd0), .ROUNDING(ROUNDING), .WRAP(WRAP),
+                .STAGE(STAGE[LAST +: 32]), .ENCODING(OUT_ENCODING[LAST +: 32]), .ZERO(OUT_ZERO[LAST +: 32]),
+                .NARROW(NARROW[LAST +: 32]), .LEAK(LEAK[LAST +: 32]), .LOW(LOW[2*LAST +: 64]), .HIGH(HIGH[2*LAST +: 64]),
+                .SCALE_ROUNDING(SCALE_ROUNDING[LAST +: 32]), .MULTIPLIER_BITS(MULTIPLIER_BITS), .OFFSET_BITS(OFFSET_BITS),
+                .SCALE_BITS(SCALE_BITS),
+                .LEAD(LAST_LEAD), .UNITS(UNITS[LAST +: 32]),
+                .SCALE_FILE(OUTPUT_SCALE_FILE), .THRESHOLD_FILE(OUTPUT_THRESHOLD_FILE),
+                .TABLE_DEPTH(LAST_INDEX == 0 ? 0 : 1 << LAST_INDEX), .TABLE_FILE(OUTPUT_FILE),
+                .SLOTS(ALL_SITES != 0 && e == 0 ? SLOTS : 0), .TABLE_PART(4'd10), .THRESHOLD_PART(4'd10)
+            ) activation (
+                .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(8'd0),
+                .rewind(rst || (out_valid[e] && out_last[e])),
+                .valid(divided), .layer(1'b0), .acc(mean), .result(raw)
+            );
+
+            wire [LAST_BITS-1:0] word = OUT_ENCODING[LAST +: 32] == 2 ? {LAST_BITS{!raw[LAST_VALUE-1]}} : raw[LAST_BITS-1:0];
+
+            wire [SCORE_BITS-1:0] score;
+            wire [DECISION_BITS-1:0] decision;
+
+            if (DECIDES_ON != 0) begin : g_on_outputs
+                assign score = {{2{raw[LAST_VALUE-1]}}, raw} - DECISION_LEVEL[SCORE_BITS-1:0];
+            end else begin : g_on_accumulators
+                assign score = acc;
+            end
+
+            stuckat_decide #(.BITS(SCORE_BITS), .INDEX_BITS(DECISION_BITS), .DECISION(DECISION)) decide (
+                .clk(clk), .rst(rst), .valid(DECIDES_ON != 0 ? judge : start), .last(out_last[e]), .acc(score),
+                .decision(decision)
+            );
+
+            assign beats[BEAT_BITS*e +: BEAT_BITS] = {decision, word, acc};
         end
 
-    stuckat_combine #(.COPIES(COPIES), .VOTE(VOTE), .BITS(ACC_BITS)) combine (
-        .clk(clk), .compare(compare), .values(results), .combined(combined), .disagree(disagree)
-    );
+        if (SELF_CHECK == 0) begin : g_unchecked
+            assign alarm = 1'b0;
+        end else if (SELF_CHECK != 1 || COPIES != 1 || PRODUCT_SHIFT != 0 || WRAP_BITS != 0) begin : g_bad_check
+            stuckat_error_SELF_CHECK_needs_one_copy_and_exact_sums refuse ();
+        end else begin : g_checked
+            stuckat_alarm #(.BITS(BEAT_BITS)) comparison (
+                .clk(clk), .rst(rst), .in_ready(in_ready), .out_valid(out_valid), .out_last(out_last), .beats(beats),
+                .out_ready(m_axis_tready), .failing(flags[3]), .failed(g_end[1].raised[1]), .alarm(alarm),
+                .flag(m_axis_flags[2])
+            );
 
-    stuckat_divide #(.BITS(ACC_BITS), .DIVISOR(VOTE != 0 ? 1 : COPIES)) divide (
-        .clk(clk), .rst(rst), .start(start), .value(m_axis_acc), .done(divided), .quotient(mean)
-    );
-
-    wire [LAST_VALUE-1:0] raw;
-
-    stuckat_activation #(
-        .LAYERS(1), .ACC_BITS(ACC_BITS), .VALUE_BITS(LAST_VALUE), .OUT_BITS(OUT_BITS[LAST +: 32]),
-        .SHIFT(OUT_SHIFT[LAST +: 32]), .RELU(RELU[LAST +: 32]), .INDEX_BITS(INDEX_BITS[LAST +: 32]),
-        .TABLE_BASE(32'd0), .ROUNDING(ROUNDING), .WRAP(WRAP),
-        .STAGE(STAGE[LAST +: 32]), .ENCODING(OUT_ENCODING[LAST +: 32]), .ZERO(OUT_ZERO[LAST +: 32]),
-        .NARROW(NARROW[LAST +: 32]), .LEAK(LEAK[LAST +: 32]), .LOW(LOW[2*LAST +: 64]), .HIGH(HIGH[2*LAST +: 64]),
-        .SCALE_ROUNDING(SCALE_ROUNDING[LAST +: 32]), .MULTIPLIER_BITS(MULTIPLIER_BITS), .OFFSET_BITS(OFFSET_BITS),
-        .SCALE_BITS(SCALE_BITS),
-        .LEAD(LAST_LEAD), .UNITS(UNITS[LAST +: 32]),
-        .SCALE_FILE(OUTPUT_SCALE_FILE), .THRESHOLD_FILE(OUTPUT_THRESHOLD_FILE),
-        .TABLE_DEPTH(LAST_INDEX == 0 ? 0 : 1 << LAST_INDEX), .TABLE_FILE(OUTPUT_FILE),
-        .SLOTS(ALL_SITES != 0 ? SLOTS : 0), .TABLE_PART(4'd10), .THRESHOLD_PART(4'd10)
-    ) activation (
-        .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(8'd0),
-        .rewind(rst || (m_axis_tvalid && m_axis_tlast)),
-        .valid(divided), .layer(1'b0), .acc(mean), .result(raw)
-    );
-
-    assign m_axis_tdata = OUT_ENCODING[LAST +: 32] == 2 ? {LAST_BITS{!raw[LAST_VALUE-1]}} : raw[LAST_BITS-1:0];
-
-    localparam integer SCORE_BITS = DECIDES_ON != 0 ? LAST_VALUE + 2 : ACC_BITS;
-    wire [SCORE_BITS-1:0] score;
-
-    generate
-        if (DECIDES_ON != 0) begin : g_on_outputs
-            assign score = {{2{raw[LAST_VALUE-1]}}, raw} - DECISION_LEVEL[SCORE_BITS-1:0];
-        end else begin : g_on_accumulators
-            assign score = m_axis_acc;
+            wire unused = &{1'b0, g_end[1].traced, g_end[1].outvoted, g_end[1].raised[0]};
         end
     endgenerate
 
-    stuckat_decide #(.BITS(SCORE_BITS), .INDEX_BITS(DECISION_BITS), .DECISION(DECISION)) decide (
-        .clk(clk), .rst(rst), .valid(DECIDES_ON != 0 ? judge : start), .last(m_axis_tlast), .acc(score),
-        .decision(m_axis_decision)
-    );
+    assign s_axis_tready = in_ready[0] && !rst;
+    assign {m_axis_tvalid, m_axis_tlast, trace_valid} = {out_valid[0], out_last[0], g_end[0].traced};
+    assign {m_axis_decision, m_axis_tdata, m_axis_acc} = beats[BEAT_BITS-1:0];
+    assign {m_axis_disagree, m_axis_flags[1:0]} = {g_end[0].outvoted, g_end[0].raised};
 endmodule
 
 `default_nettype wire

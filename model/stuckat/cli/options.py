@@ -103,15 +103,15 @@ def _inputs(
 
 
 def _redundancy(
-    replicate: int | None, tmr: bool, nmr: int | None, ecc: bool, ecc_row: bool, triplicate: tuple[int, ...]
+    replicate: int | None, tmr: bool, nmr: int | None, ecc: bool, ecc_row: bool, triplicate: tuple[int, ...], self_check: bool
 ) -> Redundancy | None:
     """None leaves it to the network's file."""
     counts = [count for count in (replicate, 3 if tmr else None, nmr) if count is not None]
     if len(counts) > 1:
         raise InputError("choose one of --replicate, --tmr and --nmr")
-    if not (counts or ecc or ecc_row or triplicate):
+    if not (counts or ecc or ecc_row or triplicate or self_check):
         return None
-    return Redundancy(counts[0] if counts else 1, tmr or nmr is not None, ecc, triplicate, ecc_row)
+    return Redundancy(counts[0] if counts else 1, tmr or nmr is not None, ecc, triplicate, ecc_row, self_check)
 
 
 def _target(
@@ -298,6 +298,7 @@ redundancy = group(
         metavar="K,...",
         help="Keep the top K bits of each layer's words three times.",
     ),
+    click.option("--self-check", is_flag=True, help="Add a checker that raises an alarm on a fault."),
 )
 FILTERS = ("layers", "parts", "bits")
 keep = group(

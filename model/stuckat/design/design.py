@@ -13,6 +13,7 @@ from stuckat.errors import InputError
 from stuckat.networks.fixed import FixedLayer, FixedNetwork, require_fixed
 from stuckat.networks.network import MAX_REAL, Decision, Layer, Network
 from stuckat.redundancy.codes import Code
+from stuckat.redundancy.residues import RESIDUE_BITS, require_exact_sums
 from stuckat.redundancy.rows import RowCode
 from stuckat.redundancy.scheme import Redundancy
 
@@ -58,6 +59,8 @@ class Design:
             raise InputError(f"W is a magnitude, from 0 to {MAX_REAL:g}; got {self.w}")
         if self.redundancy.is_coded:
             require_fixed(self.network, "a code on the memories")
+        if self.redundancy.self_check:
+            require_exact_sums(self.network)
         if len(tops := self.redundancy.triplicate) not in (0, 1, len(self.network.layers)):
             raise InputError(
                 f"give the bits to triplicate for each of {len(self.network.layers)} layers; got {len(tops)}"
@@ -109,12 +112,18 @@ class Design:
 
     @property
     def stored_bits(self) -> int:
-        """Of all weights and biases, with their check bits, in all copies. A lane without a unit does not count."""
+        """Of all weights and biases, with their check bits, in all copies and in a checker.
+
+        A lane without a unit does not count.
+        """
         require_fixed(self.network, "counting stored bits")
         total = 0
         for store in (self.weight_store, self.bias_store):
             total += sum(v.size * r.bits for v, r in zip(store.values, store.registers, strict=True))
             total += int(store.first_row[-1]) * store.row_code.check_bits if store.row_code else 0
+        if self.redundancy.self_check:
+            for layer, biases in zip(self.network.layers, self.bias_store.registers, strict=True):
+                total += layer.weights.size * RESIDUE_BITS + layer.units * biases.bits
         return self.redundancy.copies * total
 
 

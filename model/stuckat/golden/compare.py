@@ -13,7 +13,7 @@ from stuckat.networks.network import Network
 _QUANTITIES = {
     "accumulators": "combined accumulator",
     "disagree": "voter's flag word",
-    "flags": "memories' flag word",
+    "flags": "flag word",
     "outputs": "output",
     "decisions": "decision",
 }

@@ -14,6 +14,8 @@ from stuckat.design.site import Index, Signal, Site
 from stuckat.faults.names import Fault
 from stuckat.fixedpoint.stages import Lookup, Thresholding
 from stuckat.networks.network import Network
+from stuckat.redundancy.codes import ALARM
+from stuckat.redundancy.residues import residue
 
 #: Sees each signal of each layer, and returns what the layer goes on with.
 Tap = Callable[[int, Signal, Array], Array]
@@ -38,7 +40,7 @@ class Run:
     outputs: Array
     decisions: Array
     disagree: Array  # per output, bit c is set if copy c was outvoted
-    flags: Array  # one column: CORRECTED | UNCORRECTABLE, from any word, combined over the copies
+    flags: Array  # one column: CORRECTED | UNCORRECTABLE, from any word, combined over the copies; and ALARM
     copies: Sequence[Trace] = ()  # empty where a target cannot see inside
     shown: tuple[str, ...] = RUN_ARRAYS  # a user's design shows only some, and the others have no columns
 
@@ -118,6 +120,39 @@ class Damage:
         return values
 
 
+class Checker:
+    """What self-check finds. It is a tap that damages the one copy, and keeps that copy's sums of products."""
+
+    def __init__(self, design: Design, damage: Tap) -> None:
+        self._network, self._damage = design.fixed, damage
+        self._products: dict[int, Array] = {}
+
+    def __call__(self, k: int, signal: Signal, values: Array) -> Array:
+        damaged = self._damage(k, signal, values)
+        if signal is Signal.BIASES:
+            self._products[k] = -(damaged << self._network.bias_shift(k))
+        elif signal is Signal.ACCUMULATORS:
+            self._products[k] = self._products[k] + values
+        return damaged
+
+    def alarms(self, x: Array, run: Run) -> Array:
+        """For each pattern. The checker borrows those sums, and has its own of everything else."""
+        network, wrong = self._network, []
+
+        def borrowed(k: int, signal: Signal, values: Array) -> Array:
+            if signal is not Signal.ACCUMULATORS:
+                return values
+            acc = self._products[k] + (network.layers[k].bias << network.bias_shift(k))
+            wrong.append(residue(acc) != residue(values))
+            return np.asarray(acc)
+
+        own = forward(network, x, borrowed)
+        last = own.accumulators[:, -network.outputs :]
+        wrong += [own.hidden != run.copies[0].hidden, last != run.accumulators]
+        wrong.append(network.stages[-1](last) != run.outputs)
+        return np.asarray(np.hstack(wrong).any(axis=1, keepdims=True))
+
+
 def combine_copies(design: Design, copies: Sequence[Trace], flags: int = 0, tap: Tap = untouched) -> Run:
     """The combiner, the last activation and the decision."""
     network, scheme = design.network, design.redundancy
@@ -139,16 +174,18 @@ def run_design(design: Design, x: Array, faults: Sequence[Fault] = (), healthy: 
     by_copy: dict[int | None, list[Fault]] = defaultdict(list)
     for fault in faults:
         by_copy[None if fault.site.is_shared(design, fault.layer) else fault.copy or 0].append(fault)
-    copies, flags = [], [0] * design.redundancy.copies
+    copies, flags, checker = [], [0] * design.redundancy.copies, None
     for copy in range(design.redundancy.copies):
-        if copy in by_copy:
+        if copy in by_copy or (faults and design.redundancy.self_check):
             damage = Damage(design, by_copy[copy])
             flags[copy] = damage.flags
-            copies.append(forward(design.network, x, damage))
+            checker = Checker(design, damage) if design.redundancy.self_check else None
+            copies.append(forward(design.network, x, checker or damage))
         else:
             copies.append(healthy := healthy or forward(design.network, x))
     shared = Damage(design, by_copy[None]) if None in by_copy else untouched
-    return combine_copies(design, copies, design.redundancy.combine_flags(flags), shared)
+    run = combine_copies(design, copies, design.redundancy.combine_flags(flags), shared)
+    return replace(run, flags=run.flags | ALARM * checker.alarms(x, run)) if checker else run
 
 
 def verdicts(design: Design, x: Array, healthy: Run, run: Run) -> Array:

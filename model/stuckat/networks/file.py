@@ -58,6 +58,7 @@ class _Redundancy(_Strict):
     ecc: bool = False
     triplicate: list[int] = []
     ecc_row: bool = False
+    self_check: bool = False
 
 
 class _Layer(_Strict):

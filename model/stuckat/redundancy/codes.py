@@ -10,8 +10,8 @@ import numpy as np
 
 from stuckat.arrays import Array
 
-#: The flags that a decoder raises.
-CORRECTED, UNCORRECTABLE = 1, 2
+#: The flags that a decoder raises, and that of self-check.
+CORRECTED, UNCORRECTABLE, ALARM = 1, 2, 4
 
 
 @dataclass(frozen=True)

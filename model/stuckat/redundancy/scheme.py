@@ -22,6 +22,8 @@ class Redundancy:
     Within each copy, the weights and biases may be guarded by SECDED (`ecc`), or by keeping their top
     `triplicate[k]` bits three times in layer k. One number there stands for every layer. With `ecc_row`, one SECDED
     code guards each row of the weight memory, which has a word for each lane; a bias is a row of its own.
+
+    With `self_check`, a checker beside the one copy raises an alarm when they disagree. It masks nothing.
     """
 
     copies: int = 1
@@ -29,6 +31,7 @@ class Redundancy:
     ecc: bool = False
     triplicate: tuple[int, ...] = ()
     ecc_row: bool = False
+    self_check: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(
@@ -42,6 +45,8 @@ class Redundancy:
             raise InputError(f"voting needs an odd number of copies, up to {MAX_VOTERS}; got {self.copies}")
         if not 1 <= self.copies <= MAX_GROUPS:
             raise InputError(f"replication takes 1 to {MAX_GROUPS} copies; got {self.copies}")
+        if self.self_check and (self.copies > 1 or self.vote):
+            raise InputError("self-check guards one copy; leave out --tmr, --nmr and --replicate")
 
     def __str__(self) -> str:
         parts = []
@@ -49,6 +54,8 @@ class Redundancy:
             parts.append("TMR" if self.copies == 3 else f"{self.copies}-MR")
         elif self.copies > 1:
             parts.append(f"replicated x{self.copies}")
+        if self.self_check:
+            parts.append("self-check")
         if self.ecc:
             parts.append("ECC")
         if self.ecc_row:
@@ -88,6 +95,8 @@ class Redundancy:
             words += ["--tmr"] if self.copies == 3 else ["--nmr", str(self.copies)]
         elif self.copies > 1:
             words += ["--replicate", str(self.copies)]
+        if self.self_check:
+            words.append("--self-check")
         if self.ecc:
             words.append("--ecc")
         if self.ecc_row:

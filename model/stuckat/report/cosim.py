@@ -55,6 +55,7 @@ _DRILLED = {
     "slots": "slots of a saboteur armed at once",
     "bit_pairs": "pairs of bad bits",
     "uncorrectable_flags": "uncorrectable flags",
+    "alarms": "alarms",
 }
 
 

@@ -14,7 +14,7 @@ from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Decision, Network
 from stuckat.quantizing.names import formats_of
 from stuckat.quantizing.quantize import Quantized
-from stuckat.redundancy.codes import CORRECTED, UNCORRECTABLE
+from stuckat.redundancy.codes import ALARM, CORRECTED, UNCORRECTABLE
 from stuckat.report.content import Report, Table, count, percent
 from stuckat.training.train import Trained
 
@@ -198,7 +198,7 @@ def prediction_report(run: Prediction) -> Report:
     data["values"] = network.real_outputs(run.outputs).tolist()
     data |= {
         name: ((run.flags & bit).any(axis=1)).tolist()
-        for name, bit in (("corrected", CORRECTED), ("uncorrectable", UNCORRECTABLE))
+        for name, bit in (("corrected", CORRECTED), ("uncorrectable", UNCORRECTABLE), ("alarm", ALARM))
     }
     raw = "raw " if isinstance(network, FixedNetwork) else ""
     columns = {"accumulators": run.accumulators, f"{raw}outputs": run.outputs, "decisions": run.decisions}
@@ -223,6 +223,8 @@ def prediction_report(run: Prediction) -> Report:
         notes.append("The memories' code corrected a word.")
     if any(data["uncorrectable"]):
         notes.append("The memories' code flagged a word that it could not correct.")
+    if alarms := sum(data["alarm"]):
+        notes.append(f"Self-check raised its alarm on {count(alarms, 'pattern')}.")
     table = Table("", ("pattern", *shown), rows)
     return Report(
         "Prediction", f"Ran {count(patterns, 'pattern')}{accuracy}.", data, notes=notes, tables=[table]

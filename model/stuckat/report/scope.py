@@ -105,6 +105,9 @@ def fault_scope(faults: FaultList, how: str = "One fault at a time") -> tuple[li
         lines.append(f"Lanes: {design.lanes}. Unit u is in lane u mod {design.lanes}.")
     if design.redundancy.is_coded:
         spared.append("the code's decoders")
+    if design.redundancy.self_check:
+        spared.append("the checker and its memories")
+        lines.append("Self-check masks nothing: a wrong decision counts here even if it raises the alarm.")
     if design.redundancy.copies > 1:
         spared.append("the voter" if design.redundancy.vote else "the combiner")
     if filtered:

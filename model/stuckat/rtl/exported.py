@@ -23,6 +23,7 @@ _INTERFACE = (
     "UNITS",
     "CODE",
     "ROW_CODE",
+    "SELF_CHECK",
 )
 
 

@@ -6,10 +6,12 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.design.cells import RegisterSite
+from stuckat.design.geometry import as_rows
 from stuckat.design.sites import BIAS, WEIGHT
 from stuckat.fixedpoint.formats import Encoding, Format
 from stuckat.fixedpoint.stages import Lookup
 from stuckat.networks.fixed import FixedNetwork
+from stuckat.redundancy.residues import RESIDUE_BITS, residue
 from stuckat.rtl.constants import scale_rows, threshold_rows, zero_rows
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.timing import has_zero_points
@@ -67,7 +69,11 @@ def _store_images(layout: Layout, site: RegisterSite) -> dict[str, Image]:
 
 def parameter_images(layout: Layout) -> dict[str, Image]:
     """Of the weights and biases, by the stem of their file names."""
-    return _store_images(layout, WEIGHT) | _store_images(layout, BIAS)
+    images = _store_images(layout, WEIGHT) | _store_images(layout, BIAS)
+    if layout.design.redundancy.self_check:
+        rows = [as_rows(residue(layer.weights), layout.lanes) for layer in layout.network.layers]
+        images["weights_residues"] = Image(np.vstack(rows), RESIDUE_BITS)
+    return images
 
 
 def _raw_bits(format: Format) -> int:

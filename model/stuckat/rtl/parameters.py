@@ -22,6 +22,7 @@ _FILES = {
     "WEIGHT_EXTRA_FILE": "weights_extra",
     "BIAS_EXTRA_FILE": "biases_extra",
     "CHECK_FILE": "weights_checks",
+    "RESIDUE_FILE": "weights_residues",
     "ZERO_FILE": "weight_zeros",
     "SCALE_FILE": "scales",
     "THRESHOLD_FILE": "thresholds",
@@ -72,6 +73,7 @@ def _optional_parameters(layout: Layout) -> dict[str, Parameter]:
         "DECISION_LEVEL": _halves([network.decision_level if network.decides_on_outputs else 0]),
         "ROW_CODE": int(layout.design.redundancy.ecc_row),
         "ALL_SITES": int(layout.all_sites),
+        "SELF_CHECK": int(layout.design.redundancy.self_check),
     }
     return {name: v for name, v in parameters.items() if (any(v) if isinstance(v, list) else v)}
 

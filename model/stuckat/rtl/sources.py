@@ -67,6 +67,7 @@ def own_files(hdl: PathLike | None) -> list[Path]:
 
 def top_ports(layout: Layout) -> list[tuple[str, int, str]]:
     """The direction, width and name of each port of stuckat_top."""
+    checks = layout.design.redundancy.self_check
     return [
         ("input", 1, "clk"),
         ("input", 1, "rst"),
@@ -82,7 +83,8 @@ def top_ports(layout: Layout) -> list[tuple[str, int, str]]:
         ("output", layout.acc_bits, "m_axis_acc"),
         ("output", layout.decision_bits, "m_axis_decision"),
         ("output", layout.copies, "m_axis_disagree"),
-        ("output", 2, "m_axis_flags"),
+        ("output", 2 + checks, "m_axis_flags"),
+        *[("output", 1, "alarm")] * checks,
         ("output", 1, "trace_valid"),
         ("output", 128 * layout.copies, "trace_data"),
     ]

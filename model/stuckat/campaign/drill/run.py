@@ -13,7 +13,7 @@ from stuckat.design.design import Design
 from stuckat.design.sites import CHECK, REGISTERS, WEIGHT
 from stuckat.faults.names import Fault
 from stuckat.golden.model import run_design
-from stuckat.redundancy.codes import UNCORRECTABLE
+from stuckat.redundancy.codes import ALARM, UNCORRECTABLE
 from stuckat.rtl.commands import Write, slots_needed
 from stuckat.stopping import raise_if_stopped
 from stuckat.targets.device import Device
@@ -100,4 +100,6 @@ def run_drill(design: Design, simulator: Simulator, seed: int = 0) -> Drill:
             flips = Counter(_codeword(design, fault) for fault in cells if fault.effect.value == "flip")
             counts["bit_pairs"] += sum(bits == 2 for bits in flips.values())
             counts["uncorrectable_flags"] += int(np.count_nonzero(run.flags & UNCORRECTABLE))
+        if design.redundancy.self_check:
+            counts["alarms"] += int(np.count_nonzero(run.flags & ALARM))
     return Drill(seed, dict(counts), mismatches, first, failed)

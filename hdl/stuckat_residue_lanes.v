@@ -1,0 +1,90 @@
+// Repeats the work of stuckat_mac_array modulo 31, a cycle behind it, and checks each sum that is picked from it.
+// Latency: `wrong` comes 2 cycles after `pick`. Python twin: stuckat.golden.model.Checker.
+`default_nettype none
+
+module stuckat_residue_lanes #(
+    parameter integer LANES       = 2,
+    parameter integer LANE_BITS   = 1,
+    parameter integer OFFSETS     = 0,   // 1 to add `offsets` to the weights
+    parameter integer OFFSET_BITS = 9,
+    parameter integer VALUE_BITS  = 16,
+    parameter integer ACC_BITS    = 40
+) (
+    input  wire                         clk,
+    input  wire                         restart,
+    input  wire                         valid,    // with the next four, as for stuckat_mac_array
+    input  wire                         first,
+    input  wire [5*LANES-1:0]           weights,  // modulo 31
+    input  wire [LANES*OFFSET_BITS-1:0] offsets,  // signed: each lane's zero point, negated
+    input  wire [VALUE_BITS-1:0]        value,
+    input  wire                         pick,
+    input  wire [LANE_BITS-1:0]         lane,     // with pick
+    input  wire [ACC_BITS-1:0]          sum,      // with pick: what the array gives for that lane
+    output wire                         wrong
+);
+    // To double is to rotate, so this needs no multiplier block.
+    function [7:0] times(input [4:0] a, input [4:0] b);
+        reg [9:0] twice;
+        integer n;
+        begin
+            times = 8'd0;
+            twice = {b, b};
+            for (n = 0; n < 5; n = n + 1) times = times + {3'd0, twice[5-n +: 5] & {5{a[n]}}};
+        end
+    endfunction
+
+    wire [4:0] value_residue, sum_residue;
+    wire [4:0] totals [0:LANES-1];
+    reg [4:0] operand, expected, found;
+    reg [ACC_BITS-1:0] picked;
+    reg [LANE_BITS-1:0] picked_lane;
+    reg multiplying, adding, clear, reducing, comparing;
+
+    stuckat_residue #(.BITS(VALUE_BITS)) of_value (.number(value), .residue(value_residue));
+    stuckat_residue #(.BITS(ACC_BITS)) of_sum (.number(picked), .residue(sum_residue));
+
+    always @(posedge clk) begin
+        {multiplying, adding, clear, operand} <= {valid, multiplying, first, value_residue};
+        {reducing, comparing} <= restart ? 2'b00 : {pick, reducing};
+        if (pick) {picked, picked_lane} <= {sum, lane};
+        {found, expected} <= {sum_residue, totals[LANES > 1 ? picked_lane : {LANE_BITS{1'b0}}]};
+    end
+
+    wire both_zero = (found == 5'd0 || &found) && (expected == 5'd0 || &expected);
+    assign wrong = comparing && found != expected && !both_zero;
+
+    genvar i;
+    generate
+        for (i = 0; i < LANES; i = i + 1) begin : g_lane
+            wire [4:0] centred, next_total;
+            reg [4:0] factor, total;
+            reg [7:0] product;
+
+            if (OFFSETS != 0) begin : g_offset
+                wire [OFFSET_BITS-1:0] offset = offsets[i*OFFSET_BITS +: OFFSET_BITS];
+
+                stuckat_residue #(.BITS(OFFSET_BITS + 6)) centre (
+                    .number({{6{offset[OFFSET_BITS-1]}}, offset} + {{(OFFSET_BITS + 1){1'b0}}, weights[5*i +: 5]}),
+                    .residue(centred)
+                );
+            end else begin : g_no_offset
+                assign centred = weights[5*i +: 5];
+            end
+
+            stuckat_residue #(.BITS(8), .SIGNED(0)) fold (.number(product + {3'd0, total}), .residue(next_total));
+
+            always @(posedge clk) begin
+                factor  <= centred;
+                product <= times(factor, operand);
+                if (clear) total <= 5'd0;
+                else if (adding) total <= next_total;
+            end
+
+            assign totals[i] = total;
+        end
+    endgenerate
+
+    wire unused = &{1'b0, offsets};
+endmodule
+
+`default_nettype wire
