@@ -166,7 +166,7 @@ module stuckat_store #(
         .row(1'b0), .sound(from_cells), .passed(arriving)
     );
 
-    genvar n;
+    genvar m;
     generate
         if (ROW_CODE != 1) begin : g_words
             stuckat_memory #(.BITS(BITS), .LANES(LANES), .DEPTH(DEPTH), .ROW_BITS(ROW_BITS), .FILE(FILE)) memory (
@@ -265,17 +265,17 @@ module stuckat_store #(
                 if (ROW_CODE == 1) rd_flags <= row_flags;
             end
 
-            for (n = 0; n < LAYERS; n = n + 1) begin : g_layer
-                localparam integer OWN = LAYER_BITS[32*n +: 32], STORED = stored_bits(n), LIKE = first_like(n);
+            for (m = 0; m < LAYERS; m = m + 1) begin : g_layer
+                localparam integer OWN = LAYER_BITS[32*m +: 32], STORED = stored_bits(m), LIKE = first_like(m);
 
-                if (LIKE == n) begin : g_own
+                if (LIKE == m) begin : g_own
                     wire [STORED-1:0] encoded;
                     wire [LANES*VALUE_BITS-1:0] values;
                     wire corrected, uncorrectable;
 
                     stuckat_code #(
-                        .BITS(OWN), .CODE(code_of(n)), .STORED_BITS(STORED), .LANES(LANES), .WORD_BITS(WORD),
-                        .VALUE_BITS(VALUE_BITS), .ENCODING(ENCODING[32*n +: 32]), .STAGED(CODE != 0 ? 1 : 0)
+                        .BITS(OWN), .CODE(code_of(m)), .STORED_BITS(STORED), .LANES(LANES), .WORD_BITS(WORD),
+                        .VALUE_BITS(VALUE_BITS), .ENCODING(ENCODING[32*m +: 32]), .STAGED(CODE != 0 ? 1 : 0)
                     ) code (
                         .clk(clk), .valid(reads[TO_DECODER-1]),
                         .plain(data[OWN-1:0]), .encoded(encoded), .words(read), .decoded(values),
@@ -287,10 +287,10 @@ module stuckat_store #(
                 end
             end
 
-            for (n = 0; n < LAYERS; n = n + 1) begin : g_choice
-                localparam integer LIKE = first_like(n);
-                assign encoded_for[n] = g_layer[LIKE].g_own.word_in;
-                assign decoded_for[n] = g_layer[LIKE].g_own.row_out;
+            for (m = 0; m < LAYERS; m = m + 1) begin : g_choice
+                localparam integer LIKE = first_like(m);
+                assign encoded_for[m] = g_layer[LIKE].g_own.word_in;
+                assign decoded_for[m] = g_layer[LIKE].g_own.row_out;
             end
 
             assign to_write = encoded_for[LAYERS > 1 ? layer[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}}];

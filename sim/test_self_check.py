@@ -10,9 +10,10 @@ from cocotb.triggers import Timer
 
 from benches import SEED, checked, mutant
 from cases import conformance, deployed_network, random_network
-from stuckat import Design, Icarus, InputError, Redundancy
+from stuckat import Design, FixedLayer, FixedNetwork, Format, Icarus, InputError, Redundancy
 from stuckat.campaign.drill.run import run_drill
 from stuckat.faults.kinds import KINDS
+from stuckat.faults.names import resolve
 from stuckat.golden.model import run_design
 from stuckat.link.identity import write_board_design
 from stuckat.redundancy.codes import ALARM
@@ -35,16 +36,13 @@ def seeded(n, seed=SEED):
     return next(islice(designs(seed), n, None))
 
 
-def tally(design, x, hdl=None, kinds=KINDS):
-    sets = fault_sets(design, np.random.default_rng(SEED), kinds)
-    alarms = np.hstack([run_design(design, x, faults).flags & ALARM for faults in sets])
-    assert alarms.any() and not alarms.all()
-    return checked(design, Icarus(hdl=hdl), x, sets)
-
-
 @pytest.mark.parametrize("n", range(4))
 def test_the_alarm_is_the_models_under_every_kind_of_fault(n):
-    assert tally(*seeded(n)).mismatch is None
+    design, x = seeded(n)
+    sets = fault_sets(design, np.random.default_rng(SEED), KINDS)
+    alarms = np.hstack([run_design(design, x, faults).flags & ALARM for faults in sets])
+    assert alarms.any() and not alarms.all()
+    assert checked(design, Icarus(), x, sets).mismatch is None
 
 
 @pytest.mark.parametrize("n", range(4))
@@ -69,9 +67,17 @@ def test_stalls_gaps_resets_and_writes_raise_no_alarm():
     ],
 )
 def test_a_broken_checker_is_caught(folder, module, line, buggy_line):
-    network, x = conformance("relu-argmax")
-    design, hdl = Design(network, Redundancy(self_check=True), lanes=2), mutant(folder, f"stuckat_{module}.v", line, buggy_line)
-    assert tally(design, network.encode(x[:6]), hdl, ("bit-flip", "node-bit")).mismatch
+    """Unit 0's sum is 31 times an input, and no later sum shows a fault in unit 1."""
+    word = Format(8, 4)
+    formats = {"weight_format": word, "bias_format": word, "output_format": word}
+    layers = [
+        FixedLayer(np.array([[31, 0], [3, -2]]), np.array([2, 3]), "relu", **formats),
+        FixedLayer(np.array([[1, 0]]), np.array([-1]), "linear", **formats),
+    ]
+    design = Design(FixedNetwork(layers, "sign", input_format=word), Redundancy(self_check=True), lanes=2)
+    sets = [resolve(design, [f"layer0.{place}.bit0=flip"]) for place in ("weight[0,1]", "node[1]")]
+    hdl, x = mutant(folder, f"stuckat_{module}.v", line, buggy_line), np.array([[5, 7]])
+    assert checked(design, Icarus(hdl=hdl), x, [[], *sets]).mismatch.difference.quantity == "flag word"
 
 
 @cocotb.test()

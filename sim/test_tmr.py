@@ -35,9 +35,9 @@ DATA = {
 
 # All that stays single, and the signals of a beat that an upset there can change.
 SINGLE = {
-    "m_axis_acc": {"m_axis_acc", "m_axis_tdata", "m_axis_decision"},
-    "m_axis_disagree": {"m_axis_disagree"},
-    "m_axis_flags": {"m_axis_flags"},
+    "acc": {"m_axis_acc", "m_axis_tdata", "m_axis_decision"},
+    "outvoted": {"m_axis_disagree"},
+    "raised": {"m_axis_flags"},
     "activation": {"m_axis_tdata"},
     "decide": {"m_axis_decision"},
     "combine": set(),
@@ -131,7 +131,7 @@ class Bit(NamedTuple):
 
     @property
     def owner(self):
-        return self.register.partition(".")[0]
+        return self.register.removeprefix("g_end[0].").partition(".")[0]
 
     @property
     def name(self):
@@ -494,17 +494,17 @@ def test_a_flip_in_what_stays_single_changes_only_its_own_signals(rig, bits, rng
 BUGS = {
     "no handshake vote": (
         check_handshakes,
-        ("mlp", ".votes(handshakes)", ".votes({COPIES{handshakes[3:0]}})"),
+        ("mlp", ".votes(handshakes[4*COPIES*e +: 4*COPIES])", ".votes({COPIES{handshakes[3:0]}})"),
         "a handshake changed",
     ),
     "a copy fakes a flag": (
         check_flags,
-        ("mlp", "VOTE != 0 ? most_flags : any_flags(flags)", "any_flags(flags)"),
+        ("mlp", "VOTE != 0 ? most_flags : any_flags(own_flags)", "any_flags(own_flags)"),
         "m_axis_flags changed",
     ),
     "a copy hides a flag": (
         check_flags,
-        ("mlp", "VOTE != 0 ? most_flags : any_flags(flags)", "most_flags & flags[1:0]"),
+        ("mlp", "VOTE != 0 ? most_flags : any_flags(own_flags)", "most_flags & flags[1:0]"),
         "m_axis_flags changed",
     ),
     "X passes the voter": (

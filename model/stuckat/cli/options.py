@@ -103,7 +103,13 @@ def _inputs(
 
 
 def _redundancy(
-    replicate: int | None, tmr: bool, nmr: int | None, ecc: bool, ecc_row: bool, triplicate: tuple[int, ...], self_check: bool
+    replicate: int | None,
+    tmr: bool,
+    nmr: int | None,
+    ecc: bool,
+    ecc_row: bool,
+    triplicate: tuple[int, ...],
+    self_check: bool,
 ) -> Redundancy | None:
     """None leaves it to the network's file."""
     counts = [count for count in (replicate, 3 if tmr else None, nmr) if count is not None]
@@ -111,7 +117,9 @@ def _redundancy(
         raise InputError("choose one of --replicate, --tmr and --nmr")
     if not (counts or ecc or ecc_row or triplicate or self_check):
         return None
-    return Redundancy(counts[0] if counts else 1, tmr or nmr is not None, ecc, triplicate, ecc_row, self_check)
+    return Redundancy(
+        counts[0] if counts else 1, tmr or nmr is not None, ecc, triplicate, ecc_row, self_check
+    )
 
 
 def _target(
