@@ -102,4 +102,5 @@ def run_drill(design: Design, simulator: Simulator, seed: int = 0) -> Drill:
             counts["uncorrectable_flags"] += int(np.count_nonzero(run.flags & UNCORRECTABLE))
         if design.redundancy.self_check:
             counts["alarms"] += int(np.count_nonzero(run.flags & ALARM))
-    return Drill(seed, dict(counts), mismatches, first, failed)
+    meant = {name: count for name, count in counts.items() if name not in device.lacks}
+    return Drill(seed, meant, mismatches, first, failed)
