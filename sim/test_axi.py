@@ -143,7 +143,7 @@ class Host:
         for n in range(network.outputs):
             decision = int(network.decide(run.accumulators[:, : n + 1])[0, -1])
             flags = int(run.flags[0, 0]) if n == network.outputs - 1 else 0
-            user = decision << 8 | framing | bool(run.disagree[0, n]) << 2 | flags
+            user = decision << 8 | framing | bool(run.disagree[0, n]) << 2 | flags & 3 | (flags & 4) << 3
             beats.append((int(run.outputs[0, n]) % (1 << width), user))
         return beats
 
@@ -481,6 +481,7 @@ DESIGNS = {
     "tmr": (network_of((2, 4, 3), (13, 8, 8), "sign"), TMR, 1, 2, None, 12),
     "tmr and ecc": (ODD, Redundancy(3, vote=True, ecc=True), 2, 3, "identity|words|faults|errors", 4),
     "row ecc and all sites": (ODD, Redundancy(ecc_row=True), 3, 3, "identity|words|faults", 3),
+    "self-check": (ODD, Redundancy(self_check=True), 2, 2, "words|faults", 2),
     "one output": (
         network_of((4, 1), (16, 24), "sign"),
         Redundancy(3),

@@ -65,7 +65,8 @@ SHAPES = {
         """wire [23:0] s; sums core (0, , ), late (x, s, ); reg [31:0] line [0:19]; integer n;
         always @(posedge clk) begin y <= s; for (n = 0; n < 20; n++) begin
         line[n] <= {line[n], core.w0[n]}; late.w0[n] <= line[n][31:24]; end end""",
-        REGISTERED[2] + "output.latency = 1\nstartup = 6\nregisters.layer0.weight = 'core.w0[4*unit + input]'",
+        REGISTERED[2]
+        + "output.latency = 1\nstartup = 6\nregisters.layer0.weight = 'core.w0[4*unit + input]'",
     ),
     "wider fields": (
         "input [63:0] x, output [47:0] y",
@@ -79,7 +80,11 @@ SHAPES = {
         for (genvar n = 0; n < 3; n++) assign y[n] = s[8*n +: 8];""",
         WIRES,
     ),
-    "accumulators": ("input [31:0] x, output [59:0] y", f"{CORE} assign y = a;", WIRES + 'output.holds = "accumulators"'),
+    "accumulators": (
+        "input [31:0] x, output [59:0] y",
+        f"{CORE} assign y = a;",
+        WIRES + 'output.holds = "accumulators"',
+    ),
     "two words a beat, a last and a tie": (
         "input clk, rst, go, last, input [1:0] mode, input [15:0] x, output done, output [15:0] y",
         """reg [31:0] all; reg [1:0] t; wire [23:0] s; sums core (all, s, );
@@ -88,7 +93,10 @@ SHAPES = {
         RESET + VALIDS + 'input.last = "last"\nties.mode = 2',
     ),
 }
-SIGNS = ("input [31:0] x, output [2:0] y", f"{CORE} for (genvar n = 0; n < 3; n++) assign y[n] = $signed(a[20*n +: 20]) > 0;")
+SIGNS = (
+    "input [31:0] x, output [2:0] y",
+    f"{CORE} for (genvar n = 0; n < 3; n++) assign y[n] = $signed(a[20*n +: 20]) > 0;",
+)
 
 
 @pytest.fixture
@@ -134,9 +142,15 @@ def test_a_result_too_many_fails(run):
         ((*PLAIN[:2], WIRES + "defines.HALF = 0"), "your design floors where the network rounds half up"),
         ((*REGISTERED[:2], REGISTERED[2] + "output.latency = 2"), "1 pattern(s) early"),
         ((*REGISTERED[:2], REGISTERED[2] + "output.latency = 0"), "1 pattern(s) late"),
-        ((VECTORS, f"{CORE} always @* y = {{s[7:0], s[15:8], s[23:16]}};", WIRES), "outputs are in reverse order"),
+        (
+            (VECTORS, f"{CORE} always @* y = {{s[7:0], s[15:8], s[23:16]}};", WIRES),
+            "outputs are in reverse order",
+        ),
         ((VECTORS, f"{CORE} always @* y = s ^ x;", WIRES), "None of the usual mistakes"),
-        ((f"{VECTORS}, output [1:0] c", PLAIN[1] + "assign c = 3;", WIRES + 'output.decision = "c"'), "how it decides"),
+        (
+            (f"{VECTORS}, output [1:0] c", PLAIN[1] + "assign c = 3;", WIRES + 'output.decision = "c"'),
+            "how it decides",
+        ),
     ],
 )
 def test_a_fault_free_difference_gets_a_hint(run, shape, hint):
@@ -165,7 +179,12 @@ def test_registers_that_differ_are_named_before_any_fault(run, file, old, new, c
 @pytest.mark.parametrize(
     ("file", "old", "new", "cause"),
     [
-        ("top.toml", "core.b0", "cor.b0", 'registers."layer0.bias": the design has no signal cor.b0; the nearest is core.b0'),
+        (
+            "top.toml",
+            "core.b0",
+            "cor.b0",
+            'registers."layer0.bias": the design has no signal cor.b0; the nearest is core.b0',
+        ),
         ("top.toml", "b0[{unit}]", "b0[{unit} + 1]", "no index 5 in its [0:4]"),
         ("top.toml", "b0[{unit}]", "b0[0]", "that another weight or bias has"),
         ("top.toml", "b0[{unit}]", "b0[{input}]", "no integer arithmetic on {unit}"),

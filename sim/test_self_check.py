@@ -1,23 +1,25 @@
 """Self-check: the RTL's alarm is the golden model's, and it never rises without a fault."""
 
+import random
 from contextlib import suppress
 from itertools import count, islice
 
 import cocotb
 import numpy as np
 import pytest
-from cocotb.triggers import Timer
 
-from benches import SEED, checked, mutant
+from benches import SEED, WAVES, checked, cycle, known, mutant, start_clock
 from cases import conformance, deployed_network, random_network
 from stuckat import Design, FixedLayer, FixedNetwork, Format, Icarus, InputError, Redundancy
 from stuckat.campaign.drill.run import run_drill
+from stuckat.design.sites import REGISTERS
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.names import resolve
 from stuckat.golden.model import run_design
 from stuckat.link.identity import write_board_design
 from stuckat.redundancy.codes import ALARM
-from stuckat.testbench import Layout
+from stuckat.rtl import commands
+from stuckat.testbench import Layout, run_bench, write_design
 from test_lint import lint
 from test_sites import fault_sets
 
@@ -80,16 +82,55 @@ def test_a_broken_checker_is_caught(folder, module, line, buggy_line):
     assert checked(design, Icarus(hdl=hdl), x, [[], *sets]).mismatch.difference.quantity == "flag word"
 
 
+def level_layout():
+    return Layout(
+        Design(conformance("relu-argmax")[0], Redundancy(self_check=True, ecc=True)), lanes=2, slots=1
+    )
+
+
+async def traffic(dut, cycles, rst=lambda: 0, command=lambda: None):
+    """Any inputs, with gaps and stalls. Gives `alarm` in each cycle, and the inferences that ended."""
+    levels, ended = [], 0
+    for _ in range(cycles):
+        given = command()
+        await cycle(
+            dut,
+            rst=rst(),
+            cfg_valid=given is not None,
+            cfg_command=int(given or 0),
+            s_axis_tdata=random.getrandbits(len(dut.s_axis_tdata)),
+            s_axis_tvalid=random.random() < 0.7,
+            m_axis_tready=(ready := random.random() < 0.6),
+        )
+        levels.append(known(dut.alarm))
+        ended += ready and dut.m_axis_tvalid.value == 1 and dut.m_axis_tlast.value == 1
+    return levels, ended
+
+
 @cocotb.test()
-async def residues(dut):
-    bits, is_signed = len(dut.number), int(dut.SIGNED.value)
-    drawn = np.random.default_rng(SEED).integers(1 << bits, size=300, dtype=np.uint64).tolist()
-    for word in (*drawn, 0, (1 << bits) - 1, 1 << bits - 1, (1 << bits - 1) - 1):
-        dut.number.value = word
-        await Timer(1, "ns")
-        assert int(dut.residue.value) % 31 == (word - is_signed * (word >> bits - 1 << bits)) % 31
+async def the_alarm_needs_a_fault_and_holds_until_reset(dut):
+    layout = level_layout()
+
+    def write():
+        site, k = random.choice(REGISTERS), random.randrange(len(layout.network.layers))
+        place = tuple(map(random.randrange, site.shape(layout.design, k)))
+        raw = random.randint(*site.format(layout.network.layers[k]).word_range)
+        return commands.Write(site, k, place, raw).command(layout) if random.random() < 0.2 else None
+
+    await start_clock(dut)
+    await traffic(dut, 1, rst=lambda: 1)
+    levels, ended = await traffic(dut, 4000, lambda: random.random() < 0.015, write)
+    assert not any(levels) and ended > 10
+    given = iter(commands.arm(layout, resolve(layout.design, ["layer0.bias[0].bit6=flip"])))
+    assert not any((await traffic(dut, 300, command=lambda: next(given, None)))[0])
+    given = iter(commands.arm(layout, resolve(layout.design, ["layer0.node[0]=top"])))
+    levels, _ = await traffic(dut, 600, command=lambda: next(given, None))
+    assert levels[-1] and levels == sorted(levels)
+    assert all((await traffic(dut, 300, command=commands.Command))[0])
+    await traffic(dut, 1, rst=lambda: 1)
+    assert not any((await traffic(dut, 300))[0])
 
 
-@pytest.mark.parametrize(("bits", "is_signed"), [(1, 1), (8, 0), (10, 1), (63, 1)])
-def test_residues(bench, bits, is_signed):
-    assert bench("stuckat_residue", BITS=bits, SIGNED=is_signed)
+def test_the_alarm_as_a_level(folder):
+    sources = write_design(level_layout(), folder)
+    assert run_bench(sources, "stuckat_top", "test_self_check", folder, seed=SEED, waves=WAVES)
