@@ -305,7 +305,7 @@ module stuckat_core #(
 
     wire [31:0] product_layer = {{(32 - LAYER_BITS){1'b0}}, places[PLACE_BITS*(MULTIPLY+1) + LAYER +: LAYER_BITS]};
     wire picking = steps[STEP_BITS*PICK + DRAIN];
-    wire failed;
+    wire check_fails;
 
     generate
         if (CHECKER == 0) begin : g_whole
@@ -330,7 +330,7 @@ module stuckat_core #(
                 .lane(places[PLACE_BITS*PICK + LANE +: LANE_BITS]), .sum(products)
             );
 
-            assign failed = 1'b0;
+            assign check_fails = 1'b0;
             wire unused = &{1'b0, lent_products, lent_result};
         end else begin : g_checker
             wire [5*LANES-1:0] residues;
@@ -356,8 +356,8 @@ module stuckat_core #(
             );
 
             assign {weights, weight_reply, weight_flags, weight_row, weight_replies} = 0;
-            assign products = lent_products;
-            assign failed   = wrong_sum || (trace_valid && result != lent_result);
+            assign products    = lent_products;
+            assign check_fails = wrong_sum || (trace_valid && result != lent_result);
             wire unused = &{1'b0, product_layer};
         end
     endgenerate
@@ -484,7 +484,7 @@ module stuckat_core #(
     wire passes       = activated || leaves;
     wire next_waiting = (adding && !steps[STEP_BITS*ADD + HIDDEN_DRAIN]) || (waiting && !leaves);
     wire next_valid   = leaves || (result_valid && !taken);
-    wire [1:0] next_flags = flags | (CHECKER != 0 ? {failed, 1'b0} : read_flags);
+    wire [1:0] next_flags = flags | (CHECKER != 0 ? {check_fails, 1'b0} : read_flags);
     wire [5:0] next_state = restart ? 6'd0 : {next_waiting, next_valid, activated, passes, next_flags};
 
     always @(posedge clk) begin

@@ -16,16 +16,16 @@ module stuckat_residue #(
 
     function [4:0] reduced(input [BITS-1:0] word);
         reg [5*DIGITS-1:0] digits;
-        reg [9:0] sum;
+        reg [9:0] digit_sum;
         reg [5:0] folded;
         integer n;
         begin
             digits           = 0;
             digits[BITS-1:0] = word;
             digits[BITS-1]   = SIGNED == 0 && word[BITS-1];
-            sum              = SIGN_WEIGHT & {10{SIGNED != 0 && word[BITS-1]}};
-            for (n = 0; n < DIGITS; n = n + 1) sum = sum + {5'd0, digits[5*n +: 5]};
-            folded  = {1'b0, sum[4:0]} + {1'b0, sum[9:5]};
+            digit_sum        = SIGN_WEIGHT & {10{SIGNED != 0 && word[BITS-1]}};
+            for (n = 0; n < DIGITS; n = n + 1) digit_sum = digit_sum + {5'd0, digits[5*n +: 5]};
+            folded  = {1'b0, digit_sum[4:0]} + {1'b0, digit_sum[9:5]};
             reduced = folded[4:0] + {4'd0, folded[5]};
         end
     endfunction
