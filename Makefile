@@ -9,7 +9,7 @@ MNIST_NET ?=
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-outside check-da4ml check-hls4ml check-tflite lint mutants sonar-rtl sonar-ecc sonar-ecc-row bench clean demo-tools test-tools
+.PHONY: help demo test test-outside check-da4ml check-gates check-hls4ml check-tflite lint mutants sonar-rtl sonar-ecc sonar-ecc-row bench clean demo-tools test-tools
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-13s %s\n", $$1, $$2}'
@@ -27,6 +27,9 @@ test-outside: test-tools $(VENV)/test.done  ## Test on third-party models and ta
 check-da4ml: test-tools $(VENV)/base.done  ## Co-simulate the Verilog that da4ml generates, with --dut
 	$(PIP) -e ".[da4ml]"
 	$(BIN)/python tests/peers/against_da4ml.py
+
+check-gates: test-tools $(VENV)/base.done  ## Compare the gate simulator with Icarus: every fault of a small design, and 200 of Sonar
+	$(BIN)/python sim/check_gates.py
 
 check-hls4ml: test-tools $(VENV)/base.done  ## Compare quantize --hls4ml with hls4ml's own C++ simulation
 	$(PIP) -e ".[hls4ml]"
@@ -68,6 +71,7 @@ bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peer
 	$(BIN)/python benchmarks/engine.py $(MNIST_NET)
 	$(BIN)/python benchmarks/degrade.py $(MNIST_NET)
 	$(BIN)/python benchmarks/diagnose.py
+	$(BIN)/python benchmarks/gates.py
 	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/fault_aware.py
 

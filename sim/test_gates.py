@@ -76,7 +76,10 @@ def _a_ram_is_never_spoilt(subject, monkeypatch):
 
 
 def _a_write_misses_its_last_column(subject, monkeypatch):
-    lists, (*_, data, columns) = subject.run.compiled.program.lists.copy(), subject.run.compiled.program.writes[0]
+    lists, (*_, data, columns) = (
+        subject.run.compiled.program.lists.copy(),
+        subject.run.compiled.program.writes[0],
+    )
     lists[2 * columns - data - 1] = 0
     return _with_program(subject, lists=lists)
 

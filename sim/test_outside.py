@@ -29,7 +29,7 @@ def test_every_command(cli, outside, tmp_path, name):
     campaign = cli("faults", net, data, *["--sample", 2000] * is_large, "--json").json
     assert campaign["critical"] or campaign["mse"]
     if campaign["tolerance"]:
-        assert cli("harden", net, data, "--json").json["recommended"]["critical"] == 0
+        assert cli("harden", net, data, "--memories-only", "--json").json["recommended"]["critical"] == 0
     assert cli("export", net, data, "--vectors", 2, "-o", "rtl").status == 0
     bench = "iverilog -g2005 -o tb.vvp stuckat_tb.v -f files.f && vvp tb.vvp"
     assert "PASS" in subprocess.check_output(bench, shell=True, cwd=tmp_path / "rtl", text=True)

@@ -161,5 +161,5 @@ def test_harden_chooses_for_the_rate(sonar, sonar_fixed):
 
 def test_harden_takes_a_regression_with_a_largest_error():
     network, x = conformance("regression")
-    study = harden(network, x, max_error=0.05)
+    study = harden(network, x, max_error=0.05, memories_only=True)
     assert study.options[0].critical > 0 == study.recommended.critical

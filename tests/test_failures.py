@@ -159,7 +159,7 @@ def test_a_network_may_gain_in_place(cli, case_files):
     net, data = case_files("relu-argmax")
     assert (
         cli("import", net, "--labels", "a,b,c", "-o", net).status
-        == cli("harden", net, data, "-o", net).status
+        == cli("harden", net, data, "--memories-only", "-o", net).status
         == 0
     )
     assert load_network(net).labels == ("a", "b", "c") and load_network(net).redundancy

@@ -95,7 +95,7 @@ def test_the_selective_choice_is_the_cheapest_of_all(target):
 @pytest.mark.parametrize(("kind", "target"), [("stuck-bit", 1), ("stuck-bit", 0.995), ("stuck-value", 1)])
 def test_every_row_equals_a_campaign_on_the_golden_model(kind, target):
     network, x = conformance("sigmoid-sign")
-    study = harden(network, x, kind=kind, target=target)
+    study = harden(network, x, kind=kind, target=target, memories_only=True)
     assert {option.name for option in study.options} == {
         "none",
         "replication",
@@ -120,7 +120,9 @@ def test_every_row_equals_a_campaign_on_the_golden_model(kind, target):
 
 def test_the_written_network_carries_its_protection(cli, case_files):
     net, data = case_files("relu-argmax")
-    best = cli("harden", net, data, "-o", "hard.json", "--plot", "cost.png", "--json").json["recommended"]
+    best = cli(
+        "harden", net, data, "--memories-only", "-o", "hard.json", "--plot", "cost.png", "--json"
+    ).json["recommended"]
     result = cli("faults", "hard.json", data, "--json").json
     assert (result["complete"], result["redundancy"], result["faults"]) == (
         True,
@@ -139,6 +141,7 @@ def test_the_written_network_carries_its_protection(cli, case_files):
         ("wide-extremes", "faults --triplicate 20", "past the limit of 63"),
         ("relu-argmax", "harden --target 99", "up to 1"),
         ("relu-argmax", "harden --board nothing", "no board"),
+        ("relu-argmax", "harden --memories-only --goal mask", "only the memories are judged"),
         ("regression", "harden", "regression"),
     ],
 )

@@ -232,7 +232,7 @@ def test_real_valued_targets_give_no_accuracy(y):
     assert accuracy(NET, y) is None
 
 
-@pytest.mark.parametrize("command", ["quantize", "precision --bits 8", "harden"])
+@pytest.mark.parametrize("command", ["quantize", "precision --bits 8", "harden --memories-only"])
 def test_a_network_no_better_than_chance_stops_the_command(cli, command):
     save_network(NET, "net.json")
     np.savez("good.npz", x=X, y=Y)
@@ -240,7 +240,7 @@ def test_a_network_no_better_than_chance_stops_the_command(cli, command):
     cli("quantize", "net.json", "good.npz", "-o", "fixed.json")
     arguments = (
         *command.split(),
-        "fixed.json" if command == "harden" else "net.json",
+        "fixed.json" if "harden" in command else "net.json",
         "d.npz",
         "-o",
         "out.json",

@@ -96,7 +96,7 @@ def test_a_broken_voter_shows_everywhere(broken_voter):
     assert truth.wrong > 0 and (campaign.columns["wrong"] == truth.columns["wrong"]).all()
     assert (study.tmr.wrong, study.tmr.critical) == (truth.wrong, truth.critical)
     assert "TMR leaves" in replication_report(study, Source()).verdict
-    assert harden(network, x).options[-1].critical == truth.critical
+    assert harden(network, x, memories_only=True).options[-1].critical == truth.critical
     assert run_campaign(*conformance("regression"), redundancy=TMR).mean("mse") > 0
 
 
@@ -111,14 +111,14 @@ def test_the_voter_gets_every_inference_in_which_a_copy_is_wrong(sonar, sonar_fi
 @pytest.mark.parametrize("seed", [3, 4])
 def test_no_triplication_is_cheaper_than_what_harden_recommends(kind, seed):
     network, x = random_network(seed, "argmax", widest=8)
-    best = harden(network, x, kind=kind).recommended
+    best = harden(network, x, kind=kind, memories_only=True).recommended
     for top in range(1, 9):
         rival = run_campaign(network, x, kind=kind, redundancy=Redundancy(triplicate=(top,)))
         assert rival.wrong or rival.design.stored_bits >= best.stored_bits
 
 
 def test_sign_bits_need_one_triplicated_bit(sonar, sonar_fixed):
-    best = harden(sonar_fixed, sonar, kind="sign-bit", lanes=1).recommended
+    best = harden(sonar_fixed, sonar, kind="sign-bit", lanes=1, memories_only=True).recommended
     assert best.redundancy.triplicate == (1, 1)
 
 

@@ -28,6 +28,7 @@ from stuckat.report.replay import Source
 from stuckat.report.singh import singh_report
 from stuckat.studies.demo import demo
 from stuckat.studies.harden import harden
+from stuckat.studies.logic import Goal
 from stuckat.studies.papers.phatak_koren import reproduce_phatak_koren
 from stuckat.studies.papers.singh import reproduce_singh
 from stuckat.studies.precision import BITS, ROUNDINGS, TABLE_SIZES, compare_with_float, study_precision
@@ -184,6 +185,15 @@ def precision_command(
 @click.command("harden", cls=parsing.Command)
 @options.inputs
 @click.option("--target", type=float, help="The tolerance to reach.  [default: 1, or 0.99 at a --rate]")
+@click.option(
+    "--goal", type=click.Choice(Goal.names()), help="For harmful faults in the logic.  [default: detect]"
+)
+@click.option(
+    "--logic-target",
+    type=float,
+    help="The share of the plain design's that must meet the goal.  [default: 0.99]",
+)
+@click.option("--memories-only", is_flag=True, help="Choose by memory faults alone, and by stored bits.")
 @options.kind()
 @click.option(
     "--rate", type=float, metavar="R", help="Choose for this bit error rate, and not for single faults."
@@ -204,6 +214,9 @@ def precision_command(
 def harden_command(
     inputs: Inputs,
     target: float | None,
+    goal: str | None,
+    logic_target: float | None,
+    memories_only: bool,
     kind: str | None,
     rate: float | None,
     max_error: float | None,
@@ -220,6 +233,9 @@ def harden_command(
         inputs.network,
         inputs.data,
         target=target,
+        goal=goal,
+        logic_target=logic_target,
+        memories_only=memories_only,
         kind=kind,
         rate=rate,
         max_error=max_error,

@@ -21,7 +21,8 @@ CLASSES = tuple(verdict.name.lower() for verdict in Verdict)
 _SHOWN = 15
 _LEFT_OUT = (
     "This is a generic netlist, and not the placed FPGA. Inputs come back to back and outputs never stall. "
-    "Not faulted: memory cells, which `faults` tries; the memories' clocks; the clock tree, the ports and timing."
+    "Not faulted: memory cells, which the faults command tries; "
+    "the memories' clocks; the clock tree, the ports and timing."
 )
 
 

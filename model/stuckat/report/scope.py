@@ -23,7 +23,7 @@ _RULES_ON_OUTPUTS = {
     Decision.ARGMAX: "the decision is the largest output (argmax)",
     Decision.SIGN: "each decision is whether an output is above its middle (sign)",
 }
-_NEVER_FAULTED = ("multipliers and adders", "control")
+LOGIC = ("multipliers and adders", "control")
 
 
 def _word(format: Format) -> str:
@@ -96,7 +96,7 @@ def fault_scope(faults: FaultList, how: str = "One fault at a time") -> tuple[li
     lines, data = network_scope(design)
     faulted = {block.site for block in faults.blocks}
     spared = [site.plural for site in SITES.values() if site not in faulted and _has(design, site)]
-    spared += _NEVER_FAULTED
+    spared += LOGIC
     if any(
         isinstance(n, FixedLayer) and (n.scale or n.weight_zeros is not None) for n in design.network.layers
     ):

@@ -1,6 +1,8 @@
 """What protection to buy: each scheme's residual faults, and its cost."""
 
 import math
+import shutil
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,7 +11,7 @@ from stuckat.campaign.degrade import RatePoint, degrade
 from stuckat.campaign.results import Campaign
 from stuckat.campaign.run import run_campaign
 from stuckat.campaign.schedule import Execution, on_threads, usable_cores
-from stuckat.design.criteria import criterion_of
+from stuckat.design.criteria import Reconstruction, criterion_of
 from stuckat.design.design import Design
 from stuckat.design.geometry import DEFAULT_LANES
 from stuckat.design.sites import REGISTERS
@@ -28,6 +30,7 @@ from stuckat.redundancy.rows import MAX_ROW_BITS
 from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
 from stuckat.rtl.layout import MAX_COPIES, Layout
 from stuckat.scoring.accuracy import expected_decisions, require_better_than_chance
+from stuckat.studies.logic import LOGIC_TARGET, Chip, Goal, Logic, judge_logic, quick_rows
 from stuckat.studies.replication import Replication, study_replication
 from stuckat.studies.selective import choose_top_bits
 
@@ -39,7 +42,7 @@ TARGET_AT_A_RATE, _MOST_TRIALS = 0.99, 20_000
 class Option:
     """A scheme under the exhaustive campaign of its own registers, check bits included; and at the rate, if any."""
 
-    name: str  # none, replication, selective, ECC, row ECC or TMR
+    name: str  # none, replication, selective, ECC, row ECC, self-check or TMR
     redundancy: Redundancy
     faults: int
     active: int
@@ -49,6 +52,7 @@ class Option:
     stored_bits: int
     synthesis: Synthesis | None = None
     at_rate: RatePoint | None = None
+    logic: Logic | None = None  # where its gates were simulated
 
     def meets(self, target: float) -> bool:
         """At a rate, the whole interval must."""
@@ -61,7 +65,10 @@ class Option:
 
 @dataclass(frozen=True)
 class Hardening:
-    """`recommended` meets the target with the fewest stored bits, and fits the board if one was given."""
+    """`recommended` meets the target with the fewest stored bits, and fits the board if one was given.
+
+    With a `chip`, it also meets that goal in its logic, and has the fewest gates. Otherwise `narrowed` says why not.
+    """
 
     fault_list: FaultList  # of the unprotected design
     patterns: int
@@ -71,6 +78,8 @@ class Hardening:
     minimum_groups: int | None  # for complete tolerance by replication
     rate: float | None = None
     trials: int | None = None
+    chip: Chip | None = None
+    narrowed: str | None = None
 
     @property
     def network(self) -> FixedNetwork:
@@ -133,11 +142,52 @@ def _check_target(target: float | None, rate: float | None) -> float:
     return target
 
 
+def _why_not_the_chip(memories_only: bool, plain: Campaign, rate: float | None) -> str | None:
+    reasons = {
+        "as was asked": memories_only,
+        "since a bit error rate is theirs": rate is not None,
+        "since the kind names them": not all(block.site in REGISTERS for block in plain.fault_list.blocks),
+        "since the gate simulator judges no reconstruction": isinstance(
+            plain.design.criterion, Reconstruction
+        ),
+        "since Yosys is not installed": not shutil.which("yosys"),
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+def _with_logic(
+    plain: Campaign, options: list[Option], goal: Goal, target: float, seed: int, execution: Execution | None
+) -> tuple[list[Option], Chip]:
+    """The gates of the schemes that guard logic; and of none and ECC, for comparison."""
+    x = plain.x[quick_rows(plain.design, plain.patterns)]
+    chip = Chip(goal, target, judge_logic(plain.design, x, goal, None, seed, execution))
+
+    def judged(option: Option) -> Option:
+        if option.name not in ("ECC", "self-check", "TMR"):
+            return option
+        design = replace(plain.design, redundancy=option.redundancy)
+        return replace(option, logic=judge_logic(design, x, goal, chip, seed, execution))
+
+    return [replace(options[0], logic=chip.plain), *map(judged, options[1:])], chip
+
+
+def _recommended(options: list[Option], target: float, chip: Chip | None) -> Option | None:
+    costs = {
+        n: (option.logic.gates if option.logic else 0, option.stored_bits)
+        for n, option in enumerate(options)
+        if option.meets(target) and (not chip or (option.logic and chip.is_met_by(option.logic)))
+    }
+    return options[min(costs, key=costs.__getitem__)] if costs else None
+
+
 def harden(
     network: Network,
     data: Data,
     *,
     target: float | None = None,
+    goal: str | None = None,
+    logic_target: float | None = None,
+    memories_only: bool = False,
     kind: str | None = None,
     rate: float | None = None,
     max_error: float | None = None,
@@ -147,9 +197,11 @@ def harden(
     seed: int = 0,
     execution: Execution | None = None,
 ) -> Hardening:
-    """Compare no protection, replication, selective triplication, ECC, row ECC and TMR against a `target` tolerance.
+    """Compare the schemes against a `target` tolerance of memory faults, and a `goal` for the faults in their logic.
 
-    That is 1 under single faults. With a bit error `rate`, it is the mean agreement to reach there, by default 0.99.
+    The target is 1 under single faults. With a bit error `rate`, it is the mean agreement to reach there, by default
+    0.99. The goal is to `detect` (the default) or to `mask` a `logic_target` of 0.99 of the plain design's harmful
+    gate faults; `memories_only` leaves the logic out.
     There are 8 `lanes` or, on a `board`, 1. Labelled data on which the network does no better than chance is
     refused; give its inputs alone to go on.
     """
@@ -158,6 +210,9 @@ def harden(
         as_dataset(data),
         _check_target(target, rate),
     )
+    aim, share = Goal.parse(goal or Goal.DETECT), LOGIC_TARGET if logic_target is None else logic_target
+    if not 0 < share <= 1:
+        raise InputError(f"the logic target is a share above 0 and up to 1, such as 0.99; got {share}")
     lanes = lanes or (DEFAULT_LANES if board is None else 1)
     design = Design(fixed, PLAIN, None, lanes, criterion_of(max_error, reconstruction))
     if not design.decisions_per_pattern:
@@ -177,6 +232,9 @@ def harden(
     criterion: dict[str, Any] = {"max_error": max_error, "reconstruction": reconstruction}
     campaign = partial(run_campaign, fixed, dataset.x, **common, **criterion)
     plain, study = campaign(redundancy=PLAIN), None
+    narrowed = _why_not_the_chip(memories_only, plain, rate)
+    if narrowed and (goal or logic_target):
+        raise InputError(f"a goal for the logic has no effect: only the memories are judged, {narrowed}")
     if design.criterion or plain.fault_list.has_shared:
         replicated = [_measured("replication", campaign(redundancy=Redundancy(2)))]
         tmr = _measured("TMR", campaign(redundancy=TMR))
@@ -189,6 +247,9 @@ def harden(
     codes["ECC"] = Redundancy(ecc=True)
     if lanes > 1 and lanes * max(layer.weight_format.bits for layer in fixed.layers) <= MAX_ROW_BITS:
         codes["row ECC"] = Redundancy(ecc_row=True)
+    if not narrowed:
+        with suppress(InputError):  # it cannot guard every arithmetic
+            codes["self-check"] = replace(design, redundancy=Redundancy(ecc=True, self_check=True)).redundancy
     coded = [_measured(name, campaign(redundancy=scheme)) for name, scheme in codes.items()]
     options = [_measured("none", plain), *replicated, *coded, tmr]
     if chips:
@@ -200,10 +261,15 @@ def harden(
         options = [
             replace(option, at_rate=at_rate(redundancy=option.redundancy).curve[0]) for option in options
         ]
+    chip = None
+    if not narrowed:
+        options, chip = _with_logic(plain, options, aim, share, seed, execution)
     if description:
         options = _priced(
             fixed, options, description, lanes, seed, (execution and execution.jobs) or usable_cores()
         )
-    best = min((o for o in options if o.meets(target)), key=lambda option: option.stored_bits, default=None)
+    best = _recommended(options, target, chip)
     groups, trials = study.minimum_groups if study else None, chips.count if chips else None
-    return Hardening(plain.fault_list, plain.patterns, target, options, best, groups, rate, trials)
+    return Hardening(
+        plain.fault_list, plain.patterns, target, options, best, groups, rate, trials, chip, narrowed
+    )

@@ -1,0 +1,83 @@
+"""`stuckat gates` on Sonar, whole process, beside Verilator on the same netlist with one fault at a time."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import stuckat
+from stuckat.campaign.gates.run import prepare_gates, simulate
+from stuckat.gates.verilog import write_bench
+from stuckat.tools.verilator import verilate
+
+LEAST_RATIO, PEER_FAULTS = 300, 24
+MAIN = """
+#include "Vstuckat_gate_bench.h"
+#include "verilated.h"
+int main() {
+    Vstuckat_gate_bench bench;
+    while (!Verilated::gotFinish()) { bench.clk = !bench.clk; bench.eval(); }
+}
+"""
+
+
+def command(*arguments):
+    """Its results, its seconds, and the most megabytes that it or Yosys held."""
+    start = time.perf_counter()
+    words = [Path(sys.executable).with_name("stuckat"), "gates", *map(str, arguments), "--json", "--restart"]
+    process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    text = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return json.loads(text), time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def peer(network, x, folder):
+    """Faults a second, with its build left out. Only the sampled faults are wired in, so they cost it nothing.
+
+    It is credited with stopping each fault at its first failure, as stuckat does.
+    """
+    subject, _ = prepare_gates(network, x, lanes=4)
+    rng, cycles = np.random.default_rng(0), int(subject.run.beats[-1]) + 1
+    faults = subject.pins.at(rng.choice(subject.pins.numbers, PEER_FAULTS, replace=False))
+    (folder / "main.cpp").write_text(MAIN)
+    build = write_bench(subject.bench, faults, cycles, folder).with_sources(folder / "main.cpp")
+    program = verilate(build, "stuckat_gate_bench", ["-Wno-lint"])
+    start = time.perf_counter()
+    subprocess.run([program], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    seconds = time.perf_counter() - start
+    assert len(set((folder / "ports.txt").read_text().split())) > len(x), "the peer's faults changed nothing"
+    found, _ = simulate(subject, subject.pins.at(rng.choice(subject.pins.numbers, 2000, replace=False)))
+    return PEER_FAULTS / seconds, np.minimum(found.cycle, cycles).mean() / cycles
+
+
+def main():
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    data = stuckat.load_data("sonar")
+    network = stuckat.quantize(stuckat.train(data, hidden=[24]).network, data).network
+    with tempfile.TemporaryDirectory() as name:
+        stuckat.save_network(network, net := Path(name, "sonar.json"))
+        rate, needed = peer(network, data.x, Path(name))
+        print(
+            f"Verilator, 4 lanes: {rate * len(data.x):,.0f} inferences/s; {rate / needed:.2f} faults/s, stopping early"
+        )
+        ratios = []
+        for options in (("--lanes", 4, "-j", 1), ("--lanes", 4, "-j", 2), ("--lanes", 16, "--tmr", "-j", 2)):
+            found, seconds, megabytes = command(net, "sonar", *options)
+            ratios.append(found["faults"] / seconds * needed / rate)
+            print(
+                f"gates {' '.join(map(str, options))}: {found['gates']:,} gates, {found['faults']:,} faults, "
+                f"{seconds:.1f} s, {found['faults'] / seconds:,.0f} faults/s, {megabytes:.0f} MB"
+            )
+    print(f"On one core: {ratios[0]:,.0f} x Verilator; on two, {ratios[1] / ratios[0]:.2f} x that")
+    return int(ratios[0] < LEAST_RATIO)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
