@@ -13,7 +13,8 @@ from stuckat.campaign.run import run_campaign
 from stuckat.campaign.saving import save_campaign
 from stuckat.campaign.schedule import Execution
 from stuckat.design.design import Design
-from stuckat.dut.description import load_dut
+from stuckat.dut.description import Dut, load_dut
+from stuckat.dut.draft import describe
 from stuckat.errors import CheckError, InputError, MissingToolError, StuckatError
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.names import Fault
@@ -63,6 +64,7 @@ __all__ = [
     "Demo",
     "Design",
     "Diagnosis",
+    "Dut",
     "Execution",
     "Fault",
     "FaultList",
@@ -99,6 +101,7 @@ __all__ = [
     "cosim",
     "degrade",
     "demo",
+    "describe",
     "diagnose",
     "export",
     "flatten",

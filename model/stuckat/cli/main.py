@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import click
 
-from stuckat.cli import bringup, campaigns, degrade, networks, studies
+from stuckat.cli import bringup, campaigns, degrade, describe, networks, studies
 from stuckat.cli.junit import JunitFile
 from stuckat.cli.output import Invocation, MessageHandler
 from stuckat.errors import StuckatError
@@ -35,7 +35,7 @@ def stuckat() -> None:
     """
 
 
-for module in (networks, campaigns, degrade, studies, bringup):
+for module in (networks, campaigns, degrade, studies, describe, bringup):
     for command in module.COMMANDS:
         stuckat.add_command(command)
 

@@ -1,19 +1,27 @@
-"""The pieces of a cocotb test of stuckat_top. docs/cocotb.md shows them at work."""
+"""The pieces of a cocotb test, of stuckat_top or of a described design. docs/cocotb.md shows them at work."""
 
+from stuckat.faults.names import Fault
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import module_files, write_design
-from stuckat.testbench.driver import Configurator, Driver
-from stuckat.testbench.launch import run_bench
+from stuckat.testbench.driver import Driver
+from stuckat.testbench.injector import Configurator, Injector
+from stuckat.testbench.launch import run_bench, run_dut_bench
 from stuckat.testbench.monitor import Monitor
 from stuckat.testbench.scoreboard import Scoreboard
+from stuckat.testbench.subject import Shifts, shifts
 
 __all__ = [
     "Configurator",
     "Driver",
+    "Fault",
+    "Injector",
     "Layout",
     "Monitor",
     "Scoreboard",
+    "Shifts",
     "module_files",
     "run_bench",
+    "run_dut_bench",
+    "shifts",
     "write_design",
 ]

@@ -13,11 +13,15 @@ from xml.etree import ElementTree
 import cocotb_tools.config
 from find_libpython import find_libpython
 
+from stuckat.dut.elaboration import verilog_value
 from stuckat.errors import CheckError, MissingToolError
-from stuckat.files import PathLike
-from stuckat.tools.build import Build
+from stuckat.files import PathLike, copy_file, scratch_folder
+from stuckat.testbench.subject import Description, dut_of
+from stuckat.tools.build import Build, check_images
 from stuckat.tools.icarus import compile_icarus
 from stuckat.tools.process import gist, run_tool
+
+_RESULTS = ("vvp.log", "results.xml", "waves.vcd")
 
 
 def _cocotb_environment(top: str, module: str, seed: int) -> dict[str, str]:
@@ -56,6 +60,20 @@ def _passed_tests(results: Path, log: str) -> list[str]:
     return [case.get("name", "") for case in cases]
 
 
+def _run(
+    build: Build, top: str, module: str, test_filter: str | None, seed: int, timeout: float
+) -> list[str]:
+    work, environment = build.home, _cocotb_environment(top, module, seed)
+    if test_filter:
+        environment["COCOTB_TEST_FILTER"] = test_filter
+    (work / "results.xml").unlink(missing_ok=True)
+    command = ["vvp", "-n", "-m", cocotb_tools.config.lib_entry("vpi", "icarus"), "sim.vvp"]
+    log = run_tool(command, work, timeout=timeout, env=environment)
+    if build.is_foreign:
+        check_images(log)
+    return _passed_tests(work / "results.xml", log)
+
+
 def run_bench(
     sources: Sequence[PathLike],
     top: str,
@@ -73,11 +91,36 @@ def run_bench(
     `folder` is the simulator's working folder. It receives `vvp.log`, the JUnit `results.xml` and,
     with `waves`, `waves.vcd`.
     """
-    work = Path(folder)
-    compile_icarus(Build(list(map(Path, sources)), work), top, parameters or {}, waves)
-    environment = _cocotb_environment(top, module, seed)
-    if test_filter:
-        environment["COCOTB_TEST_FILTER"] = test_filter
-    (work / "results.xml").unlink(missing_ok=True)
-    command = ["vvp", "-n", "-m", cocotb_tools.config.lib_entry("vpi", "icarus"), "sim.vvp"]
-    return _passed_tests(work / "results.xml", run_tool(command, work, timeout=timeout, env=environment))
+    build = Build(list(map(Path, sources)), Path(folder))
+    compile_icarus(build, top, parameters or {}, waves)
+    return _run(build, top, module, test_filter, seed, timeout)
+
+
+def run_dut_bench(
+    description: Description,
+    module: str,
+    folder: PathLike,
+    *,
+    test_filter: str | None = None,
+    seed: int = 0,
+    waves: bool = False,
+    timeout: float = 600,
+) -> list[str]:
+    """As `run_bench`, with the sources, parameters, defines, includes and memory files of a TOML file or `Dut`.
+
+    It runs on a fresh copy of them, so that no stale image is read. `folder` is made, and receives the same files.
+    """
+    dut, kept = dut_of(description), Path(folder)
+    kept.mkdir(parents=True, exist_ok=True)
+    for name in _RESULTS:
+        (kept / name).unlink(missing_ok=True)
+    with scratch_folder() as scratch:
+        build = dut.write(scratch)
+        try:
+            parameters = {name: verilog_value(value) for name, value in dut.keys.parameters.items()}
+            compile_icarus(build, dut.keys.top, parameters, waves)
+            return _run(build, dut.keys.top, module, test_filter, seed, timeout)
+        finally:
+            for name in _RESULTS:
+                if (build.home / name).exists():
+                    copy_file(build.home / name, kept / name)

@@ -1,0 +1,56 @@
+"""What a bench is told about its design: a `Layout` of stuckat_top, or a description and a network."""
+
+from typing import NamedTuple
+
+from stuckat.design.design import Design
+from stuckat.dut.description import Dut, load_dut
+from stuckat.dut.wiring import Wiring
+from stuckat.errors import InputError
+from stuckat.files import PathLike
+from stuckat.fixedpoint.stages import Lookup, Narrowing, Rescaling, Scale
+from stuckat.networks.fixed import FixedNetwork, require_fixed
+from stuckat.networks.network import Network
+from stuckat.readers.load import load_network
+
+Description = Dut | PathLike
+NetworkSource = Network | PathLike
+
+
+def dut_of(description: Description) -> Dut:
+    return description if isinstance(description, Dut) else load_dut(description)
+
+
+def fixed_of(network: NetworkSource) -> FixedNetwork:
+    return require_fixed(network if isinstance(network, Network) else load_network(network), "a bench")
+
+
+def wiring_of(description: Description, network: NetworkSource | None) -> Wiring:
+    if network is None:
+        raise InputError("a described design needs its network, as the next argument")
+    fixed = fixed_of(network)
+    if fixed.redundancy:
+        raise InputError(f"a described design runs as it is, so it cannot be {Design(fixed).redundancy}")
+    return Wiring(dut_of(description), fixed)
+
+
+class Shifts(NamedTuple):
+    """Each product goes right by `product` bits, the bias left by `bias`, and the sum right by `output`.
+
+    That gives the output, or the bin of a table. A layer with a `scale` or thresholds has no `output` shift.
+    """
+
+    product: int
+    bias: int
+    output: int | None
+    scale: Scale | None
+
+
+def shifts(network: NetworkSource) -> list[Shifts]:
+    """Each layer's shifts, for a design's parameters."""
+    fixed, found = fixed_of(network), []
+    for k, stage in enumerate(fixed.stages):
+        first = stage.bins if isinstance(stage, Lookup) else stage
+        output = first.shift if isinstance(first, Narrowing) else None
+        scale = first.scale if isinstance(first, Rescaling) else None
+        found.append(Shifts(fixed.product_shift(k), fixed.bias_shift(k), output, scale))
+    return found
