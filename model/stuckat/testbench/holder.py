@@ -79,11 +79,20 @@ class Holder:
     async def read_back(self) -> None:
         await self.release()
         await self.pins.cycles()
+        try:
+            self._compare()
+        except CheckError:
+            if "input.ready" not in self.pins:
+                raise
+            await self.pins.cycles(4 * len(self.registers.every_place))  # it may still be loading them
+            self._compare()
+        self.is_read_back = True
+
+    def _compare(self) -> None:
         words = [self._peek(place) for place in self.registers.every_place]
         self.registers.check(
             np.array([word or 0 for word in words], np.int64), np.array([word is not None for word in words])
         )
-        self.is_read_back = True
 
     async def hold(self, faults: Sequence[Fault]) -> None:
         holds = self.registers.holds(faults)

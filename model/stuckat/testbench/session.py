@@ -41,7 +41,7 @@ class Session:
         self.task: Task[None] | None = None
         self.cycle = 0
         slow = wiring.inputs.beats + (wiring.interval or 0) + (self.keys.output.latency or 0)
-        self._patience = slow + 20 * wiring.network.parameters + 1000
+        self._patience = slow + (self.keys.patience or 20 * wiring.network.parameters + 1000)
         self._words: deque[tuple[int, Chance]] = deque()
         self._beats: list[list[int]] = []
         self._due: deque[int] = deque()  # the cycles of the beats to come, where there is no valid
@@ -116,7 +116,7 @@ class Session:
                 cause = "" if is_receiving else ", and the monitor is not receiving"
                 raise AssertionError(
                     f"the RTL hung: no beat for {self._waited} cycles, with {len(self._words)} input beats "
-                    f"unsent and {self._owed - self._given} output beats owed{cause}"
+                    f"unsent and {self._owed - self._given} output beats owed{cause}; the key `patience` allows more"
                 )
 
     def _offer(self) -> bool:
