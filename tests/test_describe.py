@@ -66,6 +66,12 @@ def test_what_cannot_be_guessed_is_marked_and_refused(draft):
             "w1[{unit}][{input} * 8 +: 8]",
             "b1[({unit}) * 8 +: 8]",
         ),
+        (
+            "for (genvar u = 0; u < 5; u++) begin : one reg [7:0] w[4], bias; end "
+            "for (genvar u = 0; u < 3; u++) begin : two reg [7:0] w[5], bias; end",
+            "two[{unit}].w[{input}]",
+            "two[{unit}].bias",
+        ),
     ],
 )
 def test_registers_are_found_by_name_and_size(draft, body, weight, bias):

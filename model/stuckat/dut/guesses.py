@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from math import prod
 
 from stuckat.design.design import Design
@@ -70,6 +71,24 @@ def guess_ports(found: Elaborated) -> dict[str, list[str]]:
     return guesses
 
 
+def _folded(signals: dict[str, Declared]) -> dict[str, Declared]:
+    """Those of one generate loop become one array, whose first index belongs at the `[]` in its name."""
+    loops: dict[str, dict[int, Declared]] = {}
+    found = {}
+    for name, signal in signals.items():
+        if parts := re.fullmatch(r"([\w.]+)\[(\d+)\](\.[\w.]+)", name):
+            loop = loops.setdefault(name := f"{parts[1]}[]{parts[3]}", {})
+            loop[int(parts[2])] = signal
+            signal = replace(signal, unpacked=((min(loop), max(loop)), *signal.unpacked))
+        found[name] = signal
+    return found
+
+
+def _place(name: str, selects: str) -> str:
+    first, _, rest = selects.partition("]")
+    return name.replace("[]", f"{first}]") + rest if "[]" in name else name + selects
+
+
 def memories(found: Elaborated) -> dict[str, Declared]:
     """Arrays, and vectors that are named like weights or biases, in the order of the numbers in their names."""
     kept = [
@@ -81,7 +100,7 @@ def memories(found: Elaborated) -> dict[str, Declared]:
     ]
     is_numbered = all(re.search(r"\d", name) for name in kept)
     kept.sort(key=lambda name: list(map(int, re.findall(r"\d+", name))) * is_numbered)
-    return {name: found.signals[name] for name in kept}
+    return _folded({name: found.signals[name] for name in kept})
 
 
 def _from(start: int, index: str) -> str:
@@ -116,7 +135,7 @@ def guess_registers(found: Elaborated, network: FixedNetwork) -> Iterator[tuple[
         for k in (k for k in shapes if sizes[k]):
             axes = dict(zip(site.axes, shapes[k], strict=True))
             fitting[k] = {
-                name: name + selects
+                name: _place(name, selects)
                 for name, signal in signals.items()
                 if (selects := _selects(signal, axes, site.bits(design, k), sum(sizes[:k]), sum(sizes)))
             }
