@@ -15,7 +15,8 @@ from stuckat.campaign.run import run_campaign
 from stuckat.campaign.saving import save_campaign
 from stuckat.campaign.schedule import Execution
 from stuckat.design.design import Design
-from stuckat.dut.description import load_dut
+from stuckat.dut.description import Dut, load_dut
+from stuckat.dut.draft import describe
 from stuckat.errors import CheckError, InputError, MissingToolError, StuckatError
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.names import Fault
@@ -65,6 +66,7 @@ __all__ = [
     "Demo",
     "Design",
     "Diagnosis",
+    "Dut",
     "Execution",
     "Fault",
     "FaultList",
@@ -102,6 +104,7 @@ __all__ = [
     "cosim",
     "degrade",
     "demo",
+    "describe",
     "diagnose",
     "export",
     "flatten",
