@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 import peers
 import stuckat
 
-TRIALS, PEER_SECONDS = 200, 1.0
+TRIALS, PEER_SECONDS = 500, 1.0
 
 
 def main():

@@ -12,7 +12,7 @@ from cases import random_faults
 from stuckat.faults.sources import GivenSets
 from stuckat.rtl.commands import needs_all_sites
 from stuckat.rtl.sources import HDL
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 SEED = int(os.environ.get("SEED") or 0)
 WAVES = os.environ.get("WAVES", "0") not in ("", "0")

@@ -8,7 +8,7 @@ import pytest
 from benches import cycle, per_layer, signed_range, start_clock
 from stuckat.fixedpoint.rounding import Overflow, Rounding
 from stuckat.fixedpoint.stages import Lookup, Narrowing
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 ACC_BITS, VALUE_BITS = 9, 7
 MODES = Rounding.HALF_EVEN, Overflow.WRAP  # which a table's bins must not follow

@@ -1,7 +1,7 @@
 import cocotb
 
 from benches import cycle, packed, signed_range, start_clock
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 ZEROS = [(-8, 7), (0, 3), (5, -1)]
 

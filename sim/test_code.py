@@ -9,7 +9,7 @@ from cocotb.triggers import Timer
 from benches import cycle, packed, parameter, start_clock
 from stuckat import Redundancy
 from stuckat.fixedpoint.rounding import signed
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 LANES, SPARE = 9, 2  # each lane is wider than its word and its value
 

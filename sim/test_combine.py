@@ -9,7 +9,7 @@ from cocotb.types import LogicArray
 from benches import cycle, neighbours, packed, parameter, random_signed, signed_range, start_clock
 from stuckat import Redundancy
 from stuckat.fixedpoint.rounding import signed
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 
 async def combine(dut, values, compare=1):

@@ -7,7 +7,7 @@ from cocotb.triggers import Timer
 
 from benches import neighbours
 from stuckat.rtl.commands import EVERY_COPY, Command, Op
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 FIELDS = {"slot": 8, "layer": 16, "lane": 16, "row": 24, "clear": 64, "data": 64}
 

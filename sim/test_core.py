@@ -21,7 +21,7 @@ from stuckat.rtl.commands import Op
 from stuckat.rtl.images import all_images
 from stuckat.rtl.parameters import mlp_parameters
 from stuckat.testbench import Layout
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 COPY = 0xA5
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benches import cycle, parameter, random_signed, signed_range, start_clock
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 
 @cocotb.test()

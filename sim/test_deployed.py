@@ -144,7 +144,7 @@ def test_timing(folder, seed):
 def test_a_board():
     network, x, *_ = CASES["low-bit"]
     with simulated_board(network, lanes=2) as url:
-        assert agrees(Design(network), network.encode(np.vstack([x, -x])), Board(port=url), 2)
+        assert agrees(Design(network, lanes=2), network.encode(np.vstack([x, -x])), Board(port=url), 2)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from cocotb.triggers import RisingEdge
 
 from benches import cycle, parameter, random_signed, signed_range, start_clock
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 
 @cocotb.test()

@@ -11,7 +11,7 @@ import pytest
 from benches import cycle, parameter, start_clock
 from stuckat.link.frames import END, ESC, Request, frame
 from stuckat.rtl.commands import Command, Op
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 IDENTITY = bytes([0xC0, 0xDB, 0xDC, 0xDD, *range(241, 250)])  # begins with the bytes that have a meaning
 TAG, GAP = 0x89ABCDEF, 8

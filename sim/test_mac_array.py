@@ -5,7 +5,7 @@ import cocotb
 import pytest
 
 from benches import cycle, packed, parameter, random_signed, signed_range, start_clock
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 
 @cocotb.test()

@@ -5,7 +5,7 @@ import pytest
 
 from benches import cycle, packed, parameter, start_clock
 from stuckat.rtl.commands import Command, Op
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 PART, BITS, LANES, ROW_BITS, COPY = 5, 7, 3, 2, 1
 

@@ -4,7 +4,7 @@ import cocotb
 import pytest
 
 from benches import cycle, neighbours, packed, parameter, start_clock
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 ROW_BITS = 12
 

@@ -5,7 +5,7 @@ import pytest
 from cocotb.triggers import Timer
 
 from benches import cycle, neighbours, parameter, start_clock
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 BITS, UNIT_BITS = 40, 10
 NO_UNIT = (1 << UNIT_BITS) - 1

@@ -4,7 +4,7 @@ from cocotb.triggers import Timer
 
 from benches import per_layer
 from stuckat import Format
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 FORMATS = [Format.parse(text) for text in ("s4/0 zero=-8", "u4/0 zero=15", "b1/0", "u4/0", "s4/0 zero=7")]
 

@@ -7,7 +7,7 @@ import pytest
 
 from benches import cycle, parameter, random_signed, signed_range, start_clock
 from stuckat.fixedpoint.rounding import Overflow, Rounding, requantize
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 
 @cocotb.test()

@@ -5,7 +5,7 @@ import numpy as np
 
 from benches import cycle, start_clock
 from stuckat.fixedpoint.rounding import ScaleRounding, shift_right
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 
 @cocotb.test()

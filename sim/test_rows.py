@@ -11,7 +11,7 @@ from benches import SEED, WAVES, cycle, mutant, packed, parameter, start_clock
 from stuckat import CheckError
 from stuckat.redundancy.rows import RowCode
 from stuckat.testbench import module_files, run_bench
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 LANES, BITS, DEPTH = 3, 4, 2
 CODE = RowCode(LANES, BITS)

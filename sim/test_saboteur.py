@@ -6,7 +6,7 @@ import pytest
 
 from benches import cycle, neighbours, packed, parameter, random_signed, start_clock
 from stuckat.design.effects import Masks, sabotage
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 ROW_BITS = 10
 

@@ -5,7 +5,7 @@ import pytest
 from cocotb.triggers import RisingEdge
 
 from benches import cycle, parameter, per_layer, start_clock
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 # Per layer: the values that it reads, its units, and the pause before it.
 LAYERS = (

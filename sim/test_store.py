@@ -12,7 +12,7 @@ from stuckat import Redundancy
 from stuckat.design.effects import Masks, sabotage
 from stuckat.fixedpoint.rounding import signed
 from stuckat.rtl.commands import Command, Op
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 COPY, PART = 0xA5, 1
 

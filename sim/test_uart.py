@@ -7,7 +7,7 @@ from cocotb.triggers import Timer
 from benches import SEED, cycle, neighbours, parameter, start_clock
 from stuckat.rtl.sources import HDL
 from stuckat.testbench import run_bench
-from stuckat.testbench.monitor import known
+from stuckat.testbench.pins import known
 
 OCTETS = [0, 0xFF, 0x55, 0xAA, *neighbours(0, 8)]
 

@@ -17,9 +17,9 @@ def _rows(store: Store, k: int) -> Array:
 
 def _read(store: Store, k: int, words: Array, checks: Array, like: Array) -> Array:
     """Layer k's values, if its rows hold these words and check bits."""
-    ((_, units, inputs, read),), _ = store.decode(_rows(store, k), words, checks)
-    values = np.empty_like(like)
-    values.reshape(len(values), -1)[units, inputs] = read
+    values = like.copy()
+    for _, units, inputs, read in store.decode(_rows(store, k), words, checks)[0]:
+        values.reshape(len(values), -1)[units, inputs] = read
     return values
 
 

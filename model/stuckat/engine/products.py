@@ -10,6 +10,7 @@ from stuckat.engine.stages import rounded
 
 #: The `shift`, `nudge` and `even` by which each product is rounded.
 Rounder = tuple[int, int, int]
+_FEW = 12
 
 
 @inlined
@@ -21,12 +22,13 @@ def product(weight: Any, value: Any, rounder: Rounder) -> Any:
 
 
 @compiled
-def _multiply(weights: Array, values: Array, rounder: Rounder, out: Array) -> None:
+def _multiply(weights: Array, values: Array, rounder: Rounder, onto: Array, out: Array) -> None:
     """`weights @ values`, for what BLAS lacks: integers, narrowed products, and a sum whose order never varies."""
     units, inputs = weights.shape
     for j in range(units):
         w, row = weights[j], out[j]
-        row[:] = 0
+        for n in range(len(row)):
+            row[n] = onto[j, n] if len(onto) else 0
         for i in range(0, inputs - 3, 4):
             a, b, c, d = values[i], values[i + 1], values[i + 2], values[i + 3]
             wa, wb, wc, wd = w[i], w[i + 1], w[i + 2], w[i + 3]
@@ -71,5 +73,13 @@ def multiplied(
     out = np.empty((len(weights), values.shape[1]), values.dtype) if out is None else out
     if whole and out.dtype.kind == "f":
         return np.asarray(np.matmul(weights, values, out=out))
-    _multiply(weights, values, rounder, out)
+    _multiply(weights, values, rounder, out[:0], out)
+    return out
+
+
+def multiplied_onto(sums: Array, weights: Array, values: Array, rounder: Rounder) -> Array:
+    """`sums + weights @ values`, in whole numbers. With few values, one pass over the sums beats BLAS's two."""
+    if len(values) > _FEW:
+        return np.asarray(np.add(out := multiplied(weights, values, rounder), sums, out=out))
+    _multiply(weights, values, rounder, sums, out := np.empty_like(sums))
     return out

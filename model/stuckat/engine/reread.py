@@ -9,7 +9,7 @@ from stuckat.arrays import Array
 from stuckat.design.memory import Reread
 from stuckat.engine.baseline import Baseline
 from stuckat.engine.compiling import compiled
-from stuckat.engine.products import multiplied
+from stuckat.engine.products import multiplied, multiplied_onto
 from stuckat.engine.stages import FixedStage, Runs
 
 _DENSE = 6  # a matrix product is about so many times as fast, for each term, as adding a row
@@ -93,8 +93,9 @@ class _Layer:
             columns[changed.numbers] = np.arange(len(changed.numbers))
             hit = np.flatnonzero(columns[inputs] >= 0)
             reaching[units[hit], columns[inputs[hit]]] += deltas[hit]
-            sums = multiplied(reaching, changed.values - self._values[changed.numbers], self._rounder)
-            sums += self.sums
+            sums = multiplied_onto(
+                self.sums, reaching, changed.values - self._values[changed.numbers], self._rounder
+            )
         else:
             is_moved = bias != 0
             is_moved[units] = True

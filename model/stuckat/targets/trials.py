@@ -1,6 +1,6 @@
 """The fast engine's work on chips with many faults each."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -61,12 +61,18 @@ class TrialJob:
         moved = self._chips(self.trials.drawn(index))
         if all(acc is None for acc in moved):
             return self._unharmed
-        healthy = self._healthy.copies[0]
+        design, healthy = self.trials.design, self._healthy.copies[0]
+        if len(moved) == 1 and moved[0] is not None and not design.criterion:  # no need of the outputs
+            return self._row(
+                replace(
+                    self._healthy, decisions=design.network.decide(moved[0].T.astype(np.int64, order="C"))
+                )
+            )
         copies = [
             healthy if acc is None else Trace(acc.T.astype(np.int64, order="C"), self.x[:, :0])
             for acc in moved
         ]
-        return self._row(combine_copies(self.trials.design, copies))
+        return self._row(combine_copies(design, copies))
 
     @cached_property
     def _unharmed(self) -> dict[str, float]:
