@@ -49,7 +49,9 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder, os.environ["STUCKAT_CACHE"] = Path(name), str(Path(name, "cache"))
         lay_out(folder, count=PATTERNS)
-        run_bench([folder / "serial.v"], "serial", "user_rtl", folder, parameters={"IMAGE": '"all words.mem"'})
+        run_bench(
+            [folder / "serial.v"], "serial", "user_rtl", folder, parameters={"IMAGE": '"all words.mem"'}
+        )
         peer, ratios = float((folder / "rate").read_text()), []
         print(f"  {peer:9,.0f}  a plain cocotb test under Icarus, start-up left out")
         for about in ("with the build", "once it is built"):

@@ -22,7 +22,9 @@ def run(cli):
     return lambda command, name, *more: cli(command, *FILES, "--dut", f"my rtl/{name}.toml", *more)
 
 
-@pytest.mark.parametrize(("name", "on"), [("classifier", "icarus"), ("pipeline", "icarus"), ("serial", "verilator")])
+@pytest.mark.parametrize(
+    ("name", "on"), [("classifier", "icarus"), ("pipeline", "icarus"), ("serial", "verilator")]
+)
 def test_every_stuck_bit_passes(run, name, on):
     result = run("cosim", name, "--exhaustive", "--on", on, "--jobs", 1, "--json")
     assert result.status == 0, result.err
@@ -73,7 +75,11 @@ def test_a_fault_that_does_not_land_is_an_error(run):
         ("m_valid = state == GIVE", "m_valid = state == GIVE && unit != 7", "hung"),
         ("default: if (m_ready)", "default:", "changed or withdrew an output while it was stalled"),
         ("default: if (m_ready)", "default: if (!m_ready) m_data <= 0; else", "while it was stalled"),
-        ("m_data      <= narrowed", "m_data <= unit == 6 ? 8'bx : narrowed", "X or Z on m_data for pattern 0"),
+        (
+            "m_data      <= narrowed",
+            "m_data <= unit == 6 ? 8'bx : narrowed",
+            "X or Z on m_data for pattern 0",
+        ),
         ("{state, unit, term, address, sum} <= 0", "{unit, term, address, sum} <= 0", "X or Z on a valid"),
     ],
 )
@@ -93,7 +99,10 @@ def test_the_drill_names_only_what_the_design_has(run):
 def test_a_checkpoint_is_not_resumed_after_an_edit(run, file):
     def interrupted():
         with stuckat.Checkpoint("saved") as checkpoint:
-            on, how = stuckat.Icarus(dut="my rtl/pipeline.toml"), stuckat.Execution(jobs=1, checkpoint=checkpoint)
+            on, how = (
+                stuckat.Icarus(dut="my rtl/pipeline.toml"),
+                stuckat.Execution(jobs=1, checkpoint=checkpoint),
+            )
             stuckat.cosim(small_network(), patterns(2), sample=2, drill=False, on=on, execution=how)
             raise InterruptedError
 

@@ -65,7 +65,8 @@ SHAPES = {
         """wire [23:0] s; sums core (0, , ), late (x, s, ); reg [31:0] line [0:19]; integer n;
         always @(posedge clk) begin y <= s; for (n = 0; n < 20; n++) begin
         line[n] <= {line[n], core.w0[n]}; late.w0[n] <= line[n][31:24]; end end""",
-        REGISTERED[2] + "output.latency = 1\nstartup = 6\nregisters.layer0.weight = 'core.w0[4*unit + input]'",
+        REGISTERED[2]
+        + "output.latency = 1\nstartup = 6\nregisters.layer0.weight = 'core.w0[4*unit + input]'",
     ),
     "wider fields": (
         "input [63:0] x, output [47:0] y",
@@ -79,7 +80,11 @@ SHAPES = {
         for (genvar n = 0; n < 3; n++) assign y[n] = s[8*n +: 8];""",
         WIRES,
     ),
-    "accumulators": ("input [31:0] x, output [59:0] y", f"{CORE} assign y = a;", WIRES + 'output.holds = "accumulators"'),
+    "accumulators": (
+        "input [31:0] x, output [59:0] y",
+        f"{CORE} assign y = a;",
+        WIRES + 'output.holds = "accumulators"',
+    ),
     "two words a beat, a last and a tie": (
         "input clk, rst, go, last, input [1:0] mode, input [15:0] x, output done, output [15:0] y",
         """reg [31:0] all; reg [1:0] t; wire [23:0] s; sums core (all, s, );
@@ -88,7 +93,10 @@ SHAPES = {
         RESET + VALIDS + 'input.last = "last"\nties.mode = 2',
     ),
 }
-SIGNS = ("input [31:0] x, output [2:0] y", f"{CORE} for (genvar n = 0; n < 3; n++) assign y[n] = $signed(a[20*n +: 20]) > 0;")
+SIGNS = (
+    "input [31:0] x, output [2:0] y",
+    f"{CORE} for (genvar n = 0; n < 3; n++) assign y[n] = $signed(a[20*n +: 20]) > 0;",
+)
 
 
 @pytest.fixture
@@ -128,15 +136,46 @@ def test_a_result_too_many_fails(run):
     assert "no input asked for" in result.err
 
 
+def test_a_slow_design_needs_patience(run):
+    body = f"""{CORE} reg [11:0] t;
+    always @(posedge clk) begin t <= rst ? 0 : t + (go || t != 0); done <= !rst && &t; y <= s; end"""
+    arguments = ("cosim", "--sample", 1, "--pattern", 0, "--no-drill")
+    assert "output.stays_valid and patience" in run(PULSES, body, RESET + VALIDS)(*arguments).err
+    assert run(PULSES, body, RESET + "patience = 5000\n" + VALIDS)(*arguments).status == 0
+
+
+def test_a_design_may_decide_on_other_values_than_the_network(run):
+    body = f"""{CORE} wire signed [7:0] p = s[7:0], q = s[15:8], r = s[23:16];
+    always @* y = s; assign c = p >= q && p >= r ? 0 : q >= r ? 1 : 2;"""
+    result = run(f"{VECTORS}, output [1:0] c", body, WIRES + 'output.decision = "c"')("cosim", "--sample", 1)
+    assert "decides on the outputs where the network decides on the accumulators" in result.out
+
+
+def test_outputs_that_no_port_has_are_not_written(run):
+    command = run(*SHAPES["accumulators"])
+    assert command("predict", "-o", "outputs.csv").refused("no port of this design has them")
+
+
+def test_an_empty_file_of_faults_is_refused(run):
+    Path("none.txt").touch()
+    assert run(*PLAIN)("cosim", "--faults", "none.txt").refused("it is empty")
+
+
 @pytest.mark.parametrize(
     ("shape", "hint"),
     [
         ((*PLAIN[:2], WIRES + "defines.HALF = 0"), "your design floors where the network rounds half up"),
         ((*REGISTERED[:2], REGISTERED[2] + "output.latency = 2"), "1 pattern(s) early"),
         ((*REGISTERED[:2], REGISTERED[2] + "output.latency = 0"), "1 pattern(s) late"),
-        ((VECTORS, f"{CORE} always @* y = {{s[7:0], s[15:8], s[23:16]}};", WIRES), "outputs are in reverse order"),
+        (
+            (VECTORS, f"{CORE} always @* y = {{s[7:0], s[15:8], s[23:16]}};", WIRES),
+            "outputs are in reverse order",
+        ),
         ((VECTORS, f"{CORE} always @* y = s ^ x;", WIRES), "None of the usual mistakes"),
-        ((f"{VECTORS}, output [1:0] c", PLAIN[1] + "assign c = 3;", WIRES + 'output.decision = "c"'), "how it decides"),
+        (
+            (f"{VECTORS}, output [1:0] c", PLAIN[1] + "assign c = 3;", WIRES + 'output.decision = "c"'),
+            "how it decides",
+        ),
     ],
 )
 def test_a_fault_free_difference_gets_a_hint(run, shape, hint):
@@ -165,7 +204,12 @@ def test_registers_that_differ_are_named_before_any_fault(run, file, old, new, c
 @pytest.mark.parametrize(
     ("file", "old", "new", "cause"),
     [
-        ("top.toml", "core.b0", "cor.b0", 'registers."layer0.bias": the design has no signal cor.b0; the nearest is core.b0'),
+        (
+            "top.toml",
+            "core.b0",
+            "cor.b0",
+            'registers."layer0.bias": the design has no signal cor.b0; the nearest is core.b0',
+        ),
         ("top.toml", "b0[{unit}]", "b0[{unit} + 1]", "no index 5 in its [0:4]"),
         ("top.toml", "b0[{unit}]", "b0[0]", "that another weight or bias has"),
         ("top.toml", "b0[{unit}]", "b0[{input}]", "no integer arithmetic on {unit}"),

@@ -35,7 +35,8 @@ def generate(network, folder, is_pipelined, rounding="RND"):
     logic, description = comb_trace(inputs, values), DESCRIPTION
     if is_pipelined:
         logic = to_pipeline(logic, 4, verbose=False)
-        description += f'clock = "clk"\noutput.latency = {len(logic.solutions)}\n'
+        # It has a register before the first stage, and one after each.
+        description += f'clock = "clk"\noutput.latency = {len(logic.solutions) + 1}\n'
     RTLModel(logic, "mlp", folder).write()
     (folder / "mlp.toml").write_text(description)
     return folder / "mlp.toml"
@@ -45,9 +46,16 @@ def cosim(about, network, dut, on):
     stuckat.save_network(network, dut.parent / "net.json")
     files = [dut.parent / "net.json", dut.parents[1] / "data.npz"]
     command = [sys.executable, "-m", "stuckat", "cosim", *files, "--dut", dut, "--on", on, "--json"]
-    result = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    if not run.stdout:
+        sys.exit(run.stderr)
+    result = json.loads(run.stdout)
     inferences = result["patterns"] + result["drill"]["inferences"]
-    print(f"{about}, {on}: {result['mismatches']} of {inferences:,} inferences differ", *result["hints"], sep="\n  ")
+    print(
+        f"{about}, {on}: {result['mismatches']} of {inferences:,} inferences differ",
+        *result["hints"],
+        sep="\n  ",
+    )
     return result
 
 
@@ -59,16 +67,23 @@ def main():
     )
     x = rng.normal(size=(1000, 16))
     network = stuckat.quantize(real, x, bits=8).network
-    weights = network.layers[1].weights.copy()
+    weights = network.layers[-1].weights.copy()
     weights[0, 0] ^= 1
-    other = replace(network, layers=[network.layers[0], replace(network.layers[1], weights=weights), network.layers[2]])
+    other = replace(network, layers=[*network.layers[:-1], replace(network.layers[-1], weights=weights)])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         np.savez(folder / "data.npz", x=x * rng.choice([1, 1, 1, 4], (1000, 1)))  # some saturate
-        duts = {about: generate(network, folder / about, about == "pipelined") for about in ("combinational", "pipelined")}
-        equal = [cosim(about, network, dut, on) for about, dut in duts.items() for on in ("icarus", "verilator")]
+        duts = {
+            about: generate(network, folder / about, about == "pipelined")
+            for about in ("combinational", "pipelined")
+        }
+        equal = [
+            cosim(about, network, dut, on) for about, dut in duts.items() for on in ("icarus", "verilator")
+        ]
         moved = cosim("control, one weight off by one step", other, duts["pipelined"], "verilator")
-        floored = cosim("control, truncating", network, generate(network, folder / "floor", True, "TRN"), "icarus")
+        floored = cosim(
+            "control, truncating", network, generate(network, folder / "floor", True, "TRN"), "icarus"
+        )
     controls_fail = moved["mismatches"] and any("your design floors" in hint for hint in floored["hints"])
     return int(any(result["mismatches"] for result in equal) or not controls_fail)
 

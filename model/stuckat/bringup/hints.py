@@ -59,7 +59,9 @@ def _in_transit(scene: Scene, seen: Array) -> Iterator[str]:
 def _deciding(scene: Scene) -> Outcomes:
     own = scene.network.decides_on
     for other in [each for each in DecidesOn if each is not own and scene.holds is Holds.DECISIONS]:
-        changed = replace(scene, design=replace(scene.design, network=replace(scene.network, decides_on=other)))
+        changed = replace(
+            scene, design=replace(scene.design, network=replace(scene.network, decides_on=other))
+        )
         name = f"your design decides on the {other} where the network decides on the {own}"
         yield name, partial(changed.outputs, scene.x)
 
@@ -78,7 +80,9 @@ def _of_decisions(scene: Scene, seen: Array) -> list[str]:
     own = scene.network.decides_on
     fitting = list(_fitting(scene, seen, _deciding(scene)))
     rule = f"the network decides on its {own}, " + (
-        "and 0 is not positive" if scene.network.decision is Decision.SIGN else "and a tie goes to the lowest class"
+        "and 0 is not positive"
+        if scene.network.decision is Decision.SIGN
+        else "and a tie goes to the lowest class"
     )
     return [f"Its scores are right, so look at how it decides: {fitting[0] if fitting else rule}."]
 
@@ -93,9 +97,15 @@ def likely_mistakes(design: Design, x: Array, target: Target, first: Mismatch | 
     scene = Scene(design, scaled, next(holds for holds in Holds if holds in run.shown))
     seen = scene.seen(run)
     if faults:
-        return [_IGNORED] * (np.array_equal(seen, scene.healthy) and not np.array_equal(seen, scene.under(faults)))
+        return [_IGNORED] * (
+            np.array_equal(seen, scene.healthy) and not np.array_equal(seen, scene.under(faults))
+        )
     if np.array_equal(seen, scene.healthy):
-        return _of_decisions(replace(scene, holds=Holds.DECISIONS), run.decisions) if "decisions" in run.shown else []
+        return (
+            _of_decisions(replace(scene, holds=Holds.DECISIONS), run.decisions)
+            if "decisions" in run.shown
+            else []
+        )
     usual = (outcome for mistake in (_deciding, *MISTAKES) for outcome in mistake(scene))
     fitting = dict.fromkeys([*_in_transit(scene, seen), *_fitting(scene, seen, usual)])
     fits = f"This would fit its {scene.holds} on all {len(seen):,} patterns tried"

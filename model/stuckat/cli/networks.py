@@ -184,6 +184,10 @@ def predict_command(
         require_fixed(inputs.network, "a capture")
     run = predict(inputs.network, inputs.data, faults=faults or (), redundancy=redundancy, w=w, on=on)
     if destination:
+        if "outputs" not in run.shown:
+            raise InputError(
+                "-o writes outputs, and no port of this design has them; --json gives what it has"
+            )
         save_capture(run.outputs, destination)
     return output.emit(options.covered(prediction_report(run), on))
 

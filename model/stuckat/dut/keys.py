@@ -11,6 +11,7 @@ from stuckat.errors import InputError, validation_problem
 from stuckat.readers.lines import read_text
 
 MAX_CYCLES = 1_000_000
+MAX_PATIENCE = 1_000_000_000
 #: What a drafted file has where the user must choose.
 UNFILLED = "FILL IN"
 
@@ -40,11 +41,12 @@ class Output(_Strict):
 
 
 class Keys(_Strict):
-    top: str
+    top: str = Field(min_length=1)
     sources: list[str] = Field(min_length=1)
     clock: str | None = None
     reset: str | None = None
     startup: int = Field(0, ge=0, le=MAX_CYCLES)
+    patience: int | None = Field(None, ge=1, le=MAX_PATIENCE)  # cycles that one pattern may take
     includes: list[str] = []
     files: list[str] = []
     parameters: dict[str, int | str] = {}

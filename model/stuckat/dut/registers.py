@@ -195,7 +195,11 @@ class RegisterMap:
         """One for each word that has a fault."""
         effects: dict[tuple[int, RegisterSite, Index], list[Effect]] = defaultdict(list)
         for fault in faults:
-            if not isinstance(site := fault.site, RegisterSite) or (fault.layer, site) not in self.places:
+            if not isinstance(site := fault.site, RegisterSite) or site not in REGISTERS:
+                raise InputError(
+                    f"{fault} cannot be injected: with --dut, only weights and biases take faults"
+                )
+            if (fault.layer, site) not in self.places:
                 raise InputError(
                     f"{fault} cannot be injected: [registers] of {self.dut.path} does not say where it is"
                 )

@@ -23,6 +23,9 @@ class Bus:
     bits: int = 0
     beats: int = 0
 
+    def __str__(self) -> str:
+        return f"{self.beats} beat{'s' * (self.beats != 1)} of {self.count} x {self.bits} bits"
+
 
 def _bus(dut: Dut, key: str, words: int, least: int, given: int | None) -> Bus:
     """A field is as wide as the network's word, unless that cannot be and a wider one can."""
@@ -171,7 +174,7 @@ class Wiring:
         seen = " and ".join([holds] * bool(keys.output.data) + ["decisions"] * bool(keys.output.decision))
         pace = "one pattern at a time" if self.interval is None else "patterns back to back"
         if self.inputs.beats > 1:
-            pace += f", each in {self.inputs.beats} beats of {self.inputs.count} x {self.inputs.bits} bits"
+            pace += f", each in {self.inputs}"
         return (
             f"It ran {keys.top} of {self.dut.path}, {pace}, and compared its {seen}; no hidden value is seen."
         )

@@ -13,7 +13,9 @@ def load_faults(source: PathLike) -> list[Fault]:
     """Empty lines are passed over, as are all that follows a `#`, and quotes round a name."""
     faults = []
     with reading(source, "file of faults") as path:
-        for number, line in enumerate(read_text(path).splitlines(), 1):
+        if not (text := read_text(path)).strip():
+            raise InputError("it is empty; for a set with no fault, write a comment such as `# none`")
+        for number, line in enumerate(text.splitlines(), 1):
             try:
                 faults += (
                     [Fault.parse(name)] if (name := line.partition("#")[0].strip().strip("\"',;\t")) else []
@@ -24,4 +26,5 @@ def load_faults(source: PathLike) -> list[Fault]:
 
 
 def save_faults(faults: Iterable[Fault], path: PathLike, about: str = "") -> None:
-    write_text(path, "".join(f"{line}\n" for line in (*(f"# {n}" for n in about.splitlines()), *faults)))
+    lines = [*(f"# {line}" for line in about.splitlines()), *map(str, faults)] or ["# none"]
+    write_text(path, "".join(f"{line}\n" for line in lines))

@@ -66,7 +66,10 @@ def _drill_notes(result: Cosim) -> list[str]:
     counts = result.drill.counts
     done = ", ".join(f"{counts[name]:,} {text}" for name, text in _DRILLED.items() if counts.get(name))
     missed = ", ".join(text for name, text in _DRILLED.items() if counts.get(name) == 0)
-    return [f"The drill exercised {done}.", *([f"Not exercised: {missed}."] if missed else [])]
+    return [
+        f"The drill exercised {done or 'random patterns only'}.",
+        *([f"Not exercised: {missed}."] if missed else []),
+    ]
 
 
 def _drill_mismatch(result: Cosim, source: Source) -> tuple[dict[str, Any] | None, list[str]]:

@@ -53,7 +53,9 @@ class CodeCoverage:
             module, name = point["page"].partition("/")[2].partition("__")[0], point["f"]
             if module not in _BENCH and Path(name).name != _GENERATED:
                 if name not in names:
-                    names[name] = str((origin / name).resolve()) if origin else _source(name, sources, data.parent)
+                    names[name] = (
+                        str((origin / name).resolve()) if origin else _source(name, sources, data.parent)
+                    )
                 counts[key.replace(f"\x01f\x02{name}", f"\x01f\x02{names[name]}")] += int(hits)
         with self._adding:
             self._counts.update(counts)

@@ -58,6 +58,11 @@ class Device(ABC):
         return []
 
     @property
+    def advice(self) -> str:
+        """A clause for the message of a run that broke the streams' rules."""
+        return ""
+
+    @property
     def lacks(self) -> list[str]:
         """The counts of a drill that have no meaning for it."""
         return []

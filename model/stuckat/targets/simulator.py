@@ -13,7 +13,7 @@ from stuckat.design.design import Design
 from stuckat.dut.description import Dut, load_dut
 from stuckat.dut.registers import RegisterMap
 from stuckat.dut.wiring import Wiring
-from stuckat.errors import InputError
+from stuckat.errors import CheckError, InputError
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.sources import FaultSets, FaultSource
 from stuckat.files import PathLike, check_writable, copy_file, scratch_folder
@@ -151,10 +151,14 @@ class Simulator(Target):
             build = device.write(folder).with_sources(HARNESS / "stuckat_player.v")
             script.write(build.home)
             try:
-                return script.played(self.simulate(Session(build, widths, script, timeout)))
+                records = self.simulate(Session(build, widths, script, timeout))
             finally:  # a waveform is most wanted when the run failed
                 if self.waves and (build.home / "waves.vcd").exists():
                     copy_file(build.home / "waves.vcd", self.waves)
+        try:
+            return script.played(records)
+        except CheckError as error:
+            raise CheckError(f"{error}{device.advice}") from None
 
     def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
         device = self.device(design, fault_sets)

@@ -23,6 +23,7 @@ from stuckat.tools.build import Build
 
 _FEWEST_SLOTS = 4
 _FLUSH = 8  # cycles of reset at the start
+_FLUSH_WITHOUT_RESET = 128
 _PLACE_WORDS = 2
 _MOST_NAMED = 8  # faults in a message
 
@@ -51,17 +52,15 @@ class UserRtl(Device):
     def streams(self) -> Streams:
         wiring, keys, parameters = self.wiring, self.wiring.dut.keys, self.wiring.network.parameters
         known = wiring.inputs.beats + wiring.beats + (wiring.interval or 3)
-        latency = keys.output.latency or (parameters // 4 if keys.output.valid else 0)
+        latency = keys.output.latency or ((keys.patience or parameters) // 4 if keys.output.valid else 0)
+        waited = keys.patience or (20 * parameters + 1000 if keys.output.valid or keys.input.ready else 0)
         return Streams(
             word=max(wiring.inputs.count, _PLACE_WORDS),
             beat=wiring.scores.count + wiring.decisions.count + 2,
             trace=1,
             beats_per_pattern=wiring.beats,
             cycles_per_pattern=self.cycles or known + latency,
-            patience=known
-            + latency
-            + keys.startup
-            + (20 * parameters + 1000 if keys.output.valid or keys.input.ready else 0),
+            patience=known + latency + keys.startup + waited,
             can_stall=keys.output.ready is not None,
         )
 
@@ -78,6 +77,15 @@ class UserRtl(Device):
     @property
     def takes_faults(self) -> bool:
         return bool(self.registers.places)
+
+    @property
+    def advice(self) -> str:
+        wiring = self.wiring
+        return (
+            f"; by {wiring.dut.path}, a pattern goes in as {wiring.inputs} and comes out as "
+            f"{wiring.scores if wiring.scores.count else wiring.decisions} within {self.streams.patience:,} cycles "
+            "(see the keys input.bits, output.bits, output.stays_valid and patience)"
+        )
 
     @property
     def lacks(self) -> list[str]:
@@ -165,7 +173,9 @@ class UserRtl(Device):
 
     def start(self, script: Script) -> None:
         """A design without a reset empties its pipeline meanwhile."""
-        for _ in range(_FLUSH if self.resettable else min(self.streams.patience, 1000) + _FLUSH):
+        for _ in range(
+            _FLUSH if self.resettable else min(self.streams.patience, _FLUSH_WITHOUT_RESET) + _FLUSH
+        ):
             script.reset()
 
     def words(self, x: Array) -> Array:
@@ -206,9 +216,9 @@ class UserRtl(Device):
         words[:, :_PLACE_WORDS] = [divmod(self._address(place), 1 << 64)[::-1] for place in places]
         script = Script(replace(self.streams, beats_per_pattern=1, cycles_per_pattern=1, patience=4))
         self.start(script)
-        script.quiet(
-            "before its registers were read back", self.wiring.dut.keys.startup + 2 * len(places) + 64
-        )
+        keys = self.wiring.dut.keys
+        loading = 4 * len(places) if keys.input.ready else 0  # without a ready, `startup` must cover it
+        script.quiet("before its registers were read back", keys.startup + loading + 64)
         script.configure([_Op.READ_BACK << 240])
         stream = script.stream(
             "while its registers were read back", words.view(np.int64), len(places), Traffic()
