@@ -1,6 +1,5 @@
 """One combinational block behind each sort of port, and the mistakes that a description or a design can have."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -114,7 +113,7 @@ def run(cli):
 
 
 def passes(command):
-    result = command("cosim", "--sample", 8, "--json", "--on", os.environ.get("ON", "icarus"))
+    result = command("cosim", "--sample", 8, "--json")
     assert result.status == 0, result.out + result.err
     return result.json["visible"] > 0
 
@@ -127,6 +126,20 @@ def test_each_sort_of_port(run, shape):
 def test_signs_and_regressions(run):
     assert passes(run(*SIGNS, 'input.data = "x"\noutput.decision = "y"', network=small_network("sign")))
     assert passes(run(*PLAIN, network=small_network("none")))
+
+
+def test_a_fault_reaches_a_function_that_only_its_arguments_wake(run):
+    command = run(*PLAIN)
+    edit("sums.v", "output reg ", "output wire")
+    edit(
+        "sums.v",
+        "always @* begin",
+        "assign y = f(x);\nfunction [23:0] f(input [31:0] x); reg [59:0] acc; begin",
+    )
+    edit("sums.v", "y[8*u +: 8] ", "f[8*u +: 8]")
+    edit("sums.v", "endmodule", "endfunction endmodule")
+    result = command("cosim", "--sample", 16, "--pattern", 0, "--no-drill", "--json")
+    assert (result.status, result.json["visible"] > 4) == (0, True)
 
 
 def test_a_result_too_many_fails(run):
@@ -152,7 +165,7 @@ def test_a_design_may_decide_on_other_values_than_the_network(run):
 
 
 def test_outputs_that_no_port_has_are_not_written(run):
-    command = run(*SHAPES["accumulators"])
+    command = run(*SHAPES["accumulators"], network=small_network("none"))
     assert command("predict", "-o", "outputs.csv").refused("no port of this design has them")
 
 

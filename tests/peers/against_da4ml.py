@@ -68,7 +68,7 @@ def main():
     x = rng.normal(size=(1000, 16))
     network = stuckat.quantize(real, x, bits=8).network
     weights = network.layers[-1].weights.copy()
-    weights[0, 0] ^= 1
+    weights[0, 3] ^= 1
     other = replace(network, layers=[*network.layers[:-1], replace(network.layers[-1], weights=weights)])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

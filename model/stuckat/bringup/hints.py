@@ -10,6 +10,7 @@ from stuckat.arrays import Array
 from stuckat.bringup.mistakes import MISTAKES, Outcomes
 from stuckat.bringup.scene import Scene
 from stuckat.design.design import Design
+from stuckat.errors import CheckError
 from stuckat.faults.names import resolve
 from stuckat.fixedpoint.rounding import Overflow, Rounding
 from stuckat.networks.network import DecidesOn, Decision
@@ -93,7 +94,10 @@ def likely_mistakes(design: Design, x: Array, target: Target, first: Mismatch | 
         return []
     start = max(first.difference.pattern + 1 - _MOST_ROWS, 0)
     scaled, faults = design.fixed.scaled(x[start : start + _MOST_ROWS]), resolve(design, first.faults)
-    (run,) = replace(target, waves=None).run(design, design.fixed.converted(scaled), [faults])
+    try:
+        (run,) = replace(target, waves=None).run(design, design.fixed.converted(scaled), [faults])
+    except CheckError as error:  # it must not take the place of the verdict
+        return [f"On other patterns, {error}."]
     scene = Scene(design, scaled, next(holds for holds in Holds if holds in run.shown))
     seen = scene.seen(run)
     if faults:

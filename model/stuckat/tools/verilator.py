@@ -20,7 +20,17 @@ _FLAGS = [
     *("--x-assign", "unique", "--x-initial", "unique"),
 ]
 #: A fault is written into a user's register from outside, and their delays mean nothing here.
-_FOREIGN_FLAGS = ["-Wno-BLKANDNBLK", "-Wno-lint", "--no-timing", "--timescale", "1ns/1ps"]
+_FOREIGN_FLAGS = [
+    "-Wno-BLKANDNBLK",
+    "-Wno-lint",
+    "--no-timing",
+    "--timescale",
+    "1ns/1ps",
+    "--unroll-count",
+    "64",
+]
+#: Slow to compile, but a generate loop, or one that assigns to an array with <=, must be unrolled.
+_UNROLL_ALL = ["--unroll-count", "1000000", "--unroll-stmts", "100000000"]
 _MAKE = ["make", "OPT_FAST=-O2", "OPT_GLOBAL=-O1"]
 _TIMEOUT = 3600
 _building = threading.Lock()
@@ -76,7 +86,12 @@ def _build(files: Mapping[Path, bytes], home: Path, top: str, options: Sequence[
             next(folder / path for path in files if path.suffix == ".cpp"),
         )
         command = ["verilator", *options, "--Mdir", str(objects), str(harness.rename(folder / harness.name))]
-        run_tool(command, folder / home, timeout=_TIMEOUT, env=env)
+        try:
+            run_tool(command, folder / home, timeout=_TIMEOUT, env=env)
+        except CheckError as error:
+            if not re.search("BLKLOOPINIT|unrolling took too long", str(error)):
+                raise
+            run_tool([*command, *_UNROLL_ALL], folder / home, timeout=_TIMEOUT, env=env)
         _make(top, objects, env)
         return (objects / "harness").read_bytes()
 
