@@ -22,15 +22,17 @@ def run(cli):
     return lambda command, name, *more: cli(command, *FILES, "--dut", f"my rtl/{name}.toml", *more)
 
 
-@pytest.mark.parametrize(
-    ("name", "on"), [("classifier", "icarus"), ("pipeline", "icarus"), ("serial", "verilator")]
-)
-def test_every_stuck_bit_passes(run, name, on):
-    result = run("cosim", name, "--exhaustive", "--on", on, "--jobs", 1, "--json")
+def passes_every_stuck_bit(run, name, *more):
+    result = run("cosim", name, "--exhaustive", "--jobs", 1, "--json", *more)
     assert result.status == 0, result.err
     assert (result.json["faults"], result.json["mismatches"]) == (43 * 8 * 2, 0)
     assert result.json["visible"] > 50
     assert result.json["drill"]["inferences"] > 0
+
+
+@pytest.mark.parametrize("name", ["classifier", "pipeline"])
+def test_every_stuck_bit_passes_on_icarus(run, name):
+    passes_every_stuck_bit(run, name)
 
 
 @pytest.mark.parametrize(
@@ -126,8 +128,7 @@ def test_a_campaign_writes_its_files_and_equals_the_engine(cli, run):
     assert "pipeline" in Path("page.html").read_text()
 
 
-def test_coverage_names_the_users_own_files(run):
-    result = run("cosim", "serial", "--sample", 4, "--coverage", "coverage.dat")
-    assert result.status == 0, result.err
+def test_every_stuck_bit_passes_on_verilator_and_coverage_names_the_users_files(run):
+    passes_every_stuck_bit(run, "serial", "--on", "verilator", "--coverage", "coverage.dat")
     files = set(re.findall("\x01f\x02([^\x01]*)", Path("coverage.dat").read_text()))
     assert files == {str(Path("my rtl/serial.v").resolve())}
