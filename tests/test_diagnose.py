@@ -367,3 +367,10 @@ def test_vectors_chosen_on_a_sample_have_their_exact_coverage(monkeypatch):
     healthy = run_design(design, x).accumulators
     exposed = [(run_design(design, x, [fault]).accumulators != healthy).any() for fault in FaultList(design)]
     assert (coverage.exposed, 2 * coverage.active) == (sum(exposed), len(exposed))
+
+
+def test_words_that_a_loading_mistake_leaves_as_they_are():
+    weights = SMALL.layers[0].weights * (np.arange(SMALL.inputs) % 2)
+    network = edited(edited(SMALL, 0, weights=weights), 1, bias=0 * SMALL.layers[1].bias)
+    capture = predict(edited(network, 0, weights=0 * weights), ROWS).outputs
+    assert "unloaded memory: zeros in the weights of layer 0" in diagnose(network, ROWS, capture).mistakes
