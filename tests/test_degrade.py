@@ -96,11 +96,11 @@ def test_every_stored_bit_is_faulty_at_the_rate(scheme):
 
 
 def test_the_rates_run_from_no_harm_to_ruin(sonar, sonar_fixed):
-    study = degrade(sonar_fixed, sonar, trials=30, compare=[CODED[0]])
+    study = degrade(sonar_fixed, sonar, trials=300, compare=[CODED[0]])
     first, *_, last = study.curve
     assert first.agreement > 0.999 and first.yield_ == 1 and last.agreement < 0.8 and last.yield_ < 0.1
     assert first.rate < study.highest_rate < study.others[0].highest_rate < last.rate
-    alone = degrade(sonar_fixed, Dataset(sonar.x), rates=[last.rate], trials=30).curve[0]
+    alone = degrade(sonar_fixed, Dataset(sonar.x), rates=[last.rate], trials=300).curve[0]
     assert (alone.agreement, alone.accuracy) == (last.agreement, None)
 
 
