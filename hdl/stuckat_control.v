@@ -1,14 +1,14 @@
 // The control that the copies share. It moves each of their results through the combiner, the divider and the
 // last activation to the output, and restarts every copy after the last one.
 //
-// With GUARD, its state is kept three times and voted, and the next state comes from the vote: a flipped bit has
-// no effect and is gone in a cycle. The copies are then also held at their start for as long as no input comes.
+// Its state is the vote on those of all that stuckat_controls keeps. If they are several, it also holds the copies at
+// their start for as long as no input comes.
 // Latency: 4 cycles from `result_valid` to `out_valid`, the divider's, and WAIT.
 `default_nettype none
 
 module stuckat_control #(
-    parameter integer GUARD = 1,
-    parameter integer WAIT  = 0   // cycles that the last activation and the decision take past the usual 2
+    parameter integer KEPT = 3,
+    parameter integer WAIT = 0   // cycles that the last activation and the decision take past the usual 2
 ) (
     input  wire clk,
     input  wire rst,
@@ -18,6 +18,8 @@ module stuckat_control #(
     input  wire result_last,
     input  wire divided,
     input  wire out_ready,
+    input  wire [KEPT*(8+WAIT)-1:0] states,
+    output wire [8+WAIT-1:0] state,  // its own, before the vote
     output wire restart,        // to the copies
     output wire compare,        // the combiner's first step
     output wire take,           // its second, after which the copies let go of their results
@@ -26,7 +28,7 @@ module stuckat_control #(
     output wire out_valid,
     output wire out_last
 );
-    localparam BITS = 8 + WAIT, KEPT = GUARD != 0 ? 3 : 1;
+    localparam BITS = 8 + WAIT;
 
     wire active, finished, busy;
     wire [WAIT:0] activating;
@@ -35,7 +37,7 @@ module stuckat_control #(
 
     assign judge   = moved[WAIT];
     assign compare = result_valid && !busy;
-    assign restart = rst || finished || (GUARD != 0 && !active && !in_valid);
+    assign restart = rst || finished || (KEPT > 1 && !active && !in_valid);
 
     wire next_active   = (active && !finished) || (in_valid && in_ready);
     wire next_finished = take && result_last;
@@ -45,16 +47,11 @@ module stuckat_control #(
 
     wire [BITS-1:0] next = {next_active, next_finished, next_busy, compare, take, moved[WAIT:0], next_valid, next_last}
                          & {BITS{!rst}};
-    wire [KEPT*BITS-1:0] states;
 
-    genvar n;
-    generate
-        for (n = 0; n < KEPT; n = n + 1) begin : g_kept
-            (* keep_hierarchy = "yes" *)
-            stuckat_register #(.BITS(BITS)) register (.clk(clk), .next(next), .state(states[n*BITS +: BITS]));
-        end
-    endgenerate
+    (* keep_hierarchy = "yes" *)
+    stuckat_register #(.BITS(BITS)) register (.clk(clk), .next(next), .state(state));
 
+    (* keep_hierarchy = "yes" *)
     stuckat_majority #(.COPIES(KEPT), .BITS(BITS)) vote (
         .votes(states), .result({active, finished, busy, take, start, activating, out_valid, out_last})
     );

@@ -176,10 +176,12 @@ module stuckat_mlp #(
 
     // The copies run in step. All their handshakes are voted, so none of them is the master.
     localparam integer ENDS = 1 + SELF_CHECK, CORES = COPIES * ENDS;
+    localparam integer KEPT = VOTE != 0 && COPIES > 1 ? 3 : 1;  // of the control and the decision
     wire [4*CORES-1:0] handshakes;
     wire [2*CORES-1:0] flags;
     wire [CORES*ACC_BITS-1:0] results;
-    wire [ENDS-1:0] restart, take;
+    wire [KEPT*ENDS-1:0] restart;
+    wire [ENDS-1:0] take;
 
     genvar c;
     generate
@@ -214,7 +216,7 @@ module stuckat_mlp #(
                 .ROW_CODE(ROW_CODE), .CHECK_FILE(CHECK_FILE), .ALL_SITES(CHECKER != 0 ? 0 : ALL_SITES),
                 .CHECKER(CHECKER), .RESIDUE_FILE(RESIDUE_FILE)
             ) core (
-                .clk(clk), .rst(rst), .restart(restart[CHECKER]),
+                .clk(clk), .rst(rst), .restart(restart[CHECKER + c % KEPT]),
                 .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(COPY),
                 .in_data(s_axis_tdata), .in_valid(s_axis_tvalid), .in_ready(ready),
                 .result(result), .result_valid(valid), .result_last(last), .taken(take[CHECKER]),
@@ -265,9 +267,9 @@ module stuckat_mlp #(
 
             stuckat_majority #(.COPIES(COPIES), .BITS(2)) flag_vote (.votes(own_flags), .result(most_flags));
 
-            stuckat_control #(.GUARD(VOTE != 0 && COPIES > 1 ? 1 : 0), .WAIT(LAST_LEAD + 2 * DECIDES_ON)) control (
+            stuckat_controls #(.KEPT(KEPT), .WAIT(LAST_LEAD + 2 * DECIDES_ON)) control (
                 .clk(clk), .rst(rst), .in_valid(s_axis_tvalid), .in_ready(in_ready[e]), .result_valid(most_valid),
-                .result_last(most_last), .divided(divided), .out_ready(m_axis_tready), .restart(restart[e]),
+                .result_last(most_last), .divided(divided), .out_ready(m_axis_tready), .restart(restart[KEPT*e +: KEPT]),
                 .compare(compare), .take(take[e]), .start(start), .judge(judge), .out_valid(out_valid[e]),
                 .out_last(out_last[e])
             );
@@ -326,7 +328,7 @@ module stuckat_mlp #(
                 assign score = acc;
             end
 
-            stuckat_decide #(.BITS(SCORE_BITS), .INDEX_BITS(DECISION_BITS), .DECISION(DECISION)) decide (
+            stuckat_deciders #(.KEPT(KEPT), .BITS(SCORE_BITS), .INDEX_BITS(DECISION_BITS), .DECISION(DECISION)) decide (
                 .clk(clk), .rst(rst), .valid(DECIDES_ON != 0 ? judge : start), .last(out_last[e]), .acc(score),
                 .decision(decision)
             );

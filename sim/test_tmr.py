@@ -33,13 +33,13 @@ DATA = {
     *("floored", "direct", "levels", "result", "earlier_accs", "trace_acc"),
 }
 
-# All that stays single, and the signals of a beat that an upset there can change.
+# All else that the copies share, and the signals of a beat that an upset there can change.
 SINGLE = {
     "acc": {"m_axis_acc", "m_axis_tdata", "m_axis_decision"},
     "outvoted": {"m_axis_disagree"},
     "raised": {"m_axis_flags"},
     "activation": {"m_axis_tdata"},
-    "decide": {"m_axis_decision"},
+    "decide": set(),
     "combine": set(),
 }
 
@@ -519,7 +519,7 @@ BUGS = {
     ),
     "no restart while idle": (
         check_flips_while_idle,
-        ("control", " || (GUARD != 0 && !active && !in_valid)", ""),
+        ("control", " || (KEPT > 1 && !active && !in_valid)", ""),
         "changed",
     ),
 }
