@@ -1,6 +1,5 @@
 """One combinational block behind each sort of port, and the mistakes that a description or a design can have."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -114,7 +113,7 @@ def run(cli):
 
 
 def passes(command):
-    result = command("cosim", "--sample", 8, "--json", "--on", os.environ.get("ON", "icarus"))
+    result = command("cosim", "--sample", 8, "--json")
     assert result.status == 0, result.out + result.err
     return result.json["visible"] > 0
 
@@ -129,11 +128,50 @@ def test_signs_and_regressions(run):
     assert passes(run(*PLAIN, network=small_network("none")))
 
 
+def test_a_fault_reaches_a_function_that_only_its_arguments_wake(run):
+    command = run(*PLAIN)
+    edit("sums.v", "output reg ", "output wire")
+    edit(
+        "sums.v",
+        "always @* begin",
+        "assign y = f(x);\nfunction [23:0] f(input [31:0] x); reg [59:0] acc; begin",
+    )
+    edit("sums.v", "y[8*u +: 8] ", "f[8*u +: 8]")
+    edit("sums.v", "endmodule", "endfunction endmodule")
+    result = command("cosim", "--sample", 16, "--pattern", 0, "--no-drill", "--json")
+    assert (result.status, result.json["visible"] > 4) == (0, True)
+
+
 def test_a_result_too_many_fails(run):
     body = f"{CORE} reg t; always @(posedge clk) {{done, t, y}} <= rst ? 0 : {{go || t, go, s}};"
     result = run(PULSES, body, RESET + VALIDS)("cosim", "--sample", 1, "--pattern", 0)
     assert result.status == 1
     assert "no input asked for" in result.err
+
+
+def test_a_slow_design_needs_patience(run):
+    body = f"""{CORE} reg [11:0] t;
+    always @(posedge clk) begin t <= rst ? 0 : t + (go || t != 0); done <= !rst && &t; y <= s; end"""
+    arguments = ("cosim", "--sample", 1, "--pattern", 0, "--no-drill")
+    assert "output.stays_valid and patience" in run(PULSES, body, RESET + VALIDS)(*arguments).err
+    assert run(PULSES, body, RESET + "patience = 5000\n" + VALIDS)(*arguments).status == 0
+
+
+def test_a_design_may_decide_on_other_values_than_the_network(run):
+    body = f"""{CORE} wire signed [7:0] p = s[7:0], q = s[15:8], r = s[23:16];
+    always @* y = s; assign c = p >= q && p >= r ? 0 : q >= r ? 1 : 2;"""
+    result = run(f"{VECTORS}, output [1:0] c", body, WIRES + 'output.decision = "c"')("cosim", "--sample", 1)
+    assert "decides on the outputs where the network decides on the accumulators" in result.out
+
+
+def test_outputs_that_no_port_has_are_not_written(run):
+    command = run(*SHAPES["accumulators"], network=small_network("none"))
+    assert command("predict", "-o", "outputs.csv").refused("no port of this design has them")
+
+
+def test_an_empty_file_of_faults_is_refused(run):
+    Path("none.txt").touch()
+    assert run(*PLAIN)("cosim", "--faults", "none.txt").refused("it is empty")
 
 
 @pytest.mark.parametrize(
