@@ -30,6 +30,7 @@ module stuckat_control #(
 );
     localparam BITS = 8 + WAIT;
 
+    wire [BITS-1:0] voted;
     wire active, finished, busy;
     wire [WAIT:0] activating;
     wire [WAIT+1:0] moved = {activating, divided};
@@ -51,10 +52,16 @@ module stuckat_control #(
     (* keep_hierarchy = "yes" *)
     stuckat_register #(.BITS(BITS)) register (.clk(clk), .next(next), .state(state));
 
-    (* keep_hierarchy = "yes" *)
-    stuckat_majority #(.COPIES(KEPT), .BITS(BITS)) vote (
-        .votes(states), .result({active, finished, busy, take, start, activating, out_valid, out_last})
-    );
+    generate
+        if (KEPT == 1) begin : g_alone
+            assign voted = states;
+        end else begin : g_voted
+            (* keep_hierarchy = "yes" *)
+            stuckat_majority #(.COPIES(KEPT), .BITS(BITS)) vote (.votes(states), .result(voted));
+        end
+    endgenerate
+
+    assign {active, finished, busy, take, start, activating, out_valid, out_last} = voted;
 endmodule
 
 `default_nettype wire

@@ -24,19 +24,15 @@ def harmful(campaign):
     return campaign(PLAIN).unflagged.sum()
 
 
-def modules_with_harm(found):
-    return {module for module, own in found.groups("module").items() if found.unflagged[own].any()}
-
-
 def test_self_check_flags_nearly_all(campaign, harmful):
     found = campaign(Redundancy(self_check=True))
-    print(found.unflagged.sum(), harmful, modules_with_harm(found))
-    assert found.unflagged.sum() <= 0.005 * harmful and found.detected > 0.9 * harmful
+    assert found.unflagged.sum() <= 0.002 * harmful and found.detected > 0.9 * harmful
 
 
 def test_tmr_masks_all_within_a_copy_a_decider_or_a_spare_control(campaign, harmful):
     found = campaign(TMR)
-    print(found.unflagged.sum(), harmful, modules_with_harm(found))
-    assert 0 < found.unflagged.sum() <= 0.04 * harmful
+    assert 0 < found.unflagged.sum() <= 0.02 * harmful
     guarded = (".core", "decide.first", "g_spare", "g_kept[1]", "g_kept[2]")
-    assert not [module for module in modules_with_harm(found) if any(name in module for name in guarded)]
+    for name in guarded:
+        inside = np.concatenate([own for module, own in found.groups("module").items() if name in module])
+        assert not found.unflagged[inside].any(), name

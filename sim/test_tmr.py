@@ -487,7 +487,7 @@ def test_a_flip_in_what_stays_single_changes_only_its_own_signals(rig, bits, rng
             assert not wrong or beats < 2 * NETWORK.outputs, f"the third inference is wrong: {trial}"
             changed[trial.upsets[0][1].owner] |= wrong
             beats += seen.handshakes[2:4] == "11"
-    print(f"{len(single)} single flip-flops, {sum(len(trial.upsets) for trial in trials)} flips")
+    print(f"{len(single)} other shared flip-flops, {sum(len(trial.upsets) for trial in trials)} flips")
     assert changed == SINGLE and len(single) > 40
 
 
