@@ -48,7 +48,8 @@ class Monitor:
         if isinstance(self.layout, Layout):
             return await self._receive_own(self.layout, patterns)
         beats, self.cycles = await session_of(self.dut).receive(patterns, self._is_stall)
-        return self.layout.run(*np.hsplit(np.array(beats, np.int64), [self.layout.scores.count]))
+        scores, decisions = np.hsplit(np.array(beats, np.int64), [self.layout.scores.count])
+        return self.layout.run(scores, decisions)
 
     async def _receive_own(self, layout: Layout, patterns: int) -> Run:
         dut = self.dut
