@@ -8,7 +8,7 @@ import pytest
 import stuckat
 from gate_oracle import differing_ports, differing_verdicts, icarus_ports, some_faults, tiny_subject
 from stuckat.campaign.gates.run import prepare_gates, run_gates_of, simulate
-from stuckat.gates import simulation
+from stuckat.gates import machines, simulation
 from stuckat.gates.faults import CLOCK, OUTPUT, GateFaults, StuckPins, named_faults
 from stuckat.gates.netlist import Kind
 from stuckat.gates.streams import Verdict
@@ -85,10 +85,8 @@ def _a_write_misses_its_last_column(subject, monkeypatch):
 
 
 def _a_branch_is_taken_for_its_stem(subject, monkeypatch):
-    fixes = simulation._fixes
-    monkeypatch.setattr(
-        simulation, "_fixes", lambda steps, pins, machines: fixes(steps, pins * 0 + OUTPUT, machines)
-    )
+    fixes = machines._fixes
+    monkeypatch.setattr(machines, "_fixes", lambda steps, pins, own: fixes(steps, pins * 0 + OUTPUT, own))
     return subject
 
 

@@ -11,7 +11,7 @@ from stuckat.errors import CheckError
 from stuckat.files import PathLike, copy_file, scratch_folder
 from stuckat.gates.faults import CLOCK, OUTPUT, UPSET, GateFaults
 from stuckat.gates.netlist import Cell, Kind, Memory, Netlist, Nets
-from stuckat.gates.simulation import Bench
+from stuckat.gates.recording import Bench
 from stuckat.rtl.sources import render
 from stuckat.tools.build import Build
 from stuckat.tools.icarus import compile_icarus

@@ -30,7 +30,7 @@ UNPROTECTED = {
     "ECC": "two bad bits in a word, which it flags; whole words; the datapath, tables and decoders",
     "row ECC": "two bad bits in a row, which it flags; whole words; the datapath, tables and decoders",
     "self-check": "it flags logic faults and masks none; a sum that is wrong by a multiple of 31; the clock and inputs",
-    "TMR": "the voter, the output registers, the last table and the decision; the clock and inputs; two bad copies",
+    "TMR": "the voters, the output registers and the last activation; the clock and inputs; two bad copies",
 }
 
 

@@ -18,7 +18,8 @@ from stuckat.faults.sources import Indices, as_array
 from stuckat.files import PathLike
 from stuckat.gates.faults import UPSET, GateFaults
 from stuckat.gates.netlist import Kind
-from stuckat.gates.simulation import Outcomes, Recording, classify
+from stuckat.gates.recording import Recording
+from stuckat.gates.simulation import Outcomes, classify
 from stuckat.gates.streams import Rules, Verdict
 from stuckat.gates.vectors import MACHINES
 from stuckat.networks.dataset import Data, as_dataset, chosen_rows

@@ -16,8 +16,8 @@ from stuckat.fixedpoint.formats import Encoding
 from stuckat.fixedpoint.rounding import signed
 from stuckat.gates.faults import StuckPins
 from stuckat.gates.netlist import Netlist, Nets
+from stuckat.gates.recording import Bench, Recording, record
 from stuckat.gates.reducing import reduce_to_gates
-from stuckat.gates.simulation import Bench, Recording, record
 from stuckat.gates.streams import Rules
 from stuckat.golden.compare import first_difference
 from stuckat.golden.model import Run, run_design
