@@ -9,7 +9,7 @@ MNIST_NET ?=
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-outside check-da4ml check-gates check-hls4ml check-tflite lint mutants sonar-rtl sonar-ecc sonar-ecc-row bench clean demo-tools test-tools
+.PHONY: help demo test test-long test-outside check-da4ml check-gates check-hls4ml check-tflite lint mutants sonar-rtl sonar-ecc sonar-ecc-row bench clean demo-tools test-tools
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-13s %s\n", $$1, $$2}'
@@ -17,8 +17,11 @@ help:  ## List these targets
 demo: demo-tools $(VENV)/base.done  ## Train, quantise and co-simulate a Sonar network
 	$(BIN)/stuckat demo
 
-test: test-tools $(VENV)/test.done  ## Run every test; takes SEED=n, WAVES=1 and TESTS="pytest arguments"
+test: test-tools $(VENV)/test.done  ## Run the tests; takes SEED=n, WAVES=1 and TESTS="pytest arguments"
 	$(PYTEST) --junitxml=build/junit.xml $(TESTS)
+
+test-long: test-tools $(VENV)/test.done  ## Run the slowest tests: placing, netlists, whole lists and the papers; takes the same
+	$(PYTEST) --long --junitxml=build/junit-long.xml $(TESTS)
 
 test-outside: test-tools $(VENV)/test.done  ## Test on third-party models and tables; needs DATA=folder
 	@test -d "$(DATA)" || { echo "give DATA=folder; docs/code.md lists the files that it must hold" >&2; exit 2; }

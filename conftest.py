@@ -80,15 +80,17 @@ def case_files(cli):
 
 
 def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="Run only the tests that are marked as long.")
     parser.addoption(
         "--outside", metavar="FOLDER", help="Run only the tests of the third-party files in this folder."
     )
 
 
 def pytest_collection_modifyitems(config, items):
-    """Those tests are a run of their own, so that no run skips anything."""
-    wanted = config.getoption("outside") is not None
-    items[:] = [item for item in items if ("outside" in item.fixturenames) == wanted]
+    """The outside and the long tests are runs of their own, so that no run skips anything."""
+    wanted = (config.getoption("outside") is not None, config.getoption("long"))
+    kinds = [("outside" in item.fixturenames, bool(item.get_closest_marker("long"))) for item in items]
+    items[:] = [item for item, kind in zip(items, kinds, strict=True) if kind == wanted]
 
 
 @pytest.fixture(scope="session")

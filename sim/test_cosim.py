@@ -44,6 +44,7 @@ def test_icarus_gives_every_conformance_run(name):
 
 
 @pytest.mark.parametrize(("redundancy", "wrong"), [(PLAIN, 157), (Redundancy(2), 112), (TMR, 0)], ids=str)
+@pytest.mark.long
 def test_every_stuck_bit_of_a_small_network(redundancy, wrong):
     result = cosim(*conformance("sigmoid-sign"), exhaustive=True, redundancy=redundancy, on=Icarus(lanes=3))
     assert (result.faults, result.mismatches, result.wrong) == (504 * redundancy.copies, 0, wrong)

@@ -142,6 +142,24 @@ def test_dropping_and_repacking_change_nothing(monkeypatch):
     assert np.array_equal(*found) and found[0].pattern[found[0].verdict == Verdict.SILENT].max() > 5
 
 
+def test_an_interrupted_run_resumes(tiny, tmp_path):
+    faults, done = tiny.pins.at(tiny.pins.numbers), []
+
+    def interrupt(now, total):
+        if now:
+            raise KeyboardInterrupt
+
+    def run(progress):
+        with stuckat.Checkpoint(tmp_path) as checkpoint:
+            return simulate(
+                tiny, faults, stuckat.Execution(jobs=3, checkpoint=checkpoint, progress=progress)
+            )[0]
+
+    with pytest.raises(KeyboardInterrupt):
+        run(interrupt)
+    assert np.array_equal(run(lambda now, total: done.append(now)), simulate(tiny, faults)[0]) and done[0] > 0
+
+
 def test_every_fault_has_one_name(tiny):
     faults = tiny.pins.at(tiny.pins.numbers)
     assert np.array_equal(named_faults(tiny.netlist, faults.names(tiny.netlist)), faults)
@@ -157,6 +175,7 @@ def test_a_users_design_equals_itself_under_icarus(tmp_path, caplog, name):
 
 
 @pytest.mark.parametrize("decision", ["argmax", "sign", "none"])
+@pytest.mark.long
 def test_scores_are_judged_as_the_network_decides(tmp_path, decision):
     lay_out(tmp_path, network := small_network(decision))
     limit = 0.25 if decision == "none" else None

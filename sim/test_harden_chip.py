@@ -17,6 +17,7 @@ def study():
     return stuckat.harden(small_network(), patterns(6), lanes=2, logic_target=0.9)
 
 
+@pytest.mark.long
 def test_each_row_is_what_the_gates_give(study):
     rows = {option.name: option for option in study.options if option.logic}
     assert list(rows) == ["none", "ECC", "self-check", "TMR"]
@@ -31,6 +32,7 @@ def test_each_row_is_what_the_gates_give(study):
     assert not study.chip.is_met_by(found) and rows["ECC"].critical == 0
 
 
+@pytest.mark.long
 def test_detecting_is_not_masking(study):
     report = harden_report(study)
     assert study.recommended.name == "self-check" and "complete" not in report.verdict.lower()
@@ -39,6 +41,7 @@ def test_detecting_is_not_masking(study):
     assert masked.recommended.name == "TMR"
 
 
+@pytest.mark.long
 def test_a_sample_decides_by_its_bounds(study, monkeypatch):
     monkeypatch.setattr(logic, "_WORK", 1)
     x, plain = small_network().encode(patterns(6)), study.chip.plain

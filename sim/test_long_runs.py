@@ -140,6 +140,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(sonar, sonar_fixed
         )
         on_rtl = stuckat.cosim(*conformance("one-one-one"), exhaustive=True, execution=execution)
         assert (on_rtl.wrong, np.count_nonzero(on_rtl.columns["mismatches"])) == (29, 0)
+        there, here = (
+            stuckat.run_gates(*conformance("one-one-one"), lanes=1, execution=e) for e in (execution, None)
+        )
+        assert np.array_equal(there.outcomes, here.outcomes) and here.silent
 
 
 @pytest.mark.filterwarnings("ignore")

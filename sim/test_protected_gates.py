@@ -5,6 +5,8 @@ import pytest
 
 from stuckat import PLAIN, TMR, FixedLayer, FixedNetwork, Format, Redundancy, run_gates
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def campaign():

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 import stuckat
 
 
@@ -14,6 +16,7 @@ def test_a_trained_cascade_network_co_simulates():
     assert (result.mismatches, result.visible > 30) == (0, True)
 
 
+@pytest.mark.long
 def test_reproduce_phatak_koren(cli):
     run = cli("reproduce", "phatak-koren", "--quick", "-o", "out", "--json")
     verdicts = {claim["claim"]: claim["verdict"] for claim in run.json["claims"]}

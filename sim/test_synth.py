@@ -12,6 +12,7 @@ from stuckat.fpga.boards import BOARDS
 ICEBREAKER = BOARDS["icebreaker"].read_text()
 
 
+@pytest.mark.long
 def test_sonar_places_on_the_icebreaker(cli, sonar_fixed):
     save_network(sonar_fixed, "sonar.json")
     plain, tmr = (
@@ -66,6 +67,7 @@ def test_a_space_in_the_temporary_folder(cli, case_files, tmp_path, monkeypatch)
     assert cli("synth", case_files("one-one-one")[0], "--slots", 0).status == 0
 
 
+@pytest.mark.long
 def test_an_export_is_built_as_it_is_for_the_ecp5_and_the_logs_are_kept(cli, case_files):
     net = case_files("one-one-one")[0]
     cli("export", net, "-o", "out", "--lanes", 2, "--slots", 0)

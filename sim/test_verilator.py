@@ -16,6 +16,7 @@ from stuckat.tools.process import run_tool, write_program
 
 
 @pytest.mark.parametrize("name", [name for name, case in CONFORMANCE.items() if case["campaigns"]])
+@pytest.mark.long
 def test_every_conformance_campaign(name):
     for expected in CONFORMANCE[name]["campaigns"]:
         settings = {"kind": expected["kind"], "redundancy": scheme(expected["redundancy"])}
@@ -26,6 +27,7 @@ def test_every_conformance_campaign(name):
 
 
 @pytest.mark.parametrize("lanes", [1, 70])
+@pytest.mark.long
 def test_random_networks_under_combined_faults(lanes):
     network, x = random_network([SEED, lanes, 2])
     design, rng = (

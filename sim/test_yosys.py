@@ -28,6 +28,7 @@ def cells(folder, layout):
     return count_cells(Ice40(), folder, layout.cycles)
 
 
+@pytest.mark.long
 def test_every_copy_survives_with_its_block_rams(folder, sonar_fixed):
     one = cells(folder, Layout(Design(sonar_fixed, PLAIN), lanes=1, slots=1))
     assert one.core_block_rams >= 8 and one.core_flip_flops > 200
@@ -70,6 +71,7 @@ class Netlist(Icarus):
     [{}, {"input": 9, "layer0.weight": 12, "layer1.weight": 7, "output": 10}, {"weight": 20}],
     ids=str,
 )
+@pytest.mark.long
 def test_the_netlist_is_bit_exact_with_and_without_a_fault(formats):
     rng = np.random.default_rng(0)
     hidden, last = (
@@ -86,6 +88,7 @@ def test_the_netlist_is_bit_exact_with_and_without_a_fault(formats):
     assert (tally.mismatch, tally.columns["visible"].tolist()) == (None, [False, True])
 
 
+@pytest.mark.long
 def test_the_netlist_of_a_scale_is_bit_exact():
     network = CASES["int8"][0]
     raw = raw_values(np.random.default_rng(0), network.input_format, (6, network.inputs))

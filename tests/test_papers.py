@@ -197,6 +197,7 @@ def test_one_failing_case_fails_a_claim():
     ]
 
 
+@pytest.mark.long
 def test_reproduce_singh(cli):
     result = cli("reproduce", "singh", "--quick", "-o", "out", "--json").json
     assert {claim["verdict"] for claim in result["claims"] if claim["claim"].startswith("Table 2")} == {

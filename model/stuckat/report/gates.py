@@ -88,20 +88,22 @@ def _plot(key: str, rows: list[dict[str, Any]]) -> Plot:
 
     def draw(figure: "Figure") -> None:
         ax, left = figure.subplots(), np.zeros(len(shown))
-        for name, colour in (
-            ("silent", COLOURS[1]),
-            ("hung", COLOURS[3]),
-            ("detected", COLOURS[0]),
-            ("masked", "#D0D0D0"),
-        ):
+        for name, colour in (("silent", COLOURS[1]), ("hung", COLOURS[3]), ("detected", COLOURS[0])):
             widths = [row[name] for row in shown]
-            ax.barh(range(len(shown)), widths, left=left, color=colour, label=name)
-            left = left + widths
-        ax.set_yticks(
-            range(len(shown)), [row[key][-48:] or "(top)" for row in shown], fontsize=8, parse_math=False
+            bars, left = (
+                ax.barh(range(len(shown)), widths, left=left, color=colour, label=name),
+                left + widths,
+            )
+        ax.bar_label(
+            bars,
+            [f"{harm:,.0f} of {row['faults']:,}" for harm, row in zip(left, shown, strict=True)],
+            fontsize=8,
+            padding=3,
         )
-        ax.set(xlabel="faults tried")
-        figure.legend(loc="outside lower center", ncols=4)
+        names = [row[key] if len(row[key]) < 50 else f"...{row[key][-46:]}" for row in shown]
+        ax.set_yticks(range(len(shown)), [name or "(top)" for name in names], fontsize=8, parse_math=False)
+        ax.set(xlabel="faults that do harm", xlim=(0, 1.35 * max(left.max(), 1)))
+        figure.legend(loc="outside lower center", ncols=3)
 
     return Plot("harm", f"The {key}s with the most harm.", draw, (8.0, 1.4 + 0.25 * len(shown)))
 
