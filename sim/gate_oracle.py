@@ -5,7 +5,7 @@ import numpy as np
 import stuckat
 from stuckat.campaign.gates.run import prepare_gates, simulate
 from stuckat.gates.simulation import follow
-from stuckat.gates.streams import Verdict
+from stuckat.gates.tables import Verdict
 from stuckat.gates.verilog import under_icarus
 
 

@@ -47,5 +47,7 @@ def test_no_chunk_is_lost(tmp_path):
 
 def test_it_needs_verilator_and_a_fresh_start(cli, case_files):
     files = case_files("one-one-one")
-    assert cli("cosim", *files, "--coverage", "c.dat").refused("--coverage has no effect with --on icarus")
+    assert cli("cosim", *files, "--on", "icarus", "--coverage", "c.dat").refused(
+        "--coverage has no effect with --on icarus"
+    )
     assert cli("cosim", *files, *ON, "--checkpoint", "kept").refused("starts afresh")

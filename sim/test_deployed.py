@@ -101,6 +101,7 @@ def test_faults_and_the_drill(short_drill, seed):
     assert run_drill(design, Icarus(lanes=lanes), SEED).mismatches == 0
 
 
+@pytest.mark.long
 def test_verilator():
     assert run_drill(case(522)[0], Verilator(lanes=2), SEED).mismatches == 0
 
@@ -143,7 +144,7 @@ def test_timing(folder, seed):
 
 def test_a_board():
     network, x, *_ = CASES["low-bit"]
-    with simulated_board(network, lanes=2) as url:
+    with simulated_board(network, lanes=2, all_sites=True) as url:
         assert agrees(Design(network, lanes=2), network.encode(np.vstack([x, -x])), Board(port=url), 2)
 
 

@@ -70,7 +70,7 @@ def test_steering_hits_every_corner_exactly():
         ("decide", "acc > best", "acc >= best", "plain"),
         ("requantize", "past_half || wide[RIGHT]", "past_half || !wide[RIGHT]", "TMR"),
         ("saboteur", "if (due[slot])", "if (due[slot] && slot < 3)", "plain"),
-        ("mlp", "CODE == 0 || !most_last", "CODE == 0", "ECC"),
+        ("mlp", "e == 0) || !most_last", "e == 0)", "ECC"),
         ("decide", "decision <= index;", "decision <= last || is_larger ? index : ONE;", "plain"),
         ("code", "else if (syndrome != 0) found[1] = 1'b1;", "", "ECC"),
     ],

@@ -128,6 +128,7 @@ def test_a_campaign_writes_its_files_and_equals_the_engine(cli, run):
     assert "pipeline" in Path("page.html").read_text()
 
 
+@pytest.mark.long
 def test_every_stuck_bit_passes_on_verilator_and_coverage_names_the_users_files(run):
     passes_every_stuck_bit(run, "serial", "--on", "verilator", "--coverage", "coverage.dat")
     files = set(re.findall("\x01f\x02([^\x01]*)", Path("coverage.dat").read_text()))

@@ -11,7 +11,7 @@ from stuckat.campaign.gates.run import prepare_gates, run_gates_of, simulate
 from stuckat.gates import machines, simulation
 from stuckat.gates.faults import CLOCK, OUTPUT, GateFaults, StuckPins, named_faults
 from stuckat.gates.netlist import Kind
-from stuckat.gates.streams import Verdict
+from stuckat.gates.tables import Verdict
 from user_designs import lay_out, patterns, small_network
 
 

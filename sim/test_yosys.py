@@ -51,8 +51,8 @@ class Netlist(Icarus):
     least: int = 2  # block RAMs and DSPs
 
     def simulate(self, session):
-        folder = session.folder
-        *design, adapter, player = session.sources
+        folder = session.build.home
+        *design, adapter, player = session.build.sources
         map_design(design, "stuckat_top", folder, Ice40().mapping("up5k"))
         mapped = count_cells(Ice40(), folder, 0)
         assert min(mapped.core_block_rams, mapped.dsps) >= self.least

@@ -19,6 +19,7 @@ def call(*command, cwd=None):
 
 
 @pytest.mark.parametrize("form", ["wheel", "git"])
+@pytest.mark.long
 def test_the_demo_runs_when_installed(form, tmp_path):
     source, venv = tmp_path / "source", tmp_path / "a venv"
     for name in ("model", "hdl"):

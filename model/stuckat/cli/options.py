@@ -231,7 +231,7 @@ def target(default: str, takes_dut: bool = True) -> Decorator:
 coverage = click.option(
     "--coverage",
     type=OutputPath(),
-    help="With --on verilator: report line and toggle coverage, and save it for verilator_coverage.",
+    help="Run on Verilator, report line and toggle coverage, and save it for verilator_coverage.",
 )
 
 

@@ -1,7 +1,5 @@
 """Kernels: one cycle of a program's gates and memories, in 512 machines at once."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from stuckat.arrays import Array
@@ -22,6 +20,7 @@ from stuckat.gates.program import (
     WIDTH,
     Program,
 )
+from stuckat.gates.tables import ALWAYS, Work
 from stuckat.gates.vectors import (
     Vector,
     bit_of,
@@ -35,24 +34,8 @@ from stuckat.gates.vectors import (
     without,
 )
 
-ALWAYS = 1 << 62
 _AND, _OR, _XOR, _MUX = map(int, (Kind.AND, Kind.OR, Kind.XOR, Kind.MUX))
 _FAR = 40  # address bits, past which no memory reaches
-
-
-class Work(NamedTuple):
-    """What one vector of machines needs while it runs."""
-
-    slots: Array
-    differences: Array  # [cycle's parity, shared net]
-    ram: Array
-    tainted: Array  # per memory: the machines whose contents may not be the fault-free ones
-    until: Array  # per block: the last cycle in which it is known to be needed
-    dirty: Array  # per block: a bit for each parity in which it left differences
-    computed: Array  # per block: whether its slots hold results
-    stuck: Array  # the value of each machine's fault
-    fixes: Array  # [step, word, and in that word the machines in which its a, b, s and out are stuck]
-    first_fix: Array  # per run
 
 
 @inlined

@@ -3,11 +3,10 @@
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.gates import streams
+from stuckat.gates import tables
 from stuckat.gates.faults import UPSET, GateFaults
-from stuckat.gates.logic import ALWAYS, Work
 from stuckat.gates.program import Compiled
-from stuckat.gates.vectors import MACHINES, WORDS, zeros
+from stuckat.gates.tables import ALWAYS, MACHINES, WORDS, Work, zeros
 
 STRETCH = 1 << 14  # the most cycles between looks at Ctrl-C
 
@@ -39,7 +38,7 @@ def work_of(compiled: Compiled, state: Array, faults: GateFaults, cycle: int) ->
     """`state` is a vector's masks, flip-flops, taints and RAMs."""
     program, blocks = compiled.program, len(compiled.program.blocks) - 1
     _, flops, tainted, ram = np.split(
-        state, np.cumsum([streams.MASKS, len(compiled.initial), len(program.memories)])
+        state, np.cumsum([tables.MASKS, len(compiled.initial), len(program.memories)])
     )
     slots, differences, until = (
         zeros(compiled.slots),
@@ -70,7 +69,7 @@ def work_of(compiled: Compiled, state: Array, faults: GateFaults, cycle: int) ->
 
 def power_up(compiled: Compiled, vectors: int) -> Array:
     state = zeros(
-        vectors, streams.MASKS + len(compiled.initial) + len(compiled.program.memories) + len(compiled.ram)
+        vectors, tables.MASKS + len(compiled.initial) + len(compiled.program.memories) + len(compiled.ram)
     )
     state[:, state.shape[1] - len(compiled.ram) :] = -compiled.ram.astype(np.int64)[:, None]
     return state

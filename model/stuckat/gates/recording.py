@@ -8,12 +8,11 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import CheckError, InputError
-from stuckat.gates import streams
 from stuckat.gates.faults import GateFaults
 from stuckat.gates.machines import STRETCH, power_up, work_of
 from stuckat.gates.netlist import Netlist, Nets
 from stuckat.gates.program import Compiled, compile_netlist
-from stuckat.gates.streams import Feed
+from stuckat.gates.tables import Feed
 from stuckat.stopping import raise_if_stopped
 
 MAX_TRACE_BYTES = 1 << 30
@@ -103,6 +102,8 @@ def _feed(bench: Bench, compiled: Compiled) -> Feed:
 
 def record(bench: Bench) -> Recording:
     """Raises `CheckError` if the fault-free design hangs, sends too much, or raises an alarm."""
+    from stuckat.gates.streams import run_sound
+
     compiled, wanted = compile_netlist(bench.netlist), bench.patterns * bench.beats_per_pattern
     feed, nothing, width = _feed(bench, compiled), np.zeros(0, np.int64), -(-len(compiled.shared) // 64)
     work = work_of(compiled, power_up(compiled, 1)[0], GateFaults(nothing, nothing, nothing), 0)
@@ -126,7 +127,7 @@ def record(bench: Bench) -> Recording:
         )
         for first in range(start, cycles, STRETCH):
             raise_if_stopped()
-            streams.run_sound(compiled.program, work, feed, trace, taken, first, min(first + STRETCH, cycles))
+            run_sound(compiled.program, work, feed, trace, taken, first, min(first + STRETCH, cycles))
         valid = trace[bench.reset_cycles : cycles, feed.out_valid >> 6] >> (feed.out_valid & 63) & 1
         return Recording(compiled, feed, trace, taken, np.flatnonzero(valid) + bench.reset_cycles)
 

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.gates import streams
+from stuckat.gates import tables
 from stuckat.gates.faults import OUTPUT, UPSET, GateFaults
 from stuckat.gates.machines import STRETCH, packed, power_up, unpacked, work_of
 from stuckat.gates.netlist import Nets
 from stuckat.gates.recording import Recording
-from stuckat.gates.streams import Rules, Verdict
-from stuckat.gates.vectors import MACHINES, WORDS, zeros
+from stuckat.gates.tables import MACHINES, WORDS, Rules, Verdict, zeros
 from stuckat.stopping import raise_if_stopped
 
 _WORTH_PACKING = 1000  # cycles still to run
@@ -43,28 +42,30 @@ class _Crowd:
     def __post_init__(self) -> None:
         compiled, faults, count = self.run.compiled, self.faults, len(self.faults.cell)
         self.rows, self.state = np.arange(count), power_up(compiled, -(-count // MACHINES))
-        self.state[:, [streams.PENDING, streams.ALIVE]] = packed(np.ones((2, count), np.uint8))
-        self.books = np.zeros((len(self.state) * MACHINES, streams.BOOKS), np.int64)
-        self.books[:, streams.DUE] = self.run.feed.reset_cycles - 1 + self.rules.patience
+        self.state[:, [tables.PENDING, tables.ALIVE]] = packed(np.ones((2, count), np.uint8))
+        self.books = np.zeros((len(self.state) * MACHINES, tables.BOOKS), np.int64)
+        self.books[:, tables.DUE] = self.run.feed.reset_cycles - 1 + self.rules.patience
         flops = compiled.flop[faults.cell]  # a stuck Q is a stuck D that is wrong from the start
         (own,) = np.nonzero((flops >= 0) & (faults.pin == OUTPUT))
         wrong = faults.value[own] ^ compiled.initial[flops[own]]
         np.bitwise_or.at(
-            self.state, (own // MACHINES, streams.MASKS + flops[own], own // 64 % WORDS), wrong << own % 64
+            self.state, (own // MACHINES, tables.MASKS + flops[own], own // 64 % WORDS), wrong << own % 64
         )
 
     def advance(self, start: int, stop: int, watched: Array, logs: Array) -> None:
+        from stuckat.gates.streams import run_faulty
+
         compiled, run = self.run.compiled, self.run
         for n, state in enumerate(self.state):
             raise_if_stopped()
-            if not state[streams.ALIVE].any():
+            if not state[tables.ALIVE].any():
                 continue
             span = slice(n * MACHINES, (n + 1) * MACHINES)
             faults = self.faults.take(self.rows[span])
             work, (flipped,) = work_of(compiled, state, faults, start), np.nonzero(faults.pin == UPSET)
             upsets = np.column_stack([faults.value[flipped], compiled.flop[faults.cell[flipped]], flipped])
-            upsets, masks = upsets[np.argsort(upsets[:, 0])], state[: streams.MASKS]
-            streams.run_faulty(
+            upsets, masks = upsets[np.argsort(upsets[:, 0])], state[: tables.MASKS]
+            run_faulty(
                 compiled.program,
                 work,
                 run.feed,
@@ -79,24 +80,24 @@ class _Crowd:
                 start,
                 stop,
             )
-            state[streams.MASKS :][: len(compiled.initial)] = work.differences[
+            state[tables.MASKS :][: len(compiled.initial)] = work.differences[
                 stop & 1, : len(compiled.initial)
             ]
 
     def report(self, found: Outcomes) -> Array:
         """Returns which are still running."""
         masks, books = (
-            unpacked(self.state[:, : streams.MASKS])[:, : len(self.rows)],
+            unpacked(self.state[:, : tables.MASKS])[:, : len(self.rows)],
             self.books[: len(self.rows)],
         )
         patterns = (
-            np.minimum(books[:, streams.BEATS], len(self.rules.low) - 1) // self.run.feed.beats_per_pattern
+            np.minimum(books[:, tables.BEATS], len(self.rules.low) - 1) // self.run.feed.beats_per_pattern
         )
-        columns = (books[:, streams.VERDICT], patterns, books[:, streams.ENDED], masks[streams.FLAGGED])
-        exposed = masks[streams.EXPOSED] | (books[:, streams.VERDICT] != Verdict.MASKED)
+        columns = (books[:, tables.VERDICT], patterns, books[:, tables.ENDED], masks[tables.FLAGGED])
+        exposed = masks[tables.EXPOSED] | (books[:, tables.VERDICT] != Verdict.MASKED)
         for column, values in zip(found, (*columns, exposed), strict=True):
             column[self.rows] = values
-        return np.flatnonzero(masks[streams.ALIVE])
+        return np.flatnonzero(masks[tables.ALIVE])
 
     def close_ranks(self, running: Array) -> None:
         pieces = np.array_split(self.state, -(-self.state.shape[1] // 4096), axis=1)

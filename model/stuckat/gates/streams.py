@@ -3,72 +3,35 @@
 Inputs are offered back to back and outputs are always taken. A machine's first failure settles its class.
 """
 
-from enum import IntEnum
-from typing import NamedTuple
-
 from stuckat.arrays import Array
 from stuckat.engine.compiling import compiled, inlined
-from stuckat.gates.logic import ALWAYS, Work, actual, record, settle, sound, update, wake, write_memories
+from stuckat.gates.logic import actual, record, settle, sound, update, wake, write_memories
 from stuckat.gates.program import FLOP_READERS, FLOP_STORES, READERS, STORES, Program
-from stuckat.gates.vectors import (
+from stuckat.gates.tables import (
+    ALIVE,
+    ALWAYS,
+    ASTRAY,
+    BEATS,
+    BEST,
+    CHOICE,
+    DUE,
+    ENDED,
+    EXPOSED,
+    FLAGGED,
+    LAG,
     MACHINES,
+    PENDING,
+    VERDICT,
     WORDS,
-    Vector,
-    bit_of,
-    has_any,
-    load,
-    lowest_bit,
-    repeated,
-    store,
-    word_of,
+    WRONG,
+    Feed,
+    Rules,
+    Verdict,
+    Work,
 )
-
-
-class Verdict(IntEnum):
-    MASKED = 0
-    DETECTED = 1
-    SILENT = 2
-    HUNG = 3
-
+from stuckat.gates.vectors import Vector, bit_of, has_any, load, lowest_bit, repeated, store, word_of
 
 _MASKED, _DETECTED, _SILENT, _HUNG = map(int, Verdict)
-#: The columns of a machine's books. LAG is how many more words it has taken than the fault-free machine.
-LAG, BEATS, DUE, WRONG, BEST, CHOICE, VERDICT, ENDED = range(8)
-BOOKS = 8
-#: The rows of a vector's masks.
-PENDING, ALIVE, FLAGGED, EXPOSED, ASTRAY = range(5)
-MASKS = 5
-
-
-class Feed(NamedTuple):
-    """Shared nets, and what goes into them. `last` is -1 where no port marks a pattern's last beat."""
-
-    high: Array  # always 1
-    reset: int
-    reset_cycles: int
-    in_valid: int
-    in_ready: int
-    in_data: Array
-    words: Array  # [word, bit]
-    words_per_pattern: int
-    out_valid: int
-    last: int
-    beats_per_pattern: int
-    alarms: Array  # levels
-    beat_alarms: Array  # which count on a beat
-    out_data: Array
-
-
-class Rules(NamedTuple):
-    """A beat is wrong if a field lies outside its bounds; a pattern also if its largest score is not its `choice`."""
-
-    fields: Array  # [field, bit]: shared nets
-    is_signed: bool
-    low: Array  # [beat, field]
-    high: Array
-    scores: int  # of a pattern, or 0 if they make no choice
-    choices: Array
-    patience: int  # cycles from one pattern's end to the next, at most
 
 
 @compiled

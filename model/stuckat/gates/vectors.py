@@ -4,15 +4,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import extending, types
 
 from stuckat.arrays import Array
 from stuckat.engine.compiling import inlined
+from stuckat.gates.tables import WORDS
 
-WORDS = 8
-MACHINES = 64 * WORDS
 Vector = Any
 _numba: Any = extending
 _types: Any = types
@@ -127,11 +125,3 @@ def first_machine(vector: Vector) -> int:
 @inlined
 def bit_of(rows: Array, row: int, machine: int) -> int:
     return (rows[row, machine >> 6] >> (machine & 63)) & 1  # type: ignore[no-any-return]
-
-
-def zeros(*rows: int) -> Array:
-    """Each vector in a cache line of its own."""
-    size = int(np.prod(rows)) * WORDS
-    spare = np.zeros(size + WORDS, np.int64)
-    start = -spare.ctypes.data % (8 * WORDS) // 8
-    return spare[start : start + size].reshape(*rows, WORDS)

@@ -9,7 +9,7 @@ from stuckat.campaign.gates.replay import GateReplay
 from stuckat.campaign.gates.run import GateCampaign
 from stuckat.campaign.gates.subject import Subject
 from stuckat.gates.netlist import Kind
-from stuckat.gates.streams import Verdict
+from stuckat.gates.tables import Verdict
 from stuckat.report.content import COLOURS, Plot, Report, Table, count, percent
 from stuckat.report.replay import Source
 from stuckat.report.scope import network_scope

@@ -11,8 +11,7 @@ from stuckat.campaign.schedule import Execution
 from stuckat.choices import Mode
 from stuckat.design.design import Design
 from stuckat.errors import progress
-from stuckat.gates.streams import Verdict
-from stuckat.gates.vectors import MACHINES
+from stuckat.gates.tables import MACHINES, Verdict
 from stuckat.rtl.layout import Layout
 
 LOGIC_TARGET = 0.99

@@ -11,7 +11,7 @@ from stuckat.errors import InputError
 from stuckat.files import PathLike
 from stuckat.gates.faults import UPSET, GateFaults
 from stuckat.gates.simulation import Outcomes, follow
-from stuckat.gates.streams import Verdict
+from stuckat.gates.tables import Verdict
 from stuckat.gates.verilog import under_icarus
 
 _AFTER = 4  # cycles that are shown past a failure

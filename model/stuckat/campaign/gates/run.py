@@ -20,8 +20,7 @@ from stuckat.gates.faults import UPSET, GateFaults
 from stuckat.gates.netlist import Kind
 from stuckat.gates.recording import Recording
 from stuckat.gates.simulation import Outcomes, classify
-from stuckat.gates.streams import Rules, Verdict
-from stuckat.gates.vectors import MACHINES
+from stuckat.gates.tables import MACHINES, Rules, Verdict
 from stuckat.networks.dataset import Data, as_dataset, chosen_rows
 from stuckat.networks.fixed import require_fixed
 from stuckat.networks.network import Network

@@ -9,7 +9,7 @@ import numpy as np
 from stuckat.campaign.gates.run import GateCampaign
 from stuckat.campaign.saving import save_tables
 from stuckat.files import PathLike
-from stuckat.gates.streams import Verdict
+from stuckat.gates.tables import Verdict
 from stuckat.networks.file import network_hash
 
 FORMAT_VERSION = 1

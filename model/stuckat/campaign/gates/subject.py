@@ -18,7 +18,7 @@ from stuckat.gates.faults import StuckPins
 from stuckat.gates.netlist import Netlist, Nets
 from stuckat.gates.recording import Bench, Recording, record
 from stuckat.gates.reducing import reduce_to_gates
-from stuckat.gates.streams import Rules
+from stuckat.gates.tables import Rules
 from stuckat.golden.compare import first_difference
 from stuckat.golden.model import Run, run_design
 from stuckat.networks.network import Decision
