@@ -68,7 +68,14 @@ def main():
             f"Verilator, 4 lanes: {rate * len(data.x):,.0f} inferences/s; {rate / needed:.2f} faults/s, stopping early"
         )
         ratios = []
-        for options in (("--lanes", 4, "-j", 1), ("--lanes", 4, "-j", 2), ("--lanes", 16, "--tmr", "-j", 2)):
+        fewer = ("--patterns", 26, "-j", 2)
+        runs = [
+            ("--lanes", 4, "-j", 1),
+            ("--lanes", 4, "-j", 2),
+            ("--lanes", 4, *fewer),
+            ("--lanes", 16, "--tmr", *fewer),
+        ]
+        for options in runs:
             found, seconds, megabytes = command(net, "sonar", *options)
             ratios.append(found["faults"] / seconds * needed / rate)
             print(

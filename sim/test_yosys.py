@@ -63,7 +63,7 @@ class Netlist(Icarus):
             Path(shutil.which("yosys")).resolve().parents[1] / "share" / "yosys" / "ice40" / "cells_sim.v"
         )
         sources = [folder / "defines.v", models, folder / "netlist.v", adapter, player]
-        return super().simulate(replace(session, sources=sources, timeout=600))
+        return super().simulate(replace(session, build=replace(session.build, sources=sources), timeout=600))
 
 
 @pytest.mark.parametrize(
