@@ -18,7 +18,7 @@ from stuckat.report.content import (
 )
 from stuckat.report.scope import LOGIC, fault_scope
 from stuckat.studies.harden import Hardening, Option
-from stuckat.studies.logic import Goal
+from stuckat.studies.logic import Goal, Logic
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,7 +29,7 @@ UNPROTECTED = {
     "selective": "the lower bits, on patterns that were not tried; whole words; the datapath, tables and voters",
     "ECC": "two bad bits in a word, which it flags; whole words; the datapath, tables and decoders",
     "row ECC": "two bad bits in a row, which it flags; whole words; the datapath, tables and decoders",
-    "self-check": "it flags logic faults and masks none; a sum that is wrong by a multiple of 31; the clock and inputs",
+    "self-check": "logic faults, which it only flags; a sum that is wrong by a multiple of 31; the clock and inputs",
     "TMR": "the voters, the output registers and the last activation; the clock and inputs; two bad copies",
 }
 
@@ -171,14 +171,20 @@ def _logic_notes(study: Hardening) -> Iterator[str]:
     yield "A scheme with no count of gates was not simulated, and is not recommended: it guards no logic."
 
 
+def _estimate(logic: Logic, number: int) -> str:
+    if logic.tried == logic.faults:
+        return f"{number:,}"
+    return f"about {number:,}" if number else "none in the sample"
+
+
 def _logic_table(study: Hardening) -> Table:
     rows = [
         (
             _label(o),
             o.critical,
             o.logic.faults,
-            o.logic.unflagged,
-            o.logic.detected,
+            _estimate(o.logic, o.logic.unflagged),
+            _estimate(o.logic, o.logic.detected),
             o.logic.gates,
             f"{o.logic.gates / study.chip.plain.gates:.2f}",
             o.stored_bits,
