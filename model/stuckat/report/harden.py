@@ -67,7 +67,9 @@ def _chip_plot(study: Hardening) -> Plot:
                 )
             ax.margins(x=0.18)
         harm.set_yticks(places, [_label(o) + "\n(recommended)" * (o is study.recommended) for o, _ in shown])
-        harm.set(xlabel="single faults that do harm")
+        is_sampled = any(logic.tried < logic.faults for _, logic in shown)
+        harm.set(xlabel="single faults that do harm" + " (logic: from a sample)" * is_sampled)
+        harm.locator_params(axis="x", nbins=5)
         cost.set(xlabel="times the plain design")
         figure.legend(loc="outside lower center", ncols=3)
 
