@@ -7,41 +7,48 @@ import torch
 from mrfi import MRFI, EasyConfig
 from pytorchfi.core import fault_injection
 
-SECONDS = 4
+import stuckat
+
+SECONDS, WRONG = 2, 100.0
+_CURVES = {"sigmoid": torch.nn.Sigmoid, "tanh": torch.nn.Tanh, "relu": torch.nn.ReLU, "linear": torch.nn.Identity}
 
 
 def _model(network):
+    """Of a fixed network it takes the shape alone: weights do not change how long a product takes."""
+    torch.manual_seed(0)
     modules = []
     for layer in network.layers:
         linear = torch.nn.Linear(layer.fan_in, layer.units)
-        linear.load_state_dict({"weight": torch.tensor(layer.weights), "bias": torch.tensor(layer.bias)})
-        modules += [
-            linear,
-            {"sigmoid": torch.nn.Sigmoid, "relu": torch.nn.ReLU, "linear": torch.nn.Identity}[
-                layer.activation
-            ](),
-        ]
+        if not isinstance(network, stuckat.FixedNetwork):
+            linear.load_state_dict({"weight": torch.tensor(layer.weights), "bias": torch.tensor(layer.bias)})
+        modules += [linear, _CURVES[layer.activation]()]
     return torch.nn.Sequential(*modules).eval()
 
 
-def _rate(network, decide_under, healthy):
+def _rate(network, outputs_under, healthy):
     """Random weights, each set to a wrong value and judged on every pattern."""
     rng, sizes = np.random.default_rng(0), np.array([layer.weights.size for layer in network.layers])
     faults = [
         (int(k), *map(int, rng.integers(network.layers[k].weights.shape)))
-        for k in rng.choice(len(sizes), 20_000, p=sizes / sizes.sum())
+        for k in rng.choice(len(sizes), 50_000, p=sizes / sizes.sum())
     ]
-    decide_under(*faults.pop())
-    start, done, wrong = time.perf_counter(), 0, 0
-    while time.perf_counter() - start < SECONDS:
-        wrong += int((decide_under(*faults[done]) != healthy).sum())
+    is_regression, decisions = network.decision == "none", healthy.argmax(dim=1)
+    outputs_under(*faults.pop())
+    start, done, harm = time.perf_counter(), 0, 0
+    while time.perf_counter() - start < SECONDS and done < len(faults):
+        outputs = outputs_under(*faults[done])
+        if is_regression or network.outputs == 1:
+            harm += float(torch.nn.functional.mse_loss(outputs, healthy))
+        else:
+            harm += int((outputs.argmax(dim=1) != decisions).sum())
         done += 1
-    assert wrong > 0, "the peer's faults changed nothing"
+    assert harm > 0, "the peer's faults changed nothing"
     return done / (time.perf_counter() - start)
 
 
 @torch.no_grad()
 def rates(network, x):
+    """Those of PyTorchFI, and of PyTorch in place."""
     torch.set_num_threads(1)
     model, inputs = _model(network), torch.tensor(network.scaled(x), dtype=torch.float32)
     injector = fault_injection(
@@ -50,23 +57,19 @@ def rates(network, x):
 
     def pytorchfi(k, unit, input_):
         faulty = injector.declare_weight_fi(
-            layer_num=[k], k=[unit], dim1=[input_], dim2=[None], dim3=[None], value=[4.0]
+            layer_num=[k], k=[unit], dim1=[input_], dim2=[None], dim3=[None], value=[WRONG]
         )
-        return faulty(inputs).argmax(dim=1)
+        return faulty(inputs)
 
     def in_place(k, unit, input_):
         weights = model[2 * k].weight
         stored = weights[unit, input_].item()
-        weights[unit, input_] = 4.0
-        decisions = model(inputs).argmax(dim=1)
+        weights[unit, input_] = WRONG
+        outputs = model(inputs)
         weights[unit, input_] = stored
-        return decisions
+        return outputs
 
-    healthy = model(inputs).argmax(dim=1)
-    return {
-        "PyTorchFI": _rate(network, pytorchfi, healthy),
-        "PyTorch, in place": _rate(network, in_place, healthy),
-    }
+    return [_rate(network, way, model(inputs)) for way in (pytorchfi, in_place)]
 
 
 @torch.no_grad()
