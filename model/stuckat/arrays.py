@@ -1,6 +1,7 @@
 """The array type shared by the float and fixed halves of the model, and the summaries given of one."""
 
 from collections.abc import Callable
+import math
 from typing import Any
 
 import numpy as np
@@ -16,3 +17,10 @@ STATISTICS: dict[str, Callable[[Array], Any]] = {
     "median": np.median,
     "std": lambda values: np.std(values, ddof=1),
 }
+
+
+def aligned(dtype: type, *shape: int) -> Array:
+    """Uninitialised, and beginning on a cache line."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    spare = np.empty(size + 64, np.uint8)
+    return spare[-spare.ctypes.data % 64 :][:size].view(dtype).reshape(shape)

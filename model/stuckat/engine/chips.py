@@ -9,7 +9,7 @@ from stuckat.design.cells import RegisterSite
 from stuckat.design.memory import Reread
 from stuckat.design.sites import BIAS, WEIGHT
 from stuckat.engine.baseline import Baseline
-from stuckat.engine.compiling import compiled
+from stuckat.native.kernels import compiled
 from stuckat.engine.reread import Rereading
 from stuckat.faults.lists import Block, FaultList
 

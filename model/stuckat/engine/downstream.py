@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.engine.baseline import Baseline
+from stuckat.engine.packed import TILE, Packed
 from stuckat.engine.products import Rounder, multiplied, replace_value
 from stuckat.engine.stages import FastStage, Runs
 
-_BATCH_VALUES, _FEWEST_CASES = 1 << 15, 256  # so that a layer's batch stays in the cache
+_BATCH_VALUES = 1 << 15  # so that a layer's batch stays in the cache
 
 
 class Cases(NamedTuple):
@@ -49,10 +51,14 @@ class Downstream:
         network, self.base = base.network, base
         self._type = base.narrow if k >= 0 else base.wide
         self.old = base.outputs(k).astype(self._type, copy=False)
-        self.steps = [self._step(k, n) for n in range(k + 1, len(network.layers))]
-        self.batch = max(
-            _BATCH_VALUES // max(layer.units for layer in network.layers[k + 1 :]), _FEWEST_CASES
-        )
+        self._k, self._packed = k, Packed.of(base, k)
+        self.widest = max(layer.units for layer in network.layers[k + 1 :])
+        size = max(self.widest // 4, 4 * network.outputs) // 4 if self._packed else self.widest
+        self.batch = max(_BATCH_VALUES // size // TILE, 1) * TILE
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return [self._step(self._k, n) for n in range(self._k + 1, len(self.base.layers))]
 
     def _step(self, k: int, n: int) -> Step:
         base, network = self.base, self.base.network
@@ -96,8 +102,12 @@ class Downstream:
 
     def __call__(self, cases: Cases) -> tuple[Array, Array | None]:
         """`[output, case]`; and, in a float network, the total size of each case's values on the way."""
-        runs, old = Runs.of(cases.units), self.old[cases.units, cases.patterns]
-        new = cases.new.astype(self._type, copy=False)
+        old = self.old[cases.units, cases.patterns]
+        if self._packed:
+            acc = self._packed(cases.units, cases.patterns, cases.new - old)
+            self.base.stages[-1].wrap(acc)
+            return acc, None
+        runs, new = Runs.of(cases.units), cases.new.astype(self._type, copy=False)
 
         def begin(step: Any, out: Array) -> None:
             replace_value(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.engine.compiling import compiled
+from stuckat.native.kernels import compiled
 from stuckat.engine.stages import FastStage, FixedStage, Runs
 
 _OCTAVES = (16.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.25)  # a bisection on a logarithmic scale

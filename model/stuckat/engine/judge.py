@@ -10,7 +10,7 @@ from stuckat.arrays import Array
 from stuckat.design.criteria import MaxError
 from stuckat.design.design import confused_classes
 from stuckat.engine.baseline import ROUNDING, Baseline
-from stuckat.engine.compiling import compiled
+from stuckat.native.kernels import compiled
 from stuckat.engine.stages import Runs
 from stuckat.engine.wanted import Wanted
 from stuckat.networks.network import Decision

@@ -19,7 +19,7 @@ from stuckat.engine.inverse import acc_ranges
 from stuckat.engine.judge import Judge, Outcomes
 from stuckat.engine.margins import Margins
 from stuckat.engine.ranges import Ranges, harmless_outputs
-from stuckat.engine.sift import Moves, Sieve
+from stuckat.engine.sift import Moves, Sieve, Sources
 from stuckat.engine.totals import Totals
 from stuckat.faults.lists import Block, Changes
 from stuckat.networks.fixed import FixedNetwork
@@ -47,10 +47,8 @@ class LayerRun:
         return self._base.outputs(self._k)
 
     @cached_property
-    def _sources(self) -> tuple[Array, Array]:
-        """And the largest of each pattern."""
-        values = self._base.sources(self._k)
-        return values, np.maximum(values[:, :-1].max(axis=1), -values[:, :-1].min(axis=1)).astype(np.float64)
+    def _sources(self) -> Sources:
+        return Sources.of(self._base.sources(self._k))
 
     @cached_property
     def _enclosure(self) -> Enclosure | None:
@@ -72,7 +70,7 @@ class LayerRun:
         least = most = outputs = self._outputs[units, tile]
         down = up = nothing
         if sieve.count >= _FEWEST_FAULTS * len(units):
-            reach = nothing + sieve.reach(self._sources[1][tile])
+            reach = sieve.reach(self._sources.take(tile))
             if self._enclosure:
                 patterns = np.arange(tile.start, tile.start + acc.shape[1], dtype=np.uint32)
                 least, most = harmless_outputs(
@@ -116,18 +114,14 @@ class LayerRun:
     def registers(self, parts: dict[Shortcut, tuple[Block, Changes, int]], copy: int, totals: Totals) -> None:
         own = (changes.places // (block.places // block.shape[0]) for block, changes, _ in parts.values())
         units = np.flatnonzero(np.bincount(np.concatenate(list(own))))
-        weights, biases = (
-            self._moves(*parts[way], units) if way in parts else None
-            for way in (Shortcut.WEIGHT_MOVES, Shortcut.BIAS_MOVES)
-        )
-        sieve = Sieve(weights, biases, units, self._base.layers[self._k].rounder)
-        (values, peaks), width = self._sources, max(_PAIRS // len(units), 1)
-        for start in range(0, len(values) if sieve.count else 0, width):
+        moves, layer = [self._moves(*part, units) for part in parts.values()], self._base.layers[self._k]
+        sieve, width = Sieve(moves, units, layer.weights.shape[1] + 1, layer.rounder), max(_PAIRS // len(units), 1)
+        for start in range(0, len(self._base.x) if sieve.count else 0, width):
             raise_if_stopped()
             tile = slice(start, start + width)
             acc = np.ascontiguousarray(self._acc[units, tile])
             ranges = self._ranges(sieve, units, tile, acc)
-            for items, runs in sieve.items(values[tile], peaks[tile], acc, ranges):
+            for items, runs in sieve.items(self._sources.take(tile), acc, ranges):
                 if self._downstream:
                     self._stage(items.values, runs)
                 else:

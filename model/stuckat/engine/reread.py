@@ -8,7 +8,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.design.memory import Reread
 from stuckat.engine.baseline import Baseline
-from stuckat.engine.compiling import compiled
+from stuckat.native.kernels import compiled
 from stuckat.engine.products import multiplied, multiplied_onto
 from stuckat.engine.stages import FixedStage, Runs
 

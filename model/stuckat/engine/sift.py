@@ -1,19 +1,19 @@
 """Finding the pairs of fault and pattern that leave their unit's range, and the distinct cases among them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.engine.compiling import compiled
+from stuckat.native.kernels import compiled
 from stuckat.engine.downstream import Cases
 from stuckat.engine.products import Rounder, product
 from stuckat.engine.ranges import Ranges
 from stuckat.engine.stages import Runs
+from stuckat.native.vectors import compressed, count, load, store
 
-_CLASSES = 34  # the biases, and then the weights' changes by octave, the largest first
-_ITEMS, _SLOTS = 1 << 16, 1 << 12
+_LANES, _ITEMS, _SLOTS = 8, 1 << 16, 1 << 12
 
 
 class Moves(NamedTuple):
@@ -38,74 +38,102 @@ class Items(NamedTuple):
     pairs: Array  # [n, (row, column, the end of its items)]
 
 
-@compiled
-def _classify(by: Array, top: int, classes: Array, rows: Array, counts: Array, largest: Array) -> None:
-    """`top` is the exponent of the largest change, or -1 for biases."""
-    for place in range(len(by)):
-        for effect in range(by.shape[1]):
-            size = abs(np.float64(by[place, effect]))
-            exponent: Any = np.float64(size).view(np.int64) >> 52
-            octave = min(1 + top - exponent, _CLASSES - 1) if top >= 0 else 0
-            classes[place, effect] = octave = octave if size else _CLASSES
-            counts[rows[place], octave] += 1
-            largest[octave] = max(largest[octave], size)
+class Sources(NamedTuple):
+    """What a layer reads, `[pattern, value]`: first the 1 of the biases, and then the others, the largest first."""
+
+    values: Array
+    numbers: Array  # of each value in the layer; the biases' is the last
+
+    @classmethod
+    def of(cls, values: Array) -> "Sources":
+        sizes = -np.abs(values, dtype=np.float64)
+        sizes[:, -1] = -np.inf
+        order = sizes.argsort(axis=1)
+        return cls(np.take_along_axis(values, order, axis=1), order.astype(np.uint32))
+
+    def take(self, patterns: slice) -> "Sources":
+        return Sources(self.values[patterns], self.numbers[patterns])
+
+
+class _Faults(NamedTuple):
+    """Vectors of faults on one word, `[vector, lane]`. A spare lane changes nothing.
+
+    Those on `[row, source]` run from that flat place of `starts` to the next.
+    """
+
+    starts: Array
+    cells: Array
+    by: Array
+    stored: Array  # per vector
+    sizes: Array  # per vector: its largest change
+    largest: Array  # per row: that of its weights
 
 
 @compiled
-def _deal(moves: Moves, classes: Array, next_place: Array, into: Moves) -> None:
-    for place in range(len(classes)):
-        for effect in range(classes.shape[1]):
-            if classes[place, effect] < _CLASSES:
-                n = next_place[moves.rows[place], classes[place, effect]]
-                next_place[moves.rows[place], classes[place, effect]] += 1
-                into.sources[n], into.cells[n] = moves.sources[place], moves.cells[place] + effect
-                into.stored[n], into.by[n] = moves.stored[place], moves.by[place, effect]
+def _count(moves: Moves, counts: Array) -> int:
+    """Add up the vectors of each `[row, source]`. Returns the number of faults."""
+    total = 0
+    for place in range(len(moves.by)):
+        changes = 0
+        for by in moves.by[place]:
+            changes += by != 0
+        counts[moves.rows[place], moves.sources[place]] += (changes + _LANES - 1) // _LANES
+        total += changes
+    return total
+
+
+@compiled
+def _deal(moves: Moves, next_vector: Array, into: _Faults) -> None:
+    cells, changes = into.cells, into.by
+    for place in range(len(moves.by)):
+        row, source, own = moves.rows[place], moves.sources[place], moves.by[place]
+        n = first = np.uint64(next_vector[row, source] * _LANES)
+        for effect in range(len(own)):
+            slot = n if own[effect] else np.uint64(len(cells) - 1)  # a branch would be unpredictable
+            cells[slot], changes[slot] = moves.cells[place] + effect, own[effect]
+            n += np.uint64(own[effect] != 0)
+        for vector in range(np.int64(first) // _LANES, (np.int64(n) + _LANES - 1) // _LANES):
+            size = 0.0
+            for by in changes[vector * _LANES : (vector + 1) * _LANES]:
+                size = max(size, abs(np.float64(by)))
+            into.stored[vector], into.sizes[vector] = moves.stored[place], size
+            next_vector[row, source] += 1
+            if source < next_vector.shape[1] - 1:
+                into.largest[row] = max(into.largest[row], size)
 
 
 @compiled
 def _sift(
-    sources: Array,
-    cells: Array,
-    stored: Array,
-    by: Array,
-    starts: Array,
-    largest: Array,
-    rounder: Rounder,
-    values: Array,
-    peaks: Array,
-    acc: Array,
-    down: Array,
-    up: Array,
-    first: int,
-    found: Array,
-    sums: Array,
-    pairs: Array,
-) -> tuple[int, int]:
-    """From the flat pair `first` on, until `found` is full. Returns the next pair, and how many have items."""
-    count: Any = 0
-    listed = 0
-    for pair in range(first, acc.size):
-        row, p = divmod(pair, acc.shape[1])
-        low, high, start, x = down[row, p], up[row, p], acc[row, p], values[p]
-        octave, room = 1, min(-low, high)
-        while octave < _CLASSES and largest[octave] * peaks[p] > room:
-            octave += 1
-        begin, end = starts[row, 0], starts[row, octave]
-        if count + end - begin > len(found):
-            return pair, listed
-        n = np.uint64(count)
-        for f in range(np.uint64(begin), np.uint64(end)):
-            value = x[sources[f]]
-            d = by[f] * value
-            if rounder[0]:
-                d = product(stored[f] + by[f], value, rounder) - product(stored[f], value, rounder)
-            found[n], sums[n] = cells[f], start + d
-            n += np.uint64((d < low) | (d > high))
-        if np.int64(n) > count:
-            count = np.int64(n)
-            pairs[listed, 0], pairs[listed, 1], pairs[listed, 2] = row, p, count
-            listed += 1
-    return acc.size, listed
+    faults: _Faults, rounder: Rounder, sources: Sources, acc: Array, down: Array, up: Array, span: Array, items: Items
+) -> int:
+    """From the flat pair `span[0]` on, for as long as `span[1]` more items fit. Returns how many pairs have items."""
+    starts, cells, by, stored, sizes, largest = faults
+    listed, n, width = 0, 0, sources.values.shape[1]
+    while span[0] < acc.size and n + span[1] <= len(items.cells):
+        row, p = divmod(span[0], acc.shape[1])
+        low, high, start, before = down[row, p], up[row, p], acc[row, p], n
+        # A narrowed product moves by less than one step more than the exact one would.
+        room = np.float64(min(-low, high) - (rounder[0] > 0)) * (1 << rounder[0]) * (1 - 1e-12)
+        values, numbers, own = sources.values[p], sources.numbers[p], starts[row * width :]
+        for place in range(width):
+            value, size = values[place], abs(np.float64(values[place]))
+            if place and (size * largest[row] <= room or not size):
+                break
+            for vector in range(own[numbers[place]], own[numbers[place] + np.uint32(1)]):
+                if size * sizes[vector] > room:
+                    change = load(by, np.int64(vector) * _LANES, _LANES)
+                    d = change * value
+                    if rounder[0]:
+                        d = product(change + stored[vector], value, rounder)
+                        d = d - product(stored[vector], value, rounder)
+                    leaves = (d < low) | (d > high)
+                    store(items.cells, n, compressed(load(cells, np.int64(vector) * _LANES, _LANES), leaves))
+                    store(items.values, n, compressed(d + start, leaves))
+                    n += count(leaves)
+        items.pairs[listed, 0], items.pairs[listed, 1], items.pairs[listed, 2] = row, p, n
+        listed += n > before
+        span[0] += 1
+    return listed
 
 
 @compiled
@@ -140,74 +168,45 @@ def _distinct(
 
 
 class Sieve:
-    """The faults that change a word, by unit and then by size, so that a wide range skips most at once."""
+    """The faults that change a word, by unit and source, so that zeros and a wide range skip most at once."""
 
-    def __init__(self, weights: Moves | None, biases: Moves | None, units: Array, rounder: Rounder) -> None:
-        self._units, self._rounder = units, rounder
-        counts, largest = np.zeros((len(units), _CLASSES + 1), np.int64), np.zeros(_CLASSES + 1)
-        given = [(moves, np.empty(moves.by.shape, np.uint8)) for moves in (weights, biases) if moves]
-        for moves, classes in given:
-            top = (
-                np.float64(max(moves.by.max(), -moves.by.min())).view(np.int64) >> 52
-                if moves is weights
-                else -1
-            )
-            _classify(moves.by, int(top), classes, moves.rows, counts, largest)
-        counts[:, -1] = 0
-        self._starts = np.cumsum(counts).reshape(counts.shape) - counts
-        self.count, dtype = int(counts.sum()), given[0][0].stored.dtype
-        numbers = (np.empty(self.count, each) for each in (np.uint32, np.uint32, dtype, dtype))
-        self._faults, next_place = Moves(counts[0], *numbers), self._starts.copy()
-        for moves, classes in given:
-            _deal(moves, classes, next_place, self._faults)
-        # A narrowed product moves by less than one step more than the exact one would.
-        scale, self._spare = 2.0 ** -rounder[0], float(rounder[0] > 0)
-        self._largest = np.maximum.accumulate(largest[-2:0:-1])[::-1] * scale * (1 + 1e-12)
-        self._bias = largest[0] * scale
-        room = max(_ITEMS, int(counts.sum(axis=1).max())) + 1
-        self._items = Items(
-            np.empty(room, np.uint32), np.empty(room, dtype), np.empty(room, np.uint32), counts
-        )
-        self._slots, self._owners, self._new = (
-            np.empty(_SLOTS, np.uint32),
-            np.empty(room + 1, np.uint32),
-            np.empty(room + 1, dtype),
-        )
+    def __init__(self, given: Sequence[Moves], units: Array, sources: int, rounder: Rounder) -> None:
+        self._units, self._rounder, dtype = units, rounder, given[0].stored.dtype
+        counts = np.zeros((len(units), sources), np.uint32)
+        self.count = sum(_count(moves, counts) for moves in given)
+        starts = np.zeros(counts.size + 1, np.uint32)
+        np.cumsum(counts, out=starts[1:])
+        vectors, next_vector = int(starts[-1]), starts[:-1].reshape(counts.shape).copy()
+        lanes = (np.zeros(vectors * _LANES + 1, each) for each in (np.uint32, dtype))
+        self._faults = _Faults(starts, *lanes, np.empty(vectors, dtype), np.empty(vectors), np.zeros(len(units)))
+        for moves in given:
+            _deal(moves, next_vector, self._faults)
+        is_bias = np.tile(np.arange(sources) == sources - 1, len(units)).repeat(counts.reshape(-1))
+        self._bias = self._faults.sizes[is_bias].max(initial=0)
+        self._most = (int(counts.sum(axis=1).max()) + 1) * _LANES  # items of one pair
+        room = _ITEMS + self._most
+        self._items = [np.empty(room, each) for each in (np.uint32, dtype, np.uint32)]
+        self._slots, self._owners = np.empty(_SLOTS, np.uint32), np.empty(room + 1, np.uint32)
+        self._new = np.empty(room + 1, dtype)
 
-    def reach(self, peaks: Array) -> Array:
-        """No fault moves an accumulator farther, on patterns whose largest values are these."""
-        return np.asarray(np.maximum(self._largest[0] * peaks + self._spare, self._bias))
+    def reach(self, sources: Sources) -> Array:
+        """`[row, pattern]`: no fault moves an accumulator farther."""
+        farthest = np.maximum(np.outer(self._faults.largest, np.abs(sources.values[:, 1])), self._bias)
+        return np.asarray(farthest * 2.0 ** -self._rounder[0] * (1 + 1e-12) + (self._rounder[0] > 0))
 
-    def items(self, values: Array, peaks: Array, acc: Array, ranges: Ranges) -> Iterator[tuple[Items, Runs]]:
+    def items(self, sources: Sources, acc: Array, ranges: Ranges) -> Iterator[tuple[Items, Runs]]:
         """In batches, each of which is overwritten by the next."""
-        faults, items, pair, pairs = self._faults, self._items, 0, np.empty((acc.size, 3), np.int64)
+        items, span = Items(*self._items, np.empty((acc.size + 1, 3), np.int64)), np.array([0, self._most])
         down, up = (
             np.ascontiguousarray(end if acc.dtype.kind == "f" else end.clip(-4e18, 4e18), acc.dtype)
             for end in ranges[:2]
         )
-        sizes = np.concatenate([[0], self._largest])
-        if self._spare:  # so that no class is skipped for its rounding
-            sizes, peaks = np.where(sizes > 0, sizes + 1 / max(peaks.min(), 1), 0), np.maximum(peaks, 1)
-        while pair < acc.size:
-            listing = (
-                faults.sources,
-                faults.cells,
-                faults.stored,
-                faults.by,
-                self._starts,
-                sizes,
-                self._rounder,
-            )
-            pair, listed = _sift(
-                *listing, values, peaks, acc, down, up, pair, items.cells, items.values, pairs
-            )
-            if listed:
-                rows, count = Runs.of(pairs[:listed, 0]), pairs[listed - 1, 2]
+        while span[0] < acc.size:
+            if listed := _sift(self._faults, self._rounder, sources, acc, down, up, span, items):
+                pairs = items.pairs[:listed]
+                rows, count = Runs.of(pairs[:, 0]), pairs[-1, 2]
                 runs = Runs(np.concatenate([[0], pairs[rows.bounds[1:] - 1, 2]]), self._units[rows.units])
-                yield (
-                    Items(items.cells[:count], items.values[:count], items.cases[:count], pairs[:listed]),
-                    runs,
-                )
+                yield Items(items.cells[:count], items.values[:count], items.cases[:count], pairs), runs
 
     def distinct(self, items: Items, ranges: Ranges, first_pattern: int) -> Cases:
         """Fill in the items' cases, which count from 1."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.engine.compiling import compiled, inlined
+from stuckat.native.kernels import compiled, inlined
 from stuckat.fixedpoint.activations import Activation, Clamp
 from stuckat.fixedpoint.rounding import Overflow, Rounding, ScaleRounding
 from stuckat.fixedpoint.stages import LEAK_BITS, UNBOUNDED, Lookup, Narrowing, Rescaling, Thresholding
@@ -41,6 +41,14 @@ class Runs(NamedTuple):
         return cls(bounds, units[bounds[:-1]].astype(np.int64))
 
 
+class Tables(NamedTuple):
+    """A stage, as the kernels take it. It has `thresholds[unit]`, or a `table`, if that is not empty."""
+
+    constants: Array
+    thresholds: Array
+    table: Array
+
+
 class Line(NamedTuple):
     """A stage is within `noise` of clip(gain * acc + offset, low, high). Each is per unit, or one for all."""
 
@@ -69,8 +77,8 @@ def rounding_terms(shift: Any, rounding: Rounding | ScaleRounding) -> dict[str, 
 
 @inlined
 def rounded(value: int, shift: int, nudge: int, even: int, away: int) -> int:
-    """Every rounding, without a branch."""
-    return (value + nudge + ((value >> shift) & even) - (away if value < -(1 << 30) else 0)) >> shift
+    """Every rounding, without a branch. `value` may be a vector."""
+    return (value + nudge + ((value >> shift) & even) - (((value + (1 << 30)) >> 63) & away)) >> shift
 
 
 @inlined
@@ -82,14 +90,24 @@ def _prepare(run: Array, bias: int, low: int, mask: int, leak: int) -> None:
 
 
 @inlined
-def _scale(run: Array, bias: int, c: Any) -> None:
+def _scale(run: Array, bias: int, c: Any, rescales: bool, refits: bool) -> None:
+    """Each caller gives the two flags as constants, and so gets a loop without the steps that it does not need.
+
+    Only a stage that does not rescale has a floor and a ceiling, shifts left or wraps.
+    """
     floor, ceiling, multiplier, offset = c.floor, c.ceiling, c.multiplier, c.offset
-    shift, nudge, even, away = c.shift, c.nudge, c.even, c.away
+    shift, nudge, even, away = c.shift, c.nudge, c.even, c.away if rescales else 0
     least, most, left, mask, low, high, add = c.least, c.most, c.left, c.mask, c.low, c.high, c.add
+    if not rescales:  # rounding is monotone, so one clamp does for two
+        least, most = (
+            min(max(rounded(floor, shift, nudge, even, 0), least), most),
+            min(max(rounded(ceiling, shift, nudge, even, 0), least), most),
+        )
     for n in range(len(run)):
-        acc = min(max(np.int64(run[n]) + bias, floor), ceiling)
-        value = min(max(rounded(acc * multiplier + offset, shift, nudge, even, away), least), most) << left
-        run[n] = min(max(((value - low) & mask) + low, low), high) + add
+        acc = np.int64(run[n]) + bias
+        acc = acc * multiplier + offset if rescales else acc
+        value = min(max(rounded(acc, shift, nudge, even, away), least), most)
+        run[n] = (min(max((((value << left) - low) & mask) + low, low), high) if refits else value) + add
 
 
 @inlined
@@ -103,20 +121,28 @@ def _count_thresholds(run: Array, bias: int, thresholds: Array, first: int, stri
 
 
 @compiled
-def _apply(
-    values: Array, bounds: Array, units: Array, biases: Array, constants: Any, thresholds: Array, table: Array
-) -> None:
-    for r, unit in enumerate(units):
-        run, c, bias = values[bounds[r] : bounds[r + 1]], constants[unit], biases[unit]
-        if c.sum_mask != -1 or c.leak >= 0:
-            _prepare(run, bias, c.sum_low, c.sum_mask, c.leak)
-            bias = 0
-        if thresholds.size:
-            _count_thresholds(run, bias, thresholds[unit], c.add, c.multiplier)
-        else:
-            _scale(run, bias, c)
-        for n in range(len(run) if table.size else 0):
-            run[n] = table[np.uint32(run[n])]
+def activate(run: Array, unit: int, bias: int, tables: Tables) -> None:
+    """In place, on one unit's `run + bias`."""
+    c, thresholds, table = tables.constants[unit], tables.thresholds, tables.table
+    if c.sum_mask != -1 or c.leak >= 0:
+        _prepare(run, bias, c.sum_low, c.sum_mask, c.leak)
+        bias = 0
+    if thresholds.size:
+        _count_thresholds(run, bias, thresholds[unit], c.add, c.multiplier)
+    elif c.multiplier != 1 or c.offset or c.away:
+        _scale(run, bias, c, True, False)
+    elif c.left or c.mask != -1:
+        _scale(run, bias, c, False, True)
+    else:
+        _scale(run, bias, c, False, False)
+    for n in range(len(run) if table.size else 0):
+        run[n] = table[np.uint32(run[n])]
+
+
+@compiled
+def _apply(values: Array, runs: Runs, biases: Array, tables: Tables) -> None:
+    for r, unit in enumerate(runs.units):
+        activate(values[runs.bounds[r] : runs.bounds[r + 1]], unit, biases[unit], tables)
 
 
 def _fields(stage: object) -> dict[str, Any] | None:
@@ -178,37 +204,36 @@ class FixedStage:
         layer, stage = network.layers[k], network.stages[k]
         self._network, self._k, self._stage, self.levels = network, k, stage, layer.output_format.levels
         low, high = network.accumulator_range(k)
-        wrapping = {"sum_low": low, "sum_mask": high - low} if network.wraps(k) else {}
-        self._no_bias, self._no_table = np.zeros(layer.units, np.int64), np.zeros(0, np.int64)
-        self._no_thresholds = np.zeros((0, 0), np.int64)
-        self._constants, self._wrapping = (np.zeros(units, _CONSTANTS) for units in (layer.units, 1))
-        for records, own in ((self._constants, _fields(stage) or {}), (self._wrapping, {})):
+        self._wraps = network.wraps(k)
+        wrapping = {"sum_low": low, "sum_mask": high - low} if self._wraps else {}
+        constants, wraps = (np.zeros(units, _CONSTANTS) for units in (layer.units, 1))
+        for records, own in ((constants, _fields(stage) or {}), (wraps, {})):
             for name, value in (_IDENTITY | wrapping | own).items():
                 records[name] = value
-        self._table, self._thresholds, zero = self._no_table, self._no_thresholds, layer.output_format.zero
+        self._no_bias, zero = np.zeros(layer.units, np.int64), layer.output_format.zero
+        self._wrapping = Tables(wraps, np.zeros((0, 0), np.int64), np.zeros(0, np.int64))
+        self.tables = self._wrapping._replace(constants=constants)
         if isinstance(stage, Lookup):
-            self._table = stage.entries - zero
+            self.tables = self.tables._replace(table=stage.entries - zero)
         else:
-            self._constants["add"] -= zero
+            constants["add"] -= zero
         if isinstance(stage, Thresholding):
             count = stage.thresholds.values.shape[1]
             spare = ((0, 0), (0, (1 << count.bit_length()) - count))
-            self._thresholds = np.pad(stage.thresholds.values, spare, constant_values=_MOST)
+            padded = np.pad(stage.thresholds.values, spare, constant_values=_MOST)
+            self.tables = self.tables._replace(thresholds=np.ascontiguousarray(padded))
 
     def __call__(self, values: Array, runs: Runs, bias: Array | None = None) -> None:
-        biases = self._no_bias if bias is None else bias
-        _apply(values.reshape(-1), *runs, biases, self._constants, self._thresholds, self._table)
+        _apply(values.reshape(-1), runs, self._no_bias if bias is None else bias, self.tables)
 
     def rows(self, matrix: Array, bias: Array | None = None) -> None:
         """On `matrix[unit, :] + bias[unit]`."""
         self(matrix, Runs.of_rows(matrix), bias)
 
     def wrap(self, values: Array) -> None:
-        if self._wrapping["sum_mask"][0] != -1:
+        if self._wraps:
             whole = Runs(np.array([0, values.size]), self._no_bias[:1])
-            _apply(
-                values.reshape(-1), *whole, self._no_bias, self._wrapping, self._no_thresholds, self._no_table
-            )
+            _apply(values.reshape(-1), whole, self._no_bias, self._wrapping)
 
     @cached_property
     def window(self) -> tuple[float, float]:
@@ -228,7 +253,7 @@ class FixedStage:
     @cached_property
     def line(self) -> Line | None:
         """Inside the window."""
-        stage, c, (low, high) = self._stage, self._constants, self.window
+        stage, c, (low, high) = self._stage, self.tables.constants, self.window
         if not isinstance(stage, Narrowing | Rescaling) or c["leak"][0] >= 0 or low > high:
             return None
         ends = np.tile(np.array([low, high]), (len(c), 1))

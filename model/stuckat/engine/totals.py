@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.engine.compiling import compiled
+from stuckat.native.kernels import compiled
 from stuckat.engine.judge import Scores
 
 

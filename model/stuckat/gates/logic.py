@@ -3,7 +3,7 @@
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.engine.compiling import inlined
+from stuckat.native.kernels import inlined
 from stuckat.gates.netlist import Kind
 from stuckat.gates.program import (
     FIRST,
@@ -21,18 +21,8 @@ from stuckat.gates.program import (
     Program,
 )
 from stuckat.gates.tables import ALWAYS, Work
-from stuckat.gates.vectors import (
-    Vector,
-    bit_of,
-    first_machine,
-    has_any,
-    load,
-    only_word,
-    repeated,
-    select,
-    store,
-    without,
-)
+from stuckat.gates.vectors import bit_of, first_machine, has_any, load, only_word, repeated, select, store, without
+from stuckat.native.vectors import Vector
 
 _AND, _OR, _XOR, _MUX = map(int, (Kind.AND, Kind.OR, Kind.XOR, Kind.MUX))
 _FAR = 40  # address bits, past which no memory reaches

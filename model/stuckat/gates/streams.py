@@ -4,7 +4,7 @@ Inputs are offered back to back and outputs are always taken. A machine's first 
 """
 
 from stuckat.arrays import Array
-from stuckat.engine.compiling import compiled, inlined
+from stuckat.native.kernels import compiled, inlined
 from stuckat.gates.logic import actual, record, settle, sound, update, wake, write_memories
 from stuckat.gates.program import FLOP_READERS, FLOP_STORES, READERS, STORES, Program
 from stuckat.gates.tables import (
@@ -29,7 +29,8 @@ from stuckat.gates.tables import (
     Verdict,
     Work,
 )
-from stuckat.gates.vectors import Vector, bit_of, has_any, load, lowest_bit, repeated, store, word_of
+from stuckat.gates.vectors import bit_of, has_any, load, repeated, store
+from stuckat.native.vectors import Vector, lowest_bit, item
 
 _MASKED, _DETECTED, _SILENT, _HUNG = map(int, Verdict)
 
@@ -68,7 +69,7 @@ def _offer(feed: Feed, now: Array, astray: Vector, books: Array, taken: int) -> 
         store(now, net, repeated(0))
     total = len(feed.words)
     for word in range(WORDS):
-        left = word_of(astray, word)
+        left = item(astray, word)
         while left:
             own, bit = taken + books[64 * word + lowest_bit(left), LAG], left & -left
             left ^= bit
@@ -81,7 +82,7 @@ def _offer(feed: Feed, now: Array, astray: Vector, books: Array, taken: int) -> 
 @inlined
 def _count_words(masks: Array, books: Array, differing: Vector, step: int) -> None:
     for word in range(WORDS):
-        left = word_of(differing, word)
+        left = item(differing, word)
         while left:
             own, bit = books[64 * word + lowest_bit(left)], left & -left
             left ^= bit
@@ -160,7 +161,7 @@ def _watch(
     store(masks, FLAGGED, load(masks, FLAGGED) | (flagged & pending))
     store(masks, EXPOSED, load(masks, EXPOSED) | ((exposed | flagged) & pending))
     for word in range(WORDS if has_any(valid) else 0):
-        left = word_of(valid, word)
+        left = item(valid, word)
         while left:
             _take_beat(
                 feed, rules, now, trace, cycle, masks, books, 64 * word + lowest_bit(left), taken[cycle + 1]

@@ -1,11 +1,11 @@
-"""What the kernels read and write. It is apart from them because Numba is slow to import."""
+"""What the kernels read and write."""
 
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from stuckat.arrays import Array
+from stuckat.arrays import Array, aligned
 
 WORDS = 8
 MACHINES = 64 * WORDS
@@ -73,7 +73,5 @@ class Work(NamedTuple):
 
 def zeros(*rows: int) -> Array:
     """Each vector in a cache line of its own."""
-    size = int(np.prod(rows)) * WORDS
-    spare = np.zeros(size + WORDS, np.int64)
-    start = -spare.ctypes.data % (8 * WORDS) // 8
-    return spare[start : start + size].reshape(*rows, WORDS)
+    (found := aligned(np.int64, *rows, WORDS))[...] = 0
+    return found

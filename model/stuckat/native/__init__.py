@@ -1,0 +1,1 @@
+"""Kernels: Python that Numba compiles to machine code, and vectors for it."""

@@ -1,0 +1,24 @@
+"""Vectors for kernels, which LLVM maps to whatever the processor has. `lowering` gives each function its meaning.
+
+They have + - * >> & | ^ and the comparisons, with each other and with numbers. A count of `lanes` is a constant.
+"""
+
+from typing import Any
+
+Vector = Any
+
+
+class _Intrinsic:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    @property
+    def _numba_type_(self) -> Any:
+        from stuckat.native import lowering  # it imports Numba
+
+        return lowering.typed(self._name)
+
+
+_NAMES = "load store repeated item with_item count compressed add_pair_products lowest_bit"
+_all: Any = map(_Intrinsic, _NAMES.split())
+load, store, repeated, item, with_item, count, compressed, add_pair_products, lowest_bit = _all
