@@ -1,7 +1,7 @@
 """The array type shared by the float and fixed halves of the model, and the summaries given of one."""
 
-from collections.abc import Callable
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np

@@ -11,7 +11,7 @@ from stuckat.campaign.sampling import Sample
 from stuckat.design.design import Design
 from stuckat.faults.lists import FaultList
 from stuckat.faults.sources import Indices
-from stuckat.targets.tally import Mismatch
+from stuckat.targets.tally import Mismatch, Tally
 
 OUTCOMES = ("inactive", "harmless", "critical", "changed")
 SEVERITIES = (0.1, 1, 10)  # percentage points
@@ -36,6 +36,7 @@ class Campaign:
     confusions: Array | None = (
         None  # [fault-free class, faulty class]: the wrong decisions of the faults tried
     )
+    curve: Tally | None = None  # what `max_groups` counted beside the campaign
 
     @property
     def design(self) -> Design:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,12 +13,15 @@ from stuckat.design.criteria import criterion_of
 from stuckat.design.design import confused_classes
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList, Filter
+from stuckat.faults.sources import Indices
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.network import Decision, Network
-from stuckat.redundancy.scheme import Redundancy
+from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
 from stuckat.scoring.accuracy import expected_verdicts
 from stuckat.targets.base import Target
+from stuckat.targets.engine import EngineJob
 from stuckat.targets.registry import as_target
+from stuckat.targets.tally import Tally
 
 MAX_FAULTS = 1_000_000_000
 
@@ -59,6 +63,25 @@ def _attempts(
     yield None, confidence
 
 
+def has_curve(faults: FaultList) -> bool:
+    """Whether copies could outweigh these faults."""
+    design = faults.design
+    return design.network.decision is not Decision.NONE and not (
+        design.redundancy.is_coded or faults.has_shared
+    )
+
+
+def _with_curve(
+    job: EngineJob, indices: Indices, execution: Execution | None, groups: int
+) -> tuple[Tally, Tally]:
+    """The campaign's own tally, and the replication curve's."""
+    both = run_chunks(replace(job, max_groups=groups, voter=TMR), indices, execution)
+    curve = {name: both.columns.pop(name) for name in ("groups", "limit")}
+    return Tally(both.columns, totals={"confusions": both.totals["confusions"]}), Tally(
+        curve, totals=both.totals
+    )
+
+
 def run_campaign(
     network: Network,
     data: Data,
@@ -78,6 +101,7 @@ def run_campaign(
     on: str | Target = "model",
     seed: int = 0,
     execution: Execution | None = None,
+    max_groups: int = 0,
 ) -> Campaign:
     """Try each single fault on every pattern; exhaustive unless one way of sampling is given.
 
@@ -85,6 +109,7 @@ def run_campaign(
     `link_fraction` takes every bias and that share of the links. `errors` adds MSE and MAPE, which a
     regression network always gets. That has no wrong decisions unless it is given a criterion: an output that moves
     by more than `max_error`, or an autoencoder's MSE that crosses the threshold `reconstruction`.
+    With `max_groups`, an exhaustive campaign of a plain design on the model also counts what `study_replication` needs.
     """
     dataset, target = as_dataset(data), as_target(on)
     design = target.design(network, redundancy, w, lanes, criterion_of(max_error, reconstruction))
@@ -115,7 +140,16 @@ def run_campaign(
     }
     for drawn, level in _attempts(faults, sample, margin, link_fraction, confidence, seed):
         indices = drawn.indices if drawn else range(len(faults))
-        tally = run_chunks(job, indices, execution)
+        if (
+            max_groups
+            and not drawn
+            and isinstance(job, EngineJob)
+            and design.redundancy == PLAIN
+            and has_curve(faults)
+        ):
+            tally, curve = _with_curve(job, indices, execution, max_groups)
+        else:
+            tally, curve = run_chunks(job, indices, execution), None
         interval = None
         if drawn and decisions:
             low, high = drawn.interval(tally.columns["wrong"] / decisions, level)
@@ -139,6 +173,7 @@ def run_campaign(
             confusions=tally.totals["confusions"].reshape(classes, -1)
             if (classes := confused_classes(design))
             else None,
+            curve=curve,
         )
         estimate = campaign.tolerance or 0.0
         if campaign.mismatches or not (

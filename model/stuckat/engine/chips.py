@@ -9,9 +9,9 @@ from stuckat.design.cells import RegisterSite
 from stuckat.design.memory import Reread
 from stuckat.design.sites import BIAS, WEIGHT
 from stuckat.engine.baseline import Baseline
-from stuckat.native.kernels import compiled
 from stuckat.engine.reread import Rereading
 from stuckat.faults.lists import Block, FaultList
+from stuckat.native.kernels import compiled
 
 
 @compiled

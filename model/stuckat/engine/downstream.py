@@ -9,9 +9,10 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.engine.baseline import Baseline
-from stuckat.engine.packed import TILE, Packed
+from stuckat.engine.packed import Packed
 from stuckat.engine.products import Rounder, multiplied, replace_value
-from stuckat.engine.stages import FastStage, Runs
+from stuckat.engine.runs import TILE, Runs, entries
+from stuckat.engine.stages import FastStage
 
 _BATCH_VALUES = 1 << 15  # so that a layer's batch stays in the cache
 
@@ -53,8 +54,8 @@ class Downstream:
         self.old = base.outputs(k).astype(self._type, copy=False)
         self._k, self._packed = k, Packed.of(base, k)
         self.widest = max(layer.units for layer in network.layers[k + 1 :])
-        size = max(self.widest // 4, 4 * network.outputs) // 4 if self._packed else self.widest
-        self.batch = max(_BATCH_VALUES // size // TILE, 1) * TILE
+        size = max(self.widest // 16, network.outputs) if self._packed else self.widest
+        self.batch = max(_BATCH_VALUES // size // TILE, 1 + bool(self._packed)) * TILE
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -102,12 +103,12 @@ class Downstream:
 
     def __call__(self, cases: Cases) -> tuple[Array, Array | None]:
         """`[output, case]`; and, in a float network, the total size of each case's values on the way."""
-        old = self.old[cases.units, cases.patterns]
         if self._packed:
-            acc = self._packed(cases.units, cases.patterns, cases.new - old)
+            acc = self._packed(*cases)
             self.base.stages[-1].wrap(acc)
             return acc, None
         runs, new = Runs.of(cases.units), cases.new.astype(self._type, copy=False)
+        old = entries(self.old, cases.units, cases.patterns)
 
         def begin(step: Any, out: Array) -> None:
             replace_value(

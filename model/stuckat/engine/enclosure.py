@@ -10,10 +10,10 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.engine.baseline import ROUNDING
-from stuckat.native.kernels import compiled, inlined
 from stuckat.engine.downstream import Cases, Downstream, Step
 from stuckat.engine.margins import Margins
-from stuckat.engine.stages import Runs
+from stuckat.engine.runs import Runs
+from stuckat.native.kernels import compiled, inlined
 
 _BATCH_VALUES = 1 << 15
 _FEWEST_LEVELS = 32  # with fewer, rounding outweighs what a chord gains
@@ -69,6 +69,30 @@ def _chords(centres: Array, slopes: Array, radii: Array, lines: Array, lost: Arr
             radius[n] = (zero if is_flat else r + half * (bulge + sag)) + error * (abs(start) + abs(end))
 
 
+@compiled
+def _ends(form: Array, first: float, last: float, whole: bool, ends: Array, lost: Array) -> None:
+    """The least and the greatest accumulators, `[unit, end, case]`. `lost` is as for `_chords`."""
+    for j in range(len(ends)):
+        centre, slope, radius, low, high = form[0, j], form[1, j], form[2, j], ends[j, 0], ends[j, 1]
+        for n in range(len(centre)):
+            c, s, r = np.float64(centre[n]), np.float64(slope[n]), np.float64(radius[n])
+            u, v = c + min(s, 0.0) - r, c + max(s, 0.0) + r
+            if whole:
+                lost[n] = lost[n] if (u >= first) & (v <= last) else 1
+                u, v = np.rint(min(max(u, first), last)), np.rint(min(max(v, first), last))
+            low[n], high[n] = u, v
+
+
+@compiled
+def _middles(ends: Array, error: float, form: Array) -> None:
+    for j in range(len(ends)):
+        centre, slope, radius, low, high = form[0, j], form[1, j], form[2, j], ends[j, 0], ends[j, 1]
+        for n in range(len(centre)):
+            middle = (low[n] + high[n]) / 2
+            centre[n], slope[n] = middle, 0
+            radius[n] = abs(high[n] - low[n]) * (0.5 + error) + error * abs(middle)
+
+
 @inlined
 def _within(share: float, room: float, use: float) -> float:
     """The share of `use` that stays inside `room`. A NaN leaves none."""
@@ -122,23 +146,11 @@ class Enclosure:
         return {name: np.ascontiguousarray(array, self._type) for name, array in arrays.items()}
 
     def _intervals(self, step: Step, form: Array, lost: Array) -> None:
-        base, (centre, slope, radius), (first, last) = self._downstream.base, form, step.stage.window
-        ends = np.stack(
-            [np.minimum(slope, 0) - radius, np.maximum(slope, 0) + radius], axis=1, dtype=np.float64
-        )
-        ends += centre[:, None]
-        if base.is_fixed:
-            np.maximum(
-                lost, np.maximum(first - ends[:, 0].min(axis=0), ends[:, 1].max(axis=0) - last), out=lost
-            )
-            ends = (
-                np.clip(np.rint(ends), first * (1 - 1e-15), last * (1 - 1e-15))
-                .round()
-                .astype(base.wide, copy=False)
-            )
+        base, (first, last) = self._downstream.base, step.stage.window
+        ends = np.empty((form.shape[1], 2, form.shape[2]), base.wide)
+        _ends(form, float(first) * (1 - 1e-15), float(last) * (1 - 1e-15), base.is_fixed, ends, lost)
         step.stage.rows(ends.reshape(len(ends), -1))
-        centre[...], slope[...] = (ends[:, 0] + ends[:, 1]) / 2, 0
-        radius[...] = np.abs(ends[:, 1] - ends[:, 0]) * (0.5 + self._error) + self._error * np.abs(centre)
+        _middles(ends, self._error, form)
 
     def _last_form(self, cases: Cases, lost: Array) -> Array:
         steps, runs, moves = self._downstream.steps, Runs.of(cases.units), cases.new.astype(self._type)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.engine.runs import Runs
+from stuckat.engine.stages import FastStage, FixedStage
 from stuckat.native.kernels import compiled
-from stuckat.engine.stages import FastStage, FixedStage, Runs
 
 _OCTAVES = (16.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.25)  # a bisection on a logarithmic scale
 
@@ -58,7 +59,7 @@ def acc_ranges(
     outputs = moved_outputs(stage, units, acc, moves)
     rows, sides, columns = np.nonzero((outputs < least[:, None]) | (outputs > most[:, None]))
     if len(rows):
-        runs, whole = Runs.of(units[rows]), isinstance(stage, FixedStage)
+        runs, whole = Runs.of(units[rows].astype(np.uint32)), isinstance(stage, FixedStage)
         least, most = (np.asarray(end[rows, columns], np.float64) for end in (least, most))
         starts, trial, good = acc[rows, columns], moves[rows, sides, columns], np.zeros(len(rows))
         outputs = outputs[rows, sides, columns]

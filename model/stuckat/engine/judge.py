@@ -10,9 +10,10 @@ from stuckat.arrays import Array
 from stuckat.design.criteria import MaxError
 from stuckat.design.design import confused_classes
 from stuckat.engine.baseline import ROUNDING, Baseline
-from stuckat.native.kernels import compiled
-from stuckat.engine.stages import Runs
+from stuckat.engine.distances import LARGEST, Distances
+from stuckat.engine.runs import Runs, entries
 from stuckat.engine.wanted import Wanted
+from stuckat.native.kernels import compiled
 from stuckat.networks.network import Decision
 from stuckat.redundancy.groups import NEVER, groups_needed, needs_and_curve
 from stuckat.redundancy.scheme import Redundancy
@@ -37,7 +38,7 @@ class Outcomes(NamedTuple):
         return (
             matrix.take(self.patterns, axis=1)
             if self.units is None
-            else matrix[self.units, self.patterns][None]
+            else entries(matrix, self.units, self.patterns)[None]
         )
 
     def whole(self, healthy: Array) -> "Outcomes":
@@ -57,21 +58,6 @@ def _argmax(scores: Array, top: Array, winner: Array) -> None:
             top[n] = max(row[n], top[n])
 
 
-@compiled
-def _errors(
-    outputs: Array, healthy: Array, noise: Array, squared: Array, relative: Array, largest: Array
-) -> None:
-    """An error within `noise` comes from the order of a float sum."""
-    for j in range(len(outputs)):
-        now, before = outputs[j], healthy[j]
-        for n in range(len(now)):
-            error = abs(float(now[n] - before[n]))
-            error = error if error > noise[n] else 0.0
-            squared[n] += error * error
-            largest[n] = max(largest[n], error)
-            relative[n] += error / abs(before[n]) if before[n] != 0 else 0.0
-
-
 def _gaps(decision: Decision, scores: Array) -> Array:
     """How near each column is to a tie."""
     if decision is Decision.SIGN:
@@ -89,7 +75,8 @@ class _Standard:
         self._misses, self.off = self._missed.sum(axis=0), np.ascontiguousarray(healthy - wanted)
 
     def misses(self, outcomes: Outcomes, values: Array) -> Array:
-        found = (values != outcomes.beside(self._wanted)).sum(axis=0)
+        differs = values != outcomes.beside(self._wanted)
+        found = differs[0].astype(np.int64) if len(differs) == 1 else differs.sum(axis=0)
         if outcomes.units is not None:
             found += self._misses.take(outcomes.patterns) - outcomes.beside(self._missed)[0]
         return np.asarray(found)
@@ -135,10 +122,19 @@ class Judge:
         self._level = network.decision_level - base.zero(last) if network.decides_on_outputs else 0
         self._gain = max(float(np.abs(base.layers[last].weights).max()), 1.0)
         self.is_near_tie = ~(_gaps(network.decision, self._acc) > base.slack)
+        self._needs_acc = any(
+            (network.decision is not Decision.NONE, wanted.reference, wanted.max_groups, self._scheme.vote)
+        )
         self.moving_outputs = np.count_nonzero(self._outputs)
 
+    @cached_property
+    def _distances(self) -> Distances:
+        return Distances(self._outputs, self._base.slack * 1e-5)
+
     def _activated(self, outcomes: Outcomes, summed: int) -> Array:
-        base, mean = self._base, outcomes.acc.copy() if summed == 1 else outcomes.acc / summed
+        base, mean = self._base, outcomes.acc if summed == 1 else outcomes.acc / summed
+        if summed == 1 and self._needs_acc:
+            mean = mean.copy()
         if summed > 1 and base.is_fixed:
             mean = np.floor(mean) if base.wide is np.float64 else outcomes.acc // summed
         base.stages[-1](mean, Runs.of_rows(mean) if outcomes.units is None else Runs.of(outcomes.units))
@@ -188,14 +184,11 @@ class Judge:
             if wanted.reference.distance:
                 scores["distance"] = self.reference.farther(outcomes, values, wanted.reference.distance)
         if wanted.errors or self._criterion:
-            squared, relative, largest = np.zeros((3, len(outcomes.patterns)))
-            noise = base.slack.take(outcomes.patterns) * 1e-5
-            _errors(outputs, outcomes.beside(self._outputs), noise, squared, relative, largest)
-            scores |= {"mse": squared, "mape": relative, "max_error": largest} if wanted.errors else {}
+            errors = self._distances(outputs, outcomes.units, outcomes.patterns)
+            scores |= {"errors": errors} if wanted.errors else {}
         if self._criterion:
-            return scores | self._judged(
-                Outcomes(outcomes.patterns, outputs), self._failed(outcomes, outputs, largest)[None]
-            )
+            failed = self._failed(outcomes, outputs, errors[:, LARGEST])
+            return scores | self._judged(Outcomes(outcomes.patterns, outputs), failed[None])
         if network.decision is Decision.NONE:
             return scores
         if not base.is_fixed:
@@ -207,14 +200,20 @@ class Judge:
 
     def _judged(self, outcomes: Outcomes, decisions: Array) -> Scores:
         scores = {"wrong": (wrong := self._decisions.misses(outcomes, decisions))}
+        if not len(rows := np.flatnonzero(wrong > 0)):
+            return scores
+        units = None if outcomes.units is None else outcomes.units[rows]
+        outcomes, decisions = Outcomes(outcomes.patterns[rows], decisions[:, rows], units), decisions[:, rows]
+        found, before = Scores(), outcomes.beside(self._healthy_decisions)
         if self.labels:
-            scores["correct"] = self.labels.gain(outcomes, decisions)
-        if self._classes and wrong.any():
-            before = outcomes.beside(self._healthy_decisions)
-            if self._base.network.decision is Decision.ARGMAX:
-                scores["confused"] = (before[0] * self._classes + decisions[0]) * wrong
-            else:
-                scores["raised"] = (decisions > before).sum(axis=0)
+            found["correct"] = self.labels.gain(outcomes, decisions)
+        if self._classes and self._base.network.decision is Decision.ARGMAX:
+            found["confused"] = before[0] * self._classes + decisions[0]
+        elif self._classes:
+            found["raised"] = (decisions > before).sum(axis=0)
+        for name, values in found.items():
+            scores[name] = np.zeros(len(wrong))
+            scores[name][rows] = values
         return scores
 
     def _voted(self, outcomes: Outcomes, scheme: Redundancy, copy: int) -> Scores:
@@ -269,24 +268,23 @@ class Judge:
         found: list[tuple[Array | slice, Scores]] = [] if scheme.vote else [(slice(None), scores)]
         if not (scheme.vote or wanted.voter or wanted.max_groups):
             return found
-        moved = np.flatnonzero((outcomes.acc != outcomes.beside(self._acc)).any(axis=0))
-        harmful = moved if wanted.every_change else np.flatnonzero(scores["wrong"])
+        wrong = np.flatnonzero(scores["wrong"] > 0) if "wrong" in scores else np.zeros(0, np.int64)
+
+        def moved() -> Array:
+            return np.flatnonzero((outcomes.acc != outcomes.beside(self._acc)).any(axis=0))
+
         if (
             wanted.max_groups and self._criterion
         ):  # no number is worked out, and `limit` is the first wrong pattern
             scores["groups"] = 1 + scores["wrong"]
-        elif wanted.max_groups and len(cases := moved if network.decides_on_outputs else harmful):
+        elif wanted.max_groups and len(cases := moved() if network.decides_on_outputs else wrong):
             found.append((cases, self._groups(outcomes.take(cases))))
-        if len(harmful) and (voter := wanted.voter):
-            wrong = [self._voted(outcomes.take(harmful), voter, c)["wrong"] for c in range(voter.copies)]
+        if len(wrong) and (voter := wanted.voter):
+            harmful = outcomes.take(wrong)
+            counts = np.column_stack([self._voted(harmful, voter, c)["wrong"] for c in range(voter.copies)])
+            found.append((wrong, {"voter": counts, "voted": np.full(len(wrong), voter.copies)}))
+        elif scheme.vote and len(cases := moved() if wanted.every_change else wrong):
             found.append(
-                (harmful, {"voter": np.column_stack(wrong), "voted": np.full(len(harmful), voter.copies)})
-            )
-        elif len(harmful) and scheme.vote:
-            found.append(
-                (
-                    harmful,
-                    self._voted(outcomes.take(harmful), scheme, copy) | {"voted": np.ones(len(harmful))},
-                )
+                (cases, self._voted(outcomes.take(cases), scheme, copy) | {"voted": np.ones(len(cases))})
             )
         return found

@@ -70,7 +70,7 @@ class LayerRun:
         least = most = outputs = self._outputs[units, tile]
         down = up = nothing
         if sieve.count >= _FEWEST_FAULTS * len(units):
-            reach = sieve.reach(self._sources.take(tile))
+            reach = sieve.reach(self._sources.take(tile), int(self._base.is_fixed))
             if self._enclosure:
                 patterns = np.arange(tile.start, tile.start + acc.shape[1], dtype=np.uint32)
                 least, most = harmless_outputs(
@@ -115,7 +115,10 @@ class LayerRun:
         own = (changes.places // (block.places // block.shape[0]) for block, changes, _ in parts.values())
         units = np.flatnonzero(np.bincount(np.concatenate(list(own))))
         moves, layer = [self._moves(*part, units) for part in parts.values()], self._base.layers[self._k]
-        sieve, width = Sieve(moves, units, layer.weights.shape[1] + 1, layer.rounder), max(_PAIRS // len(units), 1)
+        sieve, width = (
+            Sieve(moves, units, layer.weights.shape[1] + 1, layer.rounder),
+            max(_PAIRS // len(units), 1),
+        )
         for start in range(0, len(self._base.x) if sieve.count else 0, width):
             raise_if_stopped()
             tile = slice(start, start + width)

@@ -5,20 +5,19 @@ Weights whose sums could overflow an int32 are split into a low and a high byte,
 """
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from stuckat.arrays import Array, aligned
 from stuckat.engine.baseline import Baseline
+from stuckat.engine.runs import LANES, SPAN, TILE, vector_starts
 from stuckat.engine.stages import FixedStage, Tables, activate
 from stuckat.native.kernels import compiled, inlined
 from stuckat.native.vectors import add_pair_products, load, repeated, store
-from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Reads
 
-TILE = 256  # cases
-_ROWS, _LANES, _WIDE_LANES = 4, 64, 8
-_SPAN = TILE + _WIDE_LANES  # of a row of sums: a vector may begin at the last case
+_ROWS, _LANES = 4, 64  # of a block of int32 sums, which stays in registers
 
 
 class _Layer(NamedTuple):
@@ -26,6 +25,12 @@ class _Layer(NamedTuple):
     is_split: bool
     bias: Array
     tables: Tables
+
+
+class _First(NamedTuple):
+    old: Array  # [pattern, unit]: the outputs of the faulty layer
+    healthy: Array  # [pattern, unit]: the sums of the next
+    direct: Array  # [faulty layer's unit, next layer's unit]
 
 
 @inlined
@@ -42,28 +47,21 @@ def _pass_on(sums: Array, first: int, units: int, layer: _Layer, pairs: Array) -
 
 @compiled
 def _begin(
-    healthy: Array, direct: Array, layer: _Layer, units: Array, patterns: Array, moves: Array, sums: Array, out: Array
+    first: _First, layer: _Layer, units: Array, patterns: Array, new: Array, sums: Array, out: Array
 ) -> None:
-    """The layer that reads the moved unit. It had the sums `healthy[pattern, unit]`, and has `direct[that unit, unit]`.
-
-    A run of cases with one unit and pattern is written in whole vectors, whose overhang the next run writes over.
-    """
-    starts = sums[_ROWS]
+    """The layer that reads the unit whose output is `new`."""
     for tile in range(len(out)):
-        first, vectors, last = tile * TILE, 0, -_WIDE_LANES
-        for n in range(min(TILE, len(units) - first)):
-            case = first + n
-            is_new = (units[case] != units[case - 1]) | (patterns[case] != patterns[case - 1])
-            is_new |= n - last >= _WIDE_LANES
-            starts[vectors], last = n, n if is_new else last
-            vectors += is_new
+        own, some = units[tile * TILE : (tile + 1) * TILE], patterns[tile * TILE : (tile + 1) * TILE]
+        vectors, moves = sums[_ROWS, : vector_starts(own, some, sums[_ROWS])], sums[_ROWS + 1]
+        for n in range(len(own)):
+            moves[n] = np.int64(new[np.uint64(tile * TILE + n)]) - first.old[some[n], own[n]]
         for unit in range(0, len(layer.bias), _ROWS):
-            for n in starts[:vectors]:
-                case = np.uint64(first + n)
-                own, weights, by = healthy[patterns[case]], direct[units[case]], load(moves, case, _WIDE_LANES)
+            for n in vectors:
+                healthy, weights = first.healthy[some[np.uint64(n)]], first.direct[own[np.uint64(n)]]
+                by = load(moves, n, LANES)
                 for row in range(_ROWS):
                     j = np.uint64(unit + row)
-                    store(sums, row * _SPAN + n, by * weights[j] + own[j])
+                    store(sums, row * SPAN + n, by * weights[j] + healthy[j])
             _pass_on(sums, unit, _ROWS, layer, out[tile])
 
 
@@ -118,41 +116,47 @@ def _blocks(limbs: Array) -> Array:
     return np.ascontiguousarray(blocks.reshape(*blocks.shape[:2], _ROWS))
 
 
+def _layer(base: Baseline, k: int) -> _Layer | None:
+    """None unless this arithmetic holds layer k."""
+    network, stage = base.network, base.stages[k]
+    if not isinstance(stage, FixedStage) or network.layers[k].reads is Reads.ALL or base.layers[k].rounder[0]:
+        return None
+    format = base.design.fixed.source_format(k)
+    low, high = (end - format.zero for end in format.word_range)
+    if low < -(1 << 15) or high >= 1 << 15 or (limbs := _rows(base.layers[k].weights, format.reach)) is None:
+        return None
+    return _Layer(_blocks(limbs), len(limbs) > 1, base.layers[k].bias, stage.tables)
+
+
+_packed_layers: WeakKeyDictionary[Baseline, list[_Layer | None]] = WeakKeyDictionary()
+
+
 class Packed:
-    def __init__(self, base: Baseline, k: int, later: list[_Layer]) -> None:
-        self._wide, self._later, stage = base.wide, later, base.stages[k + 1]
-        assert isinstance(stage, FixedStage)
-        weights = base.layers[k + 1].weights
-        self._first = later[0]._replace(bias=np.zeros(len(weights), np.int64), tables=stage.tables)
-        spare = ((0, 0), (0, -len(weights) % _ROWS))
-        self._healthy = np.ascontiguousarray(np.pad(base.trace.accumulators[:, base.network.units_of(k + 1)], spare))
-        self._direct = np.ascontiguousarray(np.pad(weights.T, spare))
-        self._pairs = max(layer.weights.shape[1] for layer in later)
+    def __init__(self, base: Baseline, k: int, layers: list[_Layer]) -> None:
+        weights, (reader, *self._later) = base.layers[k + 1].weights, layers
+        self._reader, self._wide = reader._replace(bias=0 * reader.bias), base.wide
+        healthy, spare = base.trace.accumulators[:, base.network.units_of(k + 1)], (0, -len(weights) % _ROWS)
+        arrays = base.outputs(k).T, np.pad(healthy, ((0, 0), spare)), np.pad(weights.T, ((0, 0), spare))
+        self._first = _First(*(np.ascontiguousarray(array, np.int64) for array in arrays))
+        self._pairs = max(layer.weights.shape[1] for layer in self._later)
 
     @classmethod
     def of(cls, base: Baseline, k: int) -> "Packed | None":
-        """From layer k's outputs, if two layers follow and this arithmetic holds them."""
-        network, later = base.network, []
-        if not isinstance(network, FixedNetwork) or any(n.reads is Reads.ALL for n in network.layers[1:]):
+        """From layer k's outputs, if at least two layers follow and this arithmetic holds them."""
+        if len(base.layers) - k < 3:
             return None
-        for n in range(k + 2, len(network.layers)):
-            format, layer, stage = network.source_format(n), base.layers[n], base.stages[n]
-            low, high = (end - format.zero for end in format.word_range)
-            if low < -(1 << 15) or high >= 1 << 15 or (limbs := _rows(layer.weights, format.reach)) is None:
-                return None
-            assert isinstance(stage, FixedStage)
-            later.append(_Layer(_blocks(limbs), len(limbs) > 1, layer.bias, stage.tables))
-        is_exact = not any(layer.rounder[0] for layer in base.layers[k + 1 :])
-        return cls(base, k, later) if later and is_exact else None
+        if base not in _packed_layers:
+            _packed_layers[base] = [_layer(base, n) for n in range(len(base.layers))]
+        following = _packed_layers[base][k + 1 :]
+        layers = [layer for layer in following if layer]
+        return cls(base, k, layers) if len(layers) == len(following) else None
 
-    def __call__(self, units: Array, patterns: Array, moves: Array) -> Array:
-        """The last sums, `[output, case]`, where each case moves a unit's output on a pattern."""
-        tiles, steps = -(-len(moves) // TILE), np.zeros(len(moves) + _WIDE_LANES, np.int64)
-        steps[: len(moves)] = moves
-        sums, parts = aligned(np.int64, _ROWS + 1, _SPAN), aligned(np.int32, _ROWS, TILE)
-        pairs, out = aligned(np.int32, 2, tiles, self._pairs, TILE)
-        acc = np.empty((len(self._later[-1].bias), len(moves)), self._wide)
-        _begin(self._healthy, self._direct, self._first, units, patterns, steps, sums, pairs)
+    def __call__(self, units: Array, patterns: Array, new: Array) -> Array:
+        """The last sums, `[output, case]`, where in each case a unit has a `new` output on a pattern."""
+        sums, parts = aligned(np.int64, _ROWS + 2, SPAN), aligned(np.int32, _ROWS, TILE)
+        pairs, out = aligned(np.int32, 2, -(-len(new) // TILE), self._pairs, TILE)
+        acc = np.empty((len(self._later[-1].bias), len(new)), self._wide)
+        _begin(self._first, self._reader, units, patterns, new, sums, pairs)
         for layer in self._later:
             _go_on(layer, pairs, parts, sums, out, acc if layer is self._later[-1] else acc[:0])
             pairs, out = out, pairs

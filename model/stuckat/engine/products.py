@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.native.kernels import compiled, inlined
 from stuckat.engine.stages import rounded
+from stuckat.native.kernels import compiled, inlined
 
 #: The `shift`, `nudge` and `even` by which each product is rounded.
 Rounder = tuple[int, int, int]

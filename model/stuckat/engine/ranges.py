@@ -12,6 +12,7 @@ from stuckat.engine.stages import FastStage
 
 _ROUNDS = 3
 _GOOD_ENOUGH = 0.5  # of a move
+_TRIAL, _WORTHWHILE = 128, 0.25  # moves that are tried first, and the share of them that a round must settle
 
 
 class Ranges(NamedTuple):
@@ -21,6 +22,19 @@ class Ranges(NamedTuple):
     up: Array
     least: Array
     most: Array
+
+
+def _prove(enclosure: Enclosure, cases: Cases, rounds: int) -> tuple[Array, list[float]]:
+    """The part of each move that is shown to be harmless, and the share of each round's tries that were good enough."""
+    shown, places, useful = np.zeros(len(cases.new)), np.arange(len(cases.new)), list[float]()
+    while len(useful) < rounds and len(places):
+        shares = enclosure.shares(cases)
+        shown[places] = np.copysign(np.maximum(np.abs(shown[places]), shares * np.abs(cases.new)), cases.new)
+        again = np.flatnonzero(shares < _GOOD_ENOUGH * (not enclosure.is_exact))
+        useful.append(1 - len(again) / len(places))
+        places, cases = places[again], cases.take(again)
+        cases.new[...] *= np.maximum(np.sqrt(shares[again]), 0.25)
+    return shown, useful
 
 
 def harmless_outputs(
@@ -47,14 +61,14 @@ def harmless_outputs(
         patterns[places % len(patterns)],
         moves.reshape(-1)[places],
     )
-    shown = np.zeros(moves.size)
-    for _ in range(_ROUNDS):
-        shares = enclosure.shares(cases)
-        shown[places] = np.copysign(np.maximum(np.abs(shown[places]), shares * np.abs(cases.new)), cases.new)
-        again = np.flatnonzero(shares < _GOOD_ENOUGH)
-        if enclosure.is_exact or not len(again):
-            break
-        places, cases = places[again], cases.take(again)
-        cases.new[...] *= np.maximum(np.sqrt(shares[again]), 0.25)
+    rounds, shown = _ROUNDS, np.zeros(moves.size)
+    if (
+        len(places) > 8 * _TRIAL and not enclosure.is_exact
+    ):  # deep in a network, few rounds or none prove much
+        useful = _prove(enclosure, cases.take(np.arange(0, len(places), len(places) // _TRIAL | 1)), _ROUNDS)[
+            1
+        ]
+        rounds = max((n + 1 for n, share in enumerate(useful) if share >= _WORTHWHILE), default=0)
+    shown[places] = _prove(enclosure, cases, rounds)[0]
     down, up = shown.reshape(moves.shape).swapaxes(0, 1)
     return outputs + down, outputs + up

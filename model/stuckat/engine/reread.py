@@ -8,9 +8,10 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.design.memory import Reread
 from stuckat.engine.baseline import Baseline
-from stuckat.native.kernels import compiled
 from stuckat.engine.products import multiplied, multiplied_onto
-from stuckat.engine.stages import FixedStage, Runs
+from stuckat.engine.runs import Runs
+from stuckat.engine.stages import FixedStage
+from stuckat.native.kernels import compiled
 
 _DENSE = 6  # a matrix product is about so many times as fast, for each term, as adding a row
 _TILE = 128  # patterns, so that the values stay in the cache

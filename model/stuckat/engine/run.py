@@ -65,7 +65,7 @@ class Engine:
             range(n, n + changes.by.size)[changes.wanted]
             for (_, changes), n in zip(given, firsts, strict=False)
         ]
-        counted, registers = np.zeros(firsts[-1]), dict[Shortcut, tuple[Block, Changes, int]]()
+        counted, registers = np.zeros(firsts[-1], np.bool_), dict[Shortcut, tuple[Block, Changes, int]]()
         for span in spans:
             counted[span.start : span.stop] = 1
         totals = Totals(counted, confused_classes(design), bool(self._wanted.max_groups))

@@ -1,16 +1,16 @@
 """Finding the pairs of fault and pattern that leave their unit's range, and the distinct cases among them."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.native.kernels import compiled
 from stuckat.engine.downstream import Cases
 from stuckat.engine.products import Rounder, product
 from stuckat.engine.ranges import Ranges
-from stuckat.engine.stages import Runs
+from stuckat.engine.runs import Runs
+from stuckat.native.kernels import compiled
 from stuckat.native.vectors import compressed, count, load, store
 
 _LANES, _ITEMS, _SLOTS = 8, 1 << 16, 1 << 12
@@ -104,7 +104,14 @@ def _deal(moves: Moves, next_vector: Array, into: _Faults) -> None:
 
 @compiled
 def _sift(
-    faults: _Faults, rounder: Rounder, sources: Sources, acc: Array, down: Array, up: Array, span: Array, items: Items
+    faults: _Faults,
+    rounder: Rounder,
+    sources: Sources,
+    acc: Array,
+    down: Array,
+    up: Array,
+    span: Array,
+    items: Items,
 ) -> int:
     """From the flat pair `span[0]` on, for as long as `span[1]` more items fit. Returns how many pairs have items."""
     starts, cells, by, stored, sizes, largest = faults
@@ -137,21 +144,16 @@ def _sift(
 
 
 @compiled
-def _distinct(
-    values: Array,
-    pairs: Array,
-    least: Array,
-    most: Array,
-    slots: Array,
-    cases: Array,
-    owners: Array,
-    new: Array,
-) -> Any:
-    """Number each pair's distinct values outside its range from 1. An item inside it gets the case 0."""
+def _distinct(items: Items, least: Array, most: Array, slots: Array, new: Array, ends: Array) -> int:
+    """Number each pair's distinct values outside its range from 1. An item inside it gets the case 0.
+
+    `ends` gets the end of each pair's cases. A slot remembers a value that has its hash, with that value's case.
+    """
+    values, cases = items.values, items.cases
     count, start, one = np.uint64(1), 0, np.uint64(1)
     slots[:] = 0
-    for pair in range(len(pairs)):
-        row, p, end = pairs[pair]
+    for pair in range(len(items.pairs)):
+        row, p, end = items.pairs[pair, 0], items.pairs[pair, 1], items.pairs[pair, 2]
         low, high, first = least[row, p], most[row, p], count
         for n in range(np.uint64(start), np.uint64(end)):
             value = values[n]
@@ -160,11 +162,11 @@ def _distinct(
             is_outside = (value < low) | (value > high)
             is_fresh = is_outside & ((known < first) | (new[known] != value))
             case = count if is_fresh else known
-            new[count], owners[count], slots[slot] = value, pair, case
+            new[count], slots[slot] = value, case
             cases[n] = case if is_outside else np.uint64(0)
             count += one if is_fresh else np.uint64(0)
-        start = end
-    return np.int64(count)
+        start, ends[pair] = end, count
+    return int(np.int64(count))
 
 
 class Sieve:
@@ -177,26 +179,32 @@ class Sieve:
         starts = np.zeros(counts.size + 1, np.uint32)
         np.cumsum(counts, out=starts[1:])
         vectors, next_vector = int(starts[-1]), starts[:-1].reshape(counts.shape).copy()
-        lanes = (np.zeros(vectors * _LANES + 1, each) for each in (np.uint32, dtype))
-        self._faults = _Faults(starts, *lanes, np.empty(vectors, dtype), np.empty(vectors), np.zeros(len(units)))
+        cells, by = (np.zeros(vectors * _LANES + 1, each) for each in (np.uint32, dtype))
+        self._faults = _Faults(
+            starts, cells, by, np.empty(vectors, dtype), np.empty(vectors), np.zeros(len(units))
+        )
         for moves in given:
             _deal(moves, next_vector, self._faults)
         is_bias = np.tile(np.arange(sources) == sources - 1, len(units)).repeat(counts.reshape(-1))
         self._bias = self._faults.sizes[is_bias].max(initial=0)
         self._most = (int(counts.sum(axis=1).max()) + 1) * _LANES  # items of one pair
         room = _ITEMS + self._most
-        self._items = [np.empty(room, each) for each in (np.uint32, dtype, np.uint32)]
-        self._slots, self._owners = np.empty(_SLOTS, np.uint32), np.empty(room + 1, np.uint32)
-        self._new = np.empty(room + 1, dtype)
+        self._items = Items(
+            np.empty(room, np.uint32), np.empty(room, dtype), np.empty(room, np.uint32), counts
+        )
+        self._slots, self._new = np.empty(_SLOTS, np.uint32), np.empty(room + 1, dtype)
 
-    def reach(self, sources: Sources) -> Array:
-        """`[row, pattern]`: no fault moves an accumulator farther."""
+    def reach(self, sources: Sources, step: int) -> Array:
+        """`[row, pattern]`: a step past any fault's move, so that a range this wide skips them all."""
         farthest = np.maximum(np.outer(self._faults.largest, np.abs(sources.values[:, 1])), self._bias)
-        return np.asarray(farthest * 2.0 ** -self._rounder[0] * (1 + 1e-12) + (self._rounder[0] > 0))
+        return np.asarray(farthest * 2.0 ** -self._rounder[0] * (1 + 1e-11) + step + (self._rounder[0] > 0))
 
     def items(self, sources: Sources, acc: Array, ranges: Ranges) -> Iterator[tuple[Items, Runs]]:
         """In batches, each of which is overwritten by the next."""
-        items, span = Items(*self._items, np.empty((acc.size + 1, 3), np.int64)), np.array([0, self._most])
+        items, span = (
+            self._items._replace(pairs=np.empty((acc.size + 1, 3), np.int64)),
+            np.array([0, self._most]),
+        )
         down, up = (
             np.ascontiguousarray(end if acc.dtype.kind == "f" else end.clip(-4e18, 4e18), acc.dtype)
             for end in ranges[:2]
@@ -204,16 +212,17 @@ class Sieve:
         while span[0] < acc.size:
             if listed := _sift(self._faults, self._rounder, sources, acc, down, up, span, items):
                 pairs = items.pairs[:listed]
-                rows, count = Runs.of(pairs[:, 0]), pairs[-1, 2]
+                rows, count = Runs.of(pairs[:, 0].astype(np.uint32)), pairs[-1, 2]
                 runs = Runs(np.concatenate([[0], pairs[rows.bounds[1:] - 1, 2]]), self._units[rows.units])
                 yield Items(items.cells[:count], items.values[:count], items.cases[:count], pairs), runs
 
     def distinct(self, items: Items, ranges: Ranges, first_pattern: int) -> Cases:
         """Fill in the items' cases, which count from 1."""
         least, most = (np.ascontiguousarray(end, np.float64) for end in ranges[2:])
-        count = _distinct(
-            items.values, items.pairs, least, most, self._slots, items.cases, self._owners, self._new
+        ends, (rows, columns, _) = np.ones(len(items.pairs) + 1, np.int64), items.pairs.T
+        end = _distinct(items, least, most, self._slots, self._new, ends[1:])
+        each = ends[1:] - ends[:-1]
+        owners = (
+            part.astype(np.uint32).repeat(each) for part in (self._units[rows], columns + first_pattern)
         )
-        owners, (rows, columns, _) = self._owners[1:count], items.pairs.T
-        units, patterns = self._units[rows].astype(np.uint32), (columns + first_pattern).astype(np.uint32)
-        return Cases(units.take(owners), patterns.take(owners), self._new[1:count])
+        return Cases(next(owners), next(owners), self._new[1:end])

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.native.kernels import compiled, inlined
+from stuckat.engine.runs import Runs
 from stuckat.fixedpoint.activations import Activation, Clamp
 from stuckat.fixedpoint.rounding import Overflow, Rounding, ScaleRounding
 from stuckat.fixedpoint.stages import LEAK_BITS, UNBOUNDED, Lookup, Narrowing, Rescaling, Thresholding
+from stuckat.native.kernels import compiled, inlined
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Network
 
@@ -22,23 +23,6 @@ _IDENTITY = (
     | {"least": -_MOST, "most": _MOST, "left": 0, "mask": -1, "low": -UNBOUNDED, "high": _MOST, "add": 0}
 )
 _CONSTANTS = np.dtype([(name, np.int64) for name in _IDENTITY])
-
-
-class Runs(NamedTuple):
-    """In a flat array, `bounds[r]` to `bounds[r + 1]` belong to `units[r]`."""
-
-    bounds: Array
-    units: Array
-
-    @classmethod
-    def of_rows(cls, matrix: Array) -> "Runs":
-        return cls(np.arange(0, matrix.size + 1, matrix.shape[1]), np.arange(len(matrix)))
-
-    @classmethod
-    def of(cls, units: Array) -> "Runs":
-        """Of an array with a value for each of `units`."""
-        bounds = np.concatenate([[0], np.flatnonzero(units[1:] != units[:-1]) + 1, [len(units)]])
-        return cls(bounds, units[bounds[:-1]].astype(np.int64))
 
 
 class Tables(NamedTuple):
@@ -76,7 +60,7 @@ def rounding_terms(shift: Any, rounding: Rounding | ScaleRounding) -> dict[str, 
 
 
 @inlined
-def rounded(value: int, shift: int, nudge: int, even: int, away: int) -> int:
+def rounded(value: Any, shift: int, nudge: int, even: int, away: int) -> Any:
     """Every rounding, without a branch. `value` may be a vector."""
     return (value + nudge + ((value >> shift) & even) - (((value + (1 << 30)) >> 63) & away)) >> shift
 

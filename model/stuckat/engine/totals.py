@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.native.kernels import compiled
+from stuckat.engine.distances import LARGEST, RELATIVE, SQUARED
 from stuckat.engine.judge import Scores
+from stuckat.native.kernels import compiled
 
 
 @compiled
@@ -18,9 +20,22 @@ def _add(totals: Array, cells: Array, cases: Array, scores: Array) -> None:
 
 
 @compiled
-def _keep_greatest(totals: Array, cells: Array, cases: Array, scores: Array) -> None:
+def _add_errors(totals: Array, cells: Array, cases: Array, errors: Array) -> None:
     for n in range(len(cells)):
-        totals[cells[n]] = max(totals[cells[n]], scores[cases[n]])
+        total, own = totals[cells[n]], errors[cases[n]]
+        squared, relative, largest = own[SQUARED], own[RELATIVE], own[LARGEST]
+        total[SQUARED] += squared
+        total[RELATIVE] += relative
+        total[LARGEST] = largest if largest > total[LARGEST] else total[LARGEST]
+
+
+@compiled
+def _keep(cells: Array, cases: Array, is_kept: Array, kept: Array) -> int:
+    count, own_cells, own_cases = np.uint64(0), kept[0], kept[1]
+    for n in range(len(cells)):
+        own_cells[count], own_cases[count] = cells[n], cases[n]
+        count += is_kept[cases[n]]
+    return int(np.int64(count))
 
 
 @compiled
@@ -47,7 +62,7 @@ class Sums(NamedTuple):
 
 
 class Totals:
-    """A column for each score that any case had. Two keep the greatest, and `limit` the first pattern of `groups`'.
+    """A column for each score that any case had. `groups` keeps the greatest, and `limit` its first pattern.
 
     `confusions` counts the wrong decisions of the `counted` cells by `before * classes + after`. It leaves out the
     (cell, pattern) in `doubts`.
@@ -84,29 +99,35 @@ class Totals:
             self.doubts.append((cells[doubtful], patterns[cases[doubtful] - 1]))
         if wrong is None or (confused is None and raised is None):
             return
-        times = np.zeros(len(wrong))
-        _add(times, cases, cells, self._counted)
-        times *= 1 if doubt is None else doubt == 0
+        cases = cases[self._counted[cells] & (wrong[cases] > 0) & (doubt is None or doubt[cases] == 0)]
         if confused is not None:
-            rows = np.flatnonzero(wrong)
-            self.confusions += np.bincount(
-                confused[rows].astype(int), times[rows], len(self.confusions)
-            ).astype(int)
+            self.confusions += np.bincount(confused[cases].astype(int), minlength=len(self.confusions))
         elif raised is not None:
-            self.confusions[1:3] += np.array([times @ raised, times @ (wrong - raised)], np.int64)
+            self.confusions[1:3] += np.array([up := raised[cases].sum(), wrong[cases].sum() - up], np.int64)
 
     def settle(self, cells: Array, cases: Array, patterns: Array) -> None:
         """Give what was noted to each item's cell. The items' cases count from 1."""
+        if (errors := self._batch.pop("errors", None)) is not None:
+            _add_errors(self._column("errors", errors), cells, cases, errors)
+        if not self._batch:
+            return
+        # Most cases score nothing else.
+        marks = [s != 0 if s.ndim == 1 else s.any(axis=1) for s in self._batch.values()]
+        is_kept: Any = reduce(np.logical_or, marks)
+        kept: Array = np.empty((2, len(cells)), np.uint32)
+        cells, cases = kept[:, : _keep(cells, cases, is_kept.view(np.uint8), kept)]
         self._confuse(cells, cases, patterns)
-        for name, scores in self._batch.items():
+        for name, scores in self._batch.items() if len(cells) else ():
             if name == "groups":
                 _raise(self.columns["groups"], self.columns["limit"], cells, cases, scores, patterns)
-            elif scores.any():
-                if name not in self.columns:
-                    self.columns[name] = np.zeros((len(self._counted), *scores.shape[1:]))
-                kernel = _keep_greatest if name == "max_error" else _add if scores.ndim == 1 else _add_rows
-                kernel(self.columns[name], cells, cases, scores)
+            else:
+                (_add if scores.ndim == 1 else _add_rows)(self._column(name, scores), cells, cases, scores)
         self._batch = {}
+
+    def _column(self, name: str, scores: Array) -> Array:
+        if name not in self.columns:
+            self.columns[name] = np.zeros((len(self._counted), *scores.shape[1:]))
+        return self.columns[name]
 
     def add(self, cells: Array, patterns: Array, found: Iterable[tuple[Array | slice, Scores]]) -> None:
         """Where each case is one cell's."""

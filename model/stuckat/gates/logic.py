@@ -3,7 +3,6 @@
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.native.kernels import inlined
 from stuckat.gates.netlist import Kind
 from stuckat.gates.program import (
     FIRST,
@@ -21,7 +20,18 @@ from stuckat.gates.program import (
     Program,
 )
 from stuckat.gates.tables import ALWAYS, Work
-from stuckat.gates.vectors import bit_of, first_machine, has_any, load, only_word, repeated, select, store, without
+from stuckat.gates.vectors import (
+    bit_of,
+    first_machine,
+    has_any,
+    load,
+    only_word,
+    repeated,
+    select,
+    store,
+    without,
+)
+from stuckat.native.kernels import inlined
 from stuckat.native.vectors import Vector
 
 _AND, _OR, _XOR, _MUX = map(int, (Kind.AND, Kind.OR, Kind.XOR, Kind.MUX))
@@ -124,7 +134,7 @@ def _publish(p: Program, w: Work, start: int, stop: int, trace: Array, cycle: in
         difference = (load(w.slots, p.stores[n, 0]) ^ repeated(-sound(trace, cycle, p.stores[n, 1]))) & alive
         store(differences, p.stores[n, 1], difference)
         found = found | difference
-    return has_any(found)  # type: ignore[no-any-return]
+    return has_any(found)
 
 
 @inlined

@@ -4,7 +4,6 @@ Inputs are offered back to back and outputs are always taken. A machine's first 
 """
 
 from stuckat.arrays import Array
-from stuckat.native.kernels import compiled, inlined
 from stuckat.gates.logic import actual, record, settle, sound, update, wake, write_memories
 from stuckat.gates.program import FLOP_READERS, FLOP_STORES, READERS, STORES, Program
 from stuckat.gates.tables import (
@@ -30,7 +29,8 @@ from stuckat.gates.tables import (
     Work,
 )
 from stuckat.gates.vectors import bit_of, has_any, load, repeated, store
-from stuckat.native.vectors import Vector, lowest_bit, item
+from stuckat.native.kernels import compiled, inlined
+from stuckat.native.vectors import Vector, item, lowest_bit
 
 _MASKED, _DETECTED, _SILENT, _HUNG = map(int, Verdict)
 

@@ -1,5 +1,7 @@
 """One net in 512 machines: a vector of eight words."""
 
+from typing import Any
+
 import numpy as np
 
 from stuckat.arrays import Array
@@ -21,7 +23,7 @@ def store(rows: Array, row: int, vector: Vector) -> None:
 
 
 @inlined
-def repeated(word: int) -> Vector:
+def repeated(word: Any) -> Vector:
     return vectors.repeated(np.int64(word), WORDS)
 
 

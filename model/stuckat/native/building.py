@@ -38,7 +38,9 @@ def _type(kind: Any) -> Any:
 def _leaves(kind: Any) -> list[Any]:
     if isinstance(kind, types.BaseTuple):
         return [leaf for part in kind for leaf in _leaves(part)]
-    return [_NDARRAY.as_pointer() if isinstance(kind, types.Array) else _REAL if kind == types.float64 else _INT]
+    return [
+        _NDARRAY.as_pointer() if isinstance(kind, types.Array) else _REAL if kind == types.float64 else _INT
+    ]
 
 
 def _argument(context: Any, builder: Any, kind: Any, given: Any) -> Any:
@@ -50,7 +52,8 @@ def _argument(context: Any, builder: Any, kind: Any, given: Any) -> Any:
     source, array = next(given), context.make_array(kind)(context, builder)
     data, *sizes = (builder.load(cgutils.gep_inbounds(builder, source, 0, field)) for field in (1, 3, 4))
     shape, strides = (
-        [builder.load(cgutils.gep_inbounds(builder, each, axis)) for axis in range(kind.ndim)] for each in sizes
+        [builder.load(cgutils.gep_inbounds(builder, each, axis)) for axis in range(kind.ndim)]
+        for each in sizes
     )
     size = context.get_abi_sizeof(context.get_data_type(kind.dtype))
     data = builder.bitcast(data, array.data.type)
@@ -65,7 +68,9 @@ def object_code(kernel: Any, signature: tuple[Any, ...], name: str) -> bytes:
     context, description = kernel.targetctx, kernel.overloads[kinds].fndesc
     assert description.restype in (types.none, types.int64), f"{name} returns {description.restype}"
     module = context.create_module(name)
-    entry = ir.Function(module, ir.FunctionType(_INT, [leaf for kind in kinds for leaf in _leaves(kind)]), name)
+    entry = ir.Function(
+        module, ir.FunctionType(_INT, [leaf for kind in kinds for leaf in _leaves(kind)]), name
+    )
     builder, given = ir.IRBuilder(entry.append_basic_block()), iter(entry.args)
     arguments = [_argument(context, builder, kind, given) for kind in kinds]
     status, result = context.call_conv.call_function(

@@ -21,7 +21,8 @@ from stuckat.errors import progress
 from stuckat.native import machine
 
 _F = TypeVar("_F", bound=Callable[..., Any])
-_PASSED_AS = {"O": ctypes.py_object, "f": ctypes.c_double}
+_PASSED_AS: dict[str, Any] = {"O": ctypes.py_object, "f": ctypes.c_double}
+_TRUTHS, _REALS = (bool, np.bool_), (float, np.floating)
 _loading = threading.Lock()
 
 
@@ -46,9 +47,8 @@ def _announce() -> None:
     progress.info("compiling the fast engine, which takes some seconds; later runs will not need to")
 
 
-@cache
-def _scalar_kind(kind: type) -> str:
-    return "b" if issubclass(kind, bool | np.bool_) else "f" if issubclass(kind, float | np.floating) else "i"
+def _scalar_kind(value: Any) -> str:
+    return "b" if isinstance(value, _TRUTHS) else "f" if isinstance(value, _REALS) else "i"
 
 
 def _signature(values: tuple[Any, ...], leaves: list[Any]) -> tuple[Any, ...]:
@@ -61,7 +61,7 @@ def _signature(values: tuple[Any, ...], leaves: list[Any]) -> tuple[Any, ...]:
         elif isinstance(value, tuple):
             kinds.append((type(value), _signature(value, leaves)))
         else:
-            kinds.append(kind := _scalar_kind(type(value)))
+            kinds.append(kind := _scalar_kind(value))
             leaves.append(int(value) if kind == "b" else value)
     return tuple(kinds)
 
@@ -94,8 +94,10 @@ class Kernel:
             from stuckat.native.building import object_code
 
             keep(kept, content := stamp + object_code(self._jitted, signature, name))
-        kinds = ("O" if isinstance(leaf, np.ndarray) else _scalar_kind(type(leaf)) for leaf in leaves)
-        prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *(_PASSED_AS.get(kind, ctypes.c_int64) for kind in kinds))
+        kinds = ("O" if isinstance(leaf, np.ndarray) else _scalar_kind(leaf) for leaf in leaves)
+        prototype = ctypes.CFUNCTYPE(
+            ctypes.c_int64, *(_PASSED_AS.get(kind, ctypes.c_int64) for kind in kinds)
+        )
         return prototype(machine.load(content[len(stamp) :], name))
 
     def __call__(self, *arguments: Any) -> int:

@@ -24,7 +24,9 @@ class _Vector(_types.Type):  # type: ignore[misc]
 @_numba.register_model(_Vector)
 class _Model(_numba.models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), kind.lanes))
+        super().__init__(
+            manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), kind.lanes)
+        )
 
 
 def _address(context: Any, builder: Any, array: Any, given: Any, vector: Any) -> Any:
@@ -90,7 +92,9 @@ def compressed(_: Any, vector: Any, mask: Any) -> Any:
         kind = given[0].type
         name = f"llvm.experimental.vector.compress.v{kind.count}{kind.element.intrinsic_name}"
         declared = ir.FunctionType(kind, [kind, given[1].type, kind])
-        return builder.call(cgutils.get_or_insert_function(builder.module, declared, name), [*given, kind(None)])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, declared, name), [*given, kind(None)]
+        )
 
     return vector(vector, mask), emit
 

@@ -37,7 +37,9 @@ def emit(sources: list[str], entry: str) -> bytes:
         if not value.is_declaration and value.name != entry:
             value.linkage = "internal"
     # LLVM would end the process on loading a call into Numba's own library.
-    needed = [f.name for f in module.functions if f.is_declaration and f.name.lower().startswith(("numba", "nrt"))]
+    needed = [
+        f.name for f in module.functions if f.is_declaration and f.name.lower().startswith(("numba", "nrt"))
+    ]
     assert not needed, f"{entry} needs {needed}"
     return bytes(_target().emit_object(module))
 

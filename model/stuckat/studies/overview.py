@@ -1,13 +1,15 @@
 """The figures that every page gives for its network: a campaign, and the replication curve."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from stuckat.campaign.results import Campaign
-from stuckat.campaign.run import run_campaign
+from stuckat.campaign.run import has_curve, run_campaign
+from stuckat.campaign.schedule import Execution
 from stuckat.faults.lists import FaultList
 from stuckat.networks.dataset import Dataset
 from stuckat.networks.network import Decision
-from stuckat.studies.replication import Replication, study_replication
+from stuckat.studies.replication import CURVE_GROUPS, Replication, study_replication
 
 #: Past these sizes, the campaign is a sample. MSE lets the engine skip nothing.
 _MOST_FAULTS, _MOST_FOR_REGRESSION = 50_000_000, 100_000
@@ -20,28 +22,26 @@ class Overview:
 
 
 def overview(
-    faults: FaultList, data: Dataset, campaign: Campaign | None = None, replication: Replication | None = None
+    faults: FaultList,
+    data: Dataset,
+    campaign: Campaign | None = None,
+    replication: Replication | None = None,
+    execution: Execution | None = None,
 ) -> Overview:
-    """Run on the engine whichever of the two is not given."""
+    """Run on the engine whichever of the two is not given, in one pass where it can."""
     design, network = faults.design, faults.design.network
+    same: dict[str, Any] = {"kind": faults.kind, "keep": faults.keep, "w": design.w, "lanes": design.lanes}
     if campaign is None:
         most = _MOST_FOR_REGRESSION if network.decision is Decision.NONE else _MOST_FAULTS
-        sample = _MOST_FOR_REGRESSION if len(faults) > most else None
         campaign = run_campaign(
             network,
             data,
-            kind=faults.kind,
-            keep=faults.keep,
-            w=design.w,
-            lanes=design.lanes,
+            **same,
             redundancy=design.redundancy,
-            sample=sample,
+            sample=_MOST_FOR_REGRESSION if len(faults) > most else None,
+            execution=execution,
+            max_groups=0 if replication else CURVE_GROUPS,
         )
-    has_curve = network.decision is not Decision.NONE and not (
-        design.redundancy.is_coded or faults.has_shared
-    )
-    if replication is None and has_curve and not campaign.sample:
-        replication = study_replication(
-            network, data, kind=faults.kind, keep=faults.keep, w=design.w, lanes=design.lanes
-        )
+    if replication is None and has_curve(faults) and not campaign.sample:
+        replication = study_replication(network, data, **same, execution=execution, campaign=campaign)
     return Overview(campaign, replication)

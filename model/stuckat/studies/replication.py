@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.campaign.fingerprint import fingerprint
+from stuckat.campaign.results import Campaign
 from stuckat.campaign.run import check_list_size
 from stuckat.campaign.schedule import Execution, run_chunks
 from stuckat.design.design import Design
@@ -23,6 +25,9 @@ from stuckat.networks.network import Decision, Network
 from stuckat.redundancy.groups import NEVER, groups_needed
 from stuckat.redundancy.scheme import MAX_GROUPS, PLAIN, TMR, Redundancy
 from stuckat.targets.engine import EngineJob
+from stuckat.targets.tally import Tally
+
+CURVE_GROUPS = 7
 
 
 @dataclass(frozen=True)
@@ -98,14 +103,19 @@ class _SingleBiases:
         return least
 
 
-def essential_links(design: Design, x: Array) -> list[Fault]:
+def essential_links(design: Design, x: Array, execution: Execution | None = None) -> list[Fault]:
     if WEIGHT.refusal(design, design.network.last, Effect("0")):
         return []
     links = FaultList(design, "zero", Filter(layers=[design.network.last], parts=["weight"]))
-    return [
-        links[n]
-        for n in np.flatnonzero(run_chunks(EngineJob(links, x), range(len(links)), None).columns["wrong"])
-    ]
+    tally = run_chunks(EngineJob(links, x), range(len(links)), execution and Execution(jobs=execution.jobs))
+    return links.faults_at(np.flatnonzero(tally.columns["wrong"]))
+
+
+def _counted(campaign: Campaign | None, job: EngineJob) -> Tally | None:
+    if not (campaign and campaign.curve) or len(campaign.curve.totals["curve"]) != job.max_groups:
+        return None
+    theirs, every = replace(job, faults=campaign.fault_list, x=campaign.x), range(len(job.faults))
+    return campaign.curve if fingerprint(theirs, campaign.indices) == fingerprint(job, every) else None
 
 
 def study_replication(
@@ -116,13 +126,15 @@ def study_replication(
     keep: Filter | None = None,
     w: float | None = None,
     lanes: int | None = None,
-    max_groups: int = 7,
+    max_groups: int = CURVE_GROUPS,
     single_output_bias: bool = False,
     execution: Execution | None = None,
+    campaign: Campaign | None = None,
 ) -> Replication:
     """The tolerance of 1 to `max_groups` summed copies and of TMR, and the least number that is complete.
 
     Each group has its share of the output biases, unless `single_output_bias` puts each in one register.
+    A `campaign` that counted the curve of the same faults and patterns saves the pass.
     """
     if network.decision is Decision.NONE:
         raise InputError(
@@ -149,7 +161,8 @@ def study_replication(
         copied = final.start
     biases = _SingleBiases(design, x, [faults[n] for n in range(copied, len(faults))])
     job = EngineJob(faults, x, max_groups=max_groups, voter=TMR)
-    tally = run_chunks(job, range(copied), execution)
+    tally = None if single_output_bias else _counted(campaign, job)
+    tally = tally or run_chunks(job, range(copied), execution)
     needs, decisions = tally.columns["groups"], len(x) * network.decisions_per_pattern
     # Under TMR, each copy has its own output biases.
     parts = [tally, job(range(copied, len(faults)))] if single_output_bias else [tally]
@@ -178,7 +191,7 @@ def study_replication(
         None if least >= NEVER - 1 else least,
         fault if least > 1 else None,
         pattern if least > 1 else None,
-        essential_links(design, x),
+        essential_links(design, x, execution),
         single_output_bias,
         countless=least == NEVER - 1,
         voted=sum(int(part.totals["voted"][0]) for part in parts),

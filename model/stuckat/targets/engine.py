@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from stuckat.engine.run import Engine
 
 _CHUNK_WORK = 4e10  # faults x patterns x later weights, before any is skipped
-_CHUNK_CELLS = 1 << 18
+_CHUNK_CELLS, _FEWEST_UNITS = 1 << 18, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +57,17 @@ class EngineJob:
 
     @property
     def chunk_size(self) -> int:
-        later = sum(layer.weights.size for layer in self.faults.design.network.layers[1:])
-        by_work = _CHUNK_WORK / (len(self.x) * (100 + (later if self.errors else later**0.5)))
-        return int(max(64, min(by_work, _CHUNK_CELLS / max(self.max_groups / 8, 1))))
+        """A unit's faults share most of their work, so a chunk holds several units however many the rows."""
+        network = self.faults.design.network
+        later = sum(layer.weights.size for layer in network.layers[1:])
+        by_work = _CHUNK_WORK / (len(self.x) * (100 + later**0.5) * (4 if self.errors else 1))
+        by_units = max(
+            block.per_place * block.places // block.shape[0] * _FEWEST_UNITS
+            if block.shortcut is Shortcut.WEIGHT_MOVES
+            else 64
+            for block in self.faults.blocks
+        )
+        return int(min(max(by_units, by_work), _CHUNK_CELLS / max(self.max_groups / 8, 1)))
 
     @cached_property
     def _engine(self) -> "Engine | None":
@@ -117,32 +125,43 @@ class EngineJob:
                         int(indices[span][n]), patterns, confused
                     ).items():
                         part[name][n] = value
-        parts = [found[start] for start in sorted(found)]
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        totals = {"confusions": confused}
+        parts, totals = [found[start] for start in sorted(found)], {"confusions": confused}
+        for part in parts:
+            for name, total in self._take_totals(part).items():
+                totals[name] = totals.get(name, 0) + total.astype(np.int64)
+        return Tally(
+            {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, totals=totals
+        )
+
+    def _take_totals(self, columns: dict[str, Array]) -> dict[str, Array]:
+        """Of the columns that are not kept."""
+        totals = {"voted": columns.pop("voted").sum(keepdims=True)} if "voted" in columns else {}
         if self.max_groups:
-            totals["critical"] = np.count_nonzero(columns["curve"], axis=0)
-            totals["curve"] = columns.pop("curve").sum(axis=0)
-        if "voted" in columns:
-            totals["voted"] = columns.pop("voted").sum(keepdims=True)
+            curve = columns.pop("curve")[np.flatnonzero(columns["groups"] > 1)]
+            totals |= {"critical": np.count_nonzero(curve, axis=0), "curve": curve.sum(axis=0)}
         if self.voter:
-            totals["voter"] = np.array([columns["voter"].sum(), np.count_nonzero(columns.pop("voter"))])
-        return Tally(columns, totals=totals)
+            wrong = columns.pop("voter")[np.flatnonzero(columns["wrong"] > 0)]
+            totals["voter"] = np.array([wrong.sum(), np.count_nonzero(wrong)])
+        return totals
 
     def _columns(self, engine: "Engine", active: Array, sums: dict[str, Array]) -> dict[str, Array]:
         design, judge = self.faults.design, engine.judge
 
         def column(name: str, dtype: Any = np.int32, *shape: int) -> Array:
-            return sums[name].astype(dtype) if name in sums else np.zeros((len(active), *shape), dtype)
+            return (
+                sums[name].astype(dtype, copy=False)
+                if name in sums
+                else np.zeros((len(active), *shape), dtype)
+            )
 
         columns = {"active": active, "wrong": column("wrong")}
         if self.expected is not None:
             columns["correct"] = column("correct") + self._correct
         if self.errors:
-            step = design.network.output_step
-            columns["mse"] = column("mse", float) * step**2 / (len(self.x) * design.network.outputs)
-            columns["mape"] = column("mape", float) * 100 / max(judge.moving_outputs, 1)
-            columns["max_error"] = column("max_error", float) * step
+            step, (squared, relative, largest) = design.network.output_step, column("errors", float, 3).T
+            columns["mse"] = squared * step**2 / (len(self.x) * design.network.outputs)
+            columns["mape"] = relative * 100 / max(judge.moving_outputs, 1)
+            columns["max_error"] = largest * step
         if judge.reference:
             columns["matching"] = column("matching") + int(judge.reference.met.sum())
             if self.reference and (distance := self.reference.distance):
@@ -151,12 +170,12 @@ class EngineJob:
             columns |= {
                 "groups": sums["groups"],
                 "limit": sums["limit"],
-                "curve": column("curve", np.int32, self.max_groups),
+                "curve": column("curve", float, self.max_groups),
             }
         if self.voter:
-            columns["voter"] = column("voter", np.int64, self.voter.copies)
+            columns["voter"] = column("voter", float, self.voter.copies)
         if self.voter or design.redundancy.vote:
-            columns["voted"] = column("voted", np.int64)
+            columns["voted"] = column("voted", float)
         return columns
 
     def _by_golden_model(self, index: int, patterns: Array | slice, confused: Array) -> dict[str, Any]:

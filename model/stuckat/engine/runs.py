@@ -1,0 +1,65 @@
+"""Runs of neighbouring cases that share a unit, or a unit and a pattern."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.native.kernels import compiled, inlined
+
+TILE, LANES = 256, 8  # the cases that a kernel takes through all its steps, and those in a vector of sums
+SPAN = TILE + LANES  # of a tile's row: a vector may begin at the last case
+
+
+@compiled
+def _edges(units: Array, bounds: Array) -> int:
+    count = 1
+    for n in range(1, len(units)):
+        bounds[count] = n
+        count += units[n] != units[n - 1]
+    bounds[0], bounds[count] = 0, len(units)
+    return count
+
+
+class Runs(NamedTuple):
+    """In a flat array, `bounds[r]` to `bounds[r + 1]` belong to `units[r]`."""
+
+    bounds: Array
+    units: Array
+
+    @classmethod
+    def of_rows(cls, matrix: Array) -> "Runs":
+        return cls(np.arange(0, matrix.size + 1, matrix.shape[1]), np.arange(len(matrix)))
+
+    @classmethod
+    def of(cls, units: Array) -> "Runs":
+        """Of an array with a value for each of `units`."""
+        bounds = np.empty(len(units) + 2, np.int64)
+        bounds = bounds[: _edges(units, bounds) + 1]
+        return cls(bounds, units[bounds[:-1]].astype(np.int64))
+
+
+@inlined
+def vector_starts(units: Array, patterns: Array, starts: Array) -> int:
+    """Cover at most a tile of cases with vectors that each have one unit and pattern. Returns how many `starts`.
+
+    Written in this order, each vector's overhang is written over by the next. That beats a gather several times.
+    """
+    count, last = 0, -LANES
+    for n in range(len(units)):
+        is_new = (units[n] != units[n - 1]) | (patterns[n] != patterns[n - 1]) | (n - last >= LANES)
+        starts[count], last = n, n if is_new else last
+        count += is_new
+    return count
+
+
+@compiled
+def _gather(matrix: Array, rows: Array, columns: Array, found: Array) -> None:
+    for n in range(len(found)):
+        found[n] = matrix[rows[n], columns[n]]
+
+
+def entries(matrix: Array, rows: Array, columns: Array) -> Array:
+    """`matrix[rows, columns]`, without NumPy's conversion and check of each index."""
+    _gather(matrix, rows, columns, found := np.empty(len(rows), matrix.dtype))
+    return found
