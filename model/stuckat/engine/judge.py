@@ -216,13 +216,14 @@ class Judge:
             scores[name][rows] = values
         return scores
 
-    def _voted(self, outcomes: Outcomes, scheme: Redundancy, copy: int) -> Scores:
-        """Through the real combiner, beside healthy copies."""
-        stacked = np.stack([outcomes.beside(self._acc)] * scheme.copies)
-        stacked[copy] = outcomes.acc
-        return self._scores(outcomes._replace(acc=scheme.combine(stacked)[0])) | {
-            "doubt": np.zeros(stacked.shape[2])
-        }
+    def _voted(
+        self, outcomes: Outcomes, healthy: Array, scheme: Redundancy, copy: int
+    ) -> tuple[Array, Scores]:
+        """Through the real voter, beside `healthy` copies: the cases in which it gives another sum, and their scores."""
+        voted = scheme.median([outcomes.acc if c == copy else healthy for c in range(scheme.copies)])
+        if not len(cases := np.flatnonzero((voted != healthy).any(axis=0))):
+            return cases, {}
+        return cases, self._scores(outcomes._replace(acc=voted).take(cases)) | {"doubt": np.zeros(len(cases))}
 
     def _groups(self, outcomes: Outcomes) -> Scores:
         base, outcomes = self._base, outcomes.whole(self._acc)
@@ -279,12 +280,14 @@ class Judge:
             scores["groups"] = 1 + scores["wrong"]
         elif wanted.max_groups and len(cases := moved() if network.decides_on_outputs else wrong):
             found.append((cases, self._groups(outcomes.take(cases))))
-        if len(wrong) and (voter := wanted.voter):
-            harmful = outcomes.take(wrong)
-            counts = np.column_stack([self._voted(harmful, voter, c)["wrong"] for c in range(voter.copies)])
-            found.append((wrong, {"voter": counts, "voted": np.full(len(wrong), voter.copies)}))
-        elif scheme.vote and len(cases := moved() if wanted.every_change else wrong):
-            found.append(
-                (cases, self._voted(outcomes.take(cases), scheme, copy) | {"voted": np.ones(len(cases))})
-            )
+        voter = wanted.voter or scheme
+        if voter.vote and len(cases := moved() if scheme.vote and wanted.every_change else wrong):
+            harmful, copies = outcomes.take(cases), range(voter.copies) if wanted.voter else [copy]
+            healthy = harmful.beside(self._acc)
+            for faulty in copies:
+                some, scores = self._voted(harmful, healthy, voter, faulty)
+                if wanted.voter and len(some):
+                    scores = {"voter": np.outer(scores["wrong"], np.arange(voter.copies) == faulty)}
+                found.append((cases[some], scores))
+            found.append((cases, {"voted": np.full(len(cases), len(copies))}))
         return found

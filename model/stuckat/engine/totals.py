@@ -111,8 +111,8 @@ class Totals:
             _add_errors(self._column("errors", errors), cells, cases, errors)
         if not self._batch:
             return
-        # Most cases score nothing else.
-        marks = [s != 0 if s.ndim == 1 else s.any(axis=1) for s in self._batch.values()]
+        # Most cases score nothing else. One with a row of scores has a single score too.
+        marks = [scores != 0 for scores in self._batch.values() if scores.ndim == 1]
         is_kept: Any = reduce(np.logical_or, marks)
         kept: Array = np.empty((2, len(cells)), np.uint32)
         cells, cases = kept[:, : _keep(cells, cases, is_kept.view(np.uint8), kept)]

@@ -16,12 +16,18 @@ COUNTLESS = 10**15
 
 def _need(margin: Array, faulty: Array, tie_is_right: Array) -> Array:
     """The least G for which (G - 1) * margin + faulty is above zero, or at zero where that is right."""
+    is_wrong = ~((faulty > 0) | ((faulty == 0) & tie_is_right))
+    needs = np.ones_like(faulty, np.int64)
+    margin, faulty, tie_is_right = (
+        np.broadcast_to(each, needs.shape)[is_wrong] for each in (margin, faulty, tie_is_right)
+    )
     divisor = np.where(margin > 0, margin, 1)
     whole = np.clip(-faulty // divisor, 0, NEVER // 2).astype(np.int64)
     need = whole + 2 - (tie_is_right & (whole * divisor == -faulty))
     if margin.dtype.kind == "f":
         need = np.where(whole >= COUNTLESS, NEVER - 1, need)
-    return np.where((faulty > 0) | ((faulty == 0) & tie_is_right), 1, np.where(margin > 0, need, NEVER))
+    needs[is_wrong] = np.where(margin > 0, need, NEVER)
+    return needs
 
 
 def groups_needed(decision: Decision, healthy: Array, faulty: Array, added: Array | None = None) -> Array:

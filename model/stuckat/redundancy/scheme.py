@@ -119,9 +119,17 @@ class Redundancy:
             if accumulators.dtype.kind == "f":  # so that the rounding does not depend on which copy is faulty
                 accumulators = np.sort(accumulators, axis=0).cumsum(axis=0)[-1:]
             return accumulators.sum(axis=0), np.zeros(accumulators.shape[1:], np.int64)
-        median = np.sort(accumulators, axis=0)[self.copies // 2]
+        median = self.median(list(accumulators))
         flags = [(acc != median).astype(np.int64) << copy for copy, acc in enumerate(accumulators)]
         return median, np.sum(flags, axis=0)
+
+    def median(self, accumulators: Sequence[Array]) -> Array:
+        """By a sorting network, which is far quicker than sorting each few values. A NaN counts as the greatest."""
+        rows = list(accumulators)
+        for step in range(len(rows)):
+            for n in range(step % 2, len(rows) - 1, 2):
+                rows[n], rows[n + 1] = np.fmin(rows[n], rows[n + 1]), np.maximum(rows[n], rows[n + 1])
+        return rows[len(rows) // 2]
 
     def combine_flags(self, flags: Sequence[int]) -> int:
         """From each copy's decoders: a flag counts from any summed copy, or from most voted ones."""
