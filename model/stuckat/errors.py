@@ -1,8 +1,10 @@
 """The errors that stuckat raises on purpose, each with the exit status it gives a command; and its messages."""
 
 import logging
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+if TYPE_CHECKING:
+    from pydantic_core import ValidationError
 
 #: For what a run is doing. Every other logger under `stuckat` speaks of the inputs, and reports repeat those.
 progress = logging.getLogger("stuckat.progress")
@@ -28,7 +30,7 @@ class CheckError(StuckatError):
     exit_status = 1
 
 
-def validation_problem(error: ValidationError) -> str:
+def validation_problem(error: "ValidationError") -> str:
     """The first thing that pydantic found wrong, and where."""
     first = error.errors()[0]
     problem = (

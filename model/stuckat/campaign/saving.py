@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from stuckat.faults.names import name_pieces
 from stuckat.faults.sources import as_array
 from stuckat.files import PathLike, check_writable, replacing, write_text
 from stuckat.networks.file import network_hash
+from stuckat.version import VERSION
 
 FORMAT_VERSION = 1
 _BATCH = 1 << 18
@@ -32,7 +32,7 @@ def provenance(campaign: Campaign) -> dict[str, Any]:
     """What identifies a campaign."""
     return {
         "stuckat_campaign": FORMAT_VERSION,
-        "stuckat_version": version("stuckat"),
+        "stuckat_version": VERSION,
         "network_sha256": network_hash(campaign.design.network),
         "inputs_sha256": hashlib.sha256(campaign.x.tobytes()).hexdigest(),
         "patterns": campaign.patterns,

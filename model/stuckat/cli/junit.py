@@ -24,7 +24,7 @@ class JunitFile:
         return f"stuckat.{self.arguments[0]}"
 
     def begin(self, commands: click.Group) -> None:
-        command = commands.commands.get(self.arguments[0]) if self.arguments else None
+        command = commands.get_command(click.Context(commands), self.arguments[0]) if self.arguments else None
         if not command or all(p.name != "junit" for p in command.params):
             return
         words = [

@@ -1,5 +1,6 @@
 """The `stuckat` command, and how its errors become one line and an exit status."""
 
+import gc
 import io
 import logging
 import os
@@ -11,21 +12,24 @@ from collections.abc import Sequence
 
 import click
 
-from stuckat.cli import bringup, campaigns, degrade, describe, gates, networks, studies
+from stuckat.cli.commands import Commands
+from stuckat.cli.invocation import Invocation, MessageHandler
 from stuckat.cli.junit import JunitFile
-from stuckat.cli.output import Invocation, MessageHandler
 from stuckat.errors import StuckatError
 from stuckat.files import remove_scratch
 from stuckat.report.content import printable
+from stuckat.version import VERSION
 
 INTERRUPTED = 130
 _GRACE_SECONDS = 1.2
+_COLLECT_AFTER = 50_000  # new objects; imports make many, and little garbage
 
 
 @click.group(
-    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110}
+    cls=Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
 )
-@click.version_option(package_name="stuckat")
+@click.version_option(VERSION)
 def stuckat() -> None:
     """Inject stuck-at faults into a fixed-point MLP, in a bit-exact model and in its Verilog.
 
@@ -33,11 +37,6 @@ def stuckat() -> None:
     .npz with x and optionally y.
     Exit status: 0 fine, 1 a check failed, 2 bad input or a missing tool.
     """
-
-
-for module in (networks, campaigns, degrade, gates, studies, describe, bringup):
-    for command in module.COMMANDS:
-        stuckat.add_command(command)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -89,6 +88,7 @@ def _watch_for_signals(pipe: int) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(_COLLECT_AFTER)
     for number in (signal.SIGINT, signal.SIGTERM):  # being terminated unwinds like Ctrl-C
         signal.signal(number, signal.default_int_handler)
     pipe, wakeup = os.pipe()
@@ -100,4 +100,5 @@ def main() -> None:
     status = run(sys.argv[1:])
     if status == INTERRUPTED:
         _end_interrupted()
+    gc.freeze()  # or Python would search all that it imported for garbage, only to end
     sys.exit(status)

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
 
-from stuckat.errors import InputError, validation_problem
+from stuckat.errors import InputError
 from stuckat.files import PathLike, write_text
 from stuckat.fixedpoint.formats import AccumulatorFormat, Format
 from stuckat.fixedpoint.stages import Scale, Table, Thresholds
 from stuckat.networks.fixed import MODES, FixedLayer, FixedNetwork
 from stuckat.networks.network import ClassCode, Decision, Layer, Network, Scaling
+from stuckat.networks.schema import validated
 
 VERSIONS = (1, 2)
 #: What version 1 has. A network that needs no more is written in it, so that every release opens it.
@@ -23,98 +23,37 @@ _FIRST_MODES = ("rounding", "overflow")
 _LATER_LAYER_KEYS = ("scale", "thresholds", "accumulator_format", "weight_zeros")
 MAX_FILE_BYTES = 1 << 30
 _LAYER_FORMATS = ("weight_format", "bias_format", "output_format")
+_UNPROTECTED = {
+    "copies": 1,
+    "vote": False,
+    "ecc": False,
+    "triplicate": [],
+    "ecc_row": False,
+    "self_check": False,
+}
 
 
-class _Strict(BaseModel):
-    # An unknown key is refused: a misspelt "rounding" would silently change the results.
-    model_config = ConfigDict(strict=True, extra="forbid")
-
-
-class _Table(_Strict):
-    frac: int
-    values: list[float]
-
-
-class _Scale(_Strict):
-    multiplier: list[int]
-    shift: list[int]
-    offset: list[int] = [0]
-    rounding: str = "half_even"
-
-
-class _Thresholds(_Strict):
-    values: list[list[int]]
-    falling: list[bool] = [False]
-
-
-class _Scaling(_Strict):
-    offset: list[float]
-    scale: list[float]
-
-
-class _Redundancy(_Strict):
-    copies: int = 1
-    vote: bool = False
-    ecc: bool = False
-    triplicate: list[int] = []
-    ecc_row: bool = False
-    self_check: bool = False
-
-
-class _Layer(_Strict):
-    weights: list[list[float]]
-    bias: list[float]
-    activation: str
-    reads: str = "previous"
-    weight_format: str | None = None
-    bias_format: str | None = None
-    output_format: str | None = None
-    table: _Table | None = None
-    scale: _Scale | None = None
-    thresholds: _Thresholds | None = None
-    accumulator_format: str | None = None
-    weight_zeros: list[float] | None = None
-
-
-class _Network(_Strict):
-    stuckat: int
-    decision: str
-    layers: list[_Layer]
-    input_format: str | None = None
-    rounding: str = "half_up"
-    overflow: str = "saturate"
-    input_rounding: str = "half_even"
-    input_overflow: str = "saturate"
-    product_rounding: str = "floor"
-    decides_on: str = "accumulators"
-    scaling: _Scaling | None = None
-    labels: list[str | int | float] | None = None
-    class_code: str = "one-hot"
-    features: list[str] | None = None
-    label_column: str | None = None
-    redundancy: _Redundancy = _Redundancy()
-
-
-def _layer(entry: _Layer, fixed: bool) -> Any:
-    common: Any = (entry.weights, entry.bias, entry.activation, entry.reads)
-    given: dict[str, Any] = {key: text for key in _LAYER_FORMATS if (text := getattr(entry, key)) is not None}
+def _layer(entry: dict[str, Any], fixed: bool) -> Any:
+    common: Any = (entry["weights"], entry["bias"], entry["activation"], entry.get("reads", "previous"))
+    given: dict[str, Any] = {key: text for key in _LAYER_FORMATS if (text := entry.get(key)) is not None}
     if not fixed:
-        if given or entry.table or any(getattr(entry, key) is not None for key in _LATER_LAYER_KEYS):
+        if given or any(entry.get(key) is not None for key in ("table", *_LATER_LAYER_KEYS)):
             raise InputError("it has fixed-point keys, but the network has no input_format")
         return Layer(*common)
     if missing := [key for key in _LAYER_FORMATS if key not in given]:
         raise InputError(f"a layer of a fixed-point network needs {missing[0]}")
-    table = Table(entry.table.frac, np.array(entry.table.values)) if entry.table else None
     given = {key: Format.parse(text) for key, text in given.items()}
-    if entry.scale:
-        given["scale"] = Scale(**entry.scale.model_dump())
-    if entry.thresholds:
-        given["thresholds"] = Thresholds(**entry.thresholds.model_dump())
-    if entry.accumulator_format is not None:
-        given["accumulator_format"] = AccumulatorFormat.parse(entry.accumulator_format)
-    if entry.weight_zeros is not None:
-        given["weight_zeros"] = np.array(entry.weight_zeros)
-    return FixedLayer(*common, table=table, **given)
+    if table := entry.get("table"):
+        given["table"] = Table(table["frac"], np.array(table["values"]))
+    if scale := entry.get("scale"):
+        given["scale"] = Scale(**scale)
+    if thresholds := entry.get("thresholds"):
+        given["thresholds"] = Thresholds(**thresholds)
+    if (accumulator := entry.get("accumulator_format")) is not None:
+        given["accumulator_format"] = AccumulatorFormat.parse(accumulator)
+    if (zeros := entry.get("weight_zeros")) is not None:
+        given["weight_zeros"] = np.array(zeros)
+    return FixedLayer(*common, **given)
 
 
 def network_from_dict(document: object) -> Network:
@@ -125,32 +64,28 @@ def network_from_dict(document: object) -> Network:
         raise InputError(
             f"unknown format version {document['stuckat']!r}; this stuckat reads versions 1 and 2"
         )
-    try:
-        entry = _Network.model_validate(document)
-    except ValidationError as error:
-        raise InputError(validation_problem(error)) from None
-    layers = []
-    for k, layer in enumerate(entry.layers):
+    entry, layers = validated(document), []
+    input_format, scaling = entry.get("input_format"), entry.get("scaling")
+    for k, layer in enumerate(entry["layers"]):
         try:
-            layers.append(_layer(layer, entry.input_format is not None))
+            layers.append(_layer(layer, input_format is not None))
         except InputError as error:
             raise InputError(f"layer {k}: {error}") from None
-    scaling = entry.scaling
     about: dict[str, Any] = {
-        "scaling": Scaling(np.array(scaling.offset), np.array(scaling.scale)) if scaling else None,
-        "labels": None if entry.labels is None else tuple(entry.labels),
-        "class_code": entry.class_code,
-        "features": None if entry.features is None else tuple(entry.features),
-        "label_column": entry.label_column,
-        "redundancy": entry.redundancy.model_dump(exclude_defaults=True),
+        "scaling": Scaling(np.array(scaling["offset"]), np.array(scaling["scale"])) if scaling else None,
+        **{key: tuple(entry[key]) for key in ("labels", "features") if entry.get(key) is not None},
+        **{key: entry[key] for key in ("class_code", "label_column") if key in entry},
+        "redundancy": {
+            key: value for key, value in entry.get("redundancy", {}).items() if value != _UNPROTECTED[key]
+        },
     }
-    if entry.input_format is None:
-        if later := sorted(entry.model_fields_set & MODES.keys() - {*_FIRST_MODES}):
+    if input_format is None:
+        if later := sorted(entry.keys() & MODES.keys() - {*_FIRST_MODES}):
             raise InputError(f"{later[0]} is a fixed-point key, but the network has no input_format")
-        return Network(layers, Decision.parse(entry.decision), **about)
-    about |= {name: getattr(entry, name) for name in MODES}
+        return Network(layers, Decision.parse(entry["decision"]), **about)
+    about |= {name: entry.get(name, usual) for name, usual in MODES.items()}
     return FixedNetwork(
-        layers, Decision.parse(entry.decision), input_format=Format.parse(entry.input_format), **about
+        layers, Decision.parse(entry["decision"]), input_format=Format.parse(input_format), **about
     )
 
 

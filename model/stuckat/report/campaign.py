@@ -13,9 +13,8 @@ from stuckat.design.site import EVERY_LAYER
 from stuckat.design.sites import NODE
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.report.content import Report, Table, count, percent, without_empty_columns
-from stuckat.report.cosim import describe_mismatch
 from stuckat.report.maps import criticality_map, heat_map
-from stuckat.report.replay import Source
+from stuckat.report.replay import Source, describe_mismatch
 from stuckat.report.scope import fault_scope, filter_text
 from stuckat.report.severity import severity_parts
 from stuckat.targets.base import Target

@@ -5,26 +5,12 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from stuckat.campaign.cosim import Cosim
-from stuckat.design.design import Design
 from stuckat.design.site import EVERY_LAYER
 from stuckat.networks.network import Decision
 from stuckat.report.content import Report, count, percent, without_empty_columns
 from stuckat.report.cosim_cases import cosim_cases
-from stuckat.report.replay import Source
+from stuckat.report.replay import Source, describe_mismatch
 from stuckat.report.scope import fault_scope, network_scope
-from stuckat.targets.base import Target
-from stuckat.targets.tally import Mismatch
-
-
-def describe_mismatch(
-    mismatch: Mismatch | None, design: Design, target: Target, source: Source
-) -> tuple[dict[str, Any] | None, list[str]]:
-    """The first mismatch, as JSON and as lines of text."""
-    if mismatch is None:
-        return None, []
-    replay = source.waveform(design, mismatch.faults, mismatch.difference.pattern, target)
-    data = {"faults": mismatch.faults, **asdict(mismatch.difference), "replay": replay}
-    return data, [f"First mismatch: {mismatch}.", f"Replay it with a waveform: {replay}"]
 
 
 def _coverage(result: Cosim) -> list[tuple[object, ...]]:

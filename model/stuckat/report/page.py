@@ -3,13 +3,11 @@
 import base64
 import io
 from collections.abc import Sequence
-from importlib.metadata import version
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from stuckat.files import PathLike, write_text
 from stuckat.report.content import Plot, Report, cell
 from stuckat.report.figures import draw
+from stuckat.version import VERSION
 
 
 def _png(plot: Plot) -> str:
@@ -20,11 +18,13 @@ def _png(plot: Plot) -> str:
 
 def save_page(report: Report, path: PathLike, command: str, warnings: Sequence[str] = ()) -> None:
     """`command` is the command line that made the report, and `warnings` are what it said of the inputs."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # slow to import
+
     pages = Environment(
         loader=PackageLoader("stuckat.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     plots = [(plot, _png(plot)) for plot in report.plots]
     page = pages.get_template("page.html.j2").render(
-        report=report, plots=plots, command=command, warnings=warnings, version=version("stuckat"), cell=cell
+        report=report, plots=plots, command=command, warnings=warnings, version=VERSION, cell=cell
     )
     write_text(path, page)

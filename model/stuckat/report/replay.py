@@ -2,12 +2,14 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from stuckat.design.design import Design
 from stuckat.design.geometry import DEFAULT_LANES
 from stuckat.faults.trials import Trials
 from stuckat.targets.base import Target
+from stuckat.targets.tally import Mismatch
 
 
 @dataclass(frozen=True)
@@ -56,3 +58,14 @@ class Source:
     def drill(self, design: Design, seed: int, target: Target) -> str:
         options = ["--pattern", 0, "--drill", "--seed", seed, *target.replay_options, "--waves", "replay.vcd"]
         return self._command("cosim", design, ["none"], options)
+
+
+def describe_mismatch(
+    mismatch: Mismatch | None, design: Design, target: Target, source: Source
+) -> tuple[dict[str, Any] | None, list[str]]:
+    """The first mismatch, as JSON and as lines of text."""
+    if mismatch is None:
+        return None, []
+    replay = source.waveform(design, mismatch.faults, mismatch.difference.pattern, target)
+    data = {"faults": mismatch.faults, **asdict(mismatch.difference), "replay": replay}
+    return data, [f"First mismatch: {mismatch}.", f"Replay it with a waveform: {replay}"]

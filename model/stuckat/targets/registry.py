@@ -1,23 +1,31 @@
 """Targets by name. A new target is one more entry in `TARGETS`."""
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 
 from stuckat.choices import check_choice
 from stuckat.errors import InputError
 from stuckat.targets.base import Golden, Target
-from stuckat.targets.board import Board
 from stuckat.targets.engine import Model
-from stuckat.targets.icarus import Icarus
-from stuckat.targets.verilator import Verilator
 
-TARGETS: dict[str, Callable[..., Target]] = {t.name: t for t in (Model, Golden, Icarus, Verilator, Board)}
+#: Each is a class, or the path of one that is slow to import.
+TARGETS: dict[str, Callable[..., Target] | str] = {
+    "model": Model,
+    "golden": Golden,
+    "icarus": "stuckat.targets.icarus:Icarus",
+    "verilator": "stuckat.targets.verilator:Verilator",
+    "board": "stuckat.targets.board:Board",
+}
+
+
+def target_class(name: str) -> Callable[..., Target]:
+    check_choice("target", name, TARGETS)
+    entry = TARGETS[name]
+    return resolve_name(entry) if isinstance(entry, str) else entry
 
 
 def as_target(on: str | Target) -> Target:
-    if not isinstance(on, str):
-        return on
-    check_choice("target", on, TARGETS)
-    return TARGETS[on]()
+    return target_class(on)() if isinstance(on, str) else on
 
 
 def as_rtl_target(on: str | Target) -> Target:

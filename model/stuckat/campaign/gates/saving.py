@@ -1,7 +1,6 @@
 """A gate campaign's results as a table. docs/gates.md describes the columns."""
 
 import hashlib
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from stuckat.campaign.saving import save_tables
 from stuckat.files import PathLike
 from stuckat.gates.tables import Verdict
 from stuckat.networks.file import network_hash
+from stuckat.version import VERSION
 
 FORMAT_VERSION = 1
 
@@ -19,7 +19,7 @@ def _provenance(campaign: GateCampaign) -> dict[str, Any]:
     subject, design = campaign.subject, campaign.subject.design
     return {
         "stuckat_gates": FORMAT_VERSION,
-        "stuckat_version": version("stuckat"),
+        "stuckat_version": VERSION,
         "network_sha256": network_hash(design.network),
         "inputs_sha256": hashlib.sha256(subject.bench.words.tobytes()).hexdigest(),
         "patterns": len(campaign.rows),

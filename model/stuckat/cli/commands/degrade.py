@@ -1,4 +1,4 @@
-"""The command that puts many faults in each chip."""
+"""`stuckat degrade`."""
 
 from pathlib import Path
 
@@ -6,8 +6,9 @@ import click
 
 from stuckat.campaign.degrade import USUAL_SCHEMES, degrade
 from stuckat.campaign.schedule import Execution
-from stuckat.cli import options, parsing
-from stuckat.cli.options import Inputs
+from stuckat.cli import parsing
+from stuckat.cli.options import choosing, reading, running, writing
+from stuckat.cli.options.reading import Inputs
 from stuckat.cli.output import Output
 from stuckat.errors import InputError, progress
 from stuckat.faults.trials import BIT_KINDS
@@ -20,7 +21,7 @@ from stuckat.targets.base import Target
 
 
 @click.command("degrade", cls=parsing.Command)
-@options.inputs
+@reading.inputs
 @click.option(
     "--kind", type=click.Choice(BIT_KINDS), help="[default: stuck-bit, or bit-flip for a float network]"
 )
@@ -33,7 +34,7 @@ from stuckat.targets.base import Target
     help="The share of stored bits that are faulty.  [default: from no harm to ruin]",
 )
 @click.option("--trials", type=int, metavar="N", help="Chips at each rate.  [default: 100 to 1,000]")
-@options.redundancy
+@choosing.redundancy
 @click.option(
     "--compare/--no-compare",
     default=None,
@@ -45,7 +46,7 @@ from stuckat.targets.base import Target
 @click.option(
     "--target", type=float, help="The accuracy of a good chip, such as 0.95.  [default: by --max-loss]"
 )
-@options.criterion
+@choosing.criterion
 @click.option("--confidence", type=float, default=0.95, help="Of the intervals.")
 @click.option(
     "--save-trial", type=click.IntRange(0), metavar="N", help="The trial that -o saves.  [default: the worst]"
@@ -53,11 +54,11 @@ from stuckat.targets.base import Target
 @parsing.output_file(
     "Save one chip's faults at the one --rate, for --faults of predict and cosim.", required=False
 )
-@options.seed
-@options.target("model")
-@options.execution
-@options.output_with_plots
-def degrade_command(
+@choosing.seed
+@running.target("model")
+@running.execution
+@writing.output_with_plots
+def command(
     inputs: Inputs,
     kind: str | None,
     rates: tuple[float, ...],
@@ -76,7 +77,6 @@ def degrade_command(
     execution: Execution,
     output: Output,
 ) -> int:
-    """Accuracy against the bit error rate, with every stored bit faulty independently."""
     if not destination:
         parsing.refuse_given("without -o", "save_trial")
     elif len(rates) != 1:
@@ -110,6 +110,3 @@ def degrade_command(
         save_faults(faults, destination, f"{about}: {study.design.redundancy}, {study.design.lanes} lanes")
         progress.info("wrote %s: trial %d, with %s", destination, trial, count(len(faults), "fault"))
     return output.emit(degrade_report(study, on, inputs.source))
-
-
-COMMANDS = (degrade_command,)

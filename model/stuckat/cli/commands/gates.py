@@ -1,4 +1,4 @@
-"""The command that faults every gate."""
+"""`stuckat gates`."""
 
 from pathlib import Path
 
@@ -12,8 +12,9 @@ from stuckat.campaign.gates.run import MAX_UPSETS, prepare_gates, run_gates_of
 from stuckat.campaign.gates.saving import save_gates
 from stuckat.campaign.saving import check_results_path
 from stuckat.campaign.schedule import Execution
-from stuckat.cli import options, parsing
-from stuckat.cli.options import Inputs
+from stuckat.cli import parsing
+from stuckat.cli.options import choosing, reading, running, writing
+from stuckat.cli.options.reading import Inputs
 from stuckat.cli.output import Output
 from stuckat.cli.parsing import PATH, OutputPath
 from stuckat.errors import progress
@@ -28,9 +29,9 @@ _COUNT = click.IntRange(1, MAX_UPSETS)
 
 
 @click.command("gates", cls=parsing.Command)
-@options.inputs
-@options.redundancy
-@options.lanes
+@reading.inputs
+@choosing.redundancy
+@choosing.lanes
 @click.option(
     "--dut", type=PATH, metavar="FILE.toml", help="Run the Verilog of your own that this file describes."
 )
@@ -68,10 +69,10 @@ _COUNT = click.IntRange(1, MAX_UPSETS)
 @click.option("--waves", type=OutputPath(), help="Write a VCD waveform of the one --fault.")
 @click.option("--netlist", type=OutputPath(), metavar="FILE.v", help="Write the netlist as Verilog.")
 @parsing.output_file("Save each fault's result, as .parquet or .csv.", required=False)
-@options.seed
-@options.execution
-@options.output_with_plots
-def gates_command(
+@choosing.seed
+@running.execution
+@writing.output_with_plots
+def command(
     inputs: Inputs,
     redundancy: Redundancy | None,
     lanes: int | None,
@@ -91,7 +92,6 @@ def gates_command(
     execution: Execution,
     output: Output,
 ) -> int:
-    """Every pin of every gate stuck at 0 and at 1, in a netlist that Yosys makes of the design."""
     if names:
         parsing.refuse_given("with --fault", "sample", "upsets", "destination", "plot", "scheduler")
     else:
@@ -131,6 +131,3 @@ def gates_command(
     return output.emit(
         gates_report(campaign, inputs.source, [*same, *("--compact", "--seed", seed) * compact])
     )
-
-
-COMMANDS = (gates_command,)

@@ -1,11 +1,12 @@
-"""The command that drafts the file for --dut."""
+"""`stuckat describe`."""
 
 import re
 from pathlib import Path
 
 import click
 
-from stuckat.cli import options, parsing
+from stuckat.cli import parsing
+from stuckat.cli.options import writing
 from stuckat.cli.output import Output
 from stuckat.dut.draft import describe
 from stuckat.dut.keys import UNFILLED
@@ -51,8 +52,8 @@ def _parameter(name: str, text: str) -> int | str:
     help="A parameter of the top: a decimal integer, or text.",
 )
 @parsing.output_file("The file to write. It must not exist.  [default: dut.toml]", required=False)
-@options.output
-def describe_command(
+@writing.output
+def command(
     sources: tuple[Path, ...],
     top: str | None,
     net: str | None,
@@ -62,7 +63,6 @@ def describe_command(
     destination: Path | None,
     output: Output,
 ) -> int:
-    """Draft the TOML file that --dut takes, from the ports and memories of your own Verilog."""
     path = destination or Path("dut.toml")
     draft = describe(
         sources,
@@ -88,6 +88,3 @@ def describe_command(
             ],
         )
     )
-
-
-COMMANDS = (describe_command,)

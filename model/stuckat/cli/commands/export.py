@@ -1,0 +1,79 @@
+"""`stuckat export`."""
+
+from pathlib import Path
+
+import click
+
+from stuckat.bringup.export import export
+from stuckat.bringup.plain import DEFAULT_FAULTS
+from stuckat.cli import parsing
+from stuckat.cli.options import choosing, reading, writing
+from stuckat.cli.options.reading import Net
+from stuckat.cli.output import Output
+from stuckat.cli.parsing import FOLDER
+from stuckat.design.geometry import DEFAULT_LANES
+from stuckat.readers.load import load_data
+from stuckat.readers.roles import TableOptions
+from stuckat.redundancy.scheme import Redundancy
+from stuckat.report.bringup import export_report
+from stuckat.rtl.layout import DEFAULT_SLOTS
+
+
+@click.command("export", cls=parsing.Command)
+@reading.net
+@click.argument("data", required=False)
+@reading.table
+@click.option("-o", "--output", "folder", type=FOLDER, required=True, help="The folder to write.")
+@choosing.hardware(DEFAULT_LANES, DEFAULT_SLOTS)
+@click.option(
+    "--vectors", type=int, metavar="N", help="The most vectors.  [default: all of DATA, or else 32]"
+)
+@click.option(
+    "--compact", is_flag=True, help="Choose few vectors that expose many stuck bits, and measure how many."
+)
+@click.option(
+    "--faults",
+    type=int,
+    metavar="N",
+    help=f"List N stuck bits with their expected outputs.  [default: up to {DEFAULT_FAULTS} with DATA, or else 0]",
+)
+@click.option("--axi", is_flag=True, help="Add stuckat_axi_top: AXI4-Stream in whole bytes, and AXI4-Lite.")
+@choosing.seed
+@writing.output
+def command(
+    net: Net,
+    data: str | None,
+    table: TableOptions,
+    folder: Path,
+    redundancy: Redundancy | None,
+    lanes: int | None,
+    slots: int | None,
+    all_sites: bool,
+    hdl: Path | None,
+    vectors: int | None,
+    compact: bool,
+    faults: int | None,
+    axi: bool,
+    seed: int,
+    output: Output,
+) -> int:
+    if not data:
+        parsing.refuse_given("without DATA", *vars(table))
+    network = net.load()
+    patterns = load_data(data, network, table) if data else None
+    result = export(
+        network,
+        folder,
+        patterns,
+        redundancy=redundancy,
+        lanes=lanes,
+        slots=slots,
+        all_sites=all_sites,
+        hdl=hdl,
+        vectors=vectors,
+        compact=compact,
+        faults=faults,
+        axi=axi,
+        seed=seed,
+    )
+    return output.emit(export_report(result, folder))

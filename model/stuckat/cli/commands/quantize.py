@@ -1,0 +1,79 @@
+"""`stuckat quantize`."""
+
+from pathlib import Path
+
+import click
+
+from stuckat.cli import parsing
+from stuckat.cli.options import reading, writing
+from stuckat.cli.options.reading import Inputs
+from stuckat.cli.output import Output
+from stuckat.errors import InputError
+from stuckat.fixedpoint.formats import MAX_BITS, MIN_BITS
+from stuckat.fixedpoint.rounding import Overflow, Rounding
+from stuckat.networks.file import save_network
+from stuckat.quantizing.names import FormatChoice
+from stuckat.quantizing.quantize import quantize
+from stuckat.report.networks import quantize_report
+
+
+def _formats(
+    context: click.Context, parameter: click.Parameter, given: tuple[str, ...]
+) -> dict[str, FormatChoice]:
+    formats: dict[str, FormatChoice] = {}
+    for text in given:
+        name, equals, choice = (word.strip() for word in text.partition("="))
+        if not equals:
+            raise InputError(f"--format takes NAME=FORMAT, such as layer0.weight=s12/9; got {text!r}")
+        formats[name] = int(choice) if choice.isdecimal() else choice
+    return formats
+
+
+@click.command("quantize", cls=parsing.Command)
+@reading.inputs
+@parsing.output_file("The network file to write.")
+@click.option("--bits", type=click.IntRange(MIN_BITS, MAX_BITS), default=16, help="The word length.")
+@click.option(
+    "--format",
+    "formats",
+    multiple=True,
+    callback=_formats,
+    metavar="NAME=FORMAT",
+    help="Set one format: input=Q2.14, layer0.weight=s12/9, layer1.accumulator=s16/10, or bias=8 for every layer.",
+)
+@click.option(
+    "--table-size",
+    type=int,
+    help="Entries in an activation table.  [default: 256; 1024 for GELU, ELU and the like]",
+)
+@click.option("--rounding", type=click.Choice(Rounding.names()), default="half_up")
+@click.option("--overflow", type=click.Choice(Overflow.names()), default="saturate")
+@click.option(
+    "--hls4ml", metavar="TYPE", help="Compute as hls4ml does with this type, such as 'ap_fixed<16,6>'."
+)
+@writing.output
+def command(
+    inputs: Inputs,
+    bits: int,
+    formats: dict[str, FormatChoice],
+    table_size: int | None,
+    rounding: str,
+    overflow: str,
+    hls4ml: str | None,
+    destination: Path,
+    output: Output,
+) -> int:
+    if hls4ml is not None:
+        parsing.refuse_given("with --hls4ml", "bits", "formats", "table_size", "rounding", "overflow")
+    result = quantize(
+        inputs.network,
+        inputs.data,
+        bits=bits,
+        formats=formats,
+        table_size=table_size,
+        rounding=rounding,
+        overflow=overflow,
+        hls4ml=hls4ml,
+    )
+    save_network(result.network, destination)
+    return output.emit(quantize_report(result))

@@ -1,0 +1,1 @@
+"""Groups of options that several commands share. Each group reaches its command as one object."""

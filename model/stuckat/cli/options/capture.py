@@ -1,0 +1,68 @@
+"""Options that name a capture of a design's results, and say how to read it."""
+
+from collections.abc import Callable
+from functools import partial
+
+import click
+
+from stuckat.cli import parsing
+from stuckat.cli.options import choosing, reading
+from stuckat.networks.network import Network
+from stuckat.readers.capture import Capture, Holds, load_capture
+from stuckat.readers.words import Radix
+
+Loader = Callable[[Network], Capture]
+
+
+def _capture_loader(
+    capture: str,
+    columns: tuple[str, ...],
+    valid: tuple[str, ...],
+    radix: str | None,
+    holds: str | None,
+    capture_header: int | None,
+) -> Loader:
+    return partial(
+        load_capture, capture, columns=columns, valid=valid, radix=radix, holds=holds, header=capture_header
+    )
+
+
+_layout = parsing.group(
+    "load",
+    _capture_loader,
+    click.argument("capture"),
+    click.option(
+        "--columns",
+        multiple=True,
+        callback=parsing.names,
+        metavar="NAME,...",
+        help="The capture's output columns, by name or by number from 1.",
+    ),
+    click.option(
+        "--valid",
+        multiple=True,
+        callback=parsing.names,
+        metavar="NAME,...",
+        help="Keep only the capture's rows where none of these columns is 0.",
+    ),
+    click.option(
+        "--radix", type=click.Choice(list(map(str, Radix))), help="[default: told from the capture]"
+    ),
+    click.option(
+        "--holds", type=click.Choice(list(map(str, Holds))), help="[default: told from the capture]"
+    ),
+    click.option(
+        "--capture-header",
+        type=click.IntRange(0),
+        metavar="LINE",
+        help="The capture's header line, or 0 for none.",
+    ),
+)
+capture = parsing.together(
+    reading.inputs,
+    _layout,
+    click.option(
+        "--partial", "is_partial", is_flag=True, help="The capture covers only the first patterns of DATA."
+    ),
+    choosing.redundancy,
+)

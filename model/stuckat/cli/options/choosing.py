@@ -1,0 +1,157 @@
+"""Options that choose the design, its faults, and what counts as a failure."""
+
+from pathlib import Path
+
+import click
+
+from stuckat.cli.parsing import (
+    PATH,
+    Decorator,
+    group,
+    integers,
+    together,
+)
+from stuckat.design.geometry import DEFAULT_LANES
+from stuckat.design.sites import SITES
+from stuckat.errors import InputError
+from stuckat.faults.kinds import KINDS
+from stuckat.faults.lists import Filter
+from stuckat.faults.names import Fault
+from stuckat.readers.fault_file import load_faults
+from stuckat.redundancy.scheme import Redundancy
+
+
+def _redundancy(
+    replicate: int | None,
+    tmr: bool,
+    nmr: int | None,
+    ecc: bool,
+    ecc_row: bool,
+    triplicate: tuple[int, ...],
+    self_check: bool,
+) -> Redundancy | None:
+    """None leaves it to the network's file."""
+    counts = [count for count in (replicate, 3 if tmr else None, nmr) if count is not None]
+    if len(counts) > 1:
+        raise InputError("choose one of --replicate, --tmr and --nmr")
+    if not (counts or ecc or ecc_row or triplicate or self_check):
+        return None
+    return Redundancy(
+        counts[0] if counts else 1, tmr or nmr is not None, ecc, triplicate, ecc_row, self_check
+    )
+
+
+def kind(*others: str) -> Decorator:
+    about = "The fault list.  [default: stuck-bit, or stuck-value for a float network]"
+    return click.option("--kind", type=click.Choice([*KINDS, *others]), help=about)
+
+
+redundancy = group(
+    "redundancy",
+    _redundancy,
+    click.option("--replicate", type=int, metavar="G", help="Sum G copies of the network."),
+    click.option("--tmr", is_flag=True, help="Take the median of three copies."),
+    click.option("--nmr", type=int, metavar="N", help="Take the median of N copies, N odd."),
+    click.option("--ecc", is_flag=True, help="Guard the weights and biases with SECDED."),
+    click.option("--ecc-row", is_flag=True, help="Likewise, with one code for each row of --lanes weights."),
+    click.option(
+        "--triplicate",
+        callback=integers,
+        metavar="K,...",
+        help="Keep the top K bits of each layer's words three times.",
+    ),
+    click.option("--self-check", is_flag=True, help="Add a checker that raises an alarm on a fault."),
+)
+FILTERS = ("layers", "parts", "bits")
+keep = group(
+    "keep",
+    Filter,
+    click.option(
+        "--layer",
+        "layers",
+        multiple=True,
+        callback=integers,
+        metavar="N,...",
+        help="Only faults in these layers.",
+    ),
+    click.option(
+        "--part",
+        "parts",
+        multiple=True,
+        type=click.Choice(list(SITES)),
+        help="Only faults in this part.",
+    ),
+    click.option(
+        "--bit", "bits", multiple=True, callback=integers, metavar="N,...", help="Only faults in these bits."
+    ),
+)
+
+
+w = click.option(
+    "--w", type=float, help="The magnitude W of a stuck value.  [default: the network's largest]"
+)
+seed = click.option("--seed", type=click.IntRange(0), default=0, help="Seeds every random choice.")
+lanes = click.option(
+    "--lanes",
+    type=click.IntRange(1),
+    help=f"Multipliers in each copy of the RTL. Row ECC, lines and lanes depend on it.  [default: {DEFAULT_LANES}]",
+)
+criterion = together(
+    click.option(
+        "--max-error",
+        type=float,
+        metavar="E",
+        help="A regression fails where an output moves by more than E.",
+    ),
+    click.option(
+        "--reconstruction",
+        type=float,
+        metavar="T",
+        help="An autoencoder decides whether its outputs' MSE against its inputs is above T.",
+    ),
+)
+
+
+def _named_faults(fault: tuple[str, ...], fault_file: Path | None) -> list[Fault | str] | None:
+    """None where no option names any."""
+    if not (fault or fault_file):
+        return None
+    return [*(load_faults(fault_file) if fault_file else ()), *(name for name in fault if name != "none")]
+
+
+faults = group(
+    "faults",
+    _named_faults,
+    click.option(
+        "--fault",
+        multiple=True,
+        metavar="NAME",
+        help="A fault, such as 'layer0.weight[3,7].bit15=1', or 'none'. Repeat it to combine faults.",
+    ),
+    click.option(
+        "--faults", "fault_file", type=PATH, help="A file of faults to combine, a name on each line."
+    ),
+)
+
+
+hdl = click.option(
+    "--hdl",
+    type=PATH,
+    help="A folder of Verilog to use instead of stuckat's own, or an export to take as it is.",
+)
+
+
+def hardware(lanes: int, slots: int) -> Decorator:
+    return together(
+        redundancy,
+        click.option("--lanes", type=int, help=f"Multipliers in each copy.  [default: {lanes}]"),
+        click.option(
+            "--slots", type=int, help=f"Faults that each saboteur holds; 0 removes them.  [default: {slots}]"
+        ),
+        click.option(
+            "--all-sites",
+            is_flag=True,
+            help="Add saboteurs on stored values, tables, thresholds, lines and lanes.",
+        ),
+        hdl,
+    )

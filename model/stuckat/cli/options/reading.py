@@ -1,0 +1,124 @@
+"""Options that name the network and the data, and say how to read them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import click
+
+from stuckat.campaign.results import Campaign
+from stuckat.cli.parsing import (
+    group,
+    names,
+    together,
+)
+from stuckat.faults.lists import FaultList
+from stuckat.networks.dataset import Dataset
+from stuckat.networks.network import Decision, Network
+from stuckat.networks.preprocessing import with_interface
+from stuckat.readers.load import load_data, load_network
+from stuckat.readers.roles import TableOptions
+from stuckat.readers.runtimes import Runtime
+from stuckat.report.content import Report
+from stuckat.report.overview import with_overview
+from stuckat.report.replay import Source
+from stuckat.studies.overview import overview
+from stuckat.studies.replication import Replication
+
+
+@dataclass(frozen=True)
+class Net:
+    """NET, with the options for reading it."""
+
+    net: str
+    runtime: str | None
+    input_format: str | None
+
+    def load(self, decision: str | None = None) -> Network:
+        return load_network(self.net, decision=decision, runtime=self.runtime, input_format=self.input_format)
+
+    @property
+    def options(self) -> list[str]:
+        given = {"--runtime": self.runtime, "--input-format": self.input_format}
+        return [word for option, value in given.items() if value for word in (option, value)]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    network: Network
+    data: Dataset
+    source: Source
+
+    def overview(
+        self,
+        faults: FaultList,
+        subject: str = "On the model",
+        campaign: Campaign | None = None,
+        replication: Replication | None = None,
+    ) -> Callable[[Report], Report]:
+        """What a page adds to a report about these faults."""
+        return lambda report: with_overview(
+            report, overview(faults, self.data, campaign, replication), self.source, subject
+        )
+
+
+def _inputs(
+    net: Net, data: str, decision: str | None, labels: tuple[str, ...], table: TableOptions
+) -> Inputs:
+    network = with_interface(net.load(decision), labels=labels or None)
+    arguments = [net.net, data, *net.options, *table.arguments]
+    if decision:
+        arguments += ["--decision", decision]
+    if labels:
+        arguments.append(f"--labels={','.join(labels)}")
+    return Inputs(network, load_data(data, network, table), Source(tuple(arguments)))
+
+
+decision = click.option(
+    "--decision",
+    type=click.Choice(Decision.names()),
+    help="How outputs are read, in place of what NET has or implies.",
+)
+table = group(
+    "table",
+    TableOptions,
+    click.option(
+        "--label", multiple=True, metavar="COLUMN", help="The label's name or number from 1, or 'none'."
+    ),
+    click.option("--drop", multiple=True, metavar="COLUMN", help="Leave this column out. May be repeated."),
+    click.option(
+        "--keep",
+        multiple=True,
+        metavar="COLUMN",
+        help="Make this column an input, though it looks like an ID or a label.",
+    ),
+    click.option(
+        "--header", type=click.IntRange(0), metavar="LINE", help="The header's line, or 0 for none."
+    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option(
+        "--drop-incomplete", is_flag=True, help="Leave out rows with a missing or non-numeric cell."
+    ),
+)
+labels = click.option(
+    "--labels",
+    multiple=True,
+    callback=names,
+    metavar="A,B,...",
+    help="Name the classes, in the order of the outputs.",
+)
+net = group(
+    "net",
+    Net,
+    click.argument("net"),
+    click.option(
+        "--runtime",
+        type=click.Choice(Runtime.names()),
+        help=f"Whose rounding an int8 .tflite gets.  [default: {Runtime.MICRO}]",
+    ),
+    click.option(
+        "--input-format",
+        metavar="FORMAT",
+        help="For a quantised ONNX model whose inputs have no quantiser, such as u8/8.",
+    ),
+)
+inputs = together(table, net, group("inputs", _inputs, click.argument("data"), decision, labels))
