@@ -42,7 +42,9 @@ def _taught(inputs, hidden, outputs, activation, task, seed=0):
     x = rng.normal(size=(2 * ROWS, inputs))
     y = np.tanh(x @ rng.normal(size=(inputs, 8)) / inputs**0.5) @ rng.normal(size=(8, outputs))
     data = stuckat.Dataset(x, y.argmax(axis=1) if task == "classification" else y)
-    return stuckat.train(data, hidden, activation=activation, task=task, epochs=60, seed=seed).network, x[:ROWS]
+    return stuckat.train(data, hidden, activation=activation, task=task, epochs=60, seed=seed).network, x[
+        :ROWS
+    ]
 
 
 def _untrained(shape, activation, seed=0):
@@ -82,7 +84,9 @@ def suite(folder=None, seed=0):
     found = {
         "sonar": partial(_fixed, _sonar),
         "mnist-sigmoid": partial(_fixed, partial(mnist, 128)),
-        "mnist-relu": partial(_fixed, partial(mnist, folder / "models/mnist-net_256x2.onnx") if folder else relu),
+        "mnist-relu": partial(
+            _fixed, partial(mnist, folder / "models/mnist-net_256x2.onnx") if folder else relu
+        ),
         "shallow-regression": partial(_fixed, partial(_taught, 128, [128], 4, "tanh", "regression")),
         "regression-16": partial(_fixed, partial(regression, "relu")),
         "regression-8": partial(_fixed, partial(regression, "tanh"), bits=8),

@@ -10,7 +10,12 @@ from pytorchfi.core import fault_injection
 import stuckat
 
 SECONDS, WRONG = 2, 100.0
-_CURVES = {"sigmoid": torch.nn.Sigmoid, "tanh": torch.nn.Tanh, "relu": torch.nn.ReLU, "linear": torch.nn.Identity}
+_CURVES = {
+    "sigmoid": torch.nn.Sigmoid,
+    "tanh": torch.nn.Tanh,
+    "relu": torch.nn.ReLU,
+    "linear": torch.nn.Identity,
+}
 
 
 def _model(network):

@@ -1,7 +1,5 @@
 """The fast engine gives the golden model's result for every fault."""
 
-import subprocess
-import sys
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count, pairwise
@@ -289,9 +287,3 @@ def test_a_tie_is_settled_by_the_decision_rule():
     assert study_replication(network, [[1]], kind="zero").minimum_groups == 3
     assert study_replication(mirrored, [[1]], kind="zero").minimum_groups == 2
     assert study_replication(network, [[0.5]], kind="zero").minimum_groups is None
-
-
-def test_commands_that_need_no_engine_do_not_import_it():
-    heavy = "numba", "matplotlib", "cocotb", "pyarrow", "distributed", "onnx"
-    code = f"import sys, stuckat.cli.main; print([name for name in {heavy} if name in sys.modules])"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

@@ -17,6 +17,7 @@ import pytest
 
 import stuckat
 from stuckat import Checkpoint, Execution, Layer, Network, load_network, run_campaign, save_network
+from stuckat.campaign import checkpoint
 from stuckat.stopping import Stopped, new_flag, watching
 from stuckat.targets.engine import EngineJob
 
@@ -66,6 +67,7 @@ def test_a_campaign_runs_on_without_its_cache(cli, case_files, monkeypatch, full
     command = ("faults", *case_files("cascade"), "--json")
     expected = cli(*command).json
     monkeypatch.setenv("STUCKAT_CACHE", "net.json/cache" if trouble == "no folder" else "cache")
+    monkeypatch.setattr(checkpoint._Backlog, "add", lambda self, write: write())  # as in a long run
     if trouble == "full":
         full_disk("write_bytes")
     result = cli(*command)
@@ -225,3 +227,10 @@ cli.main()
         time.sleep(0.2)
         process.send_signal(signal.SIGINT)
         assert (process.wait(60), folder.exists()) == (130, False)
+
+
+def test_a_short_run_writes_no_chunk(tmp_path, monkeypatch, sonar, sonar_fixed):
+    monkeypatch.setattr(checkpoint, "_PATIENCE", 600)
+    with Checkpoint(tmp_path / "kept") as kept:
+        run_campaign(sonar_fixed, sonar, execution=Execution(jobs=2, checkpoint=kept))
+    assert not (tmp_path / "kept").exists()

@@ -7,7 +7,8 @@ import stuckat
 
 #: Each package may import only from those before it.
 ORDER = """version errors choices arrays files cache stopping fixedpoint networks redundancy design faults golden engine
-scoring quantizing readers training tools rtl gates dut link fpga testbench targets campaign bringup studies report cli"""
+scoring quantizing readers training tools rtl gates dut link fpga testbench targets campaign bringup studies
+report cli"""
 
 
 def test_imports_run_one_way():

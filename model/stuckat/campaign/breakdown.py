@@ -1,7 +1,7 @@
 """Where in a network a campaign's harm lies: by layer, part, bit and site, and the worst faults."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,6 +27,9 @@ class Share:
     mse: float | None
 
 
+Shares = dict[tuple[int | str, ...], Share]
+
+
 @dataclass(frozen=True)
 class Worst:
     """`pattern` is the limiting one: where the fault overshoots the fault-free margin by the most margins."""
@@ -43,7 +46,7 @@ def _by_effect(campaign: Campaign) -> Iterator[tuple[Block, Effect, Array]]:
     for block, span in campaign.fault_list.split(campaign.indices):
         wrong, effects = campaign.columns["wrong"][span], len(block.effects)
         mse = campaign.columns["mse"][span] if "mse" in campaign.columns else None
-        harmful = np.flatnonzero(wrong if mse is None else (wrong > 0) | (mse > 0))
+        harmful = np.flatnonzero(wrong > 0 if mse is None else (wrong > 0) | (mse > 0))
         indices, weight = (
             campaign.indices[span],
             1.0 if campaign.weights is None else campaign.weights[span.start],
@@ -59,10 +62,20 @@ def _by_effect(campaign: Campaign) -> Iterator[tuple[Block, Effect, Array]]:
         yield from ((block, effect, row) for effect, row in zip(block.effects, sums, strict=True) if row[0])
 
 
-def breakdown(campaign: Campaign, *keys: str) -> dict[tuple[int | str, ...], Share]:
+def breakdown(campaign: Campaign, *keys: str) -> Shares:
     """Group the faults by any of `layer`, `part`, `effect` and `bit`. Faults without a bit are left out by bit."""
+    return _grouped(campaign, _by_effect(campaign), keys)
+
+
+def breakdowns(campaign: Campaign, *keys: str) -> dict[str, Shares]:
+    """By each key alone, in one pass over the faults."""
+    rows = list(_by_effect(campaign))
+    return {key: _grouped(campaign, rows, [key]) for key in keys}
+
+
+def _grouped(campaign: Campaign, rows: Iterable[tuple[Block, Effect, Array]], keys: Sequence[str]) -> Shares:
     sums: dict[tuple[int | str, ...], Array] = defaultdict(lambda: np.zeros(6))
-    for block, effect, row in _by_effect(campaign):
+    for block, effect, row in rows:
         place: dict[str, int | str] = {"layer": block.layer, "part": block.part, "effect": effect.value}
         if effect.bit is not None:
             place["bit"] = effect.bit
@@ -93,27 +106,38 @@ def by_site(campaign: Campaign, layer: int, part: str = "weight") -> Array:
     return worst
 
 
-def worst_faults(campaign: Campaign, count: int = 10) -> list[Worst]:
-    """Those with the most wrong decisions or, for regression, the largest MSE."""
-    harm = campaign.columns["wrong" if campaign.decisions else "mse"]
-    harmful = np.flatnonzero(harm)
-    rows = harmful[np.argsort(-harm[harmful], kind="stable")[:count]].tolist()
+def _largest(harm: Array, count: int) -> list[int]:
+    """The rows with the most harm, and the first of equals."""
+    rows = np.flatnonzero(harm != 0)
+    if 0 < count < len(rows):
+        rows = rows[harm[rows] >= -np.partition(-harm[rows], count - 1)[count - 1]]
+    return list(map(int, rows[np.argsort(-harm[rows], kind="stable")[:count]]))
+
+
+def _limiting_patterns(campaign: Campaign, indices: list[int]) -> list[int]:
+    """A pattern's margin belongs to one copy, so they are found in the list of a single copy."""
     listed, design = campaign.fault_list, campaign.design
-    # A pattern's margin belongs to one copy, so the limiting pattern is found in the list of a single copy.
     single = FaultList(
         replace(design, redundancy=replace(design.redundancy, copies=1)), listed.kind, listed.keep
     )
-    job, found = EngineJob(single, campaign.x, max_groups=1), []
-    for row in rows:
-        index = int(campaign.indices[row])
-        block, twin = next(
-            (b, t) for b, t in zip(listed.blocks, single.blocks, strict=True) if index < b.stop
-        )
-        same = np.array([twin.start + (index - block.start) % twin.size])
-        pattern = int(job(same).columns["limit"][0]) if campaign.decisions else None
+    twins = list(zip(listed.blocks, single.blocks, strict=True))
+    same = [
+        next(t.start + (index - b.start) % t.size for b, t in twins if index < b.stop) for index in indices
+    ]
+    tried = sorted(set(same))
+    limits = EngineJob(single, campaign.x, max_groups=1)(np.array(tried)).columns["limit"]
+    return [int(limits[tried.index(index)]) for index in same]
+
+
+def worst_faults(campaign: Campaign, count: int = 10) -> list[Worst]:
+    """Those with the most wrong decisions or, for regression, the largest MSE."""
+    columns, found = campaign.columns, []
+    rows = _largest(columns["wrong" if campaign.decisions else "mse"], count)
+    indices = [int(campaign.indices[row]) for row in rows]
+    patterns = _limiting_patterns(campaign, indices) if rows and campaign.decisions else [None] * len(rows)
+    for row, index, pattern in zip(rows, indices, patterns, strict=True):
         mse, largest = (
-            float(campaign.columns[name][row]) if name in campaign.columns else None
-            for name in ("mse", "max_error")
+            float(columns[name][row]) if name in columns else None for name in ("mse", "max_error")
         )
-        found.append(Worst(listed[index], int(campaign.columns["wrong"][row]), pattern, mse, largest))
+        found.append(Worst(campaign.fault_list[index], int(columns["wrong"][row]), pattern, mse, largest))
     return found

@@ -2,8 +2,11 @@
 
 import io
 import json
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +18,34 @@ from stuckat.files import PathLike
 from stuckat.golden.compare import Difference
 from stuckat.targets.tally import Mismatch, Tally
 
+_PATIENCE = 2.0  # seconds
+
+
+class _Backlog:
+    """Holds writes back at first, since a run that ends by then would only delete them."""
+
+    def __init__(self) -> None:
+        self._held: list[Callable[[], None]] | None = []
+        self._lock = threading.Lock()
+        self._timer = threading.Timer(_PATIENCE, self.release)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def add(self, write: Callable[[], None]) -> None:
+        with self._lock:
+            if self._held is None:
+                write()
+            else:
+                self._held.append(write)
+
+    def release(self, wanted: bool = True) -> None:
+        """Do or drop what was held, and hold nothing more."""
+        self._timer.cancel()
+        with self._lock:
+            held, self._held = self._held or [], None
+            for write in held if wanted else ():
+                write()
+
 
 @dataclass(frozen=True)
 class ChunkStore:
@@ -22,11 +53,18 @@ class ChunkStore:
 
     folder: Path
     prefix: str
+    backlog: _Backlog | None
 
     def _path(self, start: int, count: int) -> Path:
         return self.folder / f"{self.prefix}{start}+{count}.chunk"
 
     def save(self, start: int, count: int, tally: Tally) -> None:
+        if self.backlog:
+            self.backlog.add(partial(self._write, start, count, tally))
+        else:
+            self._write(start, count, tally)
+
+    def _write(self, start: int, count: int, tally: Tally) -> None:
         arrays = tally.columns | {f"total {name}": total for name, total in tally.totals.items()}
         if tally.mismatch:
             arrays["mismatch"] = np.array(json.dumps(asdict(tally.mismatch)))
@@ -59,16 +97,21 @@ class Checkpoint:
     def __init__(self, folder: PathLike, name: str = "campaign", *, restart: bool = False) -> None:
         self.folder, self.name = Path(folder), name
         self._campaigns = self._finished = 0
+        self._backlog: _Backlog | None = None
         if restart:
             self._clear()
 
     def __enter__(self) -> Self:
         self._campaigns = self._finished = 0
+        self._backlog = _Backlog()
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         # A refusal that follows finished work is no interruption, and must not block the next run.
-        if kind is None or (issubclass(kind, InputError) and 0 < self._campaigns == self._finished):
+        is_over = kind is None or (issubclass(kind, InputError) and 0 < self._campaigns == self._finished)
+        if self._backlog:
+            self._backlog.release(wanted=not is_over)
+        if is_over:
             self._clear()
 
     def _clear(self) -> None:
@@ -95,4 +138,4 @@ class Checkpoint:
                 "cannot resume: the network, the data, the options or stuckat itself changed since this "
                 "run was interrupted; give --restart to discard what it had done"
             )
-        return ChunkStore(self.folder, f"{stem}{fingerprint}.")
+        return ChunkStore(self.folder, f"{stem}{fingerprint}.", self._backlog)

@@ -55,12 +55,16 @@ class Campaign:
         return self.patterns * self.design.decisions_per_pattern
 
     @cached_property
-    def wrong(self) -> int:
-        return int(self.columns["wrong"].sum(dtype=np.int64))
+    def critical_rows(self) -> Array:
+        return np.flatnonzero(self.columns["wrong"] != 0)  # several times faster on bools
 
     @cached_property
+    def wrong(self) -> int:
+        return int(self.columns["wrong"][self.critical_rows].sum(dtype=np.int64))
+
+    @property
     def critical(self) -> int:
-        return int(np.count_nonzero(self.columns["wrong"]))
+        return len(self.critical_rows)
 
     @cached_property
     def inactive(self) -> int:
@@ -89,7 +93,7 @@ class Campaign:
     @property
     def severity(self) -> dict[str, list[int]]:
         """How many of the faults tried cost more than each of SEVERITIES: of `agreement`, and of `accuracy`."""
-        critical = np.flatnonzero(self.columns["wrong"])
+        critical = self.critical_rows
         losses = {"agreement": (self.columns["wrong"][critical], self.decisions)} if self.decisions else {}
         if self.fault_free_accuracy is not None:
             lost = round(self.fault_free_accuracy * self.patterns) - self.columns["correct"][critical]

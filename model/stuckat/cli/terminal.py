@@ -1,10 +1,11 @@
-"""Tables and the progress bar. Rich is slow to import, so each imports the part that it needs."""
+"""Tables and the progress bar. Rich is slow to import and to draw, so it serves a terminal only."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import click
+from rich.cells import cell_len
 
 from stuckat.report.content import Table, cell, printable
 
@@ -33,23 +34,39 @@ def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
         bar.stop()
 
 
-def print_table(table: Table) -> None:
+def _print_fitted(rows: list[list[str]], is_text: list[bool]) -> None:
+    """Cells are folded to the terminal's width."""
     from rich import box
     from rich.console import Console
     from rich.table import Table as RichTable
     from rich.text import Text
 
-    console = Console(highlight=False)
-    if not console.is_terminal:
-        console.width = 10_000  # never wrap what a script may read
     shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for n, name in enumerate(table.header):
-        shown.add_column(
-            Text(printable(name)), justify="left" if table.is_text(n) else "right", overflow="fold"
-        )
-    for row in table.rows:
-        shown.add_row(*(Text(printable(cell(value))) for value in row))
+    for name, left in zip(rows[0], is_text, strict=True):
+        shown.add_column(Text(name), justify="left" if left else "right", overflow="fold")
+    for row in rows[1:]:
+        shown.add_row(*map(Text, row))
+    Console(highlight=False).print(shown)
+
+
+def _print_whole(rows: list[list[str]], is_text: list[bool]) -> None:
+    """Nothing that a script may read is wrapped."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(text: str, width: int, left: bool) -> str:
+        space = " " * (width - cell_len(text))
+        return text + space if left else space + text
+
+    header, *lines = ("   ".join(map(padded, row, widths, is_text)) for row in rows)
+    rule = "─" if (sys.stdout.encoding or "utf-8").lower().startswith("utf") else "-"
+    click.echo("\n".join([header, rule * cell_len(header), *lines]))
+
+
+def print_table(table: Table) -> None:
+    rows = [[printable(cell(value)) for value in row] for row in (table.header, *table.rows)]
     if table.title:
         click.secho(table.title, bold=True)
-    console.print(shown)
+    (_print_fitted if sys.stdout.isatty() else _print_whole)(
+        rows, [table.is_text(n) for n in range(len(table.header))]
+    )
     click.echo()

@@ -1,12 +1,12 @@
 """The report on a fault campaign."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
 
-from stuckat.campaign.breakdown import Share, breakdown, worst_faults
+from stuckat.campaign.breakdown import Shares, breakdowns, worst_faults
 from stuckat.campaign.results import Campaign
 from stuckat.design.effects import Effect
 from stuckat.design.site import EVERY_LAYER
@@ -20,7 +20,7 @@ from stuckat.report.severity import severity_parts
 from stuckat.targets.base import Target
 
 
-def _shares_table(key: str, shares: Mapping[tuple[int | str, ...], Share]) -> Table:
+def _shares_table(key: str, shares: Shares) -> Table:
     rows = [
         (
             "all" if name == EVERY_LAYER else name,
@@ -145,7 +145,7 @@ def campaign_report(campaign: Campaign, target: Target, source: Source, hints: S
         **about,
     }
     most = "largest in the sample" if campaign.sample else "worst"
-    shares = {key: breakdown(campaign, key) for key in ("layer", "part", "bit")}
+    shares = breakdowns(campaign, "layer", "part", "bit")
     data |= {
         f"by_{key}": [
             {key: None if name == EVERY_LAYER else name, **asdict(share)} for (name,), share in found.items()

@@ -94,6 +94,8 @@ def cell(value: object) -> str:
 
 def printable(text: str) -> str:
     """With control characters spelt out, so that a label cannot move the cursor or restyle a terminal."""
+    if text.isprintable():
+        return text
     hidden = ("Cc", "Cf", "Cs", "Zl", "Zp")
     return "".join(
         c.encode("unicode_escape").decode() if unicodedata.category(c) in hidden else c for c in text
