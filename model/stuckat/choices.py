@@ -22,6 +22,8 @@ class Mode(StrEnum):
 
     @classmethod
     def parse(cls, name: str) -> Self:
+        if isinstance(name, cls):
+            return name
         check_choice(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cls.__name__).lower(), name, cls.names())
         return cls(name)
 

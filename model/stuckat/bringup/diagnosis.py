@@ -16,10 +16,11 @@ from stuckat.bringup.explanations import (
     nearest_singles,
     other_lanes,
 )
+from stuckat.bringup.pairs import can_pair, exact_pairs
 from stuckat.bringup.reading import choose_reading
 from stuckat.bringup.scene import Scene
-from stuckat.bringup.search import TRIED_KINDS, can_pair, exact_pairs, fault_lists, near_faults
-from stuckat.bringup.trying import shifts
+from stuckat.bringup.search import TRIED_KINDS, Search, fault_lists
+from stuckat.bringup.trying import Trying, shifts
 from stuckat.bringup.vectors import random_inputs
 from stuckat.design.design import Design
 from stuckat.design.geometry import DEFAULT_LANES
@@ -133,11 +134,9 @@ def _separate(scene: Scene, candidates: Sequence[Fault], seed: int) -> tuple[Arr
     return pool[chosen] if chosen else None, groups
 
 
-def _without_a_single_cause(
-    found: Diagnosis, scene: Scene, lists: Sequence[FaultList], seen: Array
-) -> Diagnosis:
-    near = near_faults(scene, lists, seen)
-    singles = list(nearest_singles(scene, lists, seen, near))
+def _without_a_single_cause(found: Diagnosis, search: Search, trying: Trying) -> Diagnosis:
+    scene, lists, seen, near = search.scene, search.lists, search.capture, search.near()
+    singles = list(nearest_singles(search, trying, near))
     pairs = list(map(Cause, exact_pairs(scene, lists, seen, near)))
     is_far = len(seen) - singles[0].matching > _CHANCE_ROWS
     return replace(
@@ -177,8 +176,9 @@ def diagnose(
         nearest = entries([Cause(mistake=name) for name in mistakes], rows)
         return replace(found, mistakes=mistakes, nearest=nearest, explained=True)
     found = replace(found, kinds=[faults.kind for faults in lists])
-    if not (causes := exact_causes(scene, lists, seen)):
-        return _without_a_single_cause(found, scene, lists, seen)
+    search, trying = Search(scene, lists, seen), Trying(scene, seen)
+    if not (causes := exact_causes(search, trying, seen)):
+        return _without_a_single_cause(found, search, trying)
     candidates = [fault for cause in causes for fault in cause.faults]
     inputs, groups = (
         _separate(scene, candidates, seed) if candidates[1:] else (None, [[f] for f in candidates])

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from stuckat.arrays import Array
 from stuckat.bringup.scene import Fit, Scene
-from stuckat.bringup.search import LINE_KINDS, Near, exact_faults, fault_lists
-from stuckat.bringup.trying import exact_mistakes, near_mistakes
-from stuckat.faults.lists import FaultList
+from stuckat.bringup.search import LINE_KINDS, Near, Search, fault_lists
+from stuckat.bringup.trying import Trying
 from stuckat.faults.names import Fault
 
 _MOST_EXACT, _MOST_PREDICTIONS, _MOST_ALIKE = 10, 3, 3
@@ -48,26 +47,25 @@ def entries(causes: Sequence[Cause], matching: int, most: int = _MOST_EXACT) -> 
     ]
 
 
-def exact_causes(scene: Scene, lists: Sequence[FaultList], values: Array) -> list[Cause]:
+def exact_causes(search: Search, trying: Trying, values: Array) -> list[Cause]:
     """Every mistake and single fault that gives these values, the likeliest first."""
-    mistakes = [Cause(mistake=name) for name in exact_mistakes(scene, values)]
-    faults = [Cause((fault,)) for fault in exact_faults(scene, lists, values)]
+    mistakes = [Cause(mistake=name) for name in trying.exact(values)]
+    faults = [Cause((fault,)) for fault in search.exact(values)]
     # Many mistakes give the same dead outputs, and must not crowd out a dead lane.
     return [*mistakes[:2], *faults[:1], *mistakes[2:], *faults[1:]]
 
 
-def nearest_singles(
-    scene: Scene, lists: Sequence[FaultList], capture: Array, near: Sequence[Near]
-) -> Iterator[Explanation]:
+def nearest_singles(search: Search, trying: Trying, near: Sequence[Near]) -> Iterator[Explanation]:
     """The best few predictions, each with every cause that gives it."""
+    scene, capture = search.scene, search.capture
     healthy = scene.fit(scene.healthy, capture)
     guesses: dict[Fit, Array | Fault] = {each.fit: each.fault for each in reversed(near)}
-    guesses |= dict(near_mistakes(scene, capture)) | {healthy: scene.healthy}
+    guesses |= dict(trying.near()) | {healthy: scene.healthy}
     # A fault that only brings one glitched row nearer explains no more than the glitch does.
     for fit in [healthy] if healthy.missed == 1 else sorted(guesses)[:_MOST_PREDICTIONS]:
         guess = guesses[fit]
         values = scene.under([guess]) if isinstance(guess, Fault) else guess
-        causes = [Cause()] if values is scene.healthy else exact_causes(scene, lists, values)
+        causes = [Cause()] if values is scene.healthy else exact_causes(search, trying, values)
         yield from entries(causes, len(capture) - fit.missed, _MOST_ALIKE)
 
 
@@ -83,6 +81,7 @@ def other_lanes(scene: Scene, capture: Array) -> list[int]:
     for lanes in _USUAL_LANES:
         if lanes != scene.design.lanes and lanes * scene.network.parameters <= _HINT_WORK:
             other = replace(scene, design=replace(scene.design, lanes=lanes))
-            if exact_causes(other, fault_lists(other.design, LINE_KINDS), capture):
+            search = Search(other, fault_lists(other.design, LINE_KINDS), capture)
+            if exact_causes(search, Trying(other, capture), capture):
                 found.append(lanes)
     return found

@@ -36,6 +36,10 @@ def _layer_sets(scene: Scene) -> Iterator[tuple[str, Sequence[int]]]:
     yield from ((f"layer {k}", [k]) for k in range(count))
 
 
+def _with_inputs(scene: Scene, convert: Callable[..., Array], *arguments: Any) -> Prediction:
+    return lambda: scene.outputs(convert(*arguments))
+
+
 def _with_weights(scene: Scene, layers: Sequence[int], misread: Misreading) -> Prediction:
     def tap(k: int, signal: Signal, values: Array) -> Array:
         is_misread = signal is Signal.WEIGHTS and k in layers
@@ -75,7 +79,7 @@ def _swapped(words: Array, bits: int, padded: bool = True) -> Array:
 
 
 def _everywhere(name: str, misread: Misreading, scene: Scene) -> Outcomes:
-    yield f"{name}: the inputs", partial(scene.outputs, misread(scene.x, scene.network.input_format.bits))
+    yield f"{name}: the inputs", _with_inputs(scene, misread, scene.x, scene.network.input_format.bits)
     for where, layers in _layer_sets(scene):
         yield f"{name}: the weights of {where}", _with_weights(scene, layers, misread)
 
@@ -119,9 +123,12 @@ def _modes(scene: Scene) -> Outcomes:
             _variant(scene, scaled, partial(_rounding, mode)),
         )
     format = scene.network.input_format
+
+    def cut(whole: Callable[[Array], Array]) -> Array:
+        return format.raw(whole(scene.scaled / format.step) * format.step)
+
     for how, whole in (("floored", np.floor), ("cut toward zero", np.trunc)):
-        inputs = format.raw(whole(scene.scaled / format.step) * format.step)
-        yield f"another rounding mode: the inputs were {how}", partial(scene.outputs, inputs)
+        yield f"another rounding mode: the inputs were {how}", _with_inputs(scene, cut, whole)
     if format.zero:
         yield (
             "the inputs' zero point is not subtracted",
@@ -151,7 +158,7 @@ def _binary_point(scene: Scene) -> Outcomes:
         moved = replace(network.input_format, frac=network.input_format.frac + step)
         yield (
             f"{name}: the inputs were converted with {more}",
-            partial(scene.outputs, moved.raw(scene.scaled)),
+            _with_inputs(scene, moved.raw, scene.scaled),
         )
         yield f"{name}: the inputs are read with {more}", _variant(scene, input_format=moved)
         for what, fields in parts.items():

@@ -39,7 +39,7 @@ class PlainFile:
 
 def _image(stem: str, about: str, words: Array, bits: int) -> PlainFile:
     line, mask = f"%0{-(-bits // 4)}x\n", (1 << bits) - 1
-    text = "".join([line % (word & mask) for word in words.ravel().tolist()])
+    text = (line * words.size) % tuple((words.ravel() & mask).tolist())
     return PlainFile(f"{stem}.hex", f"{words.size} words of {bits} bits{about}", text)
 
 

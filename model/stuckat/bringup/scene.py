@@ -10,7 +10,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.design.design import Design
 from stuckat.faults.names import Fault
-from stuckat.golden.model import Run, Tap, combine_copies, forward, run_design, untouched
+from stuckat.golden.model import Run, Tap, Trace, combine_copies, forward, run_design, untouched
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.readers.capture import Holds
 
@@ -50,8 +50,13 @@ class Scene:
         return self.network.converted(self.scaled)
 
     @cached_property
+    def trace(self) -> Trace:
+        """Of one fault-free copy."""
+        return forward(self.network, self.x)
+
+    @cached_property
     def healthy(self) -> Array:
-        return self.outputs(self.x)
+        return self.seen(run_design(self.design, self.x, (), self.trace))
 
     def take(self, rows: Array) -> "Scene":
         return replace(self, scaled=self.scaled[rows])
@@ -65,7 +70,7 @@ class Scene:
         return self.seen(combine_copies(self.design, copies, tap=tap))
 
     def under(self, faults: Sequence[Fault]) -> Array:
-        return self.seen(run_design(self.design, self.x, faults))
+        return self.seen(run_design(self.design, self.x, faults, self.trace))
 
     def fit(self, values: Array, capture: Array) -> Fit:
         missed = int((values != capture).any(axis=1).sum())

@@ -1,8 +1,7 @@
-"""Searching the fault lists: for the single faults that give a capture, the nearest ones, and pairs."""
+"""Searching the fault lists: for the single faults that give a capture, and the nearest ones."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +10,12 @@ from stuckat.arrays import Array
 from stuckat.bringup.scene import DECIMALS, Fit, Scene, distance
 from stuckat.campaign.schedule import run_chunks
 from stuckat.design.design import Design
-from stuckat.design.site import Signal
+from stuckat.design.site import Shortcut
 from stuckat.engine.wanted import Reference
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.names import Fault
 from stuckat.faults.sources import Indices, as_array
-from stuckat.golden.model import Damage
 from stuckat.readers.capture import Holds
 from stuckat.targets.engine import EngineJob
 
@@ -29,11 +27,9 @@ TRIED_KINDS = (
     *("stuck-node", "node-top", "stuck-value", "zero", "negate"),
 )
 _SIEVES = (1, 4, 16, 64, 256)  # the rows after which the faults that missed one are dropped
-_RANKING_WORK, _PAIRING_WORK = 5e7, 1.5e8  # faults x rows; faults x first faults
+_RANKING_WORK = 5e7  # faults x rows
 _SECOND_ROUND_ROWS, _MOST_FINALISTS = 64, 200
-_FEWEST_FIRSTS, _MOST_FIRSTS, _PARTNERS_PER_FIRST = 8, 100, 8
-
-Pair = tuple[Fault, Fault]
+_SAME_DISTANCE = 1e-3  # far more than any order of adding changes one
 
 
 class Near(NamedTuple):
@@ -72,16 +68,19 @@ def _some(indices: Indices, places: Array) -> Array:
     return places + indices.start if isinstance(indices, range) else as_array(indices)[places]
 
 
-def exact_faults(scene: Scene, lists: Sequence[FaultList], capture: Array) -> list[Fault]:
-    """Every fault that gives this capture. Each list is sieved on one differing row, and then on ever more."""
-    found, sieves = list[Fault](), list(filter(len, np.split(scene.telling(capture), _SIEVES)))
-    for faults in lists:
-        indices: Indices = range(len(faults))
-        for rows in sieves:
-            if len(indices):
-                indices = _some(indices, np.flatnonzero(_fits(scene, faults, indices, capture, rows)[0] == 0))
-        found += [faults[index] for index in indices]
-    return found
+def _suspects(scene: Scene, faults: FaultList, values: Array) -> Indices:
+    """A weight cannot have changed a row on which its input is zero. All the faults, unless that spares most."""
+    rows = np.flatnonzero((scene.healthy != values).any(axis=1))[: _SIEVES[-1]]
+    network, read = scene.network, np.hstack([scene.x[rows], scene.trace.hidden[rows]])
+    is_suspect = np.ones(len(faults), np.bool_)
+    for block in faults.blocks:
+        if block.shortcut is Shortcut.WEIGHT_MOVES:
+            is_zero = read[:, network.sources(block.layer)] == network.source_format(block.layer).zero
+            by_input = is_suspect[block.start : block.stop].reshape(-1, block.shape[1] * block.per_place)
+            by_input[:] = np.repeat(~is_zero.any(axis=0), block.per_place)
+    return (
+        np.flatnonzero(is_suspect) if 3 * np.count_nonzero(is_suspect) < len(faults) else range(len(faults))
+    )
 
 
 def _best(missed: Array, distances: Array, count: int) -> Array:
@@ -91,102 +90,64 @@ def _best(missed: Array, distances: Array, count: int) -> Array:
     return np.unique([np.argpartition(key, count - 1)[:count] for key in keys])
 
 
-def near_faults(scene: Scene, lists: Sequence[FaultList], capture: Array) -> list[Near]:
-    """The best of each list, where they improve on no fault. Long lists are first thinned out on a few rows."""
-    order, healthy = scene.telling(capture), scene.fit(scene.healthy, capture)
-    affordable, found = max(int(_RANKING_WORK / sum(map(len, lists))), 4), []
-    for faults in lists:
-        indices: Indices = range(len(faults))
-        finalists = min(max(len(faults) // 64, 4), _MOST_FINALISTS)
-        for size, kept in ((affordable, 8 * finalists), (max(affordable, _SECOND_ROUND_ROWS), finalists)):
-            if size < len(order) and 2 * kept < len(indices):
-                fits = _fits(scene, faults, indices, capture, order[:size], measured=True)
-                indices = _some(indices, _best(*fits, kept))
-        missed, distances = _fits(scene, faults, indices, capture, order, measured=True)
-        for n in _best(missed, distances, finalists).tolist():
-            if (fit := Fit(int(missed[n]), float(distances[n]))).improves_on(healthy):
-                found.append(Near(fit, faults[indices[n]]))
-    return found
+class Search:
+    """Among the single faults of some lists. What a list gives on the first rows is worked out only once."""
 
+    def __init__(self, scene: Scene, lists: Sequence[FaultList], capture: Array) -> None:
+        self.scene, self.lists, self.capture = scene, lists, capture
+        self._order = scene.telling(capture)
+        self._affordable = max(int(_RANKING_WORK / max(sum(map(len, lists)), 1)), 4)
+        self._glances: dict[FaultList, tuple[Array, Array]] = {}
 
-def can_pair(design: Design) -> bool:
-    """A first fault is written into the network, which no single copy and no code could follow."""
-    return design.redundancy.copies == 1 and not design.redundancy.is_coded
+    def _glance(self, faults: FaultList) -> tuple[Array, Array]:
+        """Every fault's `Fit` on the rows that are affordable."""
+        if faults not in self._glances:
+            rows = self._order[: self._affordable]
+            self._glances[faults] = _fits(
+                self.scene, faults, range(len(faults)), self.capture, rows, measured=True
+            )
+        return self._glances[faults]
 
+    def _candidates(self, faults: FaultList, values: Array) -> Indices:
+        """A fault that gives these values fits the capture as they do."""
+        is_costly = all(block.shortcut is Shortcut.WEIGHTS_REREAD for block in faults.blocks)
+        if not (faults in self._glances or (is_costly and self._affordable <= _SECOND_ROUND_ROWS)):
+            return _suspects(self.scene, faults, values)
+        rows, (missed, distances) = self._order[: self._affordable], self._glance(faults)
+        fit = self.scene.fit(values[rows], self.capture[rows])
+        alike = np.flatnonzero(missed == fit.missed)
+        alike = alike[np.abs(distances[alike] - fit.distance) <= _SAME_DISTANCE * (1 + fit.distance)]
+        return alike if 3 * len(alike) < len(faults) else _suspects(self.scene, faults, values)
 
-def _is_in_the_words(design: Design, fault: Fault) -> bool:
-    return fault.site.signal(design, fault.layer) in (Signal.WEIGHTS, Signal.BIASES)
-
-
-def _baked(scene: Scene, fault: Fault) -> Scene | None:
-    """With the weights and biases that this fault gives, if it acts on those and a network can hold them."""
-    design, network = scene.design, scene.network
-    if not _is_in_the_words(design, fault):
-        return None
-    read = Damage(design, [fault])
-    with suppress(InputError):
-        layers = [
-            replace(n, weights=read(k, Signal.WEIGHTS, n.weights), bias=read(k, Signal.BIASES, n.bias))
-            for k, n in enumerate(network.layers)
-        ]
-        return replace(scene, design=replace(design, network=replace(network, layers=layers)))
-    return None
-
-
-def _firsts(near: Sequence[Near]) -> list[Fault]:
-    """By distance, and one of those that fit alike. The one that misses the fewest rows leads."""
-    bits = [each for each in near if each.fault.effect.bit is not None or not each.fault.site.is_in_a_layer]
-    one_each = {each.fit: each.fault for each in reversed(bits)}
-    fits = sorted(one_each)[:1] + sorted(one_each, key=lambda fit: fit.distance)
-    return [one_each[fit] for fit in dict.fromkeys(fits)]
-
-
-class _Pairing:
-    def __init__(self, scene: Scene, capture: Array, most: int) -> None:
-        self._scene, self._capture, self._most, self._tried = scene, capture, most, set[object]()
-        self.pairs: dict[frozenset[Fault], Pair] = {}
-
-    def partners(self, first: Fault, kinds: Sequence[str]) -> list[Fault]:
-        if (first, *kinds) in self._tried or not (baked := _baked(self._scene, first)):
-            return []
-        self._tried.add((first, *kinds))
-        found = exact_faults(baked, fault_lists(baked.design, kinds), self._capture)[
-            : self._most * _PARTNERS_PER_FIRST
-        ]
-        # A fault of a line acts after a cell's, whichever was written in; so the golden model has the last word.
-        found = [fault for fault in found if np.array_equal(self._scene.under([first, fault]), self._capture)]
-        for fault in found:
-            self.pairs.setdefault(frozenset((first, fault)), (first, fault))
+    def exact(self, values: Array) -> list[Fault]:
+        """Every fault that gives these values. Each list is sieved on one differing row, and then on ever more."""
+        found, sieves = list[Fault](), list(filter(len, np.split(self.scene.telling(values), _SIEVES)))
+        for faults in self.lists:
+            indices = self._candidates(faults, values)
+            for rows in sieves:
+                if len(indices):
+                    missed = _fits(self.scene, faults, indices, values, rows)[0]
+                    indices = _some(indices, np.flatnonzero(missed == 0))
+            found += faults.faults_at(indices)
         return found
 
-    def search(self, firsts: Sequence[Fault], kinds: Sequence[str]) -> bool:
-        """Until one has partners. Those are then tried as the first, which finds the pairs that look alike."""
-        for first in firsts:
-            if partners := self.partners(first, kinds):
-                for partner in partners[: self._most // 8]:
-                    self.partners(partner, kinds)
-                return True
-        return False
+    def _measured(self, faults: FaultList, indices: Indices, rows: int) -> tuple[Array, Array]:
+        if isinstance(indices, range) and len(self._order[:rows]) == len(self._order[: self._affordable]):
+            return self._glance(faults)
+        return _fits(self.scene, faults, indices, self.capture, self._order[:rows], measured=True)
 
-
-def exact_pairs(scene: Scene, lists: Sequence[FaultList], capture: Array, near: Sequence[Near]) -> list[Pair]:
-    """Some pairs that give this capture: one of the `near` faults, and any other. The search is not complete."""
-    if not can_pair(scene.design):
-        return []
-    kinds = [faults.kind for faults in lists]
-    cells = ["stuck-bit"] if "stuck-bit" in kinds else kinds
-    most = int(np.clip(_PAIRING_WORK / sum(map(len, lists)), _FEWEST_FIRSTS, _MOST_FIRSTS))
-    pairing = _Pairing(scene, capture, most)
-    if near and min(each.fit.missed for each in near) == 1:  # likelier a glitch than a long search's find
-        most = _FEWEST_FIRSTS
-    firsts = _firsts([each for each in near if _is_in_the_words(scene.design, each.fault)])[:most]
-    if firsts and not pairing.search(firsts, cells):
-        # The best first fault may only resemble the true one. What it leaves over still points to the other.
-        for baked in filter(None, (_baked(scene, first) for first in firsts[: 1 + most // 40])):
-            seconds = _firsts(near_faults(baked, fault_lists(baked.design, cells), capture))
-            if pairing.search(seconds[: most // 4], cells):
-                break
-        else:
-            others = [kind for kind in kinds if kind not in cells]
-            pairing.search(firsts[:2], others)
-    return list(pairing.pairs.values())
+    def near(self) -> list[Near]:
+        """The best of each list, where they improve on no fault. Long lists are first thinned out on a few rows."""
+        healthy, found = self.scene.fit(self.scene.healthy, self.capture), []
+        rows, sizes = len(self._order), (self._affordable, max(self._affordable, _SECOND_ROUND_ROWS))
+        for faults in self.lists:
+            indices: Indices = range(len(faults))
+            finalists = min(max(len(faults) // 64, 4), _MOST_FINALISTS)
+            for size, kept in zip(sizes, (8 * finalists, finalists), strict=True):
+                if size < rows and 2 * kept < len(indices):
+                    indices = _some(indices, _best(*self._measured(faults, indices, size), kept))
+            missed, distances = self._measured(faults, indices, rows)
+            for n in _best(missed, distances, finalists).tolist():
+                if (fit := Fit(int(missed[n]), float(distances[n]))).improves_on(healthy):
+                    found.append(Near(fit, faults[indices[n]]))
+        return found

@@ -9,6 +9,7 @@ from stuckat.campaign.schedule import run_chunks
 from stuckat.design.design import Design
 from stuckat.engine.wanted import Reference
 from stuckat.faults.lists import FaultList
+from stuckat.faults.sources import Indices
 from stuckat.golden.model import run_design
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.redundancy.scheme import PLAIN
@@ -44,7 +45,7 @@ def random_inputs(network: FixedNetwork, count: int, rng: np.random.Generator) -
     )
 
 
-def _exposed(faults: FaultList, indices: Array, x: Array) -> Array:
+def _exposed(faults: FaultList, indices: Indices, x: Array) -> Array:
     reference = Reference(run_design(faults.design, x).accumulators, of_accumulators=True)
     return np.asarray(
         run_chunks(EngineJob(faults, x, reference=reference), indices, None).columns["matching"] < len(x)
@@ -79,7 +80,11 @@ def compact_vectors(
     sampled, active = max(int(_SAMPLE_WORK / (size * later)), _FEWEST_SAMPLED), len(hidden)
     sample = hidden if sampled >= active else np.sort(rng.choice(hidden, sampled, replace=False))
     chosen = _greedy(np.array([np.packbits(_exposed(faults, sample, row[None])) for row in x]), most)
-    for rows in filter(len, np.split(x[chosen], _DROPS)):
+    first, *rest = filter(len, np.split(x[chosen], _DROPS))
+    hidden = hidden[
+        ~_exposed(faults, range(len(faults)), first)[hidden]
+    ]  # a range is the faster, for all its length
+    for rows in rest:
         if len(hidden):
             hidden = hidden[~_exposed(faults, hidden, rows)]
     return pool[chosen], Coverage(active - len(hidden), active)

@@ -22,6 +22,7 @@ from stuckat.version import VERSION
 
 INTERRUPTED = 130
 _GRACE_SECONDS = 1.2
+_REUSED_BYTES = 31 << 20
 _COLLECT_AFTER = 50_000  # new objects; imports make many, and little garbage
 
 
@@ -87,8 +88,14 @@ def _watch_for_signals(pipe: int) -> None:
     _end_interrupted()
 
 
-def main() -> None:
+def _tune_memory() -> None:
     gc.set_threshold(_COLLECT_AFTER)
+    # Once glibc has freed so large a block, it reuses the memory of arrays, and asks for no fresh pages for each.
+    bytes(_REUSED_BYTES)
+
+
+def main() -> None:
+    _tune_memory()
     for number in (signal.SIGINT, signal.SIGTERM):  # being terminated unwinds like Ctrl-C
         signal.signal(number, signal.default_int_handler)
     pipe, wakeup = os.pipe()

@@ -24,6 +24,13 @@ class Reread(NamedTuple):
     values: Array
 
 
+def _touched(words: Array, stored: Array, dead_lanes: Collection[int]) -> Array:
+    """The flat places in `[row, lane]` that differ, or lie in a dead lane."""
+    differs = words != stored
+    differs[:, list(dead_lanes)] = True
+    return np.flatnonzero(differs)
+
+
 @dataclass(frozen=True, eq=False)
 class Store:
     """Each layer's `values[unit, input]` in rows of `lanes` words. Biases have one input and one lane."""
@@ -50,6 +57,16 @@ class Store:
         """Each row's check bits."""
         return self.row_code.encode(self.words) if self.row_code else np.zeros(len(self.words), np.int64)
 
+    @cached_property
+    def _owners(self) -> tuple[Array, Array]:
+        """The unit and the input of each of the flattened `words`. A lane without a unit has -1."""
+        units, inputs = (
+            np.vstack([as_rows(np.indices(v.shape)[axis] + 1, self.lanes) for v in self.values]).reshape(-1)
+            - 1
+            for axis in (0, 1)
+        )
+        return units, inputs
+
     def place(self, k: int, units: Array | int, inputs: Array | int = 0) -> tuple[Array, Array]:
         """The rows and the lanes."""
         passes, lanes = np.divmod(units, self.lanes)
@@ -59,28 +76,34 @@ class Store:
         self, rows: Array, words: Array, checks: Array, dead_lanes: Collection[int] = ()
     ) -> tuple[list[Reread], int]:
         """What differs in the rising `rows` if these words and check bits arrive for them; and the flags raised."""
-        found, flags = [], 0
+        flags = 0
         if self.row_code:
             words, raised = self.row_code.decode(words, checks)
             flags = int(np.bitwise_or.reduce(raised))
-        is_dead = np.zeros(self.lanes, np.bool_)
-        is_dead[list(dead_lanes)] = True
-        places = np.flatnonzero((words != self.words[rows]) | is_dead)
-        which, lanes = np.divmod(places, self.lanes)
-        rows, words = rows[which], words.reshape(-1)[places]
-        for k, (start, stop) in enumerate(pairwise(np.searchsorted(rows, self.first_row).tolist())):
+        cells = _touched(words, self.words.take(rows, axis=0), dead_lanes)
+        which = cells // self.lanes
+        found, raised_later = self.read(
+            cells + (rows[which] - which) * self.lanes, words.take(cells), dead_lanes
+        )
+        return found, flags | raised_later
+
+    def read(self, places: Array, words: Array, dead_lanes: Collection[int]) -> tuple[list[Reread], int]:
+        """Likewise for single words, past any code of their row, at rising `places` in the flattened `words`."""
+        found, flags = [], 0
+        for k, (start, stop) in enumerate(
+            pairwise(np.searchsorted(places, self.first_row * self.lanes).tolist())
+        ):
             if start == stop:
                 continue
-            registers, (count, fan_in) = self.registers[k], self.values[k].shape
-            passes, inputs = np.divmod(rows[start:stop] - self.first_row[k], fan_in)
-            units, values = passes * self.lanes + lanes[start:stop], registers.value(words[start:stop])
+            registers, count = self.registers[k], len(self.values[k])
+            units, inputs = (owners.take(places[start:stop]) for owners in self._owners)
+            values = registers.value(words[start:stop])
             flags |= registers.flags(words[start:stop])
             if count % self.lanes:
-                units, inputs, values = (array[units < count] for array in (units, inputs, values))
+                units, inputs, values = (array[units >= 0] for array in (units, inputs, values))
             if dead_lanes:
-                values = np.where(
-                    is_dead[units % self.lanes], np.broadcast_to(registers.zero, count)[units], values
-                )
+                is_dead = np.isin(np.arange(count) % self.lanes, list(dead_lanes))
+                values = np.where(is_dead[units], np.broadcast_to(registers.zero, count)[units], values)
             found.append(Reread(k, units, inputs, values))
         return found, flags
 
@@ -105,7 +128,7 @@ class Memory:
             for masks in self.address_lines:
                 rows = sabotage(rows, masks)
             rows = np.minimum(rows, len(words))
-            words, checks = np.pad(words, ((0, 1), (0, 0)))[rows], np.pad(checks, (0, 1))[rows]
+            words, checks = np.pad(words, ((0, 1), (0, 0))).take(rows, axis=0), np.pad(checks, (0, 1))[rows]
         words = words.copy() if self.data_lines else words
         for lane, masks in self.data_lines:
             words[:, lane] = sabotage(words[:, lane], masks)
@@ -114,6 +137,9 @@ class Memory:
     def rereads(self) -> tuple[list[Reread], int]:
         """The words that a fault touched, and the flags. An inference reads every row."""
         store, (words, checks) = self.store, self._arriving()
+        if not store.row_code:
+            places = _touched(words, store.words, self.dead_lanes)
+            return store.read(places, words.take(places), self.dead_lanes)
         touched = checks != store.checks if not self.dead_lanes else np.ones(len(checks), np.bool_)
         touched[np.flatnonzero(words != store.words) // store.lanes] = True
         rows = np.flatnonzero(touched)

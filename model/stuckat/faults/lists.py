@@ -24,6 +24,14 @@ from stuckat.faults.names import Fault
 from stuckat.faults.sources import FaultSets, Indices, as_array
 from stuckat.networks.fixed import FixedLayer
 
+_FEW_CELLS = 1 << 15  # so many are sooner worked out together than an effect at a time
+
+
+def _divided(numbers: Array, by: int) -> tuple[Array, Array]:
+    """As `np.divmod`, which is several times slower."""
+    quotient = numbers // by
+    return quotient, numbers - quotient * by
+
 
 @dataclass(frozen=True)
 class Filter:
@@ -91,8 +99,8 @@ class Block:
 
     def locate(self, indices: Array) -> tuple[Array, Array, Array]:
         """The copy, flat place and place in `effects` of faults in this block."""
-        row, effect = np.divmod(indices - self.start, self.per_place)
-        copy, place = np.divmod(row, self.places)
+        row, effect = _divided(indices - self.start, self.per_place)
+        copy, place = _divided(row, self.places)
         if self.by_sign:
             assert isinstance(self.site, RegisterSite)
             layer = self.design.network.layers[self.layer]
@@ -114,11 +122,18 @@ class Block:
             which = np.arange(len(self.effects))[None]
             return Changes(places, np.ascontiguousarray(by), which, wanted, active.reshape(-1)[wanted])
         _, places, which = self.locate(as_array(indices))
-        by = np.empty((len(places), 1), self.design.network.layers[0].weights.dtype)
-        active = np.empty(by.shape, np.bool_)
-        for n in np.unique(which).tolist():
-            by[which == n], active[which == n] = of_places(places[which == n], [self.effects[n]])
-        return Changes(places, by, which[:, None], slice(None), active[:, 0])
+        is_new = np.diff(places, prepend=-1) != 0
+        cells = np.count_nonzero(is_new) * len(self.effects)
+        if isinstance(self.site, RegisterSite) and cells <= max(4 * len(places), _FEW_CELLS):
+            own = (np.cumsum(is_new) - 1) * len(self.effects) + which
+            by, active = (each.take(own) for each in of_places(places[is_new], self.effects))
+        else:
+            by = np.empty(len(places), self.design.network.layers[0].weights.dtype)
+            active = np.empty(by.shape, np.bool_)
+            for n in np.flatnonzero(np.bincount(which)).tolist():
+                own = np.flatnonzero(which == n)
+                by[own, None], active[own, None] = of_places(places[own], [self.effects[n]])
+        return Changes(places, by[:, None], which[:, None], slice(None), active)
 
 
 class FaultList:

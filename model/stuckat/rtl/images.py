@@ -31,9 +31,11 @@ class Image:
     def hex_text(self) -> str:
         """For $readmemh: a line for each row, lane 0 lowest."""
         digits = -(-self.row_bits // 4)
-        rows = (self.words & ((1 << self.bits) - 1)).tolist()
-        packed = (sum(word << (lane * self.bits) for lane, word in enumerate(row)) for row in rows)
-        return "".join(f"{row:0{digits}x}\n" for row in packed)
+        lanes = (self.words & ((1 << self.bits) - 1)).T
+        packed = sum(
+            (words.astype(object) << lane * self.bits for lane, words in enumerate(lanes)), np.array(0)
+        )
+        return (f"%0{digits}x\n" * len(self.words)) % tuple(packed)
 
 
 def hidden_tables(network: FixedNetwork) -> tuple[list[int], list[int]]:
