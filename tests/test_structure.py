@@ -6,8 +6,8 @@ from pathlib import Path
 import stuckat
 
 #: Each package may import only from those before it.
-ORDER = """errors choices arrays files cache stopping native fixedpoint networks redundancy design faults golden engine
-scoring quantizing readers training tools rtl gates dut link fpga testbench targets campaign bringup studies
+ORDER = """version errors choices arrays files cache stopping native fixedpoint networks redundancy design faults golden
+engine scoring quantizing readers training tools rtl gates dut link fpga testbench targets campaign bringup studies
 report cli"""
 
 

@@ -75,18 +75,12 @@ def test_a_regression_counts_no_wrong_decisions(cli, case_files, command):
 
 @pytest.fixture(params=["first copy", "largest", "mean"])
 def broken_voter(request, monkeypatch):
-    sound = Redundancy.combine
     vote = {
         "first copy": lambda a: a[0],
         "largest": lambda a: a.max(axis=0),
         "mean": lambda a: a.sum(axis=0) // len(a),
     }
-
-    def combine(self, accumulators):
-        combined, flags = sound(self, accumulators)
-        return vote[request.param](accumulators) if self.vote else combined, flags
-
-    monkeypatch.setattr(Redundancy, "combine", combine)
+    monkeypatch.setattr(Redundancy, "median", lambda self, copies: vote[request.param](np.stack(copies)))
 
 
 def test_a_broken_voter_shows_everywhere(broken_voter):

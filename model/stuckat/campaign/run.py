@@ -16,7 +16,7 @@ from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.sources import Indices
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.network import Decision, Network
-from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
+from stuckat.redundancy.scheme import MAX_GROUPS, PLAIN, TMR, Redundancy
 from stuckat.scoring.accuracy import expected_verdicts
 from stuckat.targets.base import Target
 from stuckat.targets.engine import EngineJob
@@ -63,6 +63,11 @@ def _attempts(
     yield None, confidence
 
 
+def check_groups(max_groups: int) -> None:
+    if not 1 <= max_groups <= MAX_GROUPS:
+        raise InputError(f"the curve takes 1 to {MAX_GROUPS} groups; got {max_groups}")
+
+
 def has_curve(faults: FaultList) -> bool:
     """Whether copies could outweigh these faults."""
     design = faults.design
@@ -75,6 +80,7 @@ def _with_curve(
     job: EngineJob, indices: Indices, execution: Execution | None, groups: int
 ) -> tuple[Tally, Tally]:
     """The campaign's own tally, and the replication curve's."""
+    check_groups(groups)
     both = run_chunks(replace(job, max_groups=groups, voter=TMR), indices, execution)
     curve = {name: both.columns.pop(name) for name in ("groups", "limit")}
     return Tally(both.columns, totals={"confusions": both.totals["confusions"]}), Tally(

@@ -219,7 +219,7 @@ class Judge:
     def _voted(
         self, outcomes: Outcomes, healthy: Array, scheme: Redundancy, copy: int
     ) -> tuple[Array, Scores]:
-        """Through the real voter, beside `healthy` copies: the cases in which it gives another sum, and their scores."""
+        """Through the real voter, beside `healthy` copies: the cases that get another sum, and their scores."""
         voted = scheme.median([outcomes.acc if c == copy else healthy for c in range(scheme.copies)])
         if not len(cases := np.flatnonzero((voted != healthy).any(axis=0))):
             return cases, {}

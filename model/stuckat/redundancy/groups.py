@@ -16,18 +16,19 @@ COUNTLESS = 10**15
 
 def _need(margin: Array, faulty: Array, tie_is_right: Array) -> Array:
     """The least G for which (G - 1) * margin + faulty is above zero, or at zero where that is right."""
-    is_wrong = ~((faulty > 0) | ((faulty == 0) & tie_is_right))
-    needs = np.ones_like(faulty, np.int64)
-    margin, faulty, tie_is_right = (
-        np.broadcast_to(each, needs.shape)[is_wrong] for each in (margin, faulty, tie_is_right)
+    needs, (margin, faulty, tie_is_right) = (
+        np.ones(faulty.size, np.int64),
+        np.broadcast_arrays(margin, faulty, tie_is_right),
     )
+    shape, wrong = faulty.shape, np.flatnonzero(~((faulty > 0) | ((faulty == 0) & tie_is_right)).T)
+    margin, faulty, tie_is_right = (each.T.take(wrong) for each in (margin, faulty, tie_is_right))
     divisor = np.where(margin > 0, margin, 1)
     whole = np.clip(-faulty // divisor, 0, NEVER // 2).astype(np.int64)
     need = whole + 2 - (tie_is_right & (whole * divisor == -faulty))
     if margin.dtype.kind == "f":
         need = np.where(whole >= COUNTLESS, NEVER - 1, need)
-    needs[is_wrong] = np.where(margin > 0, need, NEVER)
-    return needs
+    needs[wrong] = np.where(margin > 0, need, NEVER)
+    return needs.reshape(shape[::-1]).T  # the engine's arrays run along the patterns
 
 
 def groups_needed(decision: Decision, healthy: Array, faulty: Array, added: Array | None = None) -> Array:
@@ -40,10 +41,10 @@ def groups_needed(decision: Decision, healthy: Array, faulty: Array, added: Arra
         margins = (np.where(healthy > 0, acc, -acc) for acc in both)
         return _need(next(margins), next(margins), healthy <= 0)
     best = healthy.argmax(axis=1)[:, None]
-    margins = (np.take_along_axis(acc, best, axis=1) - acc for acc in both)
-    return np.asarray(
-        _need(next(margins), next(margins), best <= np.arange(healthy.shape[1])).max(axis=1, keepdims=True)
-    )
+    rows = np.arange(len(best))[:, None]
+    margins = (acc[rows, best] - acc for acc in both)
+    ties = (best.T <= np.arange(healthy.shape[1])[:, None]).T
+    return np.asarray(_need(next(margins), next(margins), ties).max(axis=1, keepdims=True))
 
 
 def _wrong(network: Network, healthy: Array, faulty: Array, groups: Array | int) -> Array:
@@ -89,7 +90,7 @@ def needs_and_curve(network: Network, healthy: Array, faulty: Array, most: int) 
     """Per row of one copy's last accumulators: the groups that it needs, and its wrong decisions with 1 to `most`."""
     if not network.decides_on_outputs:
         needs = groups_needed(network.decision, healthy, faulty)
-        return needs.max(axis=1), (needs[:, :, None] > np.arange(1, most + 1)).sum(axis=1)
+        return needs.max(axis=1), (needs.T > np.arange(1, most + 1)[:, None, None]).sum(axis=1).T
     needs, curve = _needs_on_outputs(network, healthy, faulty), np.zeros((len(healthy), most), np.int64)
     for groups in range(1, min(most + 1, needs.max())):
         rows = np.flatnonzero(needs > groups)

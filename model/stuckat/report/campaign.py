@@ -1,27 +1,26 @@
 """The report on a fault campaign."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
 
-from stuckat.campaign.breakdown import Share, breakdown, worst_faults
+from stuckat.campaign.breakdown import Shares, breakdowns, worst_faults
 from stuckat.campaign.results import Campaign
 from stuckat.design.effects import Effect
 from stuckat.design.site import EVERY_LAYER
 from stuckat.design.sites import NODE
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.report.content import Report, Table, count, percent, without_empty_columns
-from stuckat.report.cosim import describe_mismatch
 from stuckat.report.maps import criticality_map, heat_map
-from stuckat.report.replay import Source
+from stuckat.report.replay import Source, describe_mismatch
 from stuckat.report.scope import fault_scope, filter_text
 from stuckat.report.severity import severity_parts
 from stuckat.targets.base import Target
 
 
-def _shares_table(key: str, shares: Mapping[tuple[int | str, ...], Share]) -> Table:
+def _shares_table(key: str, shares: Shares) -> Table:
     rows = [
         (
             "all" if name == EVERY_LAYER else name,
@@ -146,7 +145,7 @@ def campaign_report(campaign: Campaign, target: Target, source: Source, hints: S
         **about,
     }
     most = "largest in the sample" if campaign.sample else "worst"
-    shares = {key: breakdown(campaign, key) for key in ("layer", "part", "bit")}
+    shares = breakdowns(campaign, "layer", "part", "bit")
     data |= {
         f"by_{key}": [
             {key: None if name == EVERY_LAYER else name, **asdict(share)} for (name,), share in found.items()

@@ -21,6 +21,24 @@ class Overview:
     replication: Replication | None  # None for regression, for coded memories, and beside a sample
 
 
+def _choice(faults: FaultList) -> dict[str, Any]:
+    return {"kind": faults.kind, "keep": faults.keep, "w": faults.design.w, "lanes": faults.design.lanes}
+
+
+def page_campaign(faults: FaultList, data: Dataset, execution: Execution | None, max_groups: int) -> Campaign:
+    network = faults.design.network
+    most = _MOST_FOR_REGRESSION if network.decision is Decision.NONE else _MOST_FAULTS
+    return run_campaign(
+        network,
+        data,
+        **_choice(faults),
+        redundancy=faults.design.redundancy,
+        sample=_MOST_FOR_REGRESSION if len(faults) > most else None,
+        execution=execution,
+        max_groups=max_groups,
+    )
+
+
 def overview(
     faults: FaultList,
     data: Dataset,
@@ -29,19 +47,10 @@ def overview(
     execution: Execution | None = None,
 ) -> Overview:
     """Run on the engine whichever of the two is not given, in one pass where it can."""
-    design, network = faults.design, faults.design.network
-    same: dict[str, Any] = {"kind": faults.kind, "keep": faults.keep, "w": design.w, "lanes": design.lanes}
-    if campaign is None:
-        most = _MOST_FOR_REGRESSION if network.decision is Decision.NONE else _MOST_FAULTS
-        campaign = run_campaign(
-            network,
-            data,
-            **same,
-            redundancy=design.redundancy,
-            sample=_MOST_FOR_REGRESSION if len(faults) > most else None,
-            execution=execution,
-            max_groups=0 if replication else CURVE_GROUPS,
-        )
+    campaign = campaign or page_campaign(faults, data, execution, 0 if replication else CURVE_GROUPS)
     if replication is None and has_curve(faults) and not campaign.sample:
-        replication = study_replication(network, data, **same, execution=execution, campaign=campaign)
+        network = faults.design.network
+        replication = study_replication(
+            network, data, **_choice(faults), execution=execution, campaign=campaign
+        )
     return Overview(campaign, replication)

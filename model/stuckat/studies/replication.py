@@ -11,7 +11,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.campaign.fingerprint import fingerprint
 from stuckat.campaign.results import Campaign
-from stuckat.campaign.run import check_list_size
+from stuckat.campaign.run import check_groups, check_list_size
 from stuckat.campaign.schedule import Execution, run_chunks
 from stuckat.design.design import Design
 from stuckat.design.effects import Effect
@@ -23,7 +23,7 @@ from stuckat.golden.model import run_design
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.network import Decision, Network
 from stuckat.redundancy.groups import NEVER, groups_needed
-from stuckat.redundancy.scheme import MAX_GROUPS, PLAIN, TMR, Redundancy
+from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
 from stuckat.targets.engine import EngineJob
 from stuckat.targets.tally import Tally
 
@@ -140,8 +140,7 @@ def study_replication(
         raise InputError(
             "a regression network makes no decision to protect; compare MSE with faults --replicate G"
         )
-    if not 1 <= max_groups <= MAX_GROUPS:
-        raise InputError(f"the curve takes 1 to {MAX_GROUPS} groups; got {max_groups}")
+    check_groups(max_groups)
     design = Design(network, PLAIN, w, lanes)
     faults, x = FaultList(design, kind, keep), network.encode(as_dataset(data).x)
     check_list_size(faults)
