@@ -139,4 +139,4 @@ class Campaign:
     def outcomes(self, rows: slice = slice(None)) -> Array:
         """Each fault's place in OUTCOMES. Without decisions, one that moves an output is `changed`."""
         harm = self.columns["wrong" if self.decisions else "mse"][rows] > 0
-        return np.where(harm, 2 if self.decisions else 3, self.columns["active"][rows]).astype(np.int8)
+        return np.where(harm, np.int8(2 if self.decisions else 3), self.columns["active"][rows].view(np.int8))

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import ClassVar, Self
 
 import numpy as np
@@ -98,7 +99,11 @@ class Format:
     @classmethod
     def fit(cls, bits: int, values: ArrayLike) -> Self:
         """The signed format with the most fraction bits in which none of `values` saturates."""
-        extremes = np.array([np.min(values), np.max(values)], dtype=np.float64)
+        return cls._fit(bits, float(np.min(values)), float(np.max(values)))
+
+    @classmethod
+    @lru_cache(256)
+    def _fit(cls, bits: int, *extremes: float) -> Self:
         largest = float(np.abs(extremes).max())
         if largest == 0:
             return cls(bits, bits - 1)

@@ -89,7 +89,7 @@ class FixedLayer(Layer):
     def has_bias(self) -> bool:
         return self.bias_format.encoding is not Encoding.ABSENT
 
-    @property
+    @cached_property
     def weight_reach(self) -> int:
         """The greatest distance of any word from its zero point."""
         return int(np.abs(self.centred(np.array([self.weight_format.word_range]))).max())

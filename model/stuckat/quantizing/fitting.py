@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from stuckat.fixedpoint.stages import (
     needs_table,
 )
 from stuckat.networks.fixed import FixedLayer, FixedNetwork, interface_of
-from stuckat.networks.network import Layer, Network
+from stuckat.networks.network import Layer, Network, Reads
 from stuckat.quantizing.accumulators import AccumulatorWidth
 from stuckat.quantizing.names import Choices, accumulator_names, shared_names
 
@@ -27,6 +28,7 @@ from stuckat.quantizing.names import Choices, accumulator_names, shared_names
 Built = tuple[FixedNetwork, dict[str, int], list[AccumulatorWidth], Array]
 #: Entries by default. A curve that keeps rising is steep over all of its table, and an S-curve only in the middle.
 _BOUNDED_TABLE, _UNBOUNDED_TABLE = 256, 1024
+_KEPT_STARTS = 2
 
 
 def _fitted(choice: Format | int, values: Array, max_frac: int | None = None) -> Format:
@@ -98,49 +100,90 @@ def _fit_sums(
         format = AccumulatorFormat(choice, width.frac - (1 if format else max(width.needed - choice - 1, 0)))
 
 
-def _build(network: Network, x: Array, choices: Choices, modes: Modes) -> Built:
-    """Convert layer by layer, so that each output format is fitted to what fixed point really computes."""
-    input_format = source = _fitted(choices["input"], x)
-    saturated, values = {"input": source.count_saturated(x)}, source.raw(x)
-    layers: list[FixedLayer] = []
-    widths: list[AccumulatorWidth] = []
-    own: dict[str, Any] = {
-        "input_format": input_format,
-        "rounding": modes.rounding,
-        "overflow": modes.overflow,
-    }
-    if choices.keys() & accumulator_names(network):
-        own["product_rounding"] = modes.rounding
+@dataclass(frozen=True, eq=False)
+class _Start:
+    """The first layers of a fixed network, and what they give on the data."""
 
-    def add(accumulator: Format | None) -> FixedNetwork:
-        k = len(layers)
-        return FixedNetwork([*layers, _summing(network.layers[k], k, source, choices, accumulator)], **own)
+    layers: tuple[FixedLayer, ...]
+    formats: tuple[Format, ...]  # of the inputs, and of each layer's outputs
+    values: tuple[Array, ...]  # likewise
+    saturated: dict[str, int]
+    widths: tuple[AccumulatorWidth, ...]
+    acc: Array  # the last of these layers'
 
-    for k, layer in enumerate(network.layers):
-        so_far, acc, width = _fit_sums(
-            add, choices.get(f"layer{k}.accumulator"), values[:, network.sources(k)]
-        )
-        source, table, overflows = _fit_outputs(
+
+class Fitter:
+    """Converts layer by layer, so that each output format is fitted to what fixed point really computes.
+
+    A search changes one format at a time, so the latest starts of each length are kept.
+    """
+
+    def __init__(self, network: Network, x: Array) -> None:
+        self._network, self._x, self._extremes = network, x, np.array([x.min(), x.max()])
+        self._starts: list[dict[object, _Start]] = [{} for _ in range(len(network.layers) + 1)]
+
+    def _remembered(self, length: int, key: object, make: Callable[[], _Start]) -> _Start:
+        kept = self._starts[length]
+        kept[key] = kept.pop(key, None) or make()
+        if len(kept) > _KEPT_STARTS:
+            del kept[next(iter(kept))]
+        return kept[key]
+
+    def _inputs(self, format: Format) -> _Start:
+        raw = format.raw(self._x)
+        return _Start((), (format,), (raw,), {"input": format.count_saturated(self._x)}, (), raw)
+
+    def _extended(self, start: _Start, choices: Choices, modes: Modes, own: dict[str, Any]) -> _Start:
+        k = len(start.layers)
+        layer = self._network.layers[k]
+
+        def add(accumulator: Format | None) -> FixedNetwork:
+            return FixedNetwork(
+                [*start.layers, _summing(layer, k, start.formats[-1], choices, accumulator)], **own
+            )
+
+        read = np.hstack(start.values) if layer.reads is Reads.ALL else start.values[-1]
+        so_far, acc, width = _fit_sums(add, choices.get(f"layer{k}.accumulator"), read)
+        format, table, overflows = _fit_outputs(
             layer.curve, choices[f"layer{k}.output"], acc, width.frac, modes
         )
-        layers.append(
-            replace(so_far.layers[k], activation=layer.activation, output_format=source, table=table)
+        fixed = replace(so_far.layers[k], activation=layer.activation, output_format=format, table=table)
+        saturated = start.saturated | {
+            f"layer{k}.weight": fixed.weight_format.count_saturated(layer.weights),
+            f"layer{k}.bias": fixed.bias_format.count_saturated(layer.bias),
+            f"layer{k}.output": overflows,
+        }
+        outputs = fixed_stage(layer.curve, width.frac, format, modes.rounding, modes.overflow, table)(acc)
+        return _Start(
+            (*start.layers, fixed),
+            (*start.formats, format),
+            (*start.values, outputs),
+            saturated,
+            (*start.widths, width),
+            acc,
         )
-        widths.append(width)
-        saturated[f"layer{k}.weight"] = layers[k].weight_format.count_saturated(layer.weights)
-        saturated[f"layer{k}.bias"] = layers[k].bias_format.count_saturated(layer.bias)
-        saturated[f"layer{k}.output"] = overflows
-        stage = fixed_stage(layer.curve, width.frac, source, modes.rounding, modes.overflow, table)
-        values = np.hstack([values, stage(acc)])
-    return FixedNetwork(layers, **own, **interface_of(network)), saturated, widths, acc
 
+    def _build(self, choices: Choices, modes: Modes) -> Built:
+        network, source = self._network, _fitted(choices["input"], self._extremes)
+        own: dict[str, Any] = {"input_format": source, "rounding": modes.rounding, "overflow": modes.overflow}
+        if choices.keys() & accumulator_names(network):
+            own["product_rounding"] = modes.rounding
+        start = self._remembered(0, source, partial(self._inputs, source))
+        key: tuple[object, ...] = (modes, *own.values())
+        for k in range(len(network.layers)):
+            key += tuple(
+                choices.get(f"layer{k}.{part}") for part in ("weight", "bias", "accumulator", "output")
+            )
+            start = self._remembered(k + 1, key, partial(self._extended, start, choices, modes, own))
+        fixed = FixedNetwork(list(start.layers), **own, **interface_of(network))
+        return fixed, dict(start.saturated), list(start.widths), start.acc
 
-def build(network: Network, x: Array, choices: Choices, modes: Modes) -> Built:
-    """Widen the one format that the cascade shares until none of its values saturates."""
-    shared = shared_names(network)
-    common = _fitted(choices["input"], x)
-    while True:
-        built = _build(network, x, choices | dict.fromkeys(shared, common), modes)
-        if common == choices["input"] or not any(built[1][name] for name in shared):
-            return built
-        common = Format(common.bits, common.frac - 1)
+    def build(self, choices: Choices, modes: Modes) -> Built:
+        """Widen the one format that the cascade shares until none of its values saturates."""
+        shared = shared_names(self._network)
+        common = _fitted(choices["input"], self._extremes)
+        while True:
+            built = self._build(choices | dict.fromkeys(shared, common), modes)
+            if common == choices["input"] or not any(built[1][name] for name in shared):
+                return built
+            common = Format(common.bits, common.frac - 1)

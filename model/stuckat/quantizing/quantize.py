@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Network
 from stuckat.quantizing.accumulators import AccumulatorWidth, accumulator_widths
-from stuckat.quantizing.fitting import Modes, build
+from stuckat.quantizing.fitting import Fitter, Modes
 from stuckat.quantizing.hls4ml import convert
 from stuckat.quantizing.names import FormatChoice, choices_for
 from stuckat.scoring.accuracy import accuracy, expected_decisions, require_better_than_chance
@@ -51,7 +52,11 @@ class Calibration:
         x = network.encode(dataset.x)
         return cls(network, x, last_accumulators(network, x), expected_decisions(network, dataset))
 
-    @property
+    @cached_property
+    def _fitter(self) -> Fitter:
+        return Fitter(self.network, self.x)
+
+    @cached_property
     def outputs(self) -> Array:
         return self.network.activate(self.network.last, self.accumulators)
 
@@ -72,9 +77,7 @@ class Calibration:
         overflow: str = "saturate",
     ) -> Quantized:
         modes = Modes(table_size, Rounding.parse(rounding), Overflow.parse(overflow))
-        return self._result(
-            *build(self.network, self.x, choices_for(self.network, bits, formats or {}), modes)
-        )
+        return self._result(*self._fitter.build(choices_for(self.network, bits, formats or {}), modes))
 
     def compare(self, fixed: FixedNetwork, x: Array, saturated: dict[str, int]) -> Quantized:
         """With a network that was made elsewhere. `x` are the same patterns, as its raw inputs."""

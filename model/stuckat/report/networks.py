@@ -10,7 +10,7 @@ from stuckat.campaign.predict import Prediction
 from stuckat.campaign.results import Campaign
 from stuckat.fixedpoint.formats import Format
 from stuckat.fixedpoint.rounding import Overflow
-from stuckat.networks.fixed import FixedNetwork
+from stuckat.networks.fixed import FixedLayer, FixedNetwork
 from stuckat.networks.network import Decision, Network
 from stuckat.quantizing.names import formats_of
 from stuckat.quantizing.quantize import Quantized
@@ -114,9 +114,11 @@ def import_report(network: Network) -> Report:
         for name in ("shape", "inputs", "outputs", "parameters", "decision", "labels")
     }
     data["activations"] = [layer.activation for layer in network.layers]
+    stages = [
+        "thresholds" if isinstance(n, FixedLayer) and n.thresholds else n.activation for n in network.layers
+    ]
     verdict = (
-        f"Imported a {network.shape} network ({', '.join(data['activations'])}) "
-        f"with the decision '{network.decision}'."
+        f"Imported a {network.shape} network ({', '.join(stages)}) with the decision '{network.decision}'."
     )
     tables = []
     if isinstance(network, FixedNetwork):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import product
 
 from stuckat.campaign.run import run_campaign
@@ -92,7 +92,8 @@ def study_precision(
     convert = partial(rows.quantize, table_size=size, rounding=mode)
     widest, x = convert(bits=widths[-1]), rows.x
 
-    def point(width: int, table: int | None, rounding: str | None, spare: int = 0) -> Point:
+    @cache  # the widest without spare bits is asked for twice
+    def point(width: int, table: int | None, rounding: str | None, spare: int) -> Point:
         formats: dict[str, FormatChoice] = {
             name: Format(width, format.frac - spare)
             for name, format in formats_of(widest.network).items()
@@ -109,7 +110,7 @@ def study_precision(
 
     tables: Sequence[int | None] = sorted(set(table_sizes)) if any(squashed) else [None]
     modes: Sequence[str | None] = [None] if all(squashed) else list(dict.fromkeys(roundings))
-    points = [point(*settings) for settings in product(widths, tables, modes)]
+    points = [point(*settings, 0) for settings in product(widths, tables, modes)]
     spare = [point(widths[-1], tables[0] and size, modes[0] and mode, extra) for extra in SPARE_BITS]
     errors = {width: split_error(network, convert(bits=width).network, x) for width in widths}
 

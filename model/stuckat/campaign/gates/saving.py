@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stuckat.campaign.gates.run import GateCampaign
-from stuckat.campaign.saving import save_tables
+from stuckat.campaign.saving import check_results_path
 from stuckat.files import PathLike
 from stuckat.gates.tables import Verdict
 from stuckat.networks.file import network_hash
@@ -34,6 +34,9 @@ def save_gates(campaign: GateCampaign, path: PathLike) -> None:
     """Write a row per fault, as .parquet or .csv."""
     import pyarrow as pa
 
+    from stuckat.campaign.tables import BATCH, Piece, Rows, save_tables
+
+    check_results_path(path)
     netlist, found, cells = campaign.subject.netlist, campaign.outcomes, campaign.tried.cell
     columns = {
         "fault": campaign.tried.names(netlist),
@@ -46,4 +49,8 @@ def save_gates(campaign: GateCampaign, path: PathLike) -> None:
         "exposed": found.exposed,
     }
     weights = {"weight": campaign.sample.weights} if campaign.sample else {}
-    save_tables(iter([pa.table(columns | weights)]), _provenance(campaign), path)
+    batches: list[Rows] = [
+        {name: [Piece(batch[name])] for name in batch.schema.names}
+        for batch in pa.table(columns | weights).to_batches(BATCH)
+    ]
+    save_tables(iter(batches), _provenance(campaign), path)

@@ -9,7 +9,7 @@ from stuckat.cli.options.capture import Loader, capture
 from stuckat.cli.options.reading import Inputs
 from stuckat.cli.output import Output
 from stuckat.redundancy.scheme import Redundancy
-from stuckat.report.bringup import comparison_report
+from stuckat.report.captures import comparison_report
 
 
 @click.command("compare", cls=parsing.Command)

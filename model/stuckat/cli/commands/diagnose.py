@@ -16,7 +16,7 @@ from stuckat.errors import progress
 from stuckat.faults.kinds import KINDS
 from stuckat.files import replacing
 from stuckat.redundancy.scheme import Redundancy
-from stuckat.report.bringup import diagnosis_report
+from stuckat.report.captures import diagnosis_report
 
 
 @click.command("diagnose", cls=parsing.Command)
