@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count, pairwise
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -30,8 +31,9 @@ from stuckat import (
     run_campaign,
     study_replication,
 )
+from stuckat.campaign.schedule import run_chunks
 from stuckat.design.design import Design
-from stuckat.engine import stages
+from stuckat.engine import packed, stages
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.lists import FaultList
@@ -40,6 +42,8 @@ from stuckat.fixedpoint.stages import Scale
 from stuckat.networks.network import Decision
 from stuckat.quantizing.quantize import quantize
 from stuckat.redundancy.groups import NEVER, groups_needed
+from stuckat.studies import replication
+from stuckat.targets import slabs
 
 NEWER_KINDS = [
     "node-top",
@@ -179,6 +183,67 @@ def test_skipping_changes_no_result(seed):
     )
     assert np.flatnonzero(skipping.columns["wrong"] != whole.columns["wrong"]).tolist() == []
     assert 0 < whole.critical < whole.active
+
+
+def extreme_network(seed):
+    """Its words are often at the ends of their formats, where a sum in 32 bits would overflow."""
+    rng = np.random.default_rng(seed)
+    bits = pick(rng, [(16, 16), (16, 16), (15, 15), (14, 16), (8, 16), (17, 16), (16, 17), (22, 8), (8, 8)])
+    word, value = (Format(n, n - 1) for n in bits)
+    formats = {"weight_format": word, "bias_format": word, "output_format": value}
+
+    def words(format, *shape):
+        ends = rng.choice([format.min, format.max], shape)
+        return np.where(rng.random(shape) < 0.6, ends, raw_values(rng, format, shape))
+
+    layers = [
+        FixedLayer(words(word, units, inputs), words(word, units), pick(rng, ("relu", "linear")), **formats)
+        for inputs, units in pairwise([3, *rng.integers(1, 10, 3), 3])
+    ]
+    network = FixedNetwork(layers, "argmax", input_format=value, overflow=pick(rng, ("saturate", "wrap")))
+    return network, value.real(words(value, 70, 3))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_pairs_of_16_bits_at_their_ends(seed):
+    assert_equal_campaigns(*extreme_network(seed), errors=seed % 2 == 0, sample=300)
+
+
+def test_sums_that_would_overflow_are_caught(monkeypatch):
+    monkeypatch.setattr(packed, "_rows", lambda weights, reach: weights[None])
+    with pytest.raises(AssertionError):
+        for seed in range(40):
+            assert_equal_campaigns(*extreme_network(seed), errors=True, sample=300)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_slabs_of_patterns_change_no_result(monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    network, x = (random_network, deployed_network, calibrated_network)[seed % 3](seed)
+    data, decides = labelled(network, x, rng), network.decision is not Decision.NONE
+    whole = decides and study_replication(network, x, max_groups=9)
+    monkeypatch.setattr(slabs, "_VALUES", (network.inputs + network.first_unit[-1]) * (len(x) // 3 + 1))
+    assert len(slabs.cut(network, len(x))) > 1
+    assert_equal_campaigns(network, data, errors=seed % 2 == 0, redundancy=pick(rng, SCHEMES[:4]), sample=200)
+    if whole:
+        assert study_replication(network, x, max_groups=9) == replace(whole, fault_list=ANY)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_campaign_counts_the_curve_in_its_own_pass(monkeypatch, seed):
+    network, x = calibrated_network(seed)
+    data, errors = labelled(network, x, np.random.default_rng(seed)), seed % 3 == 0
+    alone, study = run_campaign(network, data, errors=errors), study_replication(network, x)
+    both = run_campaign(network, data, errors=errors, max_groups=7)
+    assert both.columns.keys() == alone.columns.keys() and both.voted is None
+    assert all(np.allclose(both.columns[name], alone.columns[name], 1e-9, 0) for name in alone.columns)
+    assert study_replication(network, x[1:], campaign=both).curve != study.curve
+    passes = []
+    monkeypatch.setattr(
+        replication, "run_chunks", lambda job, *rest: passes.append(job) or run_chunks(job, *rest)
+    )
+    assert study_replication(network, x, campaign=both) == replace(study, fault_list=ANY)
+    assert not any(job.max_groups for job in passes)
 
 
 PLANTED = {

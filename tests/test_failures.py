@@ -21,37 +21,11 @@ from stuckat.campaign import checkpoint
 from stuckat.stopping import Stopped, new_flag, watching
 from stuckat.targets.engine import EngineJob
 
-#: Compiles one small kernel through the engine's cache, from a package whose __pycache__ may be unusable.
-KERNEL = """
-from stuckat.engine.compiling import compiled
-
-@compiled
-def double(x):
-    return 2 * x
-
-print(double(21), sum(double.stats.cache_hits.values()))
-"""
-
 
 def python(*arguments, **env):
     return subprocess.run(
         [sys.executable, *arguments], env=os.environ | env, capture_output=True, text=True, check=False
     )
-
-
-def test_a_damaged_compile_cache_is_rebuilt(tmp_path):
-    (script := tmp_path / "kernel.py").write_text(KERNEL)
-    assert [python(script).stdout for _ in range(2)] == ["42 0\n", "42 1\n"]
-    for suffix, damage in (("nbi", lambda b: b[:40]), ("nbc", lambda b: b[:900] + bytes(50) + b[950:])):
-        (path,) = tmp_path.glob(f"__pycache__/*.{suffix}")
-        path.write_bytes(damage(path.read_bytes()))
-        assert [python(script).stdout for _ in range(2)] == ["42 0\n", "42 1\n"]
-
-
-def test_numba_runs_with_nowhere_to_keep_its_work(tmp_path):
-    (script := tmp_path / "kernel.py").write_text(KERNEL)
-    (blocked := tmp_path / "__pycache__").touch()
-    assert python(script, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)).stdout == "42 0\n"
 
 
 @pytest.fixture

@@ -82,7 +82,7 @@ def _with_curve(
     """The campaign's own tally, and the replication curve's."""
     check_groups(groups)
     both = run_chunks(replace(job, max_groups=groups, voter=TMR), indices, execution)
-    curve = {name: both.columns.pop(name) for name in ("groups", "limit")}
+    curve = {name: both.columns.pop(name) for name in ("groups", "limit", "critical", "outvotes")}
     return Tally(both.columns, totals={"confusions": both.totals["confusions"]}), Tally(
         curve, totals=both.totals
     )

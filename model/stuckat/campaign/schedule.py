@@ -19,6 +19,7 @@ from stuckat.errors import InputError, progress
 from stuckat.faults.sources import Indices
 from stuckat.stopping import new_flag, watching
 from stuckat.targets.base import TargetJob
+from stuckat.targets.engine import EngineJob
 from stuckat.targets.tally import Job, Mismatch, Tally
 
 _STOP_SECONDS = 0.7
@@ -89,7 +90,7 @@ class _Gatherer:
     def add(self, start: int, count: int, tally: Tally) -> None:
         for name, values in tally.columns.items():
             if name not in self.columns:
-                self.columns[name] = np.empty(self.faults, values.dtype)
+                self.columns[name] = np.empty((self.faults, *values.shape[1:]), values.dtype)
             self.columns[name][start : start + count] = values
         for name, total in tally.totals.items():
             self.totals[name] = self.totals.get(name, 0) + total
@@ -105,7 +106,24 @@ class _Gatherer:
 
 def run_chunks(job: Job, indices: Indices, execution: Execution | None) -> Tally:
     """Run the faults at `indices` and gather their columns, in that order."""
-    how, gathered = execution or Execution(), _Gatherer(len(indices))
+    how = execution or Execution()
+    if not isinstance(job, EngineJob):
+        return _run_chunks(job, indices, how)
+
+    def run(slab: Job, number: int) -> Tally:
+        """All the chunks on one slab of patterns, so that its fault-free run is worked out once."""
+
+        def tell(done: int, total: int) -> None:
+            if how.progress:
+                how.progress((number * total + done) // len(job.slabs), total)
+
+        return _run_chunks(slab, indices, replace(how, progress=tell))
+
+    return job.by_slabs(run)
+
+
+def _run_chunks(job: Job, indices: Indices, how: Execution) -> Tally:
+    gathered = _Gatherer(len(indices))
     if how.scheduler and not job.parallel:
         raise InputError("a board is one device, so its work cannot go to a cluster")
     if isinstance(job, TargetJob) and job.target.gathers:

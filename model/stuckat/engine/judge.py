@@ -125,7 +125,6 @@ class Judge:
         self._needs_acc = any(
             (network.decision is not Decision.NONE, wanted.reference, wanted.max_groups, self._scheme.vote)
         )
-        self.moving_outputs = np.count_nonzero(self._outputs)
 
     @cached_property
     def _distances(self) -> Distances:

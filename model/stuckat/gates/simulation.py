@@ -12,6 +12,7 @@ from stuckat.gates.faults import OUTPUT, UPSET, GateFaults
 from stuckat.gates.machines import STRETCH, packed, power_up, unpacked, work_of
 from stuckat.gates.netlist import Nets
 from stuckat.gates.recording import Recording
+from stuckat.gates.streams import run_faulty
 from stuckat.gates.tables import MACHINES, WORDS, Rules, Verdict, zeros
 from stuckat.stopping import raise_if_stopped
 
@@ -53,8 +54,6 @@ class _Crowd:
         )
 
     def advance(self, start: int, stop: int, watched: Array, logs: Array) -> None:
-        from stuckat.gates.streams import run_faulty
-
         compiled, run = self.run.compiled, self.run
         for n, state in enumerate(self.state):
             raise_if_stopped()

@@ -43,7 +43,7 @@ def groups_needed(decision: Decision, healthy: Array, faulty: Array, added: Arra
     best = healthy.argmax(axis=1)[:, None]
     rows = np.arange(len(best))[:, None]
     margins = (acc[rows, best] - acc for acc in both)
-    ties = (best.T <= np.arange(healthy.shape[1])[:, None]).T
+    ties = (np.arange(healthy.shape[1])[:, None] >= best.T).T
     return np.asarray(_need(next(margins), next(margins), ties).max(axis=1, keepdims=True))
 
 
@@ -90,7 +90,7 @@ def needs_and_curve(network: Network, healthy: Array, faulty: Array, most: int) 
     """Per row of one copy's last accumulators: the groups that it needs, and its wrong decisions with 1 to `most`."""
     if not network.decides_on_outputs:
         needs = groups_needed(network.decision, healthy, faulty)
-        return needs.max(axis=1), (needs.T > np.arange(1, most + 1)[:, None, None]).sum(axis=1).T
+        return needs.max(axis=1), (np.arange(1, most + 1)[:, None, None] < needs.T).sum(axis=1).T
     needs, curve = _needs_on_outputs(network, healthy, faulty), np.zeros((len(healthy), most), np.int64)
     for groups in range(1, min(most + 1, needs.max())):
         rows = np.flatnonzero(needs > groups)

@@ -111,6 +111,12 @@ def essential_links(design: Design, x: Array, execution: Execution | None = None
     return links.faults_at(np.flatnonzero(tally.columns["wrong"]))
 
 
+def _bits_set(packed: Array) -> Array:
+    """How many rows have each bit."""
+    rows = np.flatnonzero(packed.any(axis=1))
+    return np.asarray(np.unpackbits(packed[rows], axis=1).sum(axis=0))
+
+
 def _counted(campaign: Campaign | None, job: EngineJob) -> Tally | None:
     if not (campaign and campaign.curve) or len(campaign.curve.totals["curve"]) != job.max_groups:
         return None
@@ -165,7 +171,9 @@ def study_replication(
     needs, decisions = tally.columns["groups"], len(x) * network.decisions_per_pattern
     # Under TMR, each copy has its own output biases.
     parts = [tally, job(range(copied, len(faults)))] if single_output_bias else [tally]
-    wrong, critical = np.sum([part.totals["voter"] for part in parts], axis=0).tolist()
+    wrong = sum(int(part.totals["voter"].sum()) for part in parts)
+    critical = sum(int(_bits_set(part.columns["outvotes"]).sum()) for part in parts)
+    harmful_faults = _bits_set(tally.columns["critical"])
     tmr = Point(3, 3 * len(faults), wrong, critical, 1 - wrong / (3 * len(faults) * decisions))
 
     def point(groups: int) -> Point:
@@ -175,7 +183,7 @@ def study_replication(
             groups * copied + len(alone),
             groups * int(tally.totals["curve"][groups - 1]) + sum(alone),
         )
-        harmful = groups * int(tally.totals["critical"][groups - 1]) + sum(map(bool, alone))
+        harmful = groups * int(harmful_faults[groups - 1]) + sum(map(bool, alone))
         return Point(groups, total, wrong, harmful, 1 - wrong / (total * decisions))
 
     worst = int(needs.argmax())

@@ -1,15 +1,19 @@
 """The fast engine as a target. It hands whatever it cannot do exactly to the golden model."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from itertools import starmap
+from typing import Any, ClassVar
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.design.design import confused_classes
 from stuckat.design.site import Shortcut
+from stuckat.engine.baseline import Baseline, can_run
+from stuckat.engine.run import Engine
 from stuckat.engine.wanted import Reference, Wanted
 from stuckat.faults.lists import Block, FaultList
 from stuckat.faults.sources import FaultSource, Indices
@@ -20,11 +24,9 @@ from stuckat.redundancy.groups import replication_curve
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.stopping import raise_if_stopped
 from stuckat.targets.base import Golden
+from stuckat.targets.slabs import Slab, cut, joined
 from stuckat.targets.tally import Job, Tally, columns_of, confusions, score
 from stuckat.targets.trials import TrialJob
-
-if TYPE_CHECKING:
-    from stuckat.engine.run import Engine
 
 _CHUNK_WORK = 4e10  # faults x patterns x later weights, before any is skipped
 _CHUNK_CELLS, _FEWEST_UNITS = 1 << 18, 4
@@ -34,10 +36,11 @@ _CHUNK_CELLS, _FEWEST_UNITS = 1 << 18, 4
 class EngineJob:
     """Gives the columns that `TargetJob` gives on the golden model.
 
-    With `max_groups`, for a design of one copy, it adds the columns `groups` and `limit`, and the totals
-    `curve` and `critical`: the wrong decisions and critical faults with 1 to `max_groups` summed copies, counting
-    the faults of one of them. With a `voter` it adds the total `voter`: the wrong decisions and the critical faults
-    with each fault in each of that scheme's copies. The total `voted` counts the inferences that went through a voter.
+    With `max_groups`, for a design of one copy, it adds the columns `groups` and `limit`; the total `curve`, which
+    is the wrong decisions with 1 to `max_groups` summed copies, counting the faults of one of them; and the column
+    `critical`, with a packed bit for each of those numbers. With a `voter` it adds the total `voter`: the wrong
+    decisions with each fault in each of that scheme's copies; and the column `outvotes`, with a bit for each copy.
+    The total `voted` counts the inferences that went through a voter.
     With a `reference`, for a fixed network, it adds `matching`: the patterns whose values equal the reference;
     and `distance`, if the reference defines one.
     """
@@ -70,10 +73,7 @@ class EngineJob:
         return int(min(max(by_units, by_work), _CHUNK_CELLS / max(self.max_groups / 8, 1)))
 
     @cached_property
-    def _engine(self) -> "Engine | None":
-        from stuckat.engine.baseline import Baseline, can_run  # Numba is slow to import
-        from stuckat.engine.run import Engine
-
+    def _engine(self) -> Engine | None:
         wanted = Wanted(self.expected, self.errors, self.max_groups, self.reference, self.voter)
         design = self.faults.design
         return Engine(Baseline(design, self.x, self._trace), wanted) if can_run(design.network) else None
@@ -100,10 +100,35 @@ class EngineJob:
             or (is_float and block.shortcut is Shortcut.WEIGHTS_REREAD)
         )
 
+    @cached_property
+    def _moving(self) -> int:
+        """The fault-free outputs that are not zero, over which MAPE is a mean."""
+        return int(np.count_nonzero(self.faults.design.network.real_outputs(self._healthy.outputs)))
+
+    @cached_property
+    def slabs(self) -> list[slice]:
+        return cut(self.faults.design.network, len(self.x))
+
+    def by_slabs(self, run: Callable[["EngineJob", int], Tally]) -> Tally:
+        """`run` gets the same job on each slab of the patterns in turn, with the slab's number."""
+
+        def slab(number: int, rows: slice) -> Slab:
+            reference = self.reference and self.reference._replace(values=self.reference.values[rows])
+            expected = None if self.expected is None else self.expected[rows]
+            job = replace(self, x=self.x[rows], expected=expected, reference=reference)
+            return Slab(run(job, number), len(job.x), job._moving if self.errors else 0)
+
+        return joined(starmap(slab, enumerate(self.slabs))) if self.slabs[1:] else run(self, 0)
+
     def fault_free(self) -> Tally:
-        return Tally({} if self.expected is None else {"correct": np.array([self._correct])})
+        if self.expected is None:
+            return Tally({})
+        return self.by_slabs(lambda job, _: Tally({"correct": np.array([job._correct])}))
 
     def __call__(self, indices: Indices) -> Tally:
+        return self.by_slabs(lambda job, _: job._run(indices))
+
+    def _run(self, indices: Indices) -> Tally:
         pieces: dict[tuple[int, int], list[tuple[Block, slice]]] = defaultdict(list)
         found: dict[int, dict[str, Array]] = {}
         confused = np.zeros(confused_classes(self.faults.design) ** 2, np.int64)
@@ -134,17 +159,17 @@ class EngineJob:
         )
 
     def _take_totals(self, columns: dict[str, Array]) -> dict[str, Array]:
-        """Of the columns that are not kept."""
+        """Of the columns that are not kept. Of each wide one, a column of bits stays."""
         totals = {"voted": columns.pop("voted").sum(keepdims=True)} if "voted" in columns else {}
-        if self.max_groups:
-            curve = columns.pop("curve")[np.flatnonzero(columns["groups"] > 1)]
-            totals |= {"critical": np.count_nonzero(curve, axis=0), "curve": curve.sum(axis=0)}
-        if self.voter:
-            wrong = columns.pop("voter")[np.flatnonzero(columns["wrong"] > 0)]
-            totals["voter"] = np.array([wrong.sum(), np.count_nonzero(wrong)])
+        for name, kept, sign in (("curve", "critical", "groups"), ("voter", "outvotes", "wrong")):
+            if name in columns:
+                rows = np.flatnonzero(columns[sign] > (sign == "groups"))
+                counts = columns.pop(name)[rows]
+                columns[kept] = np.zeros((len(columns[sign]), -(-counts.shape[1] // 8)), np.uint8)
+                columns[kept][rows], totals[name] = np.packbits(counts > 0, axis=1), counts.sum(axis=0)
         return totals
 
-    def _columns(self, engine: "Engine", active: Array, sums: dict[str, Array]) -> dict[str, Array]:
+    def _columns(self, engine: Engine, active: Array, sums: dict[str, Array]) -> dict[str, Array]:
         design, judge = self.faults.design, engine.judge
 
         def column(name: str, dtype: Any = np.int32, *shape: int) -> Array:
@@ -160,7 +185,7 @@ class EngineJob:
         if self.errors:
             step, (squared, relative, largest) = design.network.output_step, column("errors", float, 3).T
             columns["mse"] = squared * step**2 / (len(self.x) * design.network.outputs)
-            columns["mape"] = relative * 100 / max(judge.moving_outputs, 1)
+            columns["mape"] = relative * 100 / max(self._moving, 1)
             columns["max_error"] = largest * step
         if judge.reference:
             columns["matching"] = column("matching") + int(judge.reference.met.sum())
@@ -220,13 +245,12 @@ class Model(Golden):
     def job(self, faults: FaultSource, x: Array, expected: Array | None = None, errors: bool = False) -> Job:
         if isinstance(faults, FaultList):
             return EngineJob(faults, x, expected, errors)
+        network = faults.design.network
         if (
             isinstance(faults, Trials)
-            and isinstance(network := faults.design.network, FixedNetwork)
+            and isinstance(network, FixedNetwork)
             and not errors
+            and can_run(network)
         ):
-            from stuckat.engine.baseline import can_run  # Numba is slow to import
-
-            if can_run(network):
-                return TrialJob(faults, x, expected)
+            return TrialJob(faults, x, expected)
         return super().job(faults, x, expected, errors)

@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.engine.baseline import Baseline
+from stuckat.engine.chips import Chips
 from stuckat.faults.sources import Indices
 from stuckat.faults.trials import Trials
 from stuckat.golden.model import Run, Trace, combine_copies, run_design
 from stuckat.stopping import raise_if_stopped
 from stuckat.targets.tally import Tally, columns_of, score
-
-if TYPE_CHECKING:
-    from stuckat.engine.chips import Chips
 
 _CHUNK_SECONDS = 1.0
 
@@ -47,10 +46,7 @@ class TrialJob:
         return run_design(self.trials.design, self.x)
 
     @cached_property
-    def _chips(self) -> "Chips":
-        from stuckat.engine.baseline import Baseline  # Numba is slow to import
-        from stuckat.engine.chips import Chips
-
+    def _chips(self) -> Chips:
         return Chips(Baseline(self.trials.design, self.x, self._healthy.copies[0]), self.trials.singles)
 
     def _row(self, run: Run) -> dict[str, float]:
