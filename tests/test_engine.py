@@ -37,7 +37,7 @@ from stuckat.engine import packed, stages
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.lists import FaultList
-from stuckat.fixedpoint.rounding import ScaleRounding
+from stuckat.fixedpoint.rounding import Rounding, ScaleRounding
 from stuckat.fixedpoint.stages import Scale
 from stuckat.networks.network import Decision
 from stuckat.quantizing.quantize import quantize
@@ -200,17 +200,18 @@ def extreme_network(seed):
         FixedLayer(words(word, units, inputs), words(word, units), pick(rng, ("relu", "linear")), **formats)
         for inputs, units in pairwise([3, *rng.integers(1, 10, 3), 3])
     ]
-    network = FixedNetwork(layers, "argmax", input_format=value, overflow=pick(rng, ("saturate", "wrap")))
+    modes = {"overflow": pick(rng, ("saturate", "saturate", "wrap")), "rounding": pick(rng, Rounding.names())}
+    network = FixedNetwork(layers, "argmax" if seed % 8 else "none", input_format=value, **modes)
     return network, value.real(words(value, 70, 3))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(80))
 def test_pairs_of_16_bits_at_their_ends(seed):
     assert_equal_campaigns(*extreme_network(seed), errors=seed % 2 == 0, sample=300)
 
 
 def test_sums_that_would_overflow_are_caught(monkeypatch):
-    monkeypatch.setattr(packed, "_rows", lambda weights, reach: weights[None])
+    monkeypatch.setattr(packed, "_limbs", lambda weights, reach: weights[None])
     with pytest.raises(AssertionError):
         for seed in range(40):
             assert_equal_campaigns(*extreme_network(seed), errors=True, sample=300)

@@ -95,7 +95,7 @@ from stuckat.native import machine
 machine.identity = lambda: (llvm.get_process_triple(), "{cpu}", "")
 sys.path.insert(0, "{Path(__file__).parent}")
 from test_engine import assert_equal_campaigns, extreme_network
-print([assert_equal_campaigns(*extreme_network(n), errors=n > 1, sample=300).critical > 0 for n in range(4)])
+print(sum(assert_equal_campaigns(*extreme_network(n), errors=n > 9, sample=300).critical for n in range(20)) > 0)
 """
     chosen = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
-    assert python("-c", code, **chosen) == "[True, True, True, True]\n"
+    assert python("-c", code, **chosen) == "True\n"

@@ -33,7 +33,7 @@ def _errors(
     inverse, noise, squared, relative, largest = rows[0], rows[1], rows[2], rows[3], rows[4]
     for first in range(0, len(patterns), TILE):
         own, some = units[first : first + TILE], patterns[first : first + TILE]
-        vectors = starts[: vector_starts(own, some, starts)]
+        vectors = starts[: vector_starts(own, some, LANES, starts)]
         for n in range(len(some)):
             noise[n], squared[n], relative[n], largest[n] = healthy.noise[some[n]], 0.0, 0.0, 0.0
         for j in range(len(outputs)):

@@ -54,8 +54,8 @@ class Downstream:
         self.old = base.outputs(k).astype(self._type, copy=False)
         self._k, self._packed = k, Packed.of(base, k)
         self.widest = max(layer.units for layer in network.layers[k + 1 :])
-        size = max(self.widest // 16, network.outputs) if self._packed else self.widest
-        self.batch = max(_BATCH_VALUES // size // TILE, 1 + bool(self._packed)) * TILE
+        size = max(self.widest // 16, network.outputs / 2) if self._packed else self.widest
+        self.batch = max(int(_BATCH_VALUES / size / TILE), 1 + bool(self._packed)) * TILE
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -104,7 +104,7 @@ class Downstream:
     def __call__(self, cases: Cases) -> tuple[Array, Array | None]:
         """`[output, case]`; and, in a float network, the total size of each case's values on the way."""
         if self._packed:
-            acc = self._packed(*cases)
+            acc = self._packed(*cases, activated=False)
             self.base.stages[-1].wrap(acc)
             return acc, None
         runs, new = Runs.of(cases.units), cases.new.astype(self._type, copy=False)
@@ -117,6 +117,13 @@ class Downstream:
 
         acc, between = self._finish(begin, len(new))
         return acc, None if self.base.is_fixed else np.abs(between).sum(axis=0) + np.abs(new - old)
+
+    def outputs(self, cases: Cases) -> Array:
+        """Of one copy's last stage."""
+        if self._packed:
+            return self._packed(*cases, activated=True)
+        self.base.stages[-1].rows(found := self(cases)[0])
+        return found
 
     def from_outputs(self, patterns: Array, outputs: Array) -> Array:
         """Likewise, where any of the layer's `outputs[unit, case]` may be new."""

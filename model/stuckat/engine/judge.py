@@ -122,8 +122,8 @@ class Judge:
         self._level = network.decision_level - base.zero(last) if network.decides_on_outputs else 0
         self._gain = max(float(np.abs(base.layers[last].weights).max()), 1.0)
         self.is_near_tie = ~(_gaps(network.decision, self._acc) > base.slack)
-        self._needs_acc = any(
-            (network.decision is not Decision.NONE, wanted.reference, wanted.max_groups, self._scheme.vote)
+        self.needs_only_outputs = network.decision is Decision.NONE and not (
+            wanted.reference or wanted.max_groups or self._scheme.copies > 1
         )
 
     @cached_property
@@ -131,9 +131,7 @@ class Judge:
         return Distances(self._outputs, self._base.slack * 1e-5)
 
     def _activated(self, outcomes: Outcomes, summed: int) -> Array:
-        base, mean = self._base, outcomes.acc if summed == 1 else outcomes.acc / summed
-        if summed == 1 and self._needs_acc:
-            mean = mean.copy()
+        base, mean = self._base, outcomes.acc.copy() if summed == 1 else outcomes.acc / summed
         if summed > 1 and base.is_fixed:
             mean = np.floor(mean) if base.wide is np.float64 else outcomes.acc // summed
         base.stages[-1](mean, Runs.of_rows(mean) if outcomes.units is None else Runs.of(outcomes.units))
@@ -243,8 +241,10 @@ class Judge:
         return {"groups": needs, "curve": curve, "doubt": (fewest != most).any(axis=1)}
 
     def of_outputs(self, patterns: Array, outputs: Array, units: Array | None = None) -> Scores:
-        """Where the last stage itself gives other `outputs`. No number of copies mends that."""
+        """Where the last stage gives other `outputs`, whatever the number of copies."""
         outcomes = Outcomes(patterns, outputs, units)
+        if self.needs_only_outputs:
+            return self._scores(outcomes, 1, outputs)
         outcomes = (
             outcomes.whole(self._outputs) if self._base.network.decision is Decision.ARGMAX else outcomes
         )

@@ -90,6 +90,10 @@ class LayerRun:
         for start in range(0, count, batch):
             raise_if_stopped()
             some = cases.take(slice(start, start + batch))
+            if self._downstream and self._judge.needs_only_outputs:
+                scores = self._judge.of_outputs(some.patterns, self._downstream.outputs(some))
+                totals.note(count, start, start + len(some.new), slice(None), scores)
+                continue
             if self._downstream:
                 acc, mass = self._downstream(some)
                 outcomes = Outcomes(some.patterns, acc, None, mass)

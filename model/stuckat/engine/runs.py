@@ -8,7 +8,7 @@ from stuckat.arrays import Array
 from stuckat.native.kernels import compiled, inlined
 
 TILE, LANES = 256, 8  # the cases that a kernel takes through all its steps, and those in a vector of sums
-SPAN = TILE + LANES  # of a tile's row: a vector may begin at the last case
+SPAN = TILE + 16  # of a tile's row: a vector of int32 may begin at the last case
 
 
 @compiled
@@ -40,14 +40,14 @@ class Runs(NamedTuple):
 
 
 @inlined
-def vector_starts(units: Array, patterns: Array, starts: Array) -> int:
+def vector_starts(units: Array, patterns: Array, lanes: int, starts: Array) -> int:
     """Cover at most a tile of cases with vectors that each have one unit and pattern. Returns how many `starts`.
 
     Written in this order, each vector's overhang is written over by the next. That beats a gather several times.
     """
-    count, last = 0, -LANES
+    count, last = 0, -lanes
     for n in range(len(units)):
-        is_new = (units[n] != units[n - 1]) | (patterns[n] != patterns[n - 1]) | (n - last >= LANES)
+        is_new = (units[n] != units[n - 1]) | (patterns[n] != patterns[n - 1]) | (n - last >= lanes)
         starts[count], last = n, n if is_new else last
         count += is_new
     return count

@@ -220,6 +220,16 @@ class FixedStage:
             _apply(values.reshape(-1), whole, self._no_bias, self._wrapping)
 
     @cached_property
+    def plain_shift(self) -> tuple[int, int] | None:
+        """`shift` and `nudge`, if every unit's output is clip((acc + nudge) >> shift) with the same ends."""
+        constants = self.tables.constants
+        free = ("shift", "nudge", "floor", "ceiling", "least", "most", "low", "high")
+        is_plain = all(constants[name][0] == value for name, value in _IDENTITY.items() if name not in free)
+        if not (is_plain and type(self._stage) is Narrowing):
+            return None
+        return int(constants["shift"][0]), int(constants["nudge"][0])
+
+    @cached_property
     def window(self) -> tuple[float, float]:
         stage, (low, high) = self._stage, self._network.accumulator_range(self._k)
         if isinstance(stage, Lookup) and {-1, 1} <= set(np.sign(np.diff(stage.entries)).tolist()):

@@ -78,13 +78,14 @@ class Totals:
         self.confusions, self.doubts = np.zeros(classes**2, np.int64), list[tuple[Array, Array]]()
 
     def note(self, count: int, start: int, stop: int, cases: Array | slice, scores: Scores) -> None:
-        """Some scores of the cases `start` to `stop`, out of `count`."""
+        """Some scores of the cases `start` to `stop`, out of `count`. Those of a whole slice come first."""
         for name, values in scores.items():
             if name not in self._batch:
                 self._batch[name] = np.zeros(
                     (count + 1, *values.shape[1:]), np.int64 if name == "groups" else float
                 )
-            self._batch[name][start + 1 : stop + 1][cases] += values
+            own = self._batch[name][start + 1 : stop + 1]
+            own[cases] = values if isinstance(cases, slice) else own[cases] + values
 
     def _confuse(self, cells: Array, cases: Array, patterns: Array) -> None:
         batch = self._batch

@@ -76,6 +76,15 @@ def with_item(_: Any, vector: Any, value: Any, lane: Any) -> Any:
     return signature, lambda _, builder, __, given: builder.insert_element(*given)
 
 
+def where(_: Any, mask: Any, number: Any, vector: Any) -> Any:
+    """The vector, with the number in the lanes in which a comparison holds."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return builder.select(given[0], _spread(builder, given[1], vector.lanes), given[2])
+
+    return vector(mask, vector.dtype, vector), emit
+
+
 def count(_: Any, mask: Any) -> Any:
     """Of the lanes in which a comparison holds."""
 
@@ -86,15 +95,15 @@ def count(_: Any, mask: Any) -> Any:
 
 
 def compressed(_: Any, vector: Any, mask: Any) -> Any:
-    """Those lanes first, and then zeros."""
+    """Those lanes first, and then anything. As integers, since without AVX-512 LLVM can fail on floats."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        kind = given[0].type
-        name = f"llvm.experimental.vector.compress.v{kind.count}{kind.element.intrinsic_name}"
+        kind = ir.VectorType(ir.IntType(vector.dtype.bitwidth), vector.lanes)
+        name = f"llvm.experimental.vector.compress.v{vector.lanes}i{vector.dtype.bitwidth}"
         declared = ir.FunctionType(kind, [kind, given[1].type, kind])
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, declared, name), [*given, kind(None)]
-        )
+        arguments = [builder.bitcast(given[0], kind), given[1], kind(ir.Undefined)]
+        found = builder.call(cgutils.get_or_insert_function(builder.module, declared, name), arguments)
+        return builder.bitcast(found, given[0].type)
 
     return vector(vector, mask), emit
 

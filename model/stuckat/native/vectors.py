@@ -1,6 +1,6 @@
 """Vectors for kernels, which LLVM maps to whatever the processor has. `lowering` gives each function its meaning.
 
-They have + - * >> & | ^ and the comparisons, with each other and with numbers. A count of `lanes` is a constant.
+They have + - * >> & | ^ < > and !=, with each other and with numbers. A count of `lanes` is a constant.
 """
 
 from typing import Any
@@ -19,6 +19,6 @@ class _Intrinsic:
         return lowering.typed(self._name)
 
 
-_NAMES = "load store repeated item with_item count compressed add_pair_products lowest_bit"
+_NAMES = "load store repeated item with_item where count compressed add_pair_products lowest_bit"
 _all: Any = map(_Intrinsic, _NAMES.split())
-load, store, repeated, item, with_item, count, compressed, add_pair_products, lowest_bit = _all
+load, store, repeated, item, with_item, where, count, compressed, add_pair_products, lowest_bit = _all
