@@ -4,7 +4,7 @@ PIP    := $(BIN)/python -m pip --disable-pip-version-check install --quiet -c re
 # The tests take every core, so idle BLAS threads would only spin beside them.
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto
 TESTS  ?=
-MNIST_NET ?=
+BENCH  := $(if $(DATA),--data "$(DATA)")
 
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
@@ -67,16 +67,17 @@ sonar-ecc-row: test-tools $(VENV)/base.done  ## Run every stuck bit of an 8-bit 
 	$(BIN)/python -c "import numpy, stuckat; numpy.savez('build/sonar-13.npz', x=stuckat.load_data('sonar').x[::16])"
 	$(BIN)/stuckat faults build/sonar-8.json build/sonar-13.npz --ecc-row --on verilator --restart
 
-bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peers; takes MNIST_NET=file.onnx
+bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peers; takes DATA=folder
 	$(PIP) -e ".[bench]"
 	$(BIN)/python benchmarks/icarus.py
 	$(BIN)/python benchmarks/user_rtl.py
-	$(BIN)/python benchmarks/engine.py $(MNIST_NET)
-	$(BIN)/python benchmarks/degrade.py $(MNIST_NET)
+	$(BIN)/python benchmarks/commands.py $(BENCH)
+	$(BIN)/python benchmarks/degrade.py $(BENCH)
 	$(BIN)/python benchmarks/diagnose.py
 	$(BIN)/python benchmarks/gates.py
 	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/fault_aware.py
+	$(BIN)/python benchmarks/engine.py $(BENCH)
 
 clean:  ## Remove what the other targets wrote, except the environment
 	rm -rf build stuckat-demo

@@ -1,16 +1,14 @@
-"""Trials per second of `degrade` on MNIST at its own choice of rates, on one core, beside MRFI. Linux only.
+"""Trials per second of `degrade` on MNIST at its own choice of rates, on one core, beside MRFI. Linux only."""
 
-Usage: degrade.py [mnist-net_256x2.onnx]. Without that file it trains a network of the same shape.
-"""
-
+import argparse
 import os
-import sys
 import time
+from pathlib import Path
 
 import numpy as np
-from mlxtend.data import mnist_data
 from threadpoolctl import threadpool_limits
 
+import networks
 import peers
 import stuckat
 
@@ -19,13 +17,10 @@ TRIALS, PEER_SECONDS = 500, 1.0
 
 def main():
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])
-    x, y = mnist_data()
-    every = stuckat.Dataset(x / 255, y)
-    data = every.take(slice(None, None, 5))
-    if sys.argv[1:]:
-        network = stuckat.load_network(sys.argv[1])
-    else:
-        network = stuckat.train(every, [256, 256], activation="relu", scale="none").network
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="the third-party files that docs/code.md lists")
+    network, x = networks.mnist(parser.parse_args().data)
+    data = stuckat.Dataset(x)
     fixed, seconds = stuckat.quantize(network, data).network, []
     print(f"{network.shape}, 16 bits, {len(data):,} patterns: trials per second, and their mean agreement")
     for rate in stuckat.degrade(fixed, data, trials=1).trials.rates:

@@ -1,110 +1,84 @@
-"""Active stuck bits per second in an exhaustive campaign on MNIST, beside the peers. Linux only.
+"""Exhaustive stuck-bit campaigns on the suite, as whole processes on one core, beside the peers. Linux only.
 
-Usage: engine.py [mnist-net_256x2.onnx]. Without that file it trains a network of the same shape.
+It exits with 1 if a network with enough faults is under the bar.
 """
 
-import json
+import argparse
 import os
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from mlxtend.data import mnist_data
 from threadpoolctl import threadpool_limits
 
+import networks
 import peers
 import stuckat
+from processes import CORES, scratch_files, stuckat_command
 from stuckat.golden.model import run_design
 
-CORES = sorted(os.sched_getaffinity(0))
+BAR, FEWEST_FAULTS = 100, 50_000
 
 
 def spot_check(campaign):
-    """Speed counts only if the results are right: try some critical and some harmless faults on the golden model."""
-    rng, wrong = np.random.default_rng(0), campaign.columns["wrong"]
-    healthy = run_design(campaign.design, campaign.x).decisions
-    for kept in (wrong > 0, (wrong == 0) & campaign.columns["active"]):
-        for index in rng.choice(np.flatnonzero(kept), 5):
-            faulty = run_design(campaign.design, campaign.x, [campaign.fault_list[index]]).decisions
-            assert np.count_nonzero(faulty != healthy) == wrong[index]
+    """Speed counts only if the results are right: try some harmful and some harmless faults on the golden model."""
+    rng, design, columns = np.random.default_rng(0), campaign.design, campaign.columns
+    healthy, harm = run_design(design, campaign.x), columns["wrong" if campaign.decisions else "max_error"]
+    for kept in (harm > 0, (harm == 0) & columns["active"]):
+        for index in rng.choice(np.flatnonzero(kept), 10 * kept.any()):
+            run = run_design(design, campaign.x, [campaign.fault_list[index]])
+            if campaign.decisions:
+                assert np.count_nonzero(run.decisions != healthy.decisions) == harm[index]
+            else:
+                assert np.abs(run.outputs - healthy.outputs).max() * design.network.output_step == harm[index]
 
 
-def campaign_seconds(network, data, jobs=1):
-    """The median of three, with a warm cache."""
-    os.sched_setaffinity(0, CORES[:jobs])
-    stuckat.run_campaign(network, data, sample=10)
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        campaign = stuckat.run_campaign(network, data, execution=stuckat.Execution(jobs=jobs))
-        times.append(time.perf_counter() - start)
-    os.sched_setaffinity(0, CORES[:1])
+def shape(network):
+    sizes = network.shape.split("-")
+    return network.shape if len(sizes) < 8 else f"{sizes[0]}-…-{sizes[-1]}, {len(network.layers)} layers"
+
+
+def measure(name, network, x):
+    """A row of the table, and the lead over PyTorchFI if it must reach the bar."""
+    with scratch_files(network, x) as folder:
+        process = stuckat_command(folder, "faults", "net.json", "data.npz", "--json")
+    stuckat.run_campaign(network, x[:20], sample=1000)
+    start = time.perf_counter()
+    campaign = stuckat.run_campaign(network, x)
+    seconds = time.perf_counter() - start
     spot_check(campaign)
-    return np.median(times), campaign.faults - campaign.inactive
-
-
-def whole_process(network, data):
-    """The seconds, active faults and peak megabytes of `stuckat faults`, on the one core that it inherits."""
-    with tempfile.TemporaryDirectory() as folder:
-        stuckat.save_network(network, Path(folder, "net.json"))
-        np.savez(Path(folder, "data.npz"), x=data.x, y=data.y)
-        # A child's ru_maxrss would begin at this process's own, so the command reports its VmHWM.
-        code = "import sys, stuckat.cli.main as m; m.run(sys.argv[1:]);"
-        code += "sys.stderr.write(open('/proc/self/status').read())"
-        start = time.perf_counter()
-        command = [sys.executable, "-c", code, "faults", "net.json", "data.npz", "--json"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
-        seconds, result = time.perf_counter() - start, json.loads(done.stdout)
-    return (
-        seconds,
-        result["faults"] - result["inactive"],
-        int(done.stderr.split("VmHWM:")[1].split()[0]) / 1024,
-    )
-
-
-def compare(network, x, ours):
-    theirs = peers.rates(network, x)
-    for name, rate in theirs.items():
-        print(f"  {name:28} {rate:12,.0f} faults/s")
-    for name, (seconds, active) in ours.items():
-        ratio = active / seconds / theirs["PyTorchFI"]
-        print(
-            f"  stuckat, {name:19} {active / seconds:12,.0f} faults/s, {ratio:,.0f} x PyTorchFI "
-            f"({active:,} in {seconds:.2f} s)"
-        )
+    rates = peers.rates(network, x)
+    leads = [campaign.active / process.seconds / rate for rate in rates]
+    layer = network.layers[0]
+    curve = "thresholds" if layer.thresholds else layer.activation
+    task = "" if campaign.decisions else ", regression"
+    cells = [name, shape(network), f"{layer.weight_format.bits}, {curve}{task}", f"{len(x):,}"]
+    cells += [f"{campaign.active:,}", f"{seconds:.2f}", f"{process.seconds:.2f}", f"{process.megabytes:.0f}"]
+    cells += [f"{rates[0]:,.0f}", *(f"{lead:,.0f}" for lead in leads)]
+    return f"| {' | '.join(cells)} |", leads[0] if campaign.active >= FEWEST_FAULTS else None
 
 
 def main():
-    x, y = mnist_data()
-    every = stuckat.Dataset(x / 255, y)
-    data = every.take(slice(None, None, 5))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="the third-party files that docs/code.md lists")
+    parser.add_argument("--seed", type=int, default=0, help="of the first drawn shape")
+    parser.add_argument("names", nargs="*", help="only these networks")
+    given, leads = parser.parse_args(), {}
     os.sched_setaffinity(0, CORES[:1])
-
-    shallow = stuckat.train(every, 128, scale="none").network
-    print(f"{shallow.shape} sigmoid, 16 bits, {len(data):,} patterns, one core")
-    compare(shallow, data.x, {"campaign": campaign_seconds(stuckat.quantize(shallow, data).network, data)})
-
-    deep = (
-        stuckat.load_network(sys.argv[1])
-        if sys.argv[1:]
-        else stuckat.train(every, [256, 256], activation="relu", scale="none").network
-    )
-    print(f"{deep.shape} ReLU ({Path(sys.argv[1]).name if sys.argv[1:] else 'trained here'}), the same")
-    fixed = stuckat.quantize(deep, data).network
-    one_core, active = campaign_seconds(fixed, data)
-    seconds, counted, megabytes = whole_process(fixed, data)
-    compare(deep, data.x, {"campaign": (one_core, active), "whole process": (seconds, counted)})
-    print(f"  peak memory {megabytes:.0f} MB")
-    print(f"  two cores: {one_core / campaign_seconds(fixed, data, jobs=2)[0]:.2f} x as fast")
-    few = data.take(slice(None, None, 10))
     print(
-        f"  {len(data):,} patterns take {one_core / campaign_seconds(fixed, few)[0]:.1f} x as long as {len(few)}"
+        "| Network | Shape | Bits and activation | Rows | Active faults | In Python, s | Whole process, s | MB "
+        "| PyTorchFI, faults/s | × PyTorchFI | × PyTorch |"  # noqa: RUF001
     )
+    for name, make in networks.suite(given.data, given.seed).items():
+        if name in (given.names or [name]):
+            row, leads[name] = measure(name, *make())
+            print(row, flush=True)
+    short = {name: round(lead) for name, lead in leads.items() if lead and lead < BAR}
+    print(f"Under {BAR} times PyTorchFI, with {FEWEST_FAULTS:,} active faults or more: {short or 'none'}")
+    return bool(short)
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main()
+        sys.exit(main())

@@ -2,7 +2,6 @@
 
 from functools import cache, partial
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
@@ -19,11 +18,15 @@ def _digits():
     return stuckat.Dataset(x / 255, y)
 
 
-def mnist(source, **settings):
-    """`source` is a file, or the hidden layers to train."""
-    if isinstance(source, Path):
-        return stuckat.load_network(source), _digits().x[::5]
-    return stuckat.train(_digits(), source, scale="none", **settings).network, _digits().x[::5]
+def mnist(folder):
+    """VNN-COMP's ReLU network, or else one of its shape."""
+    if folder:
+        return stuckat.load_network(folder / "models/mnist-net_256x2.onnx"), _digits().x[::5]
+    return _on_digits([256, 256], "relu")
+
+
+def _on_digits(hidden, activation):
+    return stuckat.train(_digits(), hidden, activation=activation, scale="none").network, _digits().x[::5]
 
 
 def _fixed(make, **settings):
@@ -68,8 +71,12 @@ def _drawn(seed):
     return _fixed(taught, bits=bits)
 
 
-def _jet(folder):
-    network = stuckat.load_network(folder / "models/three_layer_keras.onnx")
+def jet(folder):
+    """hls4ml's jet tagger, or else a network of its shape, on seeded rows."""
+    if folder:
+        network = stuckat.load_network(folder / "models/three_layer_keras.onnx")
+    else:
+        network = _taught(16, [64, 32, 32], 5, "relu", "classification")[0]
     return network, np.random.default_rng(0).normal(size=(JET_ROWS, network.inputs))
 
 
@@ -79,14 +86,13 @@ def _quantised(path):
 
 def suite(folder=None, seed=0):
     """Each name, with a function that gives the fixed network and its rows."""
-    relu = partial(mnist, [256, 256], activation="relu")
     regression = partial(_taught, 32, [64, 64], 2, task="regression")
     found = {
         "sonar": partial(_fixed, _sonar),
-        "mnist-sigmoid": partial(_fixed, partial(mnist, 128)),
-        "mnist-relu": partial(
-            _fixed, partial(mnist, folder / "models/mnist-net_256x2.onnx") if folder else relu
-        ),
+        "mnist-sigmoid": partial(_fixed, partial(_on_digits, 128, "sigmoid")),
+        "mnist-relu": partial(_fixed, partial(mnist, folder)),
+        "jet": partial(_fixed, partial(jet, folder)),
+        "jet-hls4ml": partial(_fixed, partial(jet, folder), hls4ml="ap_fixed<16,6>"),
         "shallow-regression": partial(_fixed, partial(_taught, 128, [128], 4, "tanh", "regression")),
         "regression-16": partial(_fixed, partial(regression, "relu")),
         "regression-8": partial(_fixed, partial(regression, "tanh"), bits=8),
@@ -95,7 +101,6 @@ def suite(folder=None, seed=0):
         **{f"seed-{n}": partial(_drawn, n) for n in range(seed, seed + 4)},
     }
     if folder:
-        found["jet"] = partial(_fixed, partial(_jet, folder))
         files = sorted(path for path in (folder / "quantized").iterdir() if path.suffix != ".npz")
         found |= {path.stem: partial(_quantised, path) for path in files}
     return found

@@ -134,7 +134,7 @@ class Enclosure:
         arrays: dict[str, Any] = {
             "weights": step.weights * scale,
             "sizes": np.abs(step.weights) * scale * (1 + self._error),
-            "terms": [self._error, (step.weights.shape[1] + 1) * (scale < 1)],
+            "terms": [self._error, scale < 1],
         }
         if step.direct is not None:
             arrays |= {"direct": step.direct * scale, "rest": step.rest}
@@ -162,9 +162,15 @@ class Enclosure:
                 summed = form if step.direct is None else np.empty_like(form)
                 np.matmul(own["weights"], read[:2], out=summed[:2])
                 np.matmul(own["sizes"], read[2], out=summed[2])
+                if step.rounder[
+                    0
+                ]:  # each product that is not zero is rounded by up to half a step, or floored
+                    halves = np.add.reduce(read.any(axis=0), dtype=self._type) * (0.5 + self._error)
+                    summed[2] += halves
+                    summed[0] -= halves * (step.rounder[1:] == (0, 0))
             if step.direct is None:
                 form[0] += own["bias"]
-                form[2] += own["terms"][1] + self._error * np.abs(own["bias"])
+                form[2] += self._error * np.abs(own["bias"])
             else:
                 _begin(own["rest"], own["direct"], *runs, cases.patterns, moves, own["terms"], form)
                 if summed is not None:

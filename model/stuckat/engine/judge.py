@@ -64,7 +64,10 @@ def _gaps(decision: Decision, scores: Array) -> Array:
         return np.asarray(np.abs(scores).min(axis=0))
     if decision is Decision.NONE or len(scores) == 1:
         return np.full(scores.shape[1], np.inf)
-    return np.asarray(np.ptp(np.partition(scores, -2, axis=0)[-2:], axis=0))
+    top, second = scores[0], np.full(scores.shape[1], -np.inf)
+    for row in scores[1:]:
+        top, second = np.maximum(top, row), np.maximum(second, np.minimum(top, row))
+    return np.asarray(top - second)
 
 
 class _Standard:

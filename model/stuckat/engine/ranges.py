@@ -11,6 +11,7 @@ from stuckat.engine.inverse import farthest_moves, moved_outputs
 from stuckat.engine.stages import FastStage
 
 _ROUNDS = 3
+_FARTHEST = 4  # times the largest output; a flipped exponent goes so far that its try would show nothing
 _GOOD_ENOUGH = 0.5  # of a move
 _TRIAL, _WORTHWHILE = 128, 0.25  # moves that are tried first, and the share of them that a round must settle
 
@@ -54,7 +55,8 @@ def harmless_outputs(
         else farthest_moves(stage, acc, reach)
     )
     ends = moved_outputs(stage, units, acc, ends) - outputs[:, None].astype(np.float64)
-    moves = np.stack([ends.min(axis=1).clip(max=0), ends.max(axis=1).clip(min=0)], axis=1)
+    far = _FARTHEST * float(np.abs(outputs).max()) or np.inf
+    moves = np.stack([ends.min(axis=1).clip(-far, 0), ends.max(axis=1).clip(0, far)], axis=1)
     places = np.flatnonzero(moves)
     cases = Cases(
         units[places // moves[0].size].astype(np.uint32),
