@@ -205,6 +205,31 @@ def extreme_network(seed):
     return network, value.real(words(value, 70, 3))
 
 
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+def test_a_deep_network_with_many_patterns(activation):
+    """So many that the proofs are first tried on a few, and given up in the early layers."""
+    rng = np.random.default_rng(0)
+    layers = [Layer(rng.normal(size=(8, 8)) / 2, rng.normal(size=8) / 4, activation) for _ in range(9)]
+    x = rng.normal(size=(300, 8))
+    network = quantize(Network(layers, "argmax"), x, bits=10).network
+    whole, wrong = run_campaign(network, x), run_campaign(network, x, errors=True).columns["wrong"]
+    sampled = assert_equal_campaigns(network, x, sample=300)
+    assert (whole.columns["wrong"] == wrong).all() and sampled.critical
+    assert (wrong[sampled.indices] == sampled.columns["wrong"]).all()
+
+
+@pytest.mark.parametrize("rounding", Rounding)
+@pytest.mark.parametrize("seed", range(4))
+def test_skipping_allows_for_coarsely_rounded_products(rounding, seed):
+    rng = np.random.default_rng(seed)
+    sizes, x = pairwise([6, 8, 12, 12, 3]), rng.normal(size=(80, 6))
+    layers = [Layer(rng.normal(size=(units, n)) / n**0.5, np.zeros(units), "relu") for n, units in sizes]
+    network = Network([*layers[:-1], replace(layers[-1], activation="linear")], "argmax")
+    network = replace(quantize(network, x, hls4ml="ap_fixed<12,5>").network, product_rounding=rounding)
+    skipping, whole = (run_campaign(network, x, errors=errors).columns["wrong"] for errors in (False, True))
+    assert (skipping == whole).all() and whole.any()
+
+
 @pytest.mark.parametrize("seed", range(80))
 def test_pairs_of_16_bits_at_their_ends(seed):
     assert_equal_campaigns(*extreme_network(seed), errors=seed % 2 == 0, sample=300)

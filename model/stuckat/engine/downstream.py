@@ -14,7 +14,7 @@ from stuckat.engine.products import Rounder, multiplied, replace_value
 from stuckat.engine.runs import TILE, Runs, entries
 from stuckat.engine.stages import FastStage
 
-_BATCH_VALUES = 1 << 15  # so that a layer's batch stays in the cache
+BATCH_VALUES = 1 << 16  # so that a layer's batch stays in the cache
 
 
 class Cases(NamedTuple):
@@ -54,8 +54,8 @@ class Downstream:
         self.old = base.outputs(k).astype(self._type, copy=False)
         self._k, self._packed = k, Packed.of(base, k)
         self.widest = max(layer.units for layer in network.layers[k + 1 :])
-        size = max(self.widest // 16, network.outputs / 2) if self._packed else self.widest
-        self.batch = max(int(_BATCH_VALUES / size / TILE), 1 + bool(self._packed)) * TILE
+        size = max(self.widest // 8, network.outputs) if self._packed else self.widest
+        self.batch = max(BATCH_VALUES // size // TILE, 1 + bool(self._packed)) * TILE
 
     @cached_property
     def steps(self) -> list[Step]:

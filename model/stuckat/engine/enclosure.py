@@ -10,12 +10,11 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.engine.baseline import ROUNDING
-from stuckat.engine.downstream import Cases, Downstream, Step
+from stuckat.engine.downstream import BATCH_VALUES, Cases, Downstream, Step
 from stuckat.engine.margins import Margins
 from stuckat.engine.runs import Runs
 from stuckat.native.kernels import compiled, inlined
 
-_BATCH_VALUES = 1 << 15
 _FEWEST_LEVELS = 32  # with fewer, rounding outweighs what a chord gains
 
 
@@ -189,7 +188,7 @@ class Enclosure:
         margins, shares, batch = (
             self._margins,
             np.zeros(len(cases.new)),
-            max(_BATCH_VALUES // self._downstream.widest, 128),
+            max(BATCH_VALUES // self._downstream.widest, 128),
         )
         for start in range(0, len(shares), batch):
             some, own = cases.take(slice(start, start + batch)), shares[start : start + batch]

@@ -26,7 +26,7 @@ from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Decision
 from stuckat.stopping import raise_if_stopped
 
-_PAIRS = 1 << 14  # of a unit and a pattern, at a time
+_PAIRS = 1 << 15  # of a unit and a pattern, at a time
 _LAST_VALUES = 1 << 15
 #: With fewer faults in a unit, or fewer values that its output can take, a range costs more than it saves.
 _FEWEST_FAULTS, _FEWEST_LEVELS = 12, 17
