@@ -31,6 +31,13 @@ def _show(ax: "Axes", values: Array, among: list[Array]) -> Any:
     return ax.imshow(shown, cmap=palette, norm=scale, aspect="auto", interpolation="nearest")
 
 
+def _legend(figure: "Figure", image: Any, **settings: Any) -> None:
+    """Over several decades, minor ticks add nothing, and would take a third of the time."""
+    bar = figure.colorbar(image, **settings)
+    if image.norm.vmax > 100 * image.norm.vmin:
+        bar.minorticks_off()
+
+
 def _pooled(values: Array, most: int = 400) -> tuple[Array, int, int]:
     """The largest of each tile, so that a critical weight is never lost for want of a pixel."""
     down, across = (-(-size // limit) for size, limit in zip(values.shape, (most // 2, most), strict=True))
@@ -74,7 +81,7 @@ def heat_map(campaign: Campaign) -> Plot:
             [part if layer == EVERY_LAYER else f"layer {layer} {part}" for layer, part in rows],
         )
         ax.set_xlabel("bit (0 is the least significant)" if key == "bit" else "stuck at")
-        figure.colorbar(image, label=what)
+        _legend(figure, image, label=what)
 
     among = f"the sampled {campaign.fault_list.kind}" if campaign.sample else campaign.fault_list.kind
     caption = f"Harm by layer and {key}, among {among} faults. Grey is none."
@@ -102,7 +109,8 @@ def criticality_map(campaign: Campaign) -> list[Plot]:
             image.set_extent((-0.5, tiles.shape[1] * across - 0.5, len(tiles) * down - 0.5, -0.5))
             ax.locator_params(integer=True, min_n_ticks=1)
             ax.set(title=title, xlabel="input", ylabel="unit")
-        figure.colorbar(
+        _legend(
+            figure,
             image,
             ax=axes,
             aspect=35,
