@@ -17,6 +17,7 @@ from onnxruntime.quantization import (
     quantize_static,
 )
 
+import stuckat
 from stuckat import InputError, load_data, load_network, with_interface
 from stuckat.fixedpoint.formats import Format
 from stuckat.networks.file import save_network
@@ -453,3 +454,18 @@ def test_outside_mnist_in_two_bits(outside):
     network = with_interface(load_network(outside / "quantized" / "TFC_2W2A.onnx"), divide_by=255)
     data = load_data(outside / "mnist_5k.csv.gz", network)
     assert (results(network, data.x)[1][:, 0] == np.ravel(data.y)).sum() == 4870  # as the qonnx executor gets
+
+
+def test_import_names_thresholds_and_not_their_activation(cli):
+    word = stuckat.Format(4, 0)
+    formats = {"weight_format": word, "bias_format": word}
+    steps = stuckat.FixedLayer(
+        [[1]],
+        [0],
+        **formats,
+        output_format=stuckat.Format.parse("b1/0"),
+        thresholds=stuckat.Thresholds([[0]]),
+    )
+    last = stuckat.FixedLayer([[1]], [0], **formats, output_format=word)
+    stuckat.save_network(stuckat.FixedNetwork([steps, last], "sign", input_format=word), "net.json")
+    assert "(thresholds, linear)" in cli("import", "net.json", "-o", "out.json").out

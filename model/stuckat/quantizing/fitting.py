@@ -124,7 +124,7 @@ class Fitter:
 
     def _remembered(self, length: int, key: object, make: Callable[[], _Start]) -> _Start:
         kept = self._starts[length]
-        kept[key] = kept.pop(key, None) or make()
+        kept[key] = kept.pop(key) if key in kept else make()
         if len(kept) > _KEPT_STARTS:
             del kept[next(iter(kept))]
         return kept[key]

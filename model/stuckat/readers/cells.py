@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -27,6 +28,14 @@ def number(cell: str, decimal: str | None = None) -> float:
     if decimal and ",.".replace(decimal, "") in cell:
         return np.nan
     return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+
+
+def numbers(cells: Sequence[str]) -> Array:
+    """Each one's `number`. Where all are plain, Python reads them as well, and much sooner."""
+    if not "".join(cells).strip("0123456789.eE+-"):
+        with suppress(ValueError):
+            return np.array(list(map(float, cells)))
+    return np.array(list(map(number, cells)))
 
 
 def numeric_share(cells: Sequence[str]) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
-from stuckat.readers.cells import MISSING, NUMBER, number, numeric_share
+from stuckat.readers.cells import MISSING, NUMBER, number, numbers, numeric_share
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
 _PROSE = frozenset("the is are in of and for with by from to on last first".split())  # noqa: SIM905
@@ -134,7 +134,7 @@ def first_row(first: Row, later: Sequence[Row], syntax: Syntax) -> FirstRow:
     if not places:
         return FirstRow.DATA
     own = np.array([[number(cells[n]) for n in places]])
-    rest = np.array([[number(cell) for cell in columns[n]] for n in places]).T
+    rest = np.array([numbers(columns[n]) for n in places]).T
     counted = next((k for k, n in enumerate(places) if cells[n] != str(k)), len(places))
     if not cells[0] and all(columns[0]) and counted == len(cells) - 1:
         return FirstRow.HEADER  # pandas', with its index
@@ -142,7 +142,7 @@ def first_row(first: Row, later: Sequence[Row], syntax: Syntax) -> FirstRow:
     def has_fraction(cell: str) -> bool:
         return "." in cell or "," in cell
 
-    fractional = [np.mean(list(map(has_fraction, columns[n]))) > 0.8 for n in places]
+    fractional = (np.mean(list(map(has_fraction, columns[n]))) > 0.8 for n in places)
     whole = not any(has_fraction(cells[n]) for n in places) and 2 * sum(fractional) >= len(places)
     (monotone, even), (usually_monotone, usually_even) = _steps(own), _steps(rest)
     is_usual = len(places) > 2 and usually_even.mean() > 0.5
@@ -157,8 +157,8 @@ def first_row(first: Row, later: Sequence[Row], syntax: Syntax) -> FirstRow:
 
     low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
     outside = np.maximum(low - own[0], own[0] - high) > 3 * (high - low)
-    numeric = all(numeric_share(columns[n]) > 0.5 for n in places)
-    far = numeric and len(later) >= (3 if has_word else 8) and outside.mean() >= 0.75
+    far = len(later) >= (3 if has_word else 8) and outside.mean() >= 0.75
+    far = far and all(numeric_share(columns[n]) > 0.5 for n in places)
     rising = len(places) >= 3 and monotone[0] and usually_monotone.mean() <= 0.5
     regular = len(places) >= 3 and ((even[0] and not is_usual) or (rising and len(places) >= 7))
     if has_word and (far or (whole and rising) or (regular and (whole or over_values))):
