@@ -10,7 +10,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.design.design import Design
 from stuckat.faults.names import Fault
-from stuckat.golden.model import Run, Tap, Trace, combine_copies, forward, run_design, untouched
+from stuckat.golden.model import Run, Tap, combine_copies, forward, run_design, untouched
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.readers.capture import Holds
 
@@ -50,13 +50,23 @@ class Scene:
         return self.network.converted(self.scaled)
 
     @cached_property
-    def trace(self) -> Trace:
-        """Of one fault-free copy."""
-        return forward(self.network, self.x)
+    def _fault_free(self) -> tuple[Array, Array]:
+        trace = forward(self.network, self.x)
+        is_zero = [
+            (self.x if k == 0 else trace.hidden[:, self.network.units_of(k - 1)])
+            == self.network.source_format(k).zero
+            for k in range(len(self.network.layers))
+        ]
+        return self.seen(run_design(self.design, self.x, (), trace)), np.hstack(is_zero)
 
-    @cached_property
+    @property
     def healthy(self) -> Array:
-        return self.seen(run_design(self.design, self.x, (), self.trace))
+        return self._fault_free[0]
+
+    @property
+    def is_zero(self) -> Array:
+        """`[pattern, value]`, of the inputs and then the hidden outputs, without a fault."""
+        return self._fault_free[1]
 
     def take(self, rows: Array) -> "Scene":
         return replace(self, scaled=self.scaled[rows])
@@ -70,7 +80,7 @@ class Scene:
         return self.seen(combine_copies(self.design, copies, tap=tap))
 
     def under(self, faults: Sequence[Fault]) -> Array:
-        return self.seen(run_design(self.design, self.x, faults, self.trace))
+        return self.seen(run_design(self.design, self.x, faults))
 
     def fit(self, values: Array, capture: Array) -> Fit:
         missed = int((values != capture).any(axis=1).sum())

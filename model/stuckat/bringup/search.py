@@ -71,13 +71,12 @@ def _some(indices: Indices, places: Array) -> Array:
 def _suspects(scene: Scene, faults: FaultList, values: Array) -> Indices:
     """A weight cannot have changed a row on which its input is zero. All the faults, unless that spares most."""
     rows = np.flatnonzero((scene.healthy != values).any(axis=1))[: _SIEVES[-1]]
-    network, read = scene.network, np.hstack([scene.x[rows], scene.trace.hidden[rows]])
+    is_spared = np.asarray(scene.is_zero[rows].any(axis=0))
     is_suspect = np.ones(len(faults), np.bool_)
     for block in faults.blocks:
         if block.shortcut is Shortcut.WEIGHT_MOVES:
-            is_zero = read[:, network.sources(block.layer)] == network.source_format(block.layer).zero
             by_input = is_suspect[block.start : block.stop].reshape(-1, block.shape[1] * block.per_place)
-            by_input[:] = np.repeat(~is_zero.any(axis=0), block.per_place)
+            by_input[:] = np.repeat(~is_spared[scene.network.sources(block.layer)], block.per_place)
     return (
         np.flatnonzero(is_suspect) if 3 * np.count_nonzero(is_suspect) < len(faults) else range(len(faults))
     )
