@@ -111,7 +111,7 @@ def _shares(
             moved, slope, radius = form[0, j, n] - acc[j, p], np.float64(form[1, j, n]), form[2, j, n]
             share = _within(share, moved - radius - low[j, p], -slope)
             share = _within(share, high[j, p] - moved - radius, slope)
-            if lead.size and j != b:
+            if lead.size:  # the best one's own is infinite
                 room = lead[j, p] + (form[0, b, n] - acc[b, p]) - moved - radius - form[2, b, n]
                 share = _within(share, room, slope - form[1, b, n])
         shares[n] = share

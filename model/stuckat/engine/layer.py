@@ -18,7 +18,7 @@ from stuckat.engine.held import held_cases, rewritten_outputs
 from stuckat.engine.inverse import acc_ranges
 from stuckat.engine.judge import Judge, Outcomes
 from stuckat.engine.margins import Margins
-from stuckat.engine.ranges import Ranges, harmless_outputs
+from stuckat.engine.ranges import HarmlessOutputs, Ranges
 from stuckat.engine.sift import Moves, Sieve, Sources
 from stuckat.engine.totals import Totals
 from stuckat.faults.lists import Block, Changes
@@ -51,11 +51,11 @@ class LayerRun:
         return Sources.of(self._base.sources(self._k))
 
     @cached_property
-    def _enclosure(self) -> Enclosure | None:
+    def _harmless(self) -> HarmlessOutputs | None:
         if not (self._downstream and self._margins and self._stage.levels >= _FEWEST_LEVELS):
             return None
         enclosure = Enclosure(self._downstream, self._margins)
-        return enclosure if enclosure.can_prove else None
+        return HarmlessOutputs(enclosure, self._stage, self._outputs) if enclosure.can_prove else None
 
     @cached_property
     def _last_ranges(self) -> tuple[Array, Array]:
@@ -67,15 +67,12 @@ class LayerRun:
         if not self._downstream:
             down, up = (end[units, tile] for end in self._last_ranges)
             return Ranges(down, up, nothing + np.inf, nothing - np.inf)
-        least = most = outputs = self._outputs[units, tile]
+        least = most = self._outputs[units, tile]
         down = up = nothing
         if sieve.count >= _FEWEST_FAULTS * len(units):
             reach = sieve.reach(self._sources.take(tile), int(self._base.is_fixed))
-            if self._enclosure:
-                patterns = np.arange(tile.start, tile.start + acc.shape[1], dtype=np.uint32)
-                least, most = harmless_outputs(
-                    self._enclosure, self._stage, units, patterns, acc, outputs, reach
-                )
+            if self._harmless:
+                least, most = self._harmless(units, tile, acc, reach)
             down, up = acc_ranges(self._stage, units, acc, reach, least, most)
         if not self._base.is_fixed and (is_tied := self._judge.is_near_tie[tile]).any():
             # There, even an output that stays as it was may not in the golden model's order of sums.
@@ -119,10 +116,8 @@ class LayerRun:
         own = (changes.places // (block.places // block.shape[0]) for block, changes, _ in parts.values())
         units = np.flatnonzero(np.bincount(np.concatenate(list(own))))
         moves, layer = [self._moves(*part, units) for part in parts.values()], self._base.layers[self._k]
-        sieve, width = (
-            Sieve(moves, units, layer.weights.shape[1] + 1, layer.rounder),
-            max(_PAIRS // len(units), 1),
-        )
+        sieve = Sieve(moves, units, layer.weights.shape[1] + 1, layer.rounder)
+        width = max(_PAIRS // len(units), 1)
         for start in range(0, len(self._base.x) if sieve.count else 0, width):
             raise_if_stopped()
             tile = slice(start, start + width)

@@ -38,39 +38,42 @@ def _prove(enclosure: Enclosure, cases: Cases, rounds: int) -> tuple[Array, list
     return shown, useful
 
 
-def harmless_outputs(
-    enclosure: Enclosure,
-    stage: FastStage,
-    units: Array,
-    patterns: Array,
-    acc: Array,
-    outputs: Array,
-    reach: Array,
-) -> tuple[Array, Array]:
-    """The least and the greatest. It tries the farthest that a fault could take each, and then shorter ways."""
-    low, high = stage.window
-    ends = (
-        np.stack([-reach, reach], axis=1).clip(-4e18, 4e18)
-        if low > high
-        else farthest_moves(stage, acc, reach)
-    )
-    ends = moved_outputs(stage, units, acc, ends) - outputs[:, None].astype(np.float64)
-    far = _FARTHEST * float(np.abs(outputs).max()) or np.inf
-    moves = np.stack([ends.min(axis=1).clip(-far, 0), ends.max(axis=1).clip(0, far)], axis=1)
-    places = np.flatnonzero(moves)
-    cases = Cases(
-        units[places // moves[0].size].astype(np.uint32),
-        patterns[places % len(patterns)],
-        moves.reshape(-1)[places],
-    )
-    rounds, shown = _ROUNDS, np.zeros(moves.size)
-    if (
-        len(places) > 8 * _TRIAL and not enclosure.is_exact
-    ):  # deep in a network, few rounds or none prove much
-        useful = _prove(enclosure, cases.take(np.arange(0, len(places), len(places) // _TRIAL | 1)), _ROUNDS)[
-            1
-        ]
-        rounds = max((n + 1 for n, share in enumerate(useful) if share >= _WORTHWHILE), default=0)
-    shown[places] = _prove(enclosure, cases, rounds)[0]
-    down, up = shown.reshape(moves.shape).swapaxes(0, 1)
-    return outputs + down, outputs + up
+class HarmlessOutputs:
+    """The least and the greatest output of each unit of a layer that is shown to change no decision.
+
+    What was shown for a unit's weights serves its bias and its other copies too, which come in other chunks.
+    """
+
+    def __init__(self, enclosure: Enclosure, stage: FastStage, outputs: Array) -> None:
+        self._enclosure, self._stage, self._outputs = enclosure, stage, outputs
+        self._ends, self._is_known = np.empty((2, *outputs.shape)), np.zeros(outputs.shape, np.bool_)
+        self._farthest = _FARTHEST * float(np.abs(outputs).max()) or np.inf
+
+    def __call__(self, units: Array, tile: slice, acc: Array, reach: Array) -> Array:
+        if len(rows := np.flatnonzero(~self._is_known[units, tile].all(axis=1))):
+            self._ends[:, units[rows], tile] = self._shown(units[rows], tile, acc[rows], reach[rows])
+            self._is_known[units[rows], tile] = True
+        return self._ends[:, units, tile]
+
+    def _shown(self, units: Array, tile: slice, acc: Array, reach: Array) -> Array:
+        """It tries the farthest that a fault could take each output, and then shorter ways."""
+        stage, outputs, far = self._stage, self._outputs[units, tile], self._farthest
+        if stage.window[0] > stage.window[1]:
+            ends = np.stack([-reach, reach], axis=1).clip(-4e18, 4e18)
+        else:
+            ends = farthest_moves(stage, acc, reach)
+        one, other = moved_outputs(stage, units, acc, ends).swapaxes(0, 1) - outputs.astype(np.float64)
+        moves = np.stack([np.minimum(one, other).clip(-far, 0), np.maximum(one, other).clip(0, far)], axis=1)
+        is_tried, columns = moves != 0, np.arange(tile.start, tile.start + acc.shape[1], dtype=np.uint32)
+        places = np.flatnonzero(is_tried)
+        tried_units = units.astype(np.uint32).repeat(np.count_nonzero(is_tried, axis=(1, 2)))
+        cases = Cases(tried_units, np.tile(columns, 2 * len(units)).take(places), moves.take(places))
+        moves.put(places, _prove(self._enclosure, cases, self._rounds(cases))[0])
+        return np.asarray(outputs + moves.swapaxes(0, 1))
+
+    def _rounds(self, cases: Cases) -> int:
+        """Deep in a network, few rounds or none prove enough to pay."""
+        if (count := len(cases.new)) <= 8 * _TRIAL or self._enclosure.is_exact:
+            return _ROUNDS
+        useful = _prove(self._enclosure, cases.take(np.arange(0, count, count // _TRIAL | 1)), _ROUNDS)[1]
+        return max((n + 1 for n, share in enumerate(useful) if share >= _WORTHWHILE), default=0)
