@@ -37,6 +37,7 @@ from stuckat.engine import packed, stages
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.lists import FaultList
+from stuckat.fixedpoint.formats import AccumulatorFormat
 from stuckat.fixedpoint.rounding import Rounding, ScaleRounding
 from stuckat.fixedpoint.stages import Scale
 from stuckat.networks.network import Decision
@@ -201,6 +202,10 @@ def extreme_network(seed):
         for inputs, units in pairwise([3, *rng.integers(1, 10, 3), 3])
     ]
     modes = {"overflow": pick(rng, ("saturate", "saturate", "wrap")), "rounding": pick(rng, Rounding.names())}
+    if seed % 3 == 2:  # each product is rounded
+        frac = word.frac + int(rng.integers(value.frac))
+        layers = [replace(n, accumulator_format=AccumulatorFormat(frac + 3, frac)) for n in layers]
+        modes["product_rounding"] = pick(rng, Rounding.names())
     network = FixedNetwork(layers, "argmax" if seed % 8 else "none", input_format=value, **modes)
     return network, value.real(words(value, 70, 3))
 
@@ -230,13 +235,13 @@ def test_skipping_allows_for_coarsely_rounded_products(rounding, seed):
     assert (skipping == whole).all() and whole.any()
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", range(120))
 def test_pairs_of_16_bits_at_their_ends(seed):
     assert_equal_campaigns(*extreme_network(seed), errors=seed % 2 == 0, sample=300)
 
 
 def test_sums_that_would_overflow_are_caught(monkeypatch):
-    monkeypatch.setattr(packed, "_limbs", lambda weights, reach: weights[None])
+    monkeypatch.setattr(packed, "_limbs", lambda weights, reach, shift: weights[None])
     with pytest.raises(AssertionError):
         for seed in range(40):
             assert_equal_campaigns(*extreme_network(seed), errors=True, sample=300)

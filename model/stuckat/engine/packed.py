@@ -9,6 +9,7 @@ from stuckat.arrays import Array, aligned
 from stuckat.engine import pairs
 from stuckat.engine.baseline import Baseline
 from stuckat.engine.pairs import BYTE, ROWS, Moved, Shifting, Staged, Weights
+from stuckat.engine.products import Rounder
 from stuckat.engine.runs import SPAN, TILE
 from stuckat.engine.stages import FixedStage
 from stuckat.networks.network import Reads
@@ -22,21 +23,24 @@ class _Layer(NamedTuple):
     shifting: Shifting | None
 
 
-def _limbs(weights: Array, reach: int) -> Array | None:
-    """`[limb, unit, input]`, each of which fits an int16, and its sums an int32."""
+def _limbs(weights: Array, reach: int, shift: int) -> Array | None:
+    """`[limb, unit, input]`, each of which fits an int16, and its sums of products >> `shift` an int32."""
     low = (weights + 128) % 256 - 128
-    for limbs in (weights[None], np.stack([low, (weights - low) >> BYTE])):
-        if np.abs(limbs).max() < 1 << 15 and int(np.abs(limbs).sum(axis=2).max()) * reach < _ROOM:
+    for limbs in (weights[None], np.stack([low, (weights - low) >> BYTE]))[: 1 if shift else 2]:
+        sums = (int(np.abs(limbs).sum(axis=2).max()) * reach >> shift) + weights.shape[1]
+        if np.abs(limbs).max() < 1 << 15 and sums < _ROOM and shift < 30:
             return limbs
     return None
 
 
-def _weights(limbs: Array) -> Weights:
+def _weights(limbs: Array, rounder: Rounder) -> Weights:
     units = ROWS // len(limbs)
     padded = np.pad(limbs, ((0, 0), (0, -limbs.shape[1] % units), (0, limbs.shape[2] % 2))).astype(np.int32)
     paired = (padded[:, :, ::2] & 0xFFFF) | (padded[:, :, 1::2] << 16)
     blocks = paired.reshape(len(limbs), -1, units, paired.shape[2]).transpose(1, 3, 0, 2)
-    return Weights(np.ascontiguousarray(blocks.reshape(*blocks.shape[:2], ROWS)), BYTE * (len(limbs) - 1))
+    return Weights(
+        np.ascontiguousarray(blocks.reshape(*blocks.shape[:2], ROWS)), BYTE * (len(limbs) - 1), rounder
+    )
 
 
 def _by_unit(values: Array, split: int | None = None) -> Array:
@@ -63,14 +67,21 @@ def _shifting(stage: FixedStage, bias: Array, products: int, split: int) -> Shif
 def _layer(base: Baseline, k: int) -> _Layer | None:
     """None unless this arithmetic holds layer k."""
     stage, sums = base.stages[k], base.layers[k]
-    if not isinstance(stage, FixedStage) or base.network.layers[k].reads is Reads.ALL or sums.rounder[0]:
+    if not isinstance(stage, FixedStage) or base.network.layers[k].reads is Reads.ALL:
         return None
     format = base.design.fixed.source_format(k)
     low, high = (end - format.zero for end in format.word_range)
-    if low < -(1 << 15) or high >= 1 << 15 or (limbs := _limbs(sums.weights, format.reach)) is None:
+    if (
+        low < -(1 << 15)
+        or high >= 1 << 15
+        or (limbs := _limbs(sums.weights, format.reach, sums.rounder[0])) is None
+    ):
         return None
-    weights, products = _weights(limbs), int(np.abs(sums.weights).sum(axis=1).max()) * format.reach
-    shifting = _shifting(stage, sums.bias, products, weights.split)
+    weights, products = (
+        _weights(limbs, sums.rounder),
+        int(np.abs(sums.weights).sum(axis=1).max()) * format.reach,
+    )
+    shifting = None if sums.rounder[0] else _shifting(stage, sums.bias, products, weights.split)
     return _Layer(weights, Staged(sums.bias, stage.tables), shifting)
 
 
@@ -83,7 +94,9 @@ class Packed:
         sums = base.trace.accumulators[:, base.network.units_of(k + 1)] - reader.staged.bias
         split = reader.shifting.split if reader.shifting else None
         old = np.ascontiguousarray(base.outputs(k).T, np.int32)
-        self._moved = Moved(old, _by_unit(sums, split), _by_unit(base.layers[k + 1].weights.T, split))
+        self._moved = Moved(
+            old, _by_unit(sums, split), _by_unit(base.layers[k + 1].weights.T, split), reader.weights.rounder
+        )
         self._pairs = max(len(layer.staged.bias) + ROWS for layer in layers[:-1]) // 2
 
     @classmethod

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.engine.products import Rounder, product
 from stuckat.engine.runs import LANES, SPAN, TILE, vector_starts
-from stuckat.engine.stages import Tables, activate
+from stuckat.engine.stages import Tables, activate, rounded
 from stuckat.native.kernels import compiled, inlined
 from stuckat.native.vectors import Vector, add_pair_products, load, repeated, store, where
 
@@ -23,6 +24,7 @@ class Weights(NamedTuple):
         Array  # [block, pair of inputs, row]: its units' low bytes, and then the rest; or else whole weights
     )
     split: int  # BYTE, or 0
+    rounder: Rounder  # of each product, if they are not split
 
 
 class Staged(NamedTuple):
@@ -48,6 +50,7 @@ class Moved(NamedTuple):
     old: Array  # [pattern, unit]: the outputs of the faulty layer
     sums: Array  # [pattern, unit]
     weights: Array  # [faulty layer's unit, unit]
+    rounder: Rounder
 
 
 @inlined
@@ -95,10 +98,14 @@ def begin_staged(
         for unit in range(0, len(stage.bias), ROWS):
             for n in vectors:
                 sums, weights = moved.sums[some[np.uint64(n)]], moved.weights[own[np.uint64(n)]]
-                by = load(moves, n, LANES)
+                by, old = load(moves, n, LANES), np.int64(moved.old[some[np.uint64(n)], own[np.uint64(n)]])
                 for row in range(ROWS):
-                    j = np.uint64(unit + row)
-                    store(scratch, row * SPAN + n, by * weights[j] + sums[j])
+                    w, total = weights[np.uint64(unit + row)], sums[np.uint64(unit + row)]
+                    if moved.rounder[0]:
+                        added = product(by + old, w, moved.rounder) - product(old, w, moved.rounder)
+                    else:
+                        added = by * w
+                    store(scratch, row * SPAN + n, added + total)
             _pass_on(scratch, unit, ROWS, stage, out[tile])
 
 
@@ -123,12 +130,29 @@ def begin_shifting(
 
 
 @inlined
-def _multiply(weights: Array, pairs: Array, start: int) -> tuple[Vector, Vector, Vector, Vector]:
+def _add_rounded(sums: Vector, values: Vector, weights: int, rounder: Rounder) -> Vector:
+    """Each product of a pair by itself."""
+    none, (shift, nudge, even) = repeated(np.int32(0), _COLUMNS), rounder
+    for half in (0xFFFF, -0x10000):
+        exact = add_pair_products(none, values, weights & half)
+        sums = sums + (rounded(exact, shift, nudge, even, 0) if even else rounded(exact, shift, nudge, 0, 0))
+    return sums
+
+
+@inlined
+def _multiply(
+    weights: Weights, block: int, pairs: Array, start: int
+) -> tuple[Vector, Vector, Vector, Vector]:
     a = b = c = d = repeated(np.int32(0), _COLUMNS)
-    for pair in range(len(weights)):
-        values, w = load(pairs, pair * SPAN + start, _COLUMNS), weights[pair]
+    own, rounder = weights.blocks[block], weights.rounder
+    for pair in range(0 if rounder[0] else len(own)):
+        values, w = load(pairs, pair * SPAN + start, _COLUMNS), own[pair]
         a, b = add_pair_products(a, values, w[0]), add_pair_products(b, values, w[1])
         c, d = add_pair_products(c, values, w[2]), add_pair_products(d, values, w[3])
+    for pair in range(len(own) if rounder[0] else 0):
+        values, w = load(pairs, pair * SPAN + start, _COLUMNS), own[pair]
+        a, b = _add_rounded(a, values, w[0], rounder), _add_rounded(b, values, w[1], rounder)
+        c, d = _add_rounded(c, values, w[2], rounder), _add_rounded(d, values, w[3], rounder)
     return a, b, c, d
 
 
@@ -137,7 +161,7 @@ def go_on_shifting(weights: Weights, stage: Shifting, pairs: Array, out: Array) 
     for tile in range(len(pairs)):
         for start in range(0, TILE, _COLUMNS):
             for block in range(len(weights.blocks)):
-                a, b, c, d = _multiply(weights.blocks[block], pairs[tile], start)
+                a, b, c, d = _multiply(weights, block, pairs[tile], start)
                 if weights.split:
                     even, odd = _shifted(a, c, 2 * block, stage), _shifted(b, d, 2 * block + 1, stage)
                     store(out[tile], block * SPAN + start, _pair(even, odd))
@@ -154,7 +178,7 @@ def _sum_block(weights: Weights, block: int, pairs: Array, parts: Array, sums: A
     """Returns how many units a block has."""
     units = ROWS >> (weights.split > 0)
     for start in range(0, TILE, _COLUMNS):
-        a, b, c, d = _multiply(weights.blocks[block], pairs, start)
+        a, b, c, d = _multiply(weights, block, pairs, start)
         store(parts, start, a)
         store(parts, start + TILE, b)
         store(parts, start + 2 * TILE, c)

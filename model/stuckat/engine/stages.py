@@ -66,11 +66,17 @@ def rounded(value: Any, shift: int, nudge: int, even: int, away: int) -> Any:
 
 
 @inlined
-def _prepare(run: Array, bias: int, low: int, mask: int, leak: int) -> None:
+def _wrap(run: Array, bias: int, low: int, mask: int) -> None:
     for n in range(len(run)):
-        acc = ((np.int64(run[n]) + bias - low) & mask) + low
+        run[n] = ((np.int64(run[n]) + bias - low) & mask) + low
+
+
+@inlined
+def _leak(run: Array, leak: int) -> None:
+    for n in range(len(run)):
+        acc: Any = np.int64(run[n])
         leaked = (acc >> LEAK_BITS) * leak + ((acc & ((1 << LEAK_BITS) - 1)) * leak >> LEAK_BITS)
-        run[n] = leaked if (acc < 0) & (leak >= 0) else acc
+        run[n] = leaked if acc < 0 else acc
 
 
 @inlined
@@ -109,8 +115,10 @@ def activate(run: Array, unit: int, bias: int, tables: Tables) -> None:
     """In place, on one unit's `run + bias`."""
     c, thresholds, table = tables.constants[unit], tables.thresholds, tables.table
     if c.sum_mask != -1 or c.leak >= 0:
-        _prepare(run, bias, c.sum_low, c.sum_mask, c.leak)
+        _wrap(run, bias, c.sum_low, c.sum_mask)
         bias = 0
+    if c.leak >= 0:
+        _leak(run, c.leak)
     if thresholds.size:
         _count_thresholds(run, bias, thresholds[unit], c.add, c.multiplier)
     elif c.multiplier != 1 or c.offset or c.away:
