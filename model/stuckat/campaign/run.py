@@ -83,9 +83,8 @@ def _with_curve(
     check_groups(groups)
     both = run_chunks(replace(job, max_groups=groups, voter=TMR), indices, execution)
     curve = {name: both.columns.pop(name) for name in ("groups", "limit", "critical", "outvotes")}
-    return Tally(both.columns, totals={"confusions": both.totals["confusions"]}), Tally(
-        curve, totals=both.totals
-    )
+    own = Tally(both.columns, totals={"confusions": both.totals["confusions"]})
+    return own, Tally(curve, totals=both.totals)
 
 
 def run_campaign(
@@ -144,15 +143,10 @@ def run_campaign(
         "target": target.name,
         "seed": seed,
     }
+    counts_curve = max_groups and design.redundancy == PLAIN and has_curve(faults)
     for drawn, level in _attempts(faults, sample, margin, link_fraction, confidence, seed):
         indices = drawn.indices if drawn else range(len(faults))
-        if (
-            max_groups
-            and not drawn
-            and isinstance(job, EngineJob)
-            and design.redundancy == PLAIN
-            and has_curve(faults)
-        ):
+        if counts_curve and not drawn and isinstance(job, EngineJob):
             tally, curve = _with_curve(job, indices, execution, max_groups)
         else:
             tally, curve = run_chunks(job, indices, execution), None

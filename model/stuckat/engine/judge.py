@@ -1,8 +1,6 @@
 """What each case does to the decisions and the outputs."""
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +9,8 @@ from stuckat.design.criteria import MaxError
 from stuckat.design.design import confused_classes
 from stuckat.engine.baseline import ROUNDING, Baseline
 from stuckat.engine.distances import LARGEST, Distances
-from stuckat.engine.runs import Runs, entries
+from stuckat.engine.outcomes import Outcomes, Standard
+from stuckat.engine.runs import Runs
 from stuckat.engine.wanted import Wanted
 from stuckat.native.kernels import compiled
 from stuckat.networks.network import Decision
@@ -19,34 +18,6 @@ from stuckat.redundancy.groups import NEVER, groups_needed, needs_and_curve
 from stuckat.redundancy.scheme import Redundancy
 
 Scores = dict[str, Array]
-
-
-class Outcomes(NamedTuple):
-    """One copy's last accumulators, `[output, case]`; or a single row, if each case moved only the one in `units`."""
-
-    patterns: Array
-    acc: Array
-    units: Array | None = None
-    mass: Array | None = None  # in a float network: the size of the values on the way
-
-    def take(self, cases: Array) -> "Outcomes":
-        rest = (None if part is None else part[cases] for part in (self.units, self.mass))
-        return Outcomes(self.patterns[cases], self.acc.take(cases, axis=1), *rest)
-
-    def beside(self, matrix: Array) -> Array:
-        """Their entries of a `matrix[output, pattern]`."""
-        return (
-            matrix.take(self.patterns, axis=1)
-            if self.units is None
-            else entries(matrix, self.units, self.patterns)[None]
-        )
-
-    def whole(self, healthy: Array) -> "Outcomes":
-        if self.units is None:
-            return self
-        acc = healthy.take(self.patterns, axis=1)
-        acc[self.units, np.arange(len(self.units))] = self.acc[0]
-        return Outcomes(self.patterns, acc, None, self.mass)
 
 
 @compiled
@@ -70,36 +41,6 @@ def _gaps(decision: Decision, scores: Array) -> Array:
     return np.asarray(top - second)
 
 
-class _Standard:
-    """Values `[output, pattern]` that a run's are compared with, beside the fault-free run's own."""
-
-    def __init__(self, wanted: Array, healthy: Array) -> None:
-        self._wanted, self._missed = np.ascontiguousarray(wanted), wanted != healthy
-        self._misses, self.off = self._missed.sum(axis=0), np.ascontiguousarray(healthy - wanted)
-
-    def misses(self, outcomes: Outcomes, values: Array) -> Array:
-        differs = values != outcomes.beside(self._wanted)
-        found = differs[0].astype(np.int64) if len(differs) == 1 else differs.sum(axis=0)
-        if outcomes.units is not None:
-            found += self._misses.take(outcomes.patterns) - outcomes.beside(self._missed)[0]
-        return np.asarray(found)
-
-    def gain(self, outcomes: Outcomes, values: Array) -> Array:
-        """1 where a pattern came to equal them all, and -1 where it ceased to."""
-        return np.subtract(  # type: ignore[no-any-return]
-            self.misses(outcomes, values) == 0, self.met.take(outcomes.patterns), dtype=np.float64
-        )
-
-    def farther(self, outcomes: Outcomes, values: Array, distance: Callable[[Array], Array]) -> Array:
-        """Than the fault-free run."""
-        now, before = values - outcomes.beside(self._wanted), outcomes.beside(self.off)
-        return np.asarray((distance(now) - distance(before)).sum(axis=0))
-
-    @cached_property
-    def met(self) -> Array:
-        return np.asarray(self._misses == 0)
-
-
 class Judge:
     """Its scores are what a case adds to each fault that leads to it. `EngineJob` names them."""
 
@@ -112,16 +53,14 @@ class Judge:
         if self._criterion:
             raw = network.activate(last, base.trace.accumulators[:, -network.outputs :])
             decisions = self._criterion.decide(network, base.x, raw, raw).T * 1
-        self._decisions, self._healthy_decisions = (
-            _Standard(decisions, decisions),
-            np.ascontiguousarray(decisions),
-        )
-        self.labels = None if wanted.expected is None else _Standard(wanted.expected.T, decisions)
+        self._decisions = Standard(decisions, decisions)
+        self._healthy_decisions = np.ascontiguousarray(decisions)
+        self.labels = None if wanted.expected is None else Standard(wanted.expected.T, decisions)
         self.reference = None
         if wanted.reference and wanted.reference.of_accumulators:
-            self.reference = _Standard(wanted.reference.values.T, self._scheme.summed * self._acc)
+            self.reference = Standard(wanted.reference.values.T, self._scheme.summed * self._acc)
         elif wanted.reference:
-            self.reference = _Standard(wanted.reference.values.T - base.zero(last), self._outputs)
+            self.reference = Standard(wanted.reference.values.T - base.zero(last), self._outputs)
         self._level = network.decision_level - base.zero(last) if network.decides_on_outputs else 0
         self._gain = max(float(np.abs(base.layers[last].weights).max()), 1.0)
         self.is_near_tie = ~(_gaps(network.decision, self._acc) > base.slack)
@@ -248,9 +187,8 @@ class Judge:
         outcomes = Outcomes(patterns, outputs, units)
         if self.needs_only_outputs:
             return self._scores(outcomes, 1, outputs)
-        outcomes = (
-            outcomes.whole(self._outputs) if self._base.network.decision is Decision.ARGMAX else outcomes
-        )
+        if self._base.network.decision is Decision.ARGMAX:
+            outcomes = outcomes.whole(self._outputs)
         summed = self._scheme.summed
         scores = self._scores(
             outcomes._replace(acc=summed * outcomes.beside(self._acc)), summed, outcomes.acc
@@ -276,10 +214,10 @@ class Judge:
         def moved() -> Array:
             return np.flatnonzero((outcomes.acc != outcomes.beside(self._acc)).any(axis=0))
 
-        if (
-            wanted.max_groups and self._criterion
-        ):  # no number is worked out, and `limit` is the first wrong pattern
-            scores["groups"] = 1 + scores["wrong"]
+        if wanted.max_groups and self._criterion:
+            scores["groups"] = (
+                1 + scores["wrong"]
+            )  # no number is worked out: `limit` is the first wrong pattern
         elif wanted.max_groups and len(cases := moved() if network.decides_on_outputs else wrong):
             found.append((cases, self._groups(outcomes.take(cases))))
         voter = wanted.voter or scheme

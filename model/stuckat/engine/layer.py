@@ -16,8 +16,9 @@ from stuckat.engine.downstream import Cases, Downstream
 from stuckat.engine.enclosure import Enclosure
 from stuckat.engine.held import held_cases, rewritten_outputs
 from stuckat.engine.inverse import acc_ranges
-from stuckat.engine.judge import Judge, Outcomes
+from stuckat.engine.judge import Judge
 from stuckat.engine.margins import Margins
+from stuckat.engine.outcomes import Outcomes
 from stuckat.engine.ranges import HarmlessOutputs, Ranges
 from stuckat.engine.sift import Moves, Sieve, Sources
 from stuckat.engine.totals import Totals

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.engine.activating import Tables, activate, rounded
 from stuckat.engine.products import Rounder, product
 from stuckat.engine.runs import LANES, SPAN, TILE, vector_starts
-from stuckat.engine.stages import Tables, activate, rounded
 from stuckat.native.kernels import compiled, inlined
 from stuckat.native.vectors import Vector, add_pair_products, load, repeated, store, where
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.engine.stages import rounded
+from stuckat.engine.activating import rounded
 from stuckat.native.kernels import compiled, inlined
 
 #: The `shift`, `nudge` and `even` by which each product is rounded.

@@ -10,9 +10,10 @@ from stuckat.design.design import confused_classes
 from stuckat.design.memory import Memory
 from stuckat.design.site import Shortcut, Signal
 from stuckat.engine.baseline import Baseline
-from stuckat.engine.judge import Judge, Outcomes
+from stuckat.engine.judge import Judge
 from stuckat.engine.layer import LayerRun
 from stuckat.engine.margins import Margins
+from stuckat.engine.outcomes import Outcomes
 from stuckat.engine.reread import Rereading
 from stuckat.engine.totals import Sums, Totals
 from stuckat.engine.wanted import Wanted

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.engine.activating import Tables, activate_runs
 from stuckat.engine.runs import Runs
 from stuckat.fixedpoint.activations import Activation, Clamp
 from stuckat.fixedpoint.rounding import Overflow, Rounding, ScaleRounding
-from stuckat.fixedpoint.stages import LEAK_BITS, UNBOUNDED, Lookup, Narrowing, Rescaling, Thresholding
-from stuckat.native.kernels import compiled, inlined
+from stuckat.fixedpoint.stages import UNBOUNDED, Lookup, Narrowing, Rescaling, Thresholding
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Network
 
@@ -23,14 +23,6 @@ _IDENTITY = (
     | {"least": -_MOST, "most": _MOST, "left": 0, "mask": -1, "low": -UNBOUNDED, "high": _MOST, "add": 0}
 )
 _CONSTANTS = np.dtype([(name, np.int64) for name in _IDENTITY])
-
-
-class Tables(NamedTuple):
-    """A stage, as the kernels take it. It has `thresholds[unit]`, or a `table`, if that is not empty."""
-
-    constants: Array
-    thresholds: Array
-    table: Array
 
 
 class Line(NamedTuple):
@@ -57,84 +49,6 @@ def rounding_terms(shift: Any, rounding: Rounding | ScaleRounding) -> dict[str, 
         "even": even * 1,
         "away": twice * (1 << 31),
     }
-
-
-@inlined
-def rounded(value: Any, shift: int, nudge: int, even: int, away: int) -> Any:
-    """Every rounding, without a branch. `value` may be a vector."""
-    return (value + nudge + ((value >> shift) & even) - (((value + (1 << 30)) >> 63) & away)) >> shift
-
-
-@inlined
-def _wrap(run: Array, bias: int, low: int, mask: int) -> None:
-    for n in range(len(run)):
-        run[n] = ((np.int64(run[n]) + bias - low) & mask) + low
-
-
-@inlined
-def _leak(run: Array, leak: int) -> None:
-    for n in range(len(run)):
-        acc: Any = np.int64(run[n])
-        leaked = (acc >> LEAK_BITS) * leak + ((acc & ((1 << LEAK_BITS) - 1)) * leak >> LEAK_BITS)
-        run[n] = leaked if acc < 0 else acc
-
-
-@inlined
-def _scale(run: Array, bias: int, c: Any, rescales: bool, refits: bool) -> None:
-    """Each caller gives the two flags as constants, and so gets a loop without the steps that it does not need.
-
-    Only a stage that does not rescale has a floor and a ceiling, shifts left or wraps.
-    """
-    floor, ceiling, multiplier, offset = c.floor, c.ceiling, c.multiplier, c.offset
-    shift, nudge, even, away = c.shift, c.nudge, c.even, c.away if rescales else 0
-    least, most, left, mask, low, high, add = c.least, c.most, c.left, c.mask, c.low, c.high, c.add
-    if not rescales:  # rounding is monotone, so one clamp does for two
-        least, most = (
-            min(max(rounded(floor, shift, nudge, even, 0), least), most),
-            min(max(rounded(ceiling, shift, nudge, even, 0), least), most),
-        )
-    for n in range(len(run)):
-        acc = np.int64(run[n]) + bias
-        acc = acc * multiplier + offset if rescales else acc
-        value = min(max(rounded(acc, shift, nudge, even, away), least), most)
-        run[n] = (min(max((((value << left) - low) & mask) + low, low), high) if refits else value) + add
-
-
-@inlined
-def _count_thresholds(run: Array, bias: int, thresholds: Array, first: int, stride: int) -> None:
-    for n in range(len(run)):
-        acc, reached, step = np.int64(run[n]) + bias, 0, len(thresholds) >> 1
-        while step:
-            reached += step if acc >= thresholds[np.uint32(reached + step - 1)] else 0
-            step >>= 1
-        run[n] = first + stride * reached
-
-
-@compiled
-def activate(run: Array, unit: int, bias: int, tables: Tables) -> None:
-    """In place, on one unit's `run + bias`."""
-    c, thresholds, table = tables.constants[unit], tables.thresholds, tables.table
-    if c.sum_mask != -1 or c.leak >= 0:
-        _wrap(run, bias, c.sum_low, c.sum_mask)
-        bias = 0
-    if c.leak >= 0:
-        _leak(run, c.leak)
-    if thresholds.size:
-        _count_thresholds(run, bias, thresholds[unit], c.add, c.multiplier)
-    elif c.multiplier != 1 or c.offset or c.away:
-        _scale(run, bias, c, True, False)
-    elif c.left or c.mask != -1:
-        _scale(run, bias, c, False, True)
-    else:
-        _scale(run, bias, c, False, False)
-    for n in range(len(run) if table.size else 0):
-        run[n] = table[np.uint32(run[n])]
-
-
-@compiled
-def _apply(values: Array, runs: Runs, biases: Array, tables: Tables) -> None:
-    for r, unit in enumerate(runs.units):
-        activate(values[runs.bounds[r] : runs.bounds[r + 1]], unit, biases[unit], tables)
 
 
 def _fields(stage: object) -> dict[str, Any] | None:
@@ -216,7 +130,7 @@ class FixedStage:
             self.tables = self.tables._replace(thresholds=np.ascontiguousarray(padded))
 
     def __call__(self, values: Array, runs: Runs, bias: Array | None = None) -> None:
-        _apply(values.reshape(-1), runs, self._no_bias if bias is None else bias, self.tables)
+        activate_runs(values.reshape(-1), runs, self._no_bias if bias is None else bias, self.tables)
 
     def rows(self, matrix: Array, bias: Array | None = None) -> None:
         """On `matrix[unit, :] + bias[unit]`."""
@@ -225,7 +139,7 @@ class FixedStage:
     def wrap(self, values: Array) -> None:
         if self._wraps:
             whole = Runs(np.array([0, values.size]), self._no_bias[:1])
-            _apply(values.reshape(-1), whole, self._no_bias, self._wrapping)
+            activate_runs(values.reshape(-1), whole, self._no_bias, self._wrapping)
 
     @cached_property
     def plain_shift(self) -> tuple[int, int] | None:

@@ -88,13 +88,8 @@ class Totals:
             own[cases] = values if isinstance(cases, slice) else own[cases] + values
 
     def _confuse(self, cells: Array, cases: Array, patterns: Array) -> None:
-        batch = self._batch
-        wrong, doubt, confused, raised = (
-            batch.get("wrong"),
-            batch.get("doubt"),
-            batch.pop("confused", None),
-            batch.pop("raised", None),
-        )
+        wrong, doubt = map(self._batch.get, ("wrong", "doubt"))
+        confused, raised = (self._batch.pop(name, None) for name in ("confused", "raised"))
         if doubt is not None and doubt.any():
             doubtful = np.flatnonzero(doubt[cases])
             self.doubts.append((cells[doubtful], patterns[cases[doubtful] - 1]))
