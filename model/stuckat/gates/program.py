@@ -56,6 +56,10 @@ class Compiled:
     initial: Array  # per flip-flop
     ram: Array  # the bits of all RAMs at power-up
 
+    def numbers(self, nets: Sequence[int]) -> Array:
+        """Their places among the shared nets."""
+        return np.array([self.shared[net] for net in nets], np.int64)
+
 
 def _blocks(netlist: Netlist) -> list[list[int]]:
     """A net feeds fewer sinks than one that it comes from, or the same, which gives their order."""

@@ -54,12 +54,9 @@ class Recording:
     taken: Array
     beats: Array  # their cycles
 
-    def numbers(self, nets: Sequence[int]) -> Array:
-        return np.array([self.compiled.shared[net] for net in nets], np.int64)
-
     def bits(self, nets: Sequence[int], cycles: Array | slice) -> Array:
         """`[cycle, net]`."""
-        numbers = self.numbers(nets)
+        numbers = self.compiled.numbers(nets)
         return np.asarray(self.trace[cycles][:, numbers >> 6] >> (numbers & 63) & 1)
 
     def on_beats(self, nets: Sequence[int]) -> Array:
@@ -78,10 +75,7 @@ class Recording:
 
 
 def _feed(bench: Bench, compiled: Compiled) -> Feed:
-    def numbers(nets: Sequence[int]) -> Array:
-        return np.array([compiled.shared[net] for net in nets], np.int64)
-
-    one = compiled.shared.__getitem__
+    numbers, one = compiled.numbers, compiled.shared.__getitem__
     return Feed(
         numbers([1, bench.out_ready]),
         one(bench.reset),

@@ -136,6 +136,6 @@ def follow(run: Recording, rules: Rules, faults: GateFaults, nets: Nets, cycles:
     crowd = _Crowd(run, rules, faults)
     logs = zeros(len(crowd.state), cycles, len(nets))
     for start, stop in _stretches(run.feed.reset_cycles + 1, cycles):
-        crowd.advance(start, stop, run.numbers(nets), logs)
+        crowd.advance(start, stop, run.compiled.numbers(nets), logs)
     bits = unpacked(logs.reshape(len(logs), -1, WORDS))[:, : len(faults.cell)]
     return bits.T.reshape(-1, cycles, len(nets))

@@ -83,9 +83,8 @@ def _rules(design: Design, run: Recording, fields: list[Nets], holds: str, count
         scores, counted = network.outputs, np.zeros_like(counted)
     choices = values.reshape(patterns, -1)[:, : network.outputs].argmax(axis=1)
     low, high = np.where(counted, low, -2 * _ANY), np.where(counted, high, 2 * _ANY - 1)
-    return Rules(
-        np.array(list(map(run.numbers, fields))), is_signed, low, high, scores, choices, run.patience
-    )
+    numbers = np.array(list(map(run.compiled.numbers, fields)))
+    return Rules(numbers, is_signed, low, high, scores, choices, run.patience)
 
 
 def _own(design: Design, x: Array) -> tuple[Bench, Recording, Rules, Run]:
