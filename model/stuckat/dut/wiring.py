@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -58,6 +59,8 @@ def raw_of(format: Format, fields: Array, bits: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
+    SETTLE: ClassVar = 8  # cycles for a changed word to pass through the registers behind it
+
     dut: Dut
     network: FixedNetwork
 
@@ -134,6 +137,16 @@ class Wiring:
         if into.interval or (into.ready and not out.stays_valid):
             return into.interval or 1
         return None if into.valid or out.valid else self.beats
+
+    @property
+    def known_cycles(self) -> int:
+        """Of one pattern, as far as the description tells them."""
+        return self.inputs.beats + self.beats + (self.interval or 3) + (self.dut.keys.output.latency or 0)
+
+    @property
+    def patience(self) -> int:
+        """The cycles after which one pattern has hung."""
+        return self.known_cycles + (self.dut.keys.patience or 20 * self.network.parameters + 1000)
 
     def fields(self, x: Array) -> Array:
         """Encoded patterns as `[beat, field]`. Spare fields of a pattern's last beat are zero."""

@@ -50,17 +50,15 @@ class UserRtl(Device):
 
     @property
     def streams(self) -> Streams:
-        wiring, keys, parameters = self.wiring, self.wiring.dut.keys, self.wiring.network.parameters
-        known = wiring.inputs.beats + wiring.beats + (wiring.interval or 3)
-        latency = keys.output.latency or ((keys.patience or parameters) // 4 if keys.output.valid else 0)
-        waited = keys.patience or (20 * parameters + 1000 if keys.output.valid or keys.input.ready else 0)
+        wiring, keys = self.wiring, self.wiring.dut.keys
+        guessed = (keys.patience or wiring.network.parameters) // 4 if keys.output.valid else 0  # its latency
         return Streams(
             word=max(wiring.inputs.count, _PLACE_WORDS),
             beat=wiring.scores.count + wiring.decisions.count + 2,
             trace=1,
             beats_per_pattern=wiring.beats,
-            cycles_per_pattern=self.cycles or known + latency,
-            patience=known + latency + keys.startup + waited,
+            cycles_per_pattern=self.cycles or wiring.known_cycles + guessed,
+            patience=wiring.patience + guessed + keys.startup,
             can_stall=keys.output.ready is not None,
         )
 

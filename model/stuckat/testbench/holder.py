@@ -12,11 +12,10 @@ from cocotb.task import Task
 
 from stuckat.dut.elaboration import size_of
 from stuckat.dut.registers import Hold, Place, RegisterMap
+from stuckat.dut.wiring import Wiring
 from stuckat.errors import CheckError
 from stuckat.faults.names import Fault
 from stuckat.testbench.pins import Pins
-
-_SETTLE = 8  # cycles for a changed word to pass through the registers behind it
 
 #: What is held in each top module, and by which task. These outlive a test, since the faulty words do.
 _holds: dict[Any, list[Hold]] = {}
@@ -74,7 +73,7 @@ class Holder:
             await self.pins.midway()
             for hold in _holds.pop(self.top):
                 self._poke(hold.place, hold.sound)
-            await self.pins.cycles(_SETTLE)
+            await self.pins.cycles(Wiring.SETTLE)
 
     async def read_back(self) -> None:
         await self.release()
@@ -101,7 +100,7 @@ class Holder:
             _holds[self.top] = holds
             await self._cycle(holds)
             _keepers[self.top] = cocotb.start_soon(self._keep(holds))
-            await self.pins.cycles(_SETTLE)
+            await self.pins.cycles(Wiring.SETTLE)
 
     async def _cycle(self, holds: list[Hold]) -> None:
         await self.pins.midway()

@@ -40,8 +40,7 @@ class Session:
         self.top, self.wiring, self.keys, self.pins = top, wiring, wiring.dut.keys, Pins(top, wiring.dut)
         self.task: Task[None] | None = None
         self.cycle = 0
-        slow = wiring.inputs.beats + (wiring.interval or 0) + (self.keys.output.latency or 0)
-        self._patience = slow + (self.keys.patience or 20 * wiring.network.parameters + 1000)
+        self._patience = wiring.patience
         self._words: deque[tuple[int, Chance]] = deque()
         self._beats: list[list[int]] = []
         self._due: deque[int] = deque()  # the cycles of the beats to come, where there is no valid
