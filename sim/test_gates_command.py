@@ -56,6 +56,15 @@ def test_upsets_in_a_users_design_replay_as_printed(cli):
     assert replay.status == 0 and "masked" not in replay.out
 
 
+def test_compact_runs_the_vectors_of_an_export_and_replays_them(cli):
+    serial = ("--dut", "serial.toml", "--seed", 3)
+    assert cli("export", "net.json", "data.npz", "--compact", "--seed", 3, "-o", "rtl").status == 0
+    assert cli("gates", "net.json", "rtl/stimulus.npz", *serial, "-o", "exported.csv").status == 0
+    result = cli(*GATES, *serial, "--compact", "-o", "compact.csv")
+    assert pd.read_csv("compact.csv").equals(pd.read_csv("exported.csv"))
+    assert "--compact --seed 3" in result.out.partition("waveform: stuckat ")[2].splitlines()[0]
+
+
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
