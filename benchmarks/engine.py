@@ -4,6 +4,7 @@ It exits with 1 if a network with enough faults is under the bar.
 """
 
 import argparse
+import logging
 import os
 import sys
 import time
@@ -51,11 +52,11 @@ def measure(name, network, x):
     rates = peers.rates(network, x)
     leads = [campaign.active / process.seconds / rate for rate in rates]
     layer = network.layers[0]
-    curve = "thresholds" if layer.thresholds else layer.activation
+    curve = "thresholds" if layer.thresholds else layer.activation.replace("linear", "clamp")
     task = "" if campaign.decisions else ", regression"
     cells = [name, shape(network), f"{layer.weight_format.bits}, {curve}{task}", f"{len(x):,}"]
     cells += [f"{campaign.active:,}", f"{seconds:.2f}", f"{process.seconds:.2f}", f"{process.megabytes:.0f}"]
-    cells += [f"{rates[0]:,.0f}", *(f"{lead:,.0f}" for lead in leads)]
+    cells += [f"{rates[0]:,.0f}", *(f"{lead:,.{int(lead < 9.5)}f}" for lead in leads)]
     return f"| {' | '.join(cells)} |", leads[0] if campaign.active >= FEWEST_FAULTS else None
 
 
@@ -65,6 +66,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="of the first drawn shape")
     parser.add_argument("names", nargs="*", help="only these networks")
     given, leads = parser.parse_args(), {}
+    logging.getLogger("stuckat").setLevel(logging.ERROR)  # PyTorchFI sets a format that no other message fits
     os.sched_setaffinity(0, CORES[:1])
     print(
         "| Network | Shape | Bits and activation | Rows | Active faults | In Python, s | Whole process, s | MB "

@@ -1,5 +1,7 @@
 """The peers' faults per second, on one thread: PyTorchFI, and PyTorch changing the weight in place."""
 
+import gc
+import itertools
 import time
 
 import numpy as np
@@ -9,7 +11,7 @@ from pytorchfi.core import fault_injection
 
 import stuckat
 
-SECONDS, WRONG = 2, 100.0
+SECONDS, WRONG = 0.7, 100.0
 _CURVES = {
     "sigmoid": torch.nn.Sigmoid,
     "tanh": torch.nn.Tanh,
@@ -31,24 +33,27 @@ def _model(network):
 
 
 def _rate(network, outputs_under, healthy):
-    """Random weights, each set to a wrong value and judged on every pattern."""
+    """Random weights, each set to a wrong value and judged on every pattern. The median of three spells."""
     rng, sizes = np.random.default_rng(0), np.array([layer.weights.size for layer in network.layers])
     faults = [
         (int(k), *map(int, rng.integers(network.layers[k].weights.shape)))
-        for k in rng.choice(len(sizes), 50_000, p=sizes / sizes.sum())
+        for k in rng.choice(len(sizes), 5_000, p=sizes / sizes.sum())
     ]
     is_regression, decisions = network.decision == "none", healthy.argmax(dim=1)
     outputs_under(*faults.pop())
-    start, done, harm = time.perf_counter(), 0, 0
-    while time.perf_counter() - start < SECONDS and done < len(faults):
-        outputs = outputs_under(*faults[done])
-        if is_regression or network.outputs == 1:
-            harm += float(torch.nn.functional.mse_loss(outputs, healthy))
-        else:
-            harm += int((outputs.argmax(dim=1) != decisions).sum())
-        done += 1
+    gc.freeze()  # or each copy of the model would make Python search all that this benchmark holds
+    rates, harm, waiting = [], 0, itertools.cycle(faults)
+    for _ in range(3):
+        start, done = time.perf_counter(), 0
+        while time.perf_counter() - start < SECONDS:
+            outputs, done = outputs_under(*next(waiting)), done + 1
+            if is_regression or network.outputs == 1:
+                harm += float(torch.nn.functional.mse_loss(outputs, healthy))
+            else:
+                harm += int((outputs.argmax(dim=1) != decisions).sum())
+        rates.append(done / (time.perf_counter() - start))
     assert harm > 0, "the peer's faults changed nothing"
-    return done / (time.perf_counter() - start)
+    return np.median(rates)
 
 
 @torch.no_grad()

@@ -42,7 +42,8 @@ from stuckat.fixedpoint.rounding import Rounding, ScaleRounding
 from stuckat.fixedpoint.stages import Scale
 from stuckat.networks.network import Decision
 from stuckat.quantizing.quantize import quantize
-from stuckat.redundancy.groups import NEVER, groups_needed
+from stuckat.redundancy.groups import NEVER, groups_needed, needs_and_curve
+from stuckat.redundancy.scheme import MAX_GROUPS
 from stuckat.studies import replication
 from stuckat.targets import slabs
 
@@ -260,7 +261,7 @@ def test_slabs_of_patterns_change_no_result(monkeypatch, seed):
         assert study_replication(network, x, max_groups=9) == replace(whole, fault_list=ANY)
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 3, 5, 6, 8, 9])
+@pytest.mark.parametrize("seed", range(10))
 def test_a_campaign_counts_the_curve_in_its_own_pass(monkeypatch, seed):
     network, x = calibrated_network(seed)
     data, errors = labelled(network, x, np.random.default_rng(seed)), seed % 3 == 0
@@ -369,6 +370,21 @@ def test_the_one_pass_curve_equals_explicit_replication(make, seed):
     elif 1 < least <= 100:
         assert limit_is_wrong(least - 1)
         assert run_campaign(network, x, kind=kind, redundancy=Redundancy(least)).complete
+
+
+@pytest.mark.parametrize("activation", ["linear", "sigmoid", "gelu"])
+@pytest.mark.parametrize("overflow", ["wrap", "saturate"])
+def test_the_groups_on_outputs_equal_a_trial_of_every_number(activation, overflow):
+    rng = np.random.default_rng(0)
+    original = Network([Layer(rng.normal(size=(3, 2)), np.zeros(3), activation)], "argmax")
+    network = quantize(original, x := rng.normal(size=(300, 2)), bits=6, overflow=overflow).network
+    network, healthy = replace(network, decides_on="outputs"), predict(network, x).accumulators
+    faulty = healthy + (rng.normal(size=healthy.shape) * 4.0 ** rng.integers(1, 9, (300, 1))).astype(int)
+    groups = np.arange(1, MAX_GROUPS + 1)
+    wrong = [network.decide(healthy + (faulty - healthy) // g) != network.decide(healthy) for g in groups]
+    needs = (np.hstack(wrong) * groups).max(axis=1) + 1
+    found = needs_and_curve(network, healthy, faulty, 1)[0]
+    assert np.minimum(found, MAX_GROUPS + 1).tolist() == needs.tolist() and len(set(needs)) > 20
 
 
 def test_groups_for_faults_far_past_any_integer():

@@ -15,8 +15,9 @@ SPAN = TILE + 16  # of a tile's row: a vector of int32 may begin at the last cas
 def _edges(units: Array, bounds: Array) -> int:
     count = 1
     for n in range(1, len(units)):
-        bounds[count] = n
-        count += units[n] != units[n - 1]
+        if units[np.uint64(n)] != units[np.uint64(n - 1)]:
+            bounds[count] = n
+            count += 1
     bounds[0], bounds[count] = 0, len(units)
     return count
 
@@ -45,11 +46,12 @@ def vector_starts(units: Array, patterns: Array, lanes: int, starts: Array) -> i
 
     Written in this order, each vector's overhang is written over by the next. That beats a gather several times.
     """
-    count, last = 0, -lanes
-    for n in range(len(units)):
-        is_new = (units[n] != units[n - 1]) | (patterns[n] != patterns[n - 1]) | (n - last >= lanes)
-        starts[count], last = n, n if is_new else last
-        count += is_new
+    count = n = 0
+    while n < len(units):
+        starts[count], end = n, min(len(units), n + lanes)
+        unit, pattern, count = units[np.uint64(n)], patterns[np.uint64(n)], count + 1
+        while n < end and units[np.uint64(n)] == unit and patterns[np.uint64(n)] == pattern:
+            n += 1
     return count
 
 

@@ -11,7 +11,7 @@ from stuckat.engine.activating import Tables, activate_runs
 from stuckat.engine.runs import Runs
 from stuckat.fixedpoint.activations import Activation, Clamp
 from stuckat.fixedpoint.rounding import Overflow, Rounding, ScaleRounding
-from stuckat.fixedpoint.stages import UNBOUNDED, Lookup, Narrowing, Rescaling, Thresholding
+from stuckat.fixedpoint.stages import UNBOUNDED, Lookup, Narrowing, Rescaling, Thresholding, monotone_window
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Network
 
@@ -108,8 +108,9 @@ class FixedStage:
 
     def __init__(self, network: FixedNetwork, k: int) -> None:
         layer, stage = network.layers[k], network.stages[k]
-        self._network, self._k, self._stage, self.levels = network, k, stage, layer.output_format.levels
+        self._stage, self.levels = stage, layer.output_format.levels
         low, high = network.accumulator_range(k)
+        self.window = monotone_window(stage, low, high)
         self._wraps = network.wraps(k)
         wrapping = {"sum_low": low, "sum_mask": high - low} if self._wraps else {}
         constants, wraps = (np.zeros(units, _CONSTANTS) for units in (layer.units, 1))
@@ -150,21 +151,6 @@ class FixedStage:
         if not (is_plain and type(self._stage) is Narrowing):
             return None
         return int(constants["shift"][0]), int(constants["nudge"][0])
-
-    @cached_property
-    def window(self) -> tuple[float, float]:
-        stage, (low, high) = self._stage, self._network.accumulator_range(self._k)
-        if isinstance(stage, Lookup) and {-1, 1} <= set(np.sign(np.diff(stage.entries)).tolist()):
-            return math.inf, -math.inf
-        if isinstance(stage, Narrowing) and stage.overflow is Overflow.WRAP:
-            least, most = (math.trunc(math.ldexp(end, stage.shift)) for end in stage.bounds)
-            if stage.floor > most or stage.ceiling < least:
-                return math.inf, -math.inf
-            low, high = (
-                (low if stage.floor >= least else max(low, least)),
-                (high if stage.ceiling <= most else min(high, most)),
-            )
-        return low, high
 
     @cached_property
     def line(self) -> Line | None:

@@ -230,6 +230,19 @@ FixedStage = Narrowing | Rescaling | Thresholding | Lookup
 Stage = FixedStage | Activation
 
 
+def monotone_window(stage: Stage, low: float, high: float) -> tuple[float, float]:
+    """The part of this range of accumulators over which a fixed stage is monotone. Its ends cross if there is none."""
+    if isinstance(stage, Lookup) and {-1, 1} <= set(np.sign(np.diff(stage.entries)).tolist()):
+        return math.inf, -math.inf
+    if isinstance(stage, Narrowing) and stage.overflow is Overflow.WRAP:
+        least, most = (math.trunc(math.ldexp(end, stage.shift)) for end in stage.bounds)
+        if stage.floor > most or stage.ceiling < least:
+            return math.inf, -math.inf
+        low = low if stage.floor >= least else max(low, least)
+        high = high if stage.ceiling <= most else min(high, most)
+    return low, high
+
+
 def needs_table(activation: Activation) -> bool:
     return not isinstance(activation, Clamp | Leaky)
 

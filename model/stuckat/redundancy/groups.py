@@ -3,8 +3,7 @@
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.fixedpoint.rounding import Overflow
-from stuckat.fixedpoint.stages import Lookup
+from stuckat.fixedpoint.stages import monotone_window
 from stuckat.networks.network import Decision, Network
 from stuckat.redundancy.scheme import MAX_GROUPS, Redundancy
 
@@ -12,6 +11,7 @@ from stuckat.redundancy.scheme import MAX_GROUPS, Redundancy
 NEVER = np.iinfo(np.int64).max
 #: Past this many, float64 no longer counts groups one by one. A float fault that needs more is given NEVER - 1.
 COUNTLESS = 10**15
+_FEW_GROUPS = 4
 
 
 def _need(margin: Array, faulty: Array, tie_is_right: Array) -> Array:
@@ -47,43 +47,71 @@ def groups_needed(decision: Decision, healthy: Array, faulty: Array, added: Arra
     return np.asarray(_need(next(margins), next(margins), ties).max(axis=1, keepdims=True))
 
 
-def _wrong(network: Network, healthy: Array, faulty: Array, groups: Array | int) -> Array:
-    """Per row, with one faulty copy among so many."""
-    summed = np.reshape(groups, (-1, 1))
-    mean = healthy + (faulty - healthy) // summed
-    return np.asarray((network.decide(mean) != network.decide(healthy)).sum(axis=1))
+class _OnOutputs:
+    """Rows of a network that decides on its outputs, where rounding can tie them at any number of groups.
 
+    Its arrays are `[output, row]`, since NumPy is slow along a short axis.
+    """
 
-def _first_certain(network: Network, healthy: Array, faulty: Array) -> Array:
-    """Per row, a number of groups from which on the decisions hold, each output at its worst."""
-    certain, stage = np.full(len(healthy), MAX_GROUPS + 1), network.stages[-1]
-    if (
-        isinstance(stage, Lookup) or getattr(stage, "overflow", None) is Overflow.WRAP
-    ):  # it may not be monotone
+    def __init__(self, network: Network, healthy: Array, faulty: Array) -> None:
+        self._network, self._window = network, monotone_window(network.stages[-1], -np.inf, np.inf)
+        self._healthy, self._moves, self._scores = (
+            np.ascontiguousarray(each.T) for each in (healthy, faulty - healthy, network.scores(healthy))
+        )
+        self._decisions = network.decision.of(self._scores.T).T
+        is_sign = network.decision is Decision.SIGN
+        self._wins = (
+            self._decisions > 0 if is_sign else self._decisions == np.arange(network.outputs)[:, None]
+        )
+
+    def _misses(self, rows: Array, scores: Array) -> Array:
+        return np.asarray(
+            (self._decisions.take(rows, 1) != self._network.decision.of(scores.T).T).sum(axis=0)
+        )
+
+    def _mean(self, rows: Array, groups: Array | int) -> Array:
+        return np.asarray(self._healthy.take(rows, 1) + self._moves.take(rows, 1) // groups)
+
+    def wrong(self, rows: Array, groups: Array | int) -> Array:
+        """With one faulty copy among so many."""
+        return self._misses(rows, self._network.scores(self._mean(rows, groups).T).T)
+
+    def _is_certain(self, rows: Array, groups: Array | int) -> Array:
+        """Whether the decisions hold from so many groups on, each output at its worst."""
+        mean, own, (low, high) = self._mean(rows, groups), self._scores.take(rows, 1), self._window
+        moved = self._network.scores(mean.T).T
+        worst = np.where(self._wins.take(rows, 1), np.minimum(own, moved), np.maximum(own, moved))
+        holds = self._misses(rows, worst) == 0
+        for end in (mean, self._healthy.take(rows, 1)) if low > -np.inf or high < np.inf else ():
+            holds &= (end.min(axis=0) >= low) & (end.max(axis=0) <= high)
+        return np.asarray(holds)
+
+    def _first_certain(self) -> Array:
+        """Or a few more. It doubles and then halves, since most rows need few groups and so drop out early."""
+        rows = np.arange(self._healthy.shape[1])
+        certain, groups = np.full(len(rows), MAX_GROUPS + 1), 1
+        while len(rows) and groups <= MAX_GROUPS:
+            holds = self._is_certain(rows, groups)
+            certain[rows[holds]], rows, groups = groups, rows[~holds], 2 * groups
+        rows = np.flatnonzero(certain > _FEW_GROUPS)
+        step = certain[rows] // 4
+        while len(rows):
+            holds = self._is_certain(rows, certain[rows] - step)
+            certain[rows[holds]] -= step[holds]
+            rows, step = rows[step > 1], step[step > 1] // 2
         return certain
-    own = network.scores(healthy)
-    decisions = network.decision.of(own)
-    wins = decisions > 0 if network.decision is Decision.SIGN else decisions == np.arange(network.outputs)
-    for step in MAX_GROUPS >> np.arange(MAX_GROUPS.bit_length()):
-        trial = np.maximum(certain - step, 1)
-        moved = network.scores(healthy + (faulty - healthy) // trial[:, None])
-        worst = np.where(wins, np.minimum(own, moved), np.maximum(own, moved))
-        certain = np.where((network.decision.of(worst) == decisions).all(axis=1), trial, certain)
-    return certain
 
-
-def _needs_on_outputs(network: Network, healthy: Array, faulty: Array) -> Array:
-    """Rounding can tie outputs at any number of groups, so this is one more than the most that decide wrongly."""
-    needs, below = np.ones(len(healthy), np.int64), _first_certain(network, healthy, faulty)
-    rows, width = np.flatnonzero(below > 1), 1
-    while len(rows):
-        tried = np.maximum(below[rows, None] - 1 - np.arange(width), 1)
-        each = rows.repeat(width)
-        wrong = _wrong(network, healthy[each], faulty[each], tried).reshape(tried.shape) > 0
-        needs[rows], below[rows] = (tried * wrong).max(axis=1) + 1, tried[:, -1]
-        rows = rows[(needs[rows] == 1) & (below[rows] > 1)]
-        width = max(min(4 * width, (1 << 20) // (len(rows) * network.outputs + 1)), 1)
-    return np.where(needs > MAX_GROUPS, NEVER - 1, needs)
+    def needs(self) -> Array:
+        """One more than the most groups that decide wrongly."""
+        below = self._first_certain()
+        needs, rows, width = np.ones(len(below), np.int64), np.flatnonzero(below > 1), 1
+        while len(rows):
+            tried = np.maximum(below[rows] - 1 - np.arange(width)[:, None], 1)
+            wrong = self.wrong(np.tile(rows, width), tried.reshape(-1)).reshape(tried.shape) > 0
+            needs[rows], below[rows] = (tried * wrong).max(axis=0) + 1, tried[-1]
+            rows = rows[(needs[rows] == 1) & (below[rows] > 1)]
+            width = max(min(2 * width, (1 << 18) // (len(rows) * len(self._healthy) + 1)), 1)
+        return np.where(needs > MAX_GROUPS, NEVER - 1, needs)
 
 
 def needs_and_curve(network: Network, healthy: Array, faulty: Array, most: int) -> tuple[Array, Array]:
@@ -91,11 +119,12 @@ def needs_and_curve(network: Network, healthy: Array, faulty: Array, most: int) 
     if not network.decides_on_outputs:
         needs = groups_needed(network.decision, healthy, faulty)
         return needs.max(axis=1), (np.arange(1, most + 1)[:, None, None] < needs.T).sum(axis=1).T
-    needs, curve = _needs_on_outputs(network, healthy, faulty), np.zeros((len(healthy), most), np.int64)
+    cases = _OnOutputs(network, healthy, faulty)
+    needs, curve = cases.needs(), np.zeros((most, len(healthy)), np.int64)
     for groups in range(1, min(most + 1, needs.max())):
         rows = np.flatnonzero(needs > groups)
-        curve[rows, groups - 1] = _wrong(network, healthy[rows], faulty[rows], groups)
-    return needs, curve
+        curve[groups - 1, rows] = cases.wrong(rows, groups)
+    return needs, curve.T
 
 
 def replication_curve(
