@@ -69,15 +69,15 @@ sonar-ecc-row: test-tools $(VENV)/base.done  ## Run every stuck bit of an 8-bit 
 
 bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peers; takes DATA=folder
 	$(PIP) -e ".[bench]"
+	$(BIN)/python benchmarks/engine.py $(BENCH)
+	$(BIN)/python benchmarks/commands.py $(BENCH)
 	$(BIN)/python benchmarks/icarus.py
 	$(BIN)/python benchmarks/user_rtl.py
-	$(BIN)/python benchmarks/commands.py $(BENCH)
 	$(BIN)/python benchmarks/degrade.py $(BENCH)
 	$(BIN)/python benchmarks/diagnose.py
 	$(BIN)/python benchmarks/gates.py
 	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/fault_aware.py
-	$(BIN)/python benchmarks/engine.py $(BENCH)
 
 clean:  ## Remove what the other targets wrote, except the environment
 	rm -rf build stuckat-demo

@@ -96,6 +96,7 @@ def suite(folder=None, seed=0):
         "shallow-regression": partial(_fixed, partial(_taught, 128, [128], 4, "tanh", "regression")),
         "regression-16": partial(_fixed, partial(regression, "relu")),
         "regression-8": partial(_fixed, partial(regression, "tanh"), bits=8),
+        "deep-regression": partial(_fixed, partial(_taught, 16, [48] * 5, 1, "relu", "regression")),
         "deep-8": partial(_fixed, partial(_taught, 32, [48] * 8, 4, "relu", "classification"), bits=8),
         "deep-16": partial(_fixed, partial(_untrained, [16] * 30 + [4], "relu")),
         **{f"seed-{n}": partial(_drawn, n) for n in range(seed, seed + 4)},
