@@ -33,7 +33,10 @@ from stuckat import (
 )
 from stuckat.campaign.schedule import run_chunks
 from stuckat.design.design import Design
-from stuckat.engine import packed, stages
+from stuckat.engine import stages
+from stuckat.engine.pair_sums import Weights
+from stuckat.engine.pairs import Scratch, Staged, finish
+from stuckat.engine.runs import SPAN, TILE
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.lists import FaultList
@@ -242,10 +245,31 @@ def test_pairs_of_16_bits_at_their_ends(seed):
 
 
 def test_sums_that_would_overflow_are_caught(monkeypatch):
-    monkeypatch.setattr(packed, "_limbs", lambda weights, reach, shift: weights[None])
+    of = Weights.of
+    monkeypatch.setattr(
+        Weights, "of", lambda *given: (own := of(*given)) and own._replace(most_squares=1 << 30)
+    )
     with pytest.raises(AssertionError):
         for seed in range(40):
             assert_equal_campaigns(*extreme_network(seed), errors=True, sample=300)
+
+
+@pytest.mark.parametrize("inputs", [3, 4, 9, 64])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_sums_on_both_sides_of_32_bits(inputs, sign):
+    """Weights and values point the same way, so that the bound on their sum is tight. Some values are zero."""
+    weights = np.full((3, inputs + 2), sign * 32767) * [[1], [-1], [0]]
+    weights[:, :2] = 0
+    stage = Staged(np.zeros(3, np.int64), stages.FixedStage(extreme_network(0)[0], 0).tables)
+    paired, sizes = Weights.of(weights, 1 << 15, (0, 0, 0)), np.arange(-32768, 32768)
+    values = np.zeros((inputs + 2 + inputs % 2, len(sizes)), np.int16)
+    values[2 : 2 + inputs] = sizes
+    tiles = np.zeros((len(sizes) // TILE, len(values) // 2, SPAN, 2), np.int16)
+    tiles[:, :, :TILE] = values.reshape(-1, 2, len(tiles), TILE).transpose(2, 0, 3, 1)
+    scratch = Scratch(paired.plans(), np.empty((8, TILE), np.int32), np.empty((6, SPAN), np.int64))
+    sums = np.empty((3, len(sizes)), np.int64)
+    finish(paired, stage, False, tiles.view(np.int32)[..., 0], scratch, sums)
+    assert (sums == weights @ values[: inputs + 2]).all() and sums.max() > 1 << 31 and paired.most_squares > 0
 
 
 @pytest.mark.parametrize("seed", range(24))

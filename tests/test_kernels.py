@@ -86,13 +86,15 @@ def test_an_error_in_a_kernel_is_raised():
 
 
 @pytest.mark.long
-def test_the_plainest_processor_gives_the_same_results(tmp_path):
-    """Without the host's wide vectors, LLVM makes other code of every vector operation."""
+@pytest.mark.parametrize("has_widest", [False, True])
+def test_the_plainest_processor_gives_the_same_results(tmp_path, has_widest):
+    """Without the host's wide vectors, LLVM makes other code of every vector operation, even of AVX-512's sizes."""
     cpu = {"x86_64": "x86-64"}.get(platform.machine(), "generic")
     code = f"""
 import sys, llvmlite.binding as llvm
 from stuckat.native import machine
 machine.identity = lambda: (llvm.get_process_triple(), "{cpu}", "")
+machine.has = lambda feature: {has_widest}
 sys.path.insert(0, "{Path(__file__).parent}")
 from test_engine import assert_equal_campaigns, extreme_network
 print(sum(assert_equal_campaigns(*extreme_network(n), errors=n > 9, sample=300).critical for n in range(20)) > 0)

@@ -9,6 +9,11 @@ from stuckat.engine.runs import Runs
 from stuckat.fixedpoint.stages import LEAK_BITS
 from stuckat.native.kernels import compiled, inlined
 
+# A float holds a sum only if that is under 2**51. Added to `_MAGIC`, it is in the float's low bits, and so a loop
+# converts it in vectors even without AVX-512. Anything larger is only the end of a range.
+_LARGEST, _MAGIC = 2.0**51, 1.5 * 2.0**52
+_MAGIC_BITS = int(np.float64(_MAGIC).view(np.int64))
+
 
 class Tables(NamedTuple):
     """A stage, as the kernels take it. It has `thresholds[unit]`, or a `table`, if that is not empty."""
@@ -19,23 +24,42 @@ class Tables(NamedTuple):
 
 
 @inlined
-def rounded(value: Any, shift: int, nudge: int, even: int, away: int) -> Any:
-    """Every rounding, without a branch. `value` may be a vector."""
-    return (value + nudge + ((value >> shift) & even) - (((value + (1 << 30)) >> 63) & away)) >> shift
+def rounded(value: Any, shift: int, nudge: Any, even: int) -> Any:
+    """Without a branch. `value` may be a vector."""
+    return (value + nudge + ((value >> shift) & even)) >> shift
+
+
+@inlined
+def _get(run: Array, n: int) -> Any:
+    if isinstance(run[n], np.int64):
+        return np.int64(run[n])
+    value = np.float64(run[n])
+    value = value if value < _LARGEST else np.float64(_LARGEST)
+    value = value if value > -_LARGEST else np.float64(-_LARGEST)
+    return np.float64(value + _MAGIC).view(np.int64) - _MAGIC_BITS
+
+
+@inlined
+def put(run: Array, n: int, value: Any) -> None:
+    """`run[n] = value`, for a sum or an output."""
+    if isinstance(run[n], np.int64):
+        run[n] = value
+    else:
+        run[n] = np.int64(value + _MAGIC_BITS).view(np.float64) - _MAGIC
 
 
 @inlined
 def _wrap(run: Array, bias: int, low: int, mask: int) -> None:
     for n in range(len(run)):
-        run[n] = ((np.int64(run[n]) + bias - low) & mask) + low
+        put(run, n, ((_get(run, n) + bias - low) & mask) + low)
 
 
 @inlined
 def _leak(run: Array, leak: int) -> None:
     for n in range(len(run)):
-        acc: Any = np.int64(run[n])
+        acc = _get(run, n)
         leaked = (acc >> LEAK_BITS) * leak + ((acc & ((1 << LEAK_BITS) - 1)) * leak >> LEAK_BITS)
-        run[n] = leaked if acc < 0 else acc
+        put(run, n, leaked if acc < 0 else acc)
 
 
 @inlined
@@ -49,20 +73,28 @@ def _scale(run: Array, bias: int, c: Any, rescales: bool, refits: bool) -> None:
     least, most, left, mask, low, high, add = c.least, c.most, c.left, c.mask, c.low, c.high, c.add
     if not rescales:  # rounding is monotone, so one clamp does for two
         least, most = (
-            min(max(rounded(floor, shift, nudge, even, 0), least), most),
-            min(max(rounded(ceiling, shift, nudge, even, 0), least), most),
+            min(max(rounded(floor, shift, nudge, even), least), most),
+            min(max(rounded(ceiling, shift, nudge, even), least), most),
         )
     for n in range(len(run)):
-        acc = np.int64(run[n]) + bias
+        acc = _get(run, n) + bias
         acc = acc * multiplier + offset if rescales else acc
-        value = min(max(rounded(acc, shift, nudge, even, away), least), most)
-        run[n] = (min(max((((value << left) - low) & mask) + low, low), high) if refits else value) + add
+        own_nudge = nudge - (((acc + (1 << 30)) >> 63) & away)  # a negative tie may go away from zero
+        value = min(max(rounded(acc, shift, own_nudge, even), least), most)
+        put(run, n, (min(max((((value << left) - low) & mask) + low, low), high) if refits else value) + add)
 
 
 @inlined
 def _count_thresholds(run: Array, bias: int, thresholds: Array, first: int, stride: int) -> None:
+    """There are 4 or a higher power of two, of which the last is never reached."""
+    if len(thresholds) == 4:
+        a, b, c = thresholds[0], thresholds[1], thresholds[2]
+        for n in range(len(run)):
+            acc = _get(run, n) + bias
+            put(run, n, first + stride * (np.int64(acc >= a) + (acc >= b) + (acc >= c)))
+        return
     for n in range(len(run)):
-        acc, reached, step = np.int64(run[n]) + bias, 0, len(thresholds) >> 1
+        acc, reached, step = _get(run, n) + bias, 0, len(thresholds) >> 1
         while step:
             reached += step if acc >= thresholds[np.uint32(reached + step - 1)] else 0
             step >>= 1

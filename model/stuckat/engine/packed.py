@@ -8,39 +8,17 @@ import numpy as np
 from stuckat.arrays import Array, aligned
 from stuckat.engine import pairs
 from stuckat.engine.baseline import Baseline
-from stuckat.engine.pairs import BYTE, ROWS, Moved, Shifting, Staged, Weights
-from stuckat.engine.products import Rounder
+from stuckat.engine.pair_sums import ROOM, ROWS, Weights
+from stuckat.engine.pairs import Moved, Scratch, Shifting, Staged
 from stuckat.engine.runs import SPAN, TILE
 from stuckat.engine.stages import FixedStage
 from stuckat.networks.network import Reads
-
-_ROOM = (1 << 31) - (1 << 24)  # for a sum in an int32, beside what a low byte's sum carries into it
 
 
 class _Layer(NamedTuple):
     weights: Weights
     staged: Staged
     shifting: Shifting | None
-
-
-def _limbs(weights: Array, reach: int, shift: int) -> Array | None:
-    """`[limb, unit, input]`, each of which fits an int16, and its sums of products >> `shift` an int32."""
-    low = (weights + 128) % 256 - 128
-    for limbs in (weights[None], np.stack([low, (weights - low) >> BYTE]))[: 1 if shift else 2]:
-        sums = (int(np.abs(limbs).sum(axis=2).max()) * reach >> shift) + weights.shape[1]
-        if np.abs(limbs).max() < 1 << 15 and sums < _ROOM and shift < 30:
-            return limbs
-    return None
-
-
-def _weights(limbs: Array, rounder: Rounder) -> Weights:
-    units = ROWS // len(limbs)
-    padded = np.pad(limbs, ((0, 0), (0, -limbs.shape[1] % units), (0, limbs.shape[2] % 2))).astype(np.int32)
-    paired = (padded[:, :, ::2] & 0xFFFF) | (padded[:, :, 1::2] << 16)
-    blocks = paired.reshape(len(limbs), -1, units, paired.shape[2]).transpose(1, 3, 0, 2)
-    return Weights(
-        np.ascontiguousarray(blocks.reshape(*blocks.shape[:2], ROWS)), BYTE * (len(limbs) - 1), rounder
-    )
 
 
 def _by_unit(values: Array, split: int | None = None) -> Array:
@@ -58,7 +36,7 @@ def _shifting(stage: FixedStage, bias: Array, products: int, split: int) -> Shif
         return None
     shift, nudge = stage.plain_shift
     bound = products + int(np.abs(bias).max())
-    if not 0 <= shift - split < 31 or (bound + nudge) >> split >= _ROOM:
+    if not 0 <= shift - split < 31 or (bound + nudge) >> split >= ROOM:
         return None
     stage.rows(ends := np.array([[-bound, bound]]))
     return Shifting(_by_unit(bias + nudge, split), split, shift - split, *ends[0].tolist())
@@ -71,16 +49,11 @@ def _layer(base: Baseline, k: int) -> _Layer | None:
         return None
     format = base.design.fixed.source_format(k)
     low, high = (end - format.zero for end in format.word_range)
-    if (
-        low < -(1 << 15)
-        or high >= 1 << 15
-        or (limbs := _limbs(sums.weights, format.reach, sums.rounder[0])) is None
-    ):
+    if low < -(1 << 15) or high >= 1 << 15:
         return None
-    weights, products = (
-        _weights(limbs, sums.rounder),
-        int(np.abs(sums.weights).sum(axis=1).max()) * format.reach,
-    )
+    if not (weights := Weights.of(sums.weights, format.reach, sums.rounder)):
+        return None
+    products = int(np.abs(sums.weights).sum(axis=1).max()) * format.reach
     shifting = None if sums.rounder[0] else _shifting(stage, sums.bias, products, weights.split)
     return _Layer(weights, Staged(sums.bias, stage.tables), shifting)
 
@@ -98,6 +71,7 @@ class Packed:
             old, _by_unit(sums, split), _by_unit(base.layers[k + 1].weights.T, split), reader.weights.rounder
         )
         self._pairs = max(len(layer.staged.bias) + ROWS for layer in layers[:-1]) // 2
+        self._widest = max((layer.weights for layer in layers), key=lambda weights: weights.blocks.shape[2])
 
     @classmethod
     def of(cls, base: Baseline, k: int) -> "Packed | None":
@@ -112,7 +86,8 @@ class Packed:
 
     def __call__(self, units: Array, patterns: Array, new: Array, activated: bool) -> Array:
         """The last sums or outputs, `[output, case]`, where in each case a unit has a `new` output on a pattern."""
-        sums, parts = aligned(np.int64, ROWS + 2, SPAN), aligned(np.int32, ROWS, TILE)
+        sums = aligned(np.int64, ROWS + 2, SPAN)
+        scratch = Scratch(self._widest.plans(), aligned(np.int32, 2 * ROWS, TILE), sums)
         values, out = aligned(np.int32, 2, -(-len(new) // TILE), self._pairs, SPAN)
         reader, *between, last = self._layers
         if reader.shifting:
@@ -123,10 +98,10 @@ class Packed:
             pairs.begin_staged(self._moved, reader.staged, units, patterns, new, sums, values)
         for layer in between:
             if layer.shifting:
-                pairs.go_on_shifting(layer.weights, layer.shifting, values, out)
+                pairs.go_on_shifting(layer.weights, layer.shifting, values, scratch, out)
             else:
-                pairs.go_on_staged(layer.weights, layer.staged, values, parts, sums, out)
+                pairs.go_on_staged(layer.weights, layer.staged, values, scratch, out)
             values, out = out, values
         found = np.empty((len(last.staged.bias), len(new)), self._wide)
-        pairs.finish(last.weights, last.staged, activated, values, parts, sums, found)
+        pairs.finish(last.weights, last.staged, activated, values, scratch, found)
         return found

@@ -1,7 +1,7 @@
 """Kernels for layers whose values have at most 16 bits: two to an int32, a tile of cases at a time.
 
 A processor multiplies such pairs four times as fast as float64, and a layer's sums never leave the first-level cache.
-A tile of values is `[pair of units, case]`. Weights whose sums could overflow an int32 are split at a byte.
+A tile of values is `[pair of units, case]`, and `pair_sums` multiplies it.
 """
 
 from typing import Any, NamedTuple
@@ -9,22 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.engine.activating import Tables, activate, rounded
+from stuckat.engine.activating import Tables, activate, put
+from stuckat.engine.pair_sums import ROWS, Weights, block_sums, survey
 from stuckat.engine.products import Rounder, product
 from stuckat.engine.runs import LANES, SPAN, TILE, vector_starts
 from stuckat.native.kernels import compiled, inlined
-from stuckat.native.vectors import Vector, add_pair_products, load, repeated, store, where
+from stuckat.native.vectors import Vector, columns, load, store, where
 
-ROWS, _COLUMNS = 4, 64  # of a block of sums, which stays in registers
-BYTE, SHORT_LANES = 8, 16  # the latter of a vector of int32
-
-
-class Weights(NamedTuple):
-    blocks: (
-        Array  # [block, pair of inputs, row]: its units' low bytes, and then the rest; or else whole weights
-    )
-    split: int  # BYTE, or 0
-    rounder: Rounder  # of each product, if they are not split
+SHORT_LANES = 16  # of a vector of int32
 
 
 class Staged(NamedTuple):
@@ -42,6 +34,12 @@ class Shifting(NamedTuple):
     shift: int  # after the low byte has gone
     least: int
     most: int
+
+
+class Scratch(NamedTuple):
+    plans: Array  # for `survey`
+    parts: Array  # [2 * ROWS, TILE] of int32
+    sums: Array  # [ROWS + 2, SPAN] of int64
 
 
 class Moved(NamedTuple):
@@ -67,9 +65,9 @@ def _shifted(low: Vector, high: Vector, unit: Any, stage: Shifting) -> Vector:
 
 
 @inlined
-def _pass_on(sums: Array, first: int, units: int, stage: Staged, pairs: Array) -> None:
-    """The `sums` of so many `units`, from the `first`, through their stage and into a tile."""
-    units = min(units, len(stage.bias) - first)
+def _pass_on(sums: Array, first: int, stage: Staged, pairs: Array) -> None:
+    """The `sums` of a block of units, from the `first`, through their stage and into a tile."""
+    units = min(ROWS, len(stage.bias) - first)
     for row in range(units):
         activate(sums[row, :TILE], first + row, stage.bias[first + row], stage.tables)
     for row in range(0, units, 2):  # an odd unit's partner has no weights
@@ -106,7 +104,7 @@ def begin_staged(
                     else:
                         added = by * w
                     store(scratch, row * SPAN + n, added + total)
-            _pass_on(scratch, unit, ROWS, stage, out[tile])
+            _pass_on(scratch, unit, stage, out[tile])
 
 
 @compiled
@@ -129,93 +127,58 @@ def begin_shifting(
                 store(out[tile], pair * SPAN + n, _pair(even, odd))
 
 
-@inlined
-def _add_rounded(sums: Vector, values: Vector, weights: int, rounder: Rounder) -> Vector:
-    """Each product of a pair by itself."""
-    none, (shift, nudge, even) = repeated(np.int32(0), _COLUMNS), rounder
-    for half in (0xFFFF, -0x10000):
-        exact = add_pair_products(none, values, weights & half)
-        sums = sums + (rounded(exact, shift, nudge, even, 0) if even else rounded(exact, shift, nudge, 0, 0))
-    return sums
-
-
-@inlined
-def _multiply(
-    weights: Weights, block: int, pairs: Array, start: int
-) -> tuple[Vector, Vector, Vector, Vector]:
-    a = b = c = d = repeated(np.int32(0), _COLUMNS)
-    own, rounder = weights.blocks[block], weights.rounder
-    for pair in range(0 if rounder[0] else len(own)):
-        values, w = load(pairs, pair * SPAN + start, _COLUMNS), own[pair]
-        a, b = add_pair_products(a, values, w[0]), add_pair_products(b, values, w[1])
-        c, d = add_pair_products(c, values, w[2]), add_pair_products(d, values, w[3])
-    for pair in range(len(own) if rounder[0] else 0):
-        values, w = load(pairs, pair * SPAN + start, _COLUMNS), own[pair]
-        a, b = _add_rounded(a, values, w[0], rounder), _add_rounded(b, values, w[1], rounder)
-        c, d = _add_rounded(c, values, w[2], rounder), _add_rounded(d, values, w[3], rounder)
-    return a, b, c, d
-
-
 @compiled
-def go_on_shifting(weights: Weights, stage: Shifting, pairs: Array, out: Array) -> None:
+def go_on_shifting(weights: Weights, stage: Shifting, pairs: Array, scratch: Scratch, out: Array) -> None:
     for tile in range(len(pairs)):
-        for start in range(0, TILE, _COLUMNS):
-            for block in range(len(weights.blocks)):
-                a, b, c, d = _multiply(weights, block, pairs[tile], start)
-                if weights.split:
-                    even, odd = _shifted(a, c, 2 * block, stage), _shifted(b, d, 2 * block + 1, stage)
-                    store(out[tile], block * SPAN + start, _pair(even, odd))
-                else:
-                    none, unit = repeated(np.int32(0), _COLUMNS), ROWS * block
-                    even, odd = _shifted(a, none, unit, stage), _shifted(b, none, unit + 1, stage)
-                    store(out[tile], 2 * block * SPAN + start, _pair(even, odd))
-                    even, odd = _shifted(c, none, unit + 2, stage), _shifted(d, none, unit + 3, stage)
-                    store(out[tile], (2 * block + 1) * SPAN + start, _pair(even, odd))
+        survey(weights, pairs[tile], scratch.plans)
+        for start in range(0, TILE, columns()):
+            for block in range(weights.blocks.shape[1]):
+                low, high = block_sums(weights, block, scratch.plans, pairs[tile], start)
+                j = ROWS * block
+                even, odd = _shifted(low[0], high[0], j, stage), _shifted(low[1], high[1], j + 1, stage)
+                store(out[tile], 2 * block * SPAN + start, _pair(even, odd))
+                even, odd = _shifted(low[2], high[2], j + 2, stage), _shifted(low[3], high[3], j + 3, stage)
+                store(out[tile], (2 * block + 1) * SPAN + start, _pair(even, odd))
 
 
 @inlined
-def _sum_block(weights: Weights, block: int, pairs: Array, parts: Array, sums: Array) -> int:
-    """Returns how many units a block has."""
-    units = ROWS >> (weights.split > 0)
-    for start in range(0, TILE, _COLUMNS):
-        a, b, c, d = _multiply(weights, block, pairs, start)
-        store(parts, start, a)
-        store(parts, start + TILE, b)
-        store(parts, start + 2 * TILE, c)
-        store(parts, start + 3 * TILE, d)
-    for row in range(units):
-        own, low, high = sums[row], parts[row], parts[row + ROWS - units]
+def _sum_block(weights: Weights, block: int, units: int, pairs: Array, scratch: Scratch) -> None:
+    """Into the scratch's `sums`, for as many of the layer's `units` as this block has."""
+    plans, parts, sums = scratch
+    for start in range(0, TILE, columns()):
+        low, high = block_sums(weights, block, plans, pairs, start)
+        for row in range(ROWS):
+            store(parts, row * TILE + start, low[row])
+            if weights.split:
+                store(parts, (ROWS + row) * TILE + start, high[row])
+    for row in range(min(ROWS, units - block * ROWS)):
+        own, lows, highs = sums[row], parts[row], parts[ROWS + row]
         for n in range(TILE):
-            own[n] = np.int64(low[n]) + (np.int64(high[n]) << BYTE if weights.split else 0)
-    return units
+            own[n] = np.int64(lows[n]) + (np.int64(highs[n]) << weights.split if weights.split else 0)
 
 
 @compiled
-def go_on_staged(
-    weights: Weights, stage: Staged, pairs: Array, parts: Array, sums: Array, out: Array
-) -> None:
+def go_on_staged(weights: Weights, stage: Staged, pairs: Array, scratch: Scratch, out: Array) -> None:
     for tile in range(len(pairs)):
-        for block in range(len(weights.blocks)):
-            units = _sum_block(weights, block, pairs[tile], parts, sums)
-            _pass_on(sums, block * units, units, stage, out[tile])
+        survey(weights, pairs[tile], scratch.plans)
+        for block in range(weights.blocks.shape[1]):
+            _sum_block(weights, block, len(stage.bias), pairs[tile], scratch)
+            _pass_on(scratch.sums, block * ROWS, stage, out[tile])
 
 
 @compiled
 def finish(
-    weights: Weights, stage: Staged, activated: bool, pairs: Array, parts: Array, sums: Array, out: Array
+    weights: Weights, stage: Staged, activated: bool, pairs: Array, scratch: Scratch, out: Array
 ) -> None:
     """The last layer's sums or, if `activated`, its outputs, into `out[unit, case]`."""
     for tile in range(len(pairs)):
-        for block in range(len(weights.blocks)):
-            units = _sum_block(weights, block, pairs[tile], parts, sums)
-            for unit in range(block * units, min((block + 1) * units, len(out))):
-                own, bias, found = (
-                    sums[unit - block * units, :TILE],
-                    stage.bias[unit],
-                    out[unit, tile * TILE :],
-                )
-                if activated:
-                    activate(own, unit, bias, stage.tables)
-                    bias = 0
-                for n in range(min(TILE, len(found))):
-                    found[n] = own[n] + bias
+        survey(weights, pairs[tile], scratch.plans)
+        for unit in range(len(out)):
+            if unit % ROWS == 0:
+                _sum_block(weights, unit // ROWS, len(out), pairs[tile], scratch)
+            own, bias, found = scratch.sums[unit % ROWS, :TILE], stage.bias[unit], out[unit, tile * TILE :]
+            if activated:
+                activate(own, unit, bias, stage.tables)
+                bias = 0
+            for n in range(min(TILE, len(found))):
+                put(found, n, own[n] + bias)

@@ -17,7 +17,7 @@ _FEW = 12
 def product(weight: Any, value: Any, rounder: Rounder) -> Any:
     """Only int64 products are ever narrowed."""
     if isinstance(value, np.int64):
-        return rounded(weight * value, rounder[0], rounder[1], rounder[2], 0)
+        return rounded(weight * value, rounder[0], rounder[1], rounder[2])
     return weight * value
 
 

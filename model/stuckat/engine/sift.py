@@ -11,7 +11,7 @@ from stuckat.engine.products import Rounder, product
 from stuckat.engine.ranges import Ranges
 from stuckat.engine.runs import Runs
 from stuckat.native.kernels import compiled
-from stuckat.native.vectors import compressed, count, load, store
+from stuckat.native.vectors import count, load, store_where
 
 _LANES, _ITEMS, _SLOTS = 8, 1 << 16, 1 << 12
 
@@ -134,8 +134,8 @@ def _sift(
                         d = product(change + stored[vector], value, rounder)
                         d = d - product(stored[vector], value, rounder)
                     leaves = (d < low) | (d > high)
-                    store(items.cells, n, compressed(load(cells, np.int64(vector) * _LANES, _LANES), leaves))
-                    store(items.values, n, compressed(d + start, leaves))
+                    store_where(items.cells, n, load(cells, np.int64(vector) * _LANES, _LANES), leaves)
+                    store_where(items.values, n, d + start, leaves)
                     n += count(leaves)
         items.pairs[listed, 0], items.pairs[listed, 1], items.pairs[listed, 2] = row, p, n
         listed += n > before

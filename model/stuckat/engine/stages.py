@@ -36,7 +36,7 @@ class Line(NamedTuple):
 
 
 def rounding_terms(shift: Any, rounding: Rounding | ScaleRounding) -> dict[str, Any]:
-    """The arguments of `rounded`."""
+    """The constants by which `activating` rounds."""
     rounds = (np.asarray(shift) > 0) & (str(rounding) != Rounding.FLOOR)
     even, twice = (
         rounds & (str(rounding) == Rounding.HALF_EVEN),
@@ -126,7 +126,7 @@ class FixedStage:
             constants["add"] -= zero
         if isinstance(stage, Thresholding):
             count = stage.thresholds.values.shape[1]
-            spare = ((0, 0), (0, (1 << count.bit_length()) - count))
+            spare = ((0, 0), (0, max(1 << count.bit_length(), 4) - count))
             padded = np.pad(stage.thresholds.values, spare, constant_values=_MOST)
             self.tables = self.tables._replace(thresholds=np.ascontiguousarray(padded))
 

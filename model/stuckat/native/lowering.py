@@ -5,10 +5,13 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
+
+from stuckat.native import machine
 
 _numba: Any = extending
 _types: Any = types
@@ -39,9 +42,21 @@ def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(order))(order))
 
 
+def _call(builder: Any, name: str, *arguments: Any) -> Any:
+    """An intrinsic that gives the type of its first argument."""
+    declared = ir.FunctionType(arguments[0].type, [each.type for each in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, declared, name), arguments)
+
+
 def _spread(builder: Any, value: Any, lanes: int) -> Any:
     first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _I64(0))
     return _shuffled(builder, first, [0] * lanes)
+
+
+def columns(_: Any) -> Any:
+    """The lanes of int32 for which four vectors fill half the registers. It is a constant, and at least 16."""
+    lanes = 64 if machine.has("avx512f") else 16
+    return _types.literal(lanes)(), lambda *_: _I64(lanes)
 
 
 def load(_: Any, array: Any, start: Any, lanes: Any) -> Any:
@@ -94,35 +109,57 @@ def count(_: Any, mask: Any) -> Any:
     return _types.int64(mask), emit
 
 
-def compressed(_: Any, vector: Any, mask: Any) -> Any:
-    """Those lanes first, and then anything. As integers, since without AVX-512 LLVM can fail on floats."""
+def _permuted(builder: Any, words: Any, bits: Any) -> Any:
+    """Of 8 int32, first the lanes whose `bits` are set. AVX2 has no such instruction, so the order is looked up."""
+    lanes, name = bits.type.width, f"orders.{bits.type.width}"
+    if name not in builder.module.globals:
+        chosen = (np.arange(1 << lanes)[:, None] >> np.arange(8) * lanes // 8) & 1
+        orders = [words.type(order) for order in np.argsort(-chosen, kind="stable").tolist()]
+        cgutils.global_constant(builder.module, name, ir.ArrayType(words.type, len(orders))(orders))
+    order = builder.load(builder.gep(builder.module.globals[name], [_I64(0), builder.zext(bits, _I64)]))
+    return _call(builder, "llvm.x86.avx2.permd", words, order)
+
+
+def store_where(_: Any, array: Any, start: Any, vector: Any, mask: Any) -> Any:
+    """The lanes in which a comparison holds, and then anything up to a vector's length."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        kind = ir.VectorType(ir.IntType(vector.dtype.bitwidth), vector.lanes)
-        name = f"llvm.experimental.vector.compress.v{vector.lanes}i{vector.dtype.bitwidth}"
-        declared = ir.FunctionType(kind, [kind, given[1].type, kind])
-        arguments = [builder.bitcast(given[0], kind), given[1], kind(ir.Undefined)]
-        found = builder.call(cgutils.get_or_insert_function(builder.module, declared, name), arguments)
-        return builder.bitcast(found, given[0].type)
+        # Numba makes code of this too, for a processor that its user may have chosen.
+        has_avx2 = machine.has("avx2") and "+avx2" in context.codegen().magic_tuple()[2]
+        looks_up, width = has_avx2 and not machine.has("avx512f"), vector.dtype.bitwidth
+        lanes = 256 // width if looks_up else vector.lanes
+        at, whole = given[1], ir.VectorType(ir.IntType(width), lanes)  # LLVM can fail to compress floats
+        for first in range(0, vector.lanes, lanes):
+            part, holds = (_shuffled(builder, each, list(range(first, first + lanes))) for each in given[2:])
+            bits = builder.bitcast(holds, ir.IntType(lanes))
+            if looks_up:
+                part = _permuted(builder, builder.bitcast(part, ir.VectorType(_I32, 8)), bits)
+            else:
+                name = f"llvm.experimental.vector.compress.v{lanes}i{width}"
+                part = _call(builder, name, builder.bitcast(part, whole), holds, whole(ir.Undefined))
+            builder.store(part, _address(context, builder, array, (given[0], at), part.type), align=1)
+            at = builder.add(at, builder.ctpop(builder.zext(bits, _I64)))
+        return context.get_dummy_value()
 
-    return vector(vector, mask), emit
+    return _types.none(array, _types.int64, _Vector(array.dtype, vector.lanes), mask), emit
 
 
 def add_pair_products(_: Any, sums: Any, values: Any, weights: Any) -> Any:
-    """An int32 of `values`, and `weights` itself, is a pair of int16. On x86 this is pmaddwd, or VNNI's vpdpwssd."""
+    """Each int32 is a pair of int16, and `weights` may be one for all. On x86: pmaddwd, or VNNI's vpdpwssd."""
+    is_one = not isinstance(weights, _Vector)
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         halves = 2 * sums.lanes
         factors = (
             builder.sext(builder.bitcast(pairs, ir.VectorType(_I16, halves)), ir.VectorType(_I32, halves))
-            for pairs in (given[1], _spread(builder, given[2], sums.lanes))
+            for pairs in (given[1], _spread(builder, given[2], sums.lanes) if is_one else given[2])
         )
         products = builder.mul(*factors)
         even, odd = (_shuffled(builder, products, list(range(n, halves, 2))) for n in (0, 1))
         return builder.add(given[0], builder.add(even, odd))
 
     pairs = _Vector(_types.int32, sums.lanes)
-    return pairs(pairs, pairs, _types.int32), emit
+    return pairs(pairs, pairs, _types.int32 if is_one else pairs), emit
 
 
 def lowest_bit(_: Any, word: Any) -> Any:

@@ -22,6 +22,10 @@ def identity() -> tuple[str, str, str]:
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
+def has(feature: str) -> bool:
+    return f"+{feature}" in identity()[2].split(",")
+
+
 def _target() -> Any:
     triple, cpu, features = identity()
     return _llvm().Target.from_triple(triple).create_target_machine(cpu, features, opt=3, jit=True)

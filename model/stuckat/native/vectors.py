@@ -19,6 +19,10 @@ class _Intrinsic:
         return lowering.typed(self._name)
 
 
-_NAMES = "load store repeated item with_item where count compressed add_pair_products lowest_bit"
-_all: Any = map(_Intrinsic, _NAMES.split())
-load, store, repeated, item, with_item, where, count, compressed, add_pair_products, lowest_bit = _all
+def _named(names: str) -> Any:
+    return map(_Intrinsic, names.split())
+
+
+columns, load, store, store_where, repeated = _named("columns load store store_where repeated")
+item, with_item, where, count = _named("item with_item where count")
+add_pair_products, lowest_bit = _named("add_pair_products lowest_bit")
