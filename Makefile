@@ -75,9 +75,9 @@ bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peer
 	$(BIN)/python benchmarks/user_rtl.py
 	$(BIN)/python benchmarks/degrade.py $(BENCH)
 	$(BIN)/python benchmarks/diagnose.py
-	$(BIN)/python benchmarks/gates.py
 	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/fault_aware.py
+	$(BIN)/python benchmarks/gates.py
 
 clean:  ## Remove what the other targets wrote, except the environment
 	rm -rf build stuckat-demo
