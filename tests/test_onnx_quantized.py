@@ -45,12 +45,28 @@ def saved(path, body, opset=21, inputs="float[N, 12] x", **constants):
     return path
 
 
+def with_unsigned_weights(model):
+    """The same integer products, with weights and their zero points moved up by 128. Without VNNI, the runtime's
+    kernel for uint8 by int8 saturates.
+    """
+    stored = {tensor.name: tensor for tensor in model.graph.initializer}
+    for node in model.graph.node:
+        if node.op_type in ("QGemm", "QLinearMatMul"):
+            input_zero, weights, _, zero = map(stored.get, node.input[2:6])
+            if input_zero.data_type == onnx.TensorProto.UINT8 and weights.data_type == onnx.TensorProto.INT8:
+                for tensor in (weights, zero):
+                    moved = onnx.numpy_helper.to_array(tensor).astype(int) + 128
+                    tensor.CopyFrom(onnx.numpy_helper.from_array(moved.astype(np.uint8), tensor.name))
+    return model.SerializeToString()
+
+
 def by_runtime(path, x=X):
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 3, 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.add_session_config_entry("session.x64quantprecision", "1")  # AVX2's fast kernel saturates
-    return onnxruntime.InferenceSession(path, options).run(None, {"x": x})[0]
+    return onnxruntime.InferenceSession(with_unsigned_weights(onnx.load(path)), options).run(None, {"x": x})[
+        0
+    ]
 
 
 def results(network, x=X):
