@@ -64,9 +64,8 @@ def by_runtime(path, x=X):
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 3, 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(with_unsigned_weights(onnx.load(path)), options).run(None, {"x": x})[
-        0
-    ]
+    session = onnxruntime.InferenceSession(with_unsigned_weights(onnx.load(path)), options)
+    return session.run(None, {"x": x})[0]
 
 
 def results(network, x=X):

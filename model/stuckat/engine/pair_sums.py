@@ -83,10 +83,8 @@ def survey(weights: Weights, pairs: Array, plans: Array) -> None:
 
 @inlined
 def _add_rounded(sums: Vector, values: Vector, weights: int, rounder: Rounder) -> Vector:
-    exact, (shift, nudge, even) = (
-        add_pair_products(repeated(np.int32(0), columns()), values, weights),
-        rounder,
-    )
+    shift, nudge, even = rounder
+    exact = add_pair_products(repeated(np.int32(0), columns()), values, weights)
     return sums + (rounded(exact, shift, nudge, even) if even else rounded(exact, shift, nudge, 0))
 
 
@@ -112,9 +110,5 @@ def block_sums(weights: Weights, block: int, plans: Array, pairs: Array, start: 
     if plan[_OVERFLOWS]:
         high = _multiply(weights.blocks[_HIGH, own], (0, 0, 0), steps, pairs, start)
         return _multiply(weights.blocks[_LOW, own], (0, 0, 0), steps, pairs, start), high
-    return _multiply(weights.blocks[_WHOLE, own], weights.rounder, steps, pairs, start), (
-        none,
-        none,
-        none,
-        none,
-    )
+    whole = _multiply(weights.blocks[_WHOLE, own], weights.rounder, steps, pairs, start)
+    return whole, (none, none, none, none)
