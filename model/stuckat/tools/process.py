@@ -16,6 +16,7 @@ from stuckat.stopping import raise_if_stopped
 
 #: Each program's package in Debian and Ubuntu, where that has another name.
 PACKAGES = {"vvp": "iverilog", "icepack": "fpga-icestorm"}
+_WATCH_SECONDS = 1.0
 
 # The tool runs in a process group of its own, beside a watcher that reads a pipe from us. When that
 # pipe closes, because we closed it or because we were killed, the watcher kills the whole group.
@@ -80,16 +81,45 @@ def started(
         yield process, log
 
 
+class _Stopwatch:
+    """The seconds that a tool has had: its processor time, and any time for which all its processes slept.
+
+    Waiting for a processor or a disk does not count, and nor does being suspended. So a busy machine is no hang.
+    """
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._computed = self._slept = 0.0
+
+    def read(self) -> float:
+        """Call it every `_WATCH_SECONDS`."""
+        import psutil  # most tools end before it is needed
+
+        with suppress(psutil.Error):  # a process that ends meanwhile is counted by its parent next time
+            shell = psutil.Process(self._pid)
+            processes = [shell, *shell.children(recursive=True)]
+            times = [process.cpu_times() for process in processes]
+            computed = sum(t.user + t.system + t.children_user + t.children_system for t in times)
+            is_asleep = all(process.status() == psutil.STATUS_SLEEPING for process in processes)
+            if is_asleep and computed == self._computed:
+                self._slept += _WATCH_SECONDS
+            self._computed = computed
+        return self._computed + self._slept
+
+
 def run_tool(
     command: Sequence[PathLike], folder: Path, *, timeout: float, env: Mapping[str, str] | None = None
 ) -> str:
-    """Run a program to its end, and return what it printed."""
+    """Run a program to its end, and return what it printed. `timeout` is in the seconds of `_Stopwatch`."""
     with started(command, folder, env) as (process, log):
-        deadline = time.monotonic() + timeout
+        stopwatch = _Stopwatch(process.pid)
+        next_reading = time.monotonic() + _WATCH_SECONDS
         while (status := process.poll()) is None:
             raise_if_stopped()
-            if time.monotonic() > deadline:
-                raise CheckError(f"{log.stem} hung: it was stopped after {timeout:.0f} s")
+            if time.monotonic() >= next_reading:
+                if stopwatch.read() >= timeout:
+                    raise CheckError(f"{log.stem} hung: it was stopped after {timeout:.0f} s of its own time")
+                next_reading = time.monotonic() + _WATCH_SECONDS
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.1)
     output = log.read_text(errors="replace")

@@ -112,7 +112,7 @@ def target(default: str, takes_dut: bool = True) -> Decorator:
         click.option(
             "--timeout",
             type=click.FloatRange(0, min_open=True),
-            help="Seconds after which a simulator has hung, or a board's reply is overdue.",
+            help="Seconds of processor time after which a simulator has hung, or seconds for a board's reply.",
         ),
         click.option("--port", metavar="URL", help="The board's serial device or pyserial URL."),
         click.option(
