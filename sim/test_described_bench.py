@@ -127,8 +127,8 @@ def planted(bug, message):
     return fails
 
 
-hang, unknown = planted(2, "hung"), planted(3, "y is X or Z")
-unsteady, extra = planted(4, "a stalled output changed"), planted(5, "no result is owed")
+hang, unknown = planted(2, "hung"), planted(3, "X or Z on y")
+unsteady, extra = planted(4, "changed or withdrew an output"), planted(5, "no result is owed")
 
 
 def description(top, tmp_path, monkeypatch, files=f"{EXAMPLE}/mem/*.hex"):

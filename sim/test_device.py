@@ -7,8 +7,9 @@ import pytest
 
 from stuckat import CheckError, Design, FixedLayer, FixedNetwork, Format, Icarus, Verilator, run_campaign
 from stuckat.golden.model import Run
+from stuckat.rtl.streams import Traffic
 from stuckat.targets.device import Device
-from stuckat.targets.script import Script, Streams, Traffic
+from stuckat.targets.script import Script, Streams
 from stuckat.tools.build import Build
 
 WORD = Format(8, 0)

@@ -24,9 +24,9 @@ def drilled(name, simulator=Icarus, **settings):
     ("name", "own"),
     [
         ("plain", {"overflows", "rounding_ties"}),
-        ("ECC", {"table_ends", "bit_pairs", "uncorrectable_flags"}),
-        ("TMR", {"overflows", "rounding_ties"}),
-        ("replicated", {"overflows", "rounding_ties", "table_ends"}),
+        ("ECC", {"table_ends", "bit_pairs", "uncorrectable_flags", "spoilt_words", "lane_pairs"}),
+        ("TMR", {"overflows", "rounding_ties", "spoilt_words", "copy_upsets", "control_upsets"}),
+        ("replicated", {"overflows", "rounding_ties", "table_ends", "spoilt_words"}),
         ("int8", {"overflows", "rounding_ties", "wraps"}),
         ("low-bit", {"overflows", "rounding_ties", "threshold_ties", "wraps"}),
     ],
@@ -39,7 +39,10 @@ def test_it_passes_and_exercises_all_that_the_network_has(name, own):
 
 
 def test_both_simulators_count_the_same():
-    assert drilled("ECC", Verilator) == drilled("ECC")
+    """But for the traffic, which each draws in its own way."""
+    one, other = (drilled("ECC", simulator).counts for simulator in (Icarus, Verilator))
+    traffic = dict.fromkeys(["gap_cycles", "stall_cycles", "resets"])
+    assert one | traffic == other | traffic and min(other[name] for name in traffic) > 0
 
 
 @pytest.mark.parametrize("n", range(8))
@@ -79,7 +82,7 @@ def test_a_planted_bug_fails_it(tmp_path, file, old, new, name):
     try:
         assert drilled(name, hdl=mutant(tmp_path, f"stuckat_{file}.v", old, new)).mismatches > 0
     except CheckError as error:
-        assert str(error).startswith("the RTL")  # and not that it failed to compile
+        assert str(error).startswith("the RTL"), error  # and not that it failed to compile
 
 
 def test_the_verdict_lists_it_and_a_mismatch_replays(cli, case_files, tmp_path):

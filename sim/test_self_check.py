@@ -65,7 +65,6 @@ def test_stalls_gaps_resets_and_writes_raise_no_alarm():
         ("core", "wrong_sum || (", "1'b0 || ("),
         ("core", "trace_valid && result != lent_result", "1'b0"),
         ("residue_lanes", " && !both_zero", ""),
-        ("alarm", "failed || differed", "differed"),
     ],
 )
 def test_a_broken_checker_is_caught(folder, module, line, buggy_line):

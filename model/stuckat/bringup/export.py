@@ -1,11 +1,13 @@
 """Exporting a design with its vectors, as a folder that stands alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from stuckat.bringup.plain import layer_files, pick_faults, remove_stale, result_files, write_plain
+from stuckat.bringup.regression.files import EDITABLE_FILES, write_regression
 from stuckat.bringup.vectors import Coverage, compact_vectors, random_inputs
 from stuckat.design.design import Design
 from stuckat.design.geometry import DEFAULT_LANES
@@ -28,6 +30,7 @@ class Exported:
     files: list[str]
     coverage: Coverage | None  # of compact vectors
     faults: int = 0  # listed with their expected outputs
+    kept: Sequence[str] = ()  # the regression's files that were there already, and stay as they were
 
 
 def export(
@@ -79,6 +82,10 @@ def export(
     with filling(target) as scratch:
         write_export(layout, x, scratch, hdl, axi, {file.name: file.about for file in plain})
         write_plain(plain, scratch)
+        write_regression(layout, scratch)
+        kept = [name for name in EDITABLE_FILES if (target / name).exists()]
+        for name in kept:
+            (scratch / name).unlink()
         names = sorted(path.name for path in scratch.iterdir())
         if not (target / "stuckat_tb.v").exists() and (
             taken := [name for name in names if (target / name).exists()]
@@ -87,4 +94,4 @@ def export(
                 f"{target} is no earlier export, and its {taken[0]} would be overwritten; name another folder"
             )
     remove_stale(target, earlier, names)
-    return Exported(layout, len(x), names, coverage, len(picked))
+    return Exported(layout, len(x), names, coverage, len(picked), kept)

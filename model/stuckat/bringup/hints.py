@@ -13,11 +13,11 @@ from stuckat.design.design import Design
 from stuckat.errors import CheckError
 from stuckat.faults.names import resolve
 from stuckat.fixedpoint.rounding import Overflow, Rounding
+from stuckat.golden.compare import Mismatch
 from stuckat.networks.network import DecidesOn, Decision
 from stuckat.readers.capture import Holds
 from stuckat.targets.base import Target
 from stuckat.targets.simulator import Simulator
-from stuckat.targets.tally import Mismatch
 
 _MOST_ROWS = 256
 _MOST_HINTS = 3

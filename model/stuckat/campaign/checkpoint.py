@@ -13,10 +13,10 @@ from typing import Self
 import numpy as np
 
 from stuckat.cache import fetch, keep
-from stuckat.errors import InputError
+from stuckat.errors import InputError, StuckatError
 from stuckat.files import PathLike
-from stuckat.golden.compare import Difference
-from stuckat.targets.tally import Mismatch, Tally
+from stuckat.golden.compare import Difference, Mismatch
+from stuckat.targets.tally import Tally
 
 _PATIENCE = 2.0  # seconds
 
@@ -68,6 +68,8 @@ class ChunkStore:
         arrays = tally.columns | {f"total {name}": total for name, total in tally.totals.items()}
         if tally.mismatch:
             arrays["mismatch"] = np.array(json.dumps(asdict(tally.mismatch)))
+        if tally.assertion:
+            arrays["assertion"] = np.array(tally.assertion)
         content = io.BytesIO()
         np.savez(content, allow_pickle=False, **arrays)
         keep(self._path(start, count), content.getvalue())
@@ -82,10 +84,12 @@ class ChunkStore:
             for name in list(arrays)
             if name.startswith("total ")
         }
-        if "mismatch" not in arrays:
-            return Tally(arrays, totals=totals)
-        stored = json.loads(arrays.pop("mismatch").item())
-        return Tally(arrays, Mismatch(tuple(stored["faults"]), Difference(**stored["difference"])), totals)
+        assertion = arrays.pop("assertion").item() if "assertion" in arrays else None
+        mismatch = None
+        if "mismatch" in arrays:
+            stored = json.loads(arrays.pop("mismatch").item())
+            mismatch = Mismatch(tuple(stored["faults"]), Difference(**stored["difference"]))
+        return Tally(arrays, mismatch, totals, assertion)
 
 
 class Checkpoint:
@@ -107,8 +111,8 @@ class Checkpoint:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        # A refusal that follows finished work is no interruption, and must not block the next run.
-        is_over = kind is None or (issubclass(kind, InputError) and 0 < self._campaigns == self._finished)
+        # A refusal or a failed check that follows finished work is no interruption, and must not block the next run.
+        is_over = kind is None or (issubclass(kind, StuckatError) and 0 < self._campaigns == self._finished)
         if self._backlog:
             self._backlog.release(wanted=not is_over)
         if is_over:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.campaign.drill.run import Drill, run_drill
+from stuckat.campaign.drill.run import Drill, drill_benches, run_drill
 from stuckat.campaign.schedule import Execution, run_chunks
 from stuckat.design.cells import RegisterSite
 from stuckat.design.sites import WEIGHT
@@ -14,6 +14,7 @@ from stuckat.errors import InputError
 from stuckat.faults.lists import Block, FaultList, Filter
 from stuckat.faults.names import Fault, resolve
 from stuckat.faults.sources import GivenSets, Indices
+from stuckat.golden.compare import Mismatch
 from stuckat.golden.model import forward
 from stuckat.networks.dataset import Data, as_dataset, chosen_rows
 from stuckat.networks.fixed import require_fixed
@@ -22,7 +23,7 @@ from stuckat.redundancy.scheme import Redundancy
 from stuckat.targets.base import Target, TargetJob
 from stuckat.targets.registry import as_rtl_target
 from stuckat.targets.simulator import Simulator
-from stuckat.targets.tally import Job, Mismatch, Tally
+from stuckat.targets.tally import Job, Tally
 
 BUDGET_SECONDS = 60.0  # nominal, on one core
 MIN_FAULTS = 16
@@ -42,6 +43,8 @@ class Cosim:
     first_mismatch: Mismatch | None  # its pattern is a row of the data
     drill: Drill | None = None
     block_mismatches: dict[Block, Mismatch] = field(default_factory=dict, kw_only=True)  # the first of each
+    first_assertion: str | None = field(default=None, kw_only=True)  # of the design's own, under a fault
+    edits_not_run: Sequence[str] = field(default=(), kw_only=True)  # files of the folder `hdl`
 
     @property
     def faults(self) -> int:
@@ -162,6 +165,7 @@ def cosim(
     if drill and not simulator:
         raise InputError(f"the drill needs a simulator; it cannot run on the {target.name}")
     drill = named is None if drill is None else drill
+    benches = drill_benches(design, simulator) if simulator and drill else []
     if not target.takes_faults(design) and sample is None and not exhaustive:
         named = named or ()  # it can still be checked without faults
 
@@ -185,7 +189,7 @@ def cosim(
         # One start of the simulator, with the fault-free run last, so that a waveform begins with the named faults.
         given = GivenSets(design, [named, ()] if named else [()])
         direct = TargetJob(given, target, x[rows])(range(len(given)))
-        tally = Tally({name: column[:-1] for name, column in direct.columns.items()})
+        tally = replace(direct, columns={name: column[:-1] for name, column in direct.columns.items()})
     else:
         job = target.job(fault_list, x[rows])
         direct, tally = job.fault_free(), run_chunks(job, indices, execution)
@@ -193,7 +197,9 @@ def cosim(
     if mismatch := direct.mismatch or tally.mismatch:
         mismatch = _in_data(mismatch, rows)
     fault_free = int(direct.columns["mismatches"][-1])
-    drilled = run_drill(design, simulator, seed) if simulator and drill else None
+    jobs = execution.jobs if execution else None
+    drilled = run_drill(design, simulator, seed, jobs) if simulator and drill else None
+    not_run = simulator.edits_not_run(design, [bench.top for bench in benches]) if simulator else []
     return Cosim(
         target,
         fault_list,
@@ -205,4 +211,6 @@ def cosim(
         mismatch,
         drilled,
         block_mismatches=by_block,
+        first_assertion=tally.assertion,
+        edits_not_run=not_run,
     )

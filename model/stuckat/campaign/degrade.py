@@ -16,6 +16,7 @@ from stuckat.design.design import Design
 from stuckat.errors import InputError
 from stuckat.faults.names import Fault
 from stuckat.faults.trials import Trials
+from stuckat.golden.compare import Mismatch
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Network
@@ -24,7 +25,6 @@ from stuckat.scoring.accuracy import expected_verdicts
 from stuckat.targets.base import Target
 from stuckat.targets.engine import Model
 from stuckat.targets.registry import as_target
-from stuckat.targets.tally import Mismatch
 from stuckat.targets.trials import trial_seconds
 
 USUAL_SCHEMES = (PLAIN, Redundancy(ecc=True), Redundancy(ecc_row=True), TMR)
@@ -71,6 +71,7 @@ class Degradation:
     mismatches: int | None = None  # with the model, where the target was the RTL
     first_mismatch: Mismatch | None = None
     others: Sequence["Degradation"] = ()
+    first_assertion: str | None = None  # of the design's own, that failed on a faulty chip
 
     @property
     def design(self) -> Design:
@@ -201,7 +202,7 @@ def degrade(
             len(x),
             {
                 name: tally.columns[name].reshape(len(rates), -1)
-                for name in ("wrong", "correct")
+                for name in ("wrong", "correct", "noticed")
                 if name in tally.columns
             },
             accuracy,
@@ -210,6 +211,7 @@ def degrade(
             confidence,
             sum(counts) if counts else None,
             healthy.mismatch or tally.mismatch,
+            first_assertion=tally.assertion,
         )
 
     first, *others = map(run, designs)

@@ -11,7 +11,8 @@ from stuckat.campaign.sampling import Sample
 from stuckat.design.design import Design
 from stuckat.faults.lists import FaultList
 from stuckat.faults.sources import Indices
-from stuckat.targets.tally import Mismatch, Tally
+from stuckat.golden.compare import Mismatch
+from stuckat.targets.tally import Tally
 
 OUTCOMES = ("inactive", "harmless", "critical", "changed")
 SEVERITIES = (0.1, 1, 10)  # percentage points
@@ -37,6 +38,7 @@ class Campaign:
         None  # [fault-free class, faulty class]: the wrong decisions of the faults tried
     )
     curve: Tally | None = None  # what `max_groups` counted beside the campaign
+    first_assertion: str | None = None  # of the design's own, that failed under a fault
 
     @property
     def design(self) -> Design:

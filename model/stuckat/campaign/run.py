@@ -174,6 +174,7 @@ def run_campaign(
             if (classes := confused_classes(design))
             else None,
             curve=curve,
+            first_assertion=tally.assertion,
         )
         estimate = campaign.tolerance or 0.0
         if campaign.mismatches or not (

@@ -17,10 +17,11 @@ from stuckat.campaign.cluster import DEFAULT_WAIT, on_cluster
 from stuckat.campaign.fingerprint import fingerprint
 from stuckat.errors import InputError, progress
 from stuckat.faults.sources import Indices
+from stuckat.golden.compare import Mismatch
 from stuckat.stopping import new_flag, watching
 from stuckat.targets.base import TargetJob
 from stuckat.targets.engine import EngineJob
-from stuckat.targets.tally import Job, Mismatch, Tally
+from stuckat.targets.tally import Job, Tally
 
 _STOP_SECONDS = 0.7
 _Key = TypeVar("_Key")
@@ -86,6 +87,7 @@ class _Gatherer:
         self.columns: dict[str, Array] = {}
         self.totals: dict[str, Array] = {}
         self.mismatches: dict[int, Mismatch] = {}
+        self.assertions: dict[int, str] = {}
 
     def add(self, start: int, count: int, tally: Tally) -> None:
         for name, values in tally.columns.items():
@@ -96,12 +98,14 @@ class _Gatherer:
             self.totals[name] = self.totals.get(name, 0) + total
         if tally.mismatch:
             self.mismatches[start] = tally.mismatch
+        if tally.assertion:
+            self.assertions[start] = tally.assertion
         self.done += count
 
     def result(self) -> Tally:
-        return Tally(
-            self.columns, self.mismatches[min(self.mismatches)] if self.mismatches else None, self.totals
-        )
+        mismatch = self.mismatches[min(self.mismatches)] if self.mismatches else None
+        assertion = self.assertions[min(self.assertions)] if self.assertions else None
+        return Tally(self.columns, mismatch, self.totals, assertion)
 
 
 def run_chunks(job: Job, indices: Indices, execution: Execution | None) -> Tally:

@@ -5,14 +5,16 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from pathlib import Path
 
-from stuckat.dut.elaboration import Declared, Elaborated, elaborate, nearest, size_of
+from stuckat.dut.elaboration import Declared, Elaborated, elaborate, nearest, size_of, verilog_value
 from stuckat.dut.keys import Keys, read_keys
 from stuckat.errors import InputError
 from stuckat.files import PathLike, note_input
 from stuckat.readers.load import reading
+from stuckat.tools.assertions import has_assertions
 from stuckat.tools.build import Build
 
 log = logging.getLogger(__name__)
@@ -59,6 +61,15 @@ class Dut:
             name for name, port in self.found.ports.items() if port.kind == "input" and name not in named
         )
         return {name: self.keys.ties.get(name, 0) for name in inputs}
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        """The top's, as Verilog."""
+        return {name: verilog_value(value) for name, value in self.keys.parameters.items()}
+
+    @cached_property
+    def has_assertions(self) -> bool:
+        return has_assertions(text for path, text in self.files.items() if path.suffix not in _IMAGES)
 
     def write(self, folder: Path) -> Build:
         """Put its files into `folder`."""

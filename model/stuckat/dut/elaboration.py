@@ -67,6 +67,22 @@ def _declared(kind: str, type_: Any) -> Declared:
     return Declared(kind, tuple(ranges[True]), (*ranges[False], *rest), is_signed)
 
 
+def _next_step(symbol: Any) -> Any:
+    """For a visitor of the hierarchy, which enters no procedure and nothing that the parameters do not build."""
+    from pyslang import ast
+
+    is_procedure = isinstance(symbol, ast.ProceduralBlockSymbol | ast.SubroutineSymbol)
+    is_built = isinstance(symbol, ast.Symbol) and not getattr(symbol, "isUninstantiated", False)
+    return ast.VisitAction.Advance if is_built and not is_procedure else ast.VisitAction.Skip
+
+
+def _included(manager: Any, sources: Sequence[Path]) -> set[Path]:
+    read = {Path(manager.getFullPath(buffer)) for buffer in manager.getAllBuffers()}
+    return {path for path in read if path.is_absolute() and path.is_file()} - {
+        path.resolve() for path in sources
+    }
+
+
 def _signals(instance: Any) -> dict[str, Declared]:
     from pyslang import ast
 
@@ -76,16 +92,31 @@ def _signals(instance: Any) -> dict[str, Declared]:
     def note(symbol: Any) -> Any:
         if type(symbol) in kinds:
             found[symbol.hierarchicalPath.partition(".")[2]] = _declared(kinds[type(symbol)], symbol.type)
-        is_scope = isinstance(symbol, ast.Symbol) and not isinstance(
-            symbol, ast.ProceduralBlockSymbol | ast.SubroutineSymbol
-        )
-        return (
-            ast.VisitAction.Advance
-            if is_scope and not getattr(symbol, "isUninstantiated", False)
-            else ast.VisitAction.Skip
-        )
+        return _next_step(symbol)
 
     instance.visit(note)
+    return found
+
+
+def instantiated_files(sources: Sequence[Path], top: str) -> set[Path]:
+    """Those that declare a module which is part of `top` under its parameters, and those that the sources include."""
+    import pyslang
+    from pyslang import ast, syntax
+
+    building, manager = ast.CompilationOptions(), pyslang.SourceManager()
+    building.topModules = {top}
+    options = pyslang.Bag([building])
+    compilation = ast.Compilation(options)
+    compilation.addSyntaxTree(syntax.SyntaxTree.fromFiles(list(map(str, sources)), manager, options))
+    found = _included(manager, sources)
+
+    def note(symbol: Any) -> Any:
+        if isinstance(symbol, ast.InstanceSymbol):
+            found.add(Path(manager.getFullPath(symbol.definition.location.buffer)).resolve())
+        return _next_step(symbol)
+
+    for instance in compilation.getRoot().topInstances:
+        instance.visit(note)
     return found
 
 
@@ -140,8 +171,4 @@ def elaborate(
             f"top: the port {interfaces[0]} is an interface; wrap the design in a module with plain ports"
         )
     ports = {port.name: _declared(kinds.get(port.direction, "inout"), port.type) for port in body.portList}
-    read = {Path(manager.getFullPath(buffer)) for buffer in manager.getAllBuffers()}
-    headers = {path for path in read if path.is_absolute() and path.is_file()} - {
-        path.resolve() for path in sources
-    }
-    return Elaborated(tops[0].name, ports, _signals(tops[0]), tuple(sorted(headers)))
+    return Elaborated(tops[0].name, ports, _signals(tops[0]), tuple(sorted(_included(manager, sources))))

@@ -191,6 +191,11 @@ class RegisterMap:
     def every_place(self) -> list[Place]:
         return [place for some in self.places.values() for place in some.values()]
 
+    @property
+    def loading_cycles(self) -> int:
+        """How long after its startup a design may still be loading them. Without a ready, it must be quick."""
+        return 64 + (4 * len(self.every_place) if self.dut.keys.input.ready else 0)
+
     def holds(self, faults: Sequence[Fault]) -> list[Hold]:
         """One for each word that has a fault."""
         effects: dict[tuple[int, RegisterSite, Index], list[Effect]] = defaultdict(list)

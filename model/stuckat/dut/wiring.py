@@ -15,6 +15,9 @@ from stuckat.golden.model import RUN_ARRAYS, Run
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Decision
 
+_RESET_CYCLES = 8
+_LONGEST_FLUSH = 1000  # cycles, where a valid hides the latency
+
 
 @dataclass(frozen=True)
 class Bus:
@@ -59,7 +62,10 @@ def raw_of(format: Format, fields: Array, bits: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
+    """Two benches pace a design by it: testbench/session.py, and rtl/templates/stuckat_user.v.j2 in Verilog."""
+
     SETTLE: ClassVar = 8  # cycles for a changed word to pass through the registers behind it
+    REST: ClassVar = 2  # cycles after a pattern's results, where patterns go in one at a time
 
     dut: Dut
     network: FixedNetwork
@@ -139,14 +145,30 @@ class Wiring:
         return None if into.valid or out.valid else self.beats
 
     @property
+    def reset_cycles(self) -> int:
+        """A design without a reset empties its pipeline meanwhile."""
+        keys = self.dut.keys
+        if keys.reset or not keys.clock:
+            return _RESET_CYCLES
+        return _RESET_CYCLES + (_LONGEST_FLUSH if keys.output.valid else keys.output.latency or 0)
+
+    @property
     def known_cycles(self) -> int:
         """Of one pattern, as far as the description tells them."""
         return self.inputs.beats + self.beats + (self.interval or 3) + (self.dut.keys.output.latency or 0)
 
     @property
+    def guessed_latency(self) -> int:
+        """In cycles, where a valid stands in its place."""
+        keys = self.dut.keys
+        return (keys.patience or self.network.parameters) // 4 if keys.output.valid else 0
+
+    @property
     def patience(self) -> int:
         """The cycles after which one pattern has hung."""
-        return self.known_cycles + (self.dut.keys.patience or 20 * self.network.parameters + 1000)
+        keys = self.dut.keys
+        allowed = keys.patience or 20 * self.network.parameters + 1000
+        return keys.startup + self.known_cycles + self.guessed_latency + allowed
 
     def fields(self, x: Array) -> Array:
         """Encoded patterns as `[beat, field]`. Spare fields of a pattern's last beat are zero."""
@@ -154,21 +176,21 @@ class Wiring:
         words = field_of(self.network.input_format, x, bus.bits)
         return np.pad(words, ((0, 0), (0, -x.shape[1] % bus.count))).reshape(-1, bus.count)
 
-    def _known(self, key: str, fields: Array, about: str) -> Array:
+    def _known(self, key: str, fields: Array) -> Array:
         if (unknown := np.flatnonzero((fields < 0).any(axis=1))).size:
             raise CheckError(
                 f"the RTL drove X or Z on {self.dut.keys.ports[key]} for pattern {unknown[0]} of the "
-                f"{len(fields):,} sent{about}"
+                f"{len(fields):,} sent"
             )
         return fields
 
-    def run(self, scores: Array, decisions: Array, about: str = "") -> Run:
+    def run(self, scores: Array, decisions: Array) -> Run:
         """From the unsigned fields of both ports, each `[beat, field]`. A negative one had an X or a Z."""
         network, patterns, holds = self.network, len(scores) // self.beats, self.dut.keys.output.holds
         nothing = np.zeros((patterns, 0), np.int64)
         shown: dict[str, Array] = {}
         if bits := self.scores.bits:
-            fields = self._known("output.data", scores.reshape(patterns, -1)[:, : network.outputs], about)
+            fields = self._known("output.data", scores.reshape(patterns, -1)[:, : network.outputs])
             shown[holds] = (
                 raw_of(network.layers[-1].output_format, fields, bits)
                 if holds == "outputs"
@@ -177,8 +199,13 @@ class Wiring:
         if self.decisions.count:
             by_beat = decisions.reshape(patterns, self.beats, -1)[:, -self.decisions.beats :]
             fields = by_beat.reshape(patterns, -1)[:, : network.decisions_per_pattern]
-            shown["decisions"] = self._known("output.decision", fields, about)
-        return Run(**(dict.fromkeys(RUN_ARRAYS, nothing) | shown), copies=(), shown=tuple(shown))
+            shown["decisions"] = self._known("output.decision", fields)
+        return Run(
+            **(dict.fromkeys(RUN_ARRAYS, nothing) | shown),
+            copies=(),
+            shown=tuple(shown),
+            failed_assertions=None,
+        )
 
     @property
     def summary(self) -> str:

@@ -15,6 +15,7 @@ from stuckat.networks.fixed import FixedNetwork
 _T = TypeVar("_T")
 _NAME = re.compile(r"(?:copy(?P<copy>\d{1,9})\.)?(?P<place>[^=]+?)(?:\.bit(?P<bit>\d{1,9}))?=(?P<value>.+)")
 _NUMBER = re.compile(r"\d{1,9}", re.ASCII)
+_MOST_LISTED = 8
 
 
 def name_pieces(copy: _T | None, layer: int, site: Site, index: Sequence[_T], effect: _T) -> list[_T | str]:
@@ -87,6 +88,13 @@ class Fault:
         copy, bit = (None if match[key] is None else int(match[key]) for key in ("copy", "bit"))
         input_ = numbers[2] if numbers[2:] else None
         return cls(numbers[0], site.name, numbers[1], input_, Effect(match["value"], bit), copy)
+
+
+def listed(faults: Sequence[Fault]) -> str:
+    """A set of faults, for a message."""
+    if len(faults) > _MOST_LISTED:
+        return f"{len(faults):,} faults"
+    return " + ".join(map(str, faults)) or "no fault"
 
 
 def _problem(design: Design, fault: Fault) -> str | None:

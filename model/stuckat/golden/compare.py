@@ -1,12 +1,13 @@
 """The exact comparison of a target's run with the model's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import CheckError
+from stuckat.faults.names import Fault
 from stuckat.golden.model import Run
 from stuckat.networks.network import Network
 
@@ -37,6 +38,17 @@ class Difference:
             f"pattern {self.pattern}, {copy}layer {self.layer}, unit {self.unit}: "
             f"the {self.quantity} is {self.model} in the model and {self.observed} in the RTL"
         )
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A set of faults under which a target differed from the model, and where it first did."""
+
+    faults: tuple[str, ...]
+    difference: Difference
+
+    def __str__(self) -> str:
+        return f"{' + '.join(self.faults) or 'no fault'}, {self.difference}"
 
 
 def _pairs(
@@ -76,3 +88,10 @@ def first_difference(network: Network, model: Run, observed: Run) -> Difference 
                     pattern, copy, k, unit, quantity, int(ours[pattern, unit]), int(theirs[pattern, unit])
                 )
     return None
+
+
+def check_run(network: Network, faults: Sequence[Fault], model: Run, run: Run) -> tuple[int, Mismatch | None]:
+    """On how many patterns a target's run differs from the model's, and where it first does."""
+    differing = int(differing_patterns(network, model, run).sum())
+    difference = first_difference(network, model, run) if differing else None
+    return differing, Mismatch(tuple(map(str, faults)), difference) if difference else None

@@ -43,6 +43,7 @@ class Run:
     flags: Array  # one column: CORRECTED | UNCORRECTABLE, from any word, combined over the copies; and ALARM
     copies: Sequence[Trace] = ()  # empty where a target cannot see inside
     shown: tuple[str, ...] = RUN_ARRAYS  # a user's design shows only some, and the others have no columns
+    failed_assertions: tuple[str, ...] | None = None  # the first of the RTL's own, if it has any to fail
 
     def completed_by(self, model: "Run") -> "Run":
         """With the model's arrays for those that it does not show."""

@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 END, ESC = b"\xc0", b"\xdb"
-_REPLY_HEAD = struct.Struct("<BHI")
+REPLY_HEAD = struct.Struct("<BHI")
 
 
 class Request(IntEnum):
@@ -68,9 +68,9 @@ class Link:
             elif received:
                 content = unframe(bytes(received))
                 received.clear()
-                if content is None or len(content) < _REPLY_HEAD.size:
+                if content is None or len(content) < REPLY_HEAD.size:
                     damaged = True
                 elif content[0] == self._number:
-                    _, commands, tag = _REPLY_HEAD.unpack_from(content)
-                    return Reply(commands, tag, content[_REPLY_HEAD.size :])
+                    _, commands, tag = REPLY_HEAD.unpack_from(content)
+                    return Reply(commands, tag, content[REPLY_HEAD.size :])
         raise LinkError("its reply was damaged" if damaged or received else "it did not reply")

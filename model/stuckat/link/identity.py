@@ -10,7 +10,7 @@ from stuckat.rtl.beats import beat_fields, beat_widths
 from stuckat.rtl.images import parameter_images
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.parameters import design_digest
-from stuckat.rtl.sources import render, top_ports, wrapper_files, write_design
+from stuckat.rtl.sources import render, top_ports, with_wrapper, write_design
 
 PROTOCOL = 1
 BOARD_SLOTS = 2
@@ -60,4 +60,4 @@ def write_board_design(
     top.write_text(
         render("stuckat_board.v", ports=top_ports(layout), beat=beat_fields(layout), parameters=parameters)
     )
-    return [*write_design(layout, folder, hdl), *wrapper_files("board", hdl), top]
+    return [*with_wrapper("board", write_design(layout, folder, hdl), hdl), top]

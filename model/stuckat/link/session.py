@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import TypeVar
 
 from stuckat.arrays import Array
@@ -19,6 +18,22 @@ from stuckat.stopping import raise_if_stopped
 log = logging.getLogger(__name__)
 ATTEMPTS = 8
 _T = TypeVar("_T")
+
+
+def _beat_bytes(layout: Layout) -> int:
+    return -(-sum(beat_widths(layout)) // 8)
+
+
+def run_request(layout: Layout, pattern: Array) -> bytes:
+    """The body that asks for one encoded pattern to be run."""
+    format = layout.network.input_format
+    return b"".join(word.to_bytes(-(-format.bits // 8), "little") for word in format.word(pattern).tolist())
+
+
+def beats_of_reply(layout: Layout, body: bytes) -> list[list[int]]:
+    size = _beat_bytes(layout)
+    words = (int.from_bytes(body[start : start + size], "little") for start in range(0, len(body), size))
+    return [unpack_beat(layout, word) for word in words]
 
 
 class BoardSession:
@@ -109,17 +124,11 @@ class BoardSession:
         """The output beats of encoded patterns under these faults."""
         commands.check_lanes(self.layout, self._design, faults)
         self._armed, self._commands = commands.arm(self.layout, faults), None
-        word, beat = -(-self.layout.network.input_format.bits // 8), -(-sum(beat_widths(self.layout)) // 8)
-        run = partial(self._reliably, Request.RUN, reply_bytes=beat * self.layout.network.outputs)
-        bodies = (
-            run(b"".join(value.to_bytes(word, "little") for value in row)).body
-            for row in self.layout.network.input_format.word(x).tolist()
+        reply_bytes = _beat_bytes(self.layout) * self.layout.network.outputs
+        replies = (
+            self._reliably(Request.RUN, run_request(self.layout, row), reply_bytes=reply_bytes) for row in x
         )
-        return [
-            unpack_beat(self.layout, int.from_bytes(body[start : start + beat], "little"))
-            for body in bodies
-            for start in range(0, len(body), beat)
-        ]
+        return [beat for reply in replies for beat in beats_of_reply(self.layout, reply.body)]
 
     def disarm(self) -> None:
         """Leave the board without a fault."""

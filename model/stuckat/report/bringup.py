@@ -13,11 +13,17 @@ def export_report(result: Exported, folder: Path) -> Report:
         "patterns": result.patterns,
         "cycles": result.layout.cycles,
         "files": result.files,
+        "kept": list(result.kept),
         "slots": result.layout.slots,
         "coverage": None,
         "faults": result.faults,
     }
-    notes = ["To check it, in that folder: iverilog -g2005 -o tb.vvp stuckat_tb.v -f files.f && vvp tb.vvp"]
+    notes = [
+        f"In that folder, `make` runs its cocotb regression, {'with' if result.layout.slots else 'without'} faults.",
+        "To check it without Python: iverilog -g2005 -o tb.vvp stuckat_tb.v -f files.f && vvp tb.vvp",
+    ]
+    if result.kept:
+        notes.insert(1, f"Left as found: {', '.join(result.kept)}. Delete one to get stuckat's own again.")
     if result.layout.slots:
         notes.append(
             f"The saboteurs are in, with {count(result.layout.slots, 'slot')} each: the configuration port can "

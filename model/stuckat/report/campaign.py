@@ -12,10 +12,11 @@ from stuckat.design.effects import Effect
 from stuckat.design.site import EVERY_LAYER
 from stuckat.design.sites import NODE
 from stuckat.networks.fixed import FixedNetwork
+from stuckat.report.assertions import assertion_parts
 from stuckat.report.content import Report, Table, count, percent, without_empty_columns
 from stuckat.report.maps import criticality_map, heat_map
 from stuckat.report.replay import Source, describe_mismatch
-from stuckat.report.scope import fault_scope, filter_text
+from stuckat.report.scope import edit_notes, fault_scope, filter_text
 from stuckat.report.severity import severity_parts
 from stuckat.targets.base import Target
 
@@ -122,7 +123,9 @@ def _notes(campaign: Campaign, target: Target) -> Iterator[str]:
 def campaign_report(campaign: Campaign, target: Target, source: Source, hints: Sequence[str] = ()) -> Report:
     design = campaign.design
     first, notes = describe_mismatch(campaign.first_mismatch, design, target, source)
-    notes += [*hints, *_notes(campaign, target), *target.notes(design)]
+    not_run = target.edits_not_run(design)
+    noticed, about_assertions = assertion_parts(campaign.columns, campaign.first_assertion)
+    notes += [*hints, *_notes(campaign, target), *noticed, *target.notes(design), *edit_notes(not_run)]
     scope, about = fault_scope(campaign.fault_list)
     names = (
         "faults",
@@ -142,7 +145,9 @@ def campaign_report(campaign: Campaign, target: Target, source: Source, hints: S
         **campaign.options,
         "first_mismatch": first,
         "hints": list(hints),
+        **({"edits_not_run": not_run} if target.is_rtl else {}),
         **about,
+        **about_assertions,
     }
     most = "largest in the sample" if campaign.sample else "worst"
     shares = breakdowns(campaign, "layer", "part", "bit")

@@ -1,16 +1,18 @@
 """The report on a co-simulation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 from stuckat.campaign.cosim import Cosim
 from stuckat.design.site import EVERY_LAYER
 from stuckat.networks.network import Decision
+from stuckat.redundancy.scheme import PLAIN
+from stuckat.report.assertions import assertion_parts
 from stuckat.report.content import Report, count, percent, without_empty_columns
 from stuckat.report.cosim_cases import cosim_cases
 from stuckat.report.replay import Source, describe_mismatch
-from stuckat.report.scope import fault_scope, network_scope
+from stuckat.report.scope import edit_notes, fault_scope, network_scope
 
 
 def _coverage(result: Cosim) -> list[tuple[object, ...]]:
@@ -42,30 +44,64 @@ _DRILLED = {
     "bit_pairs": "pairs of bad bits",
     "uncorrectable_flags": "uncorrectable flags",
     "alarms": "alarms",
+    "held_words": "faulty words",
 }
+
+
+_BENCHED = {
+    "spoilt_words": "sets of bad bits under the code",
+    "lane_pairs": "rows with bad bits in two lanes",
+    "bad_row_writes": "writes to a row with a bad bit",
+    "sum_upsets": "upsets of a checked sum",
+    "unit_upsets": "upsets of a checked hidden output",
+    "beat_upsets": "upsets of a checked beat",
+    "handshake_upsets": "upsets of a checked handshake",
+    "held_alarms": "alarms held until a reset",
+    "copy_upsets": "upsets of a voted copy",
+    "control_upsets": "upsets of a voted control",
+    "axi_frames": "frames through the AXI wrapper",
+    "axi_accesses": "accesses to its registers",
+    "link_requests": "requests over the link",
+    "damaged_frames": "damaged frames",
+}
+
+
+def _done(counts: Mapping[str, int], texts: Mapping[str, str]) -> str:
+    return ", ".join(f"{counts[name]:,} {text}" for name, text in texts.items() if counts.get(name))
 
 
 def _drill_notes(result: Cosim) -> list[str]:
     if result.drill is None:
+        protection = "" if result.fault_list.design.redundancy == PLAIN else ", and upsets of the protection"
         return [
-            "Not exercised: stalls, gaps, resets, writes and corners; the drill does those, on a simulator."
+            f"Not exercised: stalls, gaps, resets, writes and corners{protection}; "
+            "the drill does those, on a simulator."
         ]
     counts = result.drill.counts
-    done = ", ".join(f"{counts[name]:,} {text}" for name, text in _DRILLED.items() if counts.get(name))
-    missed = ", ".join(text for name, text in _DRILLED.items() if counts.get(name) == 0)
-    return [
-        f"The drill exercised {done or 'random patterns only'}.",
-        *([f"Not exercised: {missed}."] if missed else []),
-    ]
+    notes = [f"The drill exercised {_done(counts, _DRILLED) or 'random patterns only'}."]
+    if benched := _done(counts, _BENCHED):
+        notes.append(f"Its further benches, under Icarus, tried {benched}.")
+    if missed := [text for name, text in (_DRILLED | _BENCHED).items() if counts.get(name) == 0]:
+        notes.append(f"Not exercised: {', '.join(missed)}.")
+    for bench in result.drill.benches:
+        if missing := dict.fromkeys(bench.findings.missing):
+            notes.append(
+                f"Not exercised: {len(bench.findings.missing)} of the {len(bench.tests)} tests of the {bench.name}, "
+                f"since the design has no {', '.join(missing)} to upset."
+            )
+    return notes
 
 
 def _drill_mismatch(result: Cosim, source: Source) -> tuple[dict[str, Any] | None, list[str]]:
-    if not (drill := result.drill) or not (mismatch := drill.first_mismatch):
+    if not (drill := result.drill) or not drill.problem:
         return None, []
     replay = source.drill(result.fault_list.design, drill.seed, result.target)
-    data = {"faults": mismatch.faults, **asdict(mismatch.difference), "replay": replay, "drill": drill.failed}
-    where = f"First mismatch: in the drill's {drill.failed}; {mismatch.difference}."
-    return data, [where, f"Replay it with a waveform: {replay}"]
+    data: dict[str, Any] = {"replay": replay}
+    if mismatch := drill.first_mismatch:
+        data |= {"faults": mismatch.faults, **asdict(mismatch.difference), "drill": drill.failed}
+    elif bench := drill.failed_bench:
+        data |= {"problem": bench.problem, "drill": f"bench of the {bench.name}"}
+    return data, [f"First mismatch: {drill.problem}.", f"Replay it with a waveform: {replay}"]
 
 
 def cosim_report(result: Cosim, source: Source, hints: Sequence[str] = ()) -> Report:
@@ -94,7 +130,13 @@ def cosim_report(result: Cosim, source: Source, hints: Sequence[str] = ()) -> Re
         )
     if patterns < result.all_patterns:
         notes.append(f"It ran {patterns:,} of the {result.all_patterns:,} patterns.")
-    notes += [*_drill_notes(result), *result.target.notes(design)]
+    noticed, about_assertions = assertion_parts(result.columns, result.first_assertion)
+    notes += [
+        *noticed,
+        *_drill_notes(result),
+        *result.target.notes(design),
+        *edit_notes(result.edits_not_run),
+    ]
     data = {
         "faults": result.faults,
         "inferences": result.inferences,
@@ -109,6 +151,7 @@ def cosim_report(result: Cosim, source: Source, hints: Sequence[str] = ()) -> Re
         "target": result.target.name,
         "first_mismatch": first,
         "hints": list(hints),
+        "edits_not_run": list(result.edits_not_run),
         "drill": result.drill and result.drill.counts | {"mismatches": result.drill.mismatches},
     }
     header = ("layer", "part", "faults tried", "of", "changed a value", "wrong decisions", "mismatches")
@@ -116,7 +159,7 @@ def cosim_report(result: Cosim, source: Source, hints: Sequence[str] = ()) -> Re
     return Report(
         title,
         verdict,
-        data | about,
+        data | about | about_assertions,
         not result.mismatches,
         notes=notes,
         scope=scope,

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from stuckat.campaign.cosim import Cosim
+from stuckat.campaign.drill.benches import BenchRun
+from stuckat.golden.compare import Mismatch
 from stuckat.report.content import Case, Outcome, count
 from stuckat.report.replay import Source
-from stuckat.targets.tally import Mismatch
 
 
 def _case(name: str, tried: str, mismatches: int, details: Sequence[str]) -> Case:
@@ -46,14 +47,35 @@ def _fault_cases(result: Cosim, source: Source) -> Iterator[Case]:
         yield _case(name, tried, int(mismatches[span].sum()), details)
 
 
+def _bench_case(bench: BenchRun, replay: str) -> Case:
+    name = f"drill of the {bench.name}"
+    if bench.problem:
+        return Case(name, Outcome.FAILURE, [f"{bench.problem}.", f"Replay it with a waveform: {replay}"])
+    if missing := bench.findings.missing:
+        return Case(
+            name, Outcome.SKIPPED, [f"Some of its tests could not run: the design has no {missing[0]}."]
+        )
+    return Case(name, Outcome.PASSED, [f"{count(len(bench.tests), 'cocotb test')} passed."])
+
+
+def _drill_cases(result: Cosim, source: Source, details: Sequence[str]) -> Iterator[Case]:
+    if not (drill := result.drill):
+        yield Case("drill", Outcome.SKIPPED, ["The drill was not run."])
+        return
+    failed_benches = sum(bench.problem is not None for bench in drill.benches)
+    yield _case(
+        "drill", count(drill.counts["inferences"], "inference"), drill.mismatches - failed_benches, details
+    )
+    replay = source.drill(result.fault_list.design, drill.seed, result.target)
+    yield from (_bench_case(bench, replay) for bench in drill.benches)
+
+
 def cosim_cases(result: Cosim, source: Source, drill_details: Sequence[str]) -> list[Case]:
     """What was not tried is skipped, and never passed."""
-    first, drill = result.first_mismatch, result.drill
+    first = result.first_mismatch
     details = _details(result, source, first if first and not first.faults else None)
     return [
         _case("fault-free run", count(len(result.rows), "pattern"), result.fault_free_mismatches, details),
         *_fault_cases(result, source),
-        _case("drill", count(drill.counts["inferences"], "inference"), drill.mismatches, drill_details)
-        if drill
-        else Case("drill", Outcome.SKIPPED, ["The drill was not run."]),
+        *_drill_cases(result, source, drill_details),
     ]

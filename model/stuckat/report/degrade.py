@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stuckat.campaign.degrade import Degradation
+from stuckat.report.assertions import assertion_parts
 from stuckat.report.content import (
     COLOURS,
     MARKERS,
@@ -18,7 +19,7 @@ from stuckat.report.content import (
     without_empty_columns,
 )
 from stuckat.report.replay import Source
-from stuckat.report.scope import fault_scope
+from stuckat.report.scope import edit_notes, fault_scope
 from stuckat.targets.base import Target
 
 if TYPE_CHECKING:
@@ -140,6 +141,8 @@ def degrade_report(study: Degradation, target: Target, source: Source) -> Report
     elif target.is_rtl:
         inferences = count(len(studies) * len(trials) * study.patterns, "inference")
         notes.append(f"0 mismatches between the model and {target.name} in {inferences}.")
+    noticed, about_assertions = assertion_parts(study.columns, study.first_assertion, "chip")
+    notes += [*noticed, *edit_notes(target.edits_not_run(study.design))]
     shown = next((point for point in study.curve if point.yield_ < 1), study.curve[-1])
     save, replay = source.trial(trials, shown.rate, shown.worst_trial)
     notes += [
@@ -162,7 +165,7 @@ def degrade_report(study: Degradation, target: Target, source: Source) -> Report
     return Report(
         f"Bit errors in {study.design.network.shape}",
         verdict,
-        data | about,
+        data | about | about_assertions,
         None if mismatches is None else not mismatches,
         notes=notes,
         scope=scope,

@@ -227,6 +227,9 @@ def prediction_report(run: Prediction) -> Report:
         notes.append("The memories' code flagged a word that it could not correct.")
     if alarms := sum(data["alarm"]):
         notes.append(f"Self-check raised its alarm on {count(alarms, 'pattern')}.")
+    if run.failed_assertions is not None:
+        data["failed_assertions"] = list(run.failed_assertions)
+        notes += [f"The design's own check noticed the fault: {text}" for text in run.failed_assertions]
     table = Table("", ("pattern", *shown), rows)
     return Report(
         "Prediction", f"Ran {count(patterns, 'pattern')}{accuracy}.", data, notes=notes, tables=[table]

@@ -8,8 +8,8 @@ from typing import Any
 from stuckat.design.design import Design
 from stuckat.design.geometry import DEFAULT_LANES
 from stuckat.faults.trials import Trials
+from stuckat.golden.compare import Mismatch
 from stuckat.targets.base import Target
-from stuckat.targets.tally import Mismatch
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What a verdict on faults covers and leaves out: the network as it was tested, the fault list, and the rest."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -115,3 +116,10 @@ def fault_scope(faults: FaultList, how: str = "One fault at a time") -> tuple[li
         spared.insert(0, "all outside the filter")
     lines.append(f"{how}. Not faulted: {', '.join(spared)}.")
     return lines, data | {"not_faulted": spared, "unfiltered_faults": len(FaultList(design, faults.kind))}
+
+
+def edit_notes(not_run: Sequence[str]) -> list[str]:
+    """On the edited files that a run did not reach."""
+    return (
+        [f"Edited, but never run, so the verdict says nothing of: {', '.join(not_run)}."] if not_run else []
+    )

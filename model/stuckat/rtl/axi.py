@@ -1,13 +1,14 @@
 """The AXI wrapper's top. hdl/axi has its modules, and docs/axi.md its registers."""
 
 import re
+import shutil
 from pathlib import Path
 
 from stuckat.errors import InputError
 from stuckat.files import PathLike
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.parameters import design_digest, mlp_parameters
-from stuckat.rtl.sources import configured_top, module_files, render
+from stuckat.rtl.sources import configured_top, module_files, render, with_wrapper, write_design
 
 
 def _whole_bytes(bits: int) -> int:
@@ -39,17 +40,28 @@ def _mlp_settings(verilog: str) -> set[str]:
     return set(re.findall(r"\.[A-Z_]+\([^()]*\)", bare.partition("stuckat_mlp#")[2])) - {".INSPECT(1)"}
 
 
-def write_axi_top(layout: Layout, top: Path, hdl: PathLike | None) -> Path:
-    """Put it beside `top`, the stuckat_top.v of the same design. If `hdl` is an export with one, it is a copy."""
-    path, text = top.with_name("stuckat_axi_top.v"), axi_top(layout).encode()
-    if own := configured_top(hdl):
-        is_wrapped = any(module.name == "stuckat_axi_frames.v" for module in module_files(hdl))
-        if is_wrapped and own.with_name(path.name).is_file():
-            text = own.with_name(path.name).read_bytes()
-        # The wrapper holds stuckat_mlp itself, so an edit to stuckat_top.v does not reach it.
-        plain, wrapped = (_mlp_settings(v.decode(errors="replace")) for v in (own.read_bytes(), text))
-        if differing := sorted(plain ^ wrapped):
-            name = differing[0][1:].partition("(")[0]
-            raise InputError(f"{own} and the AXI wrapper would be different designs: their {name} differs")
-    path.write_bytes(text)
-    return path
+def is_axi_exported(hdl: PathLike | None) -> bool:
+    """Whether that folder is an export with a wrapper of its own."""
+    top = configured_top(hdl)
+    if top is None or not top.with_name("stuckat_axi_top.v").is_file():
+        return False
+    return any(module.name == "stuckat_axi_frames.v" for module in module_files(hdl))
+
+
+def write_axi_design(layout: Layout, folder: Path, hdl: PathLike | None) -> list[Path]:
+    """As `write_design`, with the wrapper. Its top comes last, and is a copy if `hdl` has one."""
+    sources = with_wrapper("axi", write_design(layout, folder, hdl), hdl)
+    top = sources[-1].with_name("stuckat_axi_top.v")
+    if hdl is not None and is_axi_exported(hdl):
+        shutil.copyfile(Path(hdl, top.name), top)
+    else:
+        top.write_text(axi_top(layout))
+    return [*sources, top]
+
+
+def check_same_design(own_top: Path, wrapper_top: Path) -> None:
+    """The wrapper holds stuckat_mlp itself, so an edit to stuckat_top.v does not reach it."""
+    plain, wrapped = (_mlp_settings(path.read_text(errors="replace")) for path in (own_top, wrapper_top))
+    if differing := sorted(plain ^ wrapped):
+        name = differing[0][1:].partition("(")[0]
+        raise InputError(f"{own_top} and the AXI wrapper would be different designs: their {name} differs")

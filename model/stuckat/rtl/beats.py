@@ -1,6 +1,6 @@
 """Between a `Run` and the RTL's output beats and trace records."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import accumulate
 
 import numpy as np
@@ -10,6 +10,7 @@ from stuckat.errors import CheckError
 from stuckat.fixedpoint.rounding import signed
 from stuckat.golden.model import Run, Trace
 from stuckat.networks.network import Decision
+from stuckat.redundancy.codes import ALARM
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import top_ports
 
@@ -43,7 +44,7 @@ def unpack_beat(layout: Layout, word: int) -> list[int]:
     ]
 
 
-def _running_decisions(layout: Layout, acc: Array, outputs: Array) -> Array:
+def running_decisions(layout: Layout, acc: Array, outputs: Array) -> Array:
     """What each beat's m_axis_decision is. Under argmax, that is the best so far."""
     network = layout.network
     scores = outputs - network.decision_level if network.decides_on_outputs else acc
@@ -61,7 +62,7 @@ def packed_beats(layout: Layout, run: Run) -> Iterator[int]:
     named = {
         "m_axis_acc": acc,
         "m_axis_tdata": layout.network.layers[-1].output_format.word(run.outputs),
-        "m_axis_decision": _running_decisions(layout, acc, run.outputs),
+        "m_axis_decision": running_decisions(layout, acc, run.outputs),
         "m_axis_disagree": run.disagree,
         "m_axis_flags": np.where(is_last, run.flags, 0),
         "m_axis_tlast": is_last,
@@ -78,7 +79,9 @@ def _shaped(what: str, words: Array, *shape: int) -> Array:
     return words.reshape(shape)
 
 
-def decode(layout: Layout, patterns: int, beats: Array, trace: Array | None) -> Run:
+def decode(
+    layout: Layout, patterns: int, beats: Array, trace: Array | None, upset_copies: Collection[int] = ()
+) -> Run:
     """`beats` has the unsigned BEAT_SIGNALS of each beat; `trace`, each copy's accumulator and value."""
     network = layout.network
     shaped = _shaped("output", beats, patterns, network.outputs, len(BEAT_SIGNALS))
@@ -90,11 +93,14 @@ def decode(layout: Layout, patterns: int, beats: Array, trace: Array | None) -> 
     acc = signed(signal["m_axis_acc"], layout.acc_bits)
     outputs = network.layers[-1].output_format.of_word(signal["m_axis_tdata"])
     early = network.outputs - network.decisions_per_pattern  # the beats before the final decisions
-    if early and (signal["m_axis_decision"] != _running_decisions(layout, acc, outputs))[:, :early].any():
+    if early and (signal["m_axis_decision"] != running_decisions(layout, acc, outputs))[:, :early].any():
         raise CheckError("the RTL's m_axis_decision is wrong on a beat that carries no final decision")
     copies = []
     if trace is not None:
         units = _shaped("trace", trace, patterns, network.first_unit[-1], layout.copies, 2)
+        last_layer = np.delete(units[:, network.first_unit[-2] :], list(upset_copies), axis=2)
+        if (last_layer[..., 1] != last_layer[..., 0]).any():
+            raise CheckError("the RTL's trace_data has a value of the last layer that is not its accumulator")
         copies = [
             Trace(units[:, :, c, 0], units[:, : network.first_unit[-2], c, 1]) for c in range(layout.copies)
         ]
@@ -106,3 +112,21 @@ def decode(layout: Layout, patterns: int, beats: Array, trace: Array | None) -> 
         signal["m_axis_flags"][:, -1:],
         copies,
     )
+
+
+def check_alarm(run: Run, levels: Array, was_high: bool = False, is_followed: bool = False) -> None:
+    """Hold the `alarm` pin to the run's flags, which are compared with the model's. `levels` has it for each beat.
+
+    It `was_high` if it had risen before the run. A run `is_followed` if the core had begun on a later pattern.
+    """
+    is_high = levels.reshape(len(run.flags), -1) != 0
+    is_due = np.logical_or.accumulate(run.flags[:, 0] & ALARM != 0) | was_high
+    if (is_due & ~is_high[:, -1]).any():
+        raise CheckError("the RTL's alarm is low, although a check has failed since the reset")
+    if (np.diff(is_high.reshape(-1).astype(np.int8), prepend=was_high) < 0).any():
+        raise CheckError("the RTL's alarm fell without a reset")
+    # While a pattern's last output is on its way, the core works on the next.
+    is_allowed = np.repeat(is_due[:, None], is_high.shape[1], axis=1)
+    is_allowed[:, -1] |= np.append(is_due[1:], is_followed)
+    if (is_high & ~is_allowed).any():
+        raise CheckError("the RTL's alarm is high, although no check has failed since the reset")

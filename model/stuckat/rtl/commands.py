@@ -126,7 +126,23 @@ def load(layout: Layout) -> Iterator[Command]:
             yield Write(site, k, index, int(stored[index])).command(layout)
     for k in range(len(layout.network.layers)):
         for index in np.ndindex(CHECK.shape(layout.design, k)):
-            part, row, lane = CHECK.address(layout.geometry, k, index)
-            yield Command(
-                EVERY_COPY, Op.WRITE, part, 0, k, lane, row, data=int(layout.design.weight_store.checks[row])
-            )
+            yield write_checks(layout, k, index)
+
+
+def write_checks(layout: Layout, k: int, index: Index) -> Command:
+    """The command that gives a row of weights its right check bits, in every copy."""
+    part, row, lane = CHECK.address(layout.geometry, k, index)
+    return Command(
+        EVERY_COPY, Op.WRITE, part, 0, k, lane, row, data=int(layout.design.weight_store.checks[row])
+    )
+
+
+def changed_words(old: Design, new: Design) -> Iterator[Write]:
+    """The writes that turn one design into another of its shape."""
+    for k, site in product(range(len(new.network.layers) if new is not old else 0), REGISTERS):
+        words = site.stored(new, k)
+        changed = list(map(tuple, np.argwhere(words != site.stored(old, k)).tolist()))
+        if site.uses_lanes(new):  # so that words under the same check bits are written back to back
+            changed.sort(key=lambda index: index[-1])
+        for index in changed:
+            yield Write(site, k, index, int(words[index]))

@@ -9,11 +9,11 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.files import PathLike
 from stuckat.golden.model import run_design
-from stuckat.rtl.axi import axi_sizes, write_axi_top
+from stuckat.rtl.axi import axi_sizes, check_same_design, write_axi_design
 from stuckat.rtl.beats import beat_fields, beat_widths, packed_beats
 from stuckat.rtl.images import Image, all_images
 from stuckat.rtl.layout import Layout
-from stuckat.rtl.sources import render, top_ports, wrapper_files, write_design
+from stuckat.rtl.sources import configured_top, render, top_ports, write_design
 
 
 def write_export(
@@ -21,18 +21,17 @@ def write_export(
 ) -> None:
     """`x` are the real patterns of its bench. `plain` describes the files for other benches, by name."""
     raw, format = layout.network.encode(x), layout.network.input_format
-    *modules, top = write_design(layout, folder, hdl)
-    tops = [top]
-    if axi:
-        tops.append(write_axi_top(layout, top, hdl))
-        modules = list({path.name: path for path in (*wrapper_files("axi", hdl), *modules)}.values())
-    for path in modules:
-        shutil.copyfile(path, folder / path.name)
+    sources = write_axi_design(layout, folder, hdl) if axi else write_design(layout, folder, hdl)
+    if axi and (own_top := configured_top(hdl)):
+        check_same_design(own_top, sources[-1])
+    for path in sources:
+        if path.parent != folder.resolve():
+            shutil.copyfile(path, folder / path.name)
     beat, digits = beat_fields(layout), -(-sum(beat_widths(layout)) // 4)
     # An edited top may read its images under other names.
     images = {stem: image for stem, image in all_images(layout).items() if (folder / f"{stem}.hex").exists()}
     texts = {
-        "files.f": "".join(f"{path.name}\n" for path in (*modules, *tops)),
+        "files.f": "".join(f"{path.name}\n" for path in sources),
         "stuckat_tb.v": render(
             "stuckat_tb.v", layout=layout, ports=top_ports(layout), beat=beat, patterns=len(x)
         ),

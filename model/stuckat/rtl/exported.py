@@ -5,12 +5,15 @@ from functools import lru_cache
 from pathlib import Path
 
 from stuckat.design.design import Design
+from stuckat.design.geometry import DEFAULT_LANES
 from stuckat.errors import InputError
 from stuckat.files import PathLike
-from stuckat.rtl.layout import Layout
+from stuckat.readers.load import load_network
+from stuckat.rtl.layout import DEFAULT_SLOTS, Layout
 from stuckat.rtl.parameters import mlp_parameters
 from stuckat.rtl.sources import configured_top, verilog_literal
 
+NETWORK_FILE = "stuckat_network.json"  # in an export: its network, with its protection
 #: What fixes the ports and the meaning of a fault's name. All else may differ, and then shows as a mismatch.
 _INTERFACE = (
     "LAYERS",
@@ -52,6 +55,14 @@ def layout_for(
     if all_sites and not layout.all_sites:
         raise InputError(f"{top} lacks the saboteurs of --all-sites; export it again with that option")
     return layout
+
+
+def load_export(folder: PathLike) -> Layout:
+    """The design in an exported folder, with the lanes and saboteurs that its stuckat_top.v has."""
+    path = Path(folder, NETWORK_FILE)
+    if not (path.is_file() and configured_top(folder)):
+        raise InputError(f"{Path(folder).resolve()} is no export: it needs stuckat_top.v and {NETWORK_FILE}")
+    return layout_for(Design(load_network(path)), folder, None, None, (DEFAULT_LANES, DEFAULT_SLOTS))
 
 
 @lru_cache(maxsize=4)

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -17,6 +18,7 @@ _PACKAGE = Path(__file__).parents[1]
 #: Inside the package when it is installed; beside `model` in a checkout.
 HDL = _PACKAGE / "hdl" if (_PACKAGE / "hdl").is_dir() else _PACKAGE.parents[1] / "hdl"
 _WRITTEN = ("stuckat_top.v", "stuckat_tb.v", "stuckat_axi_top.v")
+_SUFFIXES = (".v", ".sv", ".vh", ".svh")
 
 
 def verilog_literal(value: Parameter) -> str:
@@ -55,8 +57,36 @@ def module_files(hdl: PathLike | None = None) -> list[Path]:
 
 
 def wrapper_files(name: str, hdl: PathLike | None = None) -> list[Path]:
-    """The modules in the subfolder `board` or `axi`: those of `hdl` if it has them, and else the library's."""
-    return sorted(Path(hdl or HDL).resolve().glob(f"{name}/*.v")) or sorted(HDL.glob(f"{name}/*.v"))
+    """The modules of the wrapper `board` or `axi`. One that `hdl` has stands in for the library's.
+
+    It has them in the subfolder of that name or, as an export does, among its other modules.
+    """
+    files = {path.name: path for path in sorted(HDL.glob(f"{name}/*.v"))}
+    if hdl is not None:
+        files |= {path.name: path for path in sorted(Path(hdl).resolve().glob(f"{name}/*.v"))}
+        files |= {path.name: path for path in module_files(hdl) if path.name in files}
+    return list(files.values())
+
+
+def with_wrapper(name: str, sources: Sequence[Path], hdl: PathLike | None) -> list[Path]:
+    """A wrapper's modules, and then the other sources."""
+    return list(dict.fromkeys([*wrapper_files(name, hdl), *sources]))
+
+
+def is_edited(path: Path) -> bool:
+    """Whether the library has no file of that name with the same lines."""
+    lines = path.read_bytes().splitlines()
+    return not any(
+        own.read_bytes().splitlines() == lines for own in HDL.rglob("*.v") if own.name == path.name
+    )
+
+
+def edited_files(hdl: PathLike) -> list[Path]:
+    """All the Verilog in that folder and its wrappers' that is not the library's, but for an export's bench."""
+    folder = Path(hdl).resolve()
+    paths = [path for place in (folder, folder / "axi", folder / "board") for path in place.glob("*")]
+    verilog = [path for path in paths if path.suffix in _SUFFIXES and path.is_file()]
+    return [path for path in verilog if path.name != "stuckat_tb.v" and is_edited(path)]
 
 
 def own_files(hdl: PathLike | None) -> list[Path]:

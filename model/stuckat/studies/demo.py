@@ -1,47 +1,81 @@
 """The whole flow on Sonar: train, quantise, and co-simulate with and without redundancy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
+from stuckat.bringup.export import export
+from stuckat.bringup.regression.files import TEST_MODULE
 from stuckat.campaign.cosim import Cosim, cosim
 from stuckat.campaign.predict import predict
-from stuckat.campaign.schedule import Execution
+from stuckat.campaign.schedule import Execution, on_threads, usable_cores
+from stuckat.files import scratch_folder
+from stuckat.networks.dataset import Dataset
+from stuckat.networks.network import Network
 from stuckat.quantizing.quantize import Quantized, quantize
 from stuckat.readers.builtin import sonar
 from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
+from stuckat.rtl.sources import write_design
 from stuckat.targets.base import Target
+from stuckat.targets.registry import as_rtl_target
+from stuckat.targets.simulator import Simulator
+from stuckat.testbench.launch import run_tests
+from stuckat.tools.assertions import with_errors_only
+from stuckat.tools.build import Build
+from stuckat.tools.cocotb import CocotbTest
 from stuckat.training.train import Trained, train
 
-SCHEMES = (PLAIN, Redundancy(2), TMR)
+#: Each configuration, with the tests of an export's regression that it runs.
+SCHEMES = {PLAIN: "stuck_", Redundancy(2): "replication", TMR: "tmr_voter"}
+_TIMEOUT = 600
 
 
 @dataclass(frozen=True)
 class Demo:
-    """Accuracies and co-simulations are on the held-out patterns."""
+    """Accuracies, co-simulations and cocotb's `tests` are on the held-out patterns."""
 
     trained: Trained
     quantized: Quantized
     float_accuracy: float | None
     fixed_accuracy: float | None
     cosims: dict[Redundancy, Cosim]
+    tests: dict[Redundancy, list[CocotbTest]] = field(default_factory=dict)
+
+
+def _run_regression(
+    network: Network, data: Dataset, target: Target, seed: int, scheme: Redundancy
+) -> list[CocotbTest]:
+    """Under Icarus, whatever the target is, and on the target's Verilog."""
+    hdl = target.hdl if isinstance(target, Simulator) else None
+    lanes = target.design(network, scheme).lanes
+    with scratch_folder() as folder:
+        layout = export(network, folder, data, redundancy=scheme, lanes=lanes, hdl=hdl, faults=0).layout
+        build = with_errors_only(Build(write_design(layout, folder, folder), folder))
+        return run_tests(
+            build, "stuckat_top", TEST_MODULE, test_filter=SCHEMES[scheme], seed=seed, timeout=_TIMEOUT
+        )
 
 
 def demo(
     *, sample: int = 32, on: str | Target = "icarus", seed: int = 0, execution: Execution | None = None
 ) -> Demo:
-    """Run `sample` stuck bits in each configuration, spread over weights, biases and their sign bits."""
-    data = sonar()
+    """Run `sample` stuck bits in each configuration, spread over weights, biases and their sign bits.
+
+    Then run the cocotb tests of those three, of replication and of the TMR voter.
+    """
+    data, target = sonar(), as_rtl_target(on)
     trained = train(data, 24, seed=seed)
     held_out, quantized = trained.test or data, quantize(trained.network, data)
+    network = quantized.network
     cosims = {
         scheme: cosim(
-            quantized.network,
-            held_out,
-            sample=sample,
-            redundancy=scheme,
-            on=on,
-            seed=seed,
-            execution=execution,
+            network, held_out, sample=sample, redundancy=scheme, on=target, seed=seed, execution=execution
         )
         for scheme in SCHEMES
     }
-    return Demo(trained, quantized, trained.accuracy, predict(quantized.network, held_out).accuracy, cosims)
+    regression = partial(_run_regression, network, held_out, target, seed)
+    jobs = (execution and execution.jobs) or usable_cores()
+    tests = dict(on_threads(regression, {scheme: scheme for scheme in SCHEMES}, jobs))
+    accuracy = predict(network, held_out).accuracy
+    return Demo(
+        trained, quantized, trained.accuracy, accuracy, cosims, {each: tests[each] for each in SCHEMES}
+    )

@@ -77,6 +77,10 @@ class Target(ABC):
         """What a verdict on it must add."""
         return []
 
+    def edits_not_run(self, design: Design) -> list[str]:
+        """The edited files of its Verilog that a fault list does not reach."""
+        return []
+
     @property
     def replay_options(self) -> list[object]:
         """The options with which `cosim` repeats one of its runs with a waveform."""
@@ -117,7 +121,7 @@ class TargetJob:
 
     def __call__(self, indices: Indices) -> Tally:
         tally = self._tally(self.faults.sets(indices))
-        return Tally({"active": self.faults.active(indices), **tally.columns}, tally.mismatch, tally.totals)
+        return replace(tally, columns={"active": self.faults.active(indices), **tally.columns})
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,44 @@
 """The device under test: its sources, its streams, what can be seen of it, and how a fault gets in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from stuckat.arrays import Array
+from stuckat.design.site import Site
 from stuckat.design.sites import WEIGHT
-from stuckat.errors import InputError
+from stuckat.errors import CheckError, InputError
 from stuckat.faults.lists import Filter
-from stuckat.faults.names import Fault
+from stuckat.faults.names import Fault, listed
 from stuckat.files import PathLike
 from stuckat.golden.model import Run
 from stuckat.rtl import commands, damage
-from stuckat.rtl.beats import BEAT_SIGNALS, beat_fields, decode
+from stuckat.rtl.beats import BEAT_SIGNALS, beat_fields, check_alarm, decode
 from stuckat.rtl.layout import Layout
-from stuckat.rtl.sources import configured_top, render, top_ports, write_design
+from stuckat.rtl.sources import configured_top, own_files, render, top_ports, write_design
 from stuckat.targets.script import Played, Script, Streams
+from stuckat.tools.assertions import has_assertions
 from stuckat.tools.build import Build
 
 #: Plays a script on the device at hand.
 Player = Callable[[Script], list[Played]]
+
+
+@dataclass(frozen=True)
+class Top:
+    """A design with nothing round it, as a cocotb test drives it. `subject` is what the pieces are told of it."""
+
+    name: str
+    write: Callable[[Path], Build]
+    subject: tuple[Any, ...]
+    parameters: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of_sources(cls, name: str, write: Callable[[Path], list[Path]], layout: Layout) -> "Top":
+        return cls(name, lambda folder: Build(write(folder), folder), (layout,))
 
 
 class Device(ABC):
@@ -48,6 +65,30 @@ class Device(ABC):
         return True
 
     @property
+    def top(self) -> Top | None:
+        """None if the cocotb pieces cannot drive it."""
+        return None
+
+    @property
+    def held_sites(self) -> list[tuple[int, Site]]:
+        """Without saboteurs: each layer's weights and biases that can still hold a fault."""
+        return []
+
+    @property
+    def waking_cycles(self) -> float:
+        """Of one inference: those in which the cocotb pieces have work to do."""
+        return self.streams.cycles_per_pattern
+
+    @property
+    def has_assertions(self) -> bool:
+        return False
+
+    @property
+    def remembers_faults(self) -> bool:
+        """Whether it may go on reporting a fault that is gone, so that the next run needs a reset."""
+        return self.has_assertions
+
+    @property
     def work(self) -> tuple[float, float]:
         """Of one inference, nominally: its cycles, and its products."""
         return self.streams.cycles_per_pattern, 0
@@ -65,7 +106,7 @@ class Device(ABC):
     @property
     def lacks(self) -> list[str]:
         """The counts of a drill that have no meaning for it."""
-        return []
+        return ["held_words"]
 
     def reach(self, keep: Filter) -> Filter:
         """Narrowed to the places at which it takes faults."""
@@ -83,6 +124,17 @@ class Device(ABC):
 
     def confirm(self, faults: Sequence[Fault], beats: Array) -> None:  # noqa: B027
         """Raise `CheckError` if a stream's beats show that these faults were not in place."""
+
+    def observed(self, patterns: int, faults: Sequence[Fault], played: Played) -> Run:
+        """The results of one stream, which ran under these faults."""
+        self.confirm(faults, played.beats)
+        try:
+            run = self.decode(patterns, played.beats, played.traces)
+        except CheckError as error:
+            raise CheckError(f"{error} (with {listed(faults)})") from None
+        if not self.has_assertions:
+            return run
+        return replace(run, failed_assertions=(played.assertion,) if played.assertion else ())
 
     def inject(self, faults: Sequence[Fault]) -> tuple[list[int], list[int]]:
         """The words of `arm`, or others that also spoil its memories; and those that then restore the memories."""
@@ -136,6 +188,23 @@ class OwnRtl(Device):
         return self.slots > 0
 
     @property
+    def top(self) -> Top:
+        return Top.of_sources("stuckat_top", partial(write_design, self.layout, hdl=self.hdl), self.layout)
+
+    @property
+    def waking_cycles(self) -> float:
+        network = self.layout.network
+        return network.inputs + network.first_unit[-1] + 8 * (network.outputs + len(network.layers))
+
+    @cached_property
+    def has_assertions(self) -> bool:
+        return self.hdl is not None and has_assertions(path.read_bytes() for path in own_files(self.hdl))
+
+    @property
+    def remembers_faults(self) -> bool:
+        return self.has_assertions or self.layout.design.redundancy.self_check
+
+    @property
     def work(self) -> tuple[float, float]:
         """In cycles of one plain copy. Each kind of weight word adds a decoder."""
         layout = self.layout
@@ -150,7 +219,7 @@ class OwnRtl(Device):
     def notes(self) -> list[str]:
         if not configured_top(self.hdl):
             return []
-        bare = "" if self.slots else " They have no saboteurs, so no fault was tried."
+        bare = "" if self.slots else " They have no saboteurs, so no fault was tried through them."
         return [f"It ran the top and the memory images in {self.hdl} as they are.{bare}"]
 
     def inject(self, faults: Sequence[Fault]) -> tuple[list[int], list[int]]:
@@ -171,7 +240,7 @@ class OwnRtl(Device):
     @property
     def streams(self) -> Streams:
         layout = self.layout
-        return Streams(1, len(BEAT_SIGNALS), 2 * layout.copies, layout.network.outputs, layout.cycles)
+        return Streams(1, len(BEAT_SIGNALS) + 1, 2 * layout.copies, layout.network.outputs, layout.cycles)
 
     def write(self, folder: Path) -> Build:
         layout, adapter = self.layout, folder / "stuckat_dut.v"
@@ -187,4 +256,6 @@ class OwnRtl(Device):
         return list(map(int, commands.arm(self.layout, faults)))
 
     def decode(self, patterns: int, beats: Array, traces: Array) -> Run:
-        return decode(self.layout, patterns, beats, traces)
+        run = decode(self.layout, patterns, beats[:, :-1], traces)
+        check_alarm(run, beats[:, -1])
+        return run

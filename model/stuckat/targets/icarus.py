@@ -1,4 +1,4 @@
-"""A device under Icarus: four-state, so X and Z are seen."""
+"""A device under Icarus and cocotb: four-state, so X and Z are seen."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,47 +9,61 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.design.design import Design
 from stuckat.errors import CheckError
+from stuckat.rtl.streams import UNKNOWN
+from stuckat.targets.device import Device, OwnRtl
 from stuckat.targets.script import Records, Summary
 from stuckat.targets.simulator import HARNESS, Session, Simulator
-from stuckat.tools.build import check_images
+from stuckat.tools.cocotb import read_results, require_passed, run_cocotb
 from stuckat.tools.icarus import compile_icarus
-from stuckat.tools.process import run_tool
+
+_BULK_TEST = "stuckat.targets.harness.bulk_test"
 
 
 def _read_records(path: Path, words: int, what: str) -> Array:
     """A line of hexadecimal per record, lowest 64-bit word last. Icarus prints x or z for unknown bits."""
     try:
         records = np.frombuffer(bytes.fromhex(path.read_text()), ">i8").reshape(-1, words)
-    except FileNotFoundError:
-        raise CheckError("the simulator ended without running a test") from None
     except ValueError:
-        raise CheckError(f"the RTL drove X or Z on {what}") from None
+        raise CheckError(f"{UNKNOWN} on {what}") from None
     return records[:, ::-1].astype(np.int64)
+
+
+def _seconds(device: Device) -> float:
+    cycles, products = device.work
+    return 6e-6 * cycles + (1.1e-6 if isinstance(device, OwnRtl) else 4e-6) * products
+
+
+def bench_seconds(device: Device) -> float:
+    """The nominal time of one inference through the cocotb pieces."""
+    return _seconds(device) + 60e-6 * device.waking_cycles
 
 
 @dataclass(frozen=True, kw_only=True)
 class Icarus(Simulator):
-    """It compiles afresh for every run."""
+    """Every run is a cocotb test, and compiles afresh."""
 
     name: ClassVar[str] = "icarus"
     programs: ClassVar[tuple[str, ...]] = ("iverilog", "vvp")
 
     def seconds(self, design: Design) -> float:
-        cycles, products = self.device(design).work
-        return 6e-6 * cycles + (4e-6 if self.dut else 1.1e-6) * products
+        return _seconds(self.device(design))
 
-    def simulate(self, session: Session) -> Records:
-        folder, widths, build = (
-            session.build.home,
-            session.widths,
-            session.build.with_sources(HARNESS / "stuckat_bench.v"),
-        )
-        compile_icarus(build, "stuckat_bench", widths | session.script.sizes, bool(self.waves))
-        check_images(run_tool(["vvp", "-n", "sim.vvp"], folder, timeout=session.timeout))
+    def simulate(self, session: Session) -> str:
+        build = session.build.with_sources(HARNESS / "stuckat_bench.v")
+        parameters = session.widths | {"WORDS": session.script.stimulus_lines}
+        compile_icarus(build, "stuckat_bench", parameters, bool(self.waves))
+        return run_cocotb(build.home, "stuckat_bench", _BULK_TEST, timeout=session.timeout)
+
+    def records(self, session: Session, log: str) -> Records:
+        folder, widths = session.build.home, session.widths
+        tests = read_results(folder, log)
+        summaries = _read_records(folder / "summaries.hex", len(Summary._fields), "a valid or a ready")
+        if not any(Summary(*row).status for row in summaries):  # else they tell the cause better
+            require_passed(tests)
         return Records(
             _read_records(folder / "beats.hex", widths["BEAT_BITS"] // 64, "its output stream"),
             _read_records(
                 folder / "traces.hex", widths["TRACE_BITS"] // 64, "a layer's accumulator or output"
             ),
-            _read_records(folder / "summaries.hex", len(Summary._fields), "a valid or a ready"),
+            summaries,
         )

@@ -1,6 +1,6 @@
 """What a simulator is told to do, and what it reports. The twin of harness/stuckat_player.v."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import CheckError
+from stuckat.rtl.streams import HUNG, SLACK, UNASKED, UNKNOWN, UNSTEADY, Traffic
 
 _OP_SHIFT = 248
 _SHORT_STALL = 8  # cycles, at most
@@ -22,13 +23,14 @@ class _Op(IntEnum):
     STREAM = 3
     CUT = 4
     QUIET = 5
+    MARK = 6
 
 
 _ERRORS = {
-    1: "the RTL hung: its outputs were not complete after {cycles} cycles",
-    2: "the RTL changed or withdrew an output while it was stalled",
-    3: "the RTL gave an output that no input asked for",
-    4: "the RTL drove X or Z on a valid or a ready",
+    1: HUNG + ": its outputs were not complete after {cycles} cycles",
+    2: UNSTEADY,
+    3: UNASKED,
+    4: f"{UNKNOWN} on a valid or a ready",
 }
 
 
@@ -43,16 +45,6 @@ class Streams:
     cycles_per_pattern: int
     patience: int = 0  # the cycles after which one pattern has hung, if that is more than twice as many
     can_stall: bool = True
-
-
-@dataclass(frozen=True)
-class Traffic:
-    """The chances that an input comes late and that an output waits. One wait in two is up to `long_stall` cycles."""
-
-    gaps: float = 0.0
-    stalls: float = 0.0
-    long_stall: int = 0
-    seed: int = 0
 
 
 class Summary(NamedTuple):
@@ -78,6 +70,9 @@ class Played(NamedTuple):
     beats: Array
     traces: Array
     summary: Summary
+    assertion: (
+        str | None
+    )  # the first of the design's own that failed, under the faults that were then in place
 
 
 def _hex_lines(rows: Array) -> str:
@@ -97,7 +92,10 @@ class Script:
     cycles: int = 0  # nominal
     _words: list[Array] = field(default_factory=list)
     _places: dict[int, int] = field(default_factory=dict)
-    _spells: list[tuple[_Op, str]] = field(default_factory=list)
+    _spells: list[tuple[_Op, str, int]] = field(
+        default_factory=list
+    )  # each with what it is about, and its mark
+    _mark: int = 0
 
     def _add(self, op: _Op, *fields: tuple[int, int]) -> None:
         """Each field is a value and its width, the lowest first."""
@@ -106,8 +104,18 @@ class Script:
             word = word << bits | value & ((1 << bits) - 1)
         self.steps.append(op << _OP_SHIFT | word)
 
-    def reset(self) -> None:
-        self._add(_Op.RESET)
+    def reset(self, cycles: int = 1) -> None:
+        """It removes every fault."""
+        self._add(_Op.RESET, (cycles, 32))
+        self.cycles += cycles
+        if self._mark:
+            self._mark = 0
+            self._add(_Op.MARK)
+
+    def mark_faulty(self) -> None:
+        """From here to the next mark or reset, an assertion that fails is the design noticing a fault."""
+        self._mark = len(self.steps) + 1
+        self._add(_Op.MARK, (self._mark, 32))
 
     def configure(self, commands: Iterable[int]) -> None:
         for command in commands:
@@ -116,7 +124,7 @@ class Script:
 
     def _spell(self, op: _Op, about: str, *fields: tuple[int, int]) -> int:
         self._add(op, *fields)
-        self._spells.append((op, about))
+        self._spells.append((op, about, self._mark))
         return len(self._spells) - 1
 
     def _stream(self, op: _Op, about: str, words: Array, beats: int, cycles: int, traffic: Traffic) -> int:
@@ -135,7 +143,7 @@ class Script:
         late = round(len(words) * traffic.gaps / (1 - traffic.gaps))
         longest = beats * max(traffic.long_stall, _SHORT_STALL)
         self.cycles += cycles + late + longest // 3
-        limit = max(2 * cycles, patterns * self.streams.patience) + 4 * late + longest + 200
+        limit = max(2 * cycles, patterns * self.streams.patience) + 4 * late + longest + SLACK
         return self._stream(_Op.STREAM, about, words, beats, limit, traffic)
 
     def cut(self, about: str, words: Array, cycles: int, traffic: Traffic) -> int:
@@ -151,9 +159,9 @@ class Script:
         return self._spell(_Op.QUIET, about, (0, 96), (cycles, 48))
 
     @property
-    def sizes(self) -> dict[str, int]:
-        """The lines of its two files. Each has a spare one at the end, where the player's address comes to rest."""
-        return {"STEPS": len(self.steps) + 2, "WORDS": sum(map(len, self._words)) + 1}
+    def stimulus_lines(self) -> int:
+        """Both its files have a spare line at the end, where the player's address comes to rest."""
+        return sum(map(len, self._words)) + 1
 
     def write(self, folder: Path) -> None:
         (folder / "script.hex").write_text(
@@ -161,18 +169,21 @@ class Script:
         )
         (folder / "stimulus.hex").write_text(_hex_lines(np.vstack([*self._words, self._words[0][:1]])))
 
-    def played(self, records: Records) -> list[Played]:
-        """What each stream, cut or quiet spell gave. Raises `CheckError` if the device broke the streams' rules."""
+    def played(self, records: Records, assertions: Mapping[str, str]) -> list[Played]:
+        """What each stream, cut or quiet spell gave. Raises `CheckError` if the device broke the streams' rules.
+
+        `assertions` are those that failed, by their marks.
+        """
         results, beat, trace = [], 0, 0
         summaries = [Summary(*row) for row in records.summaries.tolist()]
         for n, summary in enumerate(summaries):
-            op, about = self._spells[min(n, len(self._spells) - 1)]
+            op, about, mark = self._spells[min(n, len(self._spells) - 1)]
             if summary.status:
                 raise CheckError(f"{_ERRORS[summary.status].format(cycles=summary.cycles)} ({about})")
             beats, traces = (0, 0) if op is _Op.CUT else (summary.beats, summary.traces)
-            results.append(
-                Played(records.beats[beat : beat + beats], records.traces[trace : trace + traces], summary)
-            )
+            own_beats = records.beats[beat : beat + beats]
+            own_traces = records.traces[trace : trace + traces]
+            results.append(Played(own_beats, own_traces, summary, assertions.get(str(mark))))
             beat, trace = beat + beats, trace + traces
         if len(summaries) != len(self._spells):
             raise CheckError(f"the simulator ended after {len(summaries)} of its {len(self._spells)} runs")

@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from stuckat.dut.registers import RegisterMap
 from stuckat.dut.wiring import Wiring
 from stuckat.errors import CheckError, InputError
 from stuckat.faults.lists import FaultList, Filter
+from stuckat.faults.names import listed
 from stuckat.faults.sources import FaultSets, FaultSource
 from stuckat.files import PathLike, check_writable, copy_file, scratch_folder
 from stuckat.golden.model import Run
@@ -24,17 +25,19 @@ from stuckat.rtl import commands, damage
 from stuckat.rtl.exported import layout_for
 from stuckat.rtl.layout import DEFAULT_SLOTS, Layout
 from stuckat.rtl.sources import configured_top, module_files, own_files
+from stuckat.rtl.streams import Traffic
 from stuckat.targets.base import Target
-from stuckat.targets.device import Device, OwnRtl
-from stuckat.targets.script import Played, Records, Script, Traffic
+from stuckat.targets.device import Device, OwnRtl, Top
+from stuckat.targets.edits import edits_not_run
+from stuckat.targets.script import Played, Records, Script
 from stuckat.targets.tally import Job
 from stuckat.targets.user import UserRtl
-from stuckat.tools.build import Build
+from stuckat.tools.assertions import failed_assertions, with_errors_only
+from stuckat.tools.build import Build, check_images
 from stuckat.tools.process import require
 
 HARNESS = Path(__file__).parent / "harness"
 _MOST_STEPS = 500_000  # after which a script is played and another begun, to bound memory
-_MOST_NAMED = 8  # faults in the message of a run that broke
 
 
 @lru_cache(4)
@@ -59,7 +62,7 @@ class Simulator(Target):
     """`hdl` is a folder of Verilog to use instead of stuckat's own. If it is an export, its top and images run as
     they are, with the lanes and slots that they have. `waves` is a VCD file to write.
 
-    `timeout` is the seconds that one start of the simulator may take; by default, 20 times the nominal
+    `timeout` is the processor time that one start of the simulator may take; by default, 20 times the nominal
     time and half a minute more. `dut` is the TOML file of a design to run in place of stuckat_top; or what makes
     another `Device` for a design.
     """
@@ -79,7 +82,12 @@ class Simulator(Target):
     programs: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
-    def simulate(self, session: Session) -> Records: ...
+    def simulate(self, session: Session) -> str:
+        """Play the script, and return the simulator's log."""
+
+    @abstractmethod
+    def records(self, session: Session, log: str) -> Records:
+        """What the player wrote down meanwhile."""
 
     @property
     def identity(self) -> object:
@@ -126,6 +134,10 @@ class Simulator(Target):
     def notes(self, design: Design) -> list[str]:
         return self.device(design).notes
 
+    def edits_not_run(self, design: Design, other_tops: Sequence[Top] = ()) -> list[str]:
+        top = self.device(design).top
+        return edits_not_run(self.hdl, [top, *other_tops]) if self.hdl and top else []
+
     def prepare(self, design: Design) -> None:
         device = self.device(design)
         module_files(self.hdl)
@@ -148,15 +160,19 @@ class Simulator(Target):
             "TRACE_BITS": 64 * streams.trace,
         }
         with scratch_folder() as folder:
-            build = device.write(folder).with_sources(HARNESS / "stuckat_player.v")
+            build = with_errors_only(device.write(folder)).with_sources(HARNESS / "stuckat_player.v")
             script.write(build.home)
+            session = Session(build, widths, script, timeout)
             try:
-                records = self.simulate(Session(build, widths, script, timeout))
+                log = self.simulate(session)
             finally:  # a waveform is most wanted when the run failed
                 if self.waves and (build.home / "waves.vcd").exists():
                     copy_file(build.home / "waves.vcd", self.waves)
+            check_images(log)
+            assertions = failed_assertions(log)
+            records = self.records(session, log)
         try:
-            return script.played(records)
+            return script.played(records, assertions)
         except CheckError as error:
             raise CheckError(f"{error}{device.advice}") from None
 
@@ -165,21 +181,18 @@ class Simulator(Target):
         words = device.words(x)
         runs: list[Run] = []
         while len(runs) < len(fault_sets):
-            script = Script(device.streams)
-            device.start(script)
-            for faults in fault_sets[len(runs) :]:
+            waiting, script = fault_sets[len(runs) :], Script(device.streams)
+            for n, faults in enumerate(waiting):
+                if n == 0 or device.remembers_faults:
+                    device.start(script)
+                if faults:
+                    script.mark_faulty()
                 before, after = device.inject(faults)
-                names = (
-                    " + ".join(map(str, faults)) if len(faults) <= _MOST_NAMED else f"{len(faults):,} faults"
-                )
                 script.configure(before)
-                script.stream(f"with {names or 'no fault'}", words, len(x), Traffic())
+                script.stream(f"with {listed(faults)}", words, len(x), Traffic())
                 script.configure(after)
                 if len(script.steps) > _MOST_STEPS:
                     break
-            for faults, played in zip(
-                fault_sets[len(runs) :], self.play(design, device, script), strict=False
-            ):
-                device.confirm(faults, played.beats)
-                runs.append(device.decode(len(x), played.beats, played.traces))
+            for faults, played in zip(waiting, self.play(design, device, script), strict=False):
+                runs.append(device.observed(len(x), faults, played))
         return runs

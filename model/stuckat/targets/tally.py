@@ -8,11 +8,10 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.design.design import Design, confused_classes
-from stuckat.faults.names import Fault
+from stuckat.faults.names import listed
 from stuckat.faults.sources import FaultSets, Indices
-from stuckat.golden.compare import Difference, differing_patterns, first_difference
+from stuckat.golden.compare import Mismatch, check_run, differing_patterns
 from stuckat.golden.model import Run, forward, run_design, verdicts
-from stuckat.networks.network import Network
 from stuckat.stopping import raise_if_stopped
 
 #: Every per-fault column that a campaign can have.
@@ -25,18 +24,8 @@ COLUMNS = {
     "max_error": np.float64,  # the farthest that any real output moves
     "mismatches": np.int32,  # patterns on which the target and the model differ in any value
     "visible": np.bool_,  # the fault changed some value that the target shows, so a dead saboteur would show
+    "noticed": np.bool_,  # one of the design's own assertions failed, where it has any
 }
-
-
-@dataclass(frozen=True)
-class Mismatch:
-    """A set of faults under which a target differed from the model, and where it first did."""
-
-    faults: tuple[str, ...]
-    difference: Difference
-
-    def __str__(self) -> str:
-        return f"{' + '.join(self.faults) or 'no fault'}, {self.difference}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +35,7 @@ class Tally:
     columns: dict[str, Array]
     mismatch: Mismatch | None = None
     totals: dict[str, Array] = field(default_factory=dict)  # summed over the faults
+    assertion: str | None = None  # the first of the design's own that failed, with its faults
 
 
 class Job(Protocol):
@@ -69,13 +59,6 @@ def output_errors(healthy: Array, faulty: Array) -> tuple[float, float]:
     return float(np.mean(error**2)), float(mape)
 
 
-def check_run(network: Network, faults: Sequence[Fault], model: Run, run: Run) -> tuple[int, Mismatch | None]:
-    """On how many patterns a target's run differs from the model's, and where it first does."""
-    differing = int(differing_patterns(network, model, run).sum())
-    difference = first_difference(network, model, run) if differing else None
-    return differing, Mismatch(tuple(map(str, faults)), difference) if difference else None
-
-
 def tally_runs(
     design: Design,
     x: Array,
@@ -89,7 +72,8 @@ def tally_runs(
     network, trace = design.network, forward(design.network, x)
     healthy = run_design(design, x, (), trace)
     rows: list[dict[str, float]] = []
-    mismatch, confused = None, np.zeros(confused_classes(design) ** 2, np.int64)
+    mismatch = assertion = None
+    confused = np.zeros(confused_classes(design) ** 2, np.int64)
     for faults, run in zip(fault_sets, runs, strict=True):
         raise_if_stopped()
         model = run_design(design, x, faults, trace) if check else run
@@ -101,8 +85,12 @@ def tally_runs(
             seen = replace(healthy, copies=healthy.copies if run.copies else (), shown=run.shown)
             row["visible"] = bool(differing_patterns(network, model, seen).any())
             mismatch = mismatch or found
+        if run.failed_assertions is not None:
+            row["noticed"] = bool(run.failed_assertions)
+        if run.failed_assertions and not assertion:
+            assertion = f"with {listed(faults)}: {run.failed_assertions[0]}"
         rows.append(row)
-    return Tally(columns_of(rows), mismatch, {"confusions": confused})
+    return Tally(columns_of(rows), mismatch, {"confusions": confused}, assertion)
 
 
 def columns_of(rows: Sequence[Mapping[str, Any]]) -> dict[str, Array]:

@@ -9,23 +9,21 @@ from pathlib import Path
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.dut.elaboration import verilog_value
+from stuckat.design.site import Site
 from stuckat.dut.registers import Place, RegisterMap
 from stuckat.dut.wiring import Wiring
 from stuckat.errors import CheckError, InputError
 from stuckat.faults.lists import Filter
-from stuckat.faults.names import Fault
+from stuckat.faults.names import Fault, listed
 from stuckat.golden.model import Run
 from stuckat.rtl.sources import render
-from stuckat.targets.device import Device, Player
-from stuckat.targets.script import Script, Streams, Traffic
+from stuckat.rtl.streams import Traffic
+from stuckat.targets.device import Device, Player, Top
+from stuckat.targets.script import Script, Streams
 from stuckat.tools.build import Build
 
 _FEWEST_SLOTS = 4
-_FLUSH = 8  # cycles of reset at the start
-_FLUSH_WITHOUT_RESET = 128
 _PLACE_WORDS = 2
-_MOST_NAMED = 8  # faults in a message
 
 
 class _Op(IntEnum):
@@ -51,14 +49,13 @@ class UserRtl(Device):
     @property
     def streams(self) -> Streams:
         wiring, keys = self.wiring, self.wiring.dut.keys
-        guessed = (keys.patience or wiring.network.parameters) // 4 if keys.output.valid else 0  # its latency
         return Streams(
             word=max(wiring.inputs.count, _PLACE_WORDS),
             beat=wiring.scores.count + wiring.decisions.count + 2,
             trace=1,
             beats_per_pattern=wiring.beats,
-            cycles_per_pattern=self.cycles or wiring.known_cycles + guessed,
-            patience=wiring.patience + guessed + keys.startup,
+            cycles_per_pattern=self.cycles or wiring.known_cycles + wiring.guessed_latency,
+            patience=wiring.patience,
             can_stall=keys.output.ready is not None,
         )
 
@@ -77,6 +74,19 @@ class UserRtl(Device):
         return bool(self.registers.places)
 
     @property
+    def top(self) -> Top:
+        dut, network = self.wiring.dut, replace(self.wiring.network, redundancy={})
+        return Top(dut.keys.top, dut.write, (dut, network), dut.parameters)
+
+    @property
+    def held_sites(self) -> list[tuple[int, Site]]:
+        return list(self.registers.places)
+
+    @property
+    def has_assertions(self) -> bool:
+        return self.wiring.dut.has_assertions
+
+    @property
     def advice(self) -> str:
         wiring = self.wiring
         return (
@@ -90,6 +100,7 @@ class UserRtl(Device):
         keys = self.wiring.dut.keys
         has = {
             ("writes", "slots"): False,
+            ("held_words",): self.takes_faults,
             ("stall_cycles",): keys.output.ready,
             ("gap_cycles",): keys.input.valid,
             ("resets",): keys.reset,
@@ -160,7 +171,7 @@ class UserRtl(Device):
                 dut=dut,
                 keys=dut.keys,
                 wiring=self.wiring,
-                parameters={name: verilog_value(value) for name, value in dut.keys.parameters.items()},
+                parameters=dut.parameters,
                 word=self.streams.word,
                 slots=self.words_held,
                 signals=self._signals,
@@ -170,11 +181,7 @@ class UserRtl(Device):
         return build.with_sources(adapter)
 
     def start(self, script: Script) -> None:
-        """A design without a reset empties its pipeline meanwhile."""
-        for _ in range(
-            _FLUSH if self.resettable else min(self.streams.patience, _FLUSH_WITHOUT_RESET) + _FLUSH
-        ):
-            script.reset()
+        script.reset(self.wiring.reset_cycles)
 
     def words(self, x: Array) -> Array:
         fields = self.wiring.fields(x)
@@ -192,19 +199,14 @@ class UserRtl(Device):
             lost.any()
             or (evidence.view(np.uint64) != sum(hold.faulty + 1 for hold in holds) % (1 << 64)).any()
         ):
-            name = holds[lost.max() - 1].name if lost.any() else " + ".join(map(str, faults))
+            name = holds[lost.max() - 1].name if lost.any() else listed(faults)
             raise CheckError(
                 f"the fault on {name} did not land: its register in the design did not keep the faulty word"
             )
-        if (beats[:, :-2] < 0).any():
-            self._run(beats, f" (with {' + '.join(map(str, faults[:_MOST_NAMED])) or 'no fault'})")
-
-    def _run(self, beats: Array, about: str = "") -> Run:
-        count = self.wiring.scores.count
-        return self.wiring.run(beats[:, :count], beats[:, count:-2], about)
 
     def decode(self, patterns: int, beats: Array, traces: Array) -> Run:
-        return self._run(beats)
+        count = self.wiring.scores.count
+        return self.wiring.run(beats[:, :count], beats[:, count:-2])
 
     def examine(self, play: Player) -> None:
         """Read every register back, once the design has had time to load them."""
@@ -214,9 +216,8 @@ class UserRtl(Device):
         words[:, :_PLACE_WORDS] = [divmod(self._address(place), 1 << 64)[::-1] for place in places]
         script = Script(replace(self.streams, beats_per_pattern=1, cycles_per_pattern=1, patience=4))
         self.start(script)
-        keys = self.wiring.dut.keys
-        loading = 4 * len(places) if keys.input.ready else 0  # without a ready, `startup` must cover it
-        script.quiet("before its registers were read back", keys.startup + loading + 64)
+        waking = self.wiring.dut.keys.startup + self.registers.loading_cycles
+        script.quiet("before its registers were read back", waking)
         script.configure([_Op.READ_BACK << 240])
         stream = script.stream(
             "while its registers were read back", words.view(np.int64), len(places), Traffic()

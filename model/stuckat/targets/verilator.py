@@ -9,7 +9,6 @@ from stuckat.design.design import Design
 from stuckat.targets.coverage import CodeCoverage
 from stuckat.targets.script import Records, Summary
 from stuckat.targets.simulator import HARNESS, Session, Simulator
-from stuckat.tools.build import check_images
 from stuckat.tools.process import run_tool
 from stuckat.tools.verilator import verilate
 
@@ -30,17 +29,22 @@ class Verilator(Simulator):
         cycles, products = self.device(design).work
         return 60e-9 * cycles + 2e-9 * products + 1.5e-9 * design.network.parameters
 
-    def simulate(self, session: Session) -> Records:
+    def simulate(self, session: Session) -> str:
         folder, widths = session.build.home, session.widths
         flags = [*(f"-G{name}={bits}" for name, bits in widths.items()), "-CFLAGS", "-std=c++17"]
+        flags += ["--assert", "-Werror-USERERROR"]
         if self.waves:
             flags.append("--trace")
         if self.coverage:
             flags += ["--coverage-line", "--coverage-toggle"]
         program = verilate(session.build.with_sources(HARNESS / "harness.cpp"), "stuckat_player", flags)
-        check_images(run_tool([program], folder, timeout=session.timeout))
+        log = run_tool([program], folder, timeout=session.timeout)
         if self.coverage:
             self.coverage.add(folder / "coverage.dat", session.build.sources, session.build.origin)
+        return log
+
+    def records(self, session: Session, log: str) -> Records:
+        folder, widths = session.build.home, session.widths
         words = (widths["BEAT_BITS"] // 64, widths["TRACE_BITS"] // 64, len(Summary._fields))
         files = zip(Records._fields, words, strict=True)
         return Records(

@@ -1,14 +1,17 @@
 """The pieces of a cocotb test, of stuckat_top or of a described design. docs/cocotb.md shows them at work."""
 
 from stuckat.faults.names import Fault
+from stuckat.golden.model import Run
+from stuckat.rtl.exported import load_export
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import module_files, write_design
 from stuckat.testbench.driver import Driver
-from stuckat.testbench.injector import Configurator, Injector
-from stuckat.testbench.launch import run_bench, run_dut_bench
+from stuckat.testbench.injector import Injector
+from stuckat.testbench.launch import check_log, run_bench, run_dut_bench
 from stuckat.testbench.monitor import Monitor
 from stuckat.testbench.scoreboard import Scoreboard
 from stuckat.testbench.subject import Shifts, shifts
+from stuckat.testbench.top_bfm import Configurator
 
 __all__ = [
     "Configurator",
@@ -17,8 +20,11 @@ __all__ = [
     "Injector",
     "Layout",
     "Monitor",
+    "Run",
     "Scoreboard",
     "Shifts",
+    "check_log",
+    "load_export",
     "module_files",
     "run_bench",
     "run_dut_bench",

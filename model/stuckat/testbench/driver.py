@@ -2,26 +2,20 @@
 
 import random
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
-from cocotb.clock import Clock
-from cocotb.triggers import RisingEdge
 
 from stuckat.arrays import Array
+from stuckat.dut.wiring import Wiring
 from stuckat.errors import InputError
 from stuckat.faults.names import Fault
-from stuckat.rtl import commands
 from stuckat.rtl.layout import Layout
-from stuckat.testbench.injector import Configurator, Injector
-from stuckat.testbench.pins import Pins
-from stuckat.testbench.session import Session, session_of
-from stuckat.testbench.subject import Description, NetworkSource, wiring_of
-
-CLOCK_NS = 10
+from stuckat.testbench.injector import Injector, log_faults
+from stuckat.testbench.subject import Description, NetworkSource
 
 
-class Driver(Configurator):
+class Driver:
     """Drives the clock, reset, faults and input stream. `idle` is the chance of a gap in a cycle.
 
     Give it stuckat_top's `Layout`, or a design's TOML file or `Dut` and then the network or its file.
@@ -36,74 +30,54 @@ class Driver(Configurator):
         idle: float = 0.0,
         seed: int = 0,
     ) -> None:
-        super().__init__(dut)
         if not 0 <= idle < 1:
             raise InputError(f"idle is a chance, from 0 to below 1; got {idle}")
-        self.idle, self._random = idle, random.Random(seed)
-        self.layout = layout if isinstance(layout, Layout) else wiring_of(layout, network)
-        if isinstance(self.layout, Layout):
-            self.injector = Injector(dut, self.layout)
-            widths = {
-                "s_axis_tdata": self.layout.network.input_format.bits,
-                "m_axis_acc": self.layout.acc_bits,
-            }
-            for port, bits in widths.items():
-                if len(getattr(dut, port)) != bits:
-                    raise AssertionError(
-                        f"{port} is not {bits} bits wide: the RTL was built for another design"
-                    )
-        else:
-            self.injector = Injector(dut, self.layout.dut, self.layout.network)
+        self.dut = dut
+        self.idle = idle
+        self.gap_cycles = 0  # so far, in which the design was ready and got no input
+        self.injector = Injector(dut, layout, network)
+        self._random = random.Random(seed)
+        self._bfm = self.injector.bfm
+        self._bfm.attach_driver()
+
+    @property
+    def layout(self) -> Layout | Wiring:
+        return self._bfm.layout
 
     async def start(self) -> None:
         """Start the clock and reset."""
-        if isinstance(self.layout, Layout):
-            Clock(self.dut.clk, CLOCK_NS, "ns").start(start_high=False)
-        else:
-            Pins(self.dut, self.layout.dut).start_clock()
-        await self.reset()
+        await self._bfm.start()
+        log_faults(None)
 
-    async def reset(self) -> None:
+    async def reset(self, cycles: int | None = None) -> None:
         """Abandon any inference and remove every fault. Cancel a `send` or `receive` that is under way first."""
-        if isinstance(self.layout, Layout):
-            self.dut.s_axis_tvalid.value = 0
-            await super().reset()
-        else:
-            await Session(self.dut, self.layout).begin(self.injector.release)
+        self.injector.unstick()
+        await self._bfm.reset(cycles)
+        log_faults(None)
+
+    async def wait(self, cycles: int) -> None:
+        """Let so many clock cycles pass."""
+        await self._bfm.wait(cycles)
 
     async def inject(self, faults: Iterable[Fault | str] = ()) -> None:
         """Make these the only faults present, as `Injector.inject` does."""
         await self.injector.inject(faults)
 
+    async def configure(self, sequence: Iterable[SupportsInt]) -> None:
+        """Give commands to stuckat_top's configuration port, between inferences."""
+        await self._bfm.configure(sequence)
+
     async def load(self, layout: Layout) -> None:
         """Write all of stuckat_top's weights and biases from a design of the same shape and formats."""
-        if not isinstance(self.layout, Layout):
-            raise InputError("load is for stuckat_top; a described design has no configuration port")
-        await self.configure(commands.load(layout))
-        self.layout, self.injector = layout, Injector(self.dut, layout)
+        await self._bfm.load(layout)
 
     def _is_gap(self) -> bool:
         return self._random.random() < self.idle
 
     async def send(self, raw: Array) -> None:
         """Stream in raw patterns, as `network.encode` gives them."""
-        dut, network = self.dut, self.layout.network
-        if not isinstance(self.layout, Layout):
-            patterns = np.atleast_2d(raw)
-            if patterns.shape[1:] != (network.inputs,) or patterns.dtype.kind not in "iu":
-                raise InputError(
-                    f"send takes rows of {network.inputs} integers, as network.encode gives them"
-                )
-            await session_of(dut).send(patterns.astype(np.int64), self._is_gap)
-            return
-        for value in network.input_format.word(raw).reshape(-1).tolist():
-            while self._is_gap():
-                dut.s_axis_tvalid.value = 0
-                dut.s_axis_tdata.value = "X" * len(dut.s_axis_tdata)
-                await RisingEdge(dut.clk)
-            dut.s_axis_tdata.value = value
-            dut.s_axis_tvalid.value = 1
-            await RisingEdge(dut.clk)
-            while not dut.s_axis_tready.value:
-                await RisingEdge(dut.clk)
-        dut.s_axis_tvalid.value = 0
+        inputs = self.layout.network.inputs
+        words = np.asarray(raw)
+        if words.dtype.kind not in "iu" or (words.ndim > 1 and words.shape[1:] != (inputs,)):
+            raise InputError(f"send takes rows of {inputs} integers, as network.encode gives them")
+        self.gap_cycles += await self._bfm.send(np.atleast_2d(words).astype(np.int64), self._is_gap)

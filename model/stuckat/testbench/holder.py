@@ -1,7 +1,6 @@
 """Faults in a described design's registers, written through the simulator and read at every clock edge."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -15,7 +14,7 @@ from stuckat.dut.registers import Hold, Place, RegisterMap
 from stuckat.dut.wiring import Wiring
 from stuckat.errors import CheckError
 from stuckat.faults.names import Fault
-from stuckat.testbench.pins import Pins
+from stuckat.testbench.pins import Pins, handle_at
 
 #: What is held in each top module, and by which task. These outlive a test, since the faulty words do.
 _holds: dict[Any, list[Hold]] = {}
@@ -25,7 +24,8 @@ _keepers: dict[Any, Task[None]] = {}
 class Holder:
     """It writes and never forces: in Icarus, `Force` on a memory word is one write, and on a bit is none."""
 
-    def __init__(self, top: Any, registers: RegisterMap) -> None:
+    def __init__(self, top: Any, registers: RegisterMap, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
         self.top, self.registers, self.pins = top, registers, Pins(top, registers.dut)
         self.is_read_back = False
         self._word = cache(self._find)
@@ -35,16 +35,15 @@ class Holder:
         while path not in signals:
             path, _, index = path.rpartition("[")
             indices.insert(0, int(index[:-1]))
-        handle, ranges = self.top, signals[path].unpacked
+        ranges = signals[path].unpacked
         try:
-            for index, name in re.findall(r"\[(-?\d+)\]|([^.\[\]]+)", path):
-                handle = handle[name or int(index)]
+            handle = handle_at(self.top, path)
             if len(ranges) > 1 and len(handle) > size_of(ranges[0]):  # Icarus shows such an array flat
                 offsets = [n - min(declared) for n, declared in zip(indices, ranges, strict=True)]
                 indices = [int(np.ravel_multi_index(offsets, list(map(size_of, ranges))))]
             for n in indices:
                 handle = handle[n]
-        except (KeyError, IndexError):
+        except LookupError:
             raise CheckError(f"the simulator does not show {signal}; does the design read it?") from None
         return handle
 
@@ -66,6 +65,10 @@ class Holder:
             is_integer = isinstance(handle.value, int)
             handle.value = Immediate(int(word, 2) - (int(word[0]) << len(word)) if is_integer else word)
 
+    async def _settle(self) -> None:
+        self._on_change()
+        await self.pins.cycles(Wiring.SETTLE)
+
     async def release(self) -> None:
         if self.top in _keepers:
             _keepers.pop(self.top).cancel()
@@ -73,7 +76,7 @@ class Holder:
             await self.pins.midway()
             for hold in _holds.pop(self.top):
                 self._poke(hold.place, hold.sound)
-            await self.pins.cycles(Wiring.SETTLE)
+            await self._settle()
 
     async def read_back(self) -> None:
         await self.release()
@@ -81,9 +84,7 @@ class Holder:
         try:
             self._compare()
         except CheckError:
-            if "input.ready" not in self.pins:
-                raise
-            await self.pins.cycles(4 * len(self.registers.every_place))  # it may still be loading them
+            await self.pins.cycles(self.registers.loading_cycles)
             self._compare()
         self.is_read_back = True
 
@@ -100,7 +101,7 @@ class Holder:
             _holds[self.top] = holds
             await self._cycle(holds)
             _keepers[self.top] = cocotb.start_soon(self._keep(holds))
-            await self.pins.cycles(Wiring.SETTLE)
+            await self._settle()
 
     async def _cycle(self, holds: list[Hold]) -> None:
         await self.pins.midway()

@@ -1,69 +1,68 @@
 """Getting faults into a design."""
 
 from collections.abc import Iterable
-from typing import Any, SupportsInt
+from typing import Any
 
-from cocotb.triggers import ClockCycles, RisingEdge
+from cocotb.handle import Force, Immediate, Release
 
-from stuckat.design.design import Design
-from stuckat.dut.registers import RegisterMap
-from stuckat.errors import InputError
-from stuckat.faults.names import Fault, resolve
-from stuckat.rtl import commands
+from stuckat.errors import CheckError
+from stuckat.faults.names import Fault, listed, resolve
 from stuckat.rtl.layout import Layout
-from stuckat.testbench.holder import Holder
-from stuckat.testbench.subject import Description, NetworkSource, wiring_of
+from stuckat.testbench.pins import known
+from stuckat.testbench.subject import Description, NetworkSource, bfm_of
+from stuckat.tools.assertions import FAULT_FREE, FAULTY
 
 
-class Configurator:
-    """Drives stuckat_top's `rst` and configuration port. Use it only between inferences."""
-
-    def __init__(self, dut: Any) -> None:
-        self.dut = dut
-
-    async def reset(self) -> None:
-        """Abandon any inference and disarm every fault. The memories keep their contents."""
-        self.dut.cfg_valid.value = 0
-        self.dut.cfg_command.value = 0
-        self.dut.rst.value = 1
-        await ClockCycles(self.dut.clk, 2)
-        self.dut.rst.value = 0
-
-    async def configure(self, sequence: Iterable[SupportsInt]) -> None:
-        for command in sequence:
-            self.dut.cfg_command.value = int(command)
-            self.dut.cfg_valid.value = 1
-            await RisingEdge(self.dut.clk)
-        self.dut.cfg_valid.value = 0
+def log_faults(faults: str | None) -> None:
+    """Tell whoever reads the log whether the design's own checks now have a fault to notice."""
+    print(FAULT_FREE if faults is None else FAULTY + faults, flush=True)
 
 
 class Injector:
-    """Arms stuckat_top's saboteurs, or holds words in a described design's `[registers]`. It needs only a clock."""
+    """Arms stuckat_top's saboteurs, or holds words in a described design's `[registers]`. It needs only a clock.
+
+    `flip` and `stick` upset any other signal. Call those between clock edges, as at a falling one.
+    """
 
     def __init__(self, dut: Any, layout: Layout | Description, network: NetworkSource | None = None) -> None:
         self.dut = dut
-        if isinstance(layout, Layout):
-            self._into: Layout | Holder = layout
-        else:
-            wiring = wiring_of(layout, network)
-            self._into = Holder(dut, RegisterMap(wiring.dut, Design(wiring.network)))
+        self.bfm = bfm_of(dut, layout, network)
+        self._stuck: dict[Any, int] = {}
 
     async def inject(self, faults: Iterable[Fault | str] = ()) -> None:
         """Make these the only faults present. Call it between inferences.
 
         A described design is first read back, once. Its test fails at any clock edge at which a fault is absent.
         """
-        if isinstance(into := self._into, Layout):
-            await Configurator(self.dut).configure(commands.arm(into, resolve(into.design, faults)))
-        else:
-            await into.hold(resolve(into.registers.design, faults))
+        resolved = resolve(self.bfm.design, faults)
+        if resolved:
+            log_faults(listed(resolved))
+        await self.bfm.inject(resolved)
 
     async def release(self) -> None:
         """Remove all faults, with no reading back."""
-        await (self.inject() if isinstance(self._into, Layout) else self._into.release())
+        self.unstick()
+        await self.bfm.release()
 
     async def read_back(self) -> None:
         """Remove all faults, and raise `CheckError` unless every register holds the network's word."""
-        if isinstance(self._into, Layout) or not self._into.registers.places:
-            raise InputError("only a described design with [registers] can be read back")
-        await self._into.read_back()
+        await self.bfm.read_back()
+
+    def flip(self, signal: Any, mask: int) -> None:
+        """Invert the bits of `mask` in a register or a memory word, once."""
+        log_faults(f"an upset of {signal._path}")
+        signal.value = Immediate(known(signal) ^ mask)
+
+    def stick(self, signal: Any, value: int) -> None:
+        """Hold a whole register or net at a value until `unstick`. Icarus cannot do so to a memory word or a bit."""
+        log_faults(f"{signal._path} stuck at {value}")
+        self._stuck[signal] = value
+        signal.value = Force(value)
+
+    def unstick(self) -> None:
+        """Let go of all that `stick` holds. Raises `CheckError` if a signal has not kept its value."""
+        stuck, self._stuck = self._stuck, {}
+        for signal, value in stuck.items():
+            if known(signal) != value:
+                raise CheckError(f"the fault on {signal._path} did not land: it is not {value}")
+            signal.value = Release()

@@ -1,24 +1,21 @@
 """Watching a design's outputs."""
 
 import random
+from collections.abc import Collection
 from typing import Any
-
-import numpy as np
-from cocotb.triggers import RisingEdge
 
 from stuckat.errors import InputError
 from stuckat.golden.model import Run
-from stuckat.rtl.beats import BEAT_SIGNALS, decode
 from stuckat.rtl.layout import Layout
-from stuckat.testbench.pins import known
-from stuckat.testbench.session import session_of
-from stuckat.testbench.subject import Description, NetworkSource, wiring_of
+from stuckat.testbench.bfm import BackPressure
+from stuckat.testbench.subject import Description, NetworkSource, bfm_of
 
 
 class Monitor:
-    """Takes the output stream, and stuckat_top's trace. `stall` is the chance that it is not ready in a cycle.
+    """Takes the output stream, and stuckat_top's trace and alarm. Give it what the `Driver` was given.
 
-    Give it what the `Driver` was given. On a described design it works together with that driver.
+    `stall` is the chance that it is not ready in a cycle. With half that chance, it leaves a beat waiting for
+    `long_stall` cycles, or for half as many. On a described design it works together with the driver.
     """
 
     def __init__(
@@ -28,53 +25,41 @@ class Monitor:
         network: NetworkSource | None = None,
         *,
         stall: float = 0.0,
+        long_stall: int = 0,
         seed: int = 0,
     ) -> None:
-        self.dut, self.stall, self._random = dut, stall, random.Random(f"stall {seed}")
-        self.layout = layout if isinstance(layout, Layout) else wiring_of(layout, network)
-        self.cycles = 0  # that the last `receive` took
-        if isinstance(layout, Layout):
-            dut.m_axis_tready.value = 0
-        elif not 0 <= stall < 1:
+        if not 0 <= stall < 1:
             raise InputError(f"stall is a chance, from 0 to below 1; got {stall}")
+        self.dut = dut
+        self.stall = stall
+        self.long_stall = long_stall
+        self.cycles = 0  # that the last `receive` took
+        self.stall_cycles = 0  # so far, in which a beat was on offer and not taken
+        self._random = random.Random(f"stall {seed}")
+        self._bfm = bfm_of(dut, layout, network)
+        self._bfm.attach_monitor()
+        self.layout = self._bfm.layout
 
     def _is_stall(self) -> bool:
         return self._random.random() < self.stall
 
-    async def receive(self, patterns: int) -> Run:
-        """Collect the results of the next patterns. On stuckat_top, start it no later than their first input."""
+    def _hold(self) -> int:
+        if self.long_stall and self._random.random() < self.stall / 2:
+            return self._random.choice([self.long_stall, self.long_stall // 2])
+        return 0
+
+    async def receive(self, patterns: int, *, upset_copies: Collection[int] = ()) -> Run:
+        """Collect the results of the next patterns. On stuckat_top, start it no later than their first input.
+
+        The traces of `upset_copies` may hold X.
+        """
         if patterns < 1:
             raise InputError(f"receive needs at least one pattern; got {patterns}")
-        if isinstance(self.layout, Layout):
-            return await self._receive_own(self.layout, patterns)
-        beats, self.cycles = await session_of(self.dut).receive(patterns, self._is_stall)
-        scores, decisions = np.hsplit(np.array(beats, np.int64), [self.layout.scores.count])
-        return self.layout.run(scores, decisions)
+        received = await self._bfm.receive(patterns, BackPressure(self._is_stall, self._hold), upset_copies)
+        self.cycles = received.cycles
+        self.stall_cycles += received.stall_cycles
+        return received.run
 
-    async def _receive_own(self, layout: Layout, patterns: int) -> Run:
-        dut = self.dut
-        beats: list[list[int]] = []
-        trace = bytearray()
-        held: list[int] | None = None
-        self.cycles = waited = 0
-        while len(beats) < patterns * layout.network.outputs:
-            ready = not self._is_stall()
-            dut.m_axis_tready.value = int(ready)
-            await RisingEdge(dut.clk)
-            self.cycles, waited = self.cycles + 1, waited + 1
-            if waited > 100 * layout.cycles:
-                raise AssertionError(f"the RTL hung: no output for {waited} cycles")
-            known(dut.s_axis_tready)
-            if known(dut.trace_valid):
-                trace += known(dut.trace_data).to_bytes(16 * layout.copies, "little")
-            beat = [known(getattr(dut, name)) for name in BEAT_SIGNALS] if known(dut.m_axis_tvalid) else None
-            if held is not None and beat != held:
-                raise AssertionError(f"a stalled output changed from {held} to {beat}")
-            held = None if ready else beat
-            if ready and beat is not None:
-                beats.append(beat)
-                waited = 0
-        dut.m_axis_tready.value = 0
-        # The cores may have begun on patterns after these.
-        due = patterns * layout.network.first_unit[-1] * 16 * layout.copies
-        return decode(layout, patterns, np.array(beats), np.frombuffer(trace[:due], "<i8"))
+    async def expect_nothing(self, cycles: int) -> None:
+        """Fail on any output in so many cycles."""
+        await self._bfm.expect_nothing(cycles)

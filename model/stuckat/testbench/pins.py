@@ -1,24 +1,34 @@
-"""A described design's ports, by the keys of its file."""
+"""Reading signals strictly; and a described design's ports, by the keys of its file."""
 
+import re
 from typing import Any
 
 from cocotb.clock import Clock
 from cocotb.triggers import FallingEdge, RisingEdge, Timer
 
 from stuckat.dut.description import Dut
+from stuckat.rtl.streams import UNKNOWN
 
 _CYCLE_NS = 1000  # longer than any delay in the design
 
 
-def _unsigned(name: str, bits: str) -> int:
+def unsigned(name: str, bits: str) -> int:
     if bits.strip("01"):
-        raise AssertionError(f"{name} is X or Z: {bits}")
+        raise AssertionError(f"{UNKNOWN} on {name}: {bits}")
     return int(bits or "0", 2)
 
 
 def known(signal: Any) -> int:
     """A signal's unsigned value. X or Z fails, whatever COCOTB_RESOLVE_X says."""
-    return _unsigned(signal._name, str(signal.value))
+    return unsigned(signal._name, str(signal.value))
+
+
+def handle_at(top: Any, path: str) -> Any:
+    """What a path such as `core[1].rows[7]` names below `top`. Raises `LookupError` if the simulator lacks it."""
+    handle = top
+    for index, name in re.findall(r"\[(-?\d+)\]|([^.\[\]]+)", path):
+        handle = handle[name or int(index)]
+    return handle
 
 
 class Pins:
@@ -44,11 +54,11 @@ class Pins:
     def _bits(self, key: str) -> str:
         return "".join(str(word.value) for word in self._words.get(key, ()))
 
-    def drive(self, key: str, value: int | None) -> None:
-        """None is X. Nothing happens if there is no such port."""
+    def drive(self, key: str, value: int) -> None:
+        """Only its lowest bits count. Nothing happens if there is no such port."""
         if key in self:
             width, words = self._dut.width(key), self._words[key]
-            bits = "X" * width if value is None else f"{value ^ self._is_low[key]:0{width}b}"
+            bits = f"{(value ^ self._is_low[key]) % (1 << width):0{width}b}"
             each = width // len(words)
             for n, word in enumerate(words):
                 word.value = bits[n * each : (n + 1) * each]
@@ -57,11 +67,11 @@ class Pins:
         """The value of the port's `lowest` bits, none of which may be X or Z."""
         if key not in self:
             return absent
-        return _unsigned(self._dut.keys.ports[key], self._bits(key)[::-1][:lowest][::-1]) ^ self._is_low[key]
+        return unsigned(self._dut.keys.ports[key], self._bits(key)[::-1][:lowest][::-1]) ^ self._is_low[key]
 
     def start_clock(self) -> None:
         if "clock" in self:
-            Clock(self._words["clock"][0], _CYCLE_NS, "ns").start(start_high=False)
+            Clock(self._words["clock"][0], _CYCLE_NS, "ns", impl="gpi").start(start_high=False)
 
     async def cycles(self, count: int = 1) -> None:
         """Wait for the moment at which the design samples its inputs."""

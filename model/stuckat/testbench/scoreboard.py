@@ -1,15 +1,36 @@
 """Checking the RTL against the golden model. It touches no signal."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Self
 
 from stuckat.arrays import Array
 from stuckat.design.design import Design
 from stuckat.faults.names import Fault, resolve
-from stuckat.golden.compare import first_difference
+from stuckat.golden.compare import Mismatch, check_run
 from stuckat.golden.model import Run, run_design
 from stuckat.networks.network import Network
-from stuckat.testbench.subject import Description, NetworkSource, fixed_of, wiring_of
+from stuckat.testbench.subject import Description, NetworkSource, design_of
+
+
+class MismatchError(AssertionError):
+    """`mismatch` is where the RTL first differs from the model, and `patterns` on how many it does."""
+
+    def __init__(self, mismatch: Mismatch, patterns: int) -> None:
+        super().__init__(f"with {', '.join(mismatch.faults) or 'no fault'}: {mismatch.difference}")
+        self.mismatch = mismatch
+        self.patterns = patterns
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Mismatch, int]]:
+        return type(self), (self.mismatch, self.patterns)
+
+
+def _without_copies(observed: Run, model: Run, copies: Collection[int]) -> Run:
+    """With the model's values for all that these copies alone give."""
+    traces = [model.copies[c] if c in copies else trace for c, trace in enumerate(observed.copies)]
+    their_bits = sum(1 << copy for copy in set(copies))
+    disagree = observed.disagree & ~their_bits | model.disagree & their_bits
+    return replace(observed, copies=traces, disagree=disagree)
 
 
 class Scoreboard:
@@ -20,11 +41,7 @@ class Scoreboard:
     """
 
     def __init__(self, design: Design | Network | Description, network: NetworkSource | None = None) -> None:
-        if not isinstance(design, Design):
-            design = Design(
-                fixed_of(design) if isinstance(design, Network) else wiring_of(design, network).network
-            )
-        self.design = design
+        self.design = design_of(design, network)
         self.checked = 0
 
     def __enter__(self) -> Self:
@@ -34,13 +51,25 @@ class Scoreboard:
         if error is None and not self.checked:
             raise AssertionError("the scoreboard compared nothing")
 
-    def check(self, raw: Array, observed: Run, faults: Iterable[Fault | str] = ()) -> None:
-        """Raise `AssertionError` unless `observed` is what the model gives for these patterns and faults."""
+    def check(
+        self,
+        raw: Array,
+        observed: Run,
+        faults: Iterable[Fault | str] = (),
+        *,
+        upset_copies: Collection[int] = (),
+    ) -> None:
+        """Raise `AssertionError` unless `observed` is what the model gives for these patterns and faults.
+
+        The traces of `upset_copies` may hold anything, and those copies may be outvoted.
+        """
         if not (len(raw) and observed.shown):
             raise AssertionError("the scoreboard was given nothing to compare")
         resolved = resolve(self.design, faults)
-        if difference := first_difference(
-            self.design.network, run_design(self.design, raw, resolved), observed
-        ):
-            raise AssertionError(f"with {', '.join(map(str, resolved)) or 'no fault'}: {difference}")
+        model = run_design(self.design, raw, resolved)
+        if upset_copies:
+            observed = _without_copies(observed, model, upset_copies)
+        patterns, mismatch = check_run(self.design.network, resolved, model, observed)
+        if mismatch:
+            raise MismatchError(mismatch, patterns)
         self.checked += len(raw)

@@ -1,6 +1,6 @@
 """What a bench is told about its design: a `Layout` of stuckat_top, or a description and a network."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stuckat.design.design import Design
 from stuckat.dut.description import Dut, load_dut
@@ -11,6 +11,10 @@ from stuckat.fixedpoint.stages import Lookup, Narrowing, Rescaling, Scale
 from stuckat.networks.fixed import FixedNetwork, require_fixed
 from stuckat.networks.network import Network
 from stuckat.readers.load import load_network
+from stuckat.rtl.layout import Layout
+from stuckat.testbench.bfm import Bfm
+from stuckat.testbench.described_bfm import DescribedBfm
+from stuckat.testbench.top_bfm import TopBfm
 
 Description = Dut | PathLike
 NetworkSource = Network | PathLike
@@ -31,6 +35,22 @@ def wiring_of(description: Description, network: NetworkSource | None) -> Wiring
     if fixed.redundancy:
         raise InputError(f"a described design runs as it is, so it cannot be {Design(fixed).redundancy}")
     return Wiring(dut_of(description), fixed)
+
+
+def bfm_of(dut: Any, layout: Layout | Description, network: NetworkSource | None) -> Bfm:
+    """The one place that tells the two kinds of design apart."""
+    if isinstance(layout, Layout):
+        return TopBfm(dut, layout)
+    return DescribedBfm(dut, wiring_of(layout, network))
+
+
+def design_of(given: Design | Network | Description, network: NetworkSource | None) -> Design:
+    match given:
+        case Design():
+            return given
+        case Network():
+            return Design(fixed_of(given))
+    return Design(wiring_of(given, network).network)
 
 
 class Shifts(NamedTuple):

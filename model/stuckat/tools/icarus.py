@@ -6,7 +6,9 @@ from stuckat.errors import CheckError, InputError
 from stuckat.tools.build import Build
 from stuckat.tools.process import gist, require, run_tool
 
-_DUMPER = 'module stuckat_waves; initial begin $dumpfile("waves.vcd"); $dumpvars(0, {top}); end endmodule\n'
+#: A second top. Its precision lets cocotb's clock run, whatever that of the design is.
+_SETTINGS = "`timescale 1ns / 1ps\nmodule stuckat_settings; initial begin {dump} end endmodule\n"
+_DUMP = '$dumpfile("waves.vcd"); $dumpvars(0, {top});'
 
 
 def compile_icarus(build: Build, top: str, parameters: Mapping[str, int | str], waves: bool) -> None:
@@ -17,9 +19,8 @@ def compile_icarus(build: Build, top: str, parameters: Mapping[str, int | str], 
     command = ["iverilog", language, "-o", "sim.vvp", "-f", "timescale.f", "-s", top, *build.options]
     command += [f"-P{top}.{name}={value}" for name, value in parameters.items()]
     command += map(build.relative, build.sources)
-    if waves:
-        (folder / "stuckat_waves.v").write_text(_DUMPER.format(top=top))
-        command += ["-s", "stuckat_waves", "stuckat_waves.v"]
+    (folder / "stuckat_settings.v").write_text(_SETTINGS.format(dump=_DUMP.format(top=top) if waves else ""))
+    command += ["-s", "stuckat_settings", "stuckat_settings.v"]
     (folder / "sim.vvp").unlink(missing_ok=True)
     try:
         warnings = run_tool(command, folder, timeout=600)

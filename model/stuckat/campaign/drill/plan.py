@@ -16,29 +16,16 @@ from stuckat.design.sites import CHECK, NODE, REGISTERS, SITES, WEIGHT
 from stuckat.faults.names import Fault
 from stuckat.fixedpoint.formats import Format
 from stuckat.networks.fixed import FixedNetwork, require_fixed
+from stuckat.rtl.commands import changed_words
+from stuckat.rtl.streams import Traffic
 from stuckat.targets.device import Device
-from stuckat.targets.script import Traffic
+from stuckat.testbench.benches.orders import Exercise
+from stuckat.testbench.benches.stimulus import random_patterns, random_words, with_network
 
 _MOST_WRITES = 4096  # of one layer's weights at a time
 _MOST_STEERED = 12  # units of one layer at a time
 _MOST_CORNERS = 48  # that a layer goes through in turn; from more, it draws at random
 _TAIL = 40  # the last cycles of an inference, in which most control changes
-
-
-@dataclass(frozen=True, eq=False)
-class Exercise:
-    """Write what differs from the last `design`, arm `faults`, and send `x`.
-
-    With `cut`, the device is reset after so many cycles. That disarms it, and `x` is sent again after `rest` cycles.
-    """
-
-    about: str
-    design: Design
-    x: Array
-    traffic: Traffic
-    faults: tuple[Fault, ...] = ()
-    cut: int = 0
-    rest: int = 0
 
 
 @dataclass
@@ -55,6 +42,17 @@ class Planner:
         self.network = require_fixed(self.design.network, "a drill")
 
     def __iter__(self) -> Iterator[Exercise]:
+        """Each with what must be done to the device that the one before it leaves."""
+        held, has_had_faults = self.design, False
+        for exercise in self._exercises():
+            writes = list(changed_words(held, exercise.design))
+            yield replace(
+                exercise, writes=writes, resets_first=has_had_faults and self.device.remembers_faults
+            )
+            held = exercise.design
+            has_had_faults = bool(exercise.lasting_faults)
+
+    def _exercises(self) -> Iterator[Exercise]:
         yield from self._traffic()
         if self.device.resettable:
             yield from self._resets()
@@ -66,6 +64,8 @@ class Planner:
         if self.device.writable:
             yield from self._corners()
             yield from self._extremes()
+        if self.device.held_sites:
+            yield from self._held_words()
 
     def _rounds(self, most: int) -> range:
         return range(max(1, round(most * self.share)))
@@ -74,14 +74,10 @@ class Planner:
         return int(self.rng.integers(limit))
 
     def _words(self, format: Format, *shape: int) -> Array:
-        return format.min + format.stride * self.rng.integers(format.levels, size=shape)
+        return random_words(format, shape, self.rng)
 
     def _patterns(self, count: int) -> Array:
-        """Of all magnitudes."""
-        format = self.network.input_format
-        shifts = self.rng.integers(0, format.bits // 2 + 1, (count, 1))
-        centred = self._words(format, count, self.network.inputs) - format.zero
-        return np.asarray(np.clip((centred >> shifts) + format.zero, format.min, format.max))
+        return random_patterns(self.network, count, self.rng)
 
     def _layers_with(self, site: Site) -> list[int]:
         layers = range(len(self.network.layers)) if site.is_in_a_layer else [EVERY_LAYER]
@@ -189,8 +185,14 @@ class Planner:
             ]
             yield self._exercise(f"{count} bad bits in a row", self._patterns(1), None, *faults)
 
-    def _with(self, network: FixedNetwork) -> Design:
-        return replace(self.design, network=network, w=self.design.stuck_magnitude)
+    def _held_words(self) -> Iterator[Exercise]:
+        """A bit of one word is inverted, under gaps and stalls. The last exercise shows that it is gone."""
+        for _, (k, site) in zip(self._rounds(8), cycle(self.device.held_sites[::-1])):
+            unit, *others = map(self._below, site.shape(self.design, k))
+            effect = Effect("flip", self._below(site.bits(self.design, k)))
+            fault = Fault(k, site.name, unit, others[0] if others else None, effect)
+            yield self._exercise("a word held faulty", self._patterns(3), None, fault)
+        yield self._exercise("all words sound again", self._patterns(3))
 
     def _corner(self, k: int, unit: int, turn: int) -> int:
         own = corners(self.network, k, unit)
@@ -216,7 +218,9 @@ class Planner:
                 layers[k] = replace(layer, weights=weights, bias=bias)
                 acc = self.network.accumulate(k, read[None], weights, bias)
                 values = np.hstack([values, self.network.activate(k, acc)[0]])
-            yield self._exercise("corners", x, self._with(replace(self.network, layers=layers)))
+            yield self._exercise(
+                "corners", x, with_network(self.design, replace(self.network, layers=layers))
+            )
 
     def _extremes(self) -> Iterator[Exercise]:
         """Random words, then the most negative and the most positive, on inputs at both ends too."""
@@ -235,7 +239,7 @@ class Planner:
                     places = self.rng.permutation(weights.size)[:_MOST_WRITES]
                     weights.flat[places] = self._words(layer.weight_format, len(places))
                 layers.append(replace(layer, weights=weights, bias=bias))
-            design, x = self._with(replace(self.network, layers=layers)), self._patterns(3)
+            design, x = with_network(self.design, replace(self.network, layers=layers)), self._patterns(3)
             x[0], x[1] = format.min, format.max
             yield self._exercise("extreme weights" if end else "random weights", x, design)
             if self.device.slots:

@@ -1,5 +1,6 @@
-// The top under Verilator: the twin of stuckat_bench.v. It runs in a folder with script.hex, stimulus.hex and the
-// memory images, and writes the player's records as little-endian 64-bit words.
+// The top under Verilator: the twin of stuckat_bench.v and bulk_test.py. It runs in a folder with script.hex,
+// stimulus.hex and the memory images, and writes the player's records as little-endian 64-bit words.
+#include <climits>
 #include <cstdint>
 #include <cstring>
 #include <fstream>
@@ -32,9 +33,22 @@ template <class Port> static void write_record(std::ofstream& file, const Port& 
     file.write(reinterpret_cast<const char*>(&port), sizeof port);
 }
 
-int main() {
-    // Verilator has no X, so registers start from seeded noise: one that needs a reset then shows.
+// The checks of the design's initial blocks, with its registers at zero.
+static void check_initial_blocks() {
     VerilatedContext context;
+    context.errorLimit(INT_MAX);
+    Vstuckat_player top{&context};
+    top.eval();
+}
+
+int main() {
+    check_initial_blocks();
+
+    // Verilator has no X, so registers start from seeded noise: one that needs a reset then shows.
+    // Assertions are off until the first reset has ended, as they would judge that noise.
+    VerilatedContext context;
+    context.errorLimit(INT_MAX);
+    context.assertOn(false);
     context.randReset(2);
     context.randSeed(1);
     context.traceEverOn(VM_TRACE);
@@ -59,11 +73,21 @@ int main() {
     std::ofstream summaries("summaries.bin", std::ios::binary);
 
     [[maybe_unused]] uint64_t edges = 0;
+    uint32_t step = 0;
+    int errors = 0;
     for (clock(0); !top.done && !context.gotFinish(); clock(1)) {
 #if VM_COVERAGE
         // What the noise did up to the first reset is no coverage. Every script resets again.
         if (edges++ == 1) context.coveragep()->zero();
 #endif
+        // After a failed assertion the rest of its step is not checked, which keeps the log short.
+        if (top.step != step) {
+            step = top.step;
+            errors = context.errorCount();
+            context.assertOn(true);
+        } else if (context.errorCount() != errors) {
+            context.assertOn(false);
+        }
         top.instruction = script.at(top.step);
         top.word = stimulus.at(top.place);
         clock(0);

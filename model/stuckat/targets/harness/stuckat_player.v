@@ -1,5 +1,5 @@
 // Plays a script on any device under test, in any simulator, and reports what the device gave. It never sees an
-// expected value. The simulator's own top supplies the clock and the two memories, and writes the records down.
+// expected value. cocotb or the C++ harness gives it each step of the script, and its records are written down.
 // Python twin: stuckat.targets.script. Not synthesizable.
 `default_nettype none
 
@@ -21,7 +21,7 @@ module stuckat_player #(
     output wire [383:0]          summary,
     output reg                   done = 0
 );
-    localparam [7:0] END = 0, RESET = 1, CONFIGURE = 2, STREAM = 3, CUT = 4, QUIET = 5;
+    localparam [7:0] END = 0, RESET = 1, CONFIGURE = 2, STREAM = 3, CUT = 4, QUIET = 5, MARK = 6;
     localparam [63:0] FINE = 0, HUNG = 1, UNSTEADY = 2, UNASKED = 3, UNKNOWN = 4;
 
     reg rst = 1, cfg_valid = 0, in_valid = 0;
@@ -29,6 +29,7 @@ module stuckat_player #(
     reg [7:0] op = END;   // END between streams
     reg spoilt = 1;       // before the first reset, and from a cut stream to the next
     reg stalled = 0;
+    reg [31:0] reset_cycles = 1;  // of the reset under way, with this one
     reg [BEAT_BITS-1:0] held = 0;
     reg [31:0] last_place = 0, beats_due = 0, in_random = 0, out_random = 0, long_stall = 0, delay = 0;
     reg [7:0] gap_chance = 0, stall_chance = 0;
@@ -103,7 +104,15 @@ module stuckat_player #(
                 step <= step + 1;
                 case (instruction[255:248])
                     END:   done <= 1;
-                    RESET: rst <= 1;
+                    RESET: begin
+                        rst          <= 1;
+                        reset_cycles <= reset_cycles == instruction[31:0] ? 1 : reset_cycles + 1;
+                        if (reset_cycles != instruction[31:0]) step <= step;
+                    end
+                    MARK: begin  // the lines of stuckat.tools.assertions
+                        if (instruction[31:0] == 0) $display("stuckat: fault-free");
+                        else $display("stuckat: faults injected: %0d", instruction[31:0]);
+                    end
                     CONFIGURE: begin
                         cfg_valid <= 1;
                         cfg       <= instruction[247:0];

@@ -1,0 +1,1 @@
+"""The cocotb regression that an export gets, and that the demo runs."""

@@ -1,0 +1,212 @@
+"""Self-check is made to act. Each comparison gets a difference that no other can see, and must raise the alarm.
+
+Most upsets are in the checker, so the design's own results must still be the model's.
+"""
+
+from collections.abc import Coroutine
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import cocotb
+import numpy as np
+from cocotb.triggers import FallingEdge, RisingEdge
+
+from stuckat.arrays import Array
+from stuckat.design.sites import BIAS, WEIGHT
+from stuckat.fixedpoint.formats import Encoding
+from stuckat.redundancy.codes import ALARM
+from stuckat.rtl import paths
+from stuckat.rtl.commands import Write
+from stuckat.testbench.benches.bench import TopBench, drill_test, findings
+from stuckat.testbench.benches.stimulus import with_words
+from stuckat.testbench.pins import known
+from stuckat.testbench.scoreboard import Scoreboard
+
+_DESIGN, _CHECKER = 0, 1  # as stuckat_mlp numbers its cores, and what follows them
+_IDLE_CYCLES = 300
+
+
+def _ends_first(bits: int) -> list[int]:
+    """Every bit of a word. A large network tries only the first few."""
+    return list(dict.fromkeys([0, bits - 1, *range(bits)]))
+
+
+class CheckerBench(TopBench):
+    has_held = False
+
+    def zero_pattern(self) -> Array:
+        """Where the format has a zero, all the first layer's products are."""
+        format = self.network.input_format
+        is_bipolar = format.encoding is Encoding.BIPOLAR
+        return np.full(
+            (1, self.network.inputs),
+            format.max if is_bipolar else min(max(format.zero, format.min), format.max),
+        )
+
+    async def _midway_through(self, strobe: Any, earlier: int) -> None:
+        """Wait for the middle of a cycle in which `strobe` is high, after so many earlier ones."""
+        while earlier >= 0:
+            if not known(strobe):
+                await RisingEdge(strobe)
+            await FallingEdge(self.dut.clk)
+            earlier -= known(strobe)
+
+    async def flip_when(self, strobe: Any, earlier: int, register: Any, bit: int) -> None:
+        await self._midway_through(strobe, earlier)
+        self.injector.flip(register, 1 << bit)
+
+    async def glitch_when(self, strobe: Any, earlier: int, signal: Any, bit: int) -> None:
+        """Invert a bit for one clock edge. The alarm must be there at that edge already."""
+        await self._midway_through(strobe, earlier)
+        self.injector.stick(signal, known(signal) ^ 1 << bit)
+        await RisingEdge(self.dut.clk)
+        assert known(self.dut.alarm), (
+            "the RTL's alarm did not rise in the cycle in which the two sides differed"
+        )
+        await FallingEdge(self.dut.clk)
+        self.injector.unstick()
+
+    async def alarms(self, x: Array, upset: Coroutine[Any, Any, None], counted: str) -> None:
+        """One inference with that upset must be flagged, and right in all else."""
+        upsetting = cocotb.start_soon(upset)
+        run = await self.infer(x)
+        await self.driver.wait(1)
+        assert upsetting.done(), "the RTL never came to that comparison"
+        assert run.flags[0, 0] & ALARM, "the RTL's checker did not flag it"
+        Scoreboard(self.design).check(x, replace(run, flags=run.flags & ~ALARM))
+        findings.counts[counted] += 1
+        if not self.has_held:
+            await self._alarm_holds()
+        await self.driver.reset(cycles=1)
+
+    async def _alarm_holds(self) -> None:
+        """Nothing but a reset ends it: no sound inference, no command and no lapse of time."""
+        self.trial += ", and then no fault"
+
+        async def watch() -> None:
+            if known(self.dut.alarm):
+                await FallingEdge(self.dut.alarm)
+            raise AssertionError("the RTL's alarm fell without a reset")
+
+        watching = cocotb.start_soon(watch())
+        await self.check(self.patterns(2))
+        await self.driver.inject()
+        same_weight = Write(WEIGHT, 0, (0, 0), int(WEIGHT.stored(self.design, 0)[0, 0]))
+        await self.driver.configure([same_weight.command(self.layout)])
+        await self.monitor.expect_nothing(_IDLE_CYCLES)
+        watching.cancel()
+        self.has_held = True
+        findings.counts["held_alarms"] += 1
+
+
+@drill_test(CheckerBench, "sum_upsets")
+async def each_bit_of_a_residue_is_compared(bench: CheckerBench) -> None:
+    """On sums of zero too, which have two residues."""
+    lanes = f"{paths.core(_CHECKER)}.g_checker.lanes"
+    comparing = bench.signal(f"{lanes}.comparing")
+    trials = product(_ends_first(len(bench.signal(f"{lanes}.found"))), ("found", "expected"), (True, False))
+    for bit, name, is_zero in bench.some(list(trials), least=4):
+        unit = 0 if is_zero else bench.below(bench.network.first_unit[-1])
+        bench.trial = f"an upset of bit {bit} of the residue `{name}`, at unit {unit}"
+        x = bench.zero_pattern() if is_zero else bench.patterns(1)
+        await bench.alarms(
+            x, bench.flip_when(comparing, unit, bench.signal(f"{lanes}.{name}"), bit), "sum_upsets"
+        )
+
+
+@drill_test(CheckerBench, "sum_upsets")
+async def a_bad_word_is_flagged_in_its_own_inference(bench: CheckerBench) -> None:
+    """In each lane, and at each end of each layer. Long stalls let the core run an inference ahead of the output."""
+    places = [
+        (site, k, unit)
+        for k, layer in reversed(list(enumerate(bench.network.layers)))
+        for site, unit in [
+            (WEIGHT, layer.units - 1),
+            *[(BIAS, layer.units - 1)] * layer.has_bias,
+            *((WEIGHT, unit) for unit in range(min(bench.layout.lanes, layer.units - 1))),
+        ]
+    ]
+    bench.monitor.stall = 0.8
+    bench.monitor.long_stall = 2 * bench.layout.cycles
+    for site, k, unit in bench.some(places, least=2):
+        index = (unit, *map(bench.below, site.shape(bench.design, k)[1:]))
+        count = 2 if bench.design.redundancy.is_coded else 1
+        faults = bench.bad_bits(
+            site, k, index, bench.rng.permutation(site.bits(bench.design, k))[:count].tolist()
+        )
+        async with bench.spoilt(faults):
+            x = np.vstack([bench.zero_pattern(), bench.patterns(1), bench.zero_pattern()])
+            run = await bench.check(x, faults)
+        findings.counts["sum_upsets"] += bool((run.flags & ALARM).any())
+
+
+@drill_test(CheckerBench)
+async def each_bit_of_a_hidden_output_is_compared(bench: CheckerBench) -> None:
+    """The weights that read the unit are zero meanwhile, so that no later sum shows the difference."""
+    network, healthy = bench.network, bench.design
+    for k in bench.some(range(network.last)):
+        findings.counts["unit_upsets"] += 0
+        unit = network.first_unit[k] + bench.below(network.layers[k].units)
+        result = bench.signal(f"{paths.core(_CHECKER)}.result")
+        passing = bench.signal(f"{paths.core(_CHECKER)}.trace_valid")
+        unread = healthy
+        for later in range(k + 1, network.last + 1):
+            layer, column = network.layers[later], network.inputs + unit - network.sources(later).start
+            if column >= 0 and layer.weight_format.encoding is not Encoding.BIPOLAR:
+                zeros = (layer.weights - layer.centred(layer.weights))[:, column]
+                words = np.clip(zeros, layer.weight_format.min, layer.weight_format.max)
+                unread = with_words(unread, WEIGHT, later, (slice(None), column), words)
+        await bench.rewrite(unread)
+        for bit in bench.some(_ends_first(network.layers[k].output_format.bits), least=2):
+            bench.trial = f"an upset of bit {bit} of the checker's output of unit {unit}"
+            await bench.alarms(bench.patterns(1), bench.flip_when(passing, unit, result, bit), "unit_upsets")
+        await bench.rewrite(healthy)
+
+
+@drill_test(CheckerBench, "beat_upsets")
+async def each_bit_of_a_beat_is_compared(bench: CheckerBench) -> None:
+    """On the first beat and on the last in turn."""
+    for name in ("decision", "word", "acc"):
+        field = bench.signal(f"{paths.output_path(_CHECKER)}.{name}")
+        for n, bit in enumerate(bench.some(_ends_first(len(field)), least=2)):
+            beat = n % 2 * (bench.network.outputs - 1)
+            bench.trial = f"an upset of bit {bit} of the checker's `{name}`, on beat {beat}"
+            upset = bench.glitch_when(bench.dut.m_axis_tvalid, beat, field, bit)
+            await bench.alarms(bench.patterns(1), upset, "beat_upsets")
+
+
+@drill_test(CheckerBench, "handshake_upsets")
+async def each_handshake_is_compared(bench: CheckerBench) -> None:
+    """Each while it is low, and while it is high."""
+    dut, last = bench.dut, bench.network.outputs - 1
+    trials = [
+        ("in_ready", dut.s_axis_tvalid, 0),
+        ("in_ready", dut.trace_valid, 0),
+        ("out_valid", dut.trace_valid, 0),
+        ("out_valid", dut.m_axis_tvalid, last),
+        ("out_last", dut.m_axis_tvalid, 0),
+        ("out_last", dut.m_axis_tvalid, last),
+    ]
+    for name, strobe, earlier in trials:
+        bench.trial = f"an upset of the checker's `{name}`, while {strobe._name} is high"
+        upset = bench.glitch_when(strobe, earlier, bench.signal(name), _CHECKER)
+        await bench.alarms(bench.patterns(1), upset, "handshake_upsets")
+
+
+@drill_test(CheckerBench, "handshake_upsets")
+async def a_side_that_stops_raises_the_alarm(bench: CheckerBench) -> None:
+    """The alarm needs no beat. A reset then leaves nothing of it."""
+    for side in (_DESIGN, _CHECKER):
+        stops = [paths.control_state(0, side), f"{paths.core(side)}.result_valid"]
+        for path in bench.some(stops):
+            bench.trial = f"{path} stuck at 0"
+            await FallingEdge(bench.dut.clk)
+            bench.injector.stick(bench.signal(path), 0)
+            sending = cocotb.start_soon(bench.driver.send(bench.patterns(1)))
+            await bench.driver.wait(2 * bench.layout.cycles)
+            assert known(bench.dut.alarm), "the RTL's alarm did not rise"
+            sending.cancel()
+            await bench.driver.reset()
+            await bench.check(bench.patterns(1))
+            findings.counts["handshake_upsets"] += 1

@@ -1,0 +1,149 @@
+"""The votes of TMR and n-MR are made to act, with each copy upset in turn. No output may change."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from itertools import product
+
+import cocotb
+from cocotb.triggers import FallingEdge, RisingEdge
+
+from stuckat.design.sites import WEIGHT
+from stuckat.faults.names import Fault
+from stuckat.golden.model import RUN_ARRAYS, Run, Trace
+from stuckat.rtl import paths
+from stuckat.testbench.benches.bench import TopBench, drill_test, findings, in_copies
+from stuckat.testbench.scoreboard import Scoreboard
+
+#: All that a core gives to the logic which the copies share.
+_CORE_OUTPUTS = ("sequencer.in_ready", "result_valid", "result_last", "trace_valid", "flags", "result")
+#: What a restart must set right.
+_CORE_STATE = (
+    *(f"sequencer.{name}" for name in ("layer", "row", "source", "lane", "unit", "in_flight", "pause")),
+    *("steps", "passed", "waiting", "flags"),
+)
+_CONTROLS = 3
+_LEVELS = (0, 1)
+
+
+class VoterBench(TopBench):
+    async def outvotes(
+        self, stuck: Sequence[str], level: int, upset_copies: Sequence[int] = (), faults: Sequence[Fault] = ()
+    ) -> None:
+        """Two inferences while these signals are stuck, under gaps and stalls; and one after, in which all agree."""
+        signals = list(map(self.signal, stuck))
+        await FallingEdge(self.dut.clk)
+        for signal in signals:
+            self.injector.stick(signal, level * ((1 << len(signal)) - 1))
+        self.driver.idle, self.monitor.stall = 0.2, 0.5
+        await self.check(self.patterns(len(self.some(range(2)))), faults, upset_copies)
+        await FallingEdge(self.dut.clk)
+        self.injector.unstick()
+        await self.driver.wait(2)
+        self.trial += ", and then freed"
+        await self.check(self.patterns(1), faults)
+
+    def scramble(self, copy: int) -> None:
+        for name in _CORE_STATE:
+            register = self.signal(f"{paths.core(copy)}.{name}")
+            self.injector.flip(register, 1 | self.below(1 << min(len(register), 32)))
+
+    def flagged_faults(self) -> list[Fault]:
+        """In every copy: a word that a code corrects and, if there is another row, one that it cannot."""
+        if not self.design.redundancy.is_coded:
+            return []
+        last, top = self.network.last, self.network.layers[0].weight_format.bits - 1
+        faults = self.bad_bits(WEIGHT, 0, (0, 0), [top])
+        if self.layout.geometry.first_row[-1] > 1:
+            index = (self.network.outputs - 1, self.network.layers[last].fan_in - 1)
+            faults += self.bad_bits(WEIGHT, last, index, range(min(WEIGHT.bits(self.design, last), 2)))
+        return in_copies(faults, range(self.layout.copies))
+
+
+def _row(run: Run, n: int) -> Run:
+    rows = slice(n, n + 1)
+    traces = [Trace(trace.accumulators[rows], trace.hidden[rows]) for trace in run.copies]
+    return replace(run, copies=traces, **{name: getattr(run, name)[rows] for name in RUN_ARRAYS})
+
+
+@drill_test(VoterBench, "copy_upsets")
+async def a_minority_of_stuck_copies_is_outvoted(bench: VoterBench) -> None:
+    """Their handshakes, flags and results. Those stuck at 0 must not hide the flags of the others."""
+    copies = bench.layout.copies
+    for first, level in bench.some(list(product(range(copies), _LEVELS)), least=6):
+        minority = [(first + n) % copies for n in range(copies // 2)]
+        stuck = [f"{paths.core(copy)}.{name}" for copy in minority for name in _CORE_OUTPUTS]
+        faults = [] if level else bench.flagged_faults()
+        async with bench.spoilt(faults) if faults else nullcontext():
+            bench.trial = f"the handshakes, flags and result of copy {first} stuck at {level}"
+            await bench.outvotes(stuck, level, minority, faults)
+        findings.counts["copy_upsets"] += 1
+
+
+@drill_test(VoterBench, "copy_upsets")
+async def an_upset_copy_is_in_step_by_the_next_inference(bench: VoterBench) -> None:
+    """The two run back to back."""
+
+    async def upset(copy: int) -> None:
+        await RisingEdge(bench.dut.trace_valid)
+        await FallingEdge(bench.dut.clk)
+        bench.scramble(copy)
+
+    scoreboard = Scoreboard(bench.design)
+    for copy in bench.some(range(bench.layout.copies), least=3):
+        bench.trial = f"an upset of the control of copy {copy}"
+        for name in _CORE_STATE:
+            bench.signal(f"{paths.core(copy)}.{name}")
+        x = bench.patterns(2)
+        cocotb.start_soon(upset(copy))
+        run = await bench.infer(x, [copy])
+        scoreboard.check(x[:1], _row(run, 0), upset_copies=[copy])
+        bench.trial += ", in the inference before"
+        scoreboard.check(x[1:], _row(run, 1))
+        findings.counts["copy_upsets"] += 1
+
+
+@drill_test(VoterBench, "copy_upsets")
+async def idle_copies_are_held_at_their_start(bench: VoterBench) -> None:
+    bench.trial = "an upset of the control of every copy, while no input comes"
+    await bench.check(bench.patterns(1))
+    await bench.driver.wait(2)
+    await FallingEdge(bench.dut.clk)
+    for copy in range(bench.layout.copies):
+        bench.scramble(copy)
+    await bench.driver.wait(2)
+    await bench.check(bench.patterns(1))
+    findings.counts["copy_upsets"] += 1
+
+
+@drill_test(VoterBench, "control_upsets")
+async def each_control_and_decider_is_outvoted(bench: VoterBench) -> None:
+    for n, level in product(range(_CONTROLS), _LEVELS):
+        bench.trial = f"the state of control {n} and the decision of decider {n} stuck at {level}"
+        await bench.outvotes([paths.control_state(n), paths.decision(n)], level)
+        findings.counts["control_upsets"] += 1
+
+
+@drill_test(VoterBench, "control_upsets")
+async def a_control_restarts_only_its_own_copies(bench: VoterBench) -> None:
+    """A fault behind a control's vote can take only those copies with it."""
+    for n, level in product(range(_CONTROLS), bench.some(_LEVELS[::-1])):
+        bench.trial = f"the restart of control {n} stuck at {level}"
+        await bench.outvotes([f"{paths.control(n)}.restart"], level, range(n, bench.layout.copies, _CONTROLS))
+        findings.counts["control_upsets"] += 1
+
+
+@drill_test(VoterBench, "copy_upsets")
+async def copies_that_differ_give_their_median(bench: VoterBench) -> None:
+    """One copy differs, and then all do. It needs no saboteur."""
+    copies, last = bench.layout.copies, bench.network.last
+    bits = bench.network.layers[last].weight_format.bits
+    choices = [[copy] for copy in range(copies)] + [list(range(copies))] * 6
+    for chosen in bench.some(choices[::-1]):
+        faults = []
+        for copy in chosen:
+            index = (0, bench.below(bench.network.layers[last].fan_in))
+            faults += bench.bad_bits(WEIGHT, last, index, bench.rng.permutation(bits)[:2].tolist(), copy)
+        async with bench.spoilt(faults):
+            await bench.check(bench.patterns(1), faults)
+        findings.counts["copy_upsets"] += 1
