@@ -9,9 +9,12 @@ from cocotb.clock import Clock
 from cocotb.triggers import FallingEdge
 
 from cases import random_faults
+from stuckat import Icarus
+from stuckat.campaign.drill.benches import further_benches, run_bench
 from stuckat.faults.sources import GivenSets
 from stuckat.rtl.commands import needs_all_sites
 from stuckat.rtl.sources import HDL
+from stuckat.testbench.benches.orders import Orders
 from stuckat.testbench.pins import known
 
 SEED = int(os.environ.get("SEED") or 0)
@@ -79,6 +82,17 @@ def mutant(folder, file, old, new):
     assert text.count(old) == 1, f"{old!r} is in {file} {text.count(old)} times"
     (copy / file).write_text(text.replace(old, new))
     return copy
+
+
+def drill_bench(name, design, hdl=None):
+    """Run one of the drill's further benches, in full."""
+    (bench,) = [bench for bench in further_benches(Icarus(hdl=hdl).device(design)) if bench.name == name]
+    return run_bench(bench, Orders(bench.top.subject, SEED, share=1.0), timeout=600, waves=None)
+
+
+def touched(folder, file):
+    """A copy of the RTL in which that file has a comment more."""
+    return mutant(folder, file, "endmodule", "endmodule  // edited")
 
 
 def held_faults(rng, layout, count):

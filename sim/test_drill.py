@@ -75,6 +75,7 @@ def test_steering_hits_every_corner_exactly():
         ("saboteur", "if (due[slot])", "if (due[slot] && slot < 3)", "plain"),
         ("mlp", "e == 0) || !most_last", "e == 0)", "ECC"),
         ("decide", "decision <= index;", "decision <= last || is_larger ? index : ONE;", "plain"),
+        ("mlp", "in_ready[0] && !rst", "in_ready[0]", "one layer"),
         ("code", "else if (syndrome != 0) found[1] = 1'b1;", "", "ECC"),
     ],
 )

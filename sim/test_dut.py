@@ -9,6 +9,10 @@ import numpy as np
 import pytest
 
 import stuckat
+from stuckat.campaign.drill.benches import Bench, run_bench
+from stuckat.campaign.drill.plan import Planner
+from stuckat.campaign.drill.scripted import play_scripted
+from stuckat.testbench.benches.orders import Orders
 from user_designs import edit, lay_out, patterns, small_network
 
 FILES = ("net.json", "data.npz")
@@ -90,6 +94,19 @@ def test_a_broken_stream_is_named(run, old, new, cause):
     result = run("cosim", "serial", "--sample", 1, "--pattern", 0)
     assert result.status == 1
     assert cause in result.err
+
+
+@pytest.mark.parametrize("name", ["classifier", "pipeline", "serial"])
+def test_the_drill_gives_the_same_through_cocotb_and_through_the_verilog_adapter(run, name):
+    design, simulator = stuckat.Design(small_network()), stuckat.Icarus(dut=f"my rtl/{name}.toml")
+    device = simulator.device(design)
+    exercises = list(Planner(design, device, np.random.default_rng(0), share=0.3))
+    scripted = play_scripted(design, simulator, device, exercises)
+    orders = Orders(device.top.subject, 0, 1.0, exercises)
+    driven = run_bench(Bench("exercises", "exercises", device.top), orders, 60, None).findings.observations
+    assert any(exercise.faults for exercise in exercises)
+    for one, other in zip(scripted, driven, strict=True):
+        assert (one.mismatch, other.mismatch, one.run.shown) == (None, None, other.run.shown)
 
 
 def test_the_drill_names_only_what_the_design_has(run):

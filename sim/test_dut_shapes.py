@@ -2,10 +2,16 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import stuckat
-from user_designs import edit, lay_out, small_network
+from benches import packed
+from stuckat.campaign.drill.benches import Bench, run_bench
+from stuckat.campaign.drill.scripted import play_scripted
+from stuckat.rtl.streams import Traffic
+from stuckat.testbench.benches.orders import Exercise, Orders
+from user_designs import edit, lay_out, patterns, small_network
 
 REGISTERS = """[registers]
 layer0.weight = "core.w0[4*{unit} + {input}]"
@@ -121,6 +127,36 @@ def passes(command):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_sort_of_port(run, shape):
     assert passes(run(*SHAPES[shape]))
+
+
+def _arrivals(log, wiring, x):
+    """The cycle in which each input beat is first on the port."""
+    on_port = log.read_text().split()
+    words = [packed(fields, wiring.inputs.bits) for fields in wiring.fields(x).tolist()]
+    return np.array([on_port.index(str(word)) for word in words])
+
+
+@pytest.mark.parametrize("shape", [name for name, (ports, _, _) in SHAPES.items() if "clk" in ports])
+def test_cocotb_and_the_verilog_adapter_pace_a_design_alike(run, tmp_path, shape):
+    """The same exercise goes through both, while the design notes its own input in every cycle."""
+    ports, body, keys = SHAPES[shape]
+    log = tmp_path / "inputs.log"
+    spy = f'integer log = $fopen("{log}"); always @(posedge clk) $fdisplay(log, "%0d", x);'
+    run(ports, f"{body}\n{spy}", keys)
+    design, simulator = stuckat.Design(small_network()), stuckat.Icarus(dut="top.toml")
+    device = simulator.device(design)
+    exercise = Exercise("back to back", design, design.network.encode(patterns(5)), Traffic())
+
+    (scripted,) = play_scripted(design, simulator, device, [exercise])
+    by_adapter = _arrivals(log, device.wiring, exercise.x)
+    orders = Orders(device.top.subject, 0, 1.0, [exercise])
+    (driven,) = run_bench(Bench("exercises", "exercises", device.top), orders, 60, None).findings.observations
+    by_cocotb = _arrivals(log, device.wiring, exercise.x)
+
+    assert (scripted.mismatch, driven.mismatch) == (None, None)
+    assert np.diff(by_adapter[1:]).tolist() == np.diff(by_cocotb[1:]).tolist()
+    waking = device.wiring.reset_cycles + device.wiring.dut.keys.startup
+    assert waking <= by_adapter[1] < waking + 20 and waking <= by_cocotb[1] < waking + 20
 
 
 def test_signs_and_regressions(run):

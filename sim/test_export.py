@@ -1,5 +1,6 @@
-"""An exported folder checks itself under Icarus, with no Python."""
+"""An exported folder checks itself under Icarus: with no Python, and with cocotb under `make`."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -12,6 +13,8 @@ from benches import mutant
 from cases import CODED, CONFORMANCE, SCHEMES, conformance
 from stuckat import Design, FaultList, Layer, Network, export, load_data, predict, quantize
 from stuckat.rtl.sources import HDL
+from stuckat.tools.cocotb import read_results
+from user_designs import edit
 
 
 def self_check(folder):
@@ -171,3 +174,48 @@ def test_it_says_when_the_saboteurs_are_in(cli, case_files, options, slots):
     for text in (cli(*command).out, Path("out/README.md").read_text()):
         assert ("The saboteurs are in" in text) == (slots > 0)
     assert cli(*command, "--json").json["slots"] == slots
+
+
+def make(folder):
+    """As from a shell that has not activated the environment. Gives the status, and cocotb's tests."""
+    env = {"PATH": os.defpath + os.pathsep + str(Path(shutil.which("iverilog")).parent)}
+    done = subprocess.run(["make"], cwd=folder, env=env, capture_output=True, text=True, check=False)
+    print(done.stdout, done.stderr)
+    tests = {test.name: test.failure is None for test in read_results(Path(folder), done.stdout)}
+    return done.returncode, tests
+
+
+STUCK = ["no_fault", "stuck_weights", "stuck_biases", "stuck_sign_bits"]
+
+
+@pytest.mark.parametrize(
+    ("options", "names"),
+    [
+        (["--replicate", 2, "--ecc"], [*STUCK, "replication"]),
+        (["--tmr", "--axi"], [*STUCK, "tmr_voter"]),
+        (["--self-check", "--slots", 0], ["no_fault"]),
+    ],
+)
+def test_make_runs_its_regression(cli, case_files, options, names):
+    assert cli("export", case_files("relu-argmax")[0], "-o", "out", "--vectors", 3, *options).status == 0
+    assert make(shutil.move("out", "moved away")) == (0, dict.fromkeys(names, True))
+
+
+def test_make_fails_on_a_dead_saboteur_and_on_an_error_in_the_verilog(tmp_path):
+    export(conformance("relu-argmax")[0], tmp_path, vectors=3)
+    edit(tmp_path / "stuckat_saboteur.v", "(word & ~zeroed) ^ flip", "word")
+    assert make(tmp_path) == (2, {name: name == "no_fault" for name in STUCK})
+    export(conformance("relu-argmax")[0], tmp_path, vectors=3)
+    edit(tmp_path / "stuckat_decide.v", "endmodule", 'initial $error("no");\nendmodule')
+    assert make(tmp_path) == (2, dict.fromkeys(STUCK, True))
+
+
+def test_a_later_export_keeps_the_users_tests(cli, case_files):
+    net, _ = case_files("one-one-one")
+    assert cli("export", net, "-o", "out").status == 0
+    test = Path("out/test_stuckat.py")
+    test.write_text(
+        test.read_text() + "\n\n@cocotb.test()\nasync def mine(dut):\n    await run_under(dut, [[]])\n"
+    )
+    assert "Left as found: Makefile, test_stuckat.py" in cli("export", net, "-o", "out", "--slots", 0).out
+    assert make("out") == (0, {"no_fault": True, "mine": True})

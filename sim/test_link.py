@@ -8,7 +8,9 @@ import zlib
 import cocotb
 import pytest
 
-from benches import cycle, parameter, start_clock
+from benches import cycle, drill_bench, parameter, start_clock, touched
+from cases import conformance
+from stuckat import Design
 from stuckat.link.frames import END, ESC, Request, frame
 from stuckat.rtl.commands import Command, Op
 from stuckat.testbench.pins import known
@@ -138,3 +140,10 @@ def test_link(bench, inputs, in_bits, beat_bits):
     names = {"TAG": f"32'h{TAG:x}", "IDENTITY": f"104'h{IDENTITY[::-1].hex()}"}
     passed = bench("stuckat_link", INPUTS=inputs, IN_BITS=in_bits, BEAT_BITS=beat_bits, **names)
     assert passed == ["obeys_each_request", "obeys_only_whole_frames"]
+
+
+def test_the_board_top_from_its_pins(folder):
+    design = Design(conformance("relu-argmax")[0], lanes=1)
+    run = drill_bench("link", design, touched(folder, "board/stuckat_link.v"))
+    assert (run.problem, len(run.tests)) == (None, 4)
+    assert run.findings.counts["damaged_frames"] > 25

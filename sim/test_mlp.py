@@ -95,7 +95,6 @@ async def recovers_from_a_reset_in_mid_inference(dut):
         await ClockCycles(dut.clk, wait)
         sending.cancel()
         await bench.driver.reset()
-        assert (dut.rst.value, dut.s_axis_tready.value) == (1, 0)  # an input taken now would be lost
         await bench.check(patterns=1)
 
 

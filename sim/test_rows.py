@@ -7,8 +7,9 @@ import cocotb
 import numpy as np
 import pytest
 
-from benches import SEED, WAVES, cycle, mutant, packed, parameter, start_clock
-from stuckat import CheckError
+from benches import SEED, WAVES, cycle, drill_bench, mutant, packed, parameter, start_clock
+from cases import conformance
+from stuckat import CheckError, Design, Redundancy
 from stuckat.redundancy.rows import RowCode
 from stuckat.testbench import module_files, run_bench
 from stuckat.testbench.pins import known
@@ -88,3 +89,9 @@ def test_memory(folder):
 def test_baking_a_bad_bit_in_is_caught(folder):
     with pytest.raises(CheckError, match="did not pass"):
         run_memory(folder, mutant(folder, "stuckat_row_memory.v", "rd_data ^ culprit ^", "rd_data ^"))
+
+
+def test_the_whole_design_under_bad_rows_and_writes_to_them():
+    run = drill_bench("code", Design(conformance("relu-argmax")[0], Redundancy(ecc_row=True), lanes=3))
+    assert (run.problem, run.findings.missing) == (None, [])
+    assert min(run.findings.counts[name] for name in ("lane_pairs", "bad_row_writes")) > 10

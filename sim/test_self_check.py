@@ -57,6 +57,7 @@ def test_stalls_gaps_resets_and_writes_raise_no_alarm():
     drill = run_drill(design, Icarus(), SEED)
     assert drill.mismatches == 0
     assert all(drill.counts[name] for name in ("alarms", "resets", "writes", "gap_cycles", "stall_cycles"))
+    assert all(drill.counts[f"{name}_upsets"] for name in ("sum", "unit", "beat", "handshake"))
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from benches import SEED, mutant
+from benches import SEED, drill_bench, mutant
 from stuckat import Design, FixedLayer, FixedNetwork, Format, Redundancy
 from stuckat.faults.names import resolve
 from stuckat.golden.model import run_design
@@ -341,6 +341,11 @@ def flipped_once(scenes, bits, rng):
     """A trial for each bit, which is flipped at any time before the second inference."""
     chosen = rng.choices(scenes, k=len(bits))
     return [Trial(s, [(rng.randrange(s.starts[1]), bit, FLIP)]) for s, bit in zip(chosen, bits, strict=True)]
+
+
+def test_the_drill_upsets_each_copy_and_control():
+    run = drill_bench("votes", LAYOUT.design)
+    assert (run.problem, run.findings.missing, run.findings.counts["control_upsets"]) == (None, [], 12)
 
 
 def test_the_list_of_flip_flops(bits):

@@ -58,4 +58,6 @@ def test_the_demo_runs_when_installed(form, tmp_path):
     assert str(venv) in call(python, "-c", "from stuckat.rtl.sources import HDL; print(HDL)", cwd=tmp_path)
     result = json.loads(call(venv / "bin" / "stuckat", "demo", "--sample", 2, "--json", cwd=tmp_path))
     assert (result["inferences"], result["mismatches"]) == (3 * 2 * 52, 0)
+    names = ["stuck_weights", "stuck_biases", "stuck_sign_bits", "replication", "tmr_voter"]
+    assert [(test["test"], test["passed"]) for test in result["cocotb"]] == [(name, True) for name in names]
     assert (tmp_path / "stuckat-demo" / "demo.png").read_bytes().startswith(b"\x89PNG")

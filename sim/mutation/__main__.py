@@ -56,7 +56,7 @@ def cosim_catches(hdl):
 def regression_catches(folder, module):
     """The module's own bench, and then those of the whole design, in a checkout that has the mutant's hdl/.
 
-    The tests of `cosim` itself are left out, so that the two scores are independent.
+    The tests of `cosim` itself are left out. Both scores share the drill's benches of the votes and of row ECC.
     """
     for name in ("model", "tests", "conftest.py", "pyproject.toml"):
         (folder / name).symlink_to(ROOT / name)

@@ -107,5 +107,6 @@ def main() -> None:
     status = run(sys.argv[1:])
     if status == INTERRUPTED:
         _end_interrupted()
-    gc.freeze()  # or Python would search all that it imported for garbage, only to end
+    if "pyslang" not in sys.modules:  # it would report all that was frozen as leaked
+        gc.freeze()  # or Python would search all that it imported for garbage, only to end
     sys.exit(status)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, SupportsInt
 
 import numpy as np
+from cocotb.triggers import ReadWrite
 
 from stuckat.arrays import Array
 from stuckat.dut.wiring import Wiring
@@ -53,6 +54,7 @@ class Driver:
         """Abandon any inference and remove every fault. Cancel a `send` or `receive` that is under way first."""
         self.injector.unstick()
         await self._bfm.reset(cycles)
+        await ReadWrite()  # the design's own checks at this edge still belong to the faults
         log_faults(None)
 
     async def wait(self, cycles: int) -> None:

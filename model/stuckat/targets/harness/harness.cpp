@@ -1,7 +1,11 @@
 // The top under Verilator: the twin of stuckat_bench.v and bulk_test.py. It runs in a folder with script.hex,
 // stimulus.hex and the memory images, and writes the player's records as little-endian 64-bit words.
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <climits>
 #include <cstdint>
+#include <cstdio>
 #include <cstring>
 #include <fstream>
 #include <string>
@@ -33,6 +37,16 @@ template <class Port> static void write_record(std::ofstream& file, const Port& 
     file.write(reinterpret_cast<const char*>(&port), sizeof port);
 }
 
+// Whether what the design prints reaches the log. Verilator has no switch for a plain $error.
+static void set_logging(bool is_wanted) {
+    static const int log = dup(STDOUT_FILENO), nowhere = open("/dev/null", O_WRONLY);
+    static bool is_on = true;
+    if (is_wanted == is_on) return;
+    std::fflush(stdout);
+    dup2(is_wanted ? log : nowhere, STDOUT_FILENO);
+    is_on = is_wanted;
+}
+
 // The checks of the design's initial blocks, with its registers at zero.
 static void check_initial_blocks() {
     VerilatedContext context;
@@ -45,10 +59,10 @@ int main() {
     check_initial_blocks();
 
     // Verilator has no X, so registers start from seeded noise: one that needs a reset then shows.
-    // Assertions are off until the first reset has ended, as they would judge that noise.
+    // The design's checks would judge that noise, so the log begins when the first reset has ended.
+    set_logging(false);
     VerilatedContext context;
     context.errorLimit(INT_MAX);
-    context.assertOn(false);
     context.randReset(2);
     context.randSeed(1);
     context.traceEverOn(VM_TRACE);
@@ -74,20 +88,16 @@ int main() {
 
     [[maybe_unused]] uint64_t edges = 0;
     uint32_t step = 0;
-    int errors = 0;
     for (clock(0); !top.done && !context.gotFinish(); clock(1)) {
 #if VM_COVERAGE
         // What the noise did up to the first reset is no coverage. Every script resets again.
         if (edges++ == 1) context.coveragep()->zero();
 #endif
-        // After a failed assertion the rest of its step is not checked, which keeps the log short.
-        if (top.step != step) {
-            step = top.step;
-            errors = context.errorCount();
-            context.assertOn(true);
-        } else if (context.errorCount() != errors) {
-            context.assertOn(false);
-        }
+        // After a failed check the rest of its step is not logged, as that check may fail in every cycle.
+        if (top.step != step) set_logging(true);
+        else if (context.errorCount() != 0) set_logging(false);
+        step = top.step;
+        if (context.errorCount() != 0) context.errorCount(0);
         top.instruction = script.at(top.step);
         top.word = stimulus.at(top.place);
         clock(0);
@@ -95,6 +105,7 @@ int main() {
         if (top.trace_valid) write_record(traces, top.record);
         if (top.summary_valid) write_record(summaries, top.summary);
     }
+    set_logging(true);
     top.final();
 #if VM_COVERAGE
     context.coveragep()->write("coverage.dat");

@@ -28,7 +28,8 @@ module stuckat_player #(
     reg [247:0] cfg = 0;
     reg [7:0] op = END;   // END between streams
     reg spoilt = 1;       // before the first reset, and from a cut stream to the next
-    reg stalled = 0;
+    reg stalled = 0, is_marking = 0;
+    reg [31:0] mark = 0;
     reg [31:0] reset_cycles = 1;  // of the reset under way, with this one
     reg [BEAT_BITS-1:0] held = 0;
     reg [31:0] last_place = 0, beats_due = 0, in_random = 0, out_random = 0, long_stall = 0, delay = 0;
@@ -93,6 +94,10 @@ module stuckat_player #(
             rst           <= 0;
             cfg_valid     <= 0;
             stalled       <= 0;
+            is_marking    <= 0;
+            // The lines of stuckat.tools.assertions. They come a cycle late, when a reset before them has acted.
+            if (is_marking && mark == 0) $display("stuckat: fault-free");
+            if (is_marking && mark != 0) $display("stuckat: faults injected: %0d", mark);
             if (rst) begin
                 spoilt <= 0;
                 delay  <= 0;
@@ -109,10 +114,7 @@ module stuckat_player #(
                         reset_cycles <= reset_cycles == instruction[31:0] ? 1 : reset_cycles + 1;
                         if (reset_cycles != instruction[31:0]) step <= step;
                     end
-                    MARK: begin  // the lines of stuckat.tools.assertions
-                        if (instruction[31:0] == 0) $display("stuckat: fault-free");
-                        else $display("stuckat: faults injected: %0d", instruction[31:0]);
-                    end
+                    MARK: {is_marking, mark} <= {1'b1, instruction[31:0]};
                     CONFIGURE: begin
                         cfg_valid <= 1;
                         cfg       <= instruction[247:0];

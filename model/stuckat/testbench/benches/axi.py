@@ -141,8 +141,9 @@ async def faults_are_armed_and_disarmed(host: AxiHost) -> None:
 async def errors_are_counted_and_placed(host: AxiHost) -> None:
     """A read command passes the decoder, and is not counted."""
     copy = host.layout.copies - 1
-    for (site, k), count in host.some(list(product(host.stores()[::-1][:2], (1, 2))), least=2):
-        index = tuple(size - 1 for size in site.shape(host.design, k))
+    for (site, k), count in host.some(list(product(host.stores()[::-1], (1, 2)))[:8], least=2):
+        shape = site.shape(host.design, k)
+        index = tuple(size - 1 if count == 1 else host.below(size) for size in shape)
         data_bits = site.format(host.network.layers[k]).bits
         faults = host.bad_bits(site, k, index, range(data_bits)[-count:], copy)
         host.trial = f"the counts under {listed(faults)}"

@@ -178,7 +178,7 @@ async def each_bit_of_a_beat_is_compared(bench: CheckerBench) -> None:
 
 @drill_test(CheckerBench, "handshake_upsets")
 async def each_handshake_is_compared(bench: CheckerBench) -> None:
-    """Each while it is low, and while it is high."""
+    """Each while it is low, and while it is high. Where the upset comes first, the flag must outlast a stall."""
     dut, last = bench.dut, bench.network.outputs - 1
     trials = [
         ("in_ready", dut.s_axis_tvalid, 0),
@@ -190,6 +190,7 @@ async def each_handshake_is_compared(bench: CheckerBench) -> None:
     ]
     for name, strobe, earlier in trials:
         bench.trial = f"an upset of the checker's `{name}`, while {strobe._name} is high"
+        bench.monitor.stall = 0.0 if earlier else 0.8
         upset = bench.glitch_when(strobe, earlier, bench.signal(name), _CHECKER)
         await bench.alarms(bench.patterns(1), upset, "handshake_upsets")
 

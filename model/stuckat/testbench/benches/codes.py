@@ -104,7 +104,8 @@ async def _write_to_a_bad_row(bench: TopBench, k: int, bad: list[Fault], index: 
     words = {index, *(fault.index for fault in bad if fault.site is WEIGHT)}
     writes = [Write(WEIGHT, k, place, int(WEIGHT.stored(healthy, k)[place])) for place in sorted(words)]
     checks = write_checks(layout, k, (index[0] // layout.lanes, index[1]))
-    await bench.driver.configure([*(write.command(layout) for write in writes), checks])
+    mending = [write.command(layout) for write in writes]
+    await bench.driver.configure([*mending, checks, mending[0]])  # the last must see the new check bits
     bench.design = healthy
     await bench.driver.reset()
     await bench.check(bench.patterns(1))

@@ -17,7 +17,7 @@ from stuckat.testbench.scoreboard import MismatchError, Scoreboard
 
 ORDERS_FILE = "orders.pickle"
 FINDINGS_FILE = "findings.pickle"
-CLOCKS_PER_BIT = 9  # of the UART, in the link's bench
+CLOCKS_PER_BIT = 11  # of the UART, in the link's bench
 CLOSING_CYCLES = 100  # after the last exercise, in which no output may come
 
 

@@ -118,8 +118,13 @@ async def idle_copies_are_held_at_their_start(bench: VoterBench) -> None:
 
 @drill_test(VoterBench, "control_upsets")
 async def each_control_and_decider_is_outvoted(bench: VoterBench) -> None:
+    """The other two must then be right, and so must have recovered from a reset in mid-output."""
     for n, level in product(range(_CONTROLS), _LEVELS):
         bench.trial = f"the state of control {n} and the decision of decider {n} stuck at {level}"
+        if level:
+            cocotb.start_soon(bench.driver.send(bench.patterns(1)))
+            await bench.driver.wait(bench.layout.cycles + 2)
+            await bench.driver.reset()
         await bench.outvotes([paths.control_state(n), paths.decision(n)], level)
         findings.counts["control_upsets"] += 1
 
