@@ -14,7 +14,7 @@ unexport PYTHONDONTWRITEBYTECODE
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-13s %s\n", $$1, $$2}'
 
-demo: demo-tools $(VENV)/base.done  ## Train, quantise and co-simulate a Sonar network
+demo: demo-tools $(VENV)/base.done  ## Train and quantise a Sonar network, and run its RTL under cocotb with faults
 	$(BIN)/stuckat demo
 
 test: test-tools $(VENV)/test.done  ## Run the tests; takes SEED=n, WAVES=1 and TESTS="pytest arguments"

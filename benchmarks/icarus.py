@@ -1,4 +1,4 @@
-"""Inferences a second under Icarus on one core: the campaign harness beside a bench that wakes every cycle."""
+"""Inferences a second under Icarus: bulk runs, which cocotb arms, beside the public cocotb pieces."""
 
 import tempfile
 import time
@@ -13,7 +13,7 @@ LANES, FAULTS, FAULT = 8, 24, "layer0.weight[3,7].bit15=1"
 
 
 @cocotb.test()
-async def every_cycle(dut):
+async def through_the_pieces(dut):
     design = stuckat.Design(stuckat.load_network("network.json"))
     layout, raw = Layout(design, LANES), design.network.encode(stuckat.load_data("sonar").x)
     driver, monitor = Driver(dut, layout), Monitor(dut, layout)
@@ -33,7 +33,7 @@ def main():
         stuckat.save_network(network, Path(name, "network.json"))
         run_bench(write_design(Layout(stuckat.Design(network), LANES), name), "stuckat_top", "icarus", name)
         print(
-            f"  {float(Path(name, 'rate').read_text()):7.0f}  cocotb waking every cycle, one core, start-up left out"
+            f"  {float(Path(name, 'rate').read_text()):7.0f}  the public pieces, one core, start-up left out"
         )
     for jobs, scheme in ((1, stuckat.PLAIN), (2, stuckat.PLAIN), (2, stuckat.Redundancy(ecc=True))):
         start = time.perf_counter()

@@ -149,6 +149,7 @@ def test_a_dead_link_is_an_error(cli, case_files):
     assert "needs --port" in cli(*command).err
 
 
+@pytest.mark.long
 def test_users_can_start_the_simulated_board(cli, case_files):
     net, data = case_files("regression")
     with subprocess.Popen(

@@ -11,6 +11,7 @@ from stuckat import Checkpoint, CodeCoverage, Execution, InputError, Verilator, 
 ON = ("--on", "verilator", "--lanes", 1, "--coverage", "c.dat", "--json")
 
 
+@pytest.mark.long
 def test_faults_and_the_drill_cover_more(cli, case_files):
     files = case_files("one-one-one")
     few, many = (

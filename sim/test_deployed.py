@@ -189,6 +189,7 @@ BUGS = {
 
 
 @pytest.mark.parametrize("bug", BUGS)
+@pytest.mark.long
 def test_the_drill_catches_the_bug(folder, bug):
     module, old, new, name = BUGS[bug]
     network, _, scheme, lanes = CASES[name]

@@ -46,6 +46,7 @@ def test_both_simulators_count_the_same():
 
 
 @pytest.mark.parametrize("n", range(8))
+@pytest.mark.long
 def test_random_networks(n):
     network, _ = random_network([SEED, n, 7])
     assert run_drill(Design(network, (*SCHEMES, *CODED)[n]), Icarus(lanes=n % 3 + 1), n).mismatches == 0
@@ -118,6 +119,7 @@ def zeroed(path):
         ),
     ],
 )
+@pytest.mark.long
 def test_an_export_is_checked_as_it_is(cli, case_files, spoil):
     net, data = case_files("relu-argmax")
     assert cli("export", net, "-o", "out", "--lanes", 3, "--slots", 1).status == 0

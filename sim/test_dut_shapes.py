@@ -73,6 +73,12 @@ SHAPES = {
         REGISTERED[2]
         + "output.latency = 1\nstartup = 6\nregisters.layer0.weight = 'core.w0[4*unit + input]'",
     ),
+    "an array with a dimension of one": (
+        VECTORS,
+        f"""{CORE} reg [7:0] b [0:2][0:0]; always @* y = s; initial $readmemh("layer1_biases.hex", b);
+        for (genvar n = 0; n < 3; n++) always @(b[n][0]) core.b1[n] = b[n][0];""",
+        WIRES + "registers.layer1.bias = 'b[unit][0]'",
+    ),
     "wider fields": (
         "input [63:0] x, output [47:0] y",
         """wire [23:0] s; sums core ({x[55:48], x[39:32], x[23:16], x[7:0]}, s, );

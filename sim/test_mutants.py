@@ -61,6 +61,7 @@ BUGS = {
 
 
 @pytest.mark.parametrize("bug", BUGS)
+@pytest.mark.long
 def test_the_bug_is_caught(folder, bug):
     module, old, new, name, scheme = BUGS[bug]
     hdl = mutant(folder, f"stuckat_{module}.v", old, new)

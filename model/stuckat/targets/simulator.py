@@ -185,7 +185,7 @@ class Simulator(Target):
             for n, faults in enumerate(waiting):
                 if n == 0 or device.remembers_faults:
                     device.start(script)
-                if faults:
+                if faults and device.has_assertions:
                     script.mark_faulty()
                 before, after = device.inject(faults)
                 script.configure(before)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from math import prod
 from typing import Any
 
 import cocotb
@@ -38,9 +39,10 @@ class Holder:
         ranges = signals[path].unpacked
         try:
             handle = handle_at(self.top, path)
-            if len(ranges) > 1 and len(handle) > size_of(ranges[0]):  # Icarus shows such an array flat
+            sizes = list(map(size_of, ranges))
+            if len(sizes) > 1 and len(handle) == prod(sizes):  # Icarus shows such an array flat
                 offsets = [n - min(declared) for n, declared in zip(indices, ranges, strict=True)]
-                indices = [int(np.ravel_multi_index(offsets, list(map(size_of, ranges))))]
+                indices = [int(np.ravel_multi_index(offsets, sizes))]
             for n in indices:
                 handle = handle[n]
         except LookupError:

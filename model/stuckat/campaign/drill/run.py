@@ -28,7 +28,6 @@ from stuckat.tools.process import require
 
 BUDGET_SECONDS = 20.0  # nominal, of the exercises and of each further bench
 _INFERENCES = 300  # about what each of those costs
-_TIMEOUT = 600  # seconds, and more where even the least drill passes its budget
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ class _Runner:
     def bench(self, bench: Bench, exercises: Sequence[Exercise] = ()) -> BenchRun:
         seconds = bench_seconds(self.device)
         orders = Orders(bench.top.subject, self.seed, _share(seconds), exercises)
-        timeout = self.simulator.timeout or _TIMEOUT + 10 * _INFERENCES * seconds
+        timeout = self.simulator.timeout or 120 + 20 * _INFERENCES * seconds
         return run_bench(bench, orders, timeout, self.simulator.waves)
 
     def play(self, exercises: Sequence[Exercise]) -> list[Observation]:

@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import cocotb
-from cocotb.triggers import RisingEdge, ValueChange
+from cocotb.handle import Immediate
+from cocotb.triggers import RisingEdge
 
 
 async def _give_steps(bench: Any, steps: list[int]) -> None:
-    bench.instruction.value = steps[0]
+    step, instruction = bench.step, bench.instruction
+    instruction.value = steps[0]
     while True:
-        await ValueChange(bench.step)
-        bench.instruction.value = steps[bench.step.value.to_unsigned()]
+        await step.value_change
+        instruction.value = Immediate(steps[int(step.value)])
 
 
 @cocotb.test()

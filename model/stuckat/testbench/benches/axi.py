@@ -12,13 +12,12 @@ from stuckat.design.site import Part
 from stuckat.design.sites import BIAS, NODE, WEIGHT
 from stuckat.faults.names import Fault, listed
 from stuckat.golden.model import Damage, run_design
-from stuckat.redundancy.codes import ALARM, CORRECTED, UNCORRECTABLE
+from stuckat.redundancy.codes import CORRECTED, UNCORRECTABLE
 from stuckat.rtl.commands import Command, Op, write_checks
 from stuckat.rtl.parameters import design_digest
 from stuckat.testbench.benches.axi_host import AxiHost, Control, Counts, Register, Status, expect
 from stuckat.testbench.benches.bench import drill_test
 from stuckat.testbench.benches.stimulus import random_words, with_words
-from stuckat.testbench.pins import known
 
 axi_test = drill_test(AxiHost, "axi_frames")
 
@@ -131,9 +130,7 @@ async def faults_are_armed_and_disarmed(host: AxiHost) -> None:
         host.trial += ", disarmed" if n % 2 == 0 else ", and then a reset"
         await (host.give(Command()) if n % 2 == 0 else host.reset())
         await host.check([frame])
-        if host.design.redundancy.self_check:
-            has_alarmed = run_design(host.design, frame[None], faults).flags[0, 0] & ALARM
-            expect("the alarm", known(host.dut.alarm), int(bool(has_alarmed) and n % 2 == 0))
+        host.expect_alarm([frame], faults if n % 2 == 0 else ())
         await host.reset()
 
 
@@ -150,6 +147,7 @@ async def errors_are_counted_and_placed(host: AxiHost) -> None:
         host.flip_stored(faults)
         frames = [host.frame(), host.frame()]
         await host.check(frames, faults)
+        host.expect_alarm(frames, faults)
 
         damage = Damage(host.design, faults)
         read = damage(k, site.signal(host.design, k), site.stored(host.design, k))[index]

@@ -227,6 +227,12 @@ class AxiHost(OwnBench):
         for frame in frames:
             await self.expect_frame(frame, faults)
 
+    def expect_alarm(self, frames: Sequence[Array], faults: Sequence[Fault]) -> None:
+        """Under self-check: high just if one of these whole frames has failed a check since the reset."""
+        if self.design.redundancy.self_check:
+            flags = run_design(self.design, np.array(frames), faults).flags
+            expect("the alarm", known(self.dut.alarm), int((flags & ALARM).any()))
+
     # ---- Registers ----
 
     async def try_read(self, address: int, length: int = 4) -> tuple[bool, bytes]:
