@@ -23,7 +23,7 @@ def files(case_files):
 @pytest.mark.parametrize(
     ("place", "value", "cause"),
     [
-        (["stuckat"], 3, "unknown format version 3"),
+        (["stuckat"], 4, "unknown format version 4"),
         (["roundng"], "floor", "roundng: unknown key"),
         (["rounding"], "up", "unknown rounding 'up'"),
         (["decision"], None, "decision"),

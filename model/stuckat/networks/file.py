@@ -1,8 +1,9 @@
-"""The network file: JSON, in format version 1 or 2. docs/network-file.md describes it."""
+"""The network file: JSON, in format version 1, 2 or 3. docs/network-file.md describes it."""
 
 import hashlib
 import json
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from stuckat.networks.fixed import MODES, FixedLayer, FixedNetwork
 from stuckat.networks.network import ClassCode, Decision, Layer, Network, Scaling
 from stuckat.networks.schema import validated
 
-VERSIONS = (1, 2)
+VERSIONS = (1, 2, 3)
 #: What version 1 has. A network that needs no more is written in it, so that every release opens it.
 _FIRST_ACTIVATIONS = ("linear", "relu", "sigmoid", "bipolar", "centered", "tanh")
 _FIRST_MODES = ("rounding", "overflow")
@@ -62,7 +63,7 @@ def network_from_dict(document: object) -> Network:
         raise InputError('not a network file: it has no "stuckat" format version')
     if document["stuckat"] not in VERSIONS:
         raise InputError(
-            f"unknown format version {document['stuckat']!r}; this stuckat reads versions 1 and 2"
+            f"unknown format version {document['stuckat']!r}; this stuckat reads versions 1 to {VERSIONS[-1]}"
         )
     entry, layers = validated(document), []
     input_format, scaling = entry.get("input_format"), entry.get("scaling")
@@ -73,7 +74,9 @@ def network_from_dict(document: object) -> Network:
             raise InputError(f"layer {k}: {error}") from None
     about: dict[str, Any] = {
         "scaling": Scaling(np.array(scaling["offset"]), np.array(scaling["scale"])) if scaling else None,
-        **{key: tuple(entry[key]) for key in ("labels", "features") if entry.get(key) is not None},
+        **{
+            key: tuple(entry[key]) for key in ("labels", "features", "left_out") if entry.get(key) is not None
+        },
         **{key: entry[key] for key in ("class_code", "label_column") if key in entry},
         "redundancy": {
             key: value for key, value in entry.get("redundancy", {}).items() if value != _UNPROTECTED[key]
@@ -106,6 +109,8 @@ def _layer_to_dict(layer: Layer) -> dict[str, Any]:
 
 
 def _version(network: Network) -> int:
+    if network.left_out:
+        return 3
     later = [layer.activation not in _FIRST_ACTIVATIONS for layer in network.layers]
     later.append(bool(network.redundancy.keys() - {"copies", "vote", "ecc", "triplicate"}))
     if isinstance(network, FixedNetwork):
@@ -116,7 +121,7 @@ def _version(network: Network) -> int:
         for layer in network.layers:
             later += [not getattr(layer, key).is_plain for key in _LAYER_FORMATS]
             later += [getattr(layer, key) is not None for key in _LATER_LAYER_KEYS]
-    return VERSIONS[any(later)]
+    return 2 if any(later) else 1
 
 
 def network_to_dict(network: Network) -> dict[str, Any]:
@@ -135,6 +140,8 @@ def network_to_dict(network: Network) -> dict[str, Any]:
         document["features"] = list(network.features)
     if network.label_column is not None:
         document["label_column"] = network.label_column
+    if network.left_out:
+        document["left_out"] = list(network.left_out)
     if network.redundancy:
         document["redundancy"] = dict(network.redundancy)
     if scaling := network.scaling:
@@ -168,6 +175,7 @@ def save_network(network: Network, path: PathLike) -> None:
 
 
 def network_hash(network: Network) -> str:
-    """SHA-256 of the network's content, whatever the layout of the file that it came from."""
-    canonical = json.dumps(network_to_dict(network), sort_keys=True, separators=(",", ":"))
+    """SHA-256 of the network's content, whatever the file that it came from and its layout."""
+    content = network_to_dict(replace(network, left_out=()))
+    canonical = json.dumps(content, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()

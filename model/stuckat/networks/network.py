@@ -113,6 +113,8 @@ class Network:
     label_column: str | None = field(default=None, kw_only=True)
     #: The fields of the `Redundancy` that applies where none is asked for.
     redundancy: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+    #: Steps of the imported model that are no layer here, such as its last `softmax`.
+    left_out: tuple[str, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "decision", Decision.parse(self.decision))

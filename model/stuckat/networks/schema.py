@@ -52,6 +52,7 @@ _NETWORK = _object(
     class_code=_TEXT,
     features=_or_null(_list(_TEXT)),
     label_column=_or_null(_TEXT),
+    left_out=_list(_TEXT),
     redundancy=_object(
         {}, copies=_INT, vote=_BOOL, ecc=_BOOL, triplicate=_list(_INT), ecc_row=_BOOL, self_check=_BOOL
     ),

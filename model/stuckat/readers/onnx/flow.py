@@ -30,6 +30,7 @@ class Flow:
     is_stacked: bool = False  # the patterns' values lie end to end in one column
     decision: Decision | None = None
     is_class: bool = False
+    left_out: tuple[str, ...] = ()  # operators on the way that no layer stands for
     labels: tuple[Label, ...] | None = None  # of a class: the tensor's value for each
 
     @classmethod

@@ -224,4 +224,5 @@ def read_onnx(path: Path, decision: Decision | None, input_format: Format | None
         scaling=flow.scaling,
         labels=class_labels(flow.labels) if flow.labels and decision in (None, own) else None,
         features=features,
+        left_out=tuple(sorted({step for flow in flows for step in flow.left_out})),
     )

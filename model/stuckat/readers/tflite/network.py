@@ -120,6 +120,10 @@ def _decision(chain: Chain, layers: tuple[Layer, ...], given: Decision | None) -
     return given or guess_decision(layers[0].fan_in, layers[-1].units, layers[-1].activation == "sigmoid")
 
 
+def _left_out(chain: Chain) -> tuple[str, ...]:
+    return ("softmax",) if chain.has_softmax else ()
+
+
 def _int8_network(chain: Chain, decision: Decision | None, runtime: Runtime | None) -> FixedNetwork:
     layers = tuple(_int8_layer(n, n is chain.layers[-1], runtime or Runtime.MICRO) for n in chain.layers)
     for cast in chain.before:
@@ -131,6 +135,7 @@ def _int8_network(chain: Chain, decision: Decision | None, runtime: Runtime | No
         input_format=_format(chain.layers[0].source),
         input_rounding=InputRounding.HALF_AWAY,
         decides_on=DecidesOn.OUTPUTS,
+        left_out=_left_out(chain),
     )
     if runtime is not Runtime.LITERT and any(n.scale and n.scale.shift.min() < 31 for n in layers):
         log.warning(
@@ -157,4 +162,4 @@ def read_tflite(path: Path, decision: Decision | None, runtime: Runtime | None) 
     if runtime:
         raise InputError("--runtime has no effect on a float model")
     rule = _decision(chain, layers, decision)
-    return Network(deciding_layers(layers, rule), rule)
+    return Network(deciding_layers(layers, rule), rule, left_out=_left_out(chain))
