@@ -29,8 +29,14 @@ ROW_CODE = {
     ),
     "a write blesses a bad row": ("row_memory", "rd_checks ^ change", "computed ^ change"),
     "check bits cannot be written": ("row_memory", ": given_checks;", ": rd_checks;"),
+    "an inference misses the write just before it": (
+        "row_memory",
+        "storing && read_row == row",
+        "storing && writing && read_row == row",
+    ),
 }
 SELF_CHECK = {
+    "both sides share a restart": ("mlp", "restart[CHECKER + c % KEPT]", "restart[c % KEPT]"),
     "the alarm pin is left at 0": (
         "mlp",
         ".alarm(alarm),\n                .flag(m_axis_flags[2])\n            );",
@@ -123,6 +129,12 @@ TMR = {
     ),
 }
 AXI = {
+    "a tlast in a gap ends a long frame": (
+        "axi/stuckat_axi_frames",
+        "(s_axis_tvalid && s_axis_tlast)",
+        "(s_axis_tlast)",
+    ),
+    "a count wraps": ("axi/stuckat_axi_registers", "happened && !(&so_far)", "happened"),
     "a frame takes the next one's flags": (
         "axi/stuckat_axi_frames",
         "complete && patterns == {1'b0, finished}",
@@ -148,6 +160,11 @@ AXI = {
     "a lane past the last is taken": ("axi/stuckat_axi_check", "lane} < LANES", "lane} <= LANES"),
 }
 LINK = {
+    "half of the CRC is checked": (
+        "board/stuckat_link",
+        "crc == CRC_RESIDUE",
+        "crc[15:0] == CRC_RESIDUE[15:0]",
+    ),
     "an escape outlasts its frame": (
         "board/stuckat_link",
         "escaped  <= 1'b0;\n            spoilt",

@@ -7,6 +7,7 @@ from itertools import count, islice
 import cocotb
 import numpy as np
 import pytest
+from cocotb.triggers import FallingEdge, RisingEdge, Timer
 
 from benches import SEED, WAVES, checked, cycle, known, mutant, start_clock
 from cases import conformance, deployed_network, random_network
@@ -19,7 +20,7 @@ from stuckat.golden.model import run_design
 from stuckat.link.identity import write_board_design
 from stuckat.redundancy.codes import ALARM
 from stuckat.rtl import commands
-from stuckat.testbench import Layout, run_bench, write_design
+from stuckat.testbench import Injector, Layout, run_bench, write_design
 from test_lint import lint
 from test_sites import fault_sets
 
@@ -129,6 +130,19 @@ async def the_alarm_needs_a_fault_and_holds_until_reset(dut):
     assert all((await traffic(dut, 300, command=commands.Command))[0])
     await traffic(dut, 1, rst=lambda: 1)
     assert not any((await traffic(dut, 300))[0])
+
+
+@cocotb.test()
+@cocotb.parametrize(edge=[RisingEdge, FallingEdge])
+async def an_upset_lands_at_either_edge(dut, edge):
+    """This register loads in every cycle."""
+    await start_clock(dut)
+    await traffic(dut, 2, rst=lambda: 1)
+    register = dut.mlp.g_copy[0].core.trace_valid
+    await edge(dut.clk)
+    Injector(dut, level_layout()).flip(register, 1)
+    await Timer(1, "ns")
+    assert known(register) == 1
 
 
 def test_the_alarm_as_a_level(folder):

@@ -35,9 +35,12 @@ class LinkError(Exception):
     """An exchange failed, and may succeed if it is tried again."""
 
 
-def frame(content: bytes) -> bytes:
-    checked = content + zlib.crc32(content).to_bytes(4, "little")
+def slip(checked: bytes) -> bytes:
     return END + checked.replace(ESC, ESC + b"\xdd").replace(END, ESC + b"\xdc") + END
+
+
+def frame(content: bytes) -> bytes:
+    return slip(content + zlib.crc32(content).to_bytes(4, "little"))
 
 
 def unframe(escaped: bytes) -> bytes | None:

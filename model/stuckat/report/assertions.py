@@ -14,7 +14,7 @@ def assertion_parts(
     if "noticed" not in columns:
         return [], {}
     noticed, tried = int(columns["noticed"].sum()), columns["noticed"].size
-    note = "The design's own checks held without a fault"
+    note = "The design's own checks raised no error without a fault"
     if tried:
         note += f", and noticed {noticed:,} of the {count(tried, noun)}"
     notes = [f"{note}."]

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+import cocotb
 from cocotb.handle import Force, Immediate, Release
+from cocotb.triggers import ReadWrite
 
 from stuckat.errors import CheckError
 from stuckat.faults.names import Fault, listed, resolve
@@ -21,7 +23,7 @@ def log_faults(faults: str | None) -> None:
 class Injector:
     """Arms stuckat_top's saboteurs, or holds words in a described design's `[registers]`. It needs only a clock.
 
-    `flip` and `stick` upset any other signal. Call those between clock edges, as at a falling one.
+    `flip` and `stick` upset any other signal.
     """
 
     def __init__(self, dut: Any, layout: Layout | Description, network: NetworkSource | None = None) -> None:
@@ -49,9 +51,14 @@ class Injector:
         await self.bfm.read_back()
 
     def flip(self, signal: Any, mask: int) -> None:
-        """Invert the bits of `mask` in a register or a memory word, once."""
+        """Invert the bits of `mask` in a register or a memory word, once, before this time step ends."""
+
+        async def invert() -> None:
+            await ReadWrite()  # at a clock edge, the register first takes its new value
+            signal.value = Immediate(known(signal) ^ mask)
+
         log_faults(f"an upset of {signal._path}")
-        signal.value = Immediate(known(signal) ^ mask)
+        cocotb.start_soon(invert())
 
     def stick(self, signal: Any, value: int) -> None:
         """Hold a whole register or net at a value until `unstick`. Icarus cannot do so to a memory word or a bit."""

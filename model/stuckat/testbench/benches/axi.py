@@ -1,7 +1,7 @@
 """The AXI wrapper does what docs/axi.md says, and its frames are the golden model's."""
 
 from dataclasses import replace
-from itertools import chain, product
+from itertools import chain, cycle, product
 
 import cocotb
 import numpy as np
@@ -20,6 +20,7 @@ from stuckat.testbench.benches.bench import drill_test
 from stuckat.testbench.benches.stimulus import random_words, with_words
 
 axi_test = drill_test(AxiHost, "axi_frames")
+_GREATEST_COUNT = (1 << 32) - 1
 
 
 def _lengths(host: AxiHost) -> tuple[int, int, int]:
@@ -57,6 +58,27 @@ async def framing(host: AxiHost) -> None:
     assert host.sink.empty(), "the RTL gave a frame that no input asked for"
     await host.expect_status(Status.IDLE)
     await host.expect_counts(Counts(2 * len(lengths), 2 * sum(beats != inputs for beats in lengths)))
+
+
+@axi_test
+async def a_gap_ends_no_frame(host: AxiHost) -> None:
+    """Every beat is followed by a gap, in which `tlast` is high."""
+    host.trial = "a long frame and a good one, with a gap after each beat"
+    frames = [host.frame(host.network.inputs + 3), host.frame()]
+    host.source.set_pause_generator(cycle((False, True, True)))
+    host.send(*frames)
+    for frame in frames:
+        await host.expect_frame(frame)
+    await host.expect_status(Status.IDLE)
+
+
+@axi_test
+async def a_count_stops_at_its_greatest(host: AxiHost) -> None:
+    host.trial = "two long frames, with the counts one below their greatest"
+    for name in ("inferences", "bad_frames"):
+        host.injector.flip(host.wrapper_signal(f"registers.{name}"), _GREATEST_COUNT - 1)
+    await host.check([host.frame(host.network.inputs + 1)] * 2)
+    await host.expect_counts(Counts(_GREATEST_COUNT, _GREATEST_COUNT))
 
 
 @axi_test

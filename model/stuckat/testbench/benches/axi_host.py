@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import cocotb
 import numpy as np
 from cocotb.clock import Clock
-from cocotb.triggers import RisingEdge, SimTimeoutError, with_timeout
+from cocotb.triggers import FallingEdge, RisingEdge, SimTimeoutError, with_timeout
 from cocotbext import axi
 
 from stuckat.arrays import Array
@@ -38,6 +38,14 @@ _SEARCHES = 40  # for a write that changes an output
 _LEAST_SHARE_TO_JITTER = (
     0.2  # random pauses wake Python in every cycle, which a large network has too many of
 )
+
+#: Each valid that the host drives, and the lines that mean nothing without it.
+_QUALIFIED = {
+    "s_axis_tvalid": ("s_axis_tdata", "s_axis_tlast"),
+    "s_axil_awvalid": ("s_axil_awaddr",),
+    "s_axil_wvalid": ("s_axil_wdata", "s_axil_wstrb"),
+    "s_axil_arvalid": ("s_axil_araddr",),
+}
 
 #: A beat's `tdata` and `tuser`.
 Beat = tuple[int, int]
@@ -115,6 +123,8 @@ class AxiHost(OwnBench):
         host = cls(dut)
         await host.reset()
         cocotb.start_soon(host._watch_stalls())
+        for valid, lines in _QUALIFIED.items():
+            cocotb.start_soon(host._fill_gaps(dut[valid], [dut[name] for name in lines]))
         return host
 
     async def reset(self) -> None:
@@ -135,6 +145,14 @@ class AxiHost(OwnBench):
             return await with_timeout(waited(), cycles * CLOCK_NS, "ns")
         except SimTimeoutError:
             raise AssertionError(f"{HUNG}: no {what} for {cycles} cycles") from None
+
+    async def _fill_gaps(self, valid: Any, lines: list[Any]) -> None:
+        """Invert the lines as each gap begins, as AXI allows. cocotbext-axi would leave them quiet."""
+        while True:
+            await FallingEdge(valid)
+            await FallingEdge(self.dut.aclk)
+            for line in lines if not known(valid) else ():
+                line.value = ~line.value
 
     # ---- Streams ----
 

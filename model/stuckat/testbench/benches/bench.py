@@ -103,12 +103,16 @@ class OwnBench(Bench):
     def patterns(self, count: int) -> Array:
         return random_patterns(self.network, count, self.rng)
 
+    def wrapper_signal(self, path: str) -> Any:
+        """By its path below the top."""
+        try:
+            return handle_at(self.dut, path)
+        except LookupError:
+            raise MissingSignalError(path) from None
+
     def signal(self, path: str) -> Any:
         """By its path below stuckat_mlp."""
-        try:
-            return handle_at(self.dut, f"mlp.{path}")
-        except LookupError:
-            raise MissingSignalError(f"mlp.{path}") from None
+        return self.wrapper_signal(f"mlp.{path}")
 
     def bad_bits(self, site: Site, k: int, index: Index, bits: Sequence[int], copy: int = 0) -> list[Fault]:
         input_ = index[1] if index[1:] else None

@@ -197,13 +197,17 @@ async def each_handshake_is_compared(bench: CheckerBench) -> None:
 
 @drill_test(CheckerBench, "handshake_upsets")
 async def a_side_that_stops_raises_the_alarm(bench: CheckerBench) -> None:
-    """The alarm needs no beat. A reset then leaves nothing of it."""
+    """The other side must go on, so they share no control. The alarm needs no beat, and a reset ends it."""
     for side in (_DESIGN, _CHECKER):
-        stops = [paths.control_state(0, side), f"{paths.core(side)}.result_valid"]
-        for path in bench.some(stops):
-            bench.trial = f"{path} stuck at 0"
+        stops = [
+            (f"{paths.control(0, side)}.restart", 1),
+            (paths.control_state(0, side), 0),
+            (f"{paths.core(side)}.result_valid", 0),
+        ]
+        for path, level in bench.some(stops):
+            bench.trial = f"{path} stuck at {level}"
             await FallingEdge(bench.dut.clk)
-            bench.injector.stick(bench.signal(path), 0)
+            bench.injector.stick(bench.signal(path), level)
             sending = cocotb.start_soon(bench.driver.send(bench.patterns(1)))
             await bench.driver.wait(2 * bench.layout.cycles)
             assert known(bench.dut.alarm), "the RTL's alarm did not rise"

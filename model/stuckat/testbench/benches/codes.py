@@ -87,6 +87,18 @@ async def flags_of_the_copies_are_combined(bench: TopBench) -> None:
                 )
 
 
+@drill_test(TopBench)
+async def a_word_is_read_in_the_cycle_after_its_write(bench: TopBench) -> None:
+    """The first that an inference reads. Its check bits must be there by then too."""
+    healthy, format = bench.design, bench.network.layers[0].weight_format
+    x = bench.patterns(1)
+    x[0, 0] = bench.network.input_format.max
+    for raw in (format.min, format.max, int(WEIGHT.stored(healthy, 0)[0, 0])):
+        bench.trial = f"a write of {raw} to {WEIGHT.form.format(0, 0, 0)}, and an inference at once"
+        await bench.rewrite(with_words(healthy, WEIGHT, 0, (0, 0), raw))
+        await bench.check(x)
+
+
 async def _write_to_a_bad_row(bench: TopBench, k: int, bad: list[Fault], index: Index) -> None:
     """A bad bit in the word that is written is gone. One elsewhere in its row stays as it was."""
     layout, healthy = bench.layout, bench.design

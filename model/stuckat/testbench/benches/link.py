@@ -14,7 +14,7 @@ from cocotb.triggers import FallingEdge, SimTimeoutError, Timer, with_timeout
 from stuckat.design.effects import Effect
 from stuckat.design.sites import NODE, WEIGHT
 from stuckat.faults.names import Fault, listed
-from stuckat.link.frames import END, ESC, REPLY_HEAD, Request, frame, unframe
+from stuckat.link.frames import END, ESC, REPLY_HEAD, Request, frame, slip, unframe
 from stuckat.link.identity import Identity, weights_tag
 from stuckat.link.session import beats_of_reply, run_request
 from stuckat.rtl import commands
@@ -31,6 +31,7 @@ from stuckat.testbench.top_bfm import CLOCK_NS
 _BIT_NS = CLOCKS_PER_BIT * CLOCK_NS
 _POWER_ON_NS = 3003  # past the board's own reset, and off the clock's edges
 _SILENCE_BITS = 30
+_POLYNOMIAL = 0xEDB88320  # of CRC-32, reflected
 #: END and ESC, which are escaped, and the two bytes that may follow an ESC.
 _SPECIAL = b"\xc0\xdb\xdc\xdd"
 
@@ -196,9 +197,19 @@ async def each_request_is_obeyed(host: LinkHost) -> None:
     await host.reset()
 
 
+def _with_wrong_residue(content: bytes, bit: int) -> bytes:
+    """A frame that leaves the receiver's CRC register wrong in just that bit."""
+    change = 1 << bit
+    for _ in range(32):  # back through the shifts of the last four bytes
+        change = (change ^ _POLYNOMIAL) << 1 | 1 if change >> 31 else change << 1
+    crc = zlib.crc32(content) ^ change
+    return slip(content + crc.to_bytes(4, "little"))
+
+
 def _damaged_frames(host: LinkHost) -> list[tuple[str, bytes]]:
     """Most would change the tag, were they obeyed."""
-    good = frame(bytes([7, Request.SET_TAG]) + b"\xc0\x01\x02\x03")
+    content = bytes([7, Request.SET_TAG]) + b"\xc0\x01\x02\x03"
+    good = frame(content)
     write = frame(bytes([7, Request.COMMAND]) + bytes(Command(op=commands.Op.WRITE)))
     places = range(1, len(good) - 1)
     return [
@@ -206,6 +217,7 @@ def _damaged_frames(host: LinkHost) -> list[tuple[str, bytes]]:
         ("a byte too many", good[:-1] + b"\0" + END),
         ("one byte", b"\7" + END),
         ("a wrong byte in a write", write[:9] + b"\1" + write[10:]),
+        *((f"bit {bit} of its CRC's residue wrong", _with_wrong_residue(content, bit)) for bit in (0, 31)),
         ("no body", frame(bytes([7, Request.COMMAND]))),
         *((f"the op {1 << bit}", frame(bytes([7, 1 << bit]))) for bit in range(2, 8)),
         *((f"a wrong bit in byte {n}", good[:n] + bytes([good[n] ^ 4]) + good[n + 1 :]) for n in places),
@@ -217,7 +229,7 @@ def _damaged_frames(host: LinkHost) -> list[tuple[str, bytes]]:
 async def a_damaged_frame_resets_and_leaves_no_trace(host: LinkHost) -> None:
     """It gets no reply. The next request begins with a byte that an ESC would change."""
     await host.command(Command())
-    for n, (damage, wire) in enumerate(host.some(_damaged_frames(host), least=8)):
+    for n, (damage, wire) in enumerate(host.some(_damaged_frames(host), least=10)):
         host.trial = f"a frame with {damage}, and the request after it"
         await host.write(wire)
         await host.expect_silence()
