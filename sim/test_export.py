@@ -176,12 +176,10 @@ def test_it_says_when_the_saboteurs_are_in(cli, case_files, options, slots):
     assert cli(*command, "--json").json["slots"] == slots
 
 
-def make(folder, *settings):
+def make(folder):
     """As from a shell that has not activated the environment. Gives the status, and cocotb's tests."""
     env = {"PATH": os.defpath + os.pathsep + str(Path(shutil.which("iverilog")).parent)}
-    done = subprocess.run(
-        ["make", *settings], cwd=folder, env=env, capture_output=True, text=True, check=False
-    )
+    done = subprocess.run(["make"], cwd=folder, env=env, capture_output=True, text=True, check=False)
     print(done.stdout, done.stderr)
     tests = {test.name: test.failure is None for test in read_results(Path(folder), done.stdout)}
     return done.returncode, tests
@@ -214,7 +212,8 @@ def test_make_fails_on_a_dead_saboteur_and_on_an_error_in_the_verilog(tmp_path):
 
 def test_make_fails_if_no_test_runs(tmp_path):
     export(conformance("one-one-one")[0], tmp_path, vectors=3)
-    assert make(tmp_path, "COCOTB_TEST_FILTER=misspelt")[0] == 2
+    done = subprocess.run(["make", "COCOTB_TEST_FILTER=typo"], cwd=tmp_path, capture_output=True, check=False)
+    assert (done.returncode, b"no test ran" in done.stderr) == (2, True)
 
 
 def test_a_later_export_keeps_the_users_tests(cli, case_files):
