@@ -8,7 +8,6 @@ import pytest
 
 from stuckat import InputError, Layer, Network, load_network, predict, quantize, save_network
 from stuckat.networks.file import network_to_dict
-from stuckat.quantizing.hls4ml import saturation_differences
 
 X = np.random.default_rng(1).normal(size=(60, 6))
 
@@ -26,16 +25,14 @@ def files(cli):
     return "float.json", "x.npz"
 
 
-def in_hls(network, row, bits, frac, rounding, saturates=False):
+def in_hls(network, row, bits, frac, rounding):
     """One pattern, assigning each value to the type as the C++ does."""
     whole = {"TRN": math.floor, "RND": lambda v: math.floor(v + Fraction(1, 2)), "RND_CONV": round}[rounding]
     half = 1 << (bits - 1)
 
     def cast(value):
         raw = whole(Fraction(value) * 2**frac)
-        return Fraction(
-            max(-half, min(raw, half - 1)) if saturates else (raw + half) % (2 * half) - half, 2**frac
-        )
+        return Fraction((raw + half) % (2 * half) - half, 2**frac)
 
     values = [cast(value) for value in row]
     for layer in network.layers:
@@ -60,18 +57,11 @@ def test_hls4ml_arithmetic(bits, frac, rounding):
     assert (result.accumulator_widths[0].wraps > 0) == (bits < 16)
 
 
-def test_saturating_once_is_counted_against_saturating_always(caplog):
-    layer = Network(mlp().layers[:1])
-    fixed = quantize(layer, X, hls4ml="fixed<8,3,RND,SAT>").network
-    differs = (predict(fixed, X).outputs != [in_hls(layer, row, 8, 5, "RND", True) for row in X]).any(axis=1)
-    assert 0 < differs.sum() == saturation_differences(fixed, fixed.encode(X)) < len(X)
-    assert f"on {differs.sum()} of 60 patterns" in caplog.text
-
-
 def test_hls4ml_refusals(cli, files):
     for cause, options in {
         "AP_RND_INF is not": ["ap_fixed<16,6,AP_RND_INF>"],
         "AP_SAT_SYM is not": ["ap_fixed<16,6,AP_RND,AP_SAT_SYM>"],
+        "AP_SAT is not": ["fixed<8,3,RND,SAT>"],
         "must be signed": ["ap_ufixed<16,6>"],
         "no hls4ml type": ["s16/10"],
         "--bits has no effect": ["ap_fixed<16,6>", "--bits", 16],
@@ -81,12 +71,10 @@ def test_hls4ml_refusals(cli, files):
         quantize(mlp("tanh"), X, hls4ml="ap_fixed<16,6>")
 
 
-def test_a_format_takes_only_the_shape_of_an_hls_type(cli, files):
-    result = cli(
-        "quantize", *files, "-o", "n.json", "--format", "layer0.output=ap_ufixed<12,4,AP_RND>", "--json"
-    )
-    assert "--hls4ml" in result.err
-    assert (result.json["formats"]["layer0.output"], result.json["agreement"]) == ("u12/8", 1)
+@pytest.mark.parametrize("name", ["weight", "input", "layer0.output", "accumulator"])
+def test_an_hls_type_is_refused_as_a_format_since_its_modes_would_be_lost(cli, files, name):
+    result = cli("quantize", *files, "-o", "n.json", "--format", f"{name}=ap_ufixed<12,4,AP_RND>")
+    assert result.refused("--hls4ml gives hls4ml's arithmetic, and u12/8 is the same word")
 
 
 @pytest.mark.parametrize("bits", [6, 12, 40])

@@ -322,6 +322,25 @@ def test_a_planted_bug_in_the_new_arithmetic_is_caught(monkeypatch, bug):
             assert_equal_campaigns(network, x, errors=True, sample=60)
 
 
+def on_outputs(seed, decision="argmax"):
+    """A float network whose class is chosen after a curve that can tie or fall."""
+    network, x = random_float_network(seed, decision)
+    curve = pick(np.random.default_rng(seed), ["relu", "relu", "clip(-0.5,0.5)", "gelu", "hard_sigmoid"])
+    layers = [*network.layers[:-1], replace(network.layers[-1], activation=curve)]
+    return replace(network, layers=layers, decides_on="outputs"), x
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_float_networks_that_decide_on_their_outputs(seed):
+    rng, (network, x) = np.random.default_rng(seed), on_outputs(seed)
+    run = predict(network, x)
+    assert (run.decisions[:, 0] == run.outputs.argmax(axis=1)).all()
+    for kind in ("stuck-value", pick(rng, FLOAT_KINDS)):
+        assert_equal_campaigns(
+            network, labelled(network, x, rng), kind=kind, redundancy=pick(rng, SCHEMES[:4])
+        )
+
+
 @pytest.mark.parametrize("seed", range(120))
 def test_float_networks(seed):
     rng = np.random.default_rng(seed)
@@ -366,7 +385,7 @@ def test_trained_networks(sonar, sonar_float, sonar_fixed):
     assert assert_equal_campaigns(sonar_fixed, sonar, kind="sign-bit").critical > 100
 
 
-@pytest.mark.parametrize("make", [random_network, random_float_network, deployed_network])
+@pytest.mark.parametrize("make", [random_network, random_float_network, deployed_network, on_outputs])
 @pytest.mark.parametrize("seed", range(0, 60, 2))
 def test_the_one_pass_curve_equals_explicit_replication(make, seed):
     network, x = make(seed, "sign" if seed % 4 else "argmax")

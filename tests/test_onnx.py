@@ -113,11 +113,15 @@ def test_scikit_learn_regressors(tmp_path, outputs):
         ("y = Gemm<alpha=0.5, beta=3.0, transB=1>(x, w, b)", "argmax"),
         ("v = Identity(w) t = Transpose(v) m = MatMul(x, t) a = Add(b, m) y = Sigmoid(a)", "sign"),
         ("m = MatMul(x, w) r = Relu(m) n = MatMul(r, w) y = Softmax(n)", "argmax"),
-        ("s = Mul(x, b) a = Add(s, c) d = Sub(c, a) g = Gemm(d, w) t = Tanh(g) y = Div(t, b)", "argmax"),
+        ("s = Mul(x, b) a = Add(s, c) d = Sub(c, a) g = Gemm(d, w) t = Tanh(g) y = Div(t, c)", "argmax"),
+        ("g = Gemm(x, w, b) t = Sigmoid(g) s = Mul(t, c) y = Sub(c, s)", "argmax"),
+        ("g = Gemm(x, w, b) r = Relu(g) s = Mul(b, b) y = Mul(r, s)", "argmax"),
+        ("g = Gemm(x, w, b) r = Relu(g) y = Sub(c, r)", "argmax"),
     ],
 )
 def test_other_forms(tmp_path, body, decision):
-    assert_like_the_runtime(graph(tmp_path, body), decision)
+    network = assert_like_the_runtime(graph(tmp_path, body), decision)
+    assert len(network.layers) == body.count("Gemm") + body.count("MatMul")
 
 
 def test_weights_beside_the_model(tmp_path):
@@ -146,6 +150,7 @@ def test_weights_beside_the_model(tmp_path):
         ("m = MatMul(x, w) y = Add(m, tall)", "does not fit"),
         ("y = MatMul(x, tall)", "no dense layer"),
         ("y = Identity(x)", "no dense layer"),
+        ("g = Gemm(x, w) t = Tanh(g) y = Div(t, b)", "after its last activation"),
     ],
 )
 def test_what_is_not_an_mlp_is_refused_by_name(tmp_path, body, cause):
@@ -154,7 +159,7 @@ def test_what_is_not_an_mlp_is_refused_by_name(tmp_path, body, cause):
 
 
 def test_import_says_what_it_assumed_and_can_be_overridden(cli):
-    assert "taken as class scores" in cli("import", EXPORTED[1], "-o", "net.json").err
+    assert "argmax is a guess" in cli("import", EXPORTED[1], "-o", "net.json").err
     assert (
         cli("import", EXPORTED[1], "-o", "net.json", "--decision", "none", "--json").json["decision"]
         == "none"

@@ -281,10 +281,6 @@ QONNX_CASES = {
         {"t": quant("s", "half", "four"), "y": "Sigmoid(t)"},
         "Narrowing Lookup",
     ),
-    "bias after the last quantiser": (
-        {"t": quant("s", "half", "six"), "y": "Add(t, c)"},
-        "Narrowing Narrowing Rescaling",
-    ),
     "float inputs": ({"i": "Mul(x, coarse)"}, "Narrowing Narrowing"),
 }
 

@@ -38,9 +38,7 @@ def test_tables_are_sampled_at_bin_centres():
 
 
 def test_explicit_formats_are_kept_and_their_saturation_is_counted(sonar, sonar_float):
-    result = quantize(
-        sonar_float, sonar, formats={"weight": "Q1.7", "layer1.weight": 12, "input": "ap_fixed<10,2>"}
-    )
+    result = quantize(sonar_float, sonar, formats={"weight": "Q1.7", "layer1.weight": 12, "input": "Q2.8"})
     formats = formats_of(result.network)
     assert (formats["layer0.weight"], formats["layer1.weight"].bits, formats["input"]) == (
         Format(8, 7),

@@ -37,6 +37,7 @@ from .readers.load import load_data, load_network
 from .readers.roles import TableOptions
 from .redundancy.flatten import flatten
 from .redundancy.scheme import PLAIN, TMR, Redundancy
+from .scoring.meaning import settle_decision
 from .studies.demo import Demo, demo
 from .studies.harden import Hardening, harden
 from .studies.held_out import trained_tolerance
@@ -126,6 +127,7 @@ __all__ = [
     "save_faults",
     "save_gates",
     "save_network",
+    "settle_decision",
     "simulated_board",
     "study_precision",
     "study_replication",

@@ -7,9 +7,8 @@ import numpy as np
 from hls4ml.model import ModelGraph
 
 import stuckat
-from stuckat.quantizing.hls4ml import saturation_differences
 
-TYPES = ("ap_fixed<16,6>", "ap_fixed<10,3,AP_RND>", "ap_fixed<12,4,AP_RND_CONV,AP_SAT>")
+TYPES = ("ap_fixed<16,6>", "ap_fixed<10,3,AP_RND>", "ap_fixed<12,4,AP_RND_CONV>")
 
 
 def simulate(network, x, precision):
@@ -39,18 +38,9 @@ def main():
         result = stuckat.quantize(network, x, hls4ml=precision)
         fixed = result.network
         differs = fixed.real_outputs(stuckat.predict(fixed, x).outputs) != simulate(network, x, precision)
-        raw = fixed.converted(x)
-        announced = [
-            n for n in range(len(x)) if "SAT" in precision and saturation_differences(fixed, raw[[n]])
-        ]
-        unexpected = np.delete(differs, announced, axis=0)
-        print(
-            f"{precision}: {unexpected.sum()} of {unexpected.size} outputs differ; "
-            f"{sum(width.wraps for width in result.accumulator_widths)} sums wrap; "
-            f"{len(announced)} more patterns were announced to differ, and {differs[announced].any(axis=1).sum()} do",
-            flush=True,
-        )
-        failed |= unexpected.any()
+        wraps = sum(width.wraps for width in result.accumulator_widths)
+        print(f"{precision}: {differs.sum()} of {differs.size} outputs differ; {wraps} sums wrap", flush=True)
+        failed |= differs.any()
     return int(failed)
 
 

@@ -112,6 +112,7 @@ def write_network(network: Network, destination: Path) -> None:
     context = click.get_current_context()
     if _is_net(destination, context):
         old, new = network_to_dict(load_network(destination)), network_to_dict(network)
+        old.pop("decision_is_guess", None)
         if old.keys() <= new.keys() and all(old[key] == new[key] for key in ("layers", "decision")):
             context.meta[_GUARDED] -= {
                 path for path in context.meta[_GUARDED] if is_same_file(path, destination)

@@ -15,7 +15,7 @@ from stuckat.engine.wanted import Wanted
 from stuckat.native.kernels import compiled
 from stuckat.networks.network import Decision
 from stuckat.redundancy.groups import NEVER, groups_needed, needs_and_curve
-from stuckat.redundancy.scheme import Redundancy
+from stuckat.redundancy.scheme import MAX_GROUPS, Redundancy
 
 Scores = dict[str, Array]
 
@@ -63,7 +63,7 @@ class Judge:
             self.reference = Standard(wanted.reference.values.T - base.zero(last), self._outputs)
         self._level = network.decision_level - base.zero(last) if network.decides_on_outputs else 0
         self._gain = max(float(np.abs(base.layers[last].weights).max()), 1.0)
-        self.is_near_tie = ~(_gaps(network.decision, self._acc) > base.slack)
+        self.is_near_tie = ~self._is_clear(self._acc, base.slack)
         self.needs_only_outputs = network.decision is Decision.NONE and not (
             wanted.reference or wanted.max_groups or self._scheme.copies > 1
         )
@@ -71,6 +71,16 @@ class Judge:
     @cached_property
     def _distances(self) -> Distances:
         return Distances(self._outputs, self._base.slack * 1e-5)
+
+    def _is_clear(self, acc: Array, slack: Array) -> Array:
+        """Whether each column's decision stays while its accumulators move by the slack."""
+        network = self._base.network
+        if self._base.is_fixed or not network.decides_on_outputs:
+            return np.asarray(_gaps(network.decision, acc) > slack)
+        ends = np.stack([network.scores(acc - slack), network.scores(acc + slack)])
+        winner = network.scores(acc).argmax(axis=0)
+        worst = np.where(np.arange(len(acc))[:, None] == winner, ends.min(axis=0), ends.max(axis=0))
+        return np.asarray((worst.argmax(axis=0) == winner) & np.isfinite(acc).all(axis=0))
 
     def _activated(self, outcomes: Outcomes, summed: int) -> Array:
         base, mean = self._base, outcomes.acc.copy() if summed == 1 else outcomes.acc / summed
@@ -131,7 +141,7 @@ class Judge:
         if network.decision is Decision.NONE:
             return scores
         if not base.is_fixed:
-            is_clear = _gaps(network.decision, outcomes.acc) > self._slack(outcomes)
+            is_clear = self._is_clear(outcomes.acc, self._slack(outcomes))
             scores["doubt"] = ~is_clear | self.is_near_tie.take(outcomes.patterns)
         return scores | self._judged(
             outcomes, self._decided(outputs if network.decides_on_outputs else outcomes.acc)
@@ -177,6 +187,10 @@ class Judge:
         own, added = (
             lean * slack[:, None] for slack in (self._slack(outcomes), base.slack.take(outcomes.patterns))
         )
+        if base.network.decides_on_outputs:
+            moves = (faulty + s * (own + added * MAX_GROUPS) for s in (1, -1))
+            fewest, most = (needs_and_curve(base.network, healthy, moved, 0)[0] for moved in moves)
+            return {"groups": needs, "curve": curve, "doubt": fewest != most}
         fewest, most = (
             groups_needed(decision, healthy, faulty + s * own, healthy + s * added) for s in (1, -1)
         )

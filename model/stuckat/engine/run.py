@@ -29,8 +29,11 @@ class Engine:
 
     @cached_property
     def _margins(self) -> Margins | None:
-        decides = self._base.network.decision is not Decision.NONE
-        return Margins(self._base) if decides and not self._wanted.every_change else None
+        network = self._base.network
+        if network.decision is Decision.NONE or self._wanted.every_change:
+            return None
+        # Only a fixed-point stage can be inverted, to find the sums that keep its outputs in order.
+        return Margins(self._base) if self._base.is_fixed or not network.decides_on_outputs else None
 
     @cached_property
     def _rereading(self) -> Rereading:

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import signature
 from typing import ClassVar
 
 import numpy as np
@@ -142,6 +143,10 @@ class Squash(Activation):
     steepness: float
     is_monotone = True
 
+    def __post_init__(self) -> None:
+        if not (self.low < self.high and self.steepness > 0):
+            raise InputError("an S-curve rises from its first number to its second, with a steepness above 0")
+
     @property
     def middle(self) -> float:
         return (self.high + self.low) / 2
@@ -202,6 +207,7 @@ _WITH_ARGUMENTS: dict[str, Callable[..., Activation]] = {
     "leaky_relu": Leaky,
     "elu": Elu,
     "hard_sigmoid": HardSigmoid,
+    "s_curve": Squash,
 }
 
 
@@ -222,7 +228,7 @@ def activation_named(name: str) -> Activation:
         numbers = [float(word) for word in arguments.split(",")]
     except ValueError:
         numbers = []
-    count = len(vars(_WITH_ARGUMENTS[stem]()))
+    count = len(signature(_WITH_ARGUMENTS[stem]).parameters)
     if len(numbers) != count or not (stem == "clip" or all(map(math.isfinite, numbers))):
         raise InputError(f"the activation {name!r} needs {count} number(s) in its brackets")
     return _WITH_ARGUMENTS[stem](*numbers)

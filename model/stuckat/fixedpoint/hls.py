@@ -36,3 +36,12 @@ def parse_hls_type(text: str) -> HlsType | None:
         raise InputError(f"{text}: its last argument is a number of bits")
     bits = int(match[2])
     return HlsType(bits, bits - int(match[3]), not match[1], rounding, overflow, int(spare or 0))
+
+
+def refuse_hls_type(text: str) -> None:
+    """For where a format alone is taken: the type also names a rounding and an overflow, which would be lost."""
+    if named := parse_hls_type(text):
+        raise InputError(
+            f"{text} also sets a rounding and an overflow; quantize --hls4ml gives hls4ml's arithmetic, and "
+            f"{'s' if named.is_signed else 'u'}{named.bits}/{named.frac} is the same word with stuckat's"
+        )

@@ -231,7 +231,9 @@ Stage = FixedStage | Activation
 
 
 def monotone_window(stage: Stage, low: float, high: float) -> tuple[float, float]:
-    """The part of this range of accumulators over which a fixed stage is monotone. Its ends cross if there is none."""
+    """The part of this range of accumulators over which a stage is monotone. Its ends cross if there is none."""
+    if isinstance(stage, Activation) and not stage.is_monotone:
+        return math.inf, -math.inf
     if isinstance(stage, Lookup) and {-1, 1} <= set(np.sign(np.diff(stage.entries)).tolist()):
         return math.inf, -math.inf
     if isinstance(stage, Narrowing) and stage.overflow is Overflow.WRAP:

@@ -14,7 +14,7 @@ from stuckat.files import PathLike, write_text
 from stuckat.fixedpoint.formats import AccumulatorFormat, Format
 from stuckat.fixedpoint.stages import Scale, Table, Thresholds
 from stuckat.networks.fixed import MODES, FixedLayer, FixedNetwork
-from stuckat.networks.network import ClassCode, Decision, Layer, Network, Scaling
+from stuckat.networks.network import ClassCode, DecidesOn, Decision, Layer, Network, Scaling
 from stuckat.networks.schema import validated
 
 VERSIONS = (1, 2, 3)
@@ -22,6 +22,7 @@ VERSIONS = (1, 2, 3)
 _FIRST_ACTIVATIONS = ("linear", "relu", "sigmoid", "bipolar", "centered", "tanh")
 _FIRST_MODES = ("rounding", "overflow")
 _LATER_LAYER_KEYS = ("scale", "thresholds", "accumulator_format", "weight_zeros")
+_PLAIN_KEYS = ("class_code", "label_column", "decision_is_guess", "decides_on")
 MAX_FILE_BYTES = 1 << 30
 _LAYER_FORMATS = ("weight_format", "bias_format", "output_format")
 _UNPROTECTED = {
@@ -77,13 +78,13 @@ def network_from_dict(document: object) -> Network:
         **{
             key: tuple(entry[key]) for key in ("labels", "features", "left_out") if entry.get(key) is not None
         },
-        **{key: entry[key] for key in ("class_code", "label_column") if key in entry},
+        **{key: entry[key] for key in _PLAIN_KEYS if key in entry},
         "redundancy": {
             key: value for key, value in entry.get("redundancy", {}).items() if value != _UNPROTECTED[key]
         },
     }
     if input_format is None:
-        if later := sorted(entry.keys() & MODES.keys() - {*_FIRST_MODES}):
+        if later := sorted(entry.keys() & MODES.keys() - {*_FIRST_MODES, "decides_on"}):
             raise InputError(f"{later[0]} is a fixed-point key, but the network has no input_format")
         return Network(layers, Decision.parse(entry["decision"]), **about)
     about |= {name: entry.get(name, usual) for name, usual in MODES.items()}
@@ -109,7 +110,9 @@ def _layer_to_dict(layer: Layer) -> dict[str, Any]:
 
 
 def _version(network: Network) -> int:
-    if network.left_out:
+    is_float_on_outputs = network.decides_on is DecidesOn.OUTPUTS and not isinstance(network, FixedNetwork)
+    has_own_curve = any(layer.activation.startswith("s_curve") for layer in network.layers)
+    if network.left_out or network.decision_is_guess or is_float_on_outputs or has_own_curve:
         return 3
     later = [layer.activation not in _FIRST_ACTIVATIONS for layer in network.layers]
     later.append(bool(network.redundancy.keys() - {"copies", "vote", "ecc", "triplicate"}))
@@ -127,6 +130,10 @@ def _version(network: Network) -> int:
 def network_to_dict(network: Network) -> dict[str, Any]:
     """The JSON of a network's file."""
     document: dict[str, Any] = {"stuckat": _version(network), "decision": network.decision}
+    if network.decision_is_guess:
+        document["decision_is_guess"] = True
+    if network.decides_on is DecidesOn.OUTPUTS:
+        document["decides_on"] = network.decides_on
     if isinstance(network, FixedNetwork):
         document["input_format"] = str(network.input_format)
         for name, usual in MODES.items():
@@ -176,6 +183,6 @@ def save_network(network: Network, path: PathLike) -> None:
 
 def network_hash(network: Network) -> str:
     """SHA-256 of the network's content, whatever the file that it came from and its layout."""
-    content = network_to_dict(replace(network, left_out=()))
+    content = network_to_dict(replace(network, left_out=(), decision_is_guess=False))
     canonical = json.dumps(content, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()

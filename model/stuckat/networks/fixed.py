@@ -21,6 +21,8 @@ from stuckat.fixedpoint.stages import FixedStage, Scale, Table, Thresholds, fixe
 from stuckat.networks.network import DecidesOn, Decision, Layer, Network, Reads
 
 log = logging.getLogger(__name__)
+#: For inputs that an imported file leaves in float: it holds bytes, and is as fine as binary32 is from 2 to 4.
+FLOAT_INPUTS = Format(32, 22)
 
 
 def _checked_raw(what: str, values: ArrayLike, format: Format) -> Array:
@@ -112,7 +114,6 @@ class FixedNetwork(Network):
     input_rounding: InputRounding = field(default=InputRounding.HALF_EVEN, kw_only=True)
     input_overflow: Overflow = field(default=Overflow.SATURATE, kw_only=True)
     product_rounding: Rounding = field(default=Rounding.FLOOR, kw_only=True)
-    decides_on: DecidesOn = field(default=DecidesOn.ACCUMULATORS, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -208,7 +209,13 @@ class FixedNetwork(Network):
 
     def encode(self, x: ArrayLike) -> Array:
         values, format = self.scaled(x), self.input_format
-        if misfits := format.count_saturated(values, self.input_rounding):
+        misfits = format.count_saturated(values, self.input_rounding)
+        if misfits and format == FLOAT_INPUTS:
+            raise InputError(
+                f"{misfits:,} input values saturate in {format}, which stuckat chose for inputs that the model leaves "
+                f"in float; give --input-format {Format.fit(format.bits, values)} with the model's own file"
+            )
+        if misfits:
             log.warning("%d of %d input values %s in %s", misfits, values.size, self.input_overflow, format)
         return self.converted(values)
 

@@ -18,6 +18,7 @@ from stuckat.fixedpoint.stages import Stage
 
 MAX_LAYERS = 1024
 MAX_PARAMETERS = 16_000_000
+MAX_MODEL_BYTES = 16 * MAX_PARAMETERS  # of an imported file: twice what they take as float64
 MAX_REAL = 1e38  # leaves float64 room for products and sums
 MAX_VALUES = 500_000_000  # patterns x (inputs + units) in one run
 
@@ -106,6 +107,9 @@ class Network:
 
     layers: Sequence[Layer]
     decision: Decision = Decision.NONE
+    #: An imported graph made no decision, and neither targets nor the user have yet said what its outputs mean.
+    decision_is_guess: bool = field(default=False, kw_only=True)
+    decides_on: DecidesOn = field(default=DecidesOn.ACCUMULATORS, kw_only=True)
     scaling: Scaling | None = field(default=None, kw_only=True)
     labels: tuple[Label, ...] | None = field(default=None, kw_only=True)
     class_code: ClassCode = field(default=ClassCode.ONE_HOT, kw_only=True)
@@ -118,6 +122,7 @@ class Network:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "decision", Decision.parse(self.decision))
+        object.__setattr__(self, "decides_on", DecidesOn.parse(self.decides_on))
         object.__setattr__(self, "class_code", ClassCode.parse(self.class_code))
         if not 1 <= len(self.layers) <= MAX_LAYERS:
             raise InputError(f"a network has 1 to {MAX_LAYERS} layers; got {len(self.layers)}")
@@ -241,7 +246,8 @@ class Network:
 
     @property
     def decides_on_outputs(self) -> bool:
-        return False
+        """In float, a sign is always an accumulator's."""
+        return self.decides_on is DecidesOn.OUTPUTS and self.decision is Decision.ARGMAX
 
     @property
     def decision_level(self) -> int:
@@ -250,7 +256,7 @@ class Network:
 
     def scores(self, acc: Array, summed: int = 1) -> Array:
         """What decisions are made on, from the last accumulators of so many copies, added up."""
-        return acc
+        return self.activate(self.last, acc / summed) if self.decides_on_outputs else acc
 
     def decide(self, acc: Array, summed: int = 1) -> Array:
         return self.decision.of(self.scores(acc, summed))

@@ -7,8 +7,19 @@ from dataclasses import replace
 import numpy as np
 
 from stuckat.errors import InputError
+from stuckat.fixedpoint.activations import Clamp, Squash
+from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.labels import class_labels
-from stuckat.networks.network import Label, Network, Scaling
+from stuckat.networks.network import DecidesOn, Decision, Label, Network, Scaling
+
+
+def with_decision(network: Network, decision: Decision) -> Network:
+    """For an imported model, which chooses a class on its outputs. Those may tie or fall, as a ReLU's do."""
+    curve, decides_on = network.layers[-1].curve, network.decides_on
+    if not isinstance(network, FixedNetwork):
+        ranks_as_sums = decision is not Decision.ARGMAX or curve == Clamp() or isinstance(curve, Squash)
+        decides_on = DecidesOn.ACCUMULATORS if ranks_as_sums else DecidesOn.OUTPUTS
+    return replace(network, decision=decision, decision_is_guess=False, decides_on=decides_on)
 
 
 def with_interface(

@@ -40,6 +40,7 @@ _LAYER = _object(
 )
 _NETWORK = _object(
     {"stuckat": _INT, "decision": _TEXT, "layers": _list(_LAYER)},
+    decision_is_guess=_BOOL,
     input_format=_or_null(_TEXT),
     rounding=_TEXT,
     overflow=_TEXT,

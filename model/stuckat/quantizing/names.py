@@ -1,15 +1,13 @@
 """The names by which a network's formats are chosen and reported."""
 
-import logging
 from collections.abc import Mapping
 
 from stuckat.errors import InputError
 from stuckat.fixedpoint.formats import AccumulatorFormat, Format
-from stuckat.fixedpoint.hls import parse_hls_type
+from stuckat.fixedpoint.hls import refuse_hls_type
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Network, Reads
 
-log = logging.getLogger(__name__)
 #: A format, its spelling, or a word length whose binary point is to be fitted.
 FormatChoice = Format | str | int
 Choices = dict[str, Format | int]
@@ -38,6 +36,8 @@ def shared_names(network: Network) -> list[str]:
 
 
 def _parsed(name: str, choice: FormatChoice) -> Format | int:
+    if isinstance(choice, str):
+        refuse_hls_type(choice)
     kind = AccumulatorFormat if name.endswith("accumulator") else Format
     return kind.parse(str(choice)) if isinstance(choice, str | Format) else int(choice)
 
@@ -48,10 +48,6 @@ def choices_for(network: Network, bits: int, given: Mapping[str, FormatChoice]) 
     parsed = {name: _parsed(name, choice) for name, choice in given.items()}
     if unknown := set(parsed) - {*names, *optional, "weight", "bias", "output", "accumulator"}:
         raise InputError(f"no format is called {min(unknown)!r}; the names run from input to {names[-1]}")
-    if hls := next((c for c in given.values() if isinstance(c, str) and parse_hls_type(c)), None):
-        log.warning(
-            "only the width, the point and the sign of %s are taken; --hls4ml gives hls4ml's arithmetic", hls
-        )
     chosen = {
         name: c
         for name in names + optional

@@ -1,5 +1,6 @@
 """NumPy's .npz and .npy files. Nothing in them is ever unpickled."""
 
+import logging
 import warnings
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.networks.dataset import Dataset
 from stuckat.networks.network import Network
+from stuckat.readers.header import LABEL_NAMES
 
+log = logging.getLogger(__name__)
 SUFFIXES = (".npz", ".npy")
 
 
@@ -36,12 +39,19 @@ def load_arrays(path: Path, *wanted: str) -> dict[str, Array]:
         )
     if strays := [name for name, array in arrays.items() if not isinstance(array, np.ndarray)]:
         raise InputError(f"cannot read it: its {strays[0]} is damaged, or is not NumPy data")
+    if unused := [name for key, name in names.items() if key not in wanted]:
+        log.info("%s: not used: %s", path.name, ", ".join(unused))
     return arrays
 
 
 def read_arrays(path: Path, network: Network | None) -> Dataset:
-    """`.npy` holds the inputs alone; `.npz` holds `x` and optionally `y`."""
-    arrays = load_arrays(path, "x", "y")
-    x, y = arrays["x"], arrays.get("y")
+    """`.npy` holds the inputs alone; `.npz` holds `x` and optionally `y`, which has the names of a label column."""
+    arrays = load_arrays(path, "x", *LABEL_NAMES)
+    x = arrays.pop("x")
+    if len(arrays) > 1 and "y" not in arrays:
+        raise InputError(f"{' and '.join(arrays)} each look like the labels; call the right one y")
+    y = arrays.pop("y") if "y" in arrays else arrays.popitem()[1] if arrays else None
+    if arrays:
+        log.info("%s: not used: %s", path.name, ", ".join(arrays))
     one_input = x.ndim == 1 and (network.inputs == 1 if network else y is not None and y.shape[:1] == x.shape)
     return Dataset(x[:, None] if one_input else x, y)

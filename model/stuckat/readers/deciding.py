@@ -1,39 +1,43 @@
-"""How an imported network decides, where its file does not say."""
+"""How an imported network decides, where its file does not say. scoring/meaning.py then asks the targets."""
 
 import logging
+from dataclasses import replace
 
-import numpy as np
-
-from stuckat.fixedpoint.activations import Clamp, Squash
-from stuckat.networks.network import Decision, Layer
+from stuckat.fixedpoint.formats import Encoding
+from stuckat.networks.fixed import FixedLayer
+from stuckat.networks.network import Decision, Network
+from stuckat.networks.preprocessing import with_decision
 
 log = logging.getLogger(__name__)
 
 
-def guess_decision(inputs: int, outputs: int, is_yes_or_no: bool, is_stacked: bool = False) -> Decision:
-    """`is_yes_or_no` if it ends in a sigmoid or a sign. skl2onnx stacks a regressor's outputs in one column."""
-    if outputs == inputs > 1 and not is_stacked:
+def _guess(network: Network) -> Decision:
+    last = network.layers[-1]
+    is_binary = isinstance(last, FixedLayer) and last.output_format.encoding is Encoding.BIPOLAR
+    if network.outputs == network.inputs > 1:
+        return Decision.NONE
+    if last.activation == "sigmoid" or is_binary:
+        return Decision.SIGN
+    return Decision.ARGMAX if network.outputs > 1 else Decision.NONE
+
+
+def decided(network: Network, known: Decision | None) -> Network:
+    """With the decision that the user or the graph has made `known`, or else with a guess that is marked as one."""
+    if known:
+        return with_decision(network, known)
+    return replace(with_decision(network, _guess(network)), decision_is_guess=True)
+
+
+def announce_guess(network: Network) -> None:
+    if not network.decision_is_guess:
+        return
+    if network.outputs == network.inputs > 1:
         log.warning(
             "the graph has as many outputs as inputs, as an autoencoder does, and is taken as a regression; "
-            "for a classifier, give --decision %s",
-            Decision.SIGN if is_yes_or_no else Decision.ARGMAX,
+            "for a classifier, give --decision argmax or sign"
         )
-        return Decision.NONE
-    if is_yes_or_no:
-        return Decision.SIGN
-    decision = Decision.ARGMAX if outputs > 1 and not is_stacked else Decision.NONE
-    meaning = "class scores (argmax)" if decision is Decision.ARGMAX else "a regression (none)"
-    log.info("the graph ends in %d bare score(s), taken as %s; --decision overrides that", outputs, meaning)
-    return decision
-
-
-def deciding_layers(layers: tuple[Layer, ...], decision: Decision) -> tuple[Layer, ...]:
-    """A float network decides on its last accumulators. Those differ from outputs that tie or fall, as a ReLU's do."""
-    last = layers[-1]
-    if decision is not Decision.ARGMAX or last.curve == Clamp() or isinstance(last.curve, Squash):
-        return layers
-    after = "a ReLU" if last.activation == "relu" else last.activation
-    log.info(
-        "the class is chosen after %s, so a layer is added that passes the %d scores on", after, last.units
-    )
-    return (*layers, Layer(np.eye(last.units), np.zeros(last.units)))
+    elif network.decision is not Decision.SIGN:
+        log.info(
+            "the graph makes no decision; %s is a guess, which DATA's targets or --decision may replace",
+            network.decision,
+        )

@@ -8,11 +8,14 @@ from pathlib import Path
 from stuckat.errors import InputError
 from stuckat.files import PathLike, note_input
 from stuckat.fixedpoint.formats import Format
+from stuckat.fixedpoint.hls import refuse_hls_type
 from stuckat.networks.dataset import Dataset
 from stuckat.networks.file import read_network_file
-from stuckat.networks.network import Decision, Network
+from stuckat.networks.network import MAX_MODEL_BYTES, Decision, Network
+from stuckat.networks.preprocessing import with_decision
 from stuckat.readers import arrays
 from stuckat.readers.builtin import BUILTIN
+from stuckat.readers.deciding import announce_guess
 from stuckat.readers.roles import TableOptions
 from stuckat.readers.runtimes import Runtime
 from stuckat.readers.table import read_table
@@ -41,6 +44,22 @@ def reading(source: PathLike, what: str) -> Iterator[Path]:
         raise InputError(f"{path}: {error}") from None
 
 
+def _model_file(path: Path) -> Path:
+    if path.stat().st_size > MAX_MODEL_BYTES:
+        raise InputError(f"a model's file may have up to {MAX_MODEL_BYTES:,} bytes")
+    return path
+
+
+def _redecided(network: Network, decision: Decision | None) -> Network:
+    if decision is None:
+        return network
+    if decision is not network.decision:
+        network = replace(network, labels=None)
+    return (
+        with_decision(network, decision) if network.decision_is_guess else replace(network, decision=decision)
+    )
+
+
 def load_network(
     source: PathLike,
     *,
@@ -55,6 +74,7 @@ def load_network(
     """
     rule = None if decision is None else Decision.parse(decision)
     rounds_as = None if runtime is None else Runtime.parse(runtime)
+    refuse_hls_type(str(input_format))
     format = Format.parse(input_format) if isinstance(input_format, str) else input_format
     with reading(source, "network file") as path:
         suffix = path.suffix.lower()
@@ -69,17 +89,15 @@ def load_network(
         if suffix == ".tflite":
             from stuckat.readers.tflite.network import read_tflite  # its schema is slow to import
 
-            return read_tflite(path, rule, rounds_as)
-        if suffix == ".onnx":
+            network = read_tflite(_model_file(path), rule, rounds_as)
+        elif suffix == ".onnx":
             from stuckat.readers.onnx.graph import read_onnx  # onnx is slow to import
 
-            return read_onnx(path, rule, format)
-        network = read_network_file(path)
-        return (
-            network
-            if rule is None or rule is network.decision
-            else replace(network, decision=rule, labels=None)
-        )
+            network = read_onnx(_model_file(path), rule, format)
+        else:
+            network = _redecided(read_network_file(path), rule)
+    announce_guess(network)
+    return network
 
 
 def load_data(

@@ -98,6 +98,7 @@ class _Chooser:
             self.free.remove(n)
         self._leave_out_identifiers()
         if self.free and not self.labels and self._has_a_label():
+            self._refuse_one_hot()
             self._take_label(self._unnamed_label())
         if self.network and len(self.free) != self.network.inputs:
             label = f" and the label, {self.columns.describe(self.labels[0])}" if self.labels else ""
@@ -112,6 +113,21 @@ class _Chooser:
     def _take_label(self, n: int) -> None:
         self.labels = [n]
         self.free.remove(n)
+
+    def _refuse_one_hot(self) -> None:
+        """With a column for each class, the others would give the last one away."""
+        columns, total = self.columns, np.zeros(len(self.columns.lines))
+        candidates = [n for n in self.free if n not in self.kept]
+        for count, n in enumerate(candidates[:0:-1], 1):
+            total += np.where(np.isin(values := columns.values(n), (0, 1)), values, np.inf)
+            if total.max() > 1 or len(total) < _FEWEST_TO_JUDGE:
+                return
+            if count > 1 and total.min() == 1:
+                options = " ".join(f"--label={place + 1}" for place in candidates[-count:])
+                raise InputError(
+                    f"the last {count} columns mark one class in each row; give {options}, "
+                    f"or --label={candidates[-1] + 1} to make the others inputs"
+                )
 
     def _is_remembered(self, n: int) -> bool:
         """Whether the network was trained with this column as its label."""

@@ -70,7 +70,9 @@ class _OnOutputs:
         )
 
     def _mean(self, rows: Array, groups: Array | int) -> Array:
-        return np.asarray(self._healthy.take(rows, 1) + self._moves.take(rows, 1) // groups)
+        moves = self._moves.take(rows, 1)
+        share = moves / groups if moves.dtype.kind == "f" else moves // groups
+        return np.asarray(self._healthy.take(rows, 1) + share)
 
     def wrong(self, rows: Array, groups: Array | int) -> Array:
         """With one faulty copy among so many."""

@@ -111,15 +111,14 @@ def layers_table(network: FixedNetwork) -> Table:
 def import_report(network: Network) -> Report:
     data = {
         name: getattr(network, name)
-        for name in ("shape", "inputs", "outputs", "parameters", "decision", "labels")
+        for name in ("shape", "inputs", "outputs", "parameters", "decision", "decision_is_guess", "labels")
     }
     data["activations"] = [layer.activation for layer in network.layers]
     stages = [
         "thresholds" if isinstance(n, FixedLayer) and n.thresholds else n.activation for n in network.layers
     ]
-    verdict = (
-        f"Imported a {network.shape} network ({', '.join(stages)}) with the decision '{network.decision}'."
-    )
+    decision = f"'{network.decision}'" + ", which is a guess" * network.decision_is_guess
+    verdict = f"Imported a {network.shape} network ({', '.join(stages)}) with the decision {decision}."
     tables = []
     if isinstance(network, FixedNetwork):
         data |= {"input_format": str(network.input_format), "layers": _layers_data(network)}

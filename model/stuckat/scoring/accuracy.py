@@ -13,6 +13,7 @@ from stuckat.networks.dataset import Dataset
 from stuckat.networks.labels import class_indices
 from stuckat.networks.network import Decision, Network
 from stuckat.scoring.classes import decisions_for, labelled_classes
+from stuckat.scoring.meaning import require_settled
 
 log = logging.getLogger(__name__)
 _FEWEST_TO_JUDGE = 10  # patterns
@@ -22,6 +23,7 @@ _SIGNIFICANT, _CLEAR = 3.0, 0.3
 
 def expected_decisions(network: Network, data: Dataset) -> Array | None:
     """The decisions that the labels ask for, or None where that is unknown. -1 is never met."""
+    require_settled(network, data)
     y = data.y
     if y is None or network.decision is Decision.NONE:
         return None

@@ -15,6 +15,7 @@ from stuckat.networks.file import save_network
 from stuckat.quantizing.names import FormatChoice
 from stuckat.quantizing.quantize import quantize
 from stuckat.report.networks import quantize_report
+from stuckat.scoring.saturation import require_inputs_fit
 
 
 def _formats(
@@ -75,5 +76,7 @@ def command(
         overflow=overflow,
         hls4ml=hls4ml,
     )
+    if not inputs.allows_saturation:
+        require_inputs_fit(result.network, inputs.data)
     save_network(result.network, destination)
     return output.emit(quantize_report(result))

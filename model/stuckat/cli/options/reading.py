@@ -22,6 +22,8 @@ from stuckat.readers.runtimes import Runtime
 from stuckat.report.content import Report
 from stuckat.report.overview import with_overview
 from stuckat.report.replay import Source
+from stuckat.scoring.meaning import settle_decision
+from stuckat.scoring.saturation import require_inputs_fit
 from stuckat.studies.overview import overview
 from stuckat.studies.replication import Replication
 
@@ -48,6 +50,7 @@ class Inputs:
     network: Network
     data: Dataset
     source: Source
+    allows_saturation: bool = False
 
     def overview(
         self,
@@ -64,21 +67,40 @@ class Inputs:
 
 
 def _inputs(
-    net: Net, data: str, decision: str | None, labels: tuple[str, ...], table: TableOptions
+    net: Net,
+    data: str,
+    decision: str | None,
+    labels: tuple[str, ...],
+    allow_saturation: bool,
+    table: TableOptions,
 ) -> Inputs:
-    network = with_interface(net.load(decision), labels=labels or None)
+    network = net.load(decision)
+    is_undecided = network.decision_is_guess and not network.classes  # so it cannot take labels yet
+    network = with_interface(network, labels=labels if labels and not is_undecided else None)
+    dataset = load_data(data, network, table)
+    if not allow_saturation:
+        require_inputs_fit(network, dataset)
+    if not decision:
+        network = with_interface(settle_decision(network, dataset), labels=labels or None)
     arguments = [net.net, data, *net.options, *table.arguments]
     if decision:
         arguments += ["--decision", decision]
     if labels:
         arguments.append(f"--labels={','.join(labels)}")
-    return Inputs(network, load_data(data, network, table), Source(tuple(arguments)))
+    if allow_saturation:
+        arguments.append("--allow-saturation")
+    return Inputs(network, dataset, Source(tuple(arguments)), allow_saturation)
 
 
 decision = click.option(
     "--decision",
     type=click.Choice(Decision.names()),
     help="How outputs are read, in place of what NET has or implies.",
+)
+allow_saturation = click.option(
+    "--allow-saturation",
+    is_flag=True,
+    help="Go on though most of DATA's values do not fit the inputs' format.",
 )
 table = group(
     "table",
@@ -123,4 +145,6 @@ net = group(
         help="For a quantised ONNX model whose inputs have no quantiser, such as u8/8.",
     ),
 )
-inputs = together(table, net, group("inputs", _inputs, click.argument("data"), decision, labels))
+inputs = together(
+    table, net, group("inputs", _inputs, click.argument("data"), decision, labels, allow_saturation)
+)

@@ -22,8 +22,7 @@ def _over_the_classes(node: Node, default_axis: int, onward: bool = False) -> Fl
 
 
 def softmax(node: Node) -> Flow:
-    flow = _over_the_classes(node, 1 if node.opset < 13 else -1, onward=node.opset < 13)
-    return replace(flow, left_out=(*flow.left_out, "softmax"))
+    return _over_the_classes(node, 1 if node.opset < 13 else -1, onward=node.opset < 13).without("softmax")
 
 
 def argmax(node: Node) -> Flow:

@@ -8,11 +8,10 @@ import numpy as np
 from stuckat.fixedpoint.activations import Elu, Gated, Squash
 from stuckat.fixedpoint.formats import MAX_BITS, MIN_BITS, Encoding, Format
 from stuckat.fixedpoint.stages import MAX_LEVELS
-from stuckat.networks.fixed import FixedLayer
 from stuckat.readers.onnx.chain import Affine, Quantizer, Step, is_curved
 from stuckat.readers.onnx.registers import Sums
 from stuckat.readers.onnx.scales import RARE, Fit, is_shift, largest_value, staircase_of, straight
-from stuckat.readers.onnx.staircase import Staircase
+from stuckat.readers.onnx.staircase import Gap, Staircase
 from stuckat.readers.onnx.tables import binned_curve, curve_name, holding, index_place, tabled
 
 log = logging.getLogger(__name__)
@@ -27,7 +26,7 @@ def _candidates(sums: Sums, steps: Sequence[Step], end: Quantizer, stairs: Stair
         yield tabled(sums, steps, place, end, curve_name(steps))
 
 
-def _reported(sums: Sums, fit: Fit) -> FixedLayer:
+def _reported(sums: Sums, fit: Fit) -> Fit:
     if fit.gap.share:
         log.log(
             logging.INFO if fit.gap.share < RARE or fit.gap.largest == 1 else logging.WARNING,
@@ -35,10 +34,10 @@ def _reported(sums: Sums, fit: Fit) -> FixedLayer:
             "unsaturated accumulator values, by up to %d output step(s)",
             *(sums.k, f"{1 / fit.gap.share:,.0f}", fit.gap.largest),
         )
-    return fit.layer
+    return fit
 
 
-def _quantized(sums: Sums, steps: Sequence[Step], end: Quantizer) -> FixedLayer:
+def _quantized(sums: Sums, steps: Sequence[Step], end: Quantizer) -> Fit:
     stairs, levels = staircase_of(sums, steps, end), end.format.levels
     turns = any(isinstance(step, Gated) or (isinstance(step, Elu) and step.alpha < 0) for step in steps)
     can_count = levels <= MAX_LEVELS and not turns
@@ -51,7 +50,7 @@ def _quantized(sums: Sums, steps: Sequence[Step], end: Quantizer) -> FixedLayer:
             fits.append(fit)
     if can_count:
         fields = {"output_format": end.format, "activation": curve_name(steps)}
-        return sums.alone(thresholds=stairs.thresholds(), **fields).layers[0]
+        return Fit(sums.alone(thresholds=stairs.thresholds(), **fields).layers[0], Gap())
     if fits:
         return _reported(sums, min(fits, key=lambda fit: fit.gap))
     return _reported(sums, binned_curve(sums, steps, end))
@@ -69,14 +68,14 @@ def _scores_format(sums: Sums) -> Format:
     return Format(MAX_BITS, max(any_fault, min(no_fault, FINE_FRAC)))
 
 
-def overhang(steps: Sequence[Step]) -> int:
-    """How many float steps follow the last quantiser, if no one stage can hold them and what goes before."""
+def has_overhang(steps: Sequence[Step]) -> bool:
+    """Whether float steps follow the last quantiser, and no one stage can hold them and what goes before."""
     places = [place for place, step in enumerate(steps) if isinstance(step, Quantizer)]
-    return len(steps) - 1 - places[-1] if places and index_place(steps) != places[0] else 0
+    return bool(places) and places[-1] < len(steps) - 1 and index_place(steps) != places[0]
 
 
-def fitted(sums: Sums) -> FixedLayer:
-    """For steps with no `overhang`."""
+def fitted(sums: Sums) -> Fit:
+    """For steps with no overhang."""
     steps = sums.steps
     if steps and isinstance(end := steps[-1], Quantizer):
         return _quantized(sums, steps[:-1], end)
@@ -84,8 +83,8 @@ def fitted(sums: Sums) -> FixedLayer:
         ends = sums.values(steps, np.outer([-1, 1], np.full(sums.layer.units, sums.bound)))
         return _reported(sums, tabled(sums, steps, place, holding(np.append(ends, 1)), curve_name(steps)))
     if any(map(is_curved, steps)):
-        return binned_curve(sums, steps, None).layer
-    return straight(sums, steps, Quantizer.into(_scores_format(sums)), None).layer
+        return binned_curve(sums, steps, None)
+    return straight(sums, steps, Quantizer.into(_scores_format(sums)), None)
 
 
 def keeps_order(sums: Sums) -> bool:

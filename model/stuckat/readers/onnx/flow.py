@@ -7,8 +7,15 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
-from stuckat.networks.network import Decision, Label, Layer, Scaling
+from stuckat.fixedpoint.activations import Clamp, Squash, activation_name
+from stuckat.networks.network import Decision, Label, Layer, Network, Scaling
 from stuckat.readers.onnx.chain import Words
+
+OWN_SCALING = "batch norm or scaling"  # that does not follow a product
+AFTER_LAST_LAYER = (
+    "it computes on after its last {}, where no layer of the file can hold that; "
+    "export the model without those steps, and apply them to its outputs"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +63,9 @@ class Flow:
     def _open(self) -> None:
         if self.decision:
             raise InputError("it follows the network's softmax or decision")
+
+    def without(self, step: str) -> Self:
+        return replace(self, left_out=(*self.left_out, step))
 
     def exact(self) -> "Flow":
         """Arithmetic on wide signed integers is that of reals, short of division."""
@@ -110,9 +120,14 @@ class Flow:
         weights = np.zeros((matrix.shape[1], len(self.scale)))
         weights[:, self.order.reshape(-1)] = matrix.T
         fresh = replace(
-            Flow.of_shape(shape), layers=self.layers, scaling=self.scaling, integer_type=self.integer_type
+            Flow.of_shape(shape),
+            layers=self.layers,
+            scaling=self.scaling,
+            integer_type=self.integer_type,
+            left_out=self.left_out,
         )
         if self.layers:  # such as a batch norm after an activation
+            fresh = fresh if self.is_unscaled else fresh.without(OWN_SCALING)
             return replace(fresh, weights=weights * self.scale, shift=weights @ self.shift)
         bias = weights @ (self.shift * (self.scale == 0))  # such an input is no input, and goes into the bias
         return replace(fresh, weights=weights, shift=bias, scaling=self.input_scaling())
@@ -140,19 +155,36 @@ class Flow:
         return self._with_last((*self.layers, layer))
 
     def closed(self) -> "Flow":
-        """With the tensor as exactly the outputs of a last layer, which is linear if one had to be added."""
+        """With the tensor as exactly the outputs of the last layer."""
         if self.weights is not None:
             return self.activated("linear")
         if not self.layers:
             raise InputError("the graph has no dense layer")
         *hidden, last = self.layers
         units = self.order.reshape(-1)
-        picked = self._with_last((*hidden, replace(last, weights=last.weights[units], bias=last.bias[units])))
+        picked = replace(last, weights=last.weights[units], bias=last.bias[units])
         if self.is_unscaled:
-            return picked
-        return replace(picked, weights=np.diag(self.scale[units]), shift=self.shift[units]).activated(
-            "linear"
-        )
+            return self._with_last((*hidden, picked))
+        scaled = _with_scaled_outputs(picked, self.scale[units], self.shift[units])
+        return self._with_last((*hidden, scaled)).without(OWN_SCALING)
+
+    def network(self) -> Network:
+        return Network(self.layers)
+
+
+def _with_scaled_outputs(layer: Layer, scale: Array, shift: Array) -> Layer:
+    """One layer that gives `scale * output + shift`. Its units share a curve, so they must keep one range."""
+    curve = layer.curve
+    if not (isinstance(curve, Clamp | Squash) and scale.all()):
+        raise InputError(AFTER_LAST_LAYER.format("activation"))
+    ranges = np.unique(np.sort(np.outer(scale, [curve.low, curve.high]) + shift[:, None]), axis=0)
+    if len(ranges) > 1:
+        raise InputError(AFTER_LAST_LAYER.format("activation"))
+    low, high = ranges[0].tolist()
+    name = activation_name(replace(curve, low=low, high=high))
+    if isinstance(curve, Squash):  # which is symmetric about its middle
+        scale, shift = np.sign(scale), np.zeros_like(shift)
+    return Layer(layer.weights * scale[:, None], layer.bias * scale + shift, name)
 
 
 def joined(flows: list[Flow], order: Array) -> Flow:

@@ -13,20 +13,22 @@ from google.protobuf.message import DecodeError
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.files import note_input
-from stuckat.fixedpoint.formats import Encoding, Format
+from stuckat.fixedpoint.formats import Format
 from stuckat.networks.labels import class_labels
-from stuckat.networks.network import MAX_PARAMETERS, Decision, Network
-from stuckat.readers.deciding import deciding_layers, guess_decision
+from stuckat.networks.network import MAX_MODEL_BYTES, MAX_PARAMETERS, Decision, Network
+from stuckat.readers.deciding import decided
 from stuckat.readers.onnx.chain import Words
 from stuckat.readers.onnx.curves import with_gates_fused
 from stuckat.readers.onnx.flow import Flow
 from stuckat.readers.onnx.node import Batch, Node, dense
-from stuckat.readers.onnx.operators import FOLDED, OPERATORS, folded
+from stuckat.readers.onnx.operators import FOLDED, OPERATORS, folded, folded_size
 from stuckat.readers.onnx.quantized import QuantizedFlow
 from stuckat.readers.onnx.quantizers import QUANTIZERS
+from stuckat.readers.onnx.reference import Walked, check_against_reference, has_half_precision
 
 log = logging.getLogger(__name__)
 OLDEST_OPSET = 7  # before it, broadcasting followed other rules
+_FOLDING_ROOM = 32  # values that may be worked out, for each byte and value in the file
 #: What to do about an operator whose name has one of these in it.
 _ADVICE = {
     (
@@ -111,17 +113,32 @@ def _quantizes_values(nodes: Sequence[onnx.NodeProto], inputs: set[str]) -> bool
     return False
 
 
+def _tapped(name: str, before: Flow, after: Flow) -> dict[int, str]:
+    """A decision reads the last layer's outputs, and a quantised product those of the layer before it."""
+    is_decided = after.decision and not before.decision
+    is_closed = isinstance(after, QuantizedFlow) and len(after.layers) > len(before.layers)
+    return {len(after.layers) - 1: name} if is_decided or is_closed else {}
+
+
 def _walk(
-    nodes: Sequence[onnx.NodeProto], outputs: Sequence[str], known: dict[str, Any], opset: int, batch: Batch
-) -> list[Flow]:
-    """The flows of the graph's outputs."""
-    values, words = known | {"": None}, dict[str, Words]()
+    nodes: Sequence[onnx.NodeProto],
+    outputs: Sequence[str],
+    known: dict[str, Any],
+    opset: int,
+    batch: Batch,
+    room: float,
+) -> tuple[list[Flow], dict[int, str]]:
+    """The flows of the graph's outputs, and the layers' taps. The constants may have `room` values in all."""
+    values, words, taps = known | {"": None}, dict[str, Words](), dict[int, str]()
     for place, proto in enumerate(nodes):
         try:
             inputs = [values[name] for name in proto.input]
             node = Node(proto, inputs, opset, batch, [words.get(name) for name in proto.input])
+            flows = {name: v for name, v in zip(proto.input, inputs, strict=True) if isinstance(v, Flow)}
+            if not flows and (room := room - folded_size(node)) < 0:
+                raise InputError("its constants grow past any that the file's size could account for")
             result: Flow | Words | Array
-            if _name(proto) in FOLDED and not any(isinstance(value, Flow) for value in node.inputs):
+            if _name(proto) in FOLDED and not flows:
                 result = folded(node)
             elif _name(proto) in OPERATORS:
                 result = OPERATORS[_name(proto)](node)
@@ -129,19 +146,24 @@ def _walk(
                 raise InputError("it is supported on constants only")
             if isinstance(result, Words):
                 words[proto.output[0]], result = result, result.real
+            if isinstance(result, Flow):
+                taps |= _tapped(*flows.popitem(), result)
             values[proto.output[0]] = result
         except (ValueError, TypeError, LookupError, AttributeError, RuntimeError, ZeroDivisionError) as error:
             why = error if isinstance(error, InputError) else f"it is malformed: {error!r}"
             where = proto.name or proto.output[:1]
             raise _NodeError(f"unsupported use of {_name(proto)} in node {where!r}: {why}", place) from None
-    flows = [values.get(name) for name in outputs]
-    return [flow if flow.decision else flow.closed() for flow in flows if isinstance(flow, Flow)]
+    ends = []
+    for name in outputs:
+        if isinstance(flow := values.get(name), Flow):
+            ends.append(flow if flow.decision else flow.closed())
+            if not flow.decision:
+                taps[len(ends[-1].layers) - 1] = name
+    return ends, taps
 
 
-def _outputs(
-    model: onnx.ModelProto, input_format: Format | None
-) -> tuple[list[Flow], tuple[str, ...] | None]:
-    """The outputs' flows, and the inputs' names if each input is a tensor of its own."""
+def _outputs(model: onnx.ModelProto, input_format: Format | None) -> tuple[list[Flow], Walked]:
+    """The outputs' flows, and how they were reached."""
     graph = model.graph
     opset = next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), 0)
     if opset < OLDEST_OPSET:
@@ -173,13 +195,12 @@ def _outputs(
         )
 
     failures, outputs = [], [port.name for port in graph.output]
+    room = _FOLDING_ROOM * (model.ByteSize() + sum(value.size for value in constants.values()))
     for batch in _batches(ports):
         inputs = _input_flows(ports, batch, start)
-        are_columns = len(inputs) > 1 and all(flow.order.size == 1 for flow in inputs.values())
         try:
-            return _walk(nodes, outputs, constants | inputs, opset, batch), tuple(
-                inputs
-            ) if are_columns else None
+            flows, taps = _walk(nodes, outputs, constants | inputs, opset, batch, room)
+            return flows, Walked(ports, [flow.order.shape for flow in inputs.values()], batch, taps)
         except _NodeError as error:
             failures.append(error)
     raise max(failures, key=lambda error: error.place)
@@ -187,10 +208,12 @@ def _outputs(
 
 def _load(path: Path) -> onnx.ModelProto:
     model = onnx.load(path, format="protobuf", load_external_data=False)
-    for tensor in model.graph.initializer:
-        for entry in tensor.external_data:
-            if entry.key == "location":
-                note_input(path.parent / entry.value)
+    entries = (entry for tensor in model.graph.initializer for entry in tensor.external_data)
+    beside = {path.parent / entry.value for entry in entries if entry.key == "location"}
+    for each in beside:
+        note_input(each)
+    if sum(each.stat().st_size for each in beside if each.is_file()) > MAX_MODEL_BYTES:
+        raise InputError(f"a model's external data may have up to {MAX_MODEL_BYTES:,} bytes")
     onnx.load_external_data_for_model(model, str(path.parent))
     return model
 
@@ -198,7 +221,8 @@ def _load(path: Path) -> onnx.ModelProto:
 def read_onnx(path: Path, decision: Decision | None, input_format: Format | None = None) -> Network:
     """A quantised graph gives a `FixedNetwork`. `input_format` is for one that leaves its inputs in float."""
     try:
-        flows, features = _outputs(_load(path), input_format)
+        model = _load(path)
+        flows, walked = _outputs(model, input_format)
     except InputError:
         raise
     except (DecodeError, onnx.checker.ValidationError, ValueError, TypeError, LookupError) as error:
@@ -209,20 +233,22 @@ def read_onnx(path: Path, decision: Decision | None, input_format: Format | None
     if len(contents) != 1 or len({flow.decision for flow in flows} - {None}) > 1:
         raise InputError("the graph's outputs must all come from one last layer, and make one decision")
     flow = max(flows, key=lambda flow: (flow.labels is not None, flow.is_class, flow.decision is not None))
-    fixed = flow.network() if isinstance(flow, QuantizedFlow) else None
-    is_sign = fixed is not None and fixed.layers[-1].output_format.encoding is Encoding.BIPOLAR
-    own = (
-        flow.decision
-        or decision
-        or guess_decision(
-            flow.layers[0].fan_in, flow.layers[-1].units, flow.is_probability or is_sign, flow.is_stacked
-        )
-    )
-    return replace(
-        fixed or Network(deciding_layers(flow.layers, decision or own)),
-        decision=decision or own,
+    own = flow.decision or (
+        Decision.NONE if flow.is_stacked else None
+    )  # skl2onnx stacks a regressor's outputs
+    network = decided(flow.network(), decision or own)
+    are_columns = len(walked.ports) == network.inputs > 1
+    network = replace(
+        network,
         scaling=flow.scaling,
-        labels=class_labels(flow.labels) if flow.labels and decision in (None, own) else None,
-        features=features,
+        labels=class_labels(flow.labels) if flow.labels and network.decision is own else None,
+        features=tuple(port.name for port in walked.ports) if are_columns else None,
         left_out=tuple(sorted({step for flow in flows for step in flow.left_out})),
     )
+    if has_half_precision(model):
+        log.warning(
+            "the file computes in 16-bit floats, and stuckat more finely; so the network differs from the source's "
+            "float arithmetic by that rounding, which can put a quantised value a step off"
+        )
+    check_against_reference(model, network, walked, flow.gaps if isinstance(flow, QuantizedFlow) else ())
+    return network

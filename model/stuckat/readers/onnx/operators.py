@@ -11,17 +11,29 @@ from stuckat.errors import InputError
 from stuckat.networks.network import Decision
 from stuckat.readers.onnx import curves, decisions, products, quantizers
 from stuckat.readers.onnx.chain import Words
-from stuckat.readers.onnx.flow import Flow, joined
+from stuckat.readers.onnx.flow import OWN_SCALING, Flow, joined
 from stuckat.readers.onnx.node import Node
 from stuckat.readers.onnx.quantized import QuantizedFlow
 
 #: Operators that are worked out at once where all their inputs are constants.
 FOLDED = {
     *("Constant", "Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Cast", "Concat"),
-    *("Gather", "Slice", "Add", "Sub", "Mul", "Div", "Neg", "Sqrt", "Reciprocal", "Pow"),
+    *("Gather", "Slice", "Add", "Sub", "Mul", "Div", "Neg", "Sqrt", "Reciprocal", "Pow", "ConstantOfShape"),
 }
 _MOVES = {"Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Gather", "Slice"}
 _TRAINING = "it is in training mode; export the model in eval mode"
+
+
+def folded_size(node: Node) -> float:
+    """The values in a constant, at most, before it is worked out."""
+    operator, inputs = node.proto.op_type, [value for value in node.inputs if value is not None]
+    if operator == "ConstantOfShape":
+        return float(np.prod(inputs[0], dtype=np.float64))
+    if operator == "Gather":
+        return float(inputs[0].size / max(inputs[0].shape[node.attribute("axis", 0)], 1) * inputs[1].size)
+    if operator in ("Add", "Sub", "Mul", "Div", "Pow"):
+        return float(np.broadcast(*inputs).size)
+    return float(sum(value.size for value in inputs))
 
 
 def folded(node: Node) -> Words | Array:
@@ -119,6 +131,8 @@ def _cast(node: Node) -> Flow:
             if to == onnx.TensorProto.STRING
             else decisions.relabelled(flow, lambda v: node.evaluate([v]))
         )
+    if flow.integer_type is not None and flow.integer_type == onnx.helper.tensor_dtype_to_np_dtype(to):
+        return flow
     if flow.integer_type is not None and isinstance(flow, QuantizedFlow) and flow.quantizer:
         raise InputError("it casts a quantiser's integers; use DequantizeLinear")
     if to not in (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE):
@@ -160,6 +174,7 @@ def _batch_norm(node: Node) -> Flow:
     channels = (-1, *[1] * (flow.order.ndim - 2 + transposed))
     gain, bias, mean, variance = (value.astype(np.float64).reshape(channels) for value in node.inputs[1:])
     scale = gain / np.sqrt(variance + node.attribute("epsilon", 1e-5))
+    flow = flow.without(OWN_SCALING) if flow.is_input else flow
     return flow.affine(scale, bias - mean * scale)
 
 

@@ -10,16 +10,15 @@ from stuckat.errors import InputError
 from stuckat.fixedpoint.activations import ACTIVATIONS, activation_named
 from stuckat.fixedpoint.formats import Format
 from stuckat.fixedpoint.rounding import InputRounding, Rounding
-from stuckat.networks.fixed import FixedLayer, FixedNetwork
+from stuckat.networks.fixed import FLOAT_INPUTS, FixedLayer, FixedNetwork
 from stuckat.networks.network import DecidesOn
 from stuckat.readers.onnx.chain import Affine, Quantizer, Step, Words
-from stuckat.readers.onnx.fitting import fitted, keeps_order, overhang
-from stuckat.readers.onnx.flow import Flow
+from stuckat.readers.onnx.fitting import fitted, has_overhang, keeps_order
+from stuckat.readers.onnx.flow import AFTER_LAST_LAYER, Flow
 from stuckat.readers.onnx.registers import Product, Sums, sums_of
+from stuckat.readers.onnx.staircase import Gap
 
 log = logging.getLogger(__name__)
-#: For inputs that the file leaves in float: it holds bytes, and is as fine as binary32 is from 2 to 4.
-FLOAT_INPUTS = Format(32, 22)
 _INPUT_ROUNDINGS = {
     "ROUND": InputRounding.HALF_EVEN,
     "FLOOR": InputRounding.FLOOR,
@@ -36,6 +35,7 @@ class QuantizedFlow(Flow):
 
     product: Product | None = None
     steps: tuple[Step, ...] = ()
+    gaps: tuple[Gap, ...] = ()  # between each layer and its source
     input_format: Format | None = None  # the user's until the first product, and then the network's
     input_rounding: InputRounding = InputRounding.HALF_EVEN
     decides_on: DecidesOn = DecidesOn.OUTPUTS
@@ -118,17 +118,10 @@ class QuantizedFlow(Flow):
             raise InputError("the graph has no dense layer")
         flow = self._settled()
         sums, fresh = flow._sums(), Flow.of_shape(self.order.shape)
-        if count := overhang(sums.steps):
-            log.warning(
-                "float steps follow the last quantiser, so a layer is added that passes the %d scores on to them; "
-                "its weights are not in the file",
-                self.order.size,
-            )
-            same = Words.of(np.eye(self.order.size), 0, 1.0, Format(2, 0))
-            passed = replace(flow, steps=flow.steps[:-count]).times(same.real, self.order.shape, same)
-            return replace(passed, steps=sums.steps[-count:]).closed()
+        if has_overhang(sums.steps):
+            raise InputError(AFTER_LAST_LAYER.format("quantiser"))
         try:
-            layer = fitted(sums)
+            layer, gap = fitted(sums)
         except InputError as error:
             raise InputError(f"layer {sums.k}: {error}") from None
         return replace(
@@ -137,6 +130,7 @@ class QuantizedFlow(Flow):
             scale=fresh.scale,
             shift=fresh.shift,
             layers=(*self.layers, layer),
+            gaps=(*self.gaps, gap),
             product=None,
             steps=(),
             decides_on=DecidesOn.ACCUMULATORS if keeps_order(sums) else DecidesOn.OUTPUTS,

@@ -82,7 +82,7 @@ def _int_quant(node: Node) -> Flow | Words:
         raise InputError(f"its bit width must be one whole number, from 1 to {MAX_BITS}")
     if widths[0] == 1 and is_signed:
         return _quant(node, _BIPOLAR, node.inputs[2])
-    encoding, narrow = Encoding.SIGNED if is_signed else Encoding.UNSIGNED, bool(node.attribute("narrow", 1))
+    encoding, narrow = Encoding.SIGNED if is_signed else Encoding.UNSIGNED, bool(node.attribute("narrow", 0))
     return _quant(node, Format(int(widths[0]), 0, encoding, narrow=narrow), node.inputs[2])
 
 
@@ -161,6 +161,17 @@ def _narrowest(word: Format, low: int, high: int) -> Format:
     return replace(word, bits=bits, encoding=Encoding.UNSIGNED, narrow=bits > 1 and high == (1 << bits) - 2)
 
 
+def _clipped_reals(value: Array, words: Words | None, low: float, high: float) -> Words | Array:
+    """Dequantised constants keep their words, if the bounds lie on their grid."""
+    clipped = np.minimum(np.maximum(value, low), high).astype(value.dtype)
+    if words:
+        kept = replace(words, raw=np.rint(clipped / words.step).astype(np.int64) + words.zero)
+        is_in_range = words.format.min <= kept.raw.min() and kept.raw.max() <= words.format.max
+        if is_in_range and np.allclose(kept.real, clipped, rtol=1e-6, atol=0):
+            return kept
+    return np.asarray(clipped)
+
+
 def clip(node: Node) -> Flow | Words | Array:
     value, (low, high) = node.inputs[0], curves.clip_bounds(node)
     if isinstance(value, QuantizedFlow) and value.integer_type is not None and (end := value.quantizer):
@@ -169,11 +180,9 @@ def clip(node: Node) -> Flow | Words | Array:
         return replace(value, steps=(*value.steps[:-1], end))
     if isinstance(value, Flow):
         return curves.activated(node)
-    if (
-        not (node.words[0] or node.inputs[0].dtype.kind in "iu")
-        or np.asarray(node.inputs[1:]).dtype.kind == "f"
-    ):
-        return node.evaluate(node.inputs)
+    bounds = [bound for bound in node.inputs[1:] if bound is not None]
+    if not (bounds and all(bound.dtype.kind in "iu" for bound in bounds)):
+        return _clipped_reals(value, node.words[0], low, high)
     raw, word = _stored(node, 0)
     least, most = (int(bound) for bound in np.clip((word.min, word.max), low, high))
     return Words.of(np.clip(raw, least, most), 0, 1.0, _narrowest(word, least, most))

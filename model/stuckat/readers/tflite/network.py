@@ -13,7 +13,7 @@ from stuckat.fixedpoint.rounding import InputRounding
 from stuckat.fixedpoint.stages import Table
 from stuckat.networks.fixed import FixedLayer, FixedNetwork
 from stuckat.networks.network import DecidesOn, Decision, Layer, Network
-from stuckat.readers.deciding import deciding_layers, guess_decision
+from stuckat.readers.deciding import decided
 from stuckat.readers.runtimes import Runtime
 from stuckat.readers.tflite.chain import HYBRID, TO_INT8, Chain, Dense, Step, follow
 from stuckat.readers.tflite.kernels import INT8, activation_table, bounds, dense_scale
@@ -113,29 +113,16 @@ def _float_layer(dense: Dense) -> Layer:
     return Layer(weights, bias, names[0] if names else "linear")
 
 
-def _decision(chain: Chain, layers: tuple[Layer, ...], given: Decision | None) -> Decision:
-    if chain.has_softmax:
-        log.info("the last SOFTMAX is left out: the outputs are the scores that it reads")
-        return given or Decision.ARGMAX
-    return given or guess_decision(layers[0].fan_in, layers[-1].units, layers[-1].activation == "sigmoid")
-
-
-def _left_out(chain: Chain) -> tuple[str, ...]:
-    return ("softmax",) if chain.has_softmax else ()
-
-
-def _int8_network(chain: Chain, decision: Decision | None, runtime: Runtime | None) -> FixedNetwork:
+def _int8_network(chain: Chain, runtime: Runtime | None) -> FixedNetwork:
     layers = tuple(_int8_layer(n, n is chain.layers[-1], runtime or Runtime.MICRO) for n in chain.layers)
     for cast in chain.before:
         if cast.source.type != "float32" or cast is not chain.before[0]:
             _offset(cast)
     network = FixedNetwork(
         layers,
-        _decision(chain, layers, decision),
         input_format=_format(chain.layers[0].source),
         input_rounding=InputRounding.HALF_AWAY,
         decides_on=DecidesOn.OUTPUTS,
-        left_out=_left_out(chain),
     )
     if runtime is not Runtime.LITERT and any(n.scale and n.scale.shift.min() < 31 for n in layers):
         log.warning(
@@ -151,15 +138,21 @@ def _int8_network(chain: Chain, decision: Decision | None, runtime: Runtime | No
     return network
 
 
-def read_tflite(path: Path, decision: Decision | None, runtime: Runtime | None) -> Network:
-    with np.errstate(all="ignore"):  # scales that overflow are refused by their results
-        chain = follow(parse(path.read_bytes()))
-        if chain.layers[0].source.type not in _FLOATS:
-            return _int8_network(chain, decision, runtime)
-        layers = tuple(map(_float_layer, chain.layers))
+def _float_network(chain: Chain, runtime: Runtime | None) -> Network:
+    layers = tuple(map(_float_layer, chain.layers))
     if chain.before:
         raise InputError(_MIXED)
     if runtime:
         raise InputError("--runtime has no effect on a float model")
-    rule = _decision(chain, layers, decision)
-    return Network(deciding_layers(layers, rule), rule, left_out=_left_out(chain))
+    return Network(layers)
+
+
+def read_tflite(path: Path, decision: Decision | None, runtime: Runtime | None) -> Network:
+    with np.errstate(all="ignore"):  # scales that overflow are refused by their results
+        chain = follow(parse(path.read_bytes()))
+        is_float = chain.layers[0].source.type in _FLOATS
+        network = _float_network(chain, runtime) if is_float else _int8_network(chain, runtime)
+    if not chain.has_softmax:
+        return decided(network, decision)
+    log.info("the last SOFTMAX is left out: the outputs are the scores that it reads")
+    return decided(replace(network, left_out=("softmax",)), decision or Decision.ARGMAX)

@@ -1,0 +1,105 @@
+"""What a network's outputs mean, from its graph and the data's targets together."""
+
+import logging
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.errors import InputError
+from stuckat.golden.model import last_accumulators
+from stuckat.networks.dataset import Dataset
+from stuckat.networks.labels import looks_like_classes
+from stuckat.networks.network import Decision, Network
+from stuckat.networks.preprocessing import with_decision
+
+log = logging.getLogger(__name__)
+_READINGS = {
+    Decision.NONE: "a regression",
+    Decision.SIGN: "yes or no (sign)",
+    Decision.ARGMAX: "class scores (argmax)",
+}
+
+
+def _conflict(why: str) -> InputError:
+    return InputError(f"{why}; give --decision argmax or sign for a classifier, or none for a regression")
+
+
+def _are_quantities(network: Network, y: Array) -> bool:
+    if y.dtype.kind != "f" or len(np.unique(y)) <= 2:
+        return False
+    if y.ndim == 2 or network.outputs == 1:
+        return True
+    are_indices = bool(np.isin(y, np.arange(network.outputs + 1)).all())
+    return not (are_indices or looks_like_classes(y) or len(np.unique(y)) == network.outputs < len(y) / 2)
+
+
+def _are_real_outputs(network: Network, y: Array) -> bool:
+    """Whether there is a target for each output, and they cannot be classes."""
+    has_one_for_each = y.size == len(y) * network.outputs
+    return has_one_for_each and _are_quantities(network, y) and (y.ndim == 2 or not looks_like_classes(y))
+
+
+def _signs(network: Network, data: Dataset, y: Array) -> Decision:
+    """Outputs that were fitted to the labels' own values would not part at zero, as logits do."""
+    if y.dtype.kind == "f" and y.min() != -y.max() and network.layers[-1].activation != "sigmoid":
+        acc = last_accumulators(network, network.converted(network.scaled(data.x)))
+        outputs = network.real_outputs(network.activate(network.last, acc))
+        if np.mean((outputs - y.reshape(outputs.shape)) ** 2) < y.var():
+            raise _conflict("the targets have two values, and the outputs lie near them as a regression's do")
+    return Decision.SIGN
+
+
+def _asked_by_labels(network: Network, data: Dataset, y: Array) -> Decision | None:
+    classes = len(np.unique(y))
+    if network.outputs == 1:
+        is_yes_or_no = classes == 2 and (y.dtype.kind != "f" or bool((y == np.rint(y)).all()))
+        return _signs(network, data, y) if is_yes_or_no else None
+    if network.decision is not Decision.NONE:
+        return network.decision
+    if classes == network.outputs:
+        raise _conflict(f"the graph may be an autoencoder, but the labels name {classes} classes")
+    return None
+
+
+def _asked_by_rows(network: Network, data: Dataset, y: Array) -> Decision | None:
+    """Of targets with two values, and a column for each output."""
+    if np.array_equal(y, data.x) or y.min() == y.max():
+        return None
+    if ((y == y.max()).sum(axis=1) != 1).any():
+        return _signs(network, data, y)
+    return Decision.ARGMAX if network.decision is Decision.NONE else network.decision
+
+
+def _asked(network: Network, data: Dataset) -> Decision | None:
+    """The decision that the targets show, where the graph shows none. None if they do not tell."""
+    y = data.y
+    if y is None or (y.ndim == 2 and y.shape[1] != network.outputs):
+        return None
+    if not _are_quantities(network, y):
+        return (_asked_by_labels if y.ndim == 1 else _asked_by_rows)(network, data, y)
+    if y.ndim == 1 and network.outputs > 1 and network.decision is not Decision.NONE:
+        raise _conflict(f"the graph ends in {network.outputs} scores, and the data has one column of reals")
+    if y.ndim == 2 and y.min() >= 0 and np.allclose(y.sum(axis=1), 1, atol=0.02):
+        raise _conflict("the targets add up to 1, as the probabilities of classes do")
+    return Decision.NONE
+
+
+def settle_decision(network: Network, data: Dataset) -> Network:
+    """The network with the decision that the targets ask for, if its own is a guess. A conflict raises `InputError`."""
+    if not network.decision_is_guess:
+        if network.classes and data.y is not None and _are_real_outputs(network, data.y):
+            raise _conflict(f"the network decides by {network.decision}, but the targets are quantities")
+        return network
+    if (asked := _asked(network, data)) is None:
+        return network
+    log.info("the targets show that the outputs are %s", _READINGS[asked])
+    return with_decision(network, asked)
+
+
+def require_settled(network: Network, data: Dataset) -> None:
+    """Refuse a guess that the targets deny."""
+    if network.decision_is_guess and (asked := _asked(network, data)) not in (None, network.decision):
+        raise InputError(
+            f"the decision {network.decision} is a guess, and the targets ask for {asked}; "
+            f"give --decision {asked}, or call settle_decision"
+        )
