@@ -43,6 +43,7 @@ _MAPPING = [
         f"opt -fast -full {_PLAIN}",
     ),
     *("setattr -unset keep_hierarchy", "setattr -mod -unset keep_hierarchy", "flatten"),
+    "delete t:$scopeinfo",  # newer versions of Yosys leave one where each instance was
     *("opt_expr -fine -mux_bool -undriven", f"opt_dff {_PLAIN}", "opt_clean") * 2,
     "write_json stuckat_netlist.json",
 ]
