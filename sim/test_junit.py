@@ -6,10 +6,30 @@ from xml.etree import ElementTree
 
 import pytest
 
+#: For each element in Jenkins's junit-10.xsd: the attributes that it needs, some that it allows, and its children.
+JENKINS = {
+    "testsuites": ("", "name time tests failures errors", "testsuite"),
+    "testsuite": ("name tests failures errors", "time skipped", "properties testcase"),
+    "properties": ("", "", "property"),
+    "property": ("name value", "", ""),
+    "testcase": ("name", "classname time", "skipped error failure system-out"),
+    **dict.fromkeys(("skipped", "error", "failure"), ("", "type message", "")),
+    "system-out": ("", "", ""),
+}
+
+
+def check_schema(root):
+    for element in root.iter():
+        needed, optional, children = (set(names.split()) for names in JENKINS[element.tag])
+        assert needed <= element.attrib.keys() <= needed | optional
+        assert {child.tag for child in element} <= children
+    assert all(len(properties) for properties in root.iter("properties"))
+
 
 def cases(path="r.xml"):
     """Each case's outcome and text."""
     root = ElementTree.parse(path).getroot()
+    check_schema(root)
     found = {case.get("name"): (case[0].tag, case[0].text) for case in root.iter("testcase")}
     assert int(root.get("failures")) == sum(tag == "failure" for tag, _ in found.values())
     return {name: ("passed" if tag == "system-out" else tag, text) for name, (tag, text) in found.items()}

@@ -23,11 +23,13 @@ def _write(
 ) -> None:
     counts = {name: str(sum(case.outcome is kind for case in cases)) for name, kind in _COUNTED.items()}
     counts["tests"] = str(len(cases))
-    root = ElementTree.Element("testsuites", counts)
+    totals = {name: count for name, count in counts.items() if name != "skipped"}  # as Jenkins's schema asks
+    root = ElementTree.Element("testsuites", totals)
     parent = ElementTree.SubElement(root, "testsuite", counts, name=suite)
-    properties = ElementTree.SubElement(parent, "properties")
-    for name, value in figures.items():
-        ElementTree.SubElement(properties, "property", name=name, value=_text(str(value)))
+    if figures:  # its older versions allow no empty list
+        properties = ElementTree.SubElement(parent, "properties")
+        for name, value in figures.items():
+            ElementTree.SubElement(properties, "property", name=name, value=_text(str(value)))
     for case in cases:
         element = ElementTree.SubElement(parent, "testcase", classname=suite, name=_text(case.name))
         if case.outcome is not Outcome.PASSED:
