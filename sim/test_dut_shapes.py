@@ -91,6 +91,11 @@ SHAPES = {
         for (genvar n = 0; n < 3; n++) assign y[n] = s[8*n +: 8];""",
         WIRES,
     ),
+    "an array that is tied": (
+        f"input wire [3:0] key [2:1], {VECTORS}",
+        f"{CORE} wire is_open = key[1] == 9 && key[2] == 9; always @* y = is_open ? s : 0;",
+        WIRES + "ties.key = 9",
+    ),
     "accumulators": (
         "input [31:0] x, output [59:0] y",
         f"{CORE} assign y = a;",
@@ -276,6 +281,11 @@ def test_registers_that_differ_are_named_before_any_fault(run, file, old, new, c
         ("top.toml", ', "sums.v"', "", "unknown module 'sums'"),
         ("top.toml", "output.data", "output.dta", "output.dta"),
         ("top.toml", "output.data", "parameters.N = 1\noutput.data", "parameters.N"),
+        ("top.toml", "output.data", 'files = ["mem/**.hex"]\noutput.data', "there is no mem/**.hex"),
+        ("top.toml", '"sums.v"', '"\\u0000/*.v"', "zero byte"),
+        pytest.param("top.toml", '"x"', "[" * 5000 + "]" * 5000, "nested too deeply", id="deep arrays"),
+        pytest.param("top.toml", "input.data", "a." * 2000 + "a", "top.toml: ", id="deep tables"),
+        pytest.param("top.toml", '"x"', "9" * 5000, "not TOML", id="a long number"),
         ("top.sv", "[31:0] x", "[30:0] x", "input.data: x is 31 bits wide"),
         ("top.sv", "y = s;", "y = s", "top.sv:"),
         ("sums.v", "layer1_biases.hex", "gone.hex", "reads gone.hex, which was not found"),

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from stuckat.tools.process import run_tool
-from user_designs import lay_out
+from user_designs import edit, lay_out
 
 GATES = ("gates", "net.json", "data.npz")
 TOML = 'top = "t"\nsources = ["t.v"]\nclock = "clk"\n[input]\ndata = "x"\n[output]\ndecision = "y"\nlatency = 1\n'
@@ -63,6 +63,55 @@ def test_compact_runs_the_vectors_of_an_export_and_replays_them(cli):
     result = cli(*GATES, *serial, "--compact", "-o", "compact.csv")
     assert pd.read_csv("compact.csv").equals(pd.read_csv("exported.csv"))
     assert "--compact --seed 3" in result.out.partition("waveform: stuckat ")[2].splitlines()[0]
+
+
+LOAD = "initial $readmemh(IMAGE, rom);"
+
+
+@pytest.mark.parametrize(
+    ("loading", "cause"),
+    [
+        (f"`ifndef SYNTHESIS\n{LOAD}\n`endif", "serial.v:25: Yosys defines SYNTHESIS"),
+        (f"// synthesis translate_off\n{LOAD}\n// synthesis translate_on", "serial.v:25: Yosys skips"),
+    ],
+)
+def test_a_netlist_that_lost_its_weights_gives_no_counts(cli, loading, cause):
+    edit("serial.v", LOAD, loading)
+    result = cli(*GATES, "--dut", "serial.toml", "-o", "g.csv")
+    assert (result.status, result.out, Path("g.csv").exists()) == (1, "", False)
+    assert "does not behave as the design does" in result.err and cause in result.err
+
+
+@pytest.mark.parametrize(
+    ("port", "symptom"), [("m_data", "does not behave as the design does"), ("m_valid", "the netlist hangs")]
+)
+def test_a_hierarchical_reference_is_named(cli, port, symptom):
+    ports = ("clk", "rst", "s_data", "s_valid", "s_ready", "m_data", "m_class", "m_valid", "m_ready")
+    connections = ", ".join(f".{name}({name})" for name in ports if name != port)
+    Path("peek.v").write_text(
+        f"""module peek #(parameter IMAGE = "") (input clk, rst, s_valid, m_ready, input [7:0] s_data,
+        output s_ready, m_valid, output [7:0] m_data, output [1:0] m_class);
+        serial #(IMAGE) inner ({connections});
+        assign {port} = inner.{port};
+        endmodule\n"""
+    )
+    edit("serial.toml", '"serial"\nsources = [', '"peek"\nsources = ["peek.v", ')
+    edit("serial.toml", '"ram[', '"inner.ram[')
+    result = cli(*GATES, "--dut", "serial.toml")
+    assert (result.status, result.out) == (1, "") and symptom in result.err
+    assert f"peek.v:4: Yosys makes the hierarchical reference inner.{port} 0" in result.err
+
+
+def test_a_design_that_is_not_the_model_is_judged_against_itself(cli):
+    Path("t.v").write_text(
+        """module t(input clk, input [31:0] x, output reg [1:0] y);
+        always @(posedge clk) begin y <= x[1:0] ^ x[9:8]; $display("%d", y); assert (x == x || 1); end
+        endmodule\n"""
+    )
+    Path("t.toml").write_text(TOML)
+    result = cli(*GATES, "--dut", "t.toml", "--json")
+    assert (result.status, result.json["gates"]) == (0, 4)
+    assert "the design differs from the model" in result.err
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,12 @@ def test_usual_ports_are_recognised(draft, ports, expected):
     assert stuckat.load_dut("dut.toml").keys.ports == expected
 
 
+def test_the_tie_of_an_array_is_taken(draft):
+    keys, unfilled = draft(f"{PLAIN}, input [7:0] weights [0:2][0:1]")
+    assert (unfilled, keys["ties"]) == ([], {"weights": 0})
+    assert stuckat.load_dut("dut.toml").ties == {"weights": 0}
+
+
 def test_what_cannot_be_guessed_is_marked_and_refused(draft):
     keys, unfilled = draft("input clk, en, we, input [31:0] p, q, output [23:0] y")
     assert (unfilled, keys["ties"]) == (["input.data", "output.latency"], {"en": 1, "we": 0})

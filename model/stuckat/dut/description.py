@@ -2,8 +2,6 @@
 
 import logging
 import os
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -11,15 +9,15 @@ from pathlib import Path
 
 from stuckat.dut.elaboration import Declared, Elaborated, elaborate, nearest, size_of, verilog_value
 from stuckat.dut.keys import Keys, read_keys
+from stuckat.dut.paths import IMAGE_SUFFIXES, find_images, matches, with_final_newline
 from stuckat.errors import InputError
 from stuckat.files import PathLike, note_input
 from stuckat.readers.load import reading
 from stuckat.tools.assertions import has_assertions
 from stuckat.tools.build import Build
+from stuckat.tools.names import link_escaped_names
 
 log = logging.getLogger(__name__)
-_IMAGES = (".hex", ".mem", ".dat", ".mif", ".txt", ".bin")
-_LARGEST_UNNAMED_IMAGE = 1 << 24  # bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +30,7 @@ class Dut:
     files: dict[Path, bytes]
     home: Path
     sources: tuple[Path, ...]
+    headers: tuple[Path, ...]
     includes: tuple[Path, ...]
 
     @property
@@ -67,9 +66,14 @@ class Dut:
         """The top's, as Verilog."""
         return {name: verilog_value(value) for name, value in self.keys.parameters.items()}
 
+    @property
+    def verilog(self) -> dict[Path, str]:
+        """The text of each source and header."""
+        return {path: self.files[path].decode("latin-1") for path in (*self.sources, *self.headers)}
+
     @cached_property
     def has_assertions(self) -> bool:
-        return has_assertions(text for path, text in self.files.items() if path.suffix not in _IMAGES)
+        return has_assertions(text for path, text in self.files.items() if path.suffix not in IMAGE_SUFFIXES)
 
     def write(self, folder: Path) -> Build:
         """Put its files into `folder`."""
@@ -80,10 +84,18 @@ class Dut:
             (folder / path).mkdir(parents=True, exist_ok=True)
         sources, includes = ([folder / path for path in paths] for paths in (self.sources, self.includes))
         headers = [
-            folder / path for path in self.files if path.suffix not in _IMAGES and path not in self.sources
+            folder / path
+            for path in self.files
+            if path.suffix not in IMAGE_SUFFIXES and path not in self.sources
         ]
         home, origin = folder / self.home, self.path.resolve().parent
-        return Build(sources, home, includes, _defines(self.keys), headers, is_foreign=True, origin=origin)
+        if defines := _defines(self.keys):  # in a file, since Yosys's options cannot hold a space
+            sources.insert(0, home / "stuckat_defines.v")
+            sources[0].write_text(
+                "".join(f"`define {name} {value}\n\n" for name, value in defines.items()), "utf-8"
+            )
+        link_escaped_names(folder)
+        return Build(sources, home, includes, headers, is_foreign=True, origin=origin)
 
 
 def _defines(keys: Keys) -> dict[str, str]:
@@ -92,38 +104,6 @@ def _defines(keys: Keys) -> dict[str, str]:
         for name, value in keys.defines.items()
         if value is not False
     }
-
-
-def _matches(home: Path, key: str, patterns: list[str]) -> Iterator[Path]:
-    for pattern in patterns:
-        path = Path(os.path.normpath(home / pattern.replace("\\", "/")))
-        if not (found := [path] if path.exists() else sorted(path.parent.glob(path.name))):
-            beside = [other.name for other in path.parent.glob("*")]
-            raise InputError(f"{key}: there is no {pattern} in {home}{nearest(path.name, beside)}")
-        if wrong := [each for each in found if each.is_dir() != (key == "includes")]:
-            raise InputError(f"{key}: {wrong[0]} is {'no' if key == 'includes' else 'a'} folder")
-        yield from found
-
-
-def _images(home: Path, keys: Keys, texts: list[Path]) -> Iterator[tuple[Path, Path]]:
-    """Where the design may look for each memory file, and where that is. `files` are also found by their bare names."""
-    for path in home.iterdir():
-        if path.suffix in _IMAGES and path.is_file() and path.stat().st_size <= _LARGEST_UNNAMED_IMAGE:
-            yield path, path
-    quoted = [
-        (text.parent, name)
-        for text in texts
-        for name in re.findall(r'"([^"\n]{1,200})"', text.read_text("latin-1"))
-    ]
-    for beside, name in [
-        *quoted,
-        *((home, str(value).strip('"')) for value in (keys.parameters | keys.defines).values()),
-    ]:
-        places = [Path(os.path.normpath(folder / name)) for folder in (home, beside)]
-        if found := next(filter(os.path.isfile, places), None):
-            yield places[0], found
-    for path in _matches(home, "files", keys.files):
-        yield from ((path, path), (home / path.name, path))
 
 
 def _check_ports(dut: Dut) -> None:
@@ -147,7 +127,7 @@ def _check_ports(dut: Dut) -> None:
     if unknown := sorted(dut.keys.ties.keys() - dut.ties.keys()):
         raise InputError(f"ties.{unknown[0]}: that is no spare input port{nearest(unknown[0], dut.ties)}")
     for name, level in dut.ties.items():
-        if not 0 <= level < 1 << ports[name].width or ports[name].unpacked:
+        if not 0 <= level < 1 << ports[name].width:
             raise InputError(
                 f"ties.{name}: that port, of {ports[name].width} bits, cannot be tied to {level}"
             )
@@ -159,24 +139,26 @@ def load_dut(source: PathLike) -> Dut:
     """Read a design's TOML file, and the Verilog and memory files that go with it."""
     with reading(source, "design file") as path:
         keys, home = read_keys(path), path.resolve().parent
-        sources = list(dict.fromkeys(_matches(home, "sources", keys.sources)))
+        sources = list(dict.fromkeys(matches(home, "sources", keys.sources)))
         includes = list(
-            dict.fromkeys([*_matches(home, "includes", keys.includes), home, *(s.parent for s in sources)])
+            dict.fromkeys([*matches(home, "includes", keys.includes), home, *(s.parent for s in sources)])
         )
         found = elaborate(sources, keys.top, includes, _defines(keys), keys.parameters)
         texts = [*sources, *found.headers]
-        places = dict(_images(home, keys, texts)) | {text: text for text in texts}
+        places = find_images(home, keys, texts) | {text: text for text in texts}
         root = Path(os.path.commonpath([home, *includes, *(place.parent for place in places)]))
         for file in places.values():
             if file.suffix not in (".txt", ".bin") or file in texts:
                 note_input(file)
+        contents = {file: with_final_newline(file.read_bytes()) for file in set(places.values())}
         dut = Dut(
             path,
             keys,
             found,
-            {place.relative_to(root): file.read_bytes() for place, file in sorted(places.items())},
+            {place.relative_to(root): contents[file] for place, file in sorted(places.items())},
             home.relative_to(root),
             tuple(each.relative_to(root) for each in sources),
+            tuple(each.relative_to(root) for each in found.headers),
             tuple(each.relative_to(root) for each in includes),
         )
         _check_ports(dut)

@@ -1,8 +1,10 @@
 """What a design's Verilog declares, once its parameters are set. slang reads it."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,16 @@ from stuckat.errors import InputError
 
 #: A declared range, as `[left:right]`.
 Range = tuple[int, int]
+#: Text that was surely meant as a number.
+_NUMBER = re.compile(
+    r"""
+      [-+ (.]* \d [-+*/<>() ._\de]*        # 4, 1.5e3, 2*8
+    | 0[xbo] [\da-f_]+                     # 0x1f
+    | -? \d* \s* ' s? [bodh]? [ \da-fxz_]+  # 8'hff
+    | true | false
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def size_of(declared: Range) -> int:
@@ -25,6 +37,12 @@ class Declared:
     unpacked: tuple[Range, ...]
     packed: tuple[Range, ...]
     is_signed: bool = False
+
+    @property
+    def elements(self) -> list[str]:
+        """The selects of an array's words, such as `[0][1]`; or one empty select, if it is no array."""
+        indices = (range(min(declared), max(declared) + 1) for declared in self.unpacked)
+        return ["".join(f"[{n}]" for n in index) for index in product(*indices)]
 
     @property
     def width(self) -> int:
@@ -98,6 +116,19 @@ def _signals(instance: Any) -> dict[str, Declared]:
     return found
 
 
+def _check_text(parameter: Any, text: str) -> None:
+    """To Verilog, text is the number that its character codes make, so "4" would be 52."""
+    type_ = parameter.type
+    if type_.isString or '"' in str(getattr(parameter.syntax, "initializer", "")):
+        return
+    is_numeric = type_.isPredefinedInteger or type_.isEnum or type_.bitWidth < 8 * len(text)
+    if is_numeric or _NUMBER.fullmatch(text):
+        raise InputError(
+            f"parameters.{parameter.name}: it is a number in the design, and {verilog_value(text)} would go in as "
+            "text; give an integer, without quotes"
+        )
+
+
 def instantiated_files(sources: Sequence[Path], top: str) -> set[Path]:
     """Those that declare a module which is part of `top` under its parameters, and those that the sources include."""
     import pyslang
@@ -165,6 +196,9 @@ def elaborate(
         raise InputError(
             f"parameters.{unknown[0]}: {top} has no such parameter{nearest(unknown[0], settable)}"
         )
+    for name, value in (parameters or {}).items():
+        if isinstance(value, str):
+            _check_text(body.find(name), value)
     kinds = {ast.ArgumentDirection.In: "input", ast.ArgumentDirection.Out: "output"}
     if interfaces := [port.name for port in body.portList if not isinstance(port, ast.PortSymbol)]:
         raise InputError(

@@ -2,8 +2,9 @@
 
 import re
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -86,6 +87,8 @@ def _problem(keys: Keys) -> str | None:
         return "input.interval is for a design with no ready"
     if out.stays_valid and (not out.valid or out.ready or into.interval):
         return "output.stays_valid is for a valid with no ready and no interval"
+    if any("\0" in path for path in (*keys.sources, *keys.includes, *keys.files)):
+        return "a path cannot have a zero byte"
     for table, values in (("parameters", keys.parameters), ("defines", keys.defines)):
         for name, value in values.items():
             if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or not str(value).isprintable():
@@ -93,22 +96,31 @@ def _problem(keys: Keys) -> str | None:
     return None
 
 
-def _unfilled(table: dict[str, object], prefix: str = "") -> list[str]:
-    found = []
-    for key, value in table.items():
+def _unfilled(document: dict[str, Any]) -> Iterator[str]:
+    waiting = list(document.items())
+    while waiting:
+        key, value = waiting.pop(0)
         if isinstance(value, dict):
-            found += _unfilled(value, f"{prefix}{key}.")
+            waiting[:0] = [(f"{key}.{name}", inner) for name, inner in value.items()]
         elif UNFILLED in str(value):
-            found.append(prefix + key)
-    return found
+            yield key
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    try:
+        document = tomllib.loads(text)
+        repr(document)  # tables of dotted keys may be too deep for whatever walks them, and numbers too long
+    except RecursionError:
+        raise InputError("its tables or arrays are nested too deeply") from None
+    except ValueError as error:
+        raise InputError(f"it is not TOML: {error}") from None
+    return document
 
 
 def read_keys(path: Path) -> Keys:
-    try:
-        document = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"it is not TOML: {error}") from None
-    if unfilled := _unfilled(document):
+    document = read_toml(path)
+    if unfilled := list(_unfilled(document)):
         raise InputError(f"fill in {', '.join(unfilled)}, or delete what the design does not have")
     if isinstance(registers := document.get("registers"), dict):  # layer0.weight, without quotes, is a table
         for layer in [key for key, value in registers.items() if isinstance(value, dict)]:

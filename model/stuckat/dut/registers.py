@@ -79,7 +79,7 @@ def _evaluate(node: ast.expr, names: dict[str, int]) -> int:
 def _number(text: str, names: dict[str, int]) -> int:
     try:
         return _evaluate(_parsed(text), names)
-    except (SyntaxError, ValueError, ZeroDivisionError, RecursionError):
+    except (SyntaxError, ValueError, ZeroDivisionError, RecursionError, MemoryError):
         known = ", ".join(f"{{{name}}}" for name in names)
         raise InputError(f"{text.strip()!r} is no integer arithmetic on {known}") from None
 

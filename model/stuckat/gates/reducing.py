@@ -13,8 +13,9 @@ import numpy as np
 from stuckat.errors import InputError
 from stuckat.gates.netlist import Cell, Kind, Memory, Netlist, Nets, arranged
 from stuckat.tools.build import Build
+from stuckat.tools.names import unescaped
 from stuckat.tools.process import require, run_tool
-from stuckat.tools.yosys import TIMEOUT
+from stuckat.tools.yosys import DELETE_CHECKS, TIMEOUT
 
 MAX_CELLS = 2_000_000
 MAX_WRITTEN_BITS = 1 << 22
@@ -56,7 +57,7 @@ def _text(name: str) -> str:
 def _line(cell: Any) -> str:
     places = re.findall(r"([^|/]+):([1-9]\d*)\.[^|]*", cell["attributes"].get("src", ""))
     own = [(int(line), file) for file, line in places if file != "techmap.v"]
-    return f"{max(own)[1]}:{max(own)[0]}" if own else ""
+    return f"{unescaped(max(own)[1])}:{max(own)[0]}" if own else ""
 
 
 def _net_names(nets: Mapping[str, Any]) -> dict[int, str]:
@@ -226,22 +227,23 @@ def _read(top: str, module: Any, within: str) -> Netlist:
 
 def reduce_to_gates(
     build: Build, top: str, tied: Mapping[str, int], ignored: Sequence[str], within: str = ""
-) -> Netlist:
-    """`top` has the clock `clk`. Its `tied` inputs, of so many bits, are 0, and its `ignored` outputs go.
+) -> tuple[Netlist, str]:
+    """The netlist, and Yosys's warnings.
 
+    `top` has the clock `clk`. Its `tied` inputs, of so many bits, are 0, and its `ignored` outputs go.
     Only the cells in the instance `within` are the design's.
     """
     require("yosys")
     sources = []
-    for (
-        source
-    ) in build.sources:  # by names that are the same in every run, since the cells' order follows from them
+    # The names are the same in every run, since the cells' order follows from them.
+    for source in build.sources:
         if not build.is_foreign and source.parent != build.home.resolve():
             (build.home / source.name).write_bytes(source.read_bytes())
         sources.append(build.relative(source) if build.is_foreign else source.name)
     script = [
         f"hierarchy -check -top {top}",
         "proc",
+        DELETE_CHECKS,
         f"cd {top}",
         f"delete -port {' '.join([*tied, *ignored])}",
         *(f"connect -nounset -set {port} {bits}'d0" for port, bits in tied.items()),
@@ -249,6 +251,7 @@ def reduce_to_gates(
         *_MAPPING,
     ]
     reading = " ".join(["verilog -defer", *["-sv"] * build.is_foreign, *build.options])
-    run_tool(["yosys", "-q", "-f", reading, "-p", "; ".join(script), *sources], build.home, timeout=TIMEOUT)
+    command = ["yosys", "-q", "-f", reading, "-p", "; ".join(script), *sources]
+    warnings = run_tool(command, build.home, timeout=TIMEOUT)
     module = json.loads(Path(build.home, "stuckat_netlist.json").read_text("latin-1"))["modules"][top]
-    return _read(top, module, f"{within}." * bool(within))
+    return _read(top, module, f"{within}." * bool(within)), warnings

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stuckat.files import PathLike, replacing
+from stuckat.tools.names import unescaped
+from stuckat.tools.verilator import COVERAGE_HEADER
 
-_HEADER = "# SystemC::Coverage-3\n"
 _BENCH = ("stuckat_player", "stuckat_dut")
 _GENERATED = "stuckat_top.v"  # only wires, and gone after the run
 
@@ -53,8 +54,9 @@ class CodeCoverage:
             module, name = point["page"].partition("/")[2].partition("__")[0], point["f"]
             if module not in _BENCH and Path(name).name != _GENERATED:
                 if name not in names:
+                    known = unescaped(name)
                     names[name] = (
-                        str((origin / name).resolve()) if origin else _source(name, sources, data.parent)
+                        str((origin / known).resolve()) if origin else _source(known, sources, data.parent)
                     )
                 counts[key.replace(f"\x01f\x02{name}", f"\x01f\x02{names[name]}")] += int(hits)
         with self._adding:
@@ -79,6 +81,6 @@ class CodeCoverage:
 
     def save(self, path: PathLike) -> None:
         """As verilator_coverage reads it."""
-        text = _HEADER + "".join(f"C '{key}' {hits}\n" for key, hits in sorted(self._counts.items()))
+        text = COVERAGE_HEADER + "".join(f"C '{key}' {hits}\n" for key, hits in sorted(self._counts.items()))
         with replacing(path) as scratch:
             scratch.write_text(text, "utf-8", "surrogateescape")

@@ -16,7 +16,7 @@ from stuckat.dut.wiring import Bus, Wiring
 from stuckat.errors import InputError
 from stuckat.rtl.streams import HUNG, SLACK, UNASKED, UNSTEADY
 from stuckat.testbench.bfm import BackPressure, Chance
-from stuckat.testbench.pins import Pins
+from stuckat.testbench.pins import Pins, handle_at
 
 #: The session that each top module's driver last reset.
 _sessions: dict[Any, "Session"] = {}
@@ -78,7 +78,8 @@ class Session:
         _sessions[self.top] = self
         pins = self.pins
         for name, level in self.wiring.dut.ties.items():
-            self.top[name].value = level
+            for element in self.wiring.dut.found.ports[name].elements:
+                handle_at(self.top[name], element).value = level
         for key in ("input.data", "input.valid", "input.last"):
             pins.drive(key, 0)
         pins.drive("output.ready", "reset" not in pins)

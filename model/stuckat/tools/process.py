@@ -13,6 +13,7 @@ from pathlib import Path
 from stuckat.errors import CheckError, MissingToolError
 from stuckat.files import PathLike
 from stuckat.stopping import raise_if_stopped
+from stuckat.tools.names import unescaped
 
 #: Each program's package in Debian and Ubuntu, where that has another name.
 PACKAGES = {"vvp": "iverilog", "icepack": "fpga-icestorm"}
@@ -51,6 +52,7 @@ def require(*programs: str) -> None:
 
 def gist(log: str) -> str:
     """The line of a tool's output that most likely says what went wrong."""
+    log = re.sub(r"(?<=\S)ERROR: ", "\nERROR: ", log)  # Yosys's may break into a line that is half printed
     lines = [" ".join(line.split()) for line in log.splitlines() if line.strip()]
     return next(
         (line for line in lines if re.search(r"(?<![\w/])error\b", line, re.IGNORECASE)),
@@ -122,7 +124,7 @@ def run_tool(
                 next_reading = time.monotonic() + _WATCH_SECONDS
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.1)
-    output = log.read_text(errors="replace")
+    output = unescaped(log.read_text(errors="replace"))
     if status:
         raise CheckError(f"{log.stem} failed with status {status}: {gist(output)}")
     return output

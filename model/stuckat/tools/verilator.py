@@ -13,8 +13,10 @@ from stuckat.cache import cache_folder, fetch, keep
 from stuckat.errors import CheckError, progress
 from stuckat.files import scratch_folder
 from stuckat.tools.build import Build
+from stuckat.tools.names import escaped, link_escaped_names
 from stuckat.tools.process import require, run_tool, write_program
 
+COVERAGE_HEADER = "# SystemC::Coverage-3\n"
 _FLAGS = [
     *("--cc", "--exe", "-O3", "-o", "harness", "-Wno-fatal", "--unroll-count", "2048"),
     *("--x-assign", "unique", "--x-initial", "unique"),
@@ -80,6 +82,7 @@ def _build(files: Mapping[Path, bytes], home: Path, top: str, options: Sequence[
         for path, content in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
+        link_escaped_names(folder)
         # Its Makefile takes only a path of plain characters.
         objects, harness = (
             folder / "stuckat_objects",
@@ -101,7 +104,9 @@ def verilate(build: Build, top: str, flags: Sequence[str] = ()) -> Path:
     require("verilator")
     (files, home), folder = _staged(build), build.home
     sources = [
-        os.path.relpath(path, home) for path in list(files)[: len(build.sources)] if path.suffix != ".cpp"
+        escaped(os.path.relpath(path, home))
+        for path in list(files)[: len(build.sources)]
+        if path.suffix != ".cpp"
     ]
     options = [
         *_FLAGS,

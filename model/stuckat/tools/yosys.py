@@ -9,6 +9,8 @@ from stuckat.errors import CheckError
 from stuckat.tools.process import run_tool
 
 TIMEOUT = 3600
+#: Yosys keeps a `$display` or an assertion as a cell, though it is no hardware.
+DELETE_CHECKS = "delete t:$print t:$check t:$assert t:$assume t:$cover"
 
 
 def map_design(sources: Sequence[Path], top: str, folder: Path, how: str) -> None:
@@ -16,6 +18,7 @@ def map_design(sources: Sequence[Path], top: str, folder: Path, how: str) -> Non
     script = [
         f"hierarchy -top {top}",
         "proc",
+        DELETE_CHECKS,
         "select -assert-none t:$dlatch t:$adlatch t:$dlatchsr",  # an FPGA would hide latches in LUTs
         f"{how} -top {top}",
         "setattr -unset keep_hierarchy",

@@ -1,12 +1,12 @@
 """A design's netlist on its bench, with its fault-free run and the rules that judge a faulty one."""
 
-import logging
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.campaign.gates.equivalence import check_netlist, likely_cause
 from stuckat.design.criteria import MaxError
 from stuckat.design.design import Design
 from stuckat.dut.description import Dut
@@ -20,7 +20,7 @@ from stuckat.gates.recording import Bench, Recording, record
 from stuckat.gates.reducing import reduce_to_gates
 from stuckat.gates.tables import Rules
 from stuckat.golden.compare import first_difference
-from stuckat.golden.model import Run, run_design
+from stuckat.golden.model import run_design
 from stuckat.networks.network import Decision
 from stuckat.redundancy.codes import UNCORRECTABLE
 from stuckat.rtl.beats import BEAT_SIGNALS, decode
@@ -30,7 +30,6 @@ from stuckat.targets.simulator import user_device
 from stuckat.targets.user import UserRtl
 from stuckat.tools.build import Build
 
-log = logging.getLogger(__name__)
 _ANY = 1 << 62
 _RESET_CYCLES = 8
 
@@ -87,11 +86,11 @@ def _rules(design: Design, run: Recording, fields: list[Nets], holds: str, count
     return Rules(numbers, is_signed, low, high, scores, choices, run.patience)
 
 
-def _own(design: Design, x: Array) -> tuple[Bench, Recording, Rules, Run]:
+def _own(design: Design, x: Array) -> tuple[Bench, Recording, Rules]:
     layout, network = Layout(design, slots=0), design.fixed
     tied = {name: bits for _, bits, name in top_ports(layout) if name.startswith("cfg_")}
     with scratch_folder() as folder:
-        netlist = reduce_to_gates(
+        netlist, _ = reduce_to_gates(
             Build(write_design(layout, folder), folder), "stuckat_top", tied, ["trace_valid", "trace_data"]
         )
     ports, format = {**netlist.inputs, **netlist.outputs}, network.input_format
@@ -121,18 +120,16 @@ def _own(design: Design, x: Array) -> tuple[Bench, Recording, Rules, Run]:
         "decisions" if decides else "outputs",
         counted,
     )
-    return (
-        bench,
-        run,
-        rules,
-        decode(layout, len(x), np.column_stack([run.on_beats(ports[name]) for name in BEAT_SIGNALS]), None),
-    )
+    seen = decode(layout, len(x), np.column_stack([run.on_beats(ports[name]) for name in BEAT_SIGNALS]), None)
+    if difference := first_difference(design.network, run_design(design, x), seen):
+        raise CheckError(f"without any fault, the netlist differs from the model: {difference}")
+    return bench, run, rules
 
 
-def _users(design: Design, x: Array, device: UserRtl) -> tuple[Bench, Recording, Rules, Run]:
+def _users(design: Design, x: Array, device: UserRtl) -> tuple[Bench, Recording, Rules]:
     """Its adapter is in the netlist, so that each faulty machine is paced by its own handshakes."""
     with scratch_folder() as folder:
-        netlist = reduce_to_gates(
+        netlist, yosys_log = reduce_to_gates(
             device.write(folder),
             "stuckat_dut",
             {"cfg_valid": 1, "cfg": 248},
@@ -158,7 +155,12 @@ def _users(design: Design, x: Array, device: UserRtl) -> tuple[Bench, Recording,
         beats_per_pattern=wiring.beats,
         longest=device.streams.patience,
     )
-    run, scores, decisions = record(bench), wiring.scores, wiring.decisions
+    try:
+        run = record(bench)
+    except CheckError as error:
+        cause = likely_cause(wiring.dut, yosys_log)
+        raise CheckError(f"{error}. If `cosim` passes, synthesis has changed the design. {cause}") from None
+    scores, decisions = wiring.scores, wiring.decisions
     shown = [
         fields("out_beat", 0, scores.count, scores.bits),
         fields("out_beat", scores.count, decisions.count, decisions.bits),
@@ -167,20 +169,14 @@ def _users(design: Design, x: Array, device: UserRtl) -> tuple[Bench, Recording,
     counted = np.arange(wiring.beats * len(judged)).reshape(wiring.beats, -1) < design.network.outputs
     rules = _rules(design, run, judged, holds, counted | (decisions.beats == 1))
     values = [np.array([run.on_beats(nets) for nets in some]).reshape(-1, len(run.beats)).T for some in shown]
-    return bench, run, rules, wiring.run(values[0], values[1])
+    check_netlist(design, x, wiring.dut, wiring.run(values[0], values[1]), yosys_log)
+    return bench, run, rules
 
 
 def subject_of(design: Design, x: Array, dut: Dut | None = None) -> Subject:
-    """`x` are encoded patterns. Our own netlist must equal the golden model on them."""
+    """`x` are encoded patterns. On them, the netlist must equal the golden model, or else a user's Verilog."""
     progress.info("reducing the design to gates with Yosys")
-    bench, run, rules, seen = _users(design, x, user_device(dut, design)) if dut else _own(design, x)
-    if difference := first_difference(design.network, run_design(design, x), seen):
-        if not dut:
-            raise CheckError(f"without any fault, the netlist differs from the model: {difference}")
-        log.warning(
-            "without any fault, the netlist differs from the model: %s. It is judged against its own run",
-            difference,
-        )
+    bench, run, rules = _users(design, x, user_device(dut, design)) if dut else _own(design, x)
     first_word = int(np.searchsorted(run.taken, 1)) - 1
     return Subject(
         design, dut, bench, run, rules, int(run.beats[bench.beats_per_pattern - 1]) - first_word + 1
