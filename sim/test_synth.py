@@ -1,5 +1,6 @@
 """From a network to a bitstream."""
 
+import json
 import tempfile
 from pathlib import Path
 
@@ -51,6 +52,9 @@ def test_too_many_weights_are_refused_without_synthesis(cli, sonar_fixed):
         ("115200", "5000000", "baud rate"),
         ("[pins]", "[", "not TOML"),
         ('"9"', '"6"', "pins.rx and pins.tx are both 6"),
+        ("[pins]", '[held_high]\nwake = "9"\n[pins]', "pins.tx and held_high.wake are both 9"),
+        ("[pins]", '[held_high]\n"a b" = "10"\n[pins]', "held_high.a b"),
+        pytest.param("115200", "[" * 5000 + "]" * 5000, "nested too deeply", id="deep"),
         ('"35"', '"99"', "pin named '99'"),
         ('"sg48"', '"sg49"', "package"),
     ],
@@ -58,6 +62,18 @@ def test_too_many_weights_are_refused_without_synthesis(cli, sonar_fixed):
 def test_a_bad_board_file(cli, case_files, old, new, cause):
     Path("mine.toml").write_text(ICEBREAKER.replace(old, new))
     assert cli("synth", case_files("one-one-one")[0], "--board", "mine.toml").refused(cause)
+
+
+def kept_port(port):
+    return json.loads(Path("kept/netlist.json").read_text())["modules"]["stuckat_board"]["ports"][port]
+
+
+def test_a_board_may_hold_a_pin_high(cli, case_files):
+    Path("mine.toml").write_text(ICEBREAKER + '[held_high]\nled = "11"\n')
+    options = ("--board", "mine.toml", "--slots", 0, "--keep", "kept")
+    assert cli("synth", case_files("one-one-one")[0], *options).status == 0
+    assert kept_port("led_high") == {"direction": "output", "bits": ["1"]}
+    assert "set_io led_high 11" in Path("kept/pins.pcf").read_text()
 
 
 def test_a_space_in_the_temporary_folder(cli, case_files, tmp_path, monkeypatch):
@@ -78,6 +94,8 @@ def test_an_export_is_built_as_it_is_for_the_ecp5_and_the_logs_are_kept(cli, cas
     assert b"LFE5U-85F" in Path("net.bit").read_bytes()[:64]
     assert {"yosys.log", "netlist.json", "timing.json"} <= {path.name for path in Path("kept").iterdir()}
     assert Path("kept/stuckat_top.v").read_text().endswith("// mine\n")
+    assert kept_port("wifi_gpio0_high")["bits"] == ["1"]
+    assert '"wifi_gpio0_high" SITE "L2"' in Path("kept/pins.lpf").read_text()
 
 
 @pytest.mark.parametrize("command", ["synth", "board"])

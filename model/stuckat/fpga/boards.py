@@ -1,6 +1,5 @@
-"""Boards as data: a TOML file with the part, the clock and three pins."""
+"""Boards as data: a TOML file with the part, the clock and its pins."""
 
-import tomllib
 from itertools import combinations
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from stuckat.choices import check_choice
+from stuckat.dut.keys import read_toml
 from stuckat.errors import InputError, validation_problem
 from stuckat.files import PathLike, note_input
 from stuckat.fpga.ecp5 import Ecp5
@@ -20,6 +20,7 @@ DEFAULT_BAUD = 115200
 
 # These go into a constraints file and onto a command line, so they are kept to plain words.
 _Word = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9:]*$")]
+_Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 
 
 class _Strict(BaseModel):
@@ -38,6 +39,17 @@ class BoardDescription(_Strict):
     clock_mhz: float = Field(gt=0)
     baud: int = Field(DEFAULT_BAUD, gt=0)
     pins: Pins
+    held_high: dict[_Name, _Word] = {}
+
+    @property
+    def high_ports(self) -> dict[str, str]:
+        """The top's outputs that are always 1, with their pins. No other name in it ends so."""
+        return {f"{name}_high": pin for name, pin in self.held_high.items()}
+
+    @property
+    def ports(self) -> dict[str, str]:
+        """The pin of each port of the top."""
+        return dict(self.pins) | self.high_ports
 
     @property
     def family(self) -> Family:
@@ -55,19 +67,19 @@ def load_board(name: PathLike) -> BoardDescription:
         raise InputError(f"there is no board {name}; give one of {', '.join(BOARDS)}, or a TOML file")
     note_input(path)
     try:
-        board = BoardDescription.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        board = BoardDescription.model_validate(read_toml(path))
     except ValidationError as error:
         raise InputError(f"{path}: {validation_problem(error)}") from None
-    except ValueError as error:
-        raise InputError(f"{path}: it is not TOML in UTF-8: {error}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
     check_choice(
         f"device in {path}:", board.device, [device for family in FAMILIES for device in family.devices]
     )
-    for (one, pin), (other, same) in combinations(board.pins, 2):
+    pins = [(f"pins.{name}", pin) for name, pin in board.pins]
+    pins += [(f"held_high.{name}", pin) for name, pin in board.held_high.items()]
+    for (one, pin), (other, same) in combinations(pins, 2):
         if pin.upper() == same.upper():
-            raise InputError(
-                f"{path}: pins.{one} and pins.{other} are both {pin}; each needs a pin of its own"
-            )
+            raise InputError(f"{path}: {one} and {other} are both {pin}; each needs a pin of its own")
     if board.clocks_per_bit < 8 or abs(board.clocks_per_bit * board.baud / board.clock_mhz / 1e6 - 1) > 0.02:
         raise InputError(
             f"{path}: the clock must be at least 8 times the baud rate, and within 2% of a multiple"

@@ -70,7 +70,7 @@ def count_cells(family: Family, folder: Path, cycles: int) -> Synthesis:
 
 def _nextpnr(board: BoardDescription, folder: Path) -> list[str]:
     return [
-        *board.family.placer(board.device, board.package, dict(board.pins), folder),
+        *board.family.placer(board.device, board.package, board.ports, folder),
         "--json",
         "netlist.json",
     ]
@@ -80,7 +80,7 @@ def checked_board(name: PathLike) -> BoardDescription:
     """A board whose package and pins nextpnr knows. An empty design shows that at once."""
     board = load_board(name)
     board.family.require()
-    ports = {port: {"direction": "input", "bits": [n]} for n, (port, _) in enumerate(board.pins, 2)}
+    ports = {port: {"direction": "input", "bits": [n]} for n, port in enumerate(board.ports, 2)}
     with scratch_folder() as folder:
         (folder / "netlist.json").write_text(json.dumps({"modules": {"top": {"ports": ports}}}))
         try:
@@ -150,7 +150,7 @@ def price(
         return Synthesis(layout.cycles, problem=problem)
     with scratch_folder() as folder:
         try:
-            sources = write_board_design(layout, folder, board.clocks_per_bit, hdl)
+            sources = write_board_design(layout, folder, board.clocks_per_bit, hdl, list(board.high_ports))
             map_design(sources, "stuckat_board", folder, family.mapping(board.device))
             result = _place(count_cells(family, folder, layout.cycles), board, folder, seed)
             if bitstream and not result.problem:

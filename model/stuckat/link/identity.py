@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,7 +46,11 @@ def weights_tag(layout: Layout) -> int:
 
 
 def write_board_design(
-    layout: Layout, folder: Path, clocks_per_bit: int, hdl: PathLike | None = None
+    layout: Layout,
+    folder: Path,
+    clocks_per_bit: int,
+    hdl: PathLike | None = None,
+    high_ports: Sequence[str] = (),
 ) -> list[Path]:
     """Write the top `stuckat_board` and the network's own files, and return all the Verilog to compile."""
     parameters = {
@@ -58,6 +63,12 @@ def write_board_design(
     }
     top = folder / "stuckat_board.v"
     top.write_text(
-        render("stuckat_board.v", ports=top_ports(layout), beat=beat_fields(layout), parameters=parameters)
+        render(
+            "stuckat_board.v",
+            ports=top_ports(layout),
+            beat=beat_fields(layout),
+            parameters=parameters,
+            high_ports=high_ports,
+        )
     )
     return [*with_wrapper("board", write_design(layout, folder, hdl), hdl), top]
