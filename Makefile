@@ -4,12 +4,13 @@ PIP    := $(BIN)/python -m pip --disable-pip-version-check install --quiet -c re
 # The tests take every core, so idle BLAS threads would only spin beside them.
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto
 TESTS  ?=
+CURRENT := $(VENV)/current-tools
 BENCH  := $(if $(DATA),--data "$(DATA)")
 
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-long test-outside check-da4ml check-gates check-hls4ml check-tflite lint mutants sonar-rtl sonar-ecc sonar-ecc-row bench clean demo-tools test-tools
+.PHONY: help demo test test-long test-current test-outside check-da4ml check-gates check-hls4ml check-tflite lint mutants sonar-rtl sonar-ecc sonar-ecc-row bench clean demo-tools test-tools
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-13s %s\n", $$1, $$2}'
@@ -22,6 +23,9 @@ test: test-tools $(VENV)/test.done  ## Run the tests; takes SEED=n, WAVES=1 and 
 
 test-long: test-tools $(VENV)/test.done  ## Run the slowest tests: placing, netlists, whole lists and the papers; takes the same
 	$(PYTEST) --long --junitxml=build/junit-long.xml $(TESTS)
+
+test-current: test-tools $(VENV)/test.done $(CURRENT).done  ## Run the tests on conda-forge's Icarus, Verilator and Yosys; takes the same
+	PATH="$$(cd $(CURRENT)/bin && pwd):$$PATH" $(PYTEST) --junitxml=build/junit-current.xml $(TESTS)
 
 test-outside: test-tools $(VENV)/test.done  ## Test on third-party models and tables; needs DATA=folder
 	@test -d "$(DATA)" || { echo "give DATA=folder; docs/code.md lists the files that it must hold" >&2; exit 2; }
@@ -96,4 +100,12 @@ $(VENV)/base.done: pyproject.toml requirements.txt | demo-tools
 
 $(VENV)/test.done: $(VENV)/base.done
 	$(PIP) -e ".[test]"
+	@touch $@
+
+# Delete this file to get newer versions.
+$(CURRENT).done: | $(VENV)/base.done
+	@command -v micromamba >/dev/null || { echo "test-current needs micromamba on the PATH; install it, and run make again" >&2; exit 2; }
+	@echo "Installing conda-forge's Icarus, Verilator and Yosys into $(CURRENT)"
+	rm -rf $(CURRENT)
+	micromamba create --yes --quiet --prefix "$$(cd $(VENV) && pwd)/$(notdir $(CURRENT))" --override-channels --channel conda-forge iverilog verilator yosys
 	@touch $@
