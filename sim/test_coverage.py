@@ -46,6 +46,20 @@ def test_no_chunk_is_lost(tmp_path):
         covered(scheduler="inproc://unused")
 
 
+def test_both_directions_of_a_toggle_are_one_point(tmp_path):
+    """As Verilator 5.052 writes them."""
+    hits = {"a:0->1": 1, "a:1->0": 0, "b:0->1": 0, "b:1->0": 0}
+    lines = [
+        f"C '\x01f\x02m.v\x01l\x023\x01page\x02v_toggle/m\x01o\x02{name}' {count}\n"
+        for name, count in hits.items()
+    ]
+    (tmp_path / "c.dat").write_text("".join(lines))
+    coverage = CodeCoverage()
+    coverage.add(tmp_path / "c.dat", [])
+    (file,) = coverage.files()
+    assert (file.toggle_points, file.toggle_points_covered) == (2, 1)
+
+
 def test_it_needs_verilator_and_a_fresh_start(cli, case_files):
     files = case_files("one-one-one")
     assert cli("cosim", *files, "--on", "icarus", "--coverage", "c.dat").refused(

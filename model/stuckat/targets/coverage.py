@@ -1,5 +1,6 @@
 """Line and toggle coverage of a device's Verilog, summed over the starts of Verilator."""
 
+import re
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -67,7 +68,10 @@ class CodeCoverage:
         for key, hits in self._counts.items():
             point = _fields(key)
             is_toggle = point["page"].startswith("v_toggle")
-            points[point["f"]][is_toggle, int(point["l"]), point.get("n", ""), point.get("o", "")] += hits
+            name = re.sub(
+                r":[01]->[01]$", "", point.get("o", "")
+            )  # newer versions count each direction apart
+            points[point["f"]][is_toggle, int(point["l"]), point.get("n", ""), name] += hits
         found = []
         for file, counts in sorted(points.items()):
             lines, toggles = (
