@@ -73,6 +73,10 @@ LOAD = "initial $readmemh(IMAGE, rom);"
     [
         (f"`ifndef SYNTHESIS\n{LOAD}\n`endif", "serial.v:25: Yosys defines SYNTHESIS"),
         (f"// synthesis translate_off\n{LOAD}\n// synthesis translate_on", "serial.v:25: Yosys skips"),
+        (
+            "integer n; initial begin for (n = 0; n < 9; n = n + 1) rom[n] = 0; $readmemh(IMAGE, rom); end",
+            "serial.v:25: Yosys lets this loop win",
+        ),
     ],
 )
 def test_a_netlist_that_lost_its_weights_gives_no_counts(cli, loading, cause):

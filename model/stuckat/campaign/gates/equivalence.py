@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterator
 
 from stuckat.arrays import Array
 from stuckat.design.design import Design
@@ -18,21 +19,26 @@ _HIERARCHICAL = re.compile(r"(\S.*:\d+): Warning: Identifier `\\?(\S+\.\S+)' is 
 _SUSPECTS = {
     r"`(ifn?def|elsif)\s+(SYNTHESIS|YOSYS)\b": "Yosys defines SYNTHESIS and YOSYS, so it reads other code there",
     r"(synthesis|synopsys)\s+translate_off": "Yosys skips what follows translate_off",
-    r"\binitial\b[^$]*?\bfor\b[^$]*?\]\s*<?=[^$]*\$readmem": (
-        "Yosys 0.23 lets a loop that fills a memory win over a later $readmemh"
-    ),
+    r"\bfor\s*\([^$]{0,200}?\]\s*<?=[^$]{0,400}\$readmem": "Yosys lets this loop win over the later $readmemh",
     r"\balways\s*@\s*\((?![^)]*(edge|\*))": "synthesis ignores a sensitivity list, which may lack a signal",
 }
 
 
-def likely_cause(dut: Dut, yosys_log: str) -> str:
+def _suspects(dut: Dut, yosys_log: str) -> Iterator[str]:
+    """The first place of each kind."""
     if reference := _HIERARCHICAL.search(yosys_log):
-        return f"Likely cause: {reference[1]}: Yosys makes the hierarchical reference {reference[2]} 0; use a port"
+        yield f"{reference[1]}: Yosys makes the hierarchical reference {reference[2]} 0, so use a port"
     for pattern, cause in _SUSPECTS.items():
         for path, text in dut.verilog.items():
             if found := re.search(pattern, text):
                 line = text.count("\n", 0, found.start()) + 1
-                return f"Likely cause: {path.name}:{line}: {cause}"
+                yield f"{path.name}:{line}: {cause}"
+                break
+
+
+def likely_cause(dut: Dut, yosys_log: str) -> str:
+    if suspects := list(_suspects(dut, yosys_log)):
+        return f"Likely cause: {'; or '.join(suspects)}"
     return (
         "Look for what only a simulator obeys: a delay, a race between blocking assignments, a force or an X"
     )
