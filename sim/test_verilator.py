@@ -57,6 +57,14 @@ def test_builds_are_cached_notice_edits_and_work_among_spaces(cli, case_files, t
     assert "m_axis_acc" in (spaced / "w.vcd").read_text()
 
 
+def test_an_exports_images_need_no_final_newline(cli, case_files):
+    files = case_files("one-one-one")
+    assert cli("export", files[0], "-o", "rtl", "--lanes", 1).status == 0
+    for image in Path("rtl").glob("*.hex"):
+        image.write_text(image.read_text().rstrip())
+    assert cli("cosim", *files, "--on", "verilator", "--hdl", "rtl", "--fault", "none").status == 0
+
+
 def test_hung_rtl_fails(cli, case_files, tmp_path):
     hdl = mutant(tmp_path, "stuckat_control.v", "result_valid && !busy", "1'b0")
     result = cli("cosim", *case_files("one-one-one"), "--on", "verilator", "--hdl", hdl)

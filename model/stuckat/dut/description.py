@@ -9,13 +9,14 @@ from pathlib import Path
 
 from stuckat.dut.elaboration import Declared, Elaborated, elaborate, nearest, size_of, verilog_value
 from stuckat.dut.keys import Keys, read_keys
-from stuckat.dut.paths import IMAGE_SUFFIXES, find_images, matches, with_final_newline
+from stuckat.dut.paths import IMAGE_SUFFIXES, find_images, matches
 from stuckat.errors import InputError
 from stuckat.files import PathLike, note_input
 from stuckat.readers.load import reading
 from stuckat.tools.assertions import has_assertions
 from stuckat.tools.build import Build
 from stuckat.tools.names import link_escaped_names
+from stuckat.tools.verilator import with_final_newline
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from stuckat.dut.elaboration import nearest
 from stuckat.dut.keys import Keys
 from stuckat.errors import InputError
-from stuckat.tools.verilator import COVERAGE_HEADER
+from stuckat.tools.verilator import COVERAGE_HEADER, with_final_newline
 
 log = logging.getLogger(__name__)
 IMAGE_SUFFIXES = (".hex", ".mem", ".dat", ".mif", ".txt", ".bin")
@@ -104,12 +104,6 @@ def find_images(home: Path, keys: Keys, texts: Sequence[Path]) -> dict[Path, Pat
     images = by_ends | beside | dict(_spelled_out(home, strings)) | by_bare_name | in_place
     _warn_of_originals(set(images.values()), [string for _, string in strings])
     return {place: file for place, file in images.items() if not _is_coverage(file)}
-
-
-def with_final_newline(image: bytes) -> bytes:
-    """Verilator 5.006 drops the last word of a `$readmemh` file that has no newline after it."""
-    is_text = not re.search(rb"[\x00-\x08\x0e-\x1f]", image)
-    return image + b"\n" if is_text and image[-1:].isalnum() else image
 
 
 def _warn_of_originals(files: set[Path], strings: list[str]) -> None:

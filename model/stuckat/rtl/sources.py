@@ -13,6 +13,7 @@ from stuckat.rtl.commands import COMMAND_BYTES
 from stuckat.rtl.images import all_images
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.parameters import Parameter, mlp_parameters
+from stuckat.tools.verilator import with_final_newline
 
 _PACKAGE = Path(__file__).parents[1]
 #: Inside the package when it is installed; beside `model` in a checkout.
@@ -137,5 +138,5 @@ def write_design(layout: Layout, folder: PathLike, hdl: PathLike | None = None) 
         for name in re.findall(r'_FILE\s*\(\s*"([^"]+)"', own.read_text(errors="replace")):
             if Path(name).name != name or not own.with_name(name).is_file():
                 raise InputError(f"{own} reads {name}, which is not beside it")
-            shutil.copyfile(own.with_name(name), top.with_name(name))
+            top.with_name(name).write_bytes(with_final_newline(own.with_name(name).read_bytes()))
     return [*modules, top]

@@ -39,6 +39,12 @@ _building = threading.Lock()
 _last_built: dict[Path, bytes] = {}  # so that a run without a cache builds once
 
 
+def with_final_newline(image: bytes) -> bytes:
+    """Verilator 5.006 drops the last word of a `$readmemh` file that has no newline after it."""
+    is_text = not re.search(rb"[\x00-\x08\x0e-\x1f]", image)
+    return image + b"\n" if is_text and image[-1:].isalnum() else image
+
+
 def _key(program: str, *inputs: object) -> str:
     """Names what this installation of a program makes of these inputs."""
     installed = Path(shutil.which(program) or "").resolve()
