@@ -13,8 +13,10 @@ from stuckat.cache import cache_folder, fetch, keep
 from stuckat.errors import CheckError, progress
 from stuckat.files import scratch_folder
 from stuckat.tools.build import Build
+from stuckat.tools.names import escaped, link_escaped_names
 from stuckat.tools.process import require, run_tool, write_program
 
+COVERAGE_HEADER = "# SystemC::Coverage-3\n"
 _FLAGS = [
     *("--cc", "--exe", "-O3", "-o", "harness", "-Wno-fatal", "--unroll-count", "2048"),
     *("--x-assign", "unique", "--x-initial", "unique"),
@@ -35,6 +37,12 @@ _MAKE = ["make", "OPT_FAST=-O2", "OPT_GLOBAL=-O1"]
 _TIMEOUT = 3600
 _building = threading.Lock()
 _last_built: dict[Path, bytes] = {}  # so that a run without a cache builds once
+
+
+def with_final_newline(image: bytes) -> bytes:
+    """Verilator 5.006 drops the last word of a `$readmemh` file that has no newline after it."""
+    is_text = not re.search(rb"[\x00-\x08\x0e-\x1f]", image)
+    return image + b"\n" if is_text and image[-1:].isalnum() else image
 
 
 def _key(program: str, *inputs: object) -> str:
@@ -80,6 +88,7 @@ def _build(files: Mapping[Path, bytes], home: Path, top: str, options: Sequence[
         for path, content in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
+        link_escaped_names(folder)
         # Its Makefile takes only a path of plain characters.
         objects, harness = (
             folder / "stuckat_objects",
@@ -101,7 +110,9 @@ def verilate(build: Build, top: str, flags: Sequence[str] = ()) -> Path:
     require("verilator")
     (files, home), folder = _staged(build), build.home
     sources = [
-        os.path.relpath(path, home) for path in list(files)[: len(build.sources)] if path.suffix != ".cpp"
+        escaped(os.path.relpath(path, home))
+        for path in list(files)[: len(build.sources)]
+        if path.suffix != ".cpp"
     ]
     options = [
         *_FLAGS,
