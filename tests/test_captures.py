@@ -1,5 +1,7 @@
 """Captures as tools save them: a correct board passes, and a faulty one is found out, in every form."""
 
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +69,30 @@ def signal_tap(values, group=None, bits=True):
     )
 
 
+def packed(values, stride=12, bits=12):
+    """A pattern to a bus, with its first word lowest. A word of fewer `bits` than its `stride` has zeros above it."""
+    buses = [sum(v % 2**bits << stride * n for n, v in enumerate(row)) for row in values.tolist()]
+    return np.array(buses, object)[:, None]
+
+
+def reals(run):
+    return NETWORKS["argmax" if run.outputs.shape[1] > 1 else "sign"].real_outputs(run.outputs)
+
+
+def icarus_log(values):
+    body = rows(values, "{:6}".format, " ")
+    return (
+        f"VCD info: dumpfile tb.vcd opened for output.\nStarting\n{body}tb.v:9: $finish called at 50 (1ns)\n"
+    )
+
+
+def questa_log(values):
+    text = (
+        f"vsim -c tb\nLoading work.tb(fast)\nrun -all\n{rows(values, str, ' ')}** Note: $finish : tb.v(9)\n"
+    )
+    return "".join(f"# {line}\n" for line in [*text.splitlines(), "Errors: 0, Warnings: 0"])
+
+
 BOTH, VALID = {"columns": ["y"], "valid": ["valid", "ready"]}, {"columns": ["y"], "valid": "valid"}
 FORMS = {
     "$writememb": lambda r: ("// 0x00000000\n" + rows(r.outputs, lambda v: f"{v % 4096:012b}", "\n"), {}),
@@ -93,6 +119,15 @@ FORMS = {
     "accumulators": lambda r: (rows(r.accumulators, str), {}),
     "accumulators on a bus": lambda r: (ila(r.accumulators, lambda v: f"{v % 2**35:09x}", 35), BOTH),
     "accumulators in 32 bits": lambda r: (rows(r.accumulators, lambda v: f"{v % 2**32:08x}"), {}),
+    "unsigned decimal": lambda r: (rows(r.outputs, lambda v: f"{v % 4096:4}", " "), {}),
+    "unsigned decimal of 32 bits": lambda r: (rows(r.outputs, lambda v: str(v % 2**32)), {}),
+    "reals, as C++ prints them": lambda r: (rows(reals(r), "{:g} ".format, ""), {}),
+    "reals, with four decimals": lambda r: (rows(reals(r), "{:.4f}".format, "\n"), {}),
+    "reals, as NumPy saves them": lambda r: (rows(reals(r), "{:.18e}".format), {}),
+    "Icarus's transcript": lambda r: (icarus_log(r.outputs), {}),
+    "Questa's transcript": lambda r: (questa_log(r.outputs), {}),
+    ".npy, reals": lambda r: (reals(r).astype(np.float32), {}),
+    ".npy, bits in a wider type": lambda r: (r.outputs % 4096, {}),
     ".npy": lambda r: (r.outputs.astype(np.int16), {}),
     ".npy, flat reals": lambda r: (r.outputs.ravel() / 1, {}),
     ".npy, unsigned": lambda r: (r.outputs.astype(np.uint16), {}),
@@ -108,15 +143,27 @@ def captured(tmp_path, network, content, options):
     return load_capture(path, network, **options)
 
 
-@pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("name", NETWORKS)
+BUSES = {
+    "a bus in an ILA": lambda r: (ila(packed(r.outputs), "{:09x}".format, 36), BOTH),
+    "a bus with spare bits": lambda r: (ila(packed(r.outputs), "{:016x}".format, 64), BOTH),
+    "a bus of sign-extended words": lambda r: (rows(packed(r.outputs, 32, 32), "{:024x}".format), {}),
+    "a bus of padded words": lambda r: (rows(packed(r.outputs, 16), hex), {}),
+    "a bus in binary": lambda r: (rows(packed(r.outputs), "{:036b}".format), {}),
+    "a bus in decimal": lambda r: (rows(packed(r.outputs), str), {}),
+    "a bus in signed decimal": lambda r: (rows(packed(r.outputs), lambda v: str(v - (v >> 35 << 36))), {}),
+    "a bus from the top": lambda r: (rows(packed(r.outputs[:, ::-1]), hex), {"packed": "first-highest"}),
+    "accumulators, all on one bus": lambda r: (ila(packed(r.accumulators, 30, 30), hex, 90), BOTH),
+}
+
+
+@pytest.mark.parametrize(("name", "form"), [*product(NETWORKS, FORMS), *product(["argmax"], BUSES)])
 def test_a_correct_board_passes_and_a_faulty_one_is_diagnosed(tmp_path, name, form):
-    network = NETWORKS[name]
-    good = captured(tmp_path, network, *FORMS[form](predict(network, X)))
+    network, saved = NETWORKS[name], (FORMS | BUSES)[form]
+    good = captured(tmp_path, network, *saved(predict(network, X)))
     result = compare(network, X, good)
     assert len(result.differences) == 0 and diagnose(network, X, good).matches
     assert result.holds == next((h for h in ("decisions", "accumulators") if form.startswith(h)), "outputs")
-    bad = captured(tmp_path, network, *FORMS[form](predict(network, X, faults=[FAULT])))
+    bad = captured(tmp_path, network, *saved(predict(network, X, faults=[FAULT])))
     assert len(compare(network, X, bad).differences) > 0
     assert any(
         str(fault).startswith(FAULT.removesuffix("flip")) for fault in diagnose(network, X, bad).candidates
@@ -135,6 +182,130 @@ def test_what_agrees_in_a_less_usual_reading_is_refused_with_the_option(tmp_path
         assert len(compare(network, x, capture).differences) == differences
     with pytest.raises(InputError, match="--capture-header 1"):
         compare(network, x, captured(tmp_path, network, "0\n18\n", {}), partial=True)
+
+
+@pytest.mark.parametrize(
+    "form", [*BUSES, "unsigned decimal", "reals, as C++ prints them", "Icarus's transcript"]
+)
+@pytest.mark.parametrize("output", range(3))
+def test_one_wrong_low_bit_is_found(tmp_path, form, output):
+    network = NETWORKS["argmax"]
+    run = predict(network, X)
+    run.outputs[-1, output] ^= 1
+    run.accumulators[-1, output] ^= 1
+    capture = captured(tmp_path, network, *(FORMS | BUSES)[form](run))
+    assert compare(network, X, capture).differences.tolist() == [[23, output]]
+
+
+def test_a_bus_is_loaded_as_outputs_and_may_be_partial(tmp_path):
+    network = NETWORKS["argmax"]
+    outputs = predict(network, X).outputs[:6]
+    capture = captured(tmp_path, network, ila(packed(outputs), hex, 36), BOTH)
+    assert capture.tolist() == outputs.tolist()
+    assert compare(network, X, capture, partial=True).capture.tolist() == outputs.tolist()
+    with pytest.raises(InputError, match="has 6 rows and the data has 24"):
+        compare(network, X, capture)
+
+
+@pytest.mark.parametrize("partial", [False, True])
+def test_a_bus_in_reverse_order_passes_only_if_that_is_said(tmp_path, partial):
+    network = NETWORKS["argmax"]
+    text = rows(packed(predict(network, X).outputs[:, ::-1]), hex)
+    with pytest.raises(InputError, match="--packed first-highest if"):
+        compare(network, X, captured(tmp_path, network, text, {}), partial=partial)
+    assert len(compare(network, X, captured(tmp_path, network, text, {"packed": "first-lowest"})).differences)
+
+
+@pytest.mark.parametrize("stray", [1 << 13, 1 << 46, 1 << 100])
+def test_a_stray_bit_beside_a_bus_s_words_is_a_difference(tmp_path, stray):
+    network = NETWORKS["argmax"]
+    buses = packed(predict(network, X).outputs, 16)
+    buses[5] ^= stray
+    assert compare(network, X, captured(tmp_path, network, rows(buses, hex), {})).differences[
+        :, 0
+    ].tolist() == [5]
+
+
+def test_reals_with_too_few_digits_can_fail_but_never_pass(tmp_path):
+    network = NETWORKS["argmax"]
+    values = reals(predict(network, X))
+    with pytest.raises(InputError, match="print more digits"):
+        compare(network, X, captured(tmp_path, network, rows(values, "{:.1f}".format), {}))
+    values[3, 1] += 0.25
+    capture = captured(tmp_path, network, rows(values, "{:.1f}".format), {})
+    assert compare(network, X, capture).differences.tolist() == [[3, 1]]
+
+
+def test_reals_that_the_format_cannot_hold_are_refused(tmp_path):
+    network = NETWORKS["argmax"]
+    values = reals(predict(network, X))
+    values[2, 1] += network.output_step / 4
+    with pytest.raises(InputError, match=r"line 3, column 2: .* is no value of the outputs' format"):
+        captured(tmp_path, network, rows(values, repr), {})
+
+
+def identity(format):
+    word = Format.parse(format)
+    layer = FixedLayer(
+        np.eye(3), np.zeros(3), weight_format=Format(4, 0), bias_format=Format(4, 0), output_format=word
+    )
+    return FixedNetwork([layer], "argmax", input_format=word)
+
+
+def test_unsigned_outputs_may_be_printed_as_signed(tmp_path):
+    network, x = identity("u8/0"), [[200, 3, 128], [0, 255, 127]]
+    assert (
+        compare(network, x, captured(tmp_path, network, "-56 3 -128\n0 -1 127\n", {})).capture.tolist() == x
+    )
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda p: rows(np.minimum(np.rint(256 * p), 255).astype(int) - 128, str),
+        lambda p: rows(np.minimum(np.rint(256 * p), 255).astype(int), "{:02x}".format),
+        lambda p: rows(np.rint(16 * p) / 16, str),
+    ],
+)
+def test_probabilities_are_refused_unless_they_show_a_wrong_class(tmp_path, saved):
+    network, x = replace(identity("s8/4"), left_out=("softmax",)), 2 * X[:, :3]
+    powers = np.exp(network.real_outputs(predict(network, x).outputs))
+    probabilities = powers / powers.sum(axis=1, keepdims=True)
+    for text in (saved(probabilities), rows(probabilities, "{:g}".format)):
+        with pytest.raises(InputError, match="last softmax"):
+            compare(network, x, captured(tmp_path, network, text, {}))
+    surest = int(probabilities.max(axis=1).argmax())
+    probabilities[surest] = np.roll(probabilities[surest], 1)
+    result = compare(network, x, captured(tmp_path, network, saved(probabilities), {}))
+    assert (result.holds, result.differences.tolist()) == ("decisions", [[surest, 0]])
+
+
+def test_the_scores_before_a_softmax_pass_and_fail_as_any_others(tmp_path):
+    network, x = replace(identity("s8/4"), left_out=("softmax",)), X[:, :3]
+    scores = predict(network, x).outputs
+    for values in (scores, scores + 1, scores // 2, 0 * scores):
+        result = compare(network, x, captured(tmp_path, network, rows(values, str), {}))
+        assert result.differences.tolist() == np.argwhere(values != scores).tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("w.txt", '$var wire 8 " y $end\n$enddefinitions $end\n#0\nb101 "\n', "waveforms such as VCD"),
+        ("w.fst", "\0\0", "waveforms such as VCD"),
+        (
+            "s.txt",
+            "y = 1 2 3\ny = 4 5 6\ntb.v:9: $finish called at 5\n",
+            "transcript, with no line of outputs",
+        ),
+        ("s.log", "1 2 3\nERROR: late by 1 cycle\n4 5 6\n", "transcript, with other text .* line 2"),
+        ("s.log", "1 2 3\n4 5 6\nx x x\n- tb.v:9: Verilog $finish\n", "line 3, column 1: 'x'"),
+    ],
+)
+def test_waveforms_and_mixed_transcripts_are_refused_by_name(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_capture(tmp_path / name, NETWORKS["argmax"])
 
 
 def test_a_dead_board_s_zeros_do_not_pass_for_decisions(tmp_path):

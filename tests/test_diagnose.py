@@ -88,7 +88,7 @@ def test_forms_of_a_capture(tmp_path, text, options):
     [
         ("1 2 3\n4 xx 6\n", "line 2, column 2"),
         ("1 2 3\n4 n/a 6\n", "'n/a' is no raw integer in the radix dec"),
-        ("0.5 1 2\n", "line 1, column 1"),
+        ("0.5001 1 2\n", "line 1, column 1"),
         ("1 2\n", "--columns"),
         (ila("", str)[0].replace("top/valid", "top/state"), "top/y"),
         ("", "empty"),
@@ -119,7 +119,7 @@ def test_compare(cli, case_files):
 
     assert [
         status(*case).status
-        for case in ([OUTPUTS], [OUTPUTS[:5]], [OUTPUTS[:5], "--partial"], [OUTPUTS % 256])
+        for case in ([OUTPUTS], [OUTPUTS[:5]], [OUTPUTS[:5], "--partial"], [OUTPUTS % 256, "--radix", "dec"])
     ] == [0, 2, 0, 1]
     wrong = OUTPUTS.copy()
     wrong[[7, 9], [2, 0]] += 1

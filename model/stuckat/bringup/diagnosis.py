@@ -97,7 +97,8 @@ def _scene(design: Design, data: Data, capture: ArrayLike, partial: bool, slack:
         raise InputError(
             f"a capture holds raw integers as [pattern, {network.outputs}]; got {seen.dtype} {list(seen.shape)}"
         )
-    chosen = choose_reading(readings, run_design(design, network.converted(scaled)), partial, slack)
+    healthy = run_design(design, network.converted(scaled))
+    chosen = choose_reading(readings, network, healthy, partial, slack)
     return Scene(design, scaled[: len(chosen.values)] if partial else scaled, chosen.holds), chosen.values
 
 

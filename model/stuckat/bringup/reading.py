@@ -6,15 +6,19 @@ itself speaks for it; otherwise the capture is refused with the options that set
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.bringup.softmax import classes_of_probabilities
 from stuckat.errors import InputError
 from stuckat.golden.model import Run
-from stuckat.readers.capture import Holds, Reading
+from stuckat.networks.fixed import FixedNetwork
+from stuckat.readers.capture import Holds, Packed, Reading
 
 log = logging.getLogger(__name__)
+_UNREMARKABLE: dict[str, object] = {"--holds": Holds.OUTPUTS, "--packed": Packed.NO}
 
 
 def expected_values(healthy: Run, reading: Reading) -> Array:
@@ -31,12 +35,26 @@ def _is_evident(reading: Reading, usual: Reading) -> bool:
     """Whether the file, whatever the model gives, is better read so than in the usual way."""
     if reading.options.get("--capture-header") != usual.options.get("--capture-header"):
         return False
+    if reading.options.get("--packed") is Packed.FIRST_HIGHEST is not usual.options.get("--packed"):
+        return False  # the outputs may have been swapped by mistake
+    if reading.options == usual.options and reading.values.shape == usual.values.shape:
+        return True  # the same bus, with other gaps between its words
     if reading.holds is Holds.DECISIONS:  # a dead board's zeros are no decisions
         return reading.is_named or (usual.holds is not Holds.DECISIONS and np.ptp(reading.values) > 0)
     return (reading.is_named and usual.holds is not reading.holds) or not usual.fits
 
 
-def _settled(readings: list[Reading], healthy: Run) -> Reading:
+def _nearest_to_model(reading: Reading, healthy: Run) -> Reading:
+    """A real with too few digits is given the benefit of the doubt."""
+    if reading.greatest is None:
+        return reading
+    rows = min(len(healthy.outputs), len(reading.values))
+    values = reading.values.copy()
+    values[:rows] = np.clip(healthy.outputs[:rows], values[:rows], reading.greatest[:rows])
+    return replace(reading, values=values)
+
+
+def _settled(readings: list[Reading], network: FixedNetwork, healthy: Run) -> Reading:
     def errors(reading: Reading) -> Array:
         expected = expected_values(healthy, reading)
         rows = min(len(expected), len(reading.values))
@@ -50,6 +68,11 @@ def _settled(readings: list[Reading], healthy: Run) -> Reading:
     agreeing = [reading for reading in readings if matching(reading) == 1]
     for reading in agreeing:
         if reading is usual or _is_evident(reading, usual):
+            if reading.greatest is not None:
+                raise InputError(
+                    "the capture agrees with the model as far as its digits go, but they are too few to tell one "
+                    "output from the next; print more digits, or the raw integers"
+                )
             return reading
     if agreeing:
         theirs, ours = _options(agreeing[0], usual), _options(usual, agreeing[0])
@@ -57,6 +80,9 @@ def _settled(readings: list[Reading], healthy: Run) -> Reading:
             f"the capture can be read in two ways, and agrees with the model in one: give {theirs or '--valid'} if "
             f"that is how it was taken, or else {ours or 'remove the columns that do not apply'}"
         )
+    for reading in readings if "softmax" in network.left_out else ():
+        if classes := classes_of_probabilities(reading, network, healthy):
+            return classes
     # The board is wrong however it is read. The nearest reading says best how.
     evident = [reading for reading in readings[1:] if _is_evident(reading, usual)]
     if (best := max(readings, key=matching)) in evident or (
@@ -66,11 +92,13 @@ def _settled(readings: list[Reading], healthy: Run) -> Reading:
     return min([usual, *evident], key=lambda reading: float(np.median(errors(reading))))
 
 
-def choose_reading(readings: Iterable[Reading], healthy: Run, partial: bool, slack: int) -> Reading:
+def choose_reading(
+    readings: Iterable[Reading], network: FixedNetwork, healthy: Run, partial: bool, slack: int
+) -> Reading:
     """`healthy` is the model's run. The capture has a row for each pattern, give or take `slack`, or is `partial`."""
     patterns, found = len(healthy.outputs), []
     for reading in readings:
-        found.append(reading)
+        found.append(_nearest_to_model(reading, healthy))
         if np.array_equal(found[0].values, expected_values(healthy, found[0])):
             break
 
@@ -80,14 +108,15 @@ def choose_reading(readings: Iterable[Reading], healthy: Run, partial: bool, sla
 
     least = min(map(misfit, found))
     if least > slack:
-        rows = len(found[0].values)
+        likeliest = next((reading for reading in found if reading.fits), found[0])
+        rows = len(likeliest.values)
         hint = (
             "--partial takes it for the first patterns"
             if rows < patterns
             else "--valid names what marks a row"
         )
         raise InputError(f"the capture has {rows:,} rows and the data has {patterns:,} patterns; {hint}")
-    chosen = _settled([reading for reading in found if misfit(reading) == least], healthy)
-    if how := _options(chosen, Reading(chosen.values, options={"--holds": Holds.OUTPUTS})):
+    chosen = _settled([reading for reading in found if misfit(reading) == least], network, healthy)
+    if how := _options(chosen, Reading(chosen.values, options=_UNREMARKABLE)):
         log.info("the capture is read with %s", how)
     return chosen

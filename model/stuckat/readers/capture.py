@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,15 @@ from stuckat.networks.fixed import FixedNetwork, require_fixed
 from stuckat.networks.network import Decision, Network
 from stuckat.readers.load import reading
 from stuckat.readers.probes import Probes, read_probes
-from stuckat.readers.words import Radix, possible_radixes, word_value
+from stuckat.readers.words import (
+    Radix,
+    possible_radixes,
+    printed_bits,
+    raw_bounds,
+    split_bus,
+    word_value,
+    written_integer,
+)
 
 _FLAG = re.compile(r"(0[xb](?=.)|\d*'[bdh])?[-+]?(?P<digits>[0-9a-f]+?)[bh]?(\.0*(e\+?0+)?)?", re.IGNORECASE)
 _HANDSHAKE = re.compile(r"(?!.*s_axis).*(valid|ready|vld|rdy)(\[0(:|\.\.)0\])?", re.IGNORECASE)
@@ -30,6 +40,17 @@ class Holds(Mode):
     DECISIONS = "decisions"
 
 
+class Packed(Mode):
+    """Whether one column is a bus with all of a pattern's words, and at which end the first one lies."""
+
+    NO = "no"
+    FIRST_LOWEST = "first-lowest"
+    FIRST_HIGHEST = "first-highest"
+
+
+SOFTMAX_ADVICE = (
+    "the network leaves out its file's last softmax, so capture the scores before it, or the decisions"
+)
 _NAMED = {Holds.ACCUMULATORS: "acc", Holds.DECISIONS: "decision|class|label|pred|argmax"}
 
 
@@ -42,6 +63,7 @@ class Reading:
     options: dict[str, object] = field(default_factory=dict)
     fits: bool = True  # every value is within its word
     is_named: bool = False  # the header says that the columns hold this
+    greatest: Array | None = None  # where reals have too few digits, each lies between `values` and this
 
 
 class Capture(np.ndarray[Any, Any]):
@@ -64,12 +86,49 @@ def _is_set(probes: Probes, column: int) -> Array:
 
 
 @dataclass(frozen=True)
+class _Selection:
+    """The columns and rows of a file that are taken to hold something, and the `options` that ask for that."""
+
+    probes: Probes
+    places: list[int]
+    rows: list[int]
+    holds: Holds
+    options: dict[str, object]
+
+    def cells(self, column: int) -> list[str]:
+        return [self.probes.columns[column].cells[row] for row in self.rows]
+
+    def parsed(self, column: int, parse: Callable[[str], int], radix: Radix) -> list[int]:
+        cells, values = self.cells(column), {}
+        for cell in dict.fromkeys(cells):
+            try:
+                values[cell] = parse(cell)
+            except ValueError:
+                raise self.refusal(column, cell, f"is no raw integer in the radix {radix}") from None
+        return [values[cell] for cell in cells]
+
+    def refusal(self, column: int, cell: str, reason: str) -> InputError:
+        line = self.probes.lines[self.rows[self.cells(column).index(cell)]]
+        return InputError(f"line {line}, column {column + 1}: {cell[:40]!r} {reason}")
+
+    @property
+    def is_named(self) -> bool:
+        names = [(self.probes.columns[n].name or "").lower() for n in self.places]
+        return self.holds in _NAMED and all(re.search(_NAMED[self.holds], name) for name in names)
+
+
+def _fits(found: Reading | InputError) -> bool:
+    return isinstance(found, Reading) and found.fits
+
+
+@dataclass(frozen=True)
 class _Request:
     network: FixedNetwork
     columns: Sequence[str]
     valid: Sequence[str]
     radix: Radix | None
     holds: Holds | None
+    packed: Packed | None
 
     def readings(self, splits: Sequence[Probes]) -> Iterator[Reading | InputError]:
         """The likeliest first. An error stands for a way that the file rules out."""
@@ -91,7 +150,8 @@ class _Request:
                     yield error
                     continue
                 for holds in [self.holds] if self.holds else Holds:
-                    yield from self._as(holds, probes, places, rows.tolist(), options)
+                    selection = _Selection(probes, places, rows.tolist(), holds, options | {"--holds": holds})
+                    yield from self._as(selection)
 
     def _places(self, probes: Probes, flags: set[int]) -> list[int]:
         """The columns of values: those named, or all but flags and row numbers."""
@@ -130,78 +190,156 @@ class _Request:
         return self._bits(holds) if holds is Holds.ACCUMULATORS else None
 
     def _raw(self, holds: Holds, values: Array) -> tuple[Array, bool]:
-        """The raw integers, and whether each is within its word. A +-1 word is given as its bit or as its value."""
+        """The raw integers, and whether each is within its word.
+
+        A +-1 word is given as its bit or as its value, and an unsigned one may be printed as if it were signed.
+        """
         if holds is Holds.ACCUMULATORS:
             return values, bool((values >> (self._bits(holds) - 1) == values >> 63).all())
         format = self.network.layers[-1].output_format
         if format.encoding is Encoding.BIPOLAR and values.min() >= 0:
             values = np.where(values == 0, -1, values)
+        if format.encoding is Encoding.UNSIGNED and (values >> (format.bits - 1) == values >> 63).all():
+            values = format.word(values)
         return values, bool((format.of_word(format.word(values)) == values).all())
 
-    def _as(
-        self, holds: Holds, probes: Probes, places: list[int], rows: list[int], options: dict[str, object]
-    ) -> Iterator[Reading | InputError]:
-        network, bits = self.network, self._bits(holds)
-        width = network.decisions_per_pattern if holds is Holds.DECISIONS else network.outputs
-        if not rows or not width or len(places) not in (1, width) or len(rows) * len(places) % width:
-            yield InputError(
-                f"{len(rows)} rows of {len(places)} column(s) make no whole patterns of {width} {holds}"
-            )
-            return
+    def _width(self, holds: Holds) -> int:
+        """The words of one pattern."""
+        return self.network.decisions_per_pattern if holds is Holds.DECISIONS else self.network.outputs
+
+    def _radixes(self, selection: _Selection, bits: int) -> Sequence[Radix | None]:
+        """None stands for those that the file declares."""
+        probes = selection.probes
         undeclared = {
-            probes.columns[n].cells[row] for n in places for row in rows if not probes.columns[n].radix
+            cell for n in selection.places if not probes.columns[n].radix for cell in selection.cells(n)
         }
-        radixes = [self.radix]
-        if undeclared and not self.radix:
-            radixes = [*possible_radixes(undeclared, bits, probes.holds_words)]
-        is_named = holds in _NAMED and all(
-            re.search(_NAMED[holds], (probes.columns[n].name or "").lower()) for n in places
-        )
-        for radix in radixes:
+        if self.radix or not undeclared:
+            return [self.radix]
+        return possible_radixes(undeclared, bits, probes.holds_words)
+
+    def _as(self, selection: _Selection) -> Iterator[Reading | InputError]:
+        """With a word in each cell, and with a whole pattern in each."""
+        may_be_bus = len(selection.places) == 1 and self._width(selection.holds) > 1 and selection.rows
+        if self.packed is Packed.NO or not may_be_bus:
+            if self.packed not in (None, Packed.NO):
+                yield InputError("--packed needs one column with rows in it, and several words to a pattern")
+                return
+            yield from self._as_words(selection)
+        elif self.packed:
+            yield from self._as_bus(selection)
+            yield InputError(f"its column is too narrow to be a bus of all the {selection.holds}")
+        else:
+            as_words = list(self._as_words(selection))
+            is_bus_likelier = selection.probes.columns[selection.places[0]].bus and not any(
+                map(_fits, as_words)
+            )
+            if is_bus_likelier:
+                yield from filter(_fits, self._as_bus(selection))
+            yield from as_words
+            yield from (found for found in self._as_bus(selection) if not (is_bus_likelier and _fits(found)))
+
+    def _as_words(self, selection: _Selection) -> Iterator[Reading | InputError]:
+        holds, width = selection.holds, self._width(selection.holds)
+        rows, columns = len(selection.rows), len(selection.places)
+        if not rows or not width or columns not in (1, width) or rows * columns % width:
+            yield InputError(f"{rows} rows of {columns} column(s) make no whole patterns of {width} {holds}")
+            return
+        for radix in self._radixes(selection, self._bits(holds)):
+            options = selection.options | {"--radix": radix, "--packed": Packed.NO}
             try:
-                values = np.column_stack([self._column(probes, n, rows, holds, radix) for n in places])
+                if radix is Radix.REAL:
+                    yield self._of_reals(selection, options)
+                else:
+                    values = np.column_stack([self._column(selection, n, radix) for n in selection.places])
+                    yield from self._of_integers(selection, values.reshape(-1, width), options)
+            except InputError as error:
+                yield error
+
+    def _column(self, selection: _Selection, n: int, guess: Radix | None) -> Array:
+        probe, bits = selection.probes.columns[n], self._signed_bits(selection.holds)
+        radix, bus = self.radix or probe.radix or guess or Radix.DEC, probe.bus
+        if bits and selection.holds is Holds.ACCUMULATORS:
+            # A design may give them fewer bits than the worst case needs, or more.
+            bits = min(bits, bus or printed_bits(selection.cells(n), radix) or bits)
+            bus = 0
+        return np.array(selection.parsed(n, lambda cell: word_value(cell, radix, bits, bus), radix), np.int64)
+
+    def _strides(self, holds: Holds, bus_bits: int | None) -> list[int]:
+        """How far apart a bus may have its words: with no gap, in whole bytes, or spread over all of it."""
+        bits, width = self._bits(holds), self._width(holds)
+        strides = [bits, 8 * -(-bits // 8), 1 << (bits - 1).bit_length()]
+        if bus_bits:
+            strides = [stride for stride in strides if stride * width <= bus_bits]
+            if strides or (holds is Holds.ACCUMULATORS and bus_bits // width >= self._bits(Holds.OUTPUTS)):
+                strides.append(bus_bits // width)
+        return list(dict.fromkeys(strides))
+
+    def _as_bus(self, selection: _Selection) -> Iterator[Reading | InputError]:
+        holds, (place,) = selection.holds, selection.places
+        probe, width = selection.probes.columns[place], self._width(holds)
+        bits, signed_bits = self._bits(holds), self._signed_bits(holds)
+        if holds is Holds.OUTPUTS and bits == 1:
+            signed_bits = None  # a +-1 word is its bit
+        orders = [self.packed] if self.packed else [Packed.FIRST_LOWEST, Packed.FIRST_HIGHEST]
+        for guess in self._radixes(selection, width * bits):
+            radix = guess or probe.radix or Radix.DEC
+            if radix is Radix.REAL:
+                continue
+            try:
+                buses = selection.parsed(place, partial(written_integer, radix=radix), radix)
             except InputError as error:
                 yield error
                 continue
-            choices = options | {"--holds": holds, "--radix": radix}
-            if holds is not Holds.DECISIONS:
-                values, fits = self._raw(holds, values)
-                yield Reading(values.reshape(-1, width), holds, choices, fits, is_named)
-            elif values.min() >= 0 and values.max() < (
-                network.outputs if network.decision is Decision.ARGMAX else 2
-            ):
-                yield Reading(values.reshape(-1, width), holds, choices, is_named=is_named)
-                if (
-                    width < network.outputs and len(values) % network.outputs == 0
-                ):  # each beat has the best so far
-                    yield Reading(
-                        values[network.outputs - 1 :: network.outputs], holds, choices, is_named=is_named
-                    )
-            else:
-                yield InputError(
-                    f"its values run from {values.min()} to {values.max()}, so they are no decisions"
-                )
+            bus_bits = probe.bus or printed_bits(set(selection.cells(place)), radix)
+            if not (self.packed or bus_bits or max(map(abs, buses)) >> bits):
+                continue  # nothing shows it to be wider than a word
+            for order, stride in product(orders, self._strides(holds, bus_bits)):
+                sign_at = signed_bits and min(signed_bits, stride)
+                unsigned = (bus if bus >= 0 else bus + (1 << width * stride) for bus in buses)
+                values = np.array([split_bus(bus, width, stride, sign_at) for bus in unsigned], np.int64)
+                if order is Packed.FIRST_HIGHEST:
+                    values = values[:, ::-1]
+                options = selection.options | {"--radix": guess, "--packed": order}
+                yield from self._of_integers(selection, values, options)
 
-    def _column(self, probes: Probes, n: int, rows: list[int], holds: Holds, guess: Radix | None) -> Array:
-        probe, bits = probes.columns[n], self._signed_bits(holds)
-        radix, bus = self.radix or probe.radix or guess or Radix.DEC, probe.bus
-        cells = [probe.cells[row] for row in rows]
-        if (
-            bits and holds is Holds.ACCUMULATORS
-        ):  # a design may give them fewer bits than the worst case needs, or more
-            digit = {Radix.HEX: 4, Radix.BIN: 1}.get(radix)
-            printed = digit * len(cells[0]) if digit and len(set(map(len, cells))) == 1 else bits
-            bits, bus = min(bits, bus or printed), 0
-        values = {}
-        for cell in dict.fromkeys(cells):
-            try:
-                values[cell] = word_value(cell, radix, bits, bus)
-            except ValueError:
-                line = probes.lines[rows[cells.index(cell)]]
-                raise InputError(
-                    f"line {line}, column {n + 1}: {cell[:40]!r} is no raw integer in the radix {radix}"
-                ) from None
-        return np.array([values[cell] for cell in cells], np.int64)
+    def _of_integers(
+        self, selection: _Selection, values: Array, options: dict[str, object]
+    ) -> Iterator[Reading | InputError]:
+        holds, outputs = selection.holds, self.network.outputs
+        if holds is not Holds.DECISIONS:
+            values, fits = self._raw(holds, values)
+            yield Reading(values, holds, options, fits, selection.is_named)
+            return
+        classes = outputs if self.network.decision is Decision.ARGMAX else 2
+        if values.min() < 0 or values.max() >= classes:
+            yield InputError(
+                f"its values run from {values.min()} to {values.max()}, so they are no decisions"
+            )
+            return
+        reading = Reading(values, holds, options, is_named=selection.is_named)
+        yield reading
+        if values.shape[1] < outputs and len(values) % outputs == 0:  # each beat has the best so far
+            yield replace(reading, values=values[outputs - 1 :: outputs])
+
+    def _of_reals(self, selection: _Selection, options: dict[str, object]) -> Reading:
+        if selection.holds is not Holds.OUTPUTS:
+            raise InputError(f"reals are read as outputs only; give the {selection.holds} as raw integers")
+        format = self.network.layers[-1].output_format
+        cells = [cell for row in zip(*map(selection.cells, selection.places), strict=True) for cell in row]
+        least, greatest = raw_bounds(cells, format)
+        if (least > greatest).any():
+            first = int(np.argmax(least > greatest))
+            advice = "a capture holds raw integers, or the reals that they stand for"
+            if "softmax" in self.network.left_out:
+                advice = SOFTMAX_ADVICE
+            column = selection.places[first % len(selection.places)]
+            raise selection.refusal(
+                column, cells[first], f"is no value of the outputs' format, {format}; {advice}"
+            )
+        shape = (-1, self.network.outputs)
+        fits = bool(greatest.min() >= format.word_range[0] and least.max() <= format.word_range[1])
+        unsure = None if np.array_equal(least, greatest) else greatest.reshape(shape)
+        return Reading(least.reshape(shape), Holds.OUTPUTS, options, fits, greatest=unsure)
 
 
 def load_capture(
@@ -213,12 +351,14 @@ def load_capture(
     radix: str | None = None,
     holds: str | None = None,
     header: int | None = None,
+    packed: str | None = None,
 ) -> Capture:
     """Raw outputs as `[pattern, output]`, from a row per pattern or from one column with a row per output.
 
     `columns` names the outputs' columns; `valid`, those that are all nonzero on the rows to keep. `radix` is `dec`,
-    `unsigned`, `hex`, `oct` or `bin`, and the capture `holds` `outputs`, `accumulators` or `decisions`; by default
-    the file tells both. `header` is the header's line, or 0 for none.
+    `unsigned`, `hex`, `oct`, `bin` or `real`; the capture `holds` `outputs`, `accumulators` or `decisions`; and a
+    single column is `packed` `first-lowest`, `first-highest` or `no`. By default the file tells all three.
+    `header` is the header's line, or 0 for none.
     """
     request = _Request(
         require_fixed(network, "a capture"),
@@ -226,6 +366,7 @@ def load_capture(
         [valid] if isinstance(valid, str) else valid or (),
         Radix.parse(radix) if radix else None,
         Holds.parse(holds) if holds else None,
+        Packed.parse(packed) if packed else None,
     )
     with reading(source, "capture") as path:
         splits, errors = read_probes(path, header), []

@@ -1,4 +1,4 @@
-"""The columns of a capture file: a plain table, `.npy`, or a CSV export of Vivado's ILA or Quartus's Signal Tap."""
+"""The columns of a capture file: a table, `.npy`, a transcript, or a CSV export of Vivado's ILA or Signal Tap."""
 
 import re
 from collections import defaultdict
@@ -25,6 +25,13 @@ _SIGNAL_TAP_HEADER = re.compile(r'^[ "]*time unit\b', re.MULTILINE | re.IGNORECA
 _BOOKKEEPING = re.compile(
     r"|Sample in (Buffer|Window)|TRIGGER|time unit\b.*|(remark|note|comment)s?", re.IGNORECASE
 )
+_SIMULATOR_MESSAGE = re.compile(
+    r"\$(finish|stop|readmem[hb]|dump[a-z]+)\b|^(VCD|FST|LXT2?) (info|warning)|^(# )?(vsim |run -?all)"
+    r"|^(xcelium|ncsim)>|^Time resolution is|^Chronologic VCS|^simulation (finished|stopped) @",
+    re.MULTILINE,
+)
+_WAVEFORMS = (".vcd", ".fst", ".ghw", ".lxt", ".lxt2", ".wdb", ".wlf", ".vpd", ".fsdb")
+_WRITE_ROWS = "have the bench write the outputs to a file of their own, a row per pattern, as with $fdisplay"
 _RANGE = r"\[(\d+)(?::|\.\.)(\d+)\]"
 
 
@@ -112,23 +119,59 @@ def _signal_tap(probes: Probes) -> Probes:
 def _of_array(path: Path) -> Probes:
     values = arrays.load_arrays(path, "outputs")["outputs"]
     if values.dtype.kind not in "biuf" or not values.ndim or not values.size:
-        raise InputError(f"a capture holds raw integers; got {values.dtype} {list(values.shape)}")
+        raise InputError(f"a capture holds numbers; got {values.dtype} {list(values.shape)}")
     columns = (values.reshape(len(values), -1) + 0).T.tolist()
-    radix = None if values.dtype.kind == "u" else Radix.DEC
-    probes = [Probe(None, list(map(str, column)), radix) for column in columns]
-    return Probes(probes, list(range(1, len(values) + 1)), holds_words=True)
+    probes = [Probe(None, list(map(str, column))) for column in columns]
+    return Probes(probes, list(range(1, len(values) + 1)))
+
+
+def _rows_of_transcript(text: str) -> str:
+    """The one run of lines that hold only words, with any header. The others are left blank, to keep the count."""
+    lines = [
+        "" if _SIMULATOR_MESSAGE.search(line) else line.removeprefix("#")  # Questa marks every line
+        for line in text.split("\n")
+    ]
+    cells = {n: found for n, line in enumerate(lines) if (found := re.findall(r"[^\s,;|]+", line))}
+    rows = [n for n in cells if all(WORD.fullmatch(cell) or cell in "xzZ" for cell in cells[n])]
+    if not rows:
+        raise InputError(f"it is a simulator's transcript, with no line of outputs alone; {_WRITE_ROWS}")
+    first, last = rows[0], rows[-1]
+    if strays := [n for n in cells.keys() - rows if first < n < last]:
+        raise InputError(
+            f"it is a simulator's transcript, with other text among the rows at line {min(strays) + 1}; {_WRITE_ROWS}"
+        )
+    has_header = len(cells.get(first - 1, ())) == len(cells[first])
+    start = first - has_header
+    return "\n" * start + "\n".join(lines[start : last + 1])
+
+
+def _grid(text: str, header: int | None, is_log: bool) -> Grid:
+    """A transcript has a simulator's messages in it, or is a log that makes no table as it stands."""
+    if not _SIMULATOR_MESSAGE.search(text):
+        try:
+            return read_grid(text, header, _SYNTAX)
+        except InputError:
+            if not is_log:
+                raise
+    rows = _rows_of_transcript(text)
+    try:
+        return read_grid(rows, header, _SYNTAX)
+    except InputError as error:
+        raise InputError(f"it is a simulator's transcript, and {error}; {_WRITE_ROWS}") from None
 
 
 def read_probes(path: Path, header: int | None) -> list[Probes]:
     """Two ways to split the file if its first row may be pandas' header 0, 1, 2, ...; otherwise one."""
     if path.suffix.lower() in arrays.SUFFIXES:
         return [_of_array(path)]
-    text = read_text(path).replace("\N{MINUS SIGN}", "-")
+    if path.suffix.lower() in _WAVEFORMS or "$enddefinitions" in (text := read_text(path)):
+        raise InputError(f"stuckat does not read waveforms such as VCD; {_WRITE_ROWS}")
+    text = text.replace("\N{MINUS SIGN}", "-")
     text = re.sub(r"//.*|^@0+\b", "", text, flags=re.MULTILINE)  # as $writememh leaves them
     declared = _ILA_RADIXES.search(text)
     if signal_tap := _SIGNAL_TAP_HEADER.search(text):
         header = header or text.count("\n", 0, signal_tap.start()) + 1
-    grid = read_grid(_ILA_RADIXES.sub("", text), header, _SYNTAX)
+    grid = _grid(_ILA_RADIXES.sub("", text), header, is_log=path.suffix.lower() == ".log")
     if signal_tap:
         return [_signal_tap(_of_grid(grid))]
     if declared or "Sample in Buffer" in grid.names:

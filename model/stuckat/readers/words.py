@@ -1,20 +1,25 @@
 """Raw words as simulators, logic analyzers and scripts print them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 
+import numpy as np
+
+from stuckat.arrays import Array
 from stuckat.choices import Mode
+from stuckat.fixedpoint.formats import Format
 
 
 class Radix(Mode):
-    """`dec` gives values. The others give a word's bits, in two's complement if it is signed."""
+    """`dec` gives raw integers, and `real` what they stand for. The others give a word's bits."""
 
     DEC = "dec"
     UNSIGNED = "unsigned"
     HEX = "hex"
     OCT = "oct"
     BIN = "bin"
+    REAL = "real"
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -22,7 +27,11 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 
 _BASES = {Radix.UNSIGNED: 10, Radix.HEX: 16, Radix.OCT: 8, Radix.BIN: 2}
-_DECIMAL = _pattern(r"[-+]?\d{1,30}(\.\d*(e[-+]?\d{1,2})?)?")
+_DIGIT_BITS = {Radix.HEX: 4, Radix.BIN: 1}
+_DECIMAL = _pattern(r"[-+]?((\d{1,999}\.\d*|\.\d+)(e[-+]?\d{1,3})?|\d{1,999}(e[-+]\d{1,3})?)")
+_LARGEST = 1 << 62
+#: Relative. A real may have passed through binary32 on its way to the file.
+_FLOAT_ERROR = 2.0**-22
 #: How a word says its own radix: as in C, in Verilog, or in Quartus.
 _MARKED = {
     Radix.BIN: _pattern(r"(?:0b|\d*'s?b)([01_]+)|([01]+)b"),
@@ -48,27 +57,88 @@ def _digits(cell: str, radix: Radix) -> str:
     return (marked[marked.lastindex or 0] if marked else cell).replace("_", "")
 
 
+def _is_whole(cell: str) -> bool:
+    return bool(_DECIMAL.fullmatch(cell)) and Decimal(cell) == int(Decimal(cell))
+
+
+def written_integer(cell: str, radix: Radix) -> int:
+    """As it stands, however wide. Raises `ValueError`."""
+    if radix is Radix.DEC:
+        if not _is_whole(cell):
+            raise ValueError(cell)
+        return int(Decimal(cell))
+    if cell.startswith("-"):
+        return -int(_digits(cell[1:], radix), _BASES[radix])
+    return int(_digits(cell, radix), _BASES[radix])
+
+
+def printed_bits(cells: Collection[str], radix: Radix) -> int | None:
+    """The width that hexadecimal or binary words show, if all have as many digits."""
+    if radix not in _DIGIT_BITS:
+        return None
+    lengths = {len(_digits(cell, radix)) for cell in cells}
+    return _DIGIT_BITS[radix] * lengths.pop() if len(lengths) == 1 else None
+
+
 def word_value(cell: str, radix: Radix, bits: int | None, bus: int | None = None) -> int:
     """The value of a signed word of `bits` bits, or of an unsigned one if that is None. Raises `ValueError`.
 
     The word may be sign-extended to whole digits, or to the width of its `bus`. Any other excess is kept.
     """
-    if radix is Radix.DEC:
-        if not _DECIMAL.fullmatch(cell) or (exact := Decimal(cell)) != int(exact):
-            raise ValueError(cell)
-        word = int(exact)
-    elif cell.startswith("-"):
-        word = -int(_digits(cell[1:], radix), _BASES[radix])
-    else:
-        digits = _digits(cell, radix)
-        word = int(digits, _BASES[radix])
-        length, signs = word.bit_length(), word >> (bits - 1) if bits else 0
-        is_whole = signs == 1 or length % 4 == 0 or length == (len(digits) if radix is Radix.BIN else bus)
+    word = written_integer(cell, radix)
+    if bits and word > 0 and radix is not Radix.DEC:
+        length = word.bit_length()
+        signs = word >> (bits - 1)
+        full_length = len(_digits(cell, radix)) if radix is Radix.BIN else bus
+        is_whole = signs == 1 or length % 4 == 0 or length == full_length
         if signs and signs & (signs + 1) == 0 and (is_whole or bus == 0):
             word -= 1 << length
     if abs(word) >= 1 << 63:
         raise ValueError(cell)
     return word
+
+
+def split_bus(bus: int, count: int, stride: int, bits: int | None) -> list[int]:
+    """Its `count` words from the lowest, `stride` bits apart. They are signed at `bits`, unless that is None.
+
+    Above a word there may be zeros or copies of its sign. Any other excess is kept, so that it shows.
+    """
+    fields = [(bus >> (n * stride)) & ((1 << stride) - 1) for n in range(count - 1)]
+    fields.append(bus >> ((count - 1) * stride))
+    words = []
+    for field in fields:
+        signs = field >> (bits - 1) if bits else 0
+        is_extended = field.bit_length() >= stride and signs & (signs + 1) == 0
+        is_negative = signs == 1 or (signs > 0 and is_extended)
+        word = field - (1 << field.bit_length()) if is_negative else field
+        words.append(max(-_LARGEST, min(word, _LARGEST)))
+    return words
+
+
+def _rounding_errors(reals: Sequence[Decimal]) -> Array:
+    """Half of each one's last place. `%g` drops trailing zeros, so the longest cells show where that is."""
+    finest_place = min(int(real.as_tuple().exponent) for real in reals)
+    most_digits = max(len(real.as_tuple().digits) for real in reals)
+    places = [
+        max(finest_place, real.adjusted() + 1 - most_digits) if real else finest_place for real in reals
+    ]
+    return np.asarray(10.0 ** np.minimum(places, 300) / 2)
+
+
+def raw_bounds(cells: Sequence[str], format: Format) -> tuple[Array, Array]:
+    """The least and the greatest raw integer that each printed real may stand for. They cross if none does."""
+    is_real = np.array([bool(_DECIMAL.fullmatch(cell)) for cell in cells])
+    reals = [Decimal(cell if valid else 0) for cell, valid in zip(cells, is_real, strict=True)]
+    steps = np.array([float(real) / format.step for real in reals])
+    is_real &= np.abs(steps) < _LARGEST
+    steps[~is_real] = 0
+    error = np.zeros(len(cells))
+    if (steps != np.rint(steps)).any():  # the file's values were rounded
+        error = _rounding_errors(reals) / format.step + np.minimum(np.abs(steps) * _FLOAT_ERROR, 0.25)
+    error = np.minimum(error, _LARGEST / 2)
+    least = np.ceil(steps - error).astype(np.int64) + format.zero
+    greatest = np.floor(steps + error).astype(np.int64) + format.zero
+    return least, np.where(is_real, greatest, least - 1)
 
 
 def possible_radixes(cells: Collection[str], bits: int, from_analyzer: bool) -> list[Radix]:
@@ -82,13 +152,13 @@ def possible_radixes(cells: Collection[str], bits: int, from_analyzer: bool) -> 
             return [Radix.HEX]
         return [Radix.BIN, Radix.HEX]
     if not all(map(str.isdecimal, cells)):
-        return [Radix.DEC]
+        has_fraction = any("." in cell or "-" in cell[1:] for cell in cells if not _is_whole(cell))
+        return [Radix.REAL] if has_fraction else [Radix.DEC, Radix.REAL]
     is_padded = any(re.match(r"0\d", cell) for cell in cells)
     possible = [Radix.DEC, Radix.HEX]
     if widths == {hex_digits} and (is_padded or from_analyzer):
         possible.reverse()
-    if from_analyzer:
-        possible.append(Radix.UNSIGNED)
+    possible += [Radix.UNSIGNED, Radix.REAL]
     if not "".join(cells).strip("01"):
         is_word_wide = len(widths) == 1 and (min(widths) >= bits or (is_padded and min(widths) > hex_digits))
         possible.insert(0 if is_word_wide else len(possible), Radix.BIN)

@@ -8,7 +8,7 @@ import click
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, reading
 from stuckat.networks.network import Network
-from stuckat.readers.capture import Capture, Holds, load_capture
+from stuckat.readers.capture import Capture, Holds, Packed, load_capture
 from stuckat.readers.words import Radix
 
 Loader = Callable[[Network], Capture]
@@ -20,10 +20,18 @@ def _capture_loader(
     valid: tuple[str, ...],
     radix: str | None,
     holds: str | None,
+    packed: str | None,
     capture_header: int | None,
 ) -> Loader:
     return partial(
-        load_capture, capture, columns=columns, valid=valid, radix=radix, holds=holds, header=capture_header
+        load_capture,
+        capture,
+        columns=columns,
+        valid=valid,
+        radix=radix,
+        holds=holds,
+        packed=packed,
+        header=capture_header,
     )
 
 
@@ -50,6 +58,11 @@ _layout = parsing.group(
     ),
     click.option(
         "--holds", type=click.Choice(list(map(str, Holds))), help="[default: told from the capture]"
+    ),
+    click.option(
+        "--packed",
+        type=click.Choice(list(map(str, Packed))),
+        help="Whether one column is a bus of all the outputs.  [default: told from the capture]",
     ),
     click.option(
         "--capture-header",
