@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,16 +19,26 @@ from stuckat.targets.engine import EngineJob
 
 @dataclass(frozen=True)
 class Share:
-    """Some of a campaign's faults. The counts are of those tried; a sample's tolerance and MSE are weighted."""
+    """Some of a campaign's faults. The counts are of those tried; a sample's other figures are weighted."""
 
     faults: int
     critical: int
     wrong: int
     tolerance: float | None
     mse: float | None
+    active: int
+    critical_share: float | None  # of the active faults
 
 
 Shares = dict[tuple[int | str, ...], Share]
+
+
+class _Sums(NamedTuple):
+    faults: float
+    active: float
+    critical: float
+    wrong: float
+    mse: float
 
 
 @dataclass(frozen=True)
@@ -42,24 +53,39 @@ class Worst:
 
 
 def _by_effect(campaign: Campaign) -> Iterator[tuple[Block, Effect, Array]]:
-    """For each effect of each block, the sums of: 1, critical, wrong, and the weighted 1, wrong and MSE."""
+    """For each effect of each block, two rows of `_Sums`: of the faults tried, and weighted for a sample."""
     for block, span in campaign.fault_list.split(campaign.indices):
-        wrong, effects = campaign.columns["wrong"][span], len(block.effects)
+        wrong = campaign.columns["wrong"][span]
+        is_active = campaign.columns["active"][span]
         mse = campaign.columns["mse"][span] if "mse" in campaign.columns else None
         harmful = np.flatnonzero(wrong > 0 if mse is None else (wrong > 0) | (mse > 0))
-        indices, weight = (
-            campaign.indices[span],
-            1.0 if campaign.weights is None else campaign.weights[span.start],
-        )
+        indices, effects = campaign.indices[span], len(block.effects)
         if isinstance(indices, range) and not block.by_sign:
             tried, which = np.full(effects, len(indices) // effects), harmful % effects
+            active = is_active.reshape(-1, effects).sum(axis=0)
         else:
             every = block.locate(as_array(indices))[2]
             tried, which = np.bincount(every, minlength=effects), every[harmful]
+            active = np.bincount(every, is_active, effects)
         harms = (wrong[harmful] > 0, wrong[harmful], np.zeros(len(harmful)) if mse is None else mse[harmful])
-        critical, total, error = (np.bincount(which, harm, effects) for harm in harms)
-        sums = np.stack([tried, critical, total, weight * tried, weight * total, weight * error], axis=1)
-        yield from ((block, effect, row) for effect, row in zip(block.effects, sums, strict=True) if row[0])
+        sums = np.stack([tried, active, *(np.bincount(which, harm, effects) for harm in harms)], axis=1)
+        weight = 1.0 if campaign.weights is None else campaign.weights[span.start]
+        for effect, row in zip(block.effects, sums, strict=True):
+            if row[0]:
+                yield block, effect, np.stack([row, weight * row])
+
+
+def _share(campaign: Campaign, counted: _Sums, weighted: _Sums) -> Share:
+    decisions = campaign.decisions
+    return Share(
+        faults=int(counted.faults),
+        critical=int(counted.critical),
+        wrong=int(counted.wrong),
+        tolerance=1 - weighted.wrong / (weighted.faults * decisions) if decisions else None,
+        mse=weighted.mse / weighted.faults if "mse" in campaign.columns else None,
+        active=int(counted.active),
+        critical_share=weighted.critical / weighted.active if decisions and counted.active else None,
+    )
 
 
 def breakdown(campaign: Campaign, *keys: str) -> Shares:
@@ -74,23 +100,14 @@ def breakdowns(campaign: Campaign, *keys: str) -> dict[str, Shares]:
 
 
 def _grouped(campaign: Campaign, rows: Iterable[tuple[Block, Effect, Array]], keys: Sequence[str]) -> Shares:
-    sums: dict[tuple[int | str, ...], Array] = defaultdict(lambda: np.zeros(6))
+    sums: dict[tuple[int | str, ...], Array] = defaultdict(lambda: np.zeros((2, len(_Sums._fields))))
     for block, effect, row in rows:
         place: dict[str, int | str] = {"layer": block.layer, "part": block.part, "effect": effect.value}
         if effect.bit is not None:
             place["bit"] = effect.bit
         if place.keys() >= set(keys):
             sums[tuple(place[key] for key in keys)] += row
-    return {
-        key: Share(
-            int(tried),
-            int(critical),
-            int(wrong),
-            float(1 - weighted / (weight * campaign.decisions)) if campaign.decisions else None,
-            float(error / weight) if "mse" in campaign.columns else None,
-        )
-        for key, (tried, critical, wrong, weight, weighted, error) in sums.items()
-    }
+    return {key: _share(campaign, *map(_Sums._make, both.tolist())) for key, both in sums.items()}
 
 
 def by_site(campaign: Campaign, layer: int, part: str = "weight") -> Array:

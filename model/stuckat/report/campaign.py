@@ -26,14 +26,25 @@ def _shares_table(key: str, shares: Shares) -> Table:
         (
             "all" if name == EVERY_LAYER else name,
             s.faults,
-            *((None,) * 3 if s.tolerance is None else (s.critical, s.wrong, percent(s.tolerance, 4))),
+            s.active,
+            None if s.tolerance is None else s.critical,
+            None if s.critical_share is None else percent(s.critical_share),
+            *((None, None) if s.tolerance is None else (s.wrong, percent(s.tolerance, 4))),
             s.mse,
         )
         for (name,), s in shares.items()
     ]
-    return without_empty_columns(
-        f"By {key}", (key, "faults", "critical", "wrong decisions", "tolerance", "mean MSE"), rows
+    header = (
+        key,
+        "faults",
+        "active",
+        "critical",
+        "of the active",
+        "wrong decisions",
+        "tolerance",
+        "mean MSE",
     )
+    return without_empty_columns(f"By {key}", header, rows)
 
 
 def _tried(campaign: Campaign) -> str:

@@ -50,16 +50,14 @@ def _pooled(values: Array, most: int = 400) -> tuple[Array, int, int]:
 def heat_map(campaign: Campaign) -> Plot:
     key = "bit" if campaign.fault_list.blocks[0].effects[0].bit is not None else "effect"
     rows = [(block.layer, block.part) for block in campaign.fault_list.blocks]
-    what = "critical faults (%)" if campaign.decisions else "mean MSE"
+    what = "critical (% of active)" if campaign.decisions else "mean MSE"
 
     def draw(figure: "Figure") -> None:
         shares = breakdown(campaign, "layer", "part", key)
         columns = sorted({place[2] for place in shares}, reverse=key == "bit")
         values = np.full((len(rows), len(columns)), np.nan)
         for (layer, part, column), share in shares.items():
-            harm = (
-                100 * share.critical / share.faults if share.mse is None or campaign.decisions else share.mse
-            )
+            harm = 100 * (share.critical_share or 0) if campaign.decisions else share.mse
             values[rows.index((int(layer), str(part))), columns.index(column)] = harm
         ax = figure.subplots()
         image = _show(ax, values, [values])
@@ -83,8 +81,8 @@ def heat_map(campaign: Campaign) -> Plot:
         ax.set_xlabel("bit (0 is the least significant)" if key == "bit" else "stuck at")
         _legend(figure, image, label=what)
 
-    among = f"the sampled {campaign.fault_list.kind}" if campaign.sample else campaign.fault_list.kind
-    caption = f"Harm by layer and {key}, among {among} faults. Grey is none."
+    among = f"the {'sampled ' * bool(campaign.sample)}{'active ' * bool(campaign.decisions)}"
+    caption = f"Harm by layer and {key}, among {among}{campaign.fault_list.kind} faults. Grey is none."
     return Plot("heat-map", caption, draw, (8, 1.3 + 0.36 * min(max(len(rows), 3), 80)))
 
 
