@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from cases import conformance
 from stuckat import (
     Dataset,
+    Filter,
     Layer,
     Network,
     Redundancy,
@@ -21,6 +23,7 @@ from stuckat import (
     save_campaign,
 )
 from stuckat.networks.file import network_hash
+from stuckat.report.maps import heat_map
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
@@ -66,6 +69,13 @@ def test_breakdowns_equal_a_group_by(tmp_path, settings):
                 (rows.wrong > 0).sum(),
                 rows.wrong.sum(),
             )
+            active = rows[rows.outcome != "inactive"]
+            assert share.active == len(active)
+            assert share.critical_share == (
+                pytest.approx(np.average(active.wrong > 0, weights=active.get("weight")))
+                if len(active)
+                else None
+            )
             assert share.tolerance == pytest.approx(
                 1 - np.average(rows.wrong, weights=rows.get("weight")) / 12
             )
@@ -93,6 +103,37 @@ def test_errors_are_against_the_fault_free_outputs_and_mape_skips_zeros():
     assert campaign.columns["mse"].tolist() == pytest.approx([(4 + 16 + 36) / 3, 4])
     assert campaign.columns["mape"].tolist() == pytest.approx([(200 + 150) / 2, (100 + 50) / 2])
     assert (campaign.tolerance, campaign.complete) == (None, None)
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        Layer([[1.0, -0.5]], [-34.0], "sigmoid"),
+        Layer([[1.0, -0.5]], [-34.0], "silu"),
+        Layer([[1e-17, -0.5e-17]], [0.0]),
+        Layer([[1.0, -0.5]], [-0.695 + 1e-15]),  # the terms of the first pattern all but cancel
+    ],
+)
+@pytest.mark.parametrize("size", [1, 1e-18])
+def test_the_engine_s_errors_are_the_golden_model_s_where_outputs_are_tiny(last, size):
+    network = Network([Layer([[0.9, 0.4], [-0.3, 0.5]], [0.0, 0.0]), last])
+    x = size * np.array([[0.7, -0.2666666666666666], [2, 1], [-1, 3]])
+    engine, golden = (run_campaign(network, x, kind="zero", on=on).columns for on in ("model", "golden"))
+    assert golden["mape"].max() > 10
+    for name in ("mape", "mse", "max_error"):
+        assert engine[name] == pytest.approx(golden[name], rel=1e-3, abs=0)
+
+
+def test_the_heat_map_shows_the_share_of_the_active_faults_as_the_verdict_does():
+    network, x = conformance("relu-argmax")
+    top = network.layers[-1].weight_format.bits - 1
+    campaign = run_campaign(network, x, keep=Filter([network.last], ["weight"], [top]))
+    figure = Figure()
+    heat_map(campaign).draw(figure)
+    assert campaign.critical > 0 and campaign.inactive > 0
+    assert [text.get_text() for text in figure.axes[0].texts] == [
+        f"{100 * campaign.critical / campaign.active:.0f}"
+    ]
 
 
 def test_accuracy_is_against_the_labels():

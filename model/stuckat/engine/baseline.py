@@ -20,6 +20,8 @@ from stuckat.networks.network import Network
 
 #: A float network's sums depend on their order. This is millions of times float64's own relative error.
 ROUNDING = 1e-9
+#: The share of that which a sum's order really moves it by, and the share of an output that this may come to.
+_NOISE, _TOLERABLE_NOISE = 1e-5, 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,3 +146,21 @@ class Baseline:
         return np.asarray(
             ROUNDING * self.design.redundancy.summed * (terms + np.abs(self.accumulators(last)).max(axis=0))
         )
+
+    @cached_property
+    def output_noise(self) -> Array:
+        """`[pattern, output]`: a change within it may come from the order of a float network's sums."""
+        if self.is_fixed:
+            return np.zeros((len(self.x), self.network.outputs))
+        curve = self.network.layers[-1].curve
+        acc = self.accumulators(self.network.last).T
+        shift = _NOISE * self.slack[:, None]
+        outputs = curve(acc)
+        moves = np.maximum(np.abs(curve(acc + shift) - outputs), np.abs(curve(acc - shift) - outputs))
+        return np.ascontiguousarray(moves + 2 * np.spacing(np.abs(outputs)))
+
+    @property
+    def resolves_outputs(self) -> bool:
+        """Whether every output that is not zero stands clear of its noise, as a relative error needs."""
+        sizes = np.abs(self.outputs(self.network.last).T)
+        return not ((sizes > 0) & (self.output_noise > _TOLERABLE_NOISE * sizes)).any()

@@ -16,7 +16,7 @@ SQUARED, RELATIVE, LARGEST = range(3)
 class _Healthy(NamedTuple):
     values: Array  # [pattern, output]
     inverses: Array  # of their sizes, and 0 for 0
-    noise: Array  # per pattern: an error within it comes from the order of a float sum
+    noise: Array  # an error within it comes from the order of a float sum
 
 
 @compiled
@@ -35,12 +35,13 @@ def _errors(
         own, some = units[first : first + TILE], patterns[first : first + TILE]
         vectors = starts[: vector_starts(own, some, LANES, starts)]
         for n in range(len(some)):
-            noise[n], squared[n], relative[n], largest[n] = healthy.noise[some[n]], 0.0, 0.0, 0.0
+            squared[n], relative[n], largest[n] = 0.0, 0.0, 0.0
         for j in range(len(outputs)):
             for n in vectors:
                 p, output = some[np.uint64(n)], own[np.uint64(n)] + np.uint32(j)
                 store(before, n, repeated(healthy.values[p, output], LANES))
                 store(inverse, n, repeated(healthy.inverses[p, output], LANES))
+                store(noise, n, repeated(healthy.noise[p, output], LANES))
             now = outputs[j, first:]
             for n in range(len(some)):
                 error = abs(float(now[n] - before[n]))
@@ -55,7 +56,7 @@ def _errors(
 
 class Distances:
     def __init__(self, healthy: Array, noise: Array) -> None:
-        """`healthy` is `[output, pattern]`."""
+        """`healthy` is `[output, pattern]`, and `noise` is `[pattern, output]`."""
         values = np.ascontiguousarray(healthy.T)
         inverses = np.divide(1.0, np.abs(values), out=np.zeros(values.shape), where=values != 0)
         self._healthy = _Healthy(values, inverses, noise)

@@ -70,7 +70,7 @@ class Judge:
 
     @cached_property
     def _distances(self) -> Distances:
-        return Distances(self._outputs, self._base.slack * 1e-5)
+        return Distances(self._outputs, self._base.output_noise)
 
     def _activated(self, outcomes: Outcomes, summed: int) -> Array:
         base, mean = self._base, outcomes.acc.copy() if summed == 1 else outcomes.acc / summed

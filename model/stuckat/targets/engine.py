@@ -75,8 +75,10 @@ class EngineJob:
     @cached_property
     def _engine(self) -> Engine | None:
         wanted = Wanted(self.expected, self.errors, self.max_groups, self.reference, self.voter)
-        design = self.faults.design
-        return Engine(Baseline(design, self.x, self._trace), wanted) if can_run(design.network) else None
+        if not can_run(self.faults.design.network):
+            return None
+        base = Baseline(self.faults.design, self.x, self._trace)
+        return None if self.errors and not base.resolves_outputs else Engine(base, wanted)
 
     @cached_property
     def _trace(self) -> Trace:
