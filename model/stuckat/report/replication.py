@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stuckat.redundancy.scheme import MAX_GROUPS
 from stuckat.report.content import COLOURS, MARKERS, Plot, Report, Table, count, percent
 from stuckat.report.replay import Source
 from stuckat.report.scope import fault_scope, filter_text
@@ -47,13 +48,16 @@ def replication_report(study: Replication, source: Source) -> Report:
         if least
         else f"No number of groups tolerates {tried}"
     )
-    if study.countless:
+    is_too_many = (least or 0) > MAX_GROUPS
+    if study.countless or is_too_many:
         verdict = f"No number of groups that could be built tolerates {tried}"
     tmr = f"TMR leaves {count(study.tmr.critical, 'critical fault')}" if study.tmr.critical else "TMR takes 3"
     scope, about = fault_scope(study.fault_list)
     notes = [
         f"Under TMR, the voter was run on the {count(study.voted, 'inference')} in which one copy decides wrongly."
     ]
+    if is_too_many:
+        notes.append(f"It would take about {least:.2g} groups, and a design has at most {MAX_GROUPS:,}.")
     if study.limiting_fault:
         tie = "" if least or study.single_output_bias or study.countless else ", which sits exactly on a tie"
         notes.append(f"The limit is {study.limiting_fault} on pattern {study.limiting_pattern}{tie}.")

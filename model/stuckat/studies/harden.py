@@ -75,7 +75,7 @@ class Hardening:
     target: float
     options: list[Option]
     recommended: Option | None
-    minimum_groups: int | None  # for complete tolerance by replication
+    minimum_groups: int | None  # for complete tolerance by replication, if so many can be built
     rate: float | None = None
     trials: int | None = None
     chip: Chip | None = None
@@ -113,15 +113,27 @@ def _measured(name: str, run: Campaign) -> Option:
     return Option(name, run.design.redundancy, *figures, run.design.stored_bits)
 
 
+def _can_build(network: FixedNetwork, groups: int) -> bool:
+    """Whether the RTL takes so many copies, and an accumulator their sum."""
+    return groups <= MAX_COPIES and groups * network.accumulator_bound(network.last) < 1 << (
+        MAX_ACCUMULATOR_BITS - 1
+    )
+
+
+def _buildable_groups(study: Replication | None, network: FixedNetwork) -> int | None:
+    groups = study.minimum_groups if study else None
+    return groups if groups and _can_build(network, groups) else None
+
+
 def _copies(study: Replication, plain: Campaign, target: float) -> tuple[list[Option], Option]:
     """Replication and TMR, from the one pass. Past its curve's end, only the complete number of groups is asked for."""
     network, bits, tmr = plain.design.fixed, plain.design.stored_bits, study.tmr
     enough = next(
         (point.groups for point in study.curve if point.tolerance >= target), study.minimum_groups or 2
     )
-    bound, limit, options = network.accumulator_bound(network.last), 1 << (MAX_ACCUMULATOR_BITS - 1), []
+    options = []
     for groups in sorted({2, enough} - {1}):
-        if groups <= MAX_COPIES and groups * bound < limit:
+        if _can_build(network, groups):
             harm = next(
                 ((p.critical, p.wrong, p.tolerance) for p in study.curve if p.groups == groups), (0, 0, 1.0)
             )
@@ -269,7 +281,8 @@ def harden(
             fixed, options, description, lanes, seed, (execution and execution.jobs) or usable_cores()
         )
     best = _recommended(options, target, chip)
-    groups, trials = study.minimum_groups if study else None, chips.count if chips else None
+    groups = _buildable_groups(study, fixed)
+    trials = chips.count if chips else None
     return Hardening(
         plain.fault_list, plain.patterns, target, options, best, groups, rate, trials, chip, narrowed
     )

@@ -23,7 +23,7 @@ from stuckat.golden.model import run_design
 from stuckat.networks.dataset import Data, as_dataset
 from stuckat.networks.network import Decision, Network
 from stuckat.redundancy.groups import NEVER, groups_needed
-from stuckat.redundancy.scheme import PLAIN, TMR, Redundancy
+from stuckat.redundancy.scheme import MAX_GROUPS, PLAIN, TMR, Redundancy
 from stuckat.targets.engine import EngineJob
 from stuckat.targets.tally import Tally
 
@@ -66,7 +66,7 @@ class Replication:
 
     def replicated(self) -> Network:
         """Step 4: the network with the minimum number of groups, as its file will say."""
-        if self.minimum_groups is None:
+        if self.minimum_groups is None or self.minimum_groups > MAX_GROUPS:
             raise InputError(
                 "no number of groups that can be built is enough, so there is no replicated network to write"
             )
