@@ -1,5 +1,6 @@
 """Many faults at once, against the golden model and against exact enumeration."""
 
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from cases import CODED, SCHEMES, conformance, deployed_network, pick, random_float_network, random_network
 from stuckat import (
     TMR,
+    Checkpoint,
     Dataset,
     Design,
     Execution,
@@ -22,6 +24,7 @@ from stuckat import (
     load_faults,
     predict,
 )
+from stuckat.campaign import checkpoint
 from stuckat.campaign.betting import mean_interval
 from stuckat.faults.trials import Trials
 from test_engine import calibrated_network, labelled
@@ -163,3 +166,18 @@ def test_harden_takes_a_regression_with_a_largest_error():
     network, x = conformance("regression")
     study = harden(network, x, max_error=0.05, memories_only=True)
     assert study.options[0].critical > 0 == study.recommended.critical
+
+
+def test_a_resumed_run_counts_chips(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(checkpoint._Backlog, "add", lambda self, write: write())  # as in a long run
+
+    def stop(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    run = partial(degrade, *conformance("relu-argmax"), rates=[0.01], trials=10)
+    with pytest.raises(KeyboardInterrupt), Checkpoint(tmp_path) as kept:
+        run(execution=Execution(jobs=2, checkpoint=kept, progress=stop))
+    with Checkpoint(tmp_path) as kept, caplog.at_level("INFO"):
+        run(execution=Execution(jobs=2, checkpoint=kept))
+    assert "resuming: 5 of 10 chips" in caplog.text

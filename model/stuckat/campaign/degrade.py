@@ -194,7 +194,7 @@ def degrade(
     def run(each: Design) -> Degradation:
         chips = Trials(each, kind, rates, trials, seed)
         job = where.job(chips, x, expected)
-        healthy, tally = job.fault_free(), run_chunks(job, range(len(chips)), execution)
+        healthy, tally = job.fault_free(), run_chunks(job, range(len(chips)), execution, "chips")
         accuracy = None if expected is None else int(healthy.columns["correct"][0]) / len(x)
         counts = [int(t.columns["mismatches"].sum()) for t in (healthy, tally) if "mismatches" in t.columns]
         return Degradation(

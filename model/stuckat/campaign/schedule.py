@@ -108,11 +108,11 @@ class _Gatherer:
         return Tally(self.columns, mismatch, self.totals, assertion)
 
 
-def run_chunks(job: Job, indices: Indices, execution: Execution | None) -> Tally:
-    """Run the faults at `indices` and gather their columns, in that order."""
+def run_chunks(job: Job, indices: Indices, execution: Execution | None, items: str = "faults") -> Tally:
+    """Run the faults at `indices` and gather their columns, in that order. A message calls them `items`."""
     how = execution or Execution()
     if not isinstance(job, EngineJob):
-        return _run_chunks(job, indices, how)
+        return _run_chunks(job, indices, how, items)
 
     def run(slab: Job, number: int) -> Tally:
         """All the chunks on one slab of patterns, so that its fault-free run is worked out once."""
@@ -121,12 +121,12 @@ def run_chunks(job: Job, indices: Indices, execution: Execution | None) -> Tally
             if how.progress:
                 how.progress((number * total + done) // len(job.slabs), total)
 
-        return _run_chunks(slab, indices, replace(how, progress=tell))
+        return _run_chunks(slab, indices, replace(how, progress=tell), items)
 
     return job.by_slabs(run)
 
 
-def _run_chunks(job: Job, indices: Indices, how: Execution) -> Tally:
+def _run_chunks(job: Job, indices: Indices, how: Execution, items: str) -> Tally:
     gathered = _Gatherer(len(indices))
     if how.scheduler and not job.parallel:
         raise InputError("a board is one device, so its work cannot go to a cluster")
@@ -144,7 +144,7 @@ def _run_chunks(job: Job, indices: Indices, how: Execution) -> Tally:
             gathered.add(start, len(chunks.pop(start)), tally)
     if gathered.done:
         progress.info(
-            "resuming: %s of %s faults were done already", f"{gathered.done:,}", f"{len(indices):,}"
+            "resuming: %s of %s %s were done already", f"{gathered.done:,}", f"{len(indices):,}", items
         )
     tell(gathered.done, len(indices))
     with closing(
