@@ -39,6 +39,7 @@ def _scale(reals: Array | np.float32, once: bool = False) -> Scale:
 
 
 def dense_scale(source: Format, weight_scales: Array, output: Format, runtime: Runtime) -> Scale:
+    """In float64. Before 13 October 2026, tflite-micro took a per-tensor product of the scales in float32."""
     return _scale(source.scale * weight_scales.astype(np.float64) / output.scale, runtime is Runtime.LITERT)
 
 
