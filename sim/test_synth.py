@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from benches import mutant
-from stuckat import save_network
+from stuckat import Redundancy, load_network, save_network
 from stuckat.fpga.boards import BOARDS
 
 ICEBREAKER = BOARDS["icebreaker"].read_text()
@@ -58,6 +58,12 @@ def test_too_many_weights_are_refused_without_synthesis(cli, sonar_fixed):
 def test_a_bad_board_file(cli, case_files, old, new, cause):
     Path("mine.toml").write_text(ICEBREAKER.replace(old, new))
     assert cli("synth", case_files("one-one-one")[0], "--board", "mine.toml").refused(cause)
+
+
+def test_a_hardened_file_is_built_without_saboteurs(cli, case_files):
+    save_network(Redundancy(ecc=True).applied_to(load_network(case_files("one-one-one")[0])), "hard.json")
+    assert "saboteurs are left out" in cli("synth", "hard.json", "--keep", "kept").out
+    assert ".SLOTS(0)" in Path("kept/stuckat_top.v").read_text()
 
 
 def test_a_space_in_the_temporary_folder(cli, case_files, tmp_path, monkeypatch):

@@ -10,6 +10,9 @@ from cases import conformance
 from stuckat import (
     TMR,
     Design,
+    FixedLayer,
+    FixedNetwork,
+    Format,
     Redundancy,
     harden,
     load_data,
@@ -17,10 +20,12 @@ from stuckat import (
     predict,
     quantize,
     run_campaign,
+    save_network,
     with_interface,
 )
 from stuckat.redundancy.codes import CORRECTED, UNCORRECTABLE, Secded
 from stuckat.redundancy.rows import RowCode
+from stuckat.rtl.exported import load_export
 from stuckat.studies.selective import choose_top_bits
 
 ECC = Redundancy(ecc=True)
@@ -131,6 +136,35 @@ def test_the_written_network_carries_its_protection(cli, case_files):
     )
     assert cli("export", "hard.json", "-o", "out").status == 0
     assert ".CODE({32'd0" not in Path("out/stuckat_top.v").read_text()
+
+
+def test_a_hardened_file_is_exported_without_saboteurs_unless_they_are_asked_for(cli, case_files):
+    plain = case_files("relu-argmax")[0]
+    save_network(ECC.applied_to(load_network(plain)), "hard.json")
+    for n, (arguments, slots) in enumerate(
+        [
+            (["hard.json", "--slots", 3], 3),
+            (["hard.json"], 0),
+            (["hard.json", "--all-sites"], 4),
+            ([plain, "--ecc"], 4),
+            (["out0/stuckat_network.json", "--hdl", "out0"], 3),
+        ]
+    ):
+        said = cli("export", *arguments, "-o", f"out{n}").out
+        assert ("saboteurs are in" if slots else "saboteurs are left out") in said
+        assert load_export(f"out{n}").slots == slots
+
+
+def test_more_groups_than_can_be_built_are_not_offered(cli):
+    """A sum of 1 decides, and a stuck sign bit takes 2**31 from it."""
+    word = Format(8, 0)
+    layer = FixedLayer([[1]], [0], weight_format=word, bias_format=Format(32, 0), output_format=word)
+    save_network(FixedNetwork([layer], "sign", input_format=word), "net.json")
+    np.save("x.npy", [[1.0], [-3.0]])
+    assert cli("redundancy", "net.json", "x.npy", "--json").json["minimum_groups"] == 2**31 + 1
+    assert "No number of groups that could be built" in cli("redundancy", "net.json", "x.npy").out
+    assert cli("harden", "net.json", "x.npy", "--memories-only", "--json").json["minimum_groups"] is None
+    assert "groups" not in cli("harden", "net.json", "x.npy", "--memories-only").out
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.rtl.export import write_export
 from stuckat.rtl.exported import layout_for
-from stuckat.rtl.layout import DEFAULT_SLOTS, Layout
+from stuckat.rtl.layout import DEFAULT_SLOTS, Layout, default_slots
 
 DEFAULT_VECTORS = 32
 
@@ -53,14 +53,14 @@ def export(
 
     With `compact`, they are at most `vectors` (32), chosen to expose stuck bits. The Verilog is that of
     `hdl` if it is given. There are 8 lanes and 4 slots, unless they are given or `hdl` is an export.
+    A network with its own `redundancy` gets no slots, and so no saboteurs, unless they or `all_sites` are given.
     `all_sites` adds the saboteurs on stored values, tables, thresholds, lines and lanes.
     `faults` stuck bits are listed with their expected outputs: by default up to 16 with `data`, and none without.
     """
-    layout, rng, target = (
-        layout_for(Design(network, redundancy), hdl, lanes, slots, (DEFAULT_LANES, DEFAULT_SLOTS), all_sites),
-        np.random.default_rng(seed),
-        Path(folder),
-    )
+    usual = (DEFAULT_LANES, default_slots(network, DEFAULT_SLOTS, all_sites))
+    layout = layout_for(Design(network, redundancy), hdl, lanes, slots, usual, all_sites)
+    rng = np.random.default_rng(seed)
+    target = Path(folder)
     if vectors is not None and not 1 <= vectors <= 1_000_000:
         raise InputError(f"an export has 1 to 1,000,000 vectors; got {vectors}")
     check_folder(target)

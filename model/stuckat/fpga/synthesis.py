@@ -17,7 +17,7 @@ from stuckat.networks.network import Network
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.rtl.exported import layout_for
 from stuckat.rtl.images import parameter_images
-from stuckat.rtl.layout import Layout
+from stuckat.rtl.layout import Layout, default_slots
 from stuckat.tools.process import run_tool
 from stuckat.tools.yosys import TIMEOUT, map_design, netlist_cells
 
@@ -46,6 +46,7 @@ class Synthesis:
     logic_cells: int | None = None
     fmax_mhz: float | None = None
     problem: str | None = None
+    slots: int = 0  # of each saboteur; there are none with 0
 
 
 def count_cells(family: Family, folder: Path, cycles: int) -> Synthesis:
@@ -178,7 +179,8 @@ def synthesize(
 ) -> Synthesis:
     """Write the bitstream of the network behind the host link. A design that does not fit raises `CheckError`.
 
-    It has 1 lane and 2 slots, unless they are given or `hdl`, a folder of Verilog, is an export. The folder `keep`
+    It has 1 lane and 2 slots, unless they are given or `hdl`, a folder of Verilog, is an export. A network with
+    its own `redundancy` gets no slots, unless they or `all_sites` are given. The folder `keep`
     receives the logs, the netlist and the timing report.
     """
     check_writable(bitstream)
@@ -186,8 +188,9 @@ def synthesize(
         check_folder(keep)
         if Path(keep, "stuckat_top.v").exists() and not Path(keep, "yosys.log").exists():
             raise InputError(f"{keep} has a stuckat_top.v that would be overwritten; name another folder")
-    layout = layout_for(Design(network, redundancy), hdl, lanes, slots, (1, BOARD_SLOTS), all_sites)
+    usual = (1, default_slots(network, BOARD_SLOTS, all_sites))
+    layout = layout_for(Design(network, redundancy), hdl, lanes, slots, usual, all_sites)
     result = price(layout, checked_board(board), seed, bitstream, hdl, keep)
     if result.problem:
         raise CheckError(f"the design does not work on {board}: {result.problem}")
-    return result
+    return replace(result, slots=layout.slots)

@@ -8,6 +8,15 @@ from stuckat.fpga.synthesis import Synthesis
 from stuckat.report.content import Report, Table, count, percent
 
 
+def _saboteurs(slots: int) -> str:
+    if not slots:
+        return "The saboteurs are left out, so no fault can be injected. --slots N puts them in."
+    return (
+        f"The saboteurs are in, with {count(slots, 'slot')} each: the configuration port can inject faults. "
+        "--slots 0 leaves them out."
+    )
+
+
 def export_report(result: Exported, folder: Path) -> Report:
     data: dict[str, object] = {
         "patterns": result.patterns,
@@ -24,11 +33,7 @@ def export_report(result: Exported, folder: Path) -> Report:
     ]
     if result.kept:
         notes.insert(1, f"Left as found: {', '.join(result.kept)}. Delete one to get stuckat's own again.")
-    if result.layout.slots:
-        notes.append(
-            f"The saboteurs are in, with {count(result.layout.slots, 'slot')} each: the configuration port can "
-            "inject faults. --slots 0 leaves them out."
-        )
+    notes.append(_saboteurs(result.layout.slots))
     if result.faults:
         notes.append(
             f"faults.csv lists {count(result.faults, 'stuck bit')} for a bench of your own; see README.md."
@@ -43,9 +48,10 @@ def export_report(result: Exported, folder: Path) -> Report:
 
 
 def synthesis_report(result: Synthesis, bitstream: Path) -> Report:
-    figures = {name: value for name, value in asdict(result).items() if name != "problem"}
+    figures = {name: value for name, value in asdict(result).items() if name not in ("problem", "slots")}
     table = Table(
         "", ("resource", "used"), [(name.replace("_", " "), value) for name, value in figures.items()]
     )
     verdict = f"Wrote {bitstream}: it fits, and meets timing up to {result.fmax_mhz} MHz."
-    return Report("Synthesis", verdict, figures | {"bitstream": str(bitstream)}, True, tables=[table])
+    data = figures | {"slots": result.slots, "bitstream": str(bitstream)}
+    return Report("Synthesis", verdict, data, True, notes=[_saboteurs(result.slots)], tables=[table])

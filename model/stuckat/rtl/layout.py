@@ -9,13 +9,18 @@ from stuckat.design.site import Index
 from stuckat.design.sites import site_named
 from stuckat.errors import InputError
 from stuckat.networks.fixed import FixedNetwork, require_fixed
-from stuckat.networks.network import Decision
+from stuckat.networks.network import Decision, Network
 from stuckat.rtl.stages import is_built
 from stuckat.rtl.timing import inference_cycles
 
 DEFAULT_SLOTS, MAX_SLOTS = 4, 256
 MAX_COPIES = 63
 MAX_ROWS = 1 << 24
+
+
+def default_slots(network: Network, usual: int, all_sites: bool) -> int:
+    """No saboteurs for a network that carries its own protection, since `harden` judged it without them."""
+    return 0 if network.redundancy and not all_sites else usual
 
 
 @dataclass(frozen=True, eq=False, init=False)

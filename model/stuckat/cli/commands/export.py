@@ -24,7 +24,7 @@ from stuckat.rtl.layout import DEFAULT_SLOTS
 @click.argument("data", required=False)
 @reading.table
 @click.option("-o", "--output", "folder", type=FOLDER, required=True, help="The folder to write.")
-@choosing.hardware(DEFAULT_LANES, DEFAULT_SLOTS)
+@choosing.hardware(DEFAULT_LANES, f"{DEFAULT_SLOTS}, or 0 if NET has its own protection")
 @click.option(
     "--vectors", type=int, metavar="N", help="The most vectors.  [default: all of DATA, or else 32]"
 )

@@ -25,7 +25,7 @@ from stuckat.report.bringup import synthesis_report
 @parsing.output_file(
     "The bitstream to write.  [default: NET's name with .bin or .bit, in this folder]", required=False
 )
-@choosing.hardware(1, BOARD_SLOTS)
+@choosing.hardware(1, f"{BOARD_SLOTS}, or 0 if NET has its own protection")
 @click.option("--keep", type=FOLDER, help="Keep the logs, the netlist and the timing report in this folder.")
 @choosing.seed
 @writing.output

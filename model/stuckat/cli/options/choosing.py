@@ -141,7 +141,7 @@ hdl = click.option(
 )
 
 
-def hardware(lanes: int, slots: int) -> Decorator:
+def hardware(lanes: int, slots: int | str) -> Decorator:
     return together(
         redundancy,
         click.option("--lanes", type=int, help=f"Multipliers in each copy.  [default: {lanes}]"),
