@@ -120,6 +120,7 @@ FORMS = {
     "accumulators on a bus": lambda r: (ila(r.accumulators, lambda v: f"{v % 2**35:09x}", 35), BOTH),
     "accumulators in 32 bits": lambda r: (rows(r.accumulators, lambda v: f"{v % 2**32:08x}"), {}),
     "unsigned decimal": lambda r: (rows(r.outputs, lambda v: f"{v % 4096:4}", " "), {}),
+    "unsigned decimal, as NumPy saves it": lambda r: (rows(r.outputs % 4096, "{:.18e}".format), {}),
     "unsigned decimal of 32 bits": lambda r: (rows(r.outputs, lambda v: str(v % 2**32)), {}),
     "reals, as C++ prints them": lambda r: (rows(reals(r), "{:g} ".format, ""), {}),
     "reals, with four decimals": lambda r: (rows(reals(r), "{:.4f}".format, "\n"), {}),
@@ -224,6 +225,29 @@ def test_a_stray_bit_beside_a_bus_s_words_is_a_difference(tmp_path, stray):
     assert compare(network, X, captured(tmp_path, network, rows(buses, hex), {})).differences[
         :, 0
     ].tolist() == [5]
+
+
+def test_part_of_a_capture_is_not_failed_as_a_bus(tmp_path):
+    network = NETWORKS["argmax"]
+    outputs = predict(network, X).outputs
+    first_words = rows(outputs[:8], lambda v: f"{v % 2**64:016x}", "\n")
+    for text in (first_words, rows(outputs[:, :1] % 4096, str)):
+        with pytest.raises(InputError, match=r"has 8 rows .* --partial .* --packed"):
+            compare(network, X, captured(tmp_path, network, text, {}))
+
+
+def test_a_dead_bus_does_not_pass_for_decisions(tmp_path):
+    network = NETWORKS["argmax"]
+    x = X[predict(network, X).decisions[:, 0] == 0]
+    with pytest.raises(InputError, match="--holds decisions"):
+        compare(network, x, captured(tmp_path, network, "y\n" + "0\n" * len(x), {}))
+
+
+def test_idle_rows_do_not_stand_in_for_outputs(tmp_path):
+    network, x = identity("s8/0"), [[0, 0, 5], [0, 0, 9]]
+    text = "y[23:0],valid\n" + "".join(f"000000,0\n000000,0\n00000{v},1\n" for v in (5, 9))
+    with pytest.raises(InputError, match="two ways"):
+        compare(network, x, captured(tmp_path, network, text, {}))
 
 
 def test_reals_with_too_few_digits_can_fail_but_never_pass(tmp_path):

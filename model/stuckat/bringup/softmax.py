@@ -1,5 +1,7 @@
 """A capture taken after a softmax that the network leaves out. It can show a wrong class, and prove no more."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from stuckat.arrays import Array
@@ -15,12 +17,11 @@ from stuckat.training.gradients import softmax
 _SUM_SPREAD = 0.15
 
 
-def _as_probabilities(values: Array, scores: Array, format: Format) -> Array | None:
-    """The values above their zero, if the rows have one sum and lie nearer to the scores' softmax than to them."""
+def _as_probabilities(values: Array, scores: Array, format: Format, from_scores: float) -> Array | None:
+    """The values above their zero, if the rows have one sum and lie within `from_scores` of the scores' softmax."""
     if np.ptp(values) == 0:  # a dead board
         return None
     expected = softmax(format.real(scores))
-    from_scores = np.abs(values - scores.astype(np.float64)).mean()
     # As TFLite's int8, as unsigned words, and as reals.
     for shares in (values - format.word_range[0], format.word(values), values - format.zero):
         sums = shares.sum(axis=1, dtype=np.float64)
@@ -31,15 +32,26 @@ def _as_probabilities(values: Array, scores: Array, format: Format) -> Array | N
     return None
 
 
-def classes_of_probabilities(reading: Reading, network: FixedNetwork, healthy: Run) -> Reading | None:
-    """None unless it holds probabilities. They are refused unless they put another class first than the scores do."""
-    if reading.holds is not Holds.OUTPUTS:
-        return None
-    rows = min(len(reading.values), len(healthy.outputs))
-    scores = healthy.outputs[:rows]
-    shares = _as_probabilities(reading.values[:rows], scores, network.layers[-1].output_format)
+def _probabilities(readings: Sequence[Reading], scores: Array, format: Format) -> Array | None:
+    """If some reading is nearer to the softmax of the scores than any is to the scores."""
+    captures = [reading.values[: len(scores)] for reading in readings if reading.holds is Holds.OUTPUTS]
+    distances = [np.abs(values - scores[: len(values)].astype(np.float64)).mean() for values in captures]
+    for values in captures:
+        shares = _as_probabilities(values, scores[: len(values)], format, min(distances))
+        if shares is not None:
+            return shares
+    return None
+
+
+def classes_of_probabilities(
+    readings: Sequence[Reading], network: FixedNetwork, healthy: Run
+) -> Reading | None:
+    """None unless the capture holds probabilities. They are refused unless they put a wrong class first."""
+    shares = _probabilities(readings, healthy.outputs, network.layers[-1].output_format)
     if shares is None:
         return None
+    rows = len(shares)
+    scores = healthy.outputs[:rows]
     is_likeliest = shares == shares.max(axis=1, keepdims=True)
     is_highest = scores == scores.max(axis=1, keepdims=True)
     may_be_right = (is_likeliest & is_highest).any(axis=1)

@@ -62,6 +62,7 @@ class Reading:
     holds: Holds = Holds.OUTPUTS
     options: dict[str, object] = field(default_factory=dict)
     fits: bool = True  # every value is within its word
+    has_idle_rows: bool = False  # it keeps rows on which a handshake is low
     is_named: bool = False  # the header says that the columns hold this
     greatest: Array | None = None  # where reals have too few digits, each lies between `values` and this
 
@@ -149,9 +150,15 @@ class _Request:
                         raise
                     yield error
                     continue
+                has_idle_rows = any(probes.columns[n].cells[row] == "0" for n in handshakes for row in rows)
                 for holds in [self.holds] if self.holds else Holds:
                     selection = _Selection(probes, places, rows.tolist(), holds, options | {"--holds": holds})
-                    yield from self._as(selection)
+                    for found in self._as(selection):
+                        yield (
+                            replace(found, has_idle_rows=has_idle_rows)
+                            if isinstance(found, Reading)
+                            else found
+                        )
 
     def _places(self, probes: Probes, flags: set[int]) -> list[int]:
         """The columns of values: those named, or all but flags and row numbers."""
@@ -281,6 +288,7 @@ class _Request:
         if holds is Holds.OUTPUTS and bits == 1:
             signed_bits = None  # a +-1 word is its bit
         orders = [self.packed] if self.packed else [Packed.FIRST_LOWEST, Packed.FIRST_HIGHEST]
+        may_be_wide = bool(self.packed)
         for guess in self._radixes(selection, width * bits):
             radix = guess or probe.radix or Radix.DEC
             if radix is Radix.REAL:
@@ -291,8 +299,9 @@ class _Request:
                 yield error
                 continue
             bus_bits = probe.bus or printed_bits(set(selection.cells(place)), radix)
-            if not (self.packed or bus_bits or max(map(abs, buses)) >> bits):
-                continue  # nothing shows it to be wider than a word
+            may_be_wide |= bool(bus_bits or max(map(abs, buses)) >> bits or not any(buses))
+            if not may_be_wide:
+                return  # in its likeliest radix, each cell is one word
             for order, stride in product(orders, self._strides(holds, bus_bits)):
                 sign_at = signed_bits and min(signed_bits, stride)
                 unsigned = (bus if bus >= 0 else bus + (1 << width * stride) for bus in buses)
@@ -308,7 +317,7 @@ class _Request:
         holds, outputs = selection.holds, self.network.outputs
         if holds is not Holds.DECISIONS:
             values, fits = self._raw(holds, values)
-            yield Reading(values, holds, options, fits, selection.is_named)
+            yield Reading(values, holds, options, fits, is_named=selection.is_named)
             return
         classes = outputs if self.network.decision is Decision.ARGMAX else 2
         if values.min() < 0 or values.max() >= classes:

@@ -151,7 +151,7 @@ def _grid(text: str, header: int | None, is_log: bool) -> Grid:
         try:
             return read_grid(text, header, _SYNTAX)
         except InputError:
-            if not is_log:
+            if not (is_log and text.strip()):
                 raise
     rows = _rows_of_transcript(text)
     try:

@@ -63,7 +63,7 @@ def _is_whole(cell: str) -> bool:
 
 def written_integer(cell: str, radix: Radix) -> int:
     """As it stands, however wide. Raises `ValueError`."""
-    if radix is Radix.DEC:
+    if radix is Radix.DEC or (radix is Radix.UNSIGNED and _DECIMAL.fullmatch(cell)):
         if not _is_whole(cell):
             raise ValueError(cell)
         return int(Decimal(cell))
@@ -153,7 +153,10 @@ def possible_radixes(cells: Collection[str], bits: int, from_analyzer: bool) -> 
         return [Radix.BIN, Radix.HEX]
     if not all(map(str.isdecimal, cells)):
         has_fraction = any("." in cell or "-" in cell[1:] for cell in cells if not _is_whole(cell))
-        return [Radix.REAL] if has_fraction else [Radix.DEC, Radix.REAL]
+        if has_fraction:
+            return [Radix.REAL]
+        has_negative = any(cell.startswith("-") for cell in cells)
+        return [Radix.DEC, Radix.REAL] if has_negative else [Radix.DEC, Radix.UNSIGNED, Radix.REAL]
     is_padded = any(re.match(r"0\d", cell) for cell in cells)
     possible = [Radix.DEC, Radix.HEX]
     if widths == {hex_digits} and (is_padded or from_analyzer):
