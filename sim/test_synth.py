@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from benches import mutant
-from stuckat import save_network
+from stuckat import Redundancy, load_network, save_network
 from stuckat.fpga.boards import BOARDS
 
 ICEBREAKER = BOARDS["icebreaker"].read_text()
@@ -74,6 +74,12 @@ def test_a_board_may_hold_a_pin_high(cli, case_files):
     assert cli("synth", case_files("one-one-one")[0], *options).status == 0
     assert kept_port("led_high") == {"direction": "output", "bits": ["1"]}
     assert "set_io led_high 11" in Path("kept/pins.pcf").read_text()
+
+
+def test_a_hardened_file_is_built_without_saboteurs(cli, case_files):
+    save_network(Redundancy(ecc=True).applied_to(load_network(case_files("one-one-one")[0])), "hard.json")
+    assert "saboteurs are left out" in cli("synth", "hard.json", "--keep", "kept").out
+    assert ".SLOTS(0)" in Path("kept/stuckat_top.v").read_text()
 
 
 def test_a_space_in_the_temporary_folder(cli, case_files, tmp_path, monkeypatch):

@@ -70,7 +70,7 @@ class Judge:
 
     @cached_property
     def _distances(self) -> Distances:
-        return Distances(self._outputs, self._base.slack * 1e-5)
+        return Distances(self._outputs, self._base.output_noise)
 
     def _is_clear(self, acc: Array, slack: Array) -> Array:
         """Whether each column's decision stays while its accumulators move by the slack."""
