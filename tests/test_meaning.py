@@ -106,7 +106,7 @@ def test_a_class_chosen_after_a_relu_needs_no_further_layer(cli):
     theirs, network = by_runtime(path, X), load_network(path)
     assert 5 < (theirs == 0).all(axis=1).sum() < 75  # ties, which go to the first class
     assert cli("import", path, "-o", "n.json").status == 0
-    for each in (network, load_network("n.json"), quantize(network, X, bits=24).network):
+    for each in (network, load_network("n.json"), quantize(network, X, bits=20, table_size=65536).network):
         assert len(each.layers) == 2
         assert (predict(each, X).decisions[:, 0] == classes(theirs)).all()
 
@@ -130,7 +130,7 @@ def quantized(body=QUANTIZED):
     ],
     ids=["raw", "unscaled", "sparse"],
 )
-@pytest.mark.parametrize("command", [["faults"], ["predict"], ["export", "-o", "out", "--data"]], ids=str)
+@pytest.mark.parametrize("command", [["faults"], ["predict"], ["export", "-o", "out"]], ids=str)
 def test_data_that_mostly_saturates_stops_a_command(cli, x, cause, command):
     np.save("x.npy", x)
     words = [command[0], quantized(), *command[1:], "x.npy"]

@@ -12,7 +12,6 @@ from stuckat.cli.options.reading import Net
 from stuckat.cli.output import Output
 from stuckat.cli.parsing import FOLDER
 from stuckat.design.geometry import DEFAULT_LANES
-from stuckat.readers.load import load_data
 from stuckat.readers.roles import TableOptions
 from stuckat.redundancy.scheme import Redundancy
 from stuckat.report.bringup import export_report
@@ -23,6 +22,8 @@ from stuckat.rtl.layout import DEFAULT_SLOTS
 @reading.net
 @click.argument("data", required=False)
 @reading.table
+@reading.decision
+@reading.allow_saturation
 @click.option("-o", "--output", "folder", type=FOLDER, required=True, help="The folder to write.")
 @choosing.hardware(DEFAULT_LANES, f"{DEFAULT_SLOTS}, or 0 if NET has its own protection")
 @click.option(
@@ -44,6 +45,8 @@ def command(
     net: Net,
     data: str | None,
     table: TableOptions,
+    decision: str | None,
+    allow_saturation: bool,
     folder: Path,
     redundancy: Redundancy | None,
     lanes: int | None,
@@ -57,10 +60,12 @@ def command(
     seed: int,
     output: Output,
 ) -> int:
-    if not data:
-        parsing.refuse_given("without DATA", *vars(table))
-    network = net.load()
-    patterns = load_data(data, network, table) if data else None
+    patterns = None
+    if data:
+        network, patterns = net.load_with(data, table, decision, (), allow_saturation)
+    else:
+        parsing.refuse_given("without DATA", *vars(table), "allow_saturation")
+        network = net.load(decision)
     result = export(
         network,
         folder,

@@ -39,6 +39,25 @@ class Net:
     def load(self, decision: str | None = None) -> Network:
         return load_network(self.net, decision=decision, runtime=self.runtime, input_format=self.input_format)
 
+    def load_with(
+        self,
+        data: str,
+        table: TableOptions,
+        decision: str | None,
+        labels: tuple[str, ...],
+        allow_saturation: bool,
+    ) -> tuple[Network, Dataset]:
+        """Both, once they are known to belong together."""
+        network = self.load(decision)
+        if labels and (network.classes or not network.decision_is_guess):  # they help to find their column
+            network = with_interface(network, labels=labels)
+        dataset = load_data(data, network, table)
+        if not allow_saturation:
+            require_inputs_fit(network, dataset)
+        if not decision:
+            network = settle_decision(network, dataset)
+        return with_interface(network, labels=labels or None), dataset
+
     @property
     def options(self) -> list[str]:
         given = {"--runtime": self.runtime, "--input-format": self.input_format}
@@ -74,14 +93,7 @@ def _inputs(
     allow_saturation: bool,
     table: TableOptions,
 ) -> Inputs:
-    network = net.load(decision)
-    is_undecided = network.decision_is_guess and not network.classes  # so it cannot take labels yet
-    network = with_interface(network, labels=labels if labels and not is_undecided else None)
-    dataset = load_data(data, network, table)
-    if not allow_saturation:
-        require_inputs_fit(network, dataset)
-    if not decision:
-        network = with_interface(settle_decision(network, dataset), labels=labels or None)
+    network, dataset = net.load_with(data, table, decision, labels, allow_saturation)
     arguments = [net.net, data, *net.options, *table.arguments]
     if decision:
         arguments += ["--decision", decision]
