@@ -138,9 +138,11 @@ def by_runtime(path, x, by_columns=False):
 
 
 @pytest.mark.parametrize("seed", range(300))
-def test_a_random_graph_decides_as_the_runtime_does(tmp_path, seed):
+def test_a_random_graph_decides_as_the_runtime_does(tmp_path, caplog, seed):
     graph, ending = random_graph(rng := np.random.default_rng(seed))
-    network = load_network(graph.save(tmp_path / "m.onnx"))
+    with caplog.at_level("INFO", "stuckat"):
+        network = load_network(graph.save(tmp_path / "m.onnx"))
+    assert "not checked" not in caplog.text
     x = rng.normal(size=(50, network.inputs)).astype(np.float32)
     theirs, ours = by_runtime(tmp_path / "m.onnx", x, graph.by_columns), predict(network, x)
     # Single precision may tie what differs by a rounding error. Exact ties, as after a ReLU, must agree.

@@ -13,11 +13,12 @@ from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Network
-from stuckat.readers.onnx.node import Batch
+from stuckat.readers.onnx.node import Batch, dense
 from stuckat.readers.onnx.staircase import Gap
 
 log = logging.getLogger(__name__)
 _ROWS = 16
+_MOST_RUN = 4096  # patterns, where each row must fill a batch of a fixed size
 _OPSET = 21  # the evaluator lacks older quantisers, and takes an older batch norm to be in training
 #: Of a tensor's largest value: what the source's float arithmetic may be off by, by the bytes of its numbers.
 _FLOAT_ERROR = {2: 5e-2, 4: 1e-3}
@@ -48,7 +49,14 @@ def _evaluator(model: onnx.ModelProto, walked: Walked) -> Any:
             needed.update(node.input)
             nodes.append(node)
     outputs = [onnx.helper.make_empty_tensor_value_info(name) for name in walked.taps.values()]
-    graph = onnx.helper.make_graph(nodes[::-1], "taps", model.graph.input, outputs, model.graph.initializer)
+    constants = [
+        *model.graph.initializer,
+        *(
+            onnx.numpy_helper.from_array(dense(each), each.values.name)
+            for each in model.graph.sparse_initializer
+        ),
+    ]
+    graph = onnx.helper.make_graph(nodes[::-1], "taps", model.graph.input, outputs, constants)
     part = onnx.helper.make_model(graph, opset_imports=model.opset_import)
     is_old = any(entry.domain in ("", "ai.onnx") and entry.version < _OPSET for entry in model.opset_import)
     return ReferenceEvaluator(version_converter.convert_version(part, _OPSET) if is_old else part)
@@ -56,8 +64,9 @@ def _evaluator(model: onnx.ModelProto, walked: Walked) -> Any:
 
 def _seeded_rows(network: Network, walked: Walked) -> Array:
     """Of several sizes, where the first layer expects its inputs. Each is a value that its port can hold."""
-    x = np.random.default_rng(0).normal(size=(_ROWS, network.inputs))
-    x *= 0.5 ** (np.arange(_ROWS)[:, None] % 8 - 1)
+    count = int(np.clip(_MOST_RUN // max(walked.batch.size, 1), 2, _ROWS))
+    x = np.random.default_rng(0).normal(size=(count, network.inputs))
+    x *= 0.5 ** (np.arange(count)[:, None] % 8 - 1)
     if isinstance(network, FixedNetwork):
         format = network.input_format
         x = format.real(format.raw(x * format.reach * format.step / 4))
@@ -98,7 +107,7 @@ def _one_pattern(values: Array, units: int) -> Array:
 def _refusal(k: int, error: Array) -> InputError:
     return InputError(
         f"as stuckat reads this graph, layer {k}'s outputs differ from those of ONNX's reference evaluator, by up "
-        f"to {error.max():.3g} on {_ROWS} seeded rows; export the model in a plainer form"
+        f"to {error.max():.3g} on seeded rows; export the model in a plainer form"
     )
 
 
@@ -153,9 +162,7 @@ def check_against_reference(
             [np.isfinite(values.astype(np.float64)).all(axis=1) for values in theirs.values()], 0
         )
         if not is_finite.any():
-            raise InputError(
-                f"ONNX's reference evaluator gives NaN or infinity on all of {_ROWS} seeded rows"
-            )
+            raise InputError("ONNX's reference evaluator gives NaN or infinity on every seeded row")
         x, theirs = x[is_finite], {k: values[is_finite] for k, values in theirs.items()}
         float_error = _FLOAT_ERROR[2 if has_half_precision(model) else 4]
         if isinstance(network, FixedNetwork):
