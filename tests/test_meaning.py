@@ -176,11 +176,14 @@ def test_two_arrays_that_may_be_the_labels_are_refused(cli):
 
 @pytest.mark.parametrize("count", [2, 4])
 @pytest.mark.parametrize("spell", [int, float, bool])
-def test_a_column_for_each_class_is_not_taken_for_inputs(cli, count, spell):
+@pytest.mark.parametrize("order", [1, -1], ids=["last", "first"])
+def test_a_column_for_each_class_is_not_taken_for_inputs(cli, count, spell, order):
     marks = np.eye(count)[classes(X[:, :count])]
-    lines = [",".join(map(str, [*row, *map(spell, marked)])) for row, marked in zip(X, marks, strict=True)]
+    lines = [
+        ",".join(map(str, [*row, *map(spell, marked)][::order])) for row, marked in zip(X, marks, strict=True)
+    ]
     Path("d.csv").write_text("\n".join([",".join("abcdefghi"[: 5 + count]), *lines]))
-    options = [f"--label={6 + n}" for n in range(count)]
+    options = [f"--label={n + (6 if order == 1 else 1)}" for n in range(count)]
     assert cli("train", "d.csv", "-o", "n.json").refused(f"give {' '.join(options)},")
     assert cli("train", "d.csv", "-o", "n.json", "--epochs", 5, *options).status == 0
     assert load_network("n.json").inputs == 5

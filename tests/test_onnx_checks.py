@@ -106,6 +106,8 @@ def test_steps_after_the_last_quantiser_add_no_layer(path):
     ("body", "step"),
     [
         (NORMED, "batch norm"),
+        ("m = MatMul(x, v) y = BatchNormalization(m, g, b, b, g)", "batch norm"),
+        ("m = MatMul(x, v) y = Div(m, g)", "scaling"),
         ("m = MatMul(x, v) r = Relu(m) n = Mul(r, g) y = MatMul(n, k)", "scaling"),
         ("m = MatMul(x, v) y = Softmax(m)", "softmax"),
     ],

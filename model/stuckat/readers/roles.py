@@ -98,8 +98,10 @@ class _Chooser:
             self.free.remove(n)
         self._leave_out_identifiers()
         if self.free and not self.labels and self._has_a_label():
-            self._refuse_one_hot()
-            self._take_label(self._unnamed_label())
+            unnamed = self._unnamed_label()
+            if not (self.network and len(self.free) == self.network.inputs + 1):
+                self._refuse_one_hot(unnamed)
+            self._take_label(unnamed)
         if self.network and len(self.free) != self.network.inputs:
             label = f" and the label, {self.columns.describe(self.labels[0])}" if self.labels else ""
             raise InputError(
@@ -114,20 +116,25 @@ class _Chooser:
         self.labels = [n]
         self.free.remove(n)
 
-    def _refuse_one_hot(self) -> None:
-        """With a column for each class, the others would give the last one away."""
-        columns, total = self.columns, np.zeros(len(self.columns.lines))
-        candidates = [n for n in self.free if n not in self.kept]
-        for count, n in enumerate(candidates[:0:-1], 1):
-            total += np.where(np.isin(values := columns.values(n), (0, 1)), values, np.inf)
-            if total.max() > 1 or len(total) < _FEWEST_TO_JUDGE:
-                return
-            if count > 1 and total.min() == 1:
-                options = " ".join(f"--label={place + 1}" for place in candidates[-count:])
-                raise InputError(
-                    f"the last {count} columns mark one class in each row; give {options}, "
-                    f"or --label={candidates[-1] + 1} to make the others inputs"
-                )
+    def _one_hot_group(self, member: int) -> list[int]:
+        """The columns of 0 and 1 that, with this one, mark one class in each row; or none."""
+        marks, group = self.columns.values(member), [member]
+        if len(marks) < _FEWEST_TO_JUDGE or not np.isin(marks, (0, 1)).all():
+            return []
+        for n in sorted(set(self.free) - self.kept - {member}, key=lambda n: abs(n - member)):
+            values = self.columns.values(n)
+            if values.any() and np.isin(values, (0, 1)).all() and (marks + values).max() == 1:
+                marks, group = marks + values, [*group, n]
+        return sorted(group) if marks.all() and 1 < len(group) < len(self.free) else []
+
+    def _refuse_one_hot(self, label: int) -> None:
+        """Such columns would give the label away if it is one of them. If they come first, they may be the label."""
+        if group := self._one_hot_group(label if self.columns.is_like_classes(label) else self.free[0]):
+            options = " ".join(f"--label={n + 1}" for n in group)
+            raise InputError(
+                f"{len(group)} columns mark one class in each row; give {options}, "
+                f"or --label={label + 1} to make all the others inputs"
+            )
 
     def _is_remembered(self, n: int) -> bool:
         """Whether the network was trained with this column as its label."""

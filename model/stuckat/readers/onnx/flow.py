@@ -11,7 +11,7 @@ from stuckat.fixedpoint.activations import Clamp, Squash, activation_name
 from stuckat.networks.network import Decision, Label, Layer, Network, Scaling
 from stuckat.readers.onnx.chain import Words
 
-OWN_SCALING = "batch norm or scaling"  # that does not follow a product
+OWN_SCALING = "batch norm or scaling"  # folded into a layer, or into the input scaling
 AFTER_LAST_LAYER = (
     "it computes on after its last {}, where no layer of the file can hold that; "
     "export the model without those steps, and apply them to its outputs"
@@ -152,7 +152,8 @@ class Flow:
             raise InputError("it does not follow a dense layer")
         units = self.order.reshape(-1)
         layer = Layer((self.weights * self.scale[:, None])[units], self.shift[units], activation)
-        return self._with_last((*self.layers, layer))
+        flow = self._with_last((*self.layers, layer))
+        return flow if (self.scale[units] == 1).all() else flow.without(OWN_SCALING)
 
     def closed(self) -> "Flow":
         """With the tensor as exactly the outputs of the last layer."""

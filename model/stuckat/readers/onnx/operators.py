@@ -174,7 +174,8 @@ def _batch_norm(node: Node) -> Flow:
     channels = (-1, *[1] * (flow.order.ndim - 2 + transposed))
     gain, bias, mean, variance = (value.astype(np.float64).reshape(channels) for value in node.inputs[1:])
     scale = gain / np.sqrt(variance + node.attribute("epsilon", 1e-5))
-    flow = flow.without(OWN_SCALING) if flow.is_input else flow
+    if flow.is_input or not isinstance(flow, QuantizedFlow):  # an output stage holds it as it is
+        flow = flow.without(OWN_SCALING)
     return flow.affine(scale, bias - mean * scale)
 
 
