@@ -64,14 +64,10 @@ def test_the_targets_settle_what_a_graph_leaves_open(cli, outputs, ending, targe
         ((3, BARE), lambda y: np.exp(y) / np.exp(y).sum(axis=1, keepdims=True)),
         ((3, SOFTMAX), lambda y: 10 * y),
         ((5, BARE), classes),
+        ((5, BARE), lambda y: np.array(["ash", "elm", "oak"])[classes(y) % 3]),
         ((1, BARE, 0.2, 0.5), lambda y: y > 0.5),
-    ],
-    ids=[
-        "one real for two outputs",
-        "probabilities",
-        "reals for a softmax",
-        "an autoencoder",
-        "fitted to 0 and 1",
+        ((1, BARE, 0.08, 0.3), lambda y: y > 0.5),
+        ((3, SIGMOID, 1.0, 3.0), classes),
     ],
 )
 def test_a_conflict_asks_for_the_decision(cli, arguments, targets):
@@ -91,6 +87,16 @@ def test_a_guess_stays_one_until_it_is_settled(cli):
     assert cli("faults", "n.json", "d.npz", "--json").json["decision"] == "none"
     assert cli("import", "n.json", "--decision", "argmax", "-o", "n.json").status == 0
     assert not load_network("n.json").decision_is_guess
+
+
+def test_what_no_targets_could_mean_is_refused(cli):
+    assert cli("import", model(1), "-o", "n.json", "--decision", "argmax").refused("always 0")
+    assert "give --decision too" in cli("import", model(1), "-o", "n.json", "--labels", "a,b").err
+
+
+def test_a_class_column_that_is_called_y_does_not_make_the_others_inputs(cli):
+    np.savetxt("d.csv", np.hstack([X[:, :2], np.eye(3)[classes(X[:, :3])]]), "%g", ",", header="a,b,y,y2,y3")
+    assert cli("train", "d.csv", "-o", "n.json").refused("3 columns mark one class")
 
 
 def test_python_refuses_a_guess_that_the_targets_deny(cli):

@@ -138,6 +138,8 @@ class Network:
             raise InputError(f"the scaling needs an offset and a scale for each of {self.inputs} inputs")
         if self.features is not None and not len(self.features) == len(set(self.features)) == self.inputs:
             raise InputError(f"{self.inputs} inputs need {self.inputs} different feature names")
+        if self.labels is not None and self.decision is Decision.NONE:
+            raise InputError("a regression has no classes to name; give --decision too")
         if self.labels is not None:
             count = len(self.labels)
             fits = count <= self.classes if self.class_code is ClassCode.BINARY else count == self.classes

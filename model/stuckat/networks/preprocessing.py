@@ -31,4 +31,6 @@ def with_interface(
             raise InputError(f"cannot divide the inputs by {divide_by}")
         old = network.scaling or Scaling(np.zeros(network.inputs), np.ones(network.inputs))
         network = replace(network, scaling=Scaling(old.offset * divide_by, old.scale / divide_by))
-    return network if labels is None else replace(network, labels=class_labels(labels))
+    if labels is None:
+        return network
+    return replace(network, labels=class_labels(labels), decision_is_guess=False)

@@ -96,6 +96,8 @@ def load_network(
             network = read_onnx(_model_file(path), rule, format)
         else:
             network = _redecided(read_network_file(path), rule)
+    if rule is Decision.ARGMAX and network.outputs == 1:
+        raise InputError("the argmax of one output is always 0; give --decision sign")
     announce_guess(network)
     return network
 

@@ -92,6 +92,7 @@ class _Chooser:
                 raise InputError(
                     f"{both} both look like the label; name one with --label, and --drop or --keep the other"
                 )
+            self._refuse_one_hot(named[0])
             self._take_label(named[0])
         for n in [n for n in self.free if self.columns.is_remark(n)]:
             log.info("%s holds remarks, and is left out", self.columns.describe(n))
@@ -99,14 +100,13 @@ class _Chooser:
         self._leave_out_identifiers()
         if self.free and not self.labels and self._has_a_label():
             unnamed = self._unnamed_label()
-            if not (self.network and len(self.free) == self.network.inputs + 1):
-                self._refuse_one_hot(unnamed)
+            self._refuse_one_hot(unnamed, may_come_first=True)
             self._take_label(unnamed)
         if self.network and len(self.free) != self.network.inputs:
             label = f" and the label, {self.columns.describe(self.labels[0])}" if self.labels else ""
             raise InputError(
                 f"the network has {self.network.inputs} inputs but the data has {len(self.free)}{label}; "
-                "see --drop, --keep and --label"
+                "see --drop, --keep and --label, which is repeated for several targets"
             )
         if not self.free:
             raise InputError("it has no column left for the inputs")
@@ -127,9 +127,12 @@ class _Chooser:
                 marks, group = marks + values, [*group, n]
         return sorted(group) if marks.all() and 1 < len(group) < len(self.free) else []
 
-    def _refuse_one_hot(self, label: int) -> None:
+    def _refuse_one_hot(self, label: int, may_come_first: bool = False) -> None:
         """Such columns would give the label away if it is one of them. If they come first, they may be the label."""
-        if group := self._one_hot_group(label if self.columns.is_like_classes(label) else self.free[0]):
+        if self.unlabelled or (self.network and len(self.free) <= self.network.inputs + 1):
+            return
+        is_rivalled = may_come_first and not self.columns.is_like_classes(label)
+        if group := self._one_hot_group(self.free[0] if is_rivalled else label):
             options = " ".join(f"--label={n + 1}" for n in group)
             raise InputError(
                 f"{len(group)} columns mark one class in each row; give {options}, "

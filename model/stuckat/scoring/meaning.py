@@ -8,7 +8,7 @@ from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.golden.model import last_accumulators
 from stuckat.networks.dataset import Dataset
-from stuckat.networks.labels import looks_like_classes
+from stuckat.networks.labels import class_indices, looks_like_classes
 from stuckat.networks.network import Decision, Network
 from stuckat.networks.preprocessing import with_decision
 
@@ -18,10 +18,12 @@ _READINGS = {
     Decision.SIGN: "yes or no (sign)",
     Decision.ARGMAX: "class scores (argmax)",
 }
+_MOST_UNNAMED = 0.1  # of the rows: those in which a network's signs may name no one class
 
 
-def _conflict(why: str) -> InputError:
-    return InputError(f"{why}; give --decision argmax or sign for a classifier, or none for a regression")
+def _conflict(network: Network, why: str) -> InputError:
+    rules = "argmax or sign" if network.outputs > 1 else "sign"
+    return InputError(f"{why}; give --decision {rules} for a classifier, or none for a regression")
 
 
 def _are_quantities(network: Network, y: Array) -> bool:
@@ -39,13 +41,35 @@ def _are_real_outputs(network: Network, y: Array) -> bool:
     return has_one_for_each and _are_quantities(network, y) and (y.ndim == 2 or not looks_like_classes(y))
 
 
+def _accumulators(network: Network, data: Dataset) -> Array:
+    return last_accumulators(network, network.converted(network.scaled(data.x)))
+
+
 def _signs(network: Network, data: Dataset, y: Array) -> Decision:
-    """Outputs that were fitted to the labels' own values would not part at zero, as logits do."""
-    if y.dtype.kind == "f" and y.min() != -y.max() and network.layers[-1].activation != "sigmoid":
-        acc = last_accumulators(network, network.converted(network.scaled(data.x)))
-        outputs = network.real_outputs(network.activate(network.last, acc))
-        if np.mean((outputs - y.reshape(outputs.shape)) ** 2) < y.var():
-            raise _conflict("the targets have two values, and the outputs lie near them as a regression's do")
+    """Outputs that were fitted to the labels' own values part midway between those, and not at zero as logits do."""
+    if y.dtype.kind != "f" or y.min() == -y.max() or network.layers[-1].activation == "sigmoid":
+        return Decision.SIGN
+    outputs = network.real_outputs(network.activate(network.last, _accumulators(network, data)))
+    y, middle = y.reshape(outputs.shape), (y.min() + y.max()) / 2
+    at_zero, midway = (np.count_nonzero((outputs > cut) != (y > middle)) for cut in (0, middle))
+    if np.mean((outputs - y) ** 2) < y.var() or at_zero - midway > 2 * np.sqrt(at_zero + midway):
+        raise _conflict(
+            network,
+            f"the outputs seem to part the two labels at {middle:g}, and a sign parts them at zero. "
+            f"Take {middle:g} from the last biases, if that is the model's threshold",
+        )
+    return Decision.SIGN
+
+
+def _one_class(network: Network, data: Dataset) -> Decision:
+    """For targets that name a class in each row. Sigmoids can do so by their signs, if just one is mostly high."""
+    if network.decision is not Decision.SIGN:
+        return Decision.ARGMAX
+    names_none = network.decide(_accumulators(network, data)).sum(axis=1) != 1
+    if names_none.mean() > _MOST_UNNAMED:
+        raise _conflict(
+            network, f"the outputs' signs name no one class in {names_none.mean():.0%} of the rows"
+        )
     return Decision.SIGN
 
 
@@ -55,9 +79,10 @@ def _asked_by_labels(network: Network, data: Dataset, y: Array) -> Decision | No
         is_yes_or_no = classes == 2 and (y.dtype.kind != "f" or bool((y == np.rint(y)).all()))
         return _signs(network, data, y) if is_yes_or_no else None
     if network.decision is not Decision.NONE:
-        return network.decision
-    if classes == network.outputs:
-        raise _conflict(f"the graph may be an autoencoder, but the labels name {classes} classes")
+        return _one_class(network, data)
+    marks_anomalies = network.outputs > 2 and bool((class_indices(y, (0, 1)) >= 0).all())
+    if not marks_anomalies and network.outputs / 2 <= classes <= network.outputs:
+        raise _conflict(network, f"the graph may be an autoencoder, but the labels name {classes} classes")
     return None
 
 
@@ -67,7 +92,7 @@ def _asked_by_rows(network: Network, data: Dataset, y: Array) -> Decision | None
         return None
     if ((y == y.max()).sum(axis=1) != 1).any():
         return _signs(network, data, y)
-    return Decision.ARGMAX if network.decision is Decision.NONE else network.decision
+    return _one_class(network, data)
 
 
 def _asked(network: Network, data: Dataset) -> Decision | None:
@@ -78,9 +103,11 @@ def _asked(network: Network, data: Dataset) -> Decision | None:
     if not _are_quantities(network, y):
         return (_asked_by_labels if y.ndim == 1 else _asked_by_rows)(network, data, y)
     if y.ndim == 1 and network.outputs > 1 and network.decision is not Decision.NONE:
-        raise _conflict(f"the graph ends in {network.outputs} scores, and the data has one column of reals")
+        raise _conflict(
+            network, f"the graph ends in {network.outputs} scores, and the data has one column of reals"
+        )
     if y.ndim == 2 and y.min() >= 0 and np.allclose(y.sum(axis=1), 1, atol=0.02):
-        raise _conflict("the targets add up to 1, as the probabilities of classes do")
+        raise _conflict(network, "the targets add up to 1, as the probabilities of classes do")
     return Decision.NONE
 
 
@@ -88,7 +115,9 @@ def settle_decision(network: Network, data: Dataset) -> Network:
     """The network with the decision that the targets ask for, if its own is a guess. A conflict raises `InputError`."""
     if not network.decision_is_guess:
         if network.classes and data.y is not None and _are_real_outputs(network, data.y):
-            raise _conflict(f"the network decides by {network.decision}, but the targets are quantities")
+            raise _conflict(
+                network, f"the network decides by {network.decision}, but the targets are quantities"
+            )
         return network
     if (asked := _asked(network, data)) is None:
         return network
