@@ -11,6 +11,7 @@ from onnx import version_converter
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
+from stuckat.golden.model import last_accumulators
 from stuckat.networks.fixed import FixedNetwork
 from stuckat.networks.network import Network
 from stuckat.readers.onnx.node import Batch, dense
@@ -20,8 +21,9 @@ log = logging.getLogger(__name__)
 _ROWS = 16
 _MOST_RUN = 4096  # patterns, where each row must fill a batch of a fixed size
 _OPSET = 21  # the evaluator lacks older quantisers, and takes an older batch norm to be in training
-#: Of a tensor's largest value: what the source's float arithmetic may be off by, by the bytes of its numbers.
-_FLOAT_ERROR = {2: 5e-2, 4: 1e-3}
+#: Of a tensor's largest value: what the source's float arithmetic may be off by.
+_FLOAT_ERROR = 1e-3
+_HALF_ERROR = 5e-2  # likewise, in 16-bit floats
 _TABLE_ERROR = 1e-2  # likewise, for a table that stands for a float curve
 _MOST_STEPPED = 0.25  # of the values: the share that ties may put one step off
 
@@ -112,10 +114,8 @@ def _refusal(k: int, error: Array) -> InputError:
 
 
 def _compare_float(network: Network, x: Array, theirs: Array, float_error: float) -> None:
-    values = network.encode(x)
-    for k, layer in enumerate(network.layers):
-        acc = network.accumulate(k, values, layer.weights, layer.bias)
-        values = network.activate(k, acc)
+    acc = last_accumulators(network, network.encode(x))
+    values = network.activate(network.last, acc)
     error = np.abs(values - theirs)
     if (error > float_error * max(np.abs(acc).max(), np.abs(values).max())).any():
         raise _refusal(network.last, error)
@@ -164,7 +164,7 @@ def check_against_reference(
         if not is_finite.any():
             raise InputError("ONNX's reference evaluator gives NaN or infinity on every seeded row")
         x, theirs = x[is_finite], {k: values[is_finite] for k, values in theirs.items()}
-        float_error = _FLOAT_ERROR[2 if has_half_precision(model) else 4]
+        float_error = _HALF_ERROR if has_half_precision(model) else _FLOAT_ERROR
         if isinstance(network, FixedNetwork):
             _compare_fixed(network, x, theirs, gaps, float_error)
         else:

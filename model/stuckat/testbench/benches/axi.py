@@ -7,10 +7,9 @@ import cocotb
 import numpy as np
 from cocotb.triggers import RisingEdge
 
-from stuckat.design.effects import Effect
 from stuckat.design.site import Part
-from stuckat.design.sites import BIAS, NODE, WEIGHT
-from stuckat.faults.names import Fault, listed
+from stuckat.design.sites import BIAS, WEIGHT
+from stuckat.faults.names import listed
 from stuckat.golden.model import Damage, run_design
 from stuckat.redundancy.codes import CORRECTED, UNCORRECTABLE
 from stuckat.rtl.commands import Command, Op, write_checks
@@ -138,8 +137,8 @@ async def words_are_read_and_written(host: AxiHost) -> None:
 @axi_test
 async def faults_are_armed_and_disarmed(host: AxiHost) -> None:
     """Where there are saboteurs. Under self-check the port `alarm` holds until a reset."""
-    layout, last = host.layout, host.network.last
-    fault_sets = [[Fault(last, NODE.name, 0, None, Effect("top"), copy) for copy in range(layout.copies)]]
+    layout = host.layout
+    fault_sets = [host.telling_faults()]
     for site, k in host.stores():
         index = tuple(size - 1 for size in site.shape(host.design, k))
         bits = host.rng.permutation(site.bits(host.design, k))[: layout.slots].tolist()

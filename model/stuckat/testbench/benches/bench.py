@@ -14,6 +14,7 @@ from stuckat.arrays import Array
 from stuckat.design.design import Design
 from stuckat.design.effects import Effect
 from stuckat.design.site import Index, Site
+from stuckat.design.sites import NODE
 from stuckat.faults.names import Fault, listed
 from stuckat.golden.model import Run
 from stuckat.rtl.commands import changed_words, slots_needed
@@ -117,6 +118,11 @@ class OwnBench(Bench):
     def bad_bits(self, site: Site, k: int, index: Index, bits: Sequence[int], copy: int = 0) -> list[Fault]:
         input_ = index[1] if index[1:] else None
         return [Fault(k, site.name, index[0], input_, Effect("flip", int(bit)), copy) for bit in bits]
+
+    def telling_faults(self) -> list[Fault]:
+        """They show in any inference; none, if it has no saboteurs."""
+        copies = range(self.layout.copies if self.layout.slots else 0)
+        return [Fault(self.network.last, NODE.name, 0, None, Effect("top"), copy) for copy in copies]
 
     def flip_stored(self, faults: Sequence[Fault]) -> None:
         """Invert those bits in the memories themselves, which needs no saboteur."""

@@ -11,8 +11,7 @@ from cocotb.clock import Clock
 from cocotb.queue import Queue
 from cocotb.triggers import FallingEdge, SimTimeoutError, Timer, with_timeout
 
-from stuckat.design.effects import Effect
-from stuckat.design.sites import NODE, WEIGHT
+from stuckat.design.sites import WEIGHT
 from stuckat.faults.names import Fault, listed
 from stuckat.link.frames import END, ESC, REPLY_HEAD, Request, frame, slip, unframe
 from stuckat.link.identity import Identity, weights_tag
@@ -149,11 +148,6 @@ class LinkHost(OwnBench):
         run = decode(self.layout, 1, np.array(beats_of_reply(self.layout, body)), None)
         Scoreboard(self.design).check(x, run, faults)
         findings.counts["inferences"] += 1
-
-    def telling_faults(self) -> list[Fault]:
-        """They show in any inference; none, if it has no saboteurs."""
-        copies = range(self.layout.copies if self.layout.slots else 0)
-        return [Fault(self.network.last, NODE.name, 0, None, Effect("top"), copy) for copy in copies]
 
 
 link_test = drill_test(LinkHost, "link_requests")
