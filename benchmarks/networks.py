@@ -1,5 +1,6 @@
 """The suite: networks of many shapes, each with its rows. Those of third parties need the folder of docs/code.md."""
 
+from dataclasses import replace
 from functools import cache, partial
 from itertools import pairwise
 
@@ -74,7 +75,8 @@ def _drawn(seed):
 def jet(folder):
     """hls4ml's jet tagger, or else a network of its shape, on seeded rows."""
     if folder:
-        network = stuckat.load_network(folder / "models/three_layer_keras.onnx")
+        imported = stuckat.load_network(folder / "models/three_layer_keras.onnx")
+        network = replace(imported, left_out=())  # up to its softmax, which `--hls4ml` does not cover
     else:
         network = _taught(16, [64, 32, 32], 5, "relu", "classification")[0]
     return network, np.random.default_rng(0).normal(size=(JET_ROWS, network.inputs))
