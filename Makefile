@@ -50,7 +50,7 @@ lint: test-tools $(VENV)/test.done  ## Run ruff, mypy and Verilator's lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(PYTEST) -q sim/test_lint.py
+	$(PYTEST) -q sim/hdl/test_lint.py
 
 mutants: test-tools $(VENV)/test.done  ## Score cosim and the regression on 200 mutants of hdl/; takes SEED=n
 	OPENBLAS_NUM_THREADS=1 PYTHONPATH=sim:tests $(BIN)/python -m mutation

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import stuckat
-from stuckat.campaign.degrade import USUAL_SCHEMES
+from stuckat.analysis.campaign.degrade import USUAL_SCHEMES
 from stuckat.report.content import Plot
 from stuckat.report.degrade import draw_scores
 from stuckat.report.figures import save_plots

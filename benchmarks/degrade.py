@@ -1,4 +1,4 @@
-"""Trials per second of `degrade` on MNIST at its own choice of rates, on one core, beside MRFI. Linux only."""
+"""BitErrorTrials per second of `degrade` on MNIST at its own choice of rates, on one core, beside MRFI. Linux only."""
 
 import argparse
 import os

@@ -13,7 +13,7 @@ import networks
 import peers
 import stuckat
 from processes import CORES, scratch_files, stuckat_command
-from stuckat.golden.model import run_design
+from stuckat.spec.golden import run_design
 
 BAR, FEWEST_FAULTS = 100, 50_000
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 import stuckat
-from stuckat.campaign.gates.run import prepare_gates, simulate
-from stuckat.gates.verilog import write_bench
-from stuckat.tools.verilator import verilate
+from stuckat.analysis.gates.run import prepare_gates, simulate
+from stuckat.hardware.gates.verilog import write_bench
+from stuckat.hardware.tools.verilator import verilate
 
 LEAST_RATIO, PEER_FAULTS = 300, 24
 MAIN = """

@@ -84,7 +84,7 @@ def rates(network, x):
 
 @torch.no_grad()
 def mrfi_trials(network, fixed, x, rate, seconds):
-    """Trials per second, and their mean agreement. A stuck bit differs from the stored one half the time."""
+    """BitErrorTrials per second, and their mean agreement. A stuck bit differs from the stored one half the time."""
     torch.set_num_threads(1)
     model, inputs = _model(network), torch.tensor(network.scaled(x), dtype=torch.float32)
     healthy, injectors = model(inputs).argmax(dim=1), []

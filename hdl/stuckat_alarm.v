@@ -1,5 +1,5 @@
 // Compares a design's streams with its checker's, and holds the alarm until reset.
-// Latency: none, so that a wrong beat and the alarm come together. Python twin: stuckat.golden.model.Checker.
+// Latency: none, so that a wrong beat and the alarm come together. Python twin: stuckat.spec.golden.Checker.
 `default_nettype none
 
 module stuckat_alarm #(

@@ -7,7 +7,7 @@
 // A row is decoded by one function. With an assignment per lane, Icarus would pass the whole row on
 // once for each of them.
 // Latency: none to encode. To decode, 1 cycle after `valid` with STAGED, which a code needs; else none.
-// Python twin: stuckat.redundancy.codes.
+// Python twin: stuckat.spec.redundancy.codes.
 `default_nettype none
 
 module stuckat_code #(

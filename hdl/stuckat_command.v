@@ -3,7 +3,7 @@
 `default_nettype none
 
 module stuckat_command #(
-    parameter [3:0] PART = 0  // as in stuckat.design.site.Part
+    parameter [3:0] PART = 0  // as in stuckat.spec.sites.site.Part
 ) (
     input  wire         valid,
     input  wire [207:0] command,

@@ -2,7 +2,7 @@
 // MAC array. Every fetch and drain of the sequencer goes down one pipeline, in order and without stalling.
 // A CHECKER has no weights and no MAC array. It borrows another copy's sums, checks them modulo 31, and goes on with them.
 // stuckat_mlp describes the parameters; docs/hardware.md gives the latency.
-// Python twin: stuckat.golden.model.forward.
+// Python twin: stuckat.spec.golden.forward.
 `default_nettype none
 
 module stuckat_core #(

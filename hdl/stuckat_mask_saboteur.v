@@ -2,7 +2,7 @@
 // `clear` bits cleared and then its `flip` bits inverted. Slots that name one word apply in slot order, and one that
 // names no word does nothing. An empty slot also has empty masks, so that no single upset can arm it.
 // SLOTS = 0 leaves a plain wire.
-// Latency: none. Python twin: stuckat.design.effects.sabotage.
+// Latency: none. Python twin: stuckat.spec.effects.sabotage.
 `default_nettype none
 
 module stuckat_mask_saboteur #(

@@ -3,7 +3,7 @@
 // With SELF_CHECK, one more core and all that follows it run in step as the checker.
 // A per-layer parameter has 32 bits for each layer, layer 0 lowest.
 // docs/hardware.md gives the ports, commands and latency.
-// Python twin: stuckat.golden.model.run_design.
+// Python twin: stuckat.spec.golden.run_design.
 `default_nettype none
 
 module stuckat_mlp #(

@@ -1,6 +1,6 @@
 // Holds chosen units at a level. Of the slots that name one unit, the last counts. An empty slot also names a unit
 // that does not exist, so that no single upset can arm it. SLOTS = 0 leaves a plain wire.
-// Latency: none. Python twin: stuckat.design.sites.NodeSite.
+// Latency: none. Python twin: stuckat.spec.sites.catalog.NodeSite.
 `default_nettype none
 
 module stuckat_node_saboteur #(

@@ -1,6 +1,6 @@
 // Scales a signed value by 2**-SHIFT, rounds it, and fits it into OUT_BITS. With RELU, a negative value gives 0.
 // It floors first, and adds the rounding's 1 afterwards, so that no adder is wider than the result.
-// Latency: 1 cycle after `valid`. Python twin: stuckat.fixedpoint.stages.Narrowing.
+// Latency: 1 cycle after `valid`. Python twin: stuckat.spec.fixedpoint.stages.Narrowing.
 `default_nettype none
 
 module stuckat_requantize #(

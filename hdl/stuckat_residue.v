@@ -1,5 +1,5 @@
 // A number modulo 31: the sum of its 5-bit digits, since 32 is 1 there. A multiple of 31 gives 0 or 31.
-// Latency: none. Python twin: stuckat.redundancy.residues.residue.
+// Latency: none. Python twin: stuckat.spec.redundancy.residues.residue.
 `default_nettype none
 
 module stuckat_residue #(

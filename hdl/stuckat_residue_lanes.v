@@ -1,5 +1,5 @@
 // Repeats the work of stuckat_mac_array modulo 31, a cycle behind it, and checks each sum that is picked from it.
-// Latency: `wrong` comes 2 cycles after `pick`. Python twin: stuckat.golden.model.Checker.
+// Latency: `wrong` comes 2 cycles after `pick`. Python twin: stuckat.spec.golden.Checker.
 `default_nettype none
 
 module stuckat_residue_lanes #(

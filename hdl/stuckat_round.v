@@ -1,5 +1,5 @@
 // Divides a signed value by 2**shift and rounds it: it adds a nudge, and then floors.
-// Latency: 1 cycle after `valid`. Python twin: stuckat.fixedpoint.rounding.shift_right.
+// Latency: 1 cycle after `valid`. Python twin: stuckat.spec.fixedpoint.rounding.shift_right.
 `default_nettype none
 
 module stuckat_round #(

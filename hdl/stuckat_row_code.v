@@ -1,7 +1,7 @@
 // SECDED over a whole row, in two halves that share nothing but the code: the check bits of `data`, and what a
 // `syndrome` says. That is the XOR of the stored check bits and the computed ones.
 // Data bit i has the i-th column that is no power of two. The top check bit makes the parity of every column odd.
-// Latency: none. Python twin: stuckat.redundancy.rows.RowCode.
+// Latency: none. Python twin: stuckat.spec.redundancy.rows.RowCode.
 `default_nettype none
 
 module stuckat_row_code #(

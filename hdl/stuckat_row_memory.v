@@ -4,7 +4,7 @@
 // in that cycle gets the new one. The check bits change by the difference between the new word and the mended old one,
 // so a bad bit elsewhere in the row stays as visible as it was, and one in the old word is gone.
 // Latency: 1 cycle. It takes a read or a write in every cycle, but not both.
-// Python twin: stuckat.design.memory.Store.
+// Python twin: stuckat.spec.memory.Store.
 `default_nettype none
 
 module stuckat_row_memory #(

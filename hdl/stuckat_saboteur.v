@@ -5,7 +5,7 @@
 // With `negate`, the low bits that `flip` covers are negated instead, saturating. Each slot is a stage of a
 // pipeline, so slots that name one word apply in slot order. An empty slot also has empty masks, so that no
 // single upset can arm it.
-// Latency: SLOTS + 1 cycles. Python twin: stuckat.design.effects.sabotage.
+// Latency: SLOTS + 1 cycles. Python twin: stuckat.spec.effects.sabotage.
 `default_nettype none
 
 module stuckat_saboteur #(

@@ -1,7 +1,7 @@
 // (acc * multiplier + offset) / 2**shift, rounded, plus a zero point, and clamped. A ROM has a row for each unit:
 // {offset, 6 bits of shift, multiplier}. Layer 0 is lowest in each per-layer parameter.
 // Latency: 6 cycles after `valid`: the ROM, the product, the offset, the nudge, the shift and the clamp.
-// Python twin: stuckat.fixedpoint.stages.Rescaling.
+// Python twin: stuckat.spec.fixedpoint.stages.Rescaling.
 `default_nettype none
 
 module stuckat_scale #(

@@ -3,7 +3,7 @@
 // all goes at the pace of the input stream. After the last unit it waits for `restart`.
 //
 // Values are numbered with the inputs first and then every unit in order.
-// Python twin: stuckat.design.geometry.Geometry and stuckat.rtl.timing.
+// Python twin: stuckat.spec.geometry.Geometry and stuckat.rtl.timing.
 `default_nettype none
 
 module stuckat_sequencer #(

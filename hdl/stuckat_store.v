@@ -4,7 +4,7 @@
 // in a second memory, which covers only the rows of the layers that have them.
 // With ROW_CODE, the words have no code of their own, and each row has one.
 // Latency: 3 + SLOTS cycles, and 1 more with any code. It takes a read in every cycle.
-// Python twin: stuckat.design.registers.FixedRegisters.
+// Python twin: stuckat.spec.registers.FixedRegisters.
 `default_nettype none
 
 module stuckat_store #(

@@ -1,7 +1,7 @@
 // Counts the thresholds that an accumulator reaches, all at once. A ROM has a row for each unit: its thresholds, each
 // of ACC_BITS + 1 bits so that one can be out of reach, and above them a bit that is 1 if its output falls.
 // Latency: 3 cycles after `valid`: the ROM, the comparisons and the count.
-// Python twin: stuckat.fixedpoint.stages.Thresholds.
+// Python twin: stuckat.spec.fixedpoint.stages.Thresholds.
 `default_nettype none
 
 module stuckat_threshold #(

@@ -5,16 +5,18 @@ import random
 import shutil
 from pathlib import Path
 
+import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import FallingEdge
 
 from cases import random_faults
 from stuckat import Icarus
-from stuckat.campaign.drill.benches import further_benches, run_bench
 from stuckat.faults.sources import GivenSets
 from stuckat.rtl.commands import needs_all_sites
 from stuckat.rtl.sources import HDL
+from stuckat.spec.redundancy.codes import Secded, Triplicated
 from stuckat.testbench.benches.orders import Orders
+from stuckat.testbench.drill.benches import further_benches, run_bench
 from stuckat.testbench.pins import known
 
 SEED = int(os.environ.get("SEED") or 0)
@@ -107,3 +109,18 @@ def held_faults(rng, layout, count):
 def checked(design, target, x, fault_sets):
     """The tally of these sets on a target, compared with the golden model."""
     return target.job(GivenSets(design, fault_sets), x)(range(len(fault_sets)))
+
+
+def sabotage(word, masks):
+    """What one slot of a saboteur does to a word."""
+    result = (word & ~masks.clear) ^ masks.flip
+    if not masks.negate:
+        return result
+    field = result & masks.flip
+    is_most_negative = field == masks.flip >> 1  # it has no opposite, and reads as the most positive
+    return np.where(is_most_negative, result, (result ^ field) | ((field + 1) & masks.flip))
+
+
+def code_numbered(number, bits):
+    """The Python twin of the Verilog's CODE. To triplicate no bit is to have no code."""
+    return Secded(bits) if number < 0 else Triplicated(bits, min(number, bits))

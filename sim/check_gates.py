@@ -4,9 +4,9 @@ import sys
 
 import stuckat
 from gate_oracle import differing_ports, differing_verdicts, icarus_ports, some_faults, tiny_subject
-from stuckat.campaign.gates.replay import replay_gates
-from stuckat.campaign.gates.run import prepare_gates
-from stuckat.campaign.schedule import on_threads, usable_cores
+from stuckat.analysis.gates.replay import replay_gates
+from stuckat.analysis.gates.run import prepare_gates
+from stuckat.threads import on_threads, usable_cores
 
 AT_ONCE, SONAR_ROWS = 256, [0, 207]
 

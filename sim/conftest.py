@@ -15,7 +15,7 @@ def pytest_report_header():
 @pytest.fixture
 def folder(request):
     """The test's own folder, which stays for a look after the run."""
-    path = BUILD / request.path.stem / re.sub(r"\W+", "_", request.node.name)
+    path = BUILD / request.path.parent.name / request.path.stem / re.sub(r"\W+", "_", request.node.name)
     shutil.rmtree(path, ignore_errors=True)
     path.mkdir(parents=True)
     return path
@@ -29,7 +29,7 @@ def bench(request, folder):
         return run_bench(
             [*module_files(), *HDL.glob("board/*.v")],
             top,
-            request.path.stem,
+            f"{request.path.parent.name}.{request.path.stem}",
             folder,
             parameters=parameters,
             seed=SEED,

@@ -3,10 +3,10 @@
 import numpy as np
 
 import stuckat
-from stuckat.campaign.gates.run import prepare_gates, simulate
-from stuckat.gates.simulation import follow
-from stuckat.gates.tables import Verdict
-from stuckat.gates.verilog import under_icarus
+from stuckat.analysis.gates.run import prepare_gates, simulate
+from stuckat.hardware.gates.simulation import follow
+from stuckat.hardware.gates.tables import Verdict
+from stuckat.hardware.gates.verilog import under_icarus
 
 
 def tiny_subject(**options):

@@ -10,11 +10,11 @@ import numpy as np
 from stuckat import PLAIN, TMR, FaultList, FixedLayer, FixedNetwork, Format, Layer, Network, Redundancy, Table
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
-from stuckat.fixedpoint.activations import ACTIVATIONS, SQUASHES
-from stuckat.fixedpoint.formats import NO_BIAS, AccumulatorFormat
-from stuckat.fixedpoint.rounding import Rounding, ScaleRounding
-from stuckat.fixedpoint.stages import Scale, Thresholds, bin_centres
-from stuckat.networks.file import network_from_dict
+from stuckat.formats.network_file import network_from_dict
+from stuckat.spec.fixedpoint.activations import ACTIVATIONS, S_CURVES
+from stuckat.spec.fixedpoint.constants import Scale, Thresholds, bin_centres
+from stuckat.spec.fixedpoint.formats import NO_BIAS, AccumulatorFormat
+from stuckat.spec.fixedpoint.rounding import SCALE_ROUNDINGS, SHIFT_ROUNDINGS
 
 CONFORMANCE = {
     path.stem: json.loads(path.read_text())
@@ -61,10 +61,10 @@ def random_network(seed, decision=None, widest=None):
         weight_format, bias_format = random_format(rng, widest), random_format(rng, widest)
         bias_format = Format(bias_format.bits, min(bias_format.frac, weight_format.frac + source.frac))
         source = input_format if "all" in reads[k + 1 :] else random_format(rng, widest)
-        activation, table = pick(rng, ["linear", "relu", *SQUASHES, "relu", "linear"]), None
-        if activation in SQUASHES:
+        activation, table = pick(rng, ["linear", "relu", *S_CURVES, "relu", "linear"]), None
+        if activation in S_CURVES:
             size, frac = 1 << int(rng.integers(1, 7)), int(rng.integers(-1, 4))
-            curve = source.raw(SQUASHES[activation]((np.arange(size) - size // 2 + 0.5) * 2.0**-frac))
+            curve = source.raw(S_CURVES[activation]((np.arange(size) - size // 2 + 0.5) * 2.0**-frac))
             table = Table(frac, raw_values(rng, source, size) if rng.random() < 0.2 else curve)
         formats = {"weight_format": weight_format, "bias_format": bias_format, "output_format": source}
         weights, bias = raw_values(rng, weight_format, (units, fan_in)), raw_values(rng, bias_format, units)
@@ -102,7 +102,7 @@ def _random_scale(rng, acc, low, high, bound):
     shift = np.clip(round(wanted) + rng.integers(-1, 2, pick(rng, (1, units))), 0, 60)
     offset = (low + high) / 2 * 2.0**shift - acc.mean() * multiplier + rng.integers(-9, 9, units)
     offset = np.clip(offset, -(2**59), 2**59).astype(np.int64) if rng.random() < 0.6 else [0]
-    return Scale(multiplier, shift, offset, pick(rng, ScaleRounding))
+    return Scale(multiplier, shift, offset, pick(rng, SCALE_ROUNDINGS))
 
 
 def _random_stage(rng, form, output, acc, bound):
@@ -177,9 +177,9 @@ def deployed_network(seed, decision=None):
     x, layers = source.real(values), []
     modes = {
         "input_format": source,
-        "rounding": pick(rng, Rounding),
+        "rounding": pick(rng, SHIFT_ROUNDINGS),
         "overflow": pick(rng, ("saturate", "saturate", "wrap")),
-        "product_rounding": pick(rng, Rounding),
+        "product_rounding": pick(rng, SHIFT_ROUNDINGS),
         "decides_on": pick(rng, ("outputs", "outputs", "accumulators")),
     }
     for _ in range(rng.integers(1, 5)):

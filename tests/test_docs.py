@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from stuckat.networks.file import network_from_dict
+from stuckat.formats.network_file import network_from_dict
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from cases import conformance
+from engine.test_engine import assert_equal_campaigns
 from stuckat import (
     TMR,
     Design,
@@ -26,18 +27,19 @@ from stuckat import (
     save_network,
     study_replication,
 )
-from stuckat.campaign.fingerprint import fingerprint
-from stuckat.design.site import Signal, Site
-from stuckat.design.sites import SITES
-from stuckat.faults.kinds import KINDS, Kind, word_effects
+from stuckat.analysis.campaign.fingerprint import fingerprint
+from stuckat.analysis.training.train import train
+from stuckat.engine.job import EngineJob
+from stuckat.engine.target import Model
+from stuckat.faults.kinds import KINDS, FaultKind, word_effects
 from stuckat.faults.sources import GivenSets
-from stuckat.fixedpoint.activations import ACTIVATIONS, Activation, Clamp
-from stuckat.fixedpoint.stages import Narrowing
-from stuckat.readers.load import load_data
+from stuckat.formats.load import load_data
 from stuckat.rtl.layout import Layout
-from stuckat.targets.engine import EngineJob, Model
-from stuckat.training.train import train
-from test_engine import assert_equal_campaigns
+from stuckat.spec.fixedpoint.activations import ACTIVATIONS, Activation, Clamp
+from stuckat.spec.fixedpoint.stages import Narrowing
+from stuckat.spec.signals import Signal
+from stuckat.spec.sites.catalog import SITES
+from stuckat.spec.sites.site import Site
 
 RNG = np.random.default_rng(0)
 X = 3 * RNG.normal(size=(20, 3))
@@ -96,7 +98,7 @@ def test_the_rtl_refuses_a_stage_that_it_lacks(monkeypatch):
         def __call__(self, acc):
             return super().__call__(acc ^ 1)
 
-    monkeypatch.setattr("stuckat.networks.fixed.fixed_stage", lambda *_: Dithering(4, 16))
+    monkeypatch.setattr("stuckat.spec.networks.fixed.fixed_stage", lambda *_: Dithering(4, 16))
     fixed = quantize(Network([Layer(WEIGHTS[0], np.ones(4), "relu")]), X).network
     with pytest.raises(InputError, match="cannot compute layer 0's relu"):
         predict(fixed, X, on="icarus")
@@ -104,7 +106,7 @@ def test_the_rtl_refuses_a_stage_that_it_lacks(monkeypatch):
 
 def test_a_new_site(monkeypatch, tmp_path):
     monkeypatch.setitem(SITES, "read", StuckInput())
-    monkeypatch.setitem(KINDS, "toy", Kind(word_effects("0"), parts=("read", "bias")))
+    monkeypatch.setitem(KINDS, "toy", FaultKind(word_effects("0"), parts=("read", "bias")))
     network = quantize(Network([Layer(w, np.ones(len(w)), "tanh") for w in WEIGHTS], "argmax"), X).network
     as_input, as_node = (
         predict(network, X, faults=[name]) for name in ("layer1.read[2]=0", "layer0.node[2]=0")
@@ -120,14 +122,14 @@ def test_a_new_site(monkeypatch, tmp_path):
         predict(network, X, faults=["layer0.read[0]=0"])
     with pytest.raises(InputError, match="no saboteur"):
         predict(network, X, faults=["layer1.read[0]=0"], on="icarus")
-    monkeypatch.setitem(KINDS, "toy", Kind(word_effects("0"), parts=("read",)))
+    monkeypatch.setitem(KINDS, "toy", FaultKind(word_effects("0"), parts=("read",)))
     with pytest.raises(InputError, match="has no layers' inputs"):
         run_campaign(replace(network, layers=network.layers[:1]), X, kind="toy")
 
 
 def test_an_unknown_site_or_activation_is_an_error_everywhere(monkeypatch):
     network, x = conformance("relu-argmax")
-    monkeypatch.setitem(KINDS, "toy", Kind(word_effects("0"), parts=("flux",)))
+    monkeypatch.setitem(KINDS, "toy", FaultKind(word_effects("0"), parts=("flux",)))
     for attempt in (
         lambda: run_campaign(network, x, kind="toy"),
         lambda: run_campaign(network, x, keep=Filter(parts=["flux"])),

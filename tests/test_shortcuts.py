@@ -6,14 +6,14 @@ import pytest
 from pyarrow import csv, parquet
 
 from stuckat import Design, FaultList, Layer, Network, predict, quantize
-from stuckat.bringup.scene import Scene
-from stuckat.bringup.search import Search
-from stuckat.campaign.tables import Piece, numbers, save_tables, texts
-from stuckat.networks.file import network_hash
-from stuckat.quantizing.names import format_names
-from stuckat.quantizing.quantize import Calibration
-from stuckat.readers import cells
-from stuckat.readers.capture import Holds
+from stuckat.analysis.bringup.scene import Scene
+from stuckat.analysis.bringup.search import Search
+from stuckat.analysis.quantizing.names import format_names
+from stuckat.analysis.quantizing.quantize import Calibration
+from stuckat.formats.captures.capture import Holds
+from stuckat.formats.network_file import network_hash
+from stuckat.formats.results import Piece, numbers, save_tables, texts
+from stuckat.formats.tables import cells
 
 
 def small_network(rng):

@@ -1,56 +1,56 @@
 # The public names. lazy_loader reads this file, and imports each name when it is first used.
 
-from .bringup.diagnosis import Comparison, Diagnosis, compare, diagnose
-from .bringup.export import export
-from .campaign.breakdown import breakdown, by_site, worst_faults
-from .campaign.checkpoint import Checkpoint
-from .campaign.cosim import Cosim, cosim
-from .campaign.degrade import Degradation, degrade
-from .campaign.gates.run import GateCampaign, run_gates
-from .campaign.gates.saving import save_gates
-from .campaign.noise import Noise, run_noise
-from .campaign.predict import Prediction, predict
-from .campaign.results import Campaign
-from .campaign.run import run_campaign
-from .campaign.saving import save_campaign
-from .campaign.schedule import Execution
-from .design.design import Design
-from .dut.description import Dut, load_dut
-from .dut.draft import describe
+from .analysis.bringup.diagnosis import Comparison, Diagnosis, compare, diagnose
+from .analysis.bringup.export import export
+from .analysis.campaign.breakdown import breakdown, by_site, worst_faults
+from .analysis.campaign.checkpoint import Checkpoint
+from .analysis.campaign.cosim import Cosim, cosim
+from .analysis.campaign.degrade import Degradation, degrade
+from .analysis.campaign.noise import Noise, run_noise
+from .analysis.campaign.predict import Prediction, predict
+from .analysis.campaign.results import Campaign
+from .analysis.campaign.run import run_campaign
+from .analysis.campaign.saving import save_campaign
+from .analysis.campaign.schedule import Execution
+from .analysis.gates.run import GateCampaign, run_gates
+from .analysis.gates.saving import save_gates
+from .analysis.quantizing.quantize import Quantized, quantize
+from .analysis.scoring.meaning import settle_decision
+from .analysis.studies.demo import Demo, demo
+from .analysis.studies.harden import Hardening, harden
+from .analysis.studies.held_out import trained_tolerance
+from .analysis.studies.papers.phatak_koren import reproduce_phatak_koren
+from .analysis.studies.papers.singh import reproduce_singh
+from .analysis.studies.precision import Precision, compare_with_float, study_precision
+from .analysis.studies.replication import Replication, study_replication
+from .analysis.training.train import Trained, train
 from .errors import CheckError, InputError, MissingToolError, StuckatError
 from .faults.lists import FaultList, Filter
-from .faults.names import Fault
-from .fixedpoint.formats import Format
-from .fixedpoint.fxp import to_fxp
-from .fixedpoint.stages import Scale, Table, Thresholds
-from .fpga.synthesis import Synthesis, synthesize
-from .link.simulated import simulated_board
-from .networks.dataset import Dataset
-from .networks.file import save_network
-from .networks.fixed import FixedLayer, FixedNetwork
-from .networks.network import Layer, Network, Scaling
-from .networks.preprocessing import with_interface
-from .quantizing.quantize import Quantized, quantize
-from .readers.capture import load_capture, save_capture
-from .readers.fault_file import load_faults, save_faults
-from .readers.load import load_data, load_network
-from .readers.roles import TableOptions
-from .redundancy.flatten import flatten
-from .redundancy.scheme import PLAIN, TMR, Redundancy
-from .scoring.meaning import settle_decision
-from .studies.demo import Demo, demo
-from .studies.harden import Hardening, harden
-from .studies.held_out import trained_tolerance
-from .studies.papers.phatak_koren import reproduce_phatak_koren
-from .studies.papers.singh import reproduce_singh
-from .studies.precision import Precision, compare_with_float, study_precision
-from .studies.replication import Replication, study_replication
-from .targets.base import Target
-from .targets.board import Board
-from .targets.coverage import CodeCoverage
-from .targets.icarus import Icarus
-from .targets.verilator import Verilator
-from .training.train import Trained, train
+from .faults.targets import Target
+from .formats.captures.capture import load_capture, save_capture
+from .formats.fault_file import load_faults, save_faults
+from .formats.load import load_data, load_network
+from .formats.network_file import save_network
+from .formats.tables.roles import TableOptions
+from .hardware.board import Board
+from .hardware.dut.description import Dut, load_dut
+from .hardware.dut.draft import describe
+from .hardware.fpga.synthesis import Synthesis, synthesize
+from .hardware.link.simulated import simulated_board
+from .hardware.simulation.coverage import CodeCoverage
+from .hardware.simulation.icarus import Icarus
+from .hardware.simulation.verilator import Verilator
+from .spec.design import Design
+from .spec.fault import Fault
+from .spec.fixedpoint.constants import Scale, Table, Thresholds
+from .spec.fixedpoint.formats import Format
+from .spec.fixedpoint.fxp import to_fxp
+from .spec.networks.dataset import Dataset
+from .spec.networks.fixed import FixedLayer, FixedNetwork
+from .spec.networks.network import Layer, Network, Scaling
+from .spec.networks.preprocessing import with_interface
+from .spec.redundancy.flatten import flatten
+from .spec.redundancy.scheme import PLAIN, TMR, Redundancy
 
 __all__ = [
     "PLAIN",

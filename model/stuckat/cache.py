@@ -18,6 +18,19 @@ def cache_folder(name: str) -> Path:
     return Path(os.environ.get("STUCKAT_CACHE") or platformdirs.user_cache_dir("stuckat")).absolute() / name
 
 
+@cache
+def package_digest() -> bytes:
+    """Of all the package's code but its Verilog library, which the simulators' own identities cover."""
+    package = Path(__file__).parent
+    digest = hashlib.sha256()
+    for folder, subfolders, names in os.walk(package):
+        subfolders[:] = sorted({*subfolders} - {"hdl", "__pycache__"})
+        for name in sorted(names):
+            if name.endswith((".py", ".j2", ".v", ".cpp")):
+                digest.update(Path(folder, name).read_bytes())
+    return digest.digest()
+
+
 def sealed(content: bytes) -> bytes:
     return content + hashlib.sha256(content).digest()
 

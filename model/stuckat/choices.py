@@ -21,10 +21,11 @@ class Mode(StrEnum):
         return [mode.value for mode in cls]
 
     @classmethod
-    def parse(cls, name: str) -> Self:
-        if isinstance(name, cls):
-            return name
-        check_choice(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cls.__name__).lower(), name, cls.names())
+    def parse(cls, name: str, among: Collection[Self] = (), what: str | None = None) -> Self:
+        """`among` narrows the choice. `what` names the setting in an error, where the class's name does not."""
+        if not (isinstance(name, cls) and name in (among or cls)):
+            class_name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cls.__name__).lower()
+            check_choice(what or class_name, name, among or cls.names())
         return cls(name)
 
     @property

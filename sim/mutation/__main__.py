@@ -18,7 +18,7 @@ from benches import SEED
 from mutation.generate import all_mutants
 from mutation.networks import CASES
 from stuckat import CheckError, Design, Execution, Icarus, cosim
-from stuckat.tools.icarus import compile_icarus
+from stuckat.hardware.tools.icarus import compile_icarus
 
 ROOT = Path(__file__).parents[2]
 EQUIVALENT = {

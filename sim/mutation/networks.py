@@ -4,8 +4,8 @@ import numpy as np
 
 from cases import raw_values
 from stuckat import FixedLayer, FixedNetwork, Format, Redundancy, Table
-from stuckat.fixedpoint.formats import NO_BIAS, AccumulatorFormat
-from stuckat.fixedpoint.stages import Scale, Thresholds
+from stuckat.spec.fixedpoint.constants import Scale, Thresholds
+from stuckat.spec.fixedpoint.formats import NO_BIAS, AccumulatorFormat
 
 
 def _case(scheme, lanes, inputs, layers, decision, rounding, overflow="saturate"):

@@ -1,4 +1,4 @@
-"""The TFLite reader against both runtimes, on seeded files. tests/test_tflite.py holds the CRCs that it prints."""
+"""The TFLite reader against both runtimes, on seeded files. test_tflite.py holds the CRCs that it prints."""
 
 import sys
 import tempfile

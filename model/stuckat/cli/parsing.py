@@ -12,9 +12,9 @@ from click.core import ParameterSource
 
 from stuckat.errors import InputError
 from stuckat.files import check_writable, guarding_inputs, is_same_file
-from stuckat.networks.file import network_to_dict, save_network
-from stuckat.networks.network import Network
-from stuckat.readers.load import MODEL_SUFFIXES, load_network
+from stuckat.formats.load import MODEL_SUFFIXES, load_network
+from stuckat.formats.network_file import network_to_dict, save_network
+from stuckat.spec.networks.network import Network
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.engine.kernels import borrowed, inlined, kernel, subroutine
 from stuckat.engine.runs import Runs
-from stuckat.fixedpoint.stages import LEAK_BITS
-from stuckat.native.kernels import compiled, inlined
+from stuckat.spec.fixedpoint.stages import LEAK_BITS
 
 # A float holds a sum only if that is under 2**51. Added to `_MAGIC`, it is in the float's low bits, and so a loop
 # converts it in vectors even without AVX-512. Anything larger is only the end of a range.
@@ -101,9 +101,10 @@ def _count_thresholds(run: Array, bias: int, thresholds: Array, first: int, stri
         run[n] = first + stride * reached
 
 
-@compiled
+@subroutine
 def activate(run: Array, unit: int, bias: int, tables: Tables) -> None:
     """In place, on one unit's `run + bias`."""
+    run, tables = borrowed((run, tables))
     c, thresholds, table = tables.constants[unit], tables.thresholds, tables.table
     if c.sum_mask != -1 or c.leak >= 0:
         _wrap(run, bias, c.sum_low, c.sum_mask)
@@ -122,7 +123,7 @@ def activate(run: Array, unit: int, bias: int, tables: Tables) -> None:
         run[n] = table[np.uint32(run[n])]
 
 
-@compiled
+@kernel
 def activate_runs(values: Array, runs: Runs, biases: Array, tables: Tables) -> None:
     for r, unit in enumerate(runs.units):
         activate(values[runs.bounds[r] : runs.bounds[r + 1]], unit, biases[unit], tables)

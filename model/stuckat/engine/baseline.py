@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.design import Design
 from stuckat.engine.products import Rounder
 from stuckat.engine.stages import FastStage, FixedStage, FloatStage, knows_stages, rounding_terms
-from stuckat.golden.model import Trace
-from stuckat.networks.fixed import FixedNetwork
-from stuckat.networks.network import Network
+from stuckat.spec.design import Design
+from stuckat.spec.golden import Trace
+from stuckat.spec.networks.fixed import FixedNetwork
+from stuckat.spec.networks.network import Network
 
 #: A float network's sums depend on their order. This is millions of times float64's own relative error.
 ROUNDING = 1e-9
@@ -95,7 +95,7 @@ class Baseline:
         if not isinstance(network, FixedNetwork) or self.wide is np.int64:
             return self.wide
         bounds = (
-            max(np.abs(n.weights).sum(axis=1).max(), 2) * float(network.source_format(k).reach)
+            max(np.abs(n.weights).sum(axis=1).max(), 2) * float(network.source_format(k).magnitude)
             + np.abs(n.bias).max()
             for k, n in enumerate(self.layers)
             if k

@@ -1,20 +1,21 @@
 """What a design gives when many of its stored bits are faulty at once."""
 
 from collections import defaultdict
+from functools import cached_property
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.cells import RegisterSite
-from stuckat.design.memory import Reread
-from stuckat.design.sites import BIAS, WEIGHT
 from stuckat.engine.baseline import Baseline
+from stuckat.engine.kernels import kernel
 from stuckat.engine.reread import Rereading
-from stuckat.faults.lists import Block, FaultList
-from stuckat.native.kernels import compiled
+from stuckat.engine.sparse_reads import ChangedWords, SparseReader
+from stuckat.faults.lists import FaultBlock, FaultList
+from stuckat.spec.sites.catalog import BIAS, WEIGHT
+from stuckat.spec.sites.cells import RegisterSite
 
 
-@compiled
+@kernel
 def _strike(
     faults: Array, first: int, effects: int, is_stuck: bool, held: Array, places: Array, words: Array
 ) -> int:
@@ -45,40 +46,37 @@ class Chips:
         self._starts = [block.start + copy * block.size // block.copies for block, copy in self._pieces]
         self._held = {block: self._words(block) for block in singles.blocks}
 
-    def _words(self, block: Block) -> Array:
+    def _words(self, block: FaultBlock) -> Array:
         design, k, site = self._design, block.layer, block.site
         if isinstance(site, RegisterSite):
-            return site.registers(design, k).encode(site.stored(design, k)).reshape(-1)
+            return site.store(design).words[k].reshape(-1)
         return design.weight_store.checks[design.weight_store.first_row[k] :][: block.places]
 
-    def _by_word(self, block: Block, places: Array, words: Array) -> Reread:
+    def _by_word(self, block: FaultBlock, places: Array, words: Array) -> ChangedWords:
         assert isinstance(block.site, RegisterSite)
         units, inputs = np.divmod(places, np.uint32(block.places // block.shape[0]))
-        return Reread(
-            block.layer, units, inputs, block.site.registers(self._design, block.layer).value(words)
+        return ChangedWords(
+            block.layer, units, inputs, block.site.registers(self._design, block.layer).values(words)
         )
 
-    def _by_row(self, struck: list[tuple[Block, Array, Array]]) -> list[Reread]:
+    def _by_row(self, struck: list[tuple[FaultBlock, Array, Array]]) -> list[ChangedWords]:
         store = self._design.weight_store
-        words, checks, is_touched = (
-            store.words.copy(),
-            store.checks.copy(),
-            np.zeros(len(store.words), np.bool_),
-        )
-        for block, places, new in struck:
+        rows, checks = store.rows.copy(), store.checks.copy()
+        for block, places, words in struck:
             if block.site is WEIGHT:
-                rows, lanes = store.place(block.layer, *np.divmod(places, block.shape[1]))
-                words[rows, lanes] = new
+                rows[self._weights.place(block.layer, *np.divmod(places, block.shape[1]))] = words
             else:
-                checks[rows := store.first_row[block.layer] + places] = new
-            is_touched[rows] = True
-        rows = np.flatnonzero(is_touched)
-        return store.decode(rows, words[rows], checks[rows])[0]
+                checks[store.first_row[block.layer] + places] = words
+        return self._weights.read(rows, checks)
+
+    @cached_property
+    def _weights(self) -> SparseReader:
+        return SparseReader(self._design.weight_store)
 
     def __call__(self, indices: Array) -> list[Array | None]:
         """Each copy's last accumulators `[output, pattern]` under these faults, or None where they stay as they are."""
         edges = [*indices.searchsorted(self._starts).tolist(), len(indices)]
-        struck: dict[tuple[int, bool], list[tuple[Block, Array, Array]]] = defaultdict(list)
+        struck: dict[tuple[int, bool], list[tuple[FaultBlock, Array, Array]]] = defaultdict(list)
         for n, (block, copy) in enumerate(self._pieces):
             if len(own := indices[edges[n] : edges[n + 1]]):
                 places, words = np.empty(len(own), np.uint32), np.empty(len(own), np.int64)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array, aligned
+from stuckat.engine.kernels import kernel
 from stuckat.engine.runs import LANES, SPAN, TILE, vector_starts
-from stuckat.native.kernels import compiled
-from stuckat.native.vectors import repeated, store
+from stuckat.engine.vectors import repeated, store
 
 #: The columns of a case's errors. The first two are sums over its outputs.
 SQUARED, RELATIVE, LARGEST = range(3)
@@ -19,7 +19,7 @@ class _Healthy(NamedTuple):
     noise: Array  # an error within it comes from the order of a float sum
 
 
-@compiled
+@kernel
 def _errors(
     outputs: Array,
     units: Array,

@@ -11,14 +11,14 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.engine.baseline import ROUNDING
 from stuckat.engine.downstream import BATCH_VALUES, Cases, Downstream, Step
+from stuckat.engine.kernels import inlined, kernel
 from stuckat.engine.margins import Margins
 from stuckat.engine.runs import Runs
-from stuckat.native.kernels import compiled, inlined
 
 _FEWEST_LEVELS = 32  # with fewer, rounding outweighs what a chord gains
 
 
-@compiled
+@kernel
 def _begin(
     rest: Array,
     direct: Array,
@@ -46,7 +46,7 @@ def _begin(
             radius[n] = noise + error * (abs(centre[n]) + abs(slope[n]))
 
 
-@compiled
+@kernel
 def _chords(centres: Array, slopes: Array, radii: Array, lines: Array, lost: Array) -> None:
     """`lost` becomes positive where an accumulator may leave the stage's window."""
     for j in range(len(lines)):
@@ -68,7 +68,7 @@ def _chords(centres: Array, slopes: Array, radii: Array, lines: Array, lost: Arr
             radius[n] = (zero if is_flat else r + half * (bulge + sag)) + error * (abs(start) + abs(end))
 
 
-@compiled
+@kernel
 def _ends(form: Array, first: float, last: float, whole: bool, ends: Array, lost: Array) -> None:
     """The least and the greatest accumulators, `[unit, end, case]`. `lost` is as for `_chords`."""
     for j in range(len(ends)):
@@ -82,7 +82,7 @@ def _ends(form: Array, first: float, last: float, whole: bool, ends: Array, lost
             low[n], high[n] = u, v
 
 
-@compiled
+@kernel
 def _middles(ends: Array, error: float, form: Array) -> None:
     for j in range(len(ends)):
         centre, slope, radius, low, high = form[0, j], form[1, j], form[2, j], ends[j, 0], ends[j, 1]
@@ -100,7 +100,7 @@ def _within(share: float, room: float, use: float) -> float:
     return room / use * (1 - 1e-6) if room > 0 and use > 0 else 0.0
 
 
-@compiled
+@kernel
 def _shares(
     form: Array, patterns: Array, acc: Array, low: Array, high: Array, best: Array, lead: Array, shares: Array
 ) -> None:

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.effects import bit_masks
-from stuckat.design.site import Shortcut
 from stuckat.engine.baseline import Baseline
+from stuckat.engine.changes import ChangeKind, Changes, bit_masks, change_kind
 from stuckat.engine.downstream import Cases
-from stuckat.faults.lists import Block, Changes
-from stuckat.fixedpoint.stages import Lookup, Thresholding
+from stuckat.faults.lists import FaultBlock
+from stuckat.spec.fixedpoint.stages import Lookup, Thresholding
 
 _VALUES = 1 << 16  # at a time
 
@@ -24,18 +23,18 @@ class Rewritten(NamedTuple):
     outputs: Array
 
 
-def _levels(base: Baseline, k: int, block: Block, changes: Changes, before: Array, tile: slice) -> Array:
+def _levels(base: Baseline, k: int, block: FaultBlock, changes: Changes, before: Array, tile: slice) -> Array:
     return np.asarray(changes.by[:, :, None] - (base.zero(k) if k < base.network.last else 0))
 
 
-def _bits(base: Baseline, k: int, block: Block, changes: Changes, before: Array, tile: slice) -> Array:
+def _bits(base: Baseline, k: int, block: FaultBlock, changes: Changes, before: Array, tile: slice) -> Array:
     format = base.design.fixed.source_format(k + 1)
-    clear, flip, _ = np.moveaxis(np.array(list(map(bit_masks, block.effects)))[changes.which, :, None], 2, 0)
+    keep, flip = (masks[changes.effects, None] for masks in bit_masks(block.effects))
     words = format.word(before.astype(np.int64) + format.zero)
-    return format.of_word(words & ~clear ^ flip) - format.zero
+    return format.of_word(words & keep ^ flip) - format.zero
 
 
-def _steps(base: Baseline, k: int, block: Block, changes: Changes, before: Array, tile: slice) -> Array:
+def _steps(base: Baseline, k: int, block: FaultBlock, changes: Changes, before: Array, tile: slice) -> Array:
     stage, units = base.network.stages[k], changes.places // block.shape[1]
     assert isinstance(stage, Thresholding)
     acc = base.trace.accumulators[tile, base.network.first_unit[k] + units].T[:, None]
@@ -48,22 +47,22 @@ def _steps(base: Baseline, k: int, block: Block, changes: Changes, before: Array
 
 
 #: From a unit's values `[place, 1, pattern]`, those under each effect.
-_NEW_VALUES: dict[Shortcut | None, Callable[[Baseline, int, Block, Changes, Array, slice], Array]] = {
-    Shortcut.UNIT_HELD: _levels,
-    Shortcut.BIT_HELD: _bits,
-    Shortcut.THRESHOLD_MOVES: _steps,
+_NEW_VALUES: dict[ChangeKind | None, Callable[[Baseline, int, FaultBlock, Changes, Array, slice], Array]] = {
+    ChangeKind.NODE_LEVEL: _levels,
+    ChangeKind.VALUE_BIT: _bits,
+    ChangeKind.THRESHOLD: _steps,
 }
 
 
 def held_cases(
-    base: Baseline, k: int, block: Block, changes: Changes, healthy: Array
+    base: Baseline, k: int, block: FaultBlock, changes: Changes, healthy: Array
 ) -> Iterator[tuple[Array, Cases]]:
     """Each fault and pattern on which the unit's `healthy[unit, pattern]` value changes, with the fault's cell."""
     units, width = changes.places // (block.places // block.shape[0]), max(_VALUES // changes.by.size, 1)
     for start in range(0, len(base.x), width):
         tile = slice(start, start + width)
         before = healthy[units, None, tile]
-        after = _NEW_VALUES[block.shortcut](base, k, block, changes, before, tile)
+        after = _NEW_VALUES[change_kind(block)](base, k, block, changes, before, tile)
         moved = after != before
         places, effects, patterns = np.nonzero(moved)
         new = np.broadcast_to(after, moved.shape)[moved].astype(base.wide)

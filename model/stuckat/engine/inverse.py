@@ -3,14 +3,14 @@
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.engine.kernels import kernel
 from stuckat.engine.runs import Runs
 from stuckat.engine.stages import FastStage, FixedStage
-from stuckat.native.kernels import compiled
 
 _OCTAVES = (16.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.25)  # a bisection on a logarithmic scale
 
 
-@compiled
+@kernel
 def _advance(
     outputs: Array,
     least: Array,

@@ -5,22 +5,23 @@ from functools import cached_property
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.criteria import MaxError
-from stuckat.design.design import confused_classes
 from stuckat.engine.baseline import ROUNDING, Baseline
 from stuckat.engine.distances import LARGEST, Distances
+from stuckat.engine.kernels import kernel
 from stuckat.engine.outcomes import Outcomes, Standard
+from stuckat.engine.replication import NEVER, groups_needed, needs_and_curve
 from stuckat.engine.runs import Runs
+from stuckat.engine.voter import median
 from stuckat.engine.wanted import Wanted
-from stuckat.native.kernels import compiled
-from stuckat.networks.network import Decision
-from stuckat.redundancy.groups import NEVER, groups_needed, needs_and_curve
-from stuckat.redundancy.scheme import MAX_GROUPS, Redundancy
+from stuckat.faults.tally import confused_classes
+from stuckat.spec.criteria import MaxError
+from stuckat.spec.networks.network import Decision
+from stuckat.spec.redundancy.scheme import MAX_GROUPS, Redundancy
 
 Scores = dict[str, Array]
 
 
-@compiled
+@kernel
 def _argmax(scores: Array, top: Array, winner: Array) -> None:
     for j in range(1, len(scores)):
         row = scores[j]
@@ -169,7 +170,7 @@ class Judge:
         self, outcomes: Outcomes, healthy: Array, scheme: Redundancy, copy: int
     ) -> tuple[Array, Scores]:
         """Through the real voter, beside `healthy` copies: the cases that get another sum, and their scores."""
-        voted = scheme.median([outcomes.acc if c == copy else healthy for c in range(scheme.copies)])
+        voted = median([outcomes.acc if c == copy else healthy for c in range(scheme.copies)])
         if not len(cases := np.flatnonzero((voted != healthy).any(axis=0))):
             return cases, {}
         return cases, self._scores(outcomes._replace(acc=voted).take(cases)) | {"doubt": np.zeros(len(cases))}

@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.site import Shortcut
 from stuckat.engine.baseline import Baseline
+from stuckat.engine.changes import ChangeKind, Changes, change_kind
 from stuckat.engine.downstream import Cases, Downstream
 from stuckat.engine.enclosure import Enclosure
 from stuckat.engine.held import held_cases, rewritten_outputs
@@ -22,10 +22,10 @@ from stuckat.engine.outcomes import Outcomes
 from stuckat.engine.ranges import HarmlessOutputs, Ranges
 from stuckat.engine.sift import Moves, Sieve, Sources
 from stuckat.engine.totals import Totals
-from stuckat.faults.lists import Block, Changes
-from stuckat.networks.fixed import FixedNetwork
-from stuckat.networks.network import Decision
-from stuckat.stopping import raise_if_stopped
+from stuckat.faults.lists import FaultBlock
+from stuckat.spec.networks.fixed import FixedNetwork
+from stuckat.spec.networks.network import Decision
+from stuckat.threads import raise_if_stopped
 
 _PAIRS = 1 << 15  # of a unit and a pattern, at a time
 _LAST_VALUES = 1 << 15
@@ -100,11 +100,11 @@ class LayerRun:
             for which, scores in self._judge(outcomes, copy):
                 totals.note(count, start, start + len(some.new), which, scores)
 
-    def _moves(self, block: Block, changes: Changes, first_cell: int, units: Array) -> Moves:
+    def _moves(self, block: FaultBlock, changes: Changes, first_cell: int, units: Array) -> Moves:
         base, k, by = self._base, self._k, changes.by
         own, inputs = np.divmod(changes.places, block.places // block.shape[0])
         stored = base.layers[k].weights[own, inputs]
-        if block.shortcut is Shortcut.BIAS_MOVES:
+        if change_kind(block) is ChangeKind.BIAS:
             inputs, stored = inputs + base.layers[k].weights.shape[1], 0 * stored
             if isinstance(base.network, FixedNetwork):
                 by = by << base.network.bias_shift(k) + base.network.product_shift(k)
@@ -113,7 +113,9 @@ class LayerRun:
             np.searchsorted(units, own), inputs, cells, stored.astype(base.wide), np.ascontiguousarray(by)
         )
 
-    def registers(self, parts: dict[Shortcut, tuple[Block, Changes, int]], copy: int, totals: Totals) -> None:
+    def registers(
+        self, parts: dict[ChangeKind | None, tuple[FaultBlock, Changes, int]], copy: int, totals: Totals
+    ) -> None:
         own = (changes.places // (block.places // block.shape[0]) for block, changes, _ in parts.values())
         units = np.flatnonzero(np.bincount(np.concatenate(list(own))))
         moves, layer = [self._moves(*part, units) for part in parts.values()], self._base.layers[self._k]
@@ -133,7 +135,7 @@ class LayerRun:
                 self._score(cases, copy, totals)
                 totals.settle(items.cells, items.cases, cases.patterns)
 
-    def held(self, block: Block, changes: Changes, first_cell: int, copy: int, totals: Totals) -> None:
+    def held(self, block: FaultBlock, changes: Changes, first_cell: int, copy: int, totals: Totals) -> None:
         is_shared = block.site.is_shared(self._base.design, block.layer)
         healthy = self._outputs if self._downstream or is_shared else self._acc
         for cells, cases in held_cases(self._base, self._k, block, changes, healthy):

@@ -5,8 +5,8 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.engine.baseline import Baseline
 from stuckat.engine.inverse import acc_ranges
-from stuckat.networks.fixed import FixedNetwork
-from stuckat.networks.network import Decision
+from stuckat.spec.networks.fixed import FixedNetwork
+from stuckat.spec.networks.network import Decision
 
 _SAFELY = 1 - 1e-12  # past 53 bits, float64 rounds the integers
 

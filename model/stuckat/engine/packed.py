@@ -12,7 +12,7 @@ from stuckat.engine.pair_sums import ROOM, ROWS, Weights
 from stuckat.engine.pairs import Moved, Scratch, Shifting, Staged
 from stuckat.engine.runs import SPAN, TILE
 from stuckat.engine.stages import FixedStage
-from stuckat.networks.network import Reads
+from stuckat.spec.networks.network import Reads
 
 
 class _Layer(NamedTuple):
@@ -51,9 +51,9 @@ def _layer(base: Baseline, k: int) -> _Layer | None:
     low, high = (end - format.zero for end in format.word_range)
     if low < -(1 << 15) or high >= 1 << 15:
         return None
-    if not (weights := Weights.of(sums.weights, format.reach, sums.rounder)):
+    if not (weights := Weights.of(sums.weights, format.magnitude, sums.rounder)):
         return None
-    products = int(np.abs(sums.weights).sum(axis=1).max()) * format.reach
+    products = int(np.abs(sums.weights).sum(axis=1).max()) * format.magnitude
     shifting = None if sums.rounder[0] else _shifting(stage, sums.bias, products, weights.split)
     return _Layer(weights, Staged(sums.bias, stage.tables), shifting)
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.engine.activating import rounded
+from stuckat.engine.kernels import inlined, subroutine
 from stuckat.engine.products import Rounder
 from stuckat.engine.runs import SPAN, TILE
-from stuckat.native.kernels import compiled, inlined
-from stuckat.native.vectors import Vector, add_pair_products, columns, count, load, repeated
+from stuckat.engine.vectors import WIDEST_LANES, Vector, add_pair_products, count, load, repeated
 
-ROWS = 4  # the units in a block of sums, which stays in registers. Its cases are a group of `columns()`.
+ROWS = 4  # the units in a block of sums, which stays in registers. Its cases are a group of `WIDEST_LANES`.
 ROOM = (1 << 31) - (1 << 24)  # for a sum in an int32, beside what a low byte's sum carries into it
 _BYTE, _SHORT = 8, 16
 _WHOLE, _LOW, _HIGH = range(3)
@@ -64,14 +64,14 @@ def _blocks(limbs: list[Array], rounder: Rounder) -> Array:
     return np.ascontiguousarray(steps.reshape(len(limbs), -1, ROWS, steps.shape[2]).swapaxes(2, 3))
 
 
-@compiled
+@subroutine
 def survey(weights: Weights, pairs: Array, plans: Array) -> None:
     """Each group's plan for `block_sums`."""
-    none, is_single = repeated(np.int32(0), columns()), weights.rounder[0] > 0
-    for group in range(TILE // columns()):
+    none, is_single = repeated(np.int32(0), WIDEST_LANES), weights.rounder[0] > 0
+    for group in range(TILE // WIDEST_LANES):
         plan, squares, end = plans[group], none, np.uint64(_STEPS)
         for step in range(weights.blocks.shape[2]):
-            values = load(pairs, (step >> is_single) * SPAN + group * columns(), columns())
+            values = load(pairs, (step >> is_single) * SPAN + group * WIDEST_LANES, WIDEST_LANES)
             if is_single:
                 values = values & (0xFFFF << _SHORT * (step & 1))
             if weights.split:
@@ -84,19 +84,19 @@ def survey(weights: Weights, pairs: Array, plans: Array) -> None:
 @inlined
 def _add_rounded(sums: Vector, values: Vector, weights: int, rounder: Rounder) -> Vector:
     shift, nudge, even = rounder
-    exact = add_pair_products(repeated(np.int32(0), columns()), values, weights)
+    exact = add_pair_products(repeated(np.int32(0), WIDEST_LANES), values, weights)
     return sums + (rounded(exact, shift, nudge, even) if even else rounded(exact, shift, nudge, 0))
 
 
 @inlined
 def _multiply(own: Array, rounder: Rounder, steps: Array, pairs: Array, start: int) -> Block:
-    a = b = c = d = repeated(np.int32(0), columns())
+    a = b = c = d = repeated(np.int32(0), WIDEST_LANES)
     for n in range(0 if rounder[0] else len(steps)):
-        values, w = load(pairs, steps[n] * SPAN + start, columns()), own[steps[n]]
+        values, w = load(pairs, steps[n] * SPAN + start, WIDEST_LANES), own[steps[n]]
         a, b = add_pair_products(a, values, w[0]), add_pair_products(b, values, w[1])
         c, d = add_pair_products(c, values, w[2]), add_pair_products(d, values, w[3])
     for n in range(len(steps) if rounder[0] else 0):
-        values, w = load(pairs, (steps[n] >> 1) * SPAN + start, columns()), own[steps[n]]
+        values, w = load(pairs, (steps[n] >> 1) * SPAN + start, WIDEST_LANES), own[steps[n]]
         a, b = _add_rounded(a, values, w[0], rounder), _add_rounded(b, values, w[1], rounder)
         c, d = _add_rounded(c, values, w[2], rounder), _add_rounded(d, values, w[3], rounder)
     return a, b, c, d
@@ -105,7 +105,7 @@ def _multiply(own: Array, rounder: Rounder, steps: Array, pairs: Array, start: i
 @inlined
 def block_sums(weights: Weights, block: int, plans: Array, pairs: Array, start: int) -> tuple[Block, Block]:
     """Of the group of cases at `start`. Each sum is `low + (high << weights.split)`."""
-    plan, none = plans[np.uint64(start // columns())], repeated(np.int32(0), columns())
+    plan, none = plans[np.uint64(start // WIDEST_LANES)], repeated(np.int32(0), WIDEST_LANES)
     steps, own = plan[_STEPS : plan[_COUNT]], np.uint64(block)
     if plan[_OVERFLOWS]:
         high = _multiply(weights.blocks[_HIGH, own], (0, 0, 0), steps, pairs, start)

@@ -10,11 +10,11 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.engine.activating import Tables, activate, put
+from stuckat.engine.kernels import borrowed, inlined, kernel
 from stuckat.engine.pair_sums import ROWS, Weights, block_sums, survey
 from stuckat.engine.products import Rounder, product
 from stuckat.engine.runs import LANES, SPAN, TILE, vector_starts
-from stuckat.native.kernels import compiled, inlined
-from stuckat.native.vectors import Vector, columns, load, store, where
+from stuckat.engine.vectors import WIDEST_LANES, Vector, load, store, where
 
 SHORT_LANES = 16  # of a vector of int32
 
@@ -82,11 +82,14 @@ def _moves(old: Array, units: Array, patterns: Array, new: Array, moves: Array) 
         moves[n] = np.int64(new[n]) - old[patterns[n], units[n]]
 
 
-@compiled
+@kernel
 def begin_staged(
     moved: Moved, stage: Staged, units: Array, patterns: Array, new: Array, scratch: Array, out: Array
 ) -> None:
     """The layer that reads the unit whose output is `new`. `scratch` has ROWS + 2 rows of int64."""
+    moved, stage, units, patterns, new, scratch, out = borrowed(
+        (moved, stage, units, patterns, new, scratch, out)
+    )
     starts, moves = scratch[ROWS], scratch[ROWS + 1]
     for tile in range(len(out)):
         cases = slice(tile * TILE, (tile + 1) * TILE)
@@ -107,7 +110,7 @@ def begin_staged(
             _pass_on(scratch, unit, stage, out[tile])
 
 
-@compiled
+@kernel
 def begin_shifting(
     moved: Moved, stage: Shifting, units: Array, patterns: Array, new: Array, scratch: Array, out: Array
 ) -> None:
@@ -127,11 +130,11 @@ def begin_shifting(
                 store(out[tile], pair * SPAN + n, _pair(even, odd))
 
 
-@compiled
+@kernel
 def go_on_shifting(weights: Weights, stage: Shifting, pairs: Array, scratch: Scratch, out: Array) -> None:
     for tile in range(len(pairs)):
         survey(weights, pairs[tile], scratch.plans)
-        for start in range(0, TILE, columns()):
+        for start in range(0, TILE, WIDEST_LANES):
             for block in range(weights.blocks.shape[1]):
                 low, high = block_sums(weights, block, scratch.plans, pairs[tile], start)
                 j = ROWS * block
@@ -145,7 +148,7 @@ def go_on_shifting(weights: Weights, stage: Shifting, pairs: Array, scratch: Scr
 def _sum_block(weights: Weights, block: int, units: int, pairs: Array, scratch: Scratch) -> None:
     """Into the scratch's `sums`, for as many of the layer's `units` as this block has."""
     plans, parts, sums = scratch
-    for start in range(0, TILE, columns()):
+    for start in range(0, TILE, WIDEST_LANES):
         low, high = block_sums(weights, block, plans, pairs, start)
         for row in range(ROWS):
             store(parts, row * TILE + start, low[row])
@@ -157,8 +160,9 @@ def _sum_block(weights: Weights, block: int, units: int, pairs: Array, scratch: 
             own[n] = np.int64(lows[n]) + (np.int64(highs[n]) << weights.split if weights.split else 0)
 
 
-@compiled
+@kernel
 def go_on_staged(weights: Weights, stage: Staged, pairs: Array, scratch: Scratch, out: Array) -> None:
+    weights, stage, pairs, scratch, out = borrowed((weights, stage, pairs, scratch, out))
     for tile in range(len(pairs)):
         survey(weights, pairs[tile], scratch.plans)
         for block in range(weights.blocks.shape[1]):
@@ -166,11 +170,12 @@ def go_on_staged(weights: Weights, stage: Staged, pairs: Array, scratch: Scratch
             _pass_on(scratch.sums, block * ROWS, stage, out[tile])
 
 
-@compiled
+@kernel
 def finish(
     weights: Weights, stage: Staged, activated: bool, pairs: Array, scratch: Scratch, out: Array
 ) -> None:
     """The last layer's sums or, if `activated`, its outputs, into `out[unit, case]`."""
+    weights, stage, pairs, scratch, out = borrowed((weights, stage, pairs, scratch, out))
     for tile in range(len(pairs)):
         survey(weights, pairs[tile], scratch.plans)
         for unit in range(len(out)):

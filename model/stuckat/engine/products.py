@@ -6,7 +6,7 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.engine.activating import rounded
-from stuckat.native.kernels import compiled, inlined
+from stuckat.engine.kernels import inlined, kernel
 
 #: The `shift`, `nudge` and `even` by which each product is rounded.
 Rounder = tuple[int, int, int]
@@ -21,7 +21,7 @@ def product(weight: Any, value: Any, rounder: Rounder) -> Any:
     return weight * value
 
 
-@compiled
+@kernel
 def _multiply(weights: Array, values: Array, rounder: Rounder, onto: Array, out: Array) -> None:
     """`weights @ values`, for what BLAS lacks: integers, narrowed products, and a sum whose order never varies."""
     units, inputs = weights.shape
@@ -42,7 +42,7 @@ def _multiply(weights: Array, values: Array, rounder: Rounder, onto: Array, out:
                 row[n] += product(wa, a[n], rounder)
 
 
-@compiled
+@kernel
 def replace_value(
     sums: Array,
     weights: Array,

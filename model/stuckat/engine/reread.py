@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.memory import Reread
 from stuckat.engine.baseline import Baseline
+from stuckat.engine.kernels import kernel
 from stuckat.engine.products import multiplied, multiplied_onto
 from stuckat.engine.runs import Runs
+from stuckat.engine.sparse_reads import ChangedWords
 from stuckat.engine.stages import FixedStage
-from stuckat.native.kernels import compiled
 
 _DENSE = 6  # a matrix product is about so many times as fast, for each term, as adding a row
 _TILE = 128  # patterns, so that the values stay in the cache
@@ -24,7 +24,7 @@ class Changed(NamedTuple):
     values: Array
 
 
-@compiled
+@kernel
 def _add_products(sums: Array, rows: Array, values: Array, inputs: Array, by: Array) -> None:
     """`values` is `[tile, input, pattern]`."""
     for tile in range(len(values)):
@@ -69,7 +69,7 @@ class _Layer:
         return multiplied(weights, values, self._rounder)
 
     def __call__(
-        self, weights: Reread | None, biases: Reread | None, changed: Changed | None
+        self, weights: ChangedWords | None, biases: ChangedWords | None, changed: Changed | None
     ) -> tuple[Array, Array, Array] | None:
         """The units that may have changed, their sums, and what is still to be added to each unit's."""
         stored, dtype, bias = self._stored, self._weights.dtype, np.zeros(len(self.sums), np.int64)
@@ -113,7 +113,7 @@ class Rereading:
         self._layers = [_Layer(base, k, np.float32 if is_small else base.wide) for k in range(count)]
         self._sources = list(map(network.sources, range(count)))
 
-    def __call__(self, weights: Sequence[Reread], biases: Sequence[Reread]) -> Array | None:
+    def __call__(self, weights: Sequence[ChangedWords], biases: Sequence[ChangedWords]) -> Array | None:
         """`[output, pattern]`, or None if nothing reaches them."""
         new_weights, new_biases = ({each.layer: each for each in part} for part in (weights, biases))
         earlier: list[Changed] = []

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.native.kernels import compiled, inlined
+from stuckat.engine.kernels import inlined, kernel
 
 TILE, LANES = 256, 8  # the cases that a kernel takes through all its steps, and those in a vector of sums
 SPAN = TILE + 16  # of a tile's row: a vector of int32 may begin at the last case
 
 
-@compiled
+@kernel
 def _edges(units: Array, bounds: Array) -> int:
     count = 1
     for n in range(1, len(units)):
@@ -55,7 +55,7 @@ def vector_starts(units: Array, patterns: Array, lanes: int, starts: Array) -> i
     return count
 
 
-@compiled
+@kernel
 def _gather(matrix: Array, rows: Array, columns: Array, found: Array) -> None:
     for n in range(len(found)):
         found[n] = matrix[rows[n], columns[n]]

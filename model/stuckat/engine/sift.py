@@ -7,11 +7,11 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.engine.downstream import Cases
+from stuckat.engine.kernels import borrowed, kernel
 from stuckat.engine.products import Rounder, product
 from stuckat.engine.ranges import Ranges
 from stuckat.engine.runs import Runs
-from stuckat.native.kernels import compiled
-from stuckat.native.vectors import count, load, store_where
+from stuckat.engine.vectors import count, load, store_where
 
 _LANES, _ITEMS, _SLOTS = 8, 1 << 16, 1 << 12
 
@@ -69,7 +69,7 @@ class _Faults(NamedTuple):
     largest: Array  # per row: that of its weights
 
 
-@compiled
+@kernel
 def _count(moves: Moves, counts: Array) -> int:
     """Add up the vectors of each `[row, source]`. Returns the number of faults."""
     total = 0
@@ -82,7 +82,7 @@ def _count(moves: Moves, counts: Array) -> int:
     return total
 
 
-@compiled
+@kernel
 def _deal(moves: Moves, next_vector: Array, into: _Faults) -> None:
     cells, changes = into.cells, into.by
     for place in range(len(moves.by)):
@@ -102,7 +102,7 @@ def _deal(moves: Moves, next_vector: Array, into: _Faults) -> None:
                 into.largest[row] = max(into.largest[row], size)
 
 
-@compiled
+@kernel
 def _sift(
     faults: _Faults,
     rounder: Rounder,
@@ -114,6 +114,7 @@ def _sift(
     items: Items,
 ) -> int:
     """From the flat pair `span[0]` on, for as long as `span[1]` more items fit. Returns how many pairs have items."""
+    faults, sources, items = borrowed((faults, sources, items))
     starts, cells, by, stored, sizes, largest = faults
     listed, n, width = 0, 0, sources.values.shape[1]
     while span[0] < acc.size and n + span[1] <= len(items.cells):
@@ -143,7 +144,7 @@ def _sift(
     return listed
 
 
-@compiled
+@kernel
 def _distinct(items: Items, least: Array, most: Array, slots: Array, new: Array, ends: Array) -> int:
     """Number each pair's distinct values outside its range from 1. An item inside it gets the case 0.
 

@@ -9,11 +9,12 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.engine.activating import Tables, activate_runs
 from stuckat.engine.runs import Runs
-from stuckat.fixedpoint.activations import Activation, Clamp
-from stuckat.fixedpoint.rounding import Overflow, Rounding, ScaleRounding
-from stuckat.fixedpoint.stages import UNBOUNDED, Lookup, Narrowing, Rescaling, Thresholding, monotone_window
-from stuckat.networks.fixed import FixedNetwork
-from stuckat.networks.network import Network
+from stuckat.spec.fixedpoint.activations import Activation, Clamp
+from stuckat.spec.fixedpoint.constants import UNBOUNDED
+from stuckat.spec.fixedpoint.rounding import Overflow, Rounding
+from stuckat.spec.fixedpoint.stages import Lookup, Narrowing, Rescaling, Thresholding
+from stuckat.spec.networks.fixed import FixedNetwork
+from stuckat.spec.networks.network import Network
 
 _MOST = np.iinfo(np.int64).max
 #: The constants of one unit, with those that leave an accumulator as it is.
@@ -35,12 +36,12 @@ class Line(NamedTuple):
     noise: Any
 
 
-def rounding_terms(shift: Any, rounding: Rounding | ScaleRounding) -> dict[str, Any]:
+def rounding_terms(shift: Any, rounding: Rounding) -> dict[str, Any]:
     """The constants by which `activating` rounds."""
     rounds = (np.asarray(shift) > 0) & (str(rounding) != Rounding.FLOOR)
     even, twice = (
         rounds & (str(rounding) == Rounding.HALF_EVEN),
-        (shift > 31) & (rounding is ScaleRounding.DOUBLE),
+        (shift > 31) & (rounding is Rounding.DOUBLE),
     )
     half = np.where(rounds, 1 << np.maximum(shift - 1, 0, dtype=np.int64), 0)
     return {
@@ -90,7 +91,7 @@ class FloatStage:
 
     def __init__(self, curve: Activation) -> None:
         self._curve, self.levels = curve, math.inf
-        self.window = (-math.inf, math.inf) if curve.is_monotone else (math.inf, -math.inf)
+        self.window = curve.monotone_window(-math.inf, math.inf)
         self.line = Line(1.0, 0.0, curve.low, curve.high, 0.0) if isinstance(curve, Clamp) else None
 
     def __call__(self, values: Array, runs: Runs) -> None:
@@ -108,9 +109,11 @@ class FixedStage:
 
     def __init__(self, network: FixedNetwork, k: int) -> None:
         layer, stage = network.layers[k], network.stages[k]
-        self._stage, self.levels = stage, layer.output_format.levels
+        self.levels = layer.output_format.levels
+        self._has_words = stage.words is not None
+        self._is_narrowing = not (self._has_words or layer.scale)
         low, high = network.accumulator_range(k)
-        self.window = monotone_window(stage, low, high)
+        self.window = stage.monotone_window(low, high)
         self._wraps = network.wraps(k)
         wrapping = {"sum_low": low, "sum_mask": high - low} if self._wraps else {}
         constants, wraps = (np.zeros(units, _CONSTANTS) for units in (layer.units, 1))
@@ -120,14 +123,14 @@ class FixedStage:
         self._no_bias, zero = np.zeros(layer.units, np.int64), layer.output_format.zero
         self._wrapping = Tables(wraps, np.zeros((0, 0), np.int64), np.zeros(0, np.int64))
         self.tables = self._wrapping._replace(constants=constants)
-        if isinstance(stage, Lookup):
-            self.tables = self.tables._replace(table=stage.entries - zero)
+        if layer.table:
+            self.tables = self.tables._replace(table=layer.table.values - zero)
         else:
             constants["add"] -= zero
-        if isinstance(stage, Thresholding):
-            count = stage.thresholds.values.shape[1]
+        if layer.thresholds:
+            count = layer.thresholds.values.shape[1]
             spare = ((0, 0), (0, max(1 << count.bit_length(), 4) - count))
-            padded = np.pad(stage.thresholds.values, spare, constant_values=_MOST)
+            padded = np.pad(layer.thresholds.values, spare, constant_values=_MOST)
             self.tables = self.tables._replace(thresholds=np.ascontiguousarray(padded))
 
     def __call__(self, values: Array, runs: Runs, bias: Array | None = None) -> None:
@@ -148,15 +151,15 @@ class FixedStage:
         constants = self.tables.constants
         free = ("shift", "nudge", "floor", "ceiling", "least", "most", "low", "high")
         is_plain = all(constants[name][0] == value for name, value in _IDENTITY.items() if name not in free)
-        if not (is_plain and type(self._stage) is Narrowing):
+        if not (is_plain and self._is_narrowing):
             return None
         return int(constants["shift"][0]), int(constants["nudge"][0])
 
     @cached_property
     def line(self) -> Line | None:
         """Inside the window."""
-        stage, c, (low, high) = self._stage, self.tables.constants, self.window
-        if not isinstance(stage, Narrowing | Rescaling) or c["leak"][0] >= 0 or low > high:
+        c, (low, high) = self.tables.constants, self.window
+        if self._has_words or c["leak"][0] >= 0 or low > high:
             return None
         ends = np.tile(np.array([low, high]), (len(c), 1))
         self.rows(ends)

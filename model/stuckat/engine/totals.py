@@ -10,16 +10,16 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.engine.distances import LARGEST, RELATIVE, SQUARED
 from stuckat.engine.judge import Scores
-from stuckat.native.kernels import compiled
+from stuckat.engine.kernels import kernel
 
 
-@compiled
+@kernel
 def _add(totals: Array, cells: Array, cases: Array, scores: Array) -> None:
     for n in range(len(cells)):
         totals[cells[n]] += scores[cases[n]]
 
 
-@compiled
+@kernel
 def _add_errors(totals: Array, cells: Array, cases: Array, errors: Array) -> None:
     for n in range(len(cells)):
         total, own = totals[cells[n]], errors[cases[n]]
@@ -29,7 +29,7 @@ def _add_errors(totals: Array, cells: Array, cases: Array, errors: Array) -> Non
         total[LARGEST] = largest if largest > total[LARGEST] else total[LARGEST]
 
 
-@compiled
+@kernel
 def _keep(cells: Array, cases: Array, is_kept: Array, kept: Array) -> int:
     count, own_cells, own_cases = np.uint64(0), kept[0], kept[1]
     for n in range(len(cells)):
@@ -38,14 +38,14 @@ def _keep(cells: Array, cases: Array, is_kept: Array, kept: Array) -> int:
     return int(np.int64(count))
 
 
-@compiled
+@kernel
 def _add_rows(totals: Array, cells: Array, cases: Array, scores: Array) -> None:
     for n in range(len(cells)):
         for column in range(scores.shape[1] if cases[n] else 0):
             totals[cells[n], column] += scores[cases[n], column]
 
 
-@compiled
+@kernel
 def _raise(totals: Array, first: Array, cells: Array, cases: Array, scores: Array, patterns: Array) -> None:
     for n in range(len(cells)):
         if scores[cases[n]] > totals[cells[n]]:

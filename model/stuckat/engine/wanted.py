@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stuckat.arrays import Array
-from stuckat.redundancy.scheme import Redundancy
+from stuckat.spec.redundancy.scheme import Redundancy
 
 
 class Reference(NamedTuple):

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from stuckat.design.cells import RegisterSite
-from stuckat.design.design import Design
-from stuckat.design.effects import Effect
-from stuckat.design.site import Site
-from stuckat.design.sites import WEIGHT
-from stuckat.networks.fixed import FixedNetwork, require_fixed
-from stuckat.networks.network import Network
+from stuckat.spec.design import Design
+from stuckat.spec.networks.fixed import FixedNetwork, require_fixed
+from stuckat.spec.networks.network import Network
+from stuckat.spec.sites.catalog import WEIGHT
+from stuckat.spec.sites.cells import RegisterSite
+from stuckat.spec.sites.site import Site
+from stuckat.spec.words import Effect
 
 #: The effects that each place of a site in a layer gets.
 Effects = Callable[[Design, int, Site], Sequence[Effect]]
 
 
 @dataclass(frozen=True)
-class Kind:
+class FaultKind:
     effects: Effects
     parts: tuple[str, ...] = ("weight", "bias")  # the names of its sites
     by_sign: bool = (
@@ -50,25 +50,25 @@ def _bit_flips(design: Design, k: int, site: Site) -> list[Effect]:
 
 _CELLS = ("weight", "bias", "check")
 KINDS = {
-    "stuck-bit": Kind(_stuck_bits, _CELLS),
-    "sign-bit": Kind(_sign_bit),
-    "stuck-value": Kind(_stuck_values),
-    "zero": Kind(word_effects("0")),
-    "stuck-max": Kind(word_effects("+W", "-W"), by_sign=True),
-    "stuck-opposite": Kind(word_effects("-W", "+W"), by_sign=True),
-    "negate": Kind(word_effects("neg")),
-    "bit-flip": Kind(_bit_flips, _CELLS),
-    "node-zero": Kind(word_effects("0"), parts=("node",)),
-    "node-one": Kind(word_effects("1"), parts=("node",)),
-    "stuck-node": Kind(word_effects("0", "1"), parts=("node",)),
-    "node-top": Kind(word_effects("top"), parts=("node",)),
-    "node-bit": Kind(_stuck_bits, ("node",)),
-    "input-bit": Kind(_stuck_bits, ("input",)),
-    "table-bit": Kind(_stuck_bits, ("table",)),
-    "threshold-bit": Kind(_stuck_bits, ("threshold",)),
-    "data-line": Kind(_stuck_bits, ("data-line",)),
-    "address-line": Kind(word_effects("0", "1"), ("address-line",)),
-    "dead-lane": Kind(word_effects("0"), ("lane",)),
+    "stuck-bit": FaultKind(_stuck_bits, _CELLS),
+    "sign-bit": FaultKind(_sign_bit),
+    "stuck-value": FaultKind(_stuck_values),
+    "zero": FaultKind(word_effects("0")),
+    "stuck-max": FaultKind(word_effects("+W", "-W"), by_sign=True),
+    "stuck-opposite": FaultKind(word_effects("-W", "+W"), by_sign=True),
+    "negate": FaultKind(word_effects("neg")),
+    "bit-flip": FaultKind(_bit_flips, _CELLS),
+    "node-zero": FaultKind(word_effects("0"), parts=("node",)),
+    "node-one": FaultKind(word_effects("1"), parts=("node",)),
+    "stuck-node": FaultKind(word_effects("0", "1"), parts=("node",)),
+    "node-top": FaultKind(word_effects("top"), parts=("node",)),
+    "node-bit": FaultKind(_stuck_bits, ("node",)),
+    "input-bit": FaultKind(_stuck_bits, ("input",)),
+    "table-bit": FaultKind(_stuck_bits, ("table",)),
+    "threshold-bit": FaultKind(_stuck_bits, ("threshold",)),
+    "data-line": FaultKind(_stuck_bits, ("data-line",)),
+    "address-line": FaultKind(word_effects("0", "1"), ("address-line",)),
+    "dead-lane": FaultKind(word_effects("0"), ("lane",)),
 }
 
 

@@ -5,7 +5,7 @@ import operator
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import product
 from typing import SupportsIndex
 
@@ -13,18 +13,16 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.choices import check_choice
-from stuckat.design.cells import RegisterSite
-from stuckat.design.design import Design
-from stuckat.design.effects import Effect
-from stuckat.design.site import EVERY_LAYER, Index, Shortcut, Site
-from stuckat.design.sites import site_named
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS, default_kind
-from stuckat.faults.names import Fault
 from stuckat.faults.sources import FaultSets, Indices, as_array
-from stuckat.networks.fixed import FixedLayer
-
-_FEW_CELLS = 1 << 15  # so many are sooner worked out together than an effect at a time
+from stuckat.spec.design import Design
+from stuckat.spec.fault import Fault
+from stuckat.spec.networks.fixed import FixedLayer
+from stuckat.spec.sites.catalog import site_named
+from stuckat.spec.sites.cells import RegisterSite
+from stuckat.spec.sites.site import EVERY_LAYER, Index, Site
+from stuckat.spec.words import Effect
 
 
 def _divided(numbers: Array, by: int) -> tuple[Array, Array]:
@@ -43,18 +41,7 @@ class Filter:
 
 
 @dataclass(frozen=True, eq=False)
-class Changes:
-    """What some faults of a block do. They are the cells `wanted` of the flattened `by`."""
-
-    places: Array  # flat, within one copy
-    by: Array  # [place, effect]: as `Site.changes` gives it
-    which: Array  # [place, effect], or one row for all: its place in the block's `effects`
-    wanted: slice
-    active: Array  # per fault
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
+class FaultBlock:
     """The faults on one site of one layer, ordered by copy, then place, then effect."""
 
     design: Design
@@ -85,10 +72,6 @@ class Block:
     def copies(self) -> int:
         return 1 if self.site.is_shared(self.design, self.layer) else self.design.redundancy.copies
 
-    @property
-    def shortcut(self) -> Shortcut | None:
-        return self.site.shortcut(self.design, self.layer, self.effects)
-
     @cached_property
     def size(self) -> int:
         return self.copies * self.places * self.per_place
@@ -113,28 +96,6 @@ class Block:
         named_copy = copy if self.copies > 1 else None
         return Fault(self.layer, self.part, unit, input_, self.effects[effect], named_copy)
 
-    def changes(self, indices: Indices) -> Changes:
-        of_places = partial(self.site.changes, self.design, self.layer)
-        if isinstance(indices, range) and not self.by_sign:
-            first, skipped = divmod(indices.start - self.start, self.per_place)
-            places = np.arange(first, first - (-(skipped + len(indices)) // self.per_place)) % self.places
-            (by, active), wanted = of_places(places, self.effects), slice(skipped, skipped + len(indices))
-            which = np.arange(len(self.effects))[None]
-            return Changes(places, np.ascontiguousarray(by), which, wanted, active.reshape(-1)[wanted])
-        _, places, which = self.locate(as_array(indices))
-        is_new = np.diff(places, prepend=-1) != 0
-        cells = np.count_nonzero(is_new) * len(self.effects)
-        if isinstance(self.site, RegisterSite) and cells <= max(4 * len(places), _FEW_CELLS):
-            own = (np.cumsum(is_new) - 1) * len(self.effects) + which
-            by, active = (each.take(own) for each in of_places(places[is_new], self.effects))
-        else:
-            by = np.empty(len(places), self.design.network.layers[0].weights.dtype)
-            active = np.empty(by.shape, np.bool_)
-            for n in np.flatnonzero(np.bincount(which)).tolist():
-                own = np.flatnonzero(which == n)
-                by[own, None], active[own, None] = of_places(places[own], [self.effects[n]])
-        return Changes(places, by[:, None], which[:, None], slice(None), active)
-
 
 class FaultList:
     """Every single fault of a kind in a design: by layer, then weights before biases. It is a `FaultSource`."""
@@ -145,7 +106,7 @@ class FaultList:
         self.keep = keep = keep or Filter()
         check_choice("fault kind", self.kind, KINDS)
         spec, layers = KINDS[self.kind], range(len(design.network.layers))
-        self.blocks: list[Block] = []
+        self.blocks: list[FaultBlock] = []
         sites, parts = list(map(site_named, spec.parts)), list(map(site_named, keep.parts))
         for k, site in product([EVERY_LAYER, *layers], sites):
             is_kept = (not keep.layers or k in keep.layers) and site in (parts or sites)
@@ -157,7 +118,7 @@ class FaultList:
                     whose = f"layer {k}'s" if site.is_in_a_layer else "the"
                     raise InputError(f"{whose} {site.plural} can have no {self.kind} fault: {refusal}")
                 if effects:
-                    self.blocks.append(Block(design, len(self), k, site, effects, spec.by_sign))
+                    self.blocks.append(FaultBlock(design, len(self), k, site, effects, spec.by_sign))
         found: dict[str, tuple[Collection[object], set[object]]] = {
             "layer": (keep.layers, {block.layer for block in self.blocks}),
             "part": (keep.parts, {block.part for block in self.blocks}),
@@ -203,14 +164,14 @@ class FaultList:
     def __iter__(self) -> Iterator[Fault]:
         return (self[index] for index in range(len(self)))
 
-    def split(self, indices: Indices) -> Iterator[tuple[Block, slice]]:
+    def split(self, indices: Indices) -> Iterator[tuple[FaultBlock, slice]]:
         """Each block that `indices` touch, with the slice of `indices` that falls in it."""
         for block in self.blocks:
             first, last = (bisect_right(indices, edge - 1) for edge in (block.start, block.stop))
             if last > first:
                 yield block, slice(first, last)
 
-    def split_copies(self, indices: Indices) -> Iterator[tuple[Block, int, slice]]:
+    def split_copies(self, indices: Indices) -> Iterator[tuple[FaultBlock, int, slice]]:
         """Likewise, for each copy in each block."""
         for block, span in self.split(indices):
             each = block.places * block.per_place
@@ -219,6 +180,3 @@ class FaultList:
                 start, stop = (bisect_right(indices, block.start + n * each - 1) for n in (copy, copy + 1))
                 if stop > start:
                     yield block, copy, slice(start, stop)
-
-    def active(self, indices: Indices) -> Array:
-        return np.concatenate([block.changes(indices[span]).active for block, span in self.split(indices)])

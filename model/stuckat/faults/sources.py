@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.design import Design
-from stuckat.faults.names import Fault
+from stuckat.spec.design import Design
+from stuckat.spec.fault import Fault
 
 #: Places in a source, in rising order.
 Indices = range | Array
@@ -27,9 +27,6 @@ class FaultSource(Protocol):
 
     def sets(self, indices: Indices) -> FaultSets: ...
 
-    def active(self, indices: Indices) -> Array:
-        """For each set: whether any of its faults changes a word or holds a value."""
-
 
 @dataclass(frozen=True, eq=False)
 class GivenSets:
@@ -44,9 +41,7 @@ class GivenSets:
     def sets(self, indices: Indices) -> FaultSets:
         return [self.fault_sets[index] for index in indices]
 
-    def _is_active(self, fault: Fault) -> bool:
-        place = np.ravel_multi_index(fault.index, fault.site.shape(self.design, fault.layer))
-        return bool(fault.site.changes(self.design, fault.layer, np.array([place]), [fault.effect])[1].any())
 
-    def active(self, indices: Indices) -> Array:
-        return np.array([any(map(self._is_active, faults)) for faults in self.sets(indices)])
+def is_active(design: Design, faults: Sequence[Fault]) -> bool:
+    """Whether any of the faults changes a word or holds a value."""
+    return any(fault.site.is_active(design, fault.layer, fault.index, fault.effect) for fault in faults)

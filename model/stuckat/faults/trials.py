@@ -9,17 +9,17 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.choices import check_choice
-from stuckat.design.design import Design
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList
 from stuckat.faults.sources import FaultSets, Indices
+from stuckat.spec.design import Design
 
 BIT_KINDS = ("stuck-bit", "bit-flip")
 MAX_TRIALS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Trials:
+class BitErrorTrials:
     """`count` chips for each rate in turn. It is a `FaultSource`. A chip depends on its seed, rate and number alone."""
 
     design: Design
@@ -69,8 +69,3 @@ class Trials:
 
     def sets(self, indices: Indices) -> FaultSets:
         return [self.singles.faults_at(self.drawn(index)) for index in indices]
-
-    def active(self, indices: Indices) -> Array:
-        return np.array(
-            [len(drawn) and self.singles.active(drawn).any() for drawn in map(self.drawn, indices)], bool
-        )

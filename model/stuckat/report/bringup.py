@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from stuckat.bringup.export import Exported
-from stuckat.fpga.synthesis import Synthesis
+from stuckat.analysis.bringup.export import Exported
+from stuckat.hardware.fpga.synthesis import Synthesis
 from stuckat.report.content import Report, Table, count, percent
 
 

@@ -6,19 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from stuckat.campaign.breakdown import Shares, breakdowns, worst_faults
-from stuckat.campaign.results import Campaign
-from stuckat.design.effects import Effect
-from stuckat.design.site import EVERY_LAYER
-from stuckat.design.sites import NODE
-from stuckat.networks.fixed import FixedNetwork
+from stuckat.analysis.campaign.breakdown import Shares, breakdowns, worst_faults
+from stuckat.analysis.campaign.results import Campaign
+from stuckat.faults.targets import Target
 from stuckat.report.assertions import assertion_parts
 from stuckat.report.content import Report, Table, count, percent, without_empty_columns
 from stuckat.report.maps import criticality_map, heat_map
 from stuckat.report.replay import Source, describe_mismatch
 from stuckat.report.scope import edit_notes, fault_scope, filter_text
 from stuckat.report.severity import severity_parts
-from stuckat.targets.base import Target
+from stuckat.spec.networks.fixed import FixedNetwork
+from stuckat.spec.sites.catalog import NODE
+from stuckat.spec.sites.site import EVERY_LAYER
+from stuckat.spec.words import Effect
 
 
 def _shares_table(key: str, shares: Shares) -> Table:

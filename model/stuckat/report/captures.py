@@ -1,8 +1,8 @@
 """The reports on a capture: its comparison with the model, and its diagnosis."""
 
-from stuckat.bringup.diagnosis import Comparison, Diagnosis
-from stuckat.bringup.explanations import Cause, Explanation
-from stuckat.readers.capture import Holds
+from stuckat.analysis.bringup.diagnosis import Comparison, Diagnosis
+from stuckat.analysis.bringup.explanations import Cause, Explanation
+from stuckat.formats.captures.capture import Holds
 from stuckat.report.content import Report, Table, count
 
 _SHOWN, _ALIKE_LISTED = 20, 100

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from stuckat.campaign.cosim import Cosim
-from stuckat.design.site import EVERY_LAYER
-from stuckat.networks.network import Decision
-from stuckat.redundancy.scheme import PLAIN
+from stuckat.analysis.campaign.cosim import Cosim
 from stuckat.report.assertions import assertion_parts
 from stuckat.report.content import Report, count, percent, without_empty_columns
 from stuckat.report.cosim_cases import cosim_cases
 from stuckat.report.replay import Source, describe_mismatch
 from stuckat.report.scope import edit_notes, fault_scope, network_scope
+from stuckat.spec.networks.network import Decision
+from stuckat.spec.redundancy.scheme import PLAIN
+from stuckat.spec.sites.site import EVERY_LAYER
 
 
 def _coverage(result: Cosim) -> list[tuple[object, ...]]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from stuckat.campaign.cosim import Cosim
-from stuckat.campaign.drill.benches import BenchRun
-from stuckat.golden.compare import Mismatch
+from stuckat.analysis.campaign.cosim import Cosim
 from stuckat.report.content import Case, Outcome, count
 from stuckat.report.replay import Source
+from stuckat.spec.compare import Mismatch
+from stuckat.testbench.drill.benches import BenchRun
 
 
 def _case(name: str, tried: str, mismatches: int, details: Sequence[str]) -> Case:

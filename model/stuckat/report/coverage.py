@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from stuckat.hardware.simulation.coverage import FileCoverage
 from stuckat.report.content import Report, Table, percent
-from stuckat.targets.coverage import FileCoverage
 
 
 def _share(covered: int, points: int) -> str:

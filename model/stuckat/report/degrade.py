@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stuckat.campaign.degrade import Degradation
+from stuckat.analysis.campaign.degrade import Degradation
+from stuckat.faults.targets import Target
 from stuckat.report.assertions import assertion_parts
 from stuckat.report.content import (
     COLOURS,
@@ -20,7 +21,6 @@ from stuckat.report.content import (
 )
 from stuckat.report.replay import Source
 from stuckat.report.scope import edit_notes, fault_scope
-from stuckat.targets.base import Target
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stuckat.analysis.studies.demo import Demo
 from stuckat.report.content import COLOURS, Plot, Report, Table, count, percent
 from stuckat.report.scope import edit_notes
-from stuckat.studies.demo import Demo
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stuckat.analysis.gates.replay import GateReplay
+from stuckat.analysis.gates.run import GateCampaign
+from stuckat.analysis.gates.subject import Subject
 from stuckat.arrays import Array
-from stuckat.campaign.gates.replay import GateReplay
-from stuckat.campaign.gates.run import GateCampaign
-from stuckat.campaign.gates.subject import Subject
-from stuckat.gates.netlist import Kind
-from stuckat.gates.tables import Verdict
+from stuckat.hardware.gates.netlist import Kind
+from stuckat.hardware.gates.tables import Verdict
 from stuckat.report.content import COLOURS, Plot, Report, Table, count, percent
 from stuckat.report.replay import Source
 from stuckat.report.scope import network_scope

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stuckat.analysis.studies.harden import Hardening, Option
+from stuckat.analysis.studies.logic import Goal, Logic
 from stuckat.report.content import (
     COLOURS,
     MARKERS,
@@ -17,8 +19,6 @@ from stuckat.report.content import (
     without_empty_columns,
 )
 from stuckat.report.scope import LOGIC, fault_scope
-from stuckat.studies.harden import Hardening, Option
-from stuckat.studies.logic import Goal, Logic
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stuckat.analysis.campaign.breakdown import breakdown, by_site
+from stuckat.analysis.campaign.results import Campaign
 from stuckat.arrays import Array
-from stuckat.campaign.breakdown import breakdown, by_site
-from stuckat.campaign.results import Campaign
-from stuckat.design.site import EVERY_LAYER
-from stuckat.design.sites import WEIGHT
 from stuckat.report.content import Plot
+from stuckat.spec.sites.catalog import WEIGHT
+from stuckat.spec.sites.site import EVERY_LAYER
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

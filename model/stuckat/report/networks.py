@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from stuckat.campaign.predict import Prediction
-from stuckat.campaign.results import Campaign
-from stuckat.fixedpoint.formats import Format
-from stuckat.fixedpoint.rounding import Overflow
-from stuckat.networks.fixed import FixedLayer, FixedNetwork
-from stuckat.networks.network import Decision, Network
-from stuckat.quantizing.names import formats_of
-from stuckat.quantizing.quantize import Quantized
-from stuckat.redundancy.codes import ALARM, CORRECTED, UNCORRECTABLE
+from stuckat.analysis.campaign.predict import Prediction
+from stuckat.analysis.campaign.results import Campaign
+from stuckat.analysis.quantizing.names import formats_of
+from stuckat.analysis.quantizing.quantize import Quantized
+from stuckat.analysis.training.train import Trained
 from stuckat.report.content import Report, Table, count, percent
-from stuckat.training.train import Trained
+from stuckat.spec.fixedpoint.formats import Format
+from stuckat.spec.fixedpoint.rounding import Overflow
+from stuckat.spec.networks.fixed import FixedLayer, FixedNetwork
+from stuckat.spec.networks.network import Decision, Network
+from stuckat.spec.redundancy.codes import ALARM, CORRECTED, UNCORRECTABLE
 
 SHOWN_PATTERNS = 20
 

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stuckat.analysis.campaign.noise import Noise
 from stuckat.arrays import STATISTICS
-from stuckat.campaign.noise import Noise
 from stuckat.report.content import COLOURS, Plot, Report, Table, count, percent
 from stuckat.report.scope import network_scope
 

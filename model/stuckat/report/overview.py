@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from stuckat.analysis.studies.overview import Overview
+from stuckat.engine.target import Model
 from stuckat.report.campaign import campaign_report
 from stuckat.report.content import Report
 from stuckat.report.replay import Source
 from stuckat.report.replication import replication_report
-from stuckat.studies.overview import Overview
-from stuckat.targets.engine import Model
 
 
 def with_overview(

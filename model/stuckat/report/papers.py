@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from stuckat.analysis.studies.papers.claims import Claim
 from stuckat.files import filling
 from stuckat.report.content import Plot, Report, Table
 from stuckat.report.figures import draw
-from stuckat.studies.papers.claims import Claim
 
 
 def claims_report(

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stuckat.analysis.studies.papers.claims import span
+from stuckat.analysis.studies.papers.phatak_koren import Estimates, PhatakKoren
+from stuckat.analysis.studies.papers.phatak_koren_claims import claims
+from stuckat.analysis.studies.replication import Replication
 from stuckat.report.content import COLOURS, Plot, Report, Table
 from stuckat.report.papers import claims_report
 from stuckat.report.replication import draw_curves
-from stuckat.studies.papers.claims import span
-from stuckat.studies.papers.phatak_koren import Estimates, PhatakKoren
-from stuckat.studies.papers.phatak_koren_claims import claims
-from stuckat.studies.replication import Replication
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stuckat.quantizing.names import formats_of
-from stuckat.quantizing.quantize import Quantized
+from stuckat.analysis.quantizing.names import formats_of
+from stuckat.analysis.quantizing.quantize import Quantized
+from stuckat.analysis.studies.narrowing import Narrowest
+from stuckat.analysis.studies.precision import Point, Precision
+from stuckat.analysis.studies.rounding_errors import SOURCES
 from stuckat.report.content import COLOURS, MARKERS, Plot, Report, Table, percent, without_empty_columns
 from stuckat.report.networks import (
     accumulators_table,
@@ -17,9 +20,6 @@ from stuckat.report.networks import (
     layers_table,
     quantized_data,
 )
-from stuckat.studies.narrowing import Narrowest
-from stuckat.studies.precision import Point, Precision
-from stuckat.studies.rounding_errors import SOURCES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from stuckat.design.design import Design
-from stuckat.design.geometry import DEFAULT_LANES
-from stuckat.faults.trials import Trials
-from stuckat.golden.compare import Mismatch
-from stuckat.targets.base import Target
+from stuckat.faults.targets import Target
+from stuckat.faults.trials import BitErrorTrials
+from stuckat.spec.compare import Mismatch
+from stuckat.spec.design import Design
+from stuckat.spec.geometry import DEFAULT_LANES
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Source:
     def predict(self, design: Design, fault: object) -> str:
         return self._command("predict", design, [fault], ())
 
-    def trial(self, trials: Trials, rate: float, trial: int) -> tuple[str, str]:
+    def trial(self, trials: BitErrorTrials, rate: float, trial: int) -> tuple[str, str]:
         """The commands that save one chip's faults, and that run them."""
         design, file = trials.design, "chip.txt"
         options = ["--kind", trials.kind, "--rate", repr(rate), "--seed", trials.seed, "--trials", trial + 1]

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stuckat.redundancy.scheme import MAX_GROUPS
+from stuckat.analysis.studies.replication import Replication
 from stuckat.report.content import COLOURS, MARKERS, Plot, Report, Table, count, percent
 from stuckat.report.replay import Source
 from stuckat.report.scope import fault_scope, filter_text
-from stuckat.studies.replication import Replication
+from stuckat.spec.redundancy.scheme import MAX_GROUPS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

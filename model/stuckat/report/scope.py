@@ -5,15 +5,15 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from stuckat.design.design import Design
-from stuckat.design.site import Site
-from stuckat.design.sites import SITES, site_named
+from stuckat.analysis.quantizing.names import formats_of
 from stuckat.faults.lists import FaultList
-from stuckat.fixedpoint.formats import Format
-from stuckat.networks.file import network_hash
-from stuckat.networks.fixed import FixedLayer, FixedNetwork
-from stuckat.networks.network import Decision
-from stuckat.quantizing.names import formats_of
+from stuckat.formats.network_file import network_hash
+from stuckat.spec.design import Design
+from stuckat.spec.fixedpoint.formats import Format
+from stuckat.spec.networks.fixed import FixedLayer, FixedNetwork
+from stuckat.spec.networks.network import Decision
+from stuckat.spec.sites.catalog import SITES, site_named
+from stuckat.spec.sites.site import Site
 
 _RULES = {
     Decision.ARGMAX: "the decision is the largest last accumulator (argmax)",

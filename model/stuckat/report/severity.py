@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from stuckat.campaign.results import SEVERITIES, Campaign
-from stuckat.networks.network import Decision
+from stuckat.analysis.campaign.results import SEVERITIES, Campaign
 from stuckat.report.content import Table, percent
+from stuckat.spec.networks.network import Decision
 
 _SHOWN = 8
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stuckat.analysis.studies.papers.singh import TABLE_2, Singh, Zeroed, claims
 from stuckat.arrays import STATISTICS
 from stuckat.report.content import COLOURS, Plot, Report, Table
 from stuckat.report.papers import claims_report
-from stuckat.studies.papers.singh import TABLE_2, Singh, Zeroed, claims
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,12 +7,12 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import CheckError
-from stuckat.fixedpoint.rounding import signed
-from stuckat.golden.model import Run, Trace
-from stuckat.networks.network import Decision
-from stuckat.redundancy.codes import ALARM
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import top_ports
+from stuckat.spec.fixedpoint.rounding import signed
+from stuckat.spec.golden import Run, Trace
+from stuckat.spec.networks.network import Decision
+from stuckat.spec.redundancy.codes import ALARM
 
 #: The signals of one output beat, lowest first. Every harness, bench and link takes its order from here.
 BEAT_SIGNALS = (

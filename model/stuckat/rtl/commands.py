@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stuckat.design.cells import RegisterSite
-from stuckat.design.design import Design
-from stuckat.design.site import Index, Part
-from stuckat.design.sites import CHECK, REGISTERS
 from stuckat.errors import InputError
-from stuckat.faults.names import Fault
-from stuckat.fixedpoint.formats import Encoding
 from stuckat.rtl.layout import Layout
+from stuckat.rtl.saboteurs import Part, address_of, fault_address, masks_of
+from stuckat.spec.design import Design
+from stuckat.spec.fault import Fault
+from stuckat.spec.fixedpoint.formats import Encoding
+from stuckat.spec.sites.catalog import CHECK, REGISTERS
+from stuckat.spec.sites.cells import RegisterSite
+from stuckat.spec.sites.site import Index
 
 COMMAND_BYTES = 26
 EVERY_COPY = 255
@@ -56,7 +57,7 @@ class Command:
 
 
 def _part(design: Design, fault: Fault) -> Part:
-    return fault.site.address(design.geometry, fault.layer, fault.index).part
+    return fault_address(design, fault).part
 
 
 def slots_needed(design: Design, faults: Sequence[Fault]) -> int:
@@ -90,8 +91,8 @@ def arm(layout: Layout, faults: Sequence[Fault]) -> list[Command]:
         )
     commands, used = [Command()], Counter[tuple[int, int]]()
     for fault in faults:
-        part, row, lane = fault.site.address(layout.geometry, fault.layer, fault.index)
-        masks, copy = fault.site.masks(layout.design, fault.layer, fault.effect), fault.copy or 0
+        part, row, lane = fault_address(layout.design, fault)
+        masks, copy = masks_of(layout.design, fault), fault.copy or 0
         op = Op.ARM_NEGATE if masks.negate else Op.ARM
         commands.append(
             Command(copy, op, part, used[copy, part], max(fault.layer, 0), lane, row, masks.clear, masks.flip)
@@ -109,7 +110,7 @@ class Write(NamedTuple):
     raw: int
 
     def command(self, layout: Layout) -> Command:
-        part, row, lane = self.site.address(layout.geometry, self.layer, self.place)
+        part, row, lane = address_of(layout.design, self.site, self.layer, self.place)
         format = self.site.format(layout.network.layers[self.layer])
         data = int(format.word(np.array(self.raw))) if format.encoding is Encoding.BIPOLAR else self.raw
         return Command(EVERY_COPY, Op.WRITE, part, 0, self.layer, lane, row, data=data)
@@ -131,7 +132,7 @@ def load(layout: Layout) -> Iterator[Command]:
 
 def write_checks(layout: Layout, k: int, index: Index) -> Command:
     """The command that gives a row of weights its right check bits, in every copy."""
-    part, row, lane = CHECK.address(layout.geometry, k, index)
+    part, row, lane = address_of(layout.design, CHECK, k, index)
     return Command(
         EVERY_COPY, Op.WRITE, part, 0, k, lane, row, data=int(layout.design.weight_store.checks[row])
     )

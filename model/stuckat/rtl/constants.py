@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.geometry import as_rows
-from stuckat.design.sites import THRESHOLD
-from stuckat.networks.fixed import FixedNetwork
 from stuckat.rtl.layout import Layout
+from stuckat.spec.geometry import as_rows
+from stuckat.spec.networks.fixed import FixedNetwork
+from stuckat.spec.sites.catalog import THRESHOLD
 
 _SHIFT_BITS = 6
 
@@ -68,7 +68,7 @@ def threshold_rows(layout: Layout, numbers: range) -> tuple[list[int], int]:
         fields = np.full((layer.units, most + 1), unreached)
         if own := layer.thresholds:
             # Those out of reach all act alike, until a bit of one is bad.
-            values = THRESHOLD.held(layout.design, k, own.values) if layout.all_sites else own.values
+            values = THRESHOLD.stored(layout.design, k) if layout.all_sites else own.values
             fields[:, : values.shape[1]] = np.clip(values, -unreached, unreached)
             fields[:, -1] = own.falling
         rows += [packed(unit, widths) for unit in fields.tolist()]

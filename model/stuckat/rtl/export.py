@@ -8,12 +8,12 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.files import PathLike
-from stuckat.golden.model import run_design
 from stuckat.rtl.axi import axi_sizes, check_same_design, write_axi_design
 from stuckat.rtl.beats import beat_fields, beat_widths, packed_beats
 from stuckat.rtl.images import Image, all_images
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import configured_top, render, top_ports, write_design
+from stuckat.spec.golden import run_design
 
 
 def write_export(

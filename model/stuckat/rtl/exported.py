@@ -4,14 +4,14 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from stuckat.design.design import Design
-from stuckat.design.geometry import DEFAULT_LANES
 from stuckat.errors import InputError
 from stuckat.files import PathLike
-from stuckat.readers.load import load_network
+from stuckat.formats.load import load_network
 from stuckat.rtl.layout import DEFAULT_SLOTS, Layout
 from stuckat.rtl.parameters import mlp_parameters
 from stuckat.rtl.sources import configured_top, verilog_literal
+from stuckat.spec.design import Design
+from stuckat.spec.geometry import DEFAULT_LANES
 
 NETWORK_FILE = "stuckat_network.json"  # in an export: its network, with its protection
 #: What fixes the ports and the meaning of a fault's name. All else may differ, and then shows as a mismatch.

@@ -1,20 +1,20 @@
 """The contents of the RTL's memories."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.cells import RegisterSite
-from stuckat.design.geometry import as_rows
-from stuckat.design.sites import BIAS, WEIGHT
-from stuckat.fixedpoint.formats import Encoding, Format
-from stuckat.fixedpoint.stages import Lookup
-from stuckat.networks.fixed import FixedNetwork
-from stuckat.redundancy.residues import RESIDUE_BITS, residue
 from stuckat.rtl.constants import scale_rows, threshold_rows, zero_rows
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.timing import has_zero_points
+from stuckat.spec.checker import RESIDUE_BITS, residue
+from stuckat.spec.fixedpoint.formats import Encoding, Format
+from stuckat.spec.geometry import as_rows
+from stuckat.spec.networks.fixed import FixedNetwork
+from stuckat.spec.sites.catalog import BIAS, WEIGHT
+from stuckat.spec.sites.cells import RegisterSite
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +42,7 @@ def hidden_tables(network: FixedNetwork) -> tuple[list[int], list[int]]:
     """The hidden layers' tables end to end, equal ones once, and each layer's first row there."""
     entries: list[int] = []
     bases: dict[tuple[int, ...], int] = {(): 0}
-    tables = [
-        tuple(stage.entries.tolist()) if isinstance(stage, Lookup) else () for stage in network.stages[:-1]
-    ]
+    tables = [tuple(layer.table.values.tolist()) if layer.table else () for layer in network.layers[:-1]]
     for table in tables:
         if table not in bases:
             bases[table] = len(entries)
@@ -59,10 +57,10 @@ def _store_images(layout: Layout, site: RegisterSite) -> dict[str, Image]:
         max(1, *(site.format(layer).bits for layer in layers)),
         [site.bits(design, k) for k in range(len(layers))],
     )
-    images = {site.plural: Image(store.words, bits)}
+    images = {site.plural: Image(store.rows, bits)}
     if wide := [k for k, width in enumerate(stored) if width > bits]:
         images[f"{site.plural}_extra"] = Image(
-            store.words[store.first_row[wide[0]] : store.first_row[wide[-1] + 1]] >> bits, max(stored) - bits
+            store.rows[store.first_row[wide[0]] : store.first_row[wide[-1] + 1]] >> bits, max(stored) - bits
         )
     if store.row_code:
         images[f"{site.plural}_checks"] = Image(store.checks[:, None], store.row_code.check_bits)
@@ -88,8 +86,8 @@ def table_images(layout: Layout) -> dict[str, Image]:
     if entries := hidden_tables(network)[0]:
         bits = max(network.input_format.bits, *(_raw_bits(n.output_format) for n in network.layers[:-1]))
         images["tables"] = Image(np.array(entries)[:, None], bits)
-    if isinstance(last := network.stages[-1], Lookup):
-        images["output_table"] = Image(last.entries[:, None], _raw_bits(network.layers[-1].output_format))
+    if table := network.layers[-1].table:
+        images["output_table"] = Image(table.values[:, None], _raw_bits(network.layers[-1].output_format))
     return images
 
 
@@ -116,3 +114,9 @@ def fixed_images(layout: Layout) -> dict[str, Image]:
 
 def all_images(layout: Layout) -> dict[str, Image]:
     return parameter_images(layout) | fixed_images(layout)
+
+
+def with_final_newline(image: bytes) -> bytes:
+    """Verilator 5.006 drops the last word of a `$readmemh` file that has no newline after it."""
+    is_text = not re.search(rb"[\x00-\x08\x0e-\x1f]", image)
+    return image + b"\n" if is_text and image[-1:].isalnum() else image

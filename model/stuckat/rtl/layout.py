@@ -3,15 +3,16 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from stuckat.design.design import Design
-from stuckat.design.geometry import Geometry
-from stuckat.design.site import Index
-from stuckat.design.sites import site_named
 from stuckat.errors import InputError
-from stuckat.networks.fixed import FixedNetwork, require_fixed
-from stuckat.networks.network import Decision, Network
-from stuckat.rtl.stages import is_built
+from stuckat.rtl.saboteurs import address_of
+from stuckat.rtl.stages import stage_parameters
 from stuckat.rtl.timing import inference_cycles
+from stuckat.spec.design import Design
+from stuckat.spec.geometry import Geometry
+from stuckat.spec.networks.fixed import FixedNetwork, require_fixed
+from stuckat.spec.networks.network import Decision, Network
+from stuckat.spec.sites.catalog import site_named
+from stuckat.spec.sites.site import Index
 
 DEFAULT_SLOTS, MAX_SLOTS = 4, 256
 MAX_COPIES = 63
@@ -51,7 +52,7 @@ class Layout:
         if self.geometry.first_row[-1] > MAX_ROWS:
             raise InputError(f"the weights need more than {MAX_ROWS:,} rows; use more lanes")
         for k, stage in enumerate(self.network.stages):
-            if not is_built(stage):
+            if stage_parameters(stage) is None:
                 raise InputError(
                     f"the RTL cannot compute layer {k}'s {self.network.layers[k].activation} activation"
                 )
@@ -70,7 +71,7 @@ class Layout:
 
     def address(self, k: int, part: str, index: Index) -> tuple[int, int]:
         """The (row, lane) of a weight `[unit, input]`, or of a bias or node `[unit]`."""
-        return site_named(part).address(self.geometry, k, index)[1:]
+        return address_of(self.design, site_named(part), k, index)[1:]
 
     @cached_property
     def acc_bits(self) -> int:

@@ -3,14 +3,13 @@
 import hashlib
 from collections.abc import Iterable
 
-from stuckat.fixedpoint.rounding import Overflow
-from stuckat.fixedpoint.stages import LEAK_BITS, Lookup, Narrowing
-from stuckat.networks.network import Reads
 from stuckat.rtl.constants import scale_widths
 from stuckat.rtl.images import all_images, fixed_images, hidden_tables
 from stuckat.rtl.layout import Layout
-from stuckat.rtl.stages import Form, form, front, limits
+from stuckat.rtl.stages import built_stages
 from stuckat.rtl.timing import has_zero_points
+from stuckat.spec.fixedpoint.rounding import Overflow
+from stuckat.spec.networks.network import Reads
 
 #: A number, a number for each layer, or a file name.
 Parameter = int | list[int] | str
@@ -36,19 +35,13 @@ def _halves(values: Iterable[int]) -> list[int]:
     return [half for value in values for half in (value & 0xFFFF_FFFF, value >> 32)]
 
 
-def _narrowings(layout: Layout) -> list[Narrowing]:
-    """A layer that does not narrow has one that asks for nothing."""
-    fronts = map(front, layout.network.stages)
-    return [stage if isinstance(stage, Narrowing) else Narrowing(0, 0) for stage in fronts]
-
-
 def _optional_parameters(layout: Layout) -> dict[str, Parameter]:
     """Those that few designs need. Each is left out where it is 0, which is its default."""
-    network, narrowings, widths = layout.network, _narrowings(layout), scale_widths(layout.network)
-    layers, forms = network.layers, [form(stage) for stage in network.stages]
+    network = layout.network
+    layers = network.layers
+    stages = built_stages(network.stages)
+    widths = scale_widths(network)
     shifts = [network.product_shift(k) for k in range(len(layers))]
-    leaks = [1 << LEAK_BITS if n.leak is None else n.leak for n in narrowings]
-    lows, highs = zip(*map(limits, network.stages), strict=True)
     parameters: dict[str, int | list[int]] = {
         "IN_ENCODING": network.input_format.encoding.number,
         "IN_ZERO": network.input_format.zero,
@@ -56,15 +49,15 @@ def _optional_parameters(layout: Layout) -> dict[str, Parameter]:
         "OUT_ZERO": [n.output_format.zero for n in layers],
         "WEIGHT_ENCODING": [n.weight_format.encoding.number for n in layers],
         "BIAS_ENCODING": [n.bias_format.encoding.number for n in layers],
-        "WEIGHT_REACH": [n.weight_reach * has_zero_points(n) for n in layers],
+        "WEIGHT_REACH": [n.weight_magnitude * has_zero_points(n) for n in layers],
         "PRODUCT_SHIFT": shifts,
         "PRODUCT_ROUNDING": network.product_rounding.number * any(shifts),
         "WRAP_BITS": [network.accumulator_bits(k) * network.wraps(k) for k in range(len(layers))],
-        "STAGE": list(map(int, forms)),
-        "NARROW": [int(n.narrow and n.overflow is Overflow.SATURATE) for n in narrowings],
-        "LEAK": [leak * (own is Form.CLAMPS) for leak, own in zip(leaks, forms, strict=True)],
-        "LOW": _halves(lows),
-        "HIGH": _halves(highs),
+        "STAGE": [int(stage.circuit) for stage in stages],
+        "NARROW": [int(stage.narrow) for stage in stages],
+        "LEAK": [stage.leak for stage in stages],
+        "LOW": _halves(stage.low for stage in stages),
+        "HIGH": _halves(stage.high for stage in stages),
         "SCALE_ROUNDING": [n.scale.rounding.number if n.scale else 0 for n in layers],
         "MULTIPLIER_BITS": widths.multiplier,
         "OFFSET_BITS": widths.offset,
@@ -82,8 +75,9 @@ def mlp_parameters(layout: Layout) -> dict[str, Parameter]:
     """A bitstream's identity is a digest of these, so their names and order are part of the board protocol."""
     network, scheme, images = layout.network, layout.design.redundancy, all_images(layout)
     layers, (entries, bases) = network.layers, hidden_tables(network)
-    narrowings = _narrowings(layout)
+    stages = built_stages(network.stages)
     widths = (max(layer.weight_format.bits, layer.bias_format.bits) for layer in layers)
+    codes = [scheme.code(k, bits) for k, bits in enumerate(widths)]
     return {
         "LAYERS": len(layers),
         "INPUTS": network.inputs,
@@ -101,14 +95,12 @@ def mlp_parameters(layout: Layout) -> dict[str, Parameter]:
         "READS_ALL": [int(layer.reads is Reads.ALL) for layer in layers],
         "WEIGHT_BITS": [layer.weight_format.bits for layer in layers],
         "BIAS_BITS": [max(layer.bias_format.bits, 1) for layer in layers],
-        "CODE": [scheme.code(k, bits).number for k, bits in enumerate(widths)],
+        "CODE": [code.number if code else 0 for code in codes],
         "BIAS_SHIFT": [network.bias_shift(k) for k in range(len(layers))],
         "OUT_BITS": [layer.output_format.bits for layer in layers],
-        "OUT_SHIFT": [narrowing.shift for narrowing in narrowings],
-        "RELU": [int(narrowing.floor == 0) for narrowing in narrowings],
-        "INDEX_BITS": [
-            len(s.entries).bit_length() - 1 if isinstance(s, Lookup) else 0 for s in network.stages
-        ],
+        "OUT_SHIFT": [stage.shift for stage in stages],
+        "RELU": [int(stage.relu) for stage in stages],
+        "INDEX_BITS": [stage.index_bits for stage in stages],
         "TABLE_BASE": bases,
         "TABLE_DEPTH": len(entries),
         **_optional_parameters(layout),

@@ -1,8 +1,9 @@
 """Where the signals that a bench upsets lie, below stuckat_mlp."""
 
-from stuckat.design.sites import BIAS, CHECK, WEIGHT
-from stuckat.faults.names import Fault
 from stuckat.rtl.layout import Layout
+from stuckat.rtl.saboteurs import fault_address
+from stuckat.spec.fault import Fault
+from stuckat.spec.sites.catalog import BIAS, CHECK, WEIGHT
 
 
 def core(copy: int) -> str:
@@ -31,7 +32,7 @@ def decision(n: int) -> str:
 def stored_bit(layout: Layout, fault: Fault) -> tuple[str, int]:
     """The memory row that holds a bit of a weight, a bias or a row's check bits; and that bit's place in the row."""
     design, bit = layout.design, fault.effect.bit or 0
-    _, row, lane = fault.site.address(layout.geometry, fault.layer, fault.index)
+    _, row, lane = fault_address(design, fault)
     site = BIAS if fault.site is BIAS else WEIGHT
     store = f"{core(fault.copy or 0)}.{'bias_store' if site is BIAS else 'g_whole.weight_store'}"
     if fault.site is CHECK:

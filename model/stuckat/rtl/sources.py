@@ -10,10 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from stuckat.errors import InputError
 from stuckat.files import PathLike
 from stuckat.rtl.commands import COMMAND_BYTES
-from stuckat.rtl.images import all_images
+from stuckat.rtl.images import all_images, with_final_newline
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.parameters import Parameter, mlp_parameters
-from stuckat.tools.verilator import with_final_newline
 
 _PACKAGE = Path(__file__).parents[1]
 #: Inside the package when it is installed; beside `model` in a checkout.

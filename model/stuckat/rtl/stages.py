@@ -1,13 +1,16 @@
-"""An output stage as hdl/stuckat_activation.v builds it."""
+"""An output stage as the parameters of hdl/stuckat_activation.v. No other file of this group tells stages apart."""
 
 from collections.abc import Iterable
 from enum import IntEnum
+from typing import NamedTuple
 
-from stuckat.fixedpoint.stages import UNBOUNDED, FixedStage, Lookup, Narrowing, Rescaling, Thresholding
+from stuckat.spec.fixedpoint.constants import UNBOUNDED
+from stuckat.spec.fixedpoint.rounding import Overflow
+from stuckat.spec.fixedpoint.stages import LEAK_BITS, Lookup, Narrowing, Rescaling, Stage, Thresholding
 
 
-class Form(IntEnum):
-    """The Verilog's STAGE."""
+class Circuit(IntEnum):
+    """The Verilog's STAGE: what the accumulator passes first."""
 
     NARROWS = 0
     CLAMPS = 1
@@ -15,35 +18,59 @@ class Form(IntEnum):
     COMPARES = 3
 
 
-_LEAD = {Form.NARROWS: 0, Form.CLAMPS: 2, Form.SCALES: 5, Form.COMPARES: 2}
+_EXTRA_LATENCY = {Circuit.NARROWS: 0, Circuit.CLAMPS: 2, Circuit.SCALES: 5, Circuit.COMPARES: 2}
 
 
-def front(stage: FixedStage) -> Narrowing | Rescaling | Thresholding:
-    """What takes the accumulator: the stage, or its table's bins."""
-    return stage.bins if isinstance(stage, Lookup) else stage
+class StageParameters(NamedTuple):
+    """One layer's entries in the parameters STAGE, LOW, HIGH, OUT_SHIFT, RELU, NARROW, LEAK and INDEX_BITS."""
+
+    circuit: Circuit
+    low: int = 0
+    high: int = 0
+    shift: int = 0
+    relu: bool = False
+    narrow: bool = False
+    leak: int = 0
+    index_bits: int = 0  # of a table that follows
 
 
-def is_built(stage: FixedStage) -> bool:
-    """A subclass may compute anything, so it is not."""
-    return {type(stage), type(front(stage))} <= {Narrowing, Rescaling, Thresholding, Lookup}
+def _of_narrowing(stage: Narrowing) -> StageParameters:
+    narrows = StageParameters(
+        Circuit.NARROWS,
+        shift=stage.shift,
+        relu=stage.floor == 0,
+        narrow=stage.narrow and stage.overflow is Overflow.SATURATE,
+    )
+    if stage.floor in (-UNBOUNDED, 0) and stage.ceiling == UNBOUNDED and stage.leak is None:
+        return narrows
+    leak = 1 << LEAK_BITS if stage.leak is None else stage.leak
+    return narrows._replace(circuit=Circuit.CLAMPS, low=stage.floor, high=stage.ceiling, leak=leak)
 
 
-def form(stage: FixedStage) -> Form:
-    if not isinstance(first := front(stage), Narrowing):
-        return Form.SCALES if isinstance(first, Rescaling) else Form.COMPARES
-    is_bare = first.floor in (-UNBOUNDED, 0) and first.ceiling == UNBOUNDED and first.leak is None
-    return Form.NARROWS if is_bare else Form.CLAMPS
+def stage_parameters(stage: Stage) -> StageParameters | None:
+    """None for a stage that the RTL lacks. That includes any subclass, which may compute anything."""
+    if type(stage) is Narrowing:
+        return _of_narrowing(stage)
+    if type(stage) is Rescaling:
+        return StageParameters(Circuit.SCALES, *stage.bounds)
+    if type(stage) is Thresholding:
+        steps = stage.thresholds.values.shape[1]
+        return StageParameters(Circuit.COMPARES, low=stage.first, high=stage.first + stage.stride * steps)
+    if type(stage) is Lookup and (bins := stage_parameters(stage.bins)):
+        return bins._replace(index_bits=len(stage.entries).bit_length() - 1)
+    return None
 
 
-def lead(stages: Iterable[FixedStage]) -> int:
+def built_stages(stages: Iterable[Stage]) -> list[StageParameters]:
+    """Of stages that the RTL has, as a `Layout` makes sure."""
+    built = []
+    for stage in stages:
+        parameters = stage_parameters(stage)
+        assert parameters is not None
+        built.append(parameters)
+    return built
+
+
+def extra_latency(stages: Iterable[Stage]) -> int:
     """The cycles that an activation of these stages takes past the usual two."""
-    return max((_LEAD[form(stage)] for stage in stages), default=0)
-
-
-def limits(stage: FixedStage) -> tuple[int, int]:
-    """The Verilog's LOW and HIGH."""
-    if isinstance(first := front(stage), Rescaling):
-        return first.bounds
-    if isinstance(first, Thresholding):
-        return first.first, first.first + first.stride * first.thresholds.values.shape[1]
-    return (first.floor, first.ceiling) if form(stage) is Form.CLAMPS else (0, 0)
+    return max((_EXTRA_LATENCY[stage.circuit] for stage in built_stages(stages)), default=0)

@@ -1,9 +1,9 @@
 """How long an inference takes on the RTL. The twin of the pipeline in hdl/stuckat_core.v."""
 
-from stuckat.design.geometry import Geometry
-from stuckat.networks.fixed import FixedLayer, require_fixed
-from stuckat.redundancy.scheme import Redundancy
-from stuckat.rtl.stages import lead
+from stuckat.rtl.stages import extra_latency
+from stuckat.spec.geometry import Geometry
+from stuckat.spec.networks.fixed import FixedLayer, require_fixed
+from stuckat.spec.redundancy.scheme import Redundancy
 
 _RECALL = 8  # from a drain to a fetch that may read its value, with one lane
 _OUTPUT = 4  # from a copy's result to the output
@@ -21,8 +21,8 @@ def inference_cycles(geometry: Geometry, scheme: Redundancy, slots: int, acc_bit
     picking, centring = int(geometry.lanes > 1), any(map(has_zero_points, network.layers))
     narrowing = any(map(network.product_shift, range(len(network.layers))))
     to_sum = 5 + slots + picking + scheme.is_coded + centring + narrowing  # from a drain to its accumulator
-    recall = _RECALL + picking + narrowing + lead(network.stages[:-1])
-    output = _OUTPUT + lead(network.stages[-1:]) + 2 * network.decides_on_outputs
+    recall = _RECALL + picking + narrowing + extra_latency(network.stages[:-1])
+    output = _OUTPUT + extra_latency(network.stages[-1:]) + 2 * network.decides_on_outputs
     division = acc_bits + 1 if scheme.summed & (scheme.summed - 1) else 0
     pauses = sum(max(recall - layer.fan_in, 0) for layer in network.layers[1:])
     now = geometry.first_row[-2] + sum(layer.units for layer in hidden) + pauses

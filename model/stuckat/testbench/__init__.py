@@ -1,10 +1,10 @@
 """The pieces of a cocotb test, of stuckat_top or of a described design. docs/cocotb.md shows them at work."""
 
-from stuckat.faults.names import Fault
-from stuckat.golden.model import Run
 from stuckat.rtl.exported import load_export
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import module_files, write_design
+from stuckat.spec.fault import Fault
+from stuckat.spec.golden import Run
 from stuckat.testbench.driver import Driver
 from stuckat.testbench.injector import Injector
 from stuckat.testbench.launch import check_log, run_bench, run_dut_bench

@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple, SupportsInt
 
 from stuckat.arrays import Array
-from stuckat.design.design import Design
-from stuckat.dut.wiring import Wiring
-from stuckat.faults.names import Fault
-from stuckat.golden.model import Run
+from stuckat.hardware.dut.wiring import Wiring
 from stuckat.rtl.layout import Layout
+from stuckat.spec.design import Design
+from stuckat.spec.fault import Fault
+from stuckat.spec.golden import Run
 
 #: Says, each time that it is asked, whether to wait for a cycle.
 Chance = Callable[[], bool]

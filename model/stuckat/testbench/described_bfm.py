@@ -7,12 +7,12 @@ from typing import Any, SupportsInt
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.design import Design
-from stuckat.dut.registers import RegisterMap
-from stuckat.dut.wiring import Wiring
 from stuckat.errors import InputError
-from stuckat.faults.names import Fault
+from stuckat.hardware.dut.registers import RegisterMap
+from stuckat.hardware.dut.wiring import Wiring
 from stuckat.rtl.layout import Layout
+from stuckat.spec.design import Design
+from stuckat.spec.fault import Fault
 from stuckat.testbench.bfm import BackPressure, Bfm, Chance, Received
 from stuckat.testbench.holder import Holder
 from stuckat.testbench.pins import Pins

@@ -8,10 +8,10 @@ import numpy as np
 from cocotb.triggers import ReadWrite
 
 from stuckat.arrays import Array
-from stuckat.dut.wiring import Wiring
 from stuckat.errors import InputError
-from stuckat.faults.names import Fault
+from stuckat.hardware.dut.wiring import Wiring
 from stuckat.rtl.layout import Layout
+from stuckat.spec.fault import Fault
 from stuckat.testbench.injector import Injector, log_faults
 from stuckat.testbench.subject import Description, NetworkSource
 

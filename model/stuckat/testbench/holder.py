@@ -10,11 +10,11 @@ import numpy as np
 from cocotb.handle import Immediate
 from cocotb.task import Task
 
-from stuckat.dut.elaboration import size_of
-from stuckat.dut.registers import Hold, Place, RegisterMap
-from stuckat.dut.wiring import Wiring
 from stuckat.errors import CheckError
-from stuckat.faults.names import Fault
+from stuckat.hardware.dut.elaboration import size_of
+from stuckat.hardware.dut.registers import Hold, Place, RegisterMap
+from stuckat.hardware.dut.wiring import Wiring
+from stuckat.spec.fault import Fault
 from stuckat.testbench.pins import Pins, handle_at
 
 #: What is held in each top module, and by which task. These outlive a test, since the faulty words do.

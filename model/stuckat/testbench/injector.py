@@ -8,11 +8,12 @@ from cocotb.handle import Force, Immediate, Release
 from cocotb.triggers import ReadWrite
 
 from stuckat.errors import CheckError
-from stuckat.faults.names import Fault, listed, resolve
+from stuckat.faults.names import listed, resolve
+from stuckat.hardware.tools.assertions import FAULT_FREE, FAULTY
 from stuckat.rtl.layout import Layout
+from stuckat.spec.fault import Fault
 from stuckat.testbench.pins import known
 from stuckat.testbench.subject import Description, NetworkSource, bfm_of
-from stuckat.tools.assertions import FAULT_FREE, FAULTY
 
 
 def log_faults(faults: str | None) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from stuckat.files import PathLike, copy_file, scratch_folder
+from stuckat.hardware.tools.assertions import failed_assertions
+from stuckat.hardware.tools.build import Build, check_images
+from stuckat.hardware.tools.cocotb import RESULT_FILES, CocotbTest, read_results, require_passed, run_cocotb
+from stuckat.hardware.tools.icarus import compile_icarus
 from stuckat.testbench.subject import Description, dut_of
-from stuckat.tools.assertions import failed_assertions
-from stuckat.tools.build import Build, check_images
-from stuckat.tools.cocotb import RESULT_FILES, CocotbTest, read_results, require_passed, run_cocotb
-from stuckat.tools.icarus import compile_icarus
 
 
 def check_log(path: PathLike) -> None:

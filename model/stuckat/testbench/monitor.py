@@ -5,8 +5,8 @@ from collections.abc import Collection
 from typing import Any
 
 from stuckat.errors import InputError
-from stuckat.golden.model import Run
 from stuckat.rtl.layout import Layout
+from stuckat.spec.golden import Run
 from stuckat.testbench.bfm import BackPressure
 from stuckat.testbench.subject import Description, NetworkSource, bfm_of
 

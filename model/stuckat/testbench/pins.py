@@ -6,7 +6,7 @@ from typing import Any
 from cocotb.clock import Clock
 from cocotb.triggers import FallingEdge, RisingEdge, Timer
 
-from stuckat.dut.description import Dut
+from stuckat.hardware.dut.description import Dut
 from stuckat.rtl.streams import UNKNOWN
 
 _CYCLE_NS = 1000  # longer than any delay in the design

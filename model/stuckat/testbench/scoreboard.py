@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Self
 
 from stuckat.arrays import Array
-from stuckat.design.design import Design
-from stuckat.faults.names import Fault, resolve
-from stuckat.golden.compare import Mismatch, check_run
-from stuckat.golden.model import Run, run_design
-from stuckat.networks.network import Network
+from stuckat.faults.names import resolve
+from stuckat.spec.compare import Mismatch, check_run
+from stuckat.spec.design import Design
+from stuckat.spec.fault import Fault
+from stuckat.spec.golden import Run, run_design
+from stuckat.spec.networks.network import Network
 from stuckat.testbench.subject import Description, NetworkSource, design_of
 
 

@@ -12,8 +12,8 @@ from cocotb.task import Task
 from cocotb.triggers import Event
 
 from stuckat.arrays import Array
-from stuckat.dut.wiring import Bus, Wiring
 from stuckat.errors import InputError
+from stuckat.hardware.dut.wiring import Bus, Wiring
 from stuckat.rtl.streams import HUNG, SLACK, UNASKED, UNSTEADY
 from stuckat.testbench.bfm import BackPressure, Chance
 from stuckat.testbench.pins import Pins, handle_at

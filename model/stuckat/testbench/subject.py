@@ -2,16 +2,17 @@
 
 from typing import Any, NamedTuple
 
-from stuckat.design.design import Design
-from stuckat.dut.description import Dut, load_dut
-from stuckat.dut.wiring import Wiring
 from stuckat.errors import InputError
 from stuckat.files import PathLike
-from stuckat.fixedpoint.stages import Lookup, Narrowing, Rescaling, Scale
-from stuckat.networks.fixed import FixedNetwork, require_fixed
-from stuckat.networks.network import Network
-from stuckat.readers.load import load_network
+from stuckat.formats.load import load_network
+from stuckat.hardware.dut.description import Dut, load_dut
+from stuckat.hardware.dut.wiring import Wiring
 from stuckat.rtl.layout import Layout
+from stuckat.rtl.stages import built_stages
+from stuckat.spec.design import Design
+from stuckat.spec.fixedpoint.constants import Scale
+from stuckat.spec.networks.fixed import FixedNetwork, require_fixed
+from stuckat.spec.networks.network import Network
 from stuckat.testbench.bfm import Bfm
 from stuckat.testbench.described_bfm import DescribedBfm
 from stuckat.testbench.top_bfm import TopBfm
@@ -67,10 +68,9 @@ class Shifts(NamedTuple):
 
 def shifts(network: NetworkSource) -> list[Shifts]:
     """Each layer's shifts, for a design's parameters."""
-    fixed, found = fixed_of(network), []
-    for k, stage in enumerate(fixed.stages):
-        first = stage.bins if isinstance(stage, Lookup) else stage
-        output = first.shift if isinstance(first, Narrowing) else None
-        scale = first.scale if isinstance(first, Rescaling) else None
-        found.append(Shifts(fixed.product_shift(k), fixed.bias_shift(k), output, scale))
-    return found
+    fixed = fixed_of(network)
+    per_layer = []
+    for k, (layer, stage) in enumerate(zip(fixed.layers, built_stages(fixed.stages), strict=True)):
+        output = None if layer.scale or layer.thresholds else stage.shift
+        per_layer.append(Shifts(fixed.product_shift(k), fixed.bias_shift(k), output, layer.scale))
+    return per_layer

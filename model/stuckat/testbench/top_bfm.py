@@ -10,11 +10,11 @@ from cocotb.triggers import ClockCycles, ReadOnly, RisingEdge
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
-from stuckat.faults.names import Fault
 from stuckat.rtl import commands
 from stuckat.rtl.beats import BEAT_SIGNALS, check_alarm, decode
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.streams import HUNG, UNASKED, UNSTEADY
+from stuckat.spec.fault import Fault
 from stuckat.testbench.bfm import BackPressure, Bfm, Chance, Received
 from stuckat.testbench.cycles import CycleCounter, wait_cycles
 from stuckat.testbench.pins import known, unsigned

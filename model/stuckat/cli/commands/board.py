@@ -9,10 +9,10 @@ import click
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, reading
 from stuckat.cli.options.reading import Net
-from stuckat.design.geometry import DEFAULT_LANES
-from stuckat.link.identity import BOARD_SLOTS
-from stuckat.link.simulated import simulated_board
-from stuckat.redundancy.scheme import Redundancy
+from stuckat.hardware.link.identity import BOARD_SLOTS
+from stuckat.hardware.link.simulated import simulated_board
+from stuckat.spec.geometry import DEFAULT_LANES
+from stuckat.spec.redundancy.scheme import Redundancy
 
 
 @click.command("board", cls=parsing.Command)

@@ -2,14 +2,14 @@
 
 import click
 
-from stuckat.bringup.diagnosis import compare
+from stuckat.analysis.bringup.diagnosis import compare
 from stuckat.cli import parsing
 from stuckat.cli.options import writing
 from stuckat.cli.options.capture import Loader, capture
 from stuckat.cli.options.reading import Inputs
 from stuckat.cli.output import Output
-from stuckat.redundancy.scheme import Redundancy
 from stuckat.report.captures import comparison_report
+from stuckat.spec.redundancy.scheme import Redundancy
 
 
 @click.command("compare", cls=parsing.Command)

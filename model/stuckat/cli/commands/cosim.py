@@ -2,18 +2,18 @@
 
 import click
 
-from stuckat.bringup.hints import likely_mistakes
-from stuckat.campaign.cosim import cosim
-from stuckat.campaign.schedule import Execution
+from stuckat.analysis.bringup.hints import likely_mistakes
+from stuckat.analysis.campaign.cosim import cosim
+from stuckat.analysis.campaign.schedule import Execution
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, reading, running, writing
 from stuckat.cli.options.reading import Inputs
 from stuckat.cli.output import Output
 from stuckat.faults.lists import Filter
-from stuckat.faults.names import Fault
-from stuckat.redundancy.scheme import Redundancy
+from stuckat.faults.targets import Target
 from stuckat.report.cosim import cosim_report
-from stuckat.targets.base import Target
+from stuckat.spec.fault import Fault
+from stuckat.spec.redundancy.scheme import Redundancy
 
 
 @click.command("cosim", cls=parsing.Command)

@@ -4,20 +4,20 @@ from pathlib import Path
 
 import click
 
-from stuckat.campaign.degrade import USUAL_SCHEMES, degrade
-from stuckat.campaign.schedule import Execution
+from stuckat.analysis.campaign.degrade import USUAL_SCHEMES, degrade
+from stuckat.analysis.campaign.schedule import Execution
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, reading, running, writing
 from stuckat.cli.options.reading import Inputs
 from stuckat.cli.output import Output
 from stuckat.errors import InputError, progress
+from stuckat.faults.targets import Target
 from stuckat.faults.trials import BIT_KINDS
-from stuckat.networks.fixed import FixedNetwork
-from stuckat.readers.fault_file import save_faults
-from stuckat.redundancy.scheme import Redundancy
+from stuckat.formats.fault_file import save_faults
 from stuckat.report.content import count
 from stuckat.report.degrade import degrade_report
-from stuckat.targets.base import Target
+from stuckat.spec.networks.fixed import FixedNetwork
+from stuckat.spec.redundancy.scheme import Redundancy
 
 
 @click.command("degrade", cls=parsing.Command)

@@ -5,22 +5,22 @@ from pathlib import Path
 
 import click
 
-from stuckat.campaign.schedule import Execution
+from stuckat.analysis.campaign.schedule import Execution
+from stuckat.analysis.studies.demo import demo
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, running, writing
 from stuckat.cli.options.reading import Inputs
 from stuckat.cli.output import Output
 from stuckat.cli.parsing import FOLDER
-from stuckat.design.design import Design
 from stuckat.errors import progress
 from stuckat.faults.lists import FaultList
+from stuckat.faults.targets import Target
 from stuckat.files import check_folder
-from stuckat.networks.file import save_network
-from stuckat.readers.builtin import sonar
+from stuckat.formats.builtin import sonar
+from stuckat.formats.network_file import save_network
 from stuckat.report.demo import demo_report
 from stuckat.report.replay import Source
-from stuckat.studies.demo import demo
-from stuckat.targets.base import Target
+from stuckat.spec.design import Design
 
 
 @click.command("demo", cls=parsing.Command)

@@ -8,9 +8,9 @@ import click
 from stuckat.cli import parsing
 from stuckat.cli.options import writing
 from stuckat.cli.output import Output
-from stuckat.dut.draft import describe
-from stuckat.dut.keys import UNFILLED
-from stuckat.readers.load import load_network
+from stuckat.formats.load import load_network
+from stuckat.hardware.dut.draft import describe
+from stuckat.hardware.dut.keys import UNFILLED
 from stuckat.report.content import Report
 
 

@@ -5,18 +5,18 @@ from pathlib import Path
 import click
 import numpy as np
 
-from stuckat.bringup.diagnosis import diagnose
+from stuckat.analysis.bringup.diagnosis import diagnose
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, writing
 from stuckat.cli.options.capture import Loader, capture
 from stuckat.cli.options.reading import Inputs
 from stuckat.cli.output import Output
-from stuckat.design.geometry import DEFAULT_LANES
 from stuckat.errors import progress
 from stuckat.faults.kinds import KINDS
 from stuckat.files import replacing
-from stuckat.redundancy.scheme import Redundancy
 from stuckat.report.captures import diagnosis_report
+from stuckat.spec.geometry import DEFAULT_LANES
+from stuckat.spec.redundancy.scheme import Redundancy
 
 
 @click.command("diagnose", cls=parsing.Command)

@@ -4,18 +4,18 @@ from pathlib import Path
 
 import click
 
-from stuckat.bringup.export import export
-from stuckat.bringup.plain import DEFAULT_FAULTS
+from stuckat.analysis.bringup.export import export
+from stuckat.analysis.bringup.plain import DEFAULT_FAULTS
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, reading, writing
 from stuckat.cli.options.reading import Net
 from stuckat.cli.output import Output
 from stuckat.cli.parsing import FOLDER
-from stuckat.design.geometry import DEFAULT_LANES
-from stuckat.readers.roles import TableOptions
-from stuckat.redundancy.scheme import Redundancy
+from stuckat.formats.tables.roles import TableOptions
 from stuckat.report.bringup import export_report
 from stuckat.rtl.layout import DEFAULT_SLOTS
+from stuckat.spec.geometry import DEFAULT_LANES
+from stuckat.spec.redundancy.scheme import Redundancy
 
 
 @click.command("export", cls=parsing.Command)

@@ -4,21 +4,21 @@ from pathlib import Path
 
 import click
 
-from stuckat.campaign.noise import NOISES, run_noise
-from stuckat.campaign.run import run_campaign
-from stuckat.campaign.saving import check_results_path, save_campaign
-from stuckat.campaign.schedule import Execution
+from stuckat.analysis.campaign.noise import NOISES, run_noise
+from stuckat.analysis.campaign.run import run_campaign
+from stuckat.analysis.campaign.saving import check_results_path, save_campaign
+from stuckat.analysis.campaign.schedule import Execution
+from stuckat.analysis.studies.replication import CURVE_GROUPS
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, reading, running, writing
 from stuckat.cli.options.reading import Inputs
 from stuckat.cli.output import Output
 from stuckat.errors import InputError
 from stuckat.faults.lists import Filter
-from stuckat.redundancy.scheme import Redundancy
+from stuckat.faults.targets import Target
 from stuckat.report.campaign import campaign_report
 from stuckat.report.noise import noise_report
-from stuckat.studies.replication import CURVE_GROUPS
-from stuckat.targets.base import Target
+from stuckat.spec.redundancy.scheme import Redundancy
 
 
 @click.command("faults", cls=parsing.Command)
@@ -100,7 +100,7 @@ def command(
         save_campaign(campaign, destination)
     hints = []
     if campaign.first_mismatch:
-        from stuckat.bringup.hints import likely_mistakes  # it imports the simulators
+        from stuckat.analysis.bringup.hints import likely_mistakes  # it imports the simulators
 
         hints = likely_mistakes(campaign.design, inputs.data.x, on, campaign.first_mismatch)
     report = running.covered(campaign_report(campaign, on, inputs.source, hints), on)

@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 import numpy as np
 
-from stuckat.bringup.export import DEFAULT_VECTORS
-from stuckat.bringup.vectors import compact_vectors
-from stuckat.campaign.gates.replay import replay_gates
-from stuckat.campaign.gates.run import MAX_UPSETS, prepare_gates, run_gates_of
-from stuckat.campaign.gates.saving import save_gates
-from stuckat.campaign.saving import check_results_path
-from stuckat.campaign.schedule import Execution
+from stuckat.analysis.bringup.export import DEFAULT_VECTORS
+from stuckat.analysis.bringup.vectors import compact_vectors
+from stuckat.analysis.campaign.saving import check_results_path
+from stuckat.analysis.campaign.schedule import Execution
+from stuckat.analysis.gates.replay import replay_gates
+from stuckat.analysis.gates.run import MAX_UPSETS, prepare_gates, run_gates_of
+from stuckat.analysis.gates.saving import save_gates
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, reading, running, writing
 from stuckat.cli.options.reading import Inputs
@@ -19,11 +19,11 @@ from stuckat.cli.output import Output
 from stuckat.cli.parsing import PATH, OutputPath
 from stuckat.errors import progress
 from stuckat.files import write_text
-from stuckat.gates.faults import named_faults
-from stuckat.gates.verilog import netlist_text
-from stuckat.networks.fixed import require_fixed
-from stuckat.redundancy.scheme import Redundancy
+from stuckat.hardware.gates.faults import named_faults
+from stuckat.hardware.gates.verilog import netlist_text
 from stuckat.report.gates import gate_replay_report, gates_report
+from stuckat.spec.networks.fixed import require_fixed
+from stuckat.spec.redundancy.scheme import Redundancy
 
 _COUNT = click.IntRange(1, MAX_UPSETS)
 

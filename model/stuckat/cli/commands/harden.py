@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
-from stuckat.campaign.schedule import Execution
+from stuckat.analysis.campaign.schedule import Execution
+from stuckat.analysis.studies.harden import harden
+from stuckat.analysis.studies.logic import Goal
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, reading, running, writing
 from stuckat.cli.options.reading import Inputs
 from stuckat.cli.output import Output
 from stuckat.report.harden import harden_report
-from stuckat.studies.harden import harden
-from stuckat.studies.logic import Goal
 
 
 @click.command("harden", cls=parsing.Command)

@@ -8,8 +8,8 @@ from stuckat.cli import parsing
 from stuckat.cli.options import reading, writing
 from stuckat.cli.options.reading import Net
 from stuckat.cli.output import Output
-from stuckat.networks.preprocessing import with_interface
 from stuckat.report.networks import import_report
+from stuckat.spec.networks.preprocessing import with_interface
 
 
 @click.command("import", cls=parsing.Command)

@@ -5,20 +5,26 @@ from pathlib import Path
 
 import click
 
-from stuckat.campaign.schedule import Execution
+from stuckat.analysis.campaign.schedule import Execution
+from stuckat.analysis.studies.precision import (
+    BITS,
+    ROUNDINGS,
+    TABLE_SIZES,
+    compare_with_float,
+    study_precision,
+)
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, reading, running, writing
 from stuckat.cli.options.reading import Inputs
 from stuckat.cli.output import Output
-from stuckat.design.design import Design
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList
-from stuckat.networks.file import save_network
-from stuckat.networks.fixed import FixedNetwork
-from stuckat.readers.load import load_network
+from stuckat.formats.load import load_network
+from stuckat.formats.network_file import save_network
 from stuckat.report.precision import float_comparison_report, precision_report
 from stuckat.report.replay import Source
-from stuckat.studies.precision import BITS, ROUNDINGS, TABLE_SIZES, compare_with_float, study_precision
+from stuckat.spec.design import Design
+from stuckat.spec.networks.fixed import FixedNetwork
 
 
 @click.command("precision", cls=parsing.Command)

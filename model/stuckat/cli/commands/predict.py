@@ -4,18 +4,18 @@ from pathlib import Path
 
 import click
 
-from stuckat.campaign.predict import predict
+from stuckat.analysis.campaign.predict import predict
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, reading, running, writing
 from stuckat.cli.options.reading import Inputs
 from stuckat.cli.output import Output
 from stuckat.errors import InputError
-from stuckat.faults.names import Fault
-from stuckat.networks.fixed import require_fixed
-from stuckat.readers.capture import save_capture
-from stuckat.redundancy.scheme import Redundancy
+from stuckat.faults.targets import Target
+from stuckat.formats.captures.capture import save_capture
 from stuckat.report.networks import prediction_report
-from stuckat.targets.base import Target
+from stuckat.spec.fault import Fault
+from stuckat.spec.networks.fixed import require_fixed
+from stuckat.spec.redundancy.scheme import Redundancy
 
 
 @click.command("predict", cls=parsing.Command)

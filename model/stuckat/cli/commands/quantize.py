@@ -4,18 +4,18 @@ from pathlib import Path
 
 import click
 
+from stuckat.analysis.quantizing.names import FormatChoice
+from stuckat.analysis.quantizing.quantize import quantize
+from stuckat.analysis.scoring.saturation import require_inputs_fit
 from stuckat.cli import parsing
 from stuckat.cli.options import reading, writing
 from stuckat.cli.options.reading import Inputs
 from stuckat.cli.output import Output
 from stuckat.errors import InputError
-from stuckat.fixedpoint.formats import MAX_BITS, MIN_BITS
-from stuckat.fixedpoint.rounding import Overflow, Rounding
-from stuckat.networks.file import save_network
-from stuckat.quantizing.names import FormatChoice
-from stuckat.quantizing.quantize import quantize
+from stuckat.formats.network_file import save_network
 from stuckat.report.networks import quantize_report
-from stuckat.scoring.saturation import require_inputs_fit
+from stuckat.spec.fixedpoint.formats import MAX_BITS, MIN_BITS
+from stuckat.spec.fixedpoint.rounding import SHIFT_ROUNDINGS, Overflow
 
 
 def _formats(
@@ -47,7 +47,7 @@ def _formats(
     type=int,
     help="Entries in an activation table.  [default: 256; 1024 for GELU, ELU and the like]",
 )
-@click.option("--rounding", type=click.Choice(Rounding.names()), default="half_up")
+@click.option("--rounding", type=click.Choice(list(map(str, SHIFT_ROUNDINGS))), default="half_up")
 @click.option("--overflow", type=click.Choice(Overflow.names()), default="saturate")
 @click.option(
     "--hls4ml", metavar="TYPE", help="Compute as hls4ml does with this type, such as 'ap_fixed<16,6>'."

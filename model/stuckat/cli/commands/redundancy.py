@@ -4,19 +4,19 @@ from pathlib import Path
 
 import click
 
-from stuckat.campaign.run import has_curve
-from stuckat.campaign.schedule import Execution
+from stuckat.analysis.campaign.run import has_curve
+from stuckat.analysis.campaign.schedule import Execution
+from stuckat.analysis.studies.overview import page_campaign
+from stuckat.analysis.studies.replication import CURVE_GROUPS, study_replication
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, reading, running, writing
 from stuckat.cli.options.reading import Inputs
 from stuckat.cli.output import Output
-from stuckat.design.design import Design
 from stuckat.faults.lists import FaultList, Filter
-from stuckat.redundancy.flatten import flatten
-from stuckat.redundancy.scheme import PLAIN
 from stuckat.report.replication import replication_report
-from stuckat.studies.overview import page_campaign
-from stuckat.studies.replication import CURVE_GROUPS, study_replication
+from stuckat.spec.design import Design
+from stuckat.spec.redundancy.flatten import flatten
+from stuckat.spec.redundancy.scheme import PLAIN
 
 
 @click.command("redundancy", cls=parsing.Command)

@@ -4,19 +4,19 @@ from pathlib import Path
 
 import click
 
+from stuckat.analysis.studies.papers.phatak_koren import reproduce_phatak_koren
+from stuckat.analysis.studies.papers.singh import reproduce_singh
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, running, writing
 from stuckat.cli.output import Output
 from stuckat.cli.parsing import FOLDER, PATH
 from stuckat.errors import progress
+from stuckat.faults.targets import Target
 from stuckat.files import check_folder
 from stuckat.report.figures import FORMATS
 from stuckat.report.papers import save_folder
 from stuckat.report.phatak_koren import phatak_koren_report
 from stuckat.report.singh import singh_report
-from stuckat.studies.papers.phatak_koren import reproduce_phatak_koren
-from stuckat.studies.papers.singh import reproduce_singh
-from stuckat.targets.base import Target
 
 
 @click.command("reproduce", cls=parsing.Command)

@@ -9,12 +9,12 @@ from stuckat.cli.options import choosing, reading, writing
 from stuckat.cli.options.reading import Net
 from stuckat.cli.output import Output
 from stuckat.cli.parsing import FOLDER
-from stuckat.fpga.boards import BOARDS, load_board
-from stuckat.fpga.synthesis import synthesize
-from stuckat.link.identity import BOARD_SLOTS
-from stuckat.readers.load import MODEL_SUFFIXES
-from stuckat.redundancy.scheme import Redundancy
+from stuckat.formats.load import MODEL_SUFFIXES
+from stuckat.hardware.fpga.boards import BOARDS, load_board
+from stuckat.hardware.fpga.synthesis import synthesize
+from stuckat.hardware.link.identity import BOARD_SLOTS
 from stuckat.report.bringup import synthesis_report
+from stuckat.spec.redundancy.scheme import Redundancy
 
 
 @click.command("synth", cls=parsing.Command)

@@ -4,17 +4,17 @@ from pathlib import Path
 
 import click
 
+from stuckat.analysis.studies.held_out import trained_tolerance
+from stuckat.analysis.training.problem import SCALES, TASKS
+from stuckat.analysis.training.train import ALGORITHMS, TRAINABLE, train
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, reading, writing
 from stuckat.cli.output import Output
-from stuckat.networks.file import save_network
-from stuckat.networks.network import ClassCode
-from stuckat.readers.load import load_data
-from stuckat.readers.roles import TableOptions
+from stuckat.formats.load import load_data
+from stuckat.formats.network_file import save_network
+from stuckat.formats.tables.roles import TableOptions
 from stuckat.report.networks import training_report
-from stuckat.studies.held_out import trained_tolerance
-from stuckat.training.problem import SCALES, TASKS
-from stuckat.training.train import ALGORITHMS, TRAINABLE, train
+from stuckat.spec.networks.network import ClassCode
 
 
 @click.command("train", cls=parsing.Command)

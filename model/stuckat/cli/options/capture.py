@@ -7,9 +7,9 @@ import click
 
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, reading
-from stuckat.networks.network import Network
-from stuckat.readers.capture import Capture, Holds, Packed, load_capture
-from stuckat.readers.words import Radix
+from stuckat.formats.captures.capture import Capture, Holds, Packed, load_capture
+from stuckat.formats.captures.words import Radix
+from stuckat.spec.networks.network import Network
 
 Loader = Callable[[Network], Capture]
 

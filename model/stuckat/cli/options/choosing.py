@@ -11,14 +11,14 @@ from stuckat.cli.parsing import (
     integers,
     together,
 )
-from stuckat.design.geometry import DEFAULT_LANES
-from stuckat.design.sites import SITES
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.lists import Filter
-from stuckat.faults.names import Fault
-from stuckat.readers.fault_file import load_faults
-from stuckat.redundancy.scheme import Redundancy
+from stuckat.formats.fault_file import load_faults
+from stuckat.spec.fault import Fault
+from stuckat.spec.geometry import DEFAULT_LANES
+from stuckat.spec.redundancy.scheme import Redundancy
+from stuckat.spec.sites.catalog import SITES
 
 
 def _redundancy(

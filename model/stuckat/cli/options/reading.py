@@ -5,27 +5,27 @@ from dataclasses import dataclass
 
 import click
 
-from stuckat.campaign.results import Campaign
-from stuckat.campaign.schedule import Execution
+from stuckat.analysis.campaign.results import Campaign
+from stuckat.analysis.campaign.schedule import Execution
+from stuckat.analysis.scoring.meaning import settle_decision
+from stuckat.analysis.scoring.saturation import require_inputs_fit
+from stuckat.analysis.studies.overview import overview
+from stuckat.analysis.studies.replication import Replication
 from stuckat.cli.parsing import (
     group,
     names,
     together,
 )
 from stuckat.faults.lists import FaultList
-from stuckat.networks.dataset import Dataset
-from stuckat.networks.network import Decision, Network
-from stuckat.networks.preprocessing import with_interface
-from stuckat.readers.load import load_data, load_network
-from stuckat.readers.roles import TableOptions
-from stuckat.readers.runtimes import Runtime
+from stuckat.formats.load import load_data, load_network
+from stuckat.formats.runtimes import Runtime
+from stuckat.formats.tables.roles import TableOptions
 from stuckat.report.content import Report
 from stuckat.report.overview import with_overview
 from stuckat.report.replay import Source
-from stuckat.scoring.meaning import settle_decision
-from stuckat.scoring.saturation import require_inputs_fit
-from stuckat.studies.overview import overview
-from stuckat.studies.replication import Replication
+from stuckat.spec.networks.dataset import Dataset
+from stuckat.spec.networks.network import Decision, Network
+from stuckat.spec.networks.preprocessing import with_interface
 
 
 @dataclass(frozen=True)

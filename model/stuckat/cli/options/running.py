@@ -7,10 +7,11 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
+from stuckat.analysis.campaign.checkpoint import Checkpoint
+from stuckat.analysis.campaign.cluster import DEFAULT_WAIT
+from stuckat.analysis.campaign.schedule import Execution
+from stuckat.analysis.targets import TARGETS, target_class
 from stuckat.cache import cache_folder
-from stuckat.campaign.checkpoint import Checkpoint
-from stuckat.campaign.cluster import DEFAULT_WAIT
-from stuckat.campaign.schedule import Execution
 from stuckat.cli.options.choosing import hdl, lanes
 from stuckat.cli.parsing import (
     FOLDER,
@@ -22,12 +23,11 @@ from stuckat.cli.parsing import (
 )
 from stuckat.cli.terminal import progress_bar
 from stuckat.errors import InputError
+from stuckat.faults.targets import Target
 from stuckat.files import check_folder
+from stuckat.hardware.simulation.coverage import CodeCoverage
 from stuckat.report.content import Report
 from stuckat.report.coverage import with_code_coverage
-from stuckat.targets.base import Target
-from stuckat.targets.coverage import CodeCoverage
-from stuckat.targets.registry import TARGETS, target_class
 
 
 def _target(

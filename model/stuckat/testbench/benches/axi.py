@@ -7,13 +7,13 @@ import cocotb
 import numpy as np
 from cocotb.triggers import RisingEdge
 
-from stuckat.design.site import Part
-from stuckat.design.sites import BIAS, WEIGHT
 from stuckat.faults.names import listed
-from stuckat.golden.model import Damage, run_design
-from stuckat.redundancy.codes import CORRECTED, UNCORRECTABLE
 from stuckat.rtl.commands import Command, Op, write_checks
 from stuckat.rtl.parameters import design_digest
+from stuckat.rtl.saboteurs import Part
+from stuckat.spec.golden import FaultTap, run_design
+from stuckat.spec.redundancy.codes import CORRECTED, UNCORRECTABLE
+from stuckat.spec.sites.catalog import BIAS, WEIGHT
 from stuckat.testbench.benches.axi_host import AxiHost, Control, Counts, Register, Status, expect
 from stuckat.testbench.benches.bench import drill_test
 from stuckat.testbench.benches.stimulus import random_words, with_words
@@ -170,7 +170,7 @@ async def errors_are_counted_and_placed(host: AxiHost) -> None:
         await host.check(frames, faults)
         host.expect_alarm(frames, faults)
 
-        damage = Damage(host.design, faults)
+        damage = FaultTap(host.design, faults)
         read = damage(k, site.signal(host.design, k), site.stored(host.design, k))[index]
         await host.expect_word(site, k, index, int(read), copy)
         outvoted = int(np.count_nonzero(run_design(host.design, np.array(frames), faults).disagree))

@@ -13,18 +13,19 @@ from cocotb.triggers import FallingEdge, RisingEdge, SimTimeoutError, with_timeo
 from cocotbext import axi
 
 from stuckat.arrays import Array
-from stuckat.design.cells import RegisterSite
-from stuckat.design.design import Design
-from stuckat.design.site import Index
-from stuckat.design.sites import REGISTERS
-from stuckat.faults.names import Fault, listed
-from stuckat.fixedpoint.formats import Encoding
-from stuckat.golden.model import run_design
-from stuckat.redundancy.codes import ALARM, CORRECTED, UNCORRECTABLE
+from stuckat.faults.names import listed
 from stuckat.rtl import commands
 from stuckat.rtl.beats import running_decisions
 from stuckat.rtl.commands import EVERY_COPY, Command, Op, Write
 from stuckat.rtl.streams import HUNG, UNSTEADY
+from stuckat.spec.design import Design
+from stuckat.spec.fault import Fault
+from stuckat.spec.fixedpoint.formats import Encoding
+from stuckat.spec.golden import run_design
+from stuckat.spec.redundancy.codes import ALARM, CORRECTED, UNCORRECTABLE
+from stuckat.spec.sites.catalog import REGISTERS
+from stuckat.spec.sites.cells import RegisterSite
+from stuckat.spec.sites.site import Index
 from stuckat.testbench.benches.bench import OwnBench, findings, orders
 from stuckat.testbench.benches.stimulus import random_words, with_words
 from stuckat.testbench.cycles import CycleCounter, wait_cycles

@@ -11,15 +11,16 @@ import cocotb
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.design import Design
-from stuckat.design.effects import Effect
-from stuckat.design.site import Index, Site
-from stuckat.design.sites import NODE
-from stuckat.faults.names import Fault, listed
-from stuckat.golden.model import Run
+from stuckat.faults.names import listed
 from stuckat.rtl.commands import changed_words, slots_needed
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.paths import stored_bit
+from stuckat.spec.design import Design
+from stuckat.spec.fault import Fault
+from stuckat.spec.golden import Run
+from stuckat.spec.sites.catalog import NODE
+from stuckat.spec.sites.site import Index, Site
+from stuckat.spec.words import Effect
 from stuckat.testbench.benches.orders import FINDINGS_FILE, ORDERS_FILE, Findings, Orders, load, save
 from stuckat.testbench.benches.stimulus import random_patterns
 from stuckat.testbench.driver import Driver

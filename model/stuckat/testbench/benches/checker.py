@@ -13,11 +13,11 @@ import numpy as np
 from cocotb.triggers import FallingEdge, RisingEdge
 
 from stuckat.arrays import Array
-from stuckat.design.sites import BIAS, WEIGHT
-from stuckat.fixedpoint.formats import Encoding
-from stuckat.redundancy.codes import ALARM
 from stuckat.rtl import paths
 from stuckat.rtl.commands import Write
+from stuckat.spec.fixedpoint.formats import Encoding
+from stuckat.spec.redundancy.codes import ALARM
+from stuckat.spec.sites.catalog import BIAS, WEIGHT
 from stuckat.testbench.benches.bench import TopBench, drill_test, findings
 from stuckat.testbench.benches.stimulus import with_words
 from stuckat.testbench.pins import known

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from stuckat.design.cells import RegisterSite
-from stuckat.design.site import Index
-from stuckat.design.sites import BIAS, CHECK, REGISTERS, WEIGHT
-from stuckat.faults.names import Fault, listed
+from stuckat.faults.names import listed
 from stuckat.rtl.commands import Write, write_checks
+from stuckat.spec.fault import Fault
+from stuckat.spec.sites.catalog import BIAS, CHECK, REGISTERS, WEIGHT
+from stuckat.spec.sites.cells import RegisterSite
+from stuckat.spec.sites.site import Index
 from stuckat.testbench.benches.bench import TopBench, drill_test, findings, in_copies, orders
 from stuckat.testbench.benches.stimulus import random_words, with_words
 

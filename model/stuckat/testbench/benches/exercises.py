@@ -1,10 +1,10 @@
-"""The drill's exercises, on stuckat_top or on a described design. campaign/drill/scripted.py is its twin."""
+"""The drill's exercises, on stuckat_top or on a described design. testbench/drill/scripted.py is its twin."""
 
 from typing import Any, Self
 
 import cocotb
 
-from stuckat.redundancy.codes import ALARM
+from stuckat.spec.redundancy.codes import ALARM
 from stuckat.testbench.benches.bench import Bench, drill_test, findings, orders
 from stuckat.testbench.benches.orders import CLOSING_CYCLES, Exercise, Observation
 from stuckat.testbench.driver import Driver

@@ -11,14 +11,15 @@ from cocotb.clock import Clock
 from cocotb.queue import Queue
 from cocotb.triggers import FallingEdge, SimTimeoutError, Timer, with_timeout
 
-from stuckat.design.sites import WEIGHT
-from stuckat.faults.names import Fault, listed
-from stuckat.link.frames import END, ESC, REPLY_HEAD, Request, frame, slip, unframe
-from stuckat.link.identity import Identity, weights_tag
-from stuckat.link.session import beats_of_reply, run_request
+from stuckat.faults.names import listed
+from stuckat.hardware.link.frames import END, ESC, REPLY_HEAD, Request, frame, slip, unframe
+from stuckat.hardware.link.identity import Identity, weights_tag
+from stuckat.hardware.link.session import beats_of_reply, run_request
 from stuckat.rtl import commands
 from stuckat.rtl.beats import decode
 from stuckat.rtl.commands import Command, Write
+from stuckat.spec.fault import Fault
+from stuckat.spec.sites.catalog import WEIGHT
 from stuckat.testbench.benches.bench import OwnBench, drill_test, findings
 from stuckat.testbench.benches.orders import CLOCKS_PER_BIT
 from stuckat.testbench.benches.stimulus import with_words

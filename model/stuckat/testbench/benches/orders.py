@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stuckat.arrays import Array
-from stuckat.design.design import Design
-from stuckat.faults.names import Fault
-from stuckat.golden.model import Run
 from stuckat.rtl.commands import Write
 from stuckat.rtl.streams import Traffic
+from stuckat.spec.design import Design
+from stuckat.spec.fault import Fault
+from stuckat.spec.golden import Run
 from stuckat.testbench.scoreboard import MismatchError, Scoreboard
 
 ORDERS_FILE = "orders.pickle"

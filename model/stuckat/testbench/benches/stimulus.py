@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.design.cells import RegisterSite
-from stuckat.design.design import Design
-from stuckat.design.site import Index
-from stuckat.design.sites import WEIGHT
-from stuckat.fixedpoint.formats import Format
-from stuckat.networks.fixed import FixedNetwork
+from stuckat.spec.design import Design
+from stuckat.spec.fixedpoint.formats import Format
+from stuckat.spec.networks.fixed import FixedNetwork
+from stuckat.spec.sites.catalog import WEIGHT
+from stuckat.spec.sites.cells import RegisterSite
+from stuckat.spec.sites.site import Index
 
 
 def random_words(format: Format, shape: Index, rng: np.random.Generator) -> Array:

@@ -8,10 +8,10 @@ from itertools import product
 import cocotb
 from cocotb.triggers import FallingEdge, RisingEdge
 
-from stuckat.design.sites import WEIGHT
-from stuckat.faults.names import Fault
-from stuckat.golden.model import RUN_ARRAYS, Run, Trace
 from stuckat.rtl import paths
+from stuckat.spec.fault import Fault
+from stuckat.spec.golden import RUN_ARRAYS, Run, Trace
+from stuckat.spec.sites.catalog import WEIGHT
 from stuckat.testbench.benches.bench import TopBench, drill_test, findings, in_copies
 from stuckat.testbench.scoreboard import Scoreboard
 

@@ -1,0 +1,58 @@
+"""Memories that were loaded wrongly or not at all, each as a tap on the golden model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.spec.design import Design
+from stuckat.spec.geometry import from_rows
+from stuckat.spec.signals import Signal, Tap
+from stuckat.spec.store import Store
+
+
+def _read(store: Store, k: int, rows: Array, checks: Array, like: Array) -> Array:
+    """Layer k's values, if its rows hold these words and check bits."""
+    if store.row_code:
+        rows, _ = store.row_code.decode(rows, checks)
+    units, fan_in = store.values[k].shape
+    return store.registers[k].values(from_rows(rows, fan_in)[:units]).reshape(like.shape)
+
+
+def reversed_lanes(design: Design, layers: Sequence[int]) -> Tap:
+    """Each row of weights was packed from the wrong end. The biases have one lane, and stay."""
+
+    def tap(k: int, signal: Signal, values: Array) -> Array:
+        if signal is not Signal.WEIGHTS or k not in layers:
+            return values
+        store = design.weight_store
+        words, checks = store.rows[store.rows_of(k), ::-1], store.checks[store.rows_of(k)]
+        return _read(store, k, words, store.row_code.encode(words) if store.row_code else checks, values)
+
+    return tap
+
+
+def unloaded_words(design: Design, layers: Sequence[int], signals: Sequence[Signal], ones: bool) -> Tap:
+    """Every cell is 0, or 1. So are the check bits, which the decoders then see."""
+
+    def tap(k: int, signal: Signal, values: Array) -> Array:
+        if signal not in signals or k not in layers:
+            return values
+        store = design.weight_store if signal is Signal.WEIGHTS else design.bias_store
+        rows, check_bits = (
+            len(store.rows[store.rows_of(k)]),
+            store.row_code.check_bits if store.row_code else 0,
+        )
+        words = np.full((rows, store.lanes), ones * ((1 << store.registers[k].bits) - 1))
+        return _read(store, k, words, np.full(rows, ones * ((1 << check_bits) - 1)), values)
+
+    return tap
+
+
+def unloaded_tables(design: Design, layers: Sequence[int], ones: bool) -> Tap:
+    def tap(k: int, signal: Signal, values: Array) -> Array:
+        layer = design.fixed.layers[k]
+        is_unloaded = signal is Signal.STAGE and k in layers and layer.table
+        return layer.output_format.of_word(np.full_like(values, -ones)) if is_unloaded else values
+
+    return tap

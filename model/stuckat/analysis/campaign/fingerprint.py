@@ -1,0 +1,35 @@
+"""A digest of everything on which a campaign's results depend."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+
+import numpy as np
+
+from stuckat.cache import package_digest
+
+
+def _pieces(value: object) -> Iterator[bytes | memoryview]:
+    if isinstance(value, np.ndarray):
+        yield f"{value.dtype.str}{value.shape}".encode()
+        yield np.ascontiguousarray(value).data
+    elif isinstance(value, str | int | float):
+        yield repr(value).encode()
+    elif hasattr(value, "identity"):
+        yield from _pieces((type(value).__name__, value.identity))
+    elif is_dataclass(value):
+        yield from _pieces([type(value).__name__, *(getattr(value, field.name) for field in fields(value))])
+    elif isinstance(value, list | tuple):
+        yield f"[{len(value)}".encode()
+        for item in value:
+            yield from _pieces(item)
+    else:
+        yield repr(value).encode()
+
+
+def fingerprint(*inputs: object) -> str:
+    digest = hashlib.sha256(package_digest())
+    for piece in _pieces(inputs):
+        digest.update(piece)
+        digest.update(b"\0")
+    return digest.hexdigest()[:32]

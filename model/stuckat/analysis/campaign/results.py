@@ -1,0 +1,145 @@
+"""A finished campaign and the figures that follow from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from stuckat.analysis.campaign.sampling import Sample
+from stuckat.arrays import Array
+from stuckat.faults.lists import FaultList
+from stuckat.faults.sources import Indices
+from stuckat.faults.tally import Tally
+from stuckat.spec.compare import Mismatch
+from stuckat.spec.design import Design
+
+OUTCOMES = ("inactive", "harmless", "critical", "changed")
+SEVERITIES = (0.1, 1, 10)  # percentage points
+
+
+@dataclass(frozen=True, eq=False)
+class Campaign:
+    """`columns` has a row for each fault at `indices` in `fault_list`; `tally.COLUMNS` names them."""
+
+    fault_list: FaultList
+    indices: Indices
+    x: Array  # the encoded patterns
+    columns: dict[str, Array]
+    sample: Sample | None  # None if every fault was tried
+    confidence: float
+    interval: tuple[float, float] | None  # for the whole list's tolerance, from a sample
+    fault_free_accuracy: float | None
+    mismatches: int | None  # with the model, where the target was the RTL
+    first_mismatch: Mismatch | None
+    options: dict[str, Any]  # what was asked for, to store beside the results
+    voted: int | None = None  # inferences that the engine sent through a voter
+    confusions: Array | None = (
+        None  # [fault-free class, faulty class]: the wrong decisions of the faults tried
+    )
+    curve: Tally | None = None  # what `max_groups` counted beside the campaign
+    first_assertion: str | None = None  # of the design's own, that failed under a fault
+
+    @property
+    def design(self) -> Design:
+        return self.fault_list.design
+
+    @property
+    def faults(self) -> int:
+        return len(self.indices)
+
+    @property
+    def patterns(self) -> int:
+        return len(self.x)
+
+    @property
+    def decisions(self) -> int:
+        """Under each fault."""
+        return self.patterns * self.design.decisions_per_pattern
+
+    @cached_property
+    def critical_rows(self) -> Array:
+        return np.flatnonzero(self.columns["wrong"] != 0)  # several times faster on bools
+
+    @cached_property
+    def wrong(self) -> int:
+        return int(self.columns["wrong"][self.critical_rows].sum(dtype=np.int64))
+
+    @property
+    def critical(self) -> int:
+        return len(self.critical_rows)
+
+    @cached_property
+    def inactive(self) -> int:
+        return self.faults - int(np.count_nonzero(self.columns["active"]))
+
+    @property
+    def active(self) -> int:
+        return self.faults - self.inactive
+
+    @property
+    def critical_share(self) -> float | None:
+        """Of the list's active faults: exact, or estimated from a sample. None for regression."""
+        if not self.decisions or not self.active:
+            return None
+        if self.weights is None:
+            return self.critical / self.active
+        return float(
+            self.weights[self.columns["wrong"] > 0].sum() / self.weights[self.columns["active"]].sum()
+        )
+
+    @property
+    def lowest_accuracy(self) -> float | None:
+        """Against the labels, under one of the faults that were tried."""
+        return int(self.columns["correct"].min()) / self.patterns if "correct" in self.columns else None
+
+    @property
+    def severity(self) -> dict[str, list[int]]:
+        """How many of the faults tried cost more than each of SEVERITIES: of `agreement`, and of `accuracy`."""
+        critical = self.critical_rows
+        losses = {"agreement": (self.columns["wrong"][critical], self.decisions)} if self.decisions else {}
+        if self.fault_free_accuracy is not None:
+            lost = round(self.fault_free_accuracy * self.patterns) - self.columns["correct"][critical]
+            losses["accuracy"] = (lost, self.patterns)
+        return {
+            name: [
+                int((lost.astype(np.int64) * 1000 > round(10 * points) * whole).sum())
+                for points in SEVERITIES
+            ]
+            for name, (lost, whole) in losses.items()
+        }
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """In a sample, how many faults of the list each one stands for."""
+        return self.sample.weights if self.sample else None
+
+    def mean(self, column: str) -> float:
+        """Over the whole list: exact, or estimated from a sample."""
+        return float(np.average(self.columns[column], weights=self.weights))
+
+    @property
+    def tolerance(self) -> float | None:
+        """The share of decisions that stay as they were. None for regression, which makes no decision."""
+        if not self.decisions:
+            return None
+        if self.sample:
+            return 1 - self.mean("wrong") / self.decisions
+        return 1 - self.wrong / (self.faults * self.decisions)
+
+    @property
+    def complete(self) -> bool | None:
+        """Whether every fault of the list is tolerated on these patterns. A sample can only say no."""
+        if self.critical:
+            return False
+        return None if self.sample or self.mismatches or not self.decisions else True
+
+    @property
+    def accuracy(self) -> float | None:
+        """Against the labels, averaged over the faults."""
+        return self.mean("correct") / self.patterns if "correct" in self.columns else None
+
+    def outcomes(self, rows: slice = slice(None)) -> Array:
+        """Each fault's place in OUTCOMES. Without decisions, one that moves an output is `changed`."""
+        harm = self.columns["wrong" if self.decisions else "mse"][rows] > 0
+        return np.where(harm, np.int8(2 if self.decisions else 3), self.columns["active"][rows].view(np.int8))

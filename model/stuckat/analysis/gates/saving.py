@@ -1,0 +1,56 @@
+"""A gate campaign's results as a table. docs/gates.md describes the columns."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from stuckat.analysis.campaign.saving import check_results_path
+from stuckat.analysis.gates.run import GateCampaign
+from stuckat.files import PathLike
+from stuckat.formats.network_file import network_hash
+from stuckat.hardware.gates.tables import Verdict
+from stuckat.version import VERSION
+
+FORMAT_VERSION = 1
+
+
+def _provenance(campaign: GateCampaign) -> dict[str, Any]:
+    subject, design = campaign.subject, campaign.subject.design
+    return {
+        "stuckat_gates": FORMAT_VERSION,
+        "stuckat_version": VERSION,
+        "network_sha256": network_hash(design.network),
+        "inputs_sha256": hashlib.sha256(subject.bench.words.tobytes()).hexdigest(),
+        "patterns": len(campaign.rows),
+        "options": [*design.redundancy.options, *(design.criterion.options if design.criterion else ())],
+        "lanes": None if subject.dut else design.lanes,
+        "dut": subject.dut and subject.dut.keys.top,
+        **{name: getattr(campaign, name) for name in ("gates", "cycles", "all_faults", "seed")},
+    }
+
+
+def save_gates(campaign: GateCampaign, path: PathLike) -> None:
+    """Write a row per fault, as .parquet or .csv."""
+    import pyarrow as pa
+
+    from stuckat.formats.results import BATCH, Piece, Rows, save_tables
+
+    check_results_path(path)
+    netlist, found, cells = campaign.subject.netlist, campaign.outcomes, campaign.tried.cell
+    columns = {
+        "fault": campaign.tried.names(netlist),
+        "cell": pa.array([cell.kind.name.lower() for cell in netlist.cells]).take(cells),
+        "module": pa.array([cell.module for cell in netlist.cells], pa.string()).take(cells),
+        "line": pa.array([cell.line or None for cell in netlist.cells], pa.string()).take(cells),
+        "outcome": pa.array([verdict.name.lower() for verdict in Verdict]).take(found.verdict),
+        "pattern": pa.array(campaign.rows[found.pattern].astype(np.int32), mask=~campaign.dangerous),
+        "flagged": found.flagged,
+        "exposed": found.exposed,
+    }
+    weights = {"weight": campaign.sample.weights} if campaign.sample else {}
+    batches: list[Rows] = [
+        {name: [Piece(batch[name])] for name in batch.schema.names}
+        for batch in pa.table(columns | weights).to_batches(BATCH)
+    ]
+    save_tables(iter(batches), _provenance(campaign), path)

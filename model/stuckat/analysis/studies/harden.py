@@ -1,0 +1,289 @@
+"""What protection to buy: each scheme's residual faults, and its cost."""
+
+import math
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from stuckat.analysis.campaign.degrade import RatePoint, degrade
+from stuckat.analysis.campaign.results import Campaign
+from stuckat.analysis.campaign.run import run_campaign
+from stuckat.analysis.campaign.schedule import Execution
+from stuckat.analysis.scoring.accuracy import expected_decisions, require_better_than_chance
+from stuckat.analysis.studies.logic import LOGIC_TARGET, Chip, Goal, Logic, judge_logic, quick_rows
+from stuckat.analysis.studies.replication import Replication, study_replication
+from stuckat.analysis.studies.selective import choose_top_bits
+from stuckat.errors import InputError, progress
+from stuckat.faults.lists import FaultList
+from stuckat.faults.trials import BitErrorTrials
+from stuckat.files import PathLike
+from stuckat.hardware.fpga.boards import BoardDescription
+from stuckat.hardware.fpga.synthesis import Synthesis, checked_board, price
+from stuckat.rtl.layout import MAX_COPIES, Layout
+from stuckat.spec.criteria import Reconstruction, criterion_of
+from stuckat.spec.design import Design
+from stuckat.spec.fixedpoint.rounding import MAX_ACCUMULATOR_BITS
+from stuckat.spec.geometry import DEFAULT_LANES
+from stuckat.spec.golden import last_accumulators
+from stuckat.spec.networks.dataset import Data, as_dataset
+from stuckat.spec.networks.fixed import FixedNetwork, require_fixed
+from stuckat.spec.networks.network import Network
+from stuckat.spec.redundancy.rows import MAX_ROW_BITS
+from stuckat.spec.redundancy.scheme import PLAIN, TMR, Redundancy
+from stuckat.spec.sites.catalog import REGISTERS
+from stuckat.threads import on_threads, usable_cores
+
+_CURVE_GROUPS = 16
+TARGET_AT_A_RATE, _MOST_TRIALS = 0.99, 20_000
+
+
+@dataclass(frozen=True)
+class Option:
+    """A scheme under the exhaustive campaign of its own registers, check bits included; and at the rate, if any."""
+
+    name: str  # none, replication, selective, ECC, row ECC, self-check or TMR
+    redundancy: Redundancy
+    faults: int
+    active: int
+    critical: int
+    wrong: int
+    tolerance: float
+    stored_bits: int
+    synthesis: Synthesis | None = None
+    at_rate: RatePoint | None = None
+    logic: Logic | None = None  # where its gates were simulated
+
+    def meets(self, target: float) -> bool:
+        """At a rate, the whole interval must."""
+        if self.synthesis and self.synthesis.problem:
+            return False
+        if self.at_rate:
+            return self.at_rate.interval[0] >= target
+        return self.tolerance >= target and (self.wrong == 0 or target < 1)
+
+
+@dataclass(frozen=True)
+class Hardening:
+    """`recommended` meets the target with the fewest stored bits, and fits the board if one was given.
+
+    With a `chip`, it also meets that goal in its logic, and has the fewest gates. Otherwise `narrowed` says why not.
+    """
+
+    fault_list: FaultList  # of the unprotected design
+    patterns: int
+    target: float
+    options: list[Option]
+    recommended: Option | None
+    minimum_groups: int | None  # for complete tolerance by replication, if so many can be built
+    rate: float | None = None
+    trials: int | None = None
+    chip: Chip | None = None
+    narrowed: str | None = None
+
+    @property
+    def network(self) -> FixedNetwork:
+        return self.fault_list.design.fixed
+
+    @property
+    def kind(self) -> str:
+        return self.fault_list.kind
+
+    def hardened(self) -> Network:
+        """The network with the recommended protection as its own."""
+        if self.recommended is None:
+            raise InputError("no scheme can be recommended, so there is no network to write")
+        return self.recommended.redundancy.applied_to(self.network)
+
+
+def _priced(
+    network: Network, options: list[Option], description: BoardDescription, lanes: int, seed: int, jobs: int
+) -> list[Option]:
+    def synthesis(scheme: Redundancy) -> Synthesis:
+        progress.info("synthesising: %s", scheme)
+        return price(Layout(Design(network, scheme), lanes, slots=0), description, seed)
+
+    schemes = list(dict.fromkeys(option.redundancy for option in options))
+    results = dict(on_threads(synthesis, {scheme: scheme for scheme in schemes}, jobs))
+    return [replace(option, synthesis=results[option.redundancy]) for option in options]
+
+
+def _measured(name: str, run: Campaign) -> Option:
+    figures = (run.faults, run.active, run.critical, run.wrong, run.tolerance or 0.0)
+    return Option(name, run.design.redundancy, *figures, run.design.stored_bits)
+
+
+def _can_build(network: FixedNetwork, groups: int) -> bool:
+    """Whether the RTL takes so many copies, and an accumulator their sum."""
+    return groups <= MAX_COPIES and groups * network.accumulator_bound(network.last) < 1 << (
+        MAX_ACCUMULATOR_BITS - 1
+    )
+
+
+def _buildable_groups(study: Replication | None, network: FixedNetwork) -> int | None:
+    groups = study.minimum_groups if study else None
+    return groups if groups and _can_build(network, groups) else None
+
+
+def _copies(study: Replication, plain: Campaign, target: float) -> tuple[list[Option], Option]:
+    """Replication and TMR, from the one pass. Past its curve's end, only the complete number of groups is asked for."""
+    network, bits, tmr = plain.design.fixed, plain.design.stored_bits, study.tmr
+    enough = next(
+        (point.groups for point in study.curve if point.tolerance >= target), study.minimum_groups or 2
+    )
+    options = []
+    for groups in sorted({2, enough} - {1}):
+        if _can_build(network, groups):
+            harm = next(
+                ((p.critical, p.wrong, p.tolerance) for p in study.curve if p.groups == groups), (0, 0, 1.0)
+            )
+            critical, wrong, tolerance = harm
+            counts = (groups * plain.faults, groups * plain.active, critical, wrong)
+            options.append(Option("replication", Redundancy(groups), *counts, tolerance, groups * bits))
+    return options, Option(
+        "TMR", TMR, tmr.faults, 3 * plain.active, tmr.critical, tmr.wrong, tmr.tolerance, 3 * bits
+    )
+
+
+def _check_target(target: float | None, rate: float | None) -> float:
+    target = (1.0 if rate is None else TARGET_AT_A_RATE) if target is None else target
+    if not 0 < target <= 1:
+        raise InputError(f"the target is a tolerance above 0 and up to 1, such as 0.9999; got {target}")
+    if rate is not None and 1 - target < 10 / _MOST_TRIALS - 1e-12:
+        raise InputError(f"trials at a rate can show a target of up to {1 - 10 / _MOST_TRIALS}; got {target}")
+    return target
+
+
+def _why_not_the_chip(memories_only: bool, plain: Campaign, rate: float | None) -> str | None:
+    reasons = {
+        "as was asked": memories_only,
+        "since a bit error rate is theirs": rate is not None,
+        "since the kind names them": not all(block.site in REGISTERS for block in plain.fault_list.blocks),
+        "since the gate simulator judges no reconstruction": isinstance(
+            plain.design.criterion, Reconstruction
+        ),
+        "since Yosys is not installed": not shutil.which("yosys"),
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+def _with_logic(
+    plain: Campaign, options: list[Option], goal: Goal, target: float, seed: int, execution: Execution | None
+) -> tuple[list[Option], Chip]:
+    """The gates of the schemes that guard logic; and of none and ECC, for comparison."""
+    x = plain.x[quick_rows(plain.design, plain.patterns)]
+    chip = Chip(goal, target, judge_logic(plain.design, x, goal, None, seed, execution))
+
+    def judged(option: Option) -> Option:
+        if option.name not in ("ECC", "self-check", "TMR"):
+            return option
+        design = replace(plain.design, redundancy=option.redundancy)
+        return replace(option, logic=judge_logic(design, x, goal, chip, seed, execution))
+
+    return [replace(options[0], logic=chip.plain), *map(judged, options[1:])], chip
+
+
+def _recommended(options: list[Option], target: float, chip: Chip | None) -> Option | None:
+    costs = {
+        n: (option.logic.gates if option.logic else 0, option.stored_bits)
+        for n, option in enumerate(options)
+        if option.meets(target) and (not chip or (option.logic and chip.is_met_by(option.logic)))
+    }
+    return options[min(costs, key=costs.__getitem__)] if costs else None
+
+
+def harden(
+    network: Network,
+    data: Data,
+    *,
+    target: float | None = None,
+    goal: str | None = None,
+    logic_target: float | None = None,
+    memories_only: bool = False,
+    kind: str | None = None,
+    rate: float | None = None,
+    max_error: float | None = None,
+    reconstruction: float | None = None,
+    board: PathLike | None = None,
+    lanes: int | None = None,
+    seed: int = 0,
+    execution: Execution | None = None,
+) -> Hardening:
+    """Compare the schemes against a `target` tolerance of memory faults, and a `goal` for the faults in their logic.
+
+    The target is 1 under single faults. With a bit error `rate`, it is the mean agreement to reach there, by default
+    0.99. The goal is to `detect` (the default) or to `mask` a `logic_target` of 0.99 of the plain design's harmful
+    gate faults; `memories_only` leaves the logic out.
+    There are 8 `lanes` or, on a `board`, 1. Labelled data on which the network does no better than chance is
+    refused; give its inputs alone to go on.
+    """
+    fixed, dataset, target = (
+        require_fixed(network, "hardening"),
+        as_dataset(data),
+        _check_target(target, rate),
+    )
+    aim, share = Goal.parse(goal or Goal.DETECT), LOGIC_TARGET if logic_target is None else logic_target
+    if not 0 < share <= 1:
+        raise InputError(f"the logic target is a share above 0 and up to 1, such as 0.99; got {share}")
+    lanes = lanes or (DEFAULT_LANES if board is None else 1)
+    design = Design(fixed, PLAIN, None, lanes, criterion_of(max_error, reconstruction))
+    if not design.decisions_per_pattern:
+        raise InputError("a regression makes no decisions to count; say what is a failure with --max-error E")
+    chips = (
+        None
+        if rate is None
+        else BitErrorTrials(design, kind or "stuck-bit", [rate], math.ceil(10 / (1 - target) - 1e-6))
+    )
+    description = None if board is None else checked_board(board)
+    require_better_than_chance(
+        fixed,
+        fixed.decide(last_accumulators(fixed, fixed.encode(dataset.x))),
+        expected_decisions(fixed, dataset),
+    )
+    common: dict[str, Any] = {"kind": kind, "lanes": lanes, "execution": execution}
+    criterion: dict[str, Any] = {"max_error": max_error, "reconstruction": reconstruction}
+    campaign = partial(run_campaign, fixed, dataset.x, **common, **criterion)
+    plain, study = campaign(redundancy=PLAIN), None
+    narrowed = _why_not_the_chip(memories_only, plain, rate)
+    if narrowed and (goal or logic_target):
+        raise InputError(f"a goal for the logic has no effect: only the memories are judged, {narrowed}")
+    if design.criterion or plain.fault_list.has_shared:
+        replicated = [_measured("replication", campaign(redundancy=Redundancy(2)))]
+        tmr = _measured("TMR", campaign(redundancy=TMR))
+    else:
+        study = study_replication(fixed, dataset.x, max_groups=_CURVE_GROUPS, **common)
+        replicated, tmr = _copies(study, plain, 1 if chips else target)
+    codes = {}
+    if all(block.site in REGISTERS for block in plain.fault_list.blocks):
+        codes["selective"] = Redundancy(triplicate=choose_top_bits(plain, 1 if chips else target))
+    codes["ECC"] = Redundancy(ecc=True)
+    if lanes > 1 and lanes * max(layer.weight_format.bits for layer in fixed.layers) <= MAX_ROW_BITS:
+        codes["row ECC"] = Redundancy(ecc_row=True)
+    if not narrowed:
+        with suppress(InputError):  # it cannot guard every arithmetic
+            codes["self-check"] = replace(design, redundancy=Redundancy(ecc=True, self_check=True)).redundancy
+    coded = [_measured(name, campaign(redundancy=scheme)) for name, scheme in codes.items()]
+    options = [_measured("none", plain), *replicated, *coded, tmr]
+    if chips:
+        options = [o for o in options if o.redundancy.copies <= TMR.copies]
+        options.append(_measured("TMR", campaign(redundancy=replace(TMR, ecc=True))))
+        at_rate = partial(
+            degrade, fixed, dataset.x, rates=chips.rates, trials=chips.count, seed=seed, **common, **criterion
+        )
+        options = [
+            replace(option, at_rate=at_rate(redundancy=option.redundancy).curve[0]) for option in options
+        ]
+    chip = None
+    if not narrowed:
+        options, chip = _with_logic(plain, options, aim, share, seed, execution)
+    if description:
+        options = _priced(
+            fixed, options, description, lanes, seed, (execution and execution.jobs) or usable_cores()
+        )
+    best = _recommended(options, target, chip)
+    groups = _buildable_groups(study, fixed)
+    trials = chips.count if chips else None
+    return Hardening(
+        plain.fault_list, plain.patterns, target, options, best, groups, rate, trials, chip, narrowed
+    )

@@ -1,0 +1,100 @@
+"""What a scheme leaves of the faults in its own logic, from as much gate simulation as a quick answer allows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stuckat.analysis.campaign.schedule import Execution
+from stuckat.analysis.gates.run import GateCampaign, run_gates_of
+from stuckat.analysis.gates.subject import subject_of
+from stuckat.arrays import Array
+from stuckat.choices import Mode
+from stuckat.errors import progress
+from stuckat.hardware.gates.tables import MACHINES, Verdict
+from stuckat.rtl.layout import Layout
+from stuckat.spec.design import Design
+
+LOGIC_TARGET = 0.99
+_CYCLES, _FEWEST_PATTERNS = 50_000, 4  # that each machine runs
+_WORK = MACHINES * 1_000_000  # machines times cycles, in a first look
+_LOOKS, _GROWTH = 3, 4
+_CONFIDENCE = 1 - 0.05 / (2 * _LOOKS)  # so that all looks at two designs hold together with 95%
+
+
+class Goal(Mode):
+    """What must become of a logic fault that would do harm."""
+
+    DETECT = "detect"  # or mask
+    MASK = "mask"
+
+
+@dataclass(frozen=True)
+class Logic:
+    """Counts are of all faults, estimated where fewer were `tried`. `left` bounds those that miss the goal."""
+
+    gates: int
+    faults: int
+    tried: int
+    patterns: int
+    detected: int
+    unflagged: int  # silent or hung
+    left: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Chip:
+    """A scheme meets the goal if it leaves no more than 1 - `target` of the `plain` design's harmful faults."""
+
+    goal: Goal
+    target: float
+    plain: Logic
+
+    def is_met_by(self, logic: Logic) -> bool:
+        return logic.left[1] <= (1 - self.target) * self.plain.left[0]
+
+    def is_missed_by(self, logic: Logic) -> bool:
+        return logic.left[0] > (1 - self.target) * self.plain.left[1]
+
+
+def _logic(campaign: GateCampaign, goal: Goal) -> Logic:
+    total, left = campaign.all_faults, campaign.dangerous if goal is Goal.MASK else campaign.unflagged
+    low, high = campaign.interval(left) or (campaign.share(left),) * 2
+    kinds = (campaign.outcomes.verdict == Verdict.DETECTED, campaign.unflagged)
+    detected, unflagged = (round(total * campaign.share(which)) for which in kinds)
+    return Logic(
+        campaign.gates,
+        total,
+        campaign.faults,
+        len(campaign.rows),
+        detected,
+        unflagged,
+        (total * low, total * high),
+    )
+
+
+def quick_rows(design: Design, patterns: int) -> Array:
+    """Spread evenly, since data is often sorted by class."""
+    most = max(_CYCLES // Layout(design, slots=0).cycles, _FEWEST_PATTERNS)
+    return np.unique(np.linspace(0, patterns - 1, min(most, patterns)).round().astype(np.int64))
+
+
+def judge_logic(
+    design: Design, x: Array, goal: Goal, chip: Chip | None, seed: int, execution: Execution | None
+) -> Logic:
+    """On encoded patterns. The sample grows while it cannot tell whether the `chip`'s goal is met."""
+    progress.info("simulating the gates: %s", design.redundancy)
+    subject = subject_of(design, x)
+    sample = max(_WORK // (len(x) * subject.cycles), 4 * MACHINES)
+    for look in range(_LOOKS):
+        campaign = run_gates_of(
+            subject,
+            np.arange(len(x)),
+            sample=sample * _GROWTH**look,
+            confidence=_CONFIDENCE,
+            seed=seed,
+            execution=execution,
+        )
+        logic = _logic(campaign, goal)
+        if not (chip and campaign.sample) or chip.is_met_by(logic) or chip.is_missed_by(logic):
+            break
+    return logic

@@ -1,1 +1,0 @@
-"""The thing under test: a network with its protection, its lanes, and the sites at which it can fail."""

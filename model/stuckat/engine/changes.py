@@ -1,0 +1,174 @@
+"""What the faults of a block change, worked out for many at once. The spec's sites do the same one fault at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.engine.sparse_reads import row_decoder
+from stuckat.faults.lists import FaultBlock, FaultList
+from stuckat.faults.sources import Indices, as_array
+from stuckat.spec.sites.catalog import BIAS, CHECK, INPUT, NODE, TABLE, THRESHOLD, WEIGHT
+from stuckat.spec.sites.cells import RegisterSite
+from stuckat.spec.sites.lines import LineSite
+from stuckat.spec.sites.values import StageSite
+from stuckat.spec.words import Effect, FixedRegisters
+
+_FEW_FAULTS = 1 << 15  # so many are sooner worked out together than an effect at a time
+
+
+class ChangeKind(Enum):
+    """Each has its own way through the engine. The comments say what `Changes.by` then holds."""
+
+    WEIGHT = auto()  # the change in the weight that is read
+    BIAS = auto()  # the change in the bias that is read
+    MANY_WEIGHTS = auto()  # whether any weight may be read otherwise
+    NODE_LEVEL = auto()  # the level of a hidden output, or of a last accumulator
+    VALUE_BIT = auto()  # nothing: the effect is on each word of a hidden output or an input
+    THRESHOLD = auto()  # the new threshold
+    TABLE_ENTRY = auto()  # the change in the entry
+
+
+@dataclass(frozen=True, eq=False)
+class Changes:
+    """What some faults of a block do, as a grid of places and effects. Those asked for are a slice of the flat grid."""
+
+    places: Array  # flat, within one copy
+    by: Array  # [place, effect]
+    effects: Array  # [place, effect], or one row for all: the effect's number in the block
+    asked: slice
+    active: Array  # for each fault that was asked for
+
+
+def change_kind(block: FaultBlock) -> ChangeKind | None:
+    """None for a site that the engine leaves to the golden model."""
+    site = block.site
+    is_whole_word = block.effects[0].bit is None
+    if site is WEIGHT:
+        # Several bad bits can make a row's code change another word.
+        can_spread = is_whole_word and block.design.redundancy.ecc_row
+        return ChangeKind.MANY_WEIGHTS if can_spread else ChangeKind.WEIGHT
+    if site is NODE:
+        return ChangeKind.NODE_LEVEL if is_whole_word else ChangeKind.VALUE_BIT
+    if site is CHECK or isinstance(site, LineSite):
+        return ChangeKind.MANY_WEIGHTS
+    return {
+        BIAS: ChangeKind.BIAS,
+        INPUT: ChangeKind.VALUE_BIT,
+        TABLE: ChangeKind.TABLE_ENTRY,
+        THRESHOLD: ChangeKind.THRESHOLD,
+    }.get(site)
+
+
+def bit_masks(effects: Sequence[Effect]) -> tuple[Array, Array]:
+    """For each effect on a bit, the masks `keep` and `flip` with which a word reads as `word & keep ^ flip`."""
+    bits = 1 << np.array([effect.bit for effect in effects])
+    values = np.array([effect.value for effect in effects])
+    return np.where(values == "flip", -1, ~bits), np.where(values == "0", 0, bits)
+
+
+def _of_registers(block: FaultBlock, places: Array, effects: Sequence[Effect]) -> tuple[Array, Array]:
+    design, k, site = block.design, block.layer, block.site
+    assert isinstance(site, RegisterSite)
+    registers = site.registers(design, k)
+    stored = site.stored(design, k).reshape(-1)[places]
+    clean = registers.encode(stored)
+    if isinstance(registers, FixedRegisters) and effects[0].bit is not None:
+        keep, flip = bit_masks(effects)
+        words = clean[:, None] & keep ^ flip
+    else:
+        words = np.column_stack([site.faulty_words(design, k, clean, [effect]) for effect in effects])
+    active = words != clean[:, None]
+    if change_kind(block) is ChangeKind.MANY_WEIGHTS:
+        return active.astype(np.int64), active
+    if row_code := site.store(design).row_code:
+        decoder = row_decoder(row_code)
+        lanes = (places // block.shape[1] % row_code.lanes)[:, None]
+        correction = decoder.correction(decoder.syndromes(lanes, words ^ clean[:, None]))
+        assert not correction.bits[correction.lanes != lanes].any(), (
+            "one bad bit made the decoder change another word"
+        )
+        words = words ^ correction.bits
+    return registers.values(words) - stored[:, None], active
+
+
+def _of_checks(block: FaultBlock, places: Array, effects: Sequence[Effect]) -> tuple[Array, Array]:
+    store = block.design.weight_store
+    assert store.row_code is not None
+    checks = store.checks[store.first_row[block.layer] + places, None]
+    keep, flip = bit_masks(effects)
+    syndromes = (checks & keep ^ flip) ^ checks
+    return row_decoder(store.row_code).correction(syndromes).bits, syndromes != 0
+
+
+def _of_stage_words(block: FaultBlock, places: Array, effects: Sequence[Effect]) -> tuple[Array, Array]:
+    site = block.site
+    assert isinstance(site, StageSite)
+    format = site.format(block.design, block.layer)
+    before = site.stored(block.design, block.layer).reshape(-1, 1)[places]
+    keep, flip = bit_masks(effects)
+    after = format.of_word(format.word(before) & keep ^ flip)
+    return (after - before if site is TABLE else after), after != before
+
+
+def _of_places(block: FaultBlock, places: Array, effects: Sequence[Effect]) -> tuple[Array, Array]:
+    """`[place, effect]`: what the block's `ChangeKind` asks for, and whether the fault is active."""
+    design, k, site = block.design, block.layer, block.site
+    shape = (len(places), len(effects))
+    if isinstance(site, RegisterSite):
+        return _of_registers(block, places, effects)
+    if site is CHECK:
+        return _of_checks(block, places, effects)
+    if isinstance(site, StageSite):
+        return _of_stage_words(block, places, effects)
+    if site is NODE or site is INPUT:
+        is_level = change_kind(block) is ChangeKind.NODE_LEVEL
+        levels = [NODE.level(design, k, effect) if is_level else 0 for effect in effects]
+        return np.tile(levels, (len(places), 1)), np.ones(shape, np.bool_)
+    indices = np.column_stack(np.unravel_index(places, block.shape)).tolist()
+    is_active = [site.is_active(design, k, tuple(index), effect) for index in indices for effect in effects]
+    active = np.array(is_active, np.bool_).reshape(shape)
+    return active.astype(np.int64), active
+
+
+def _of_a_range(block: FaultBlock, indices: range) -> Changes:
+    """The grid has every effect of each place that the range touches."""
+    first_place, skipped = divmod(indices.start - block.start, block.per_place)
+    count = -(-(skipped + len(indices)) // block.per_place)
+    places = np.arange(first_place, first_place + count) % block.places
+    by, active = _of_places(block, places, block.effects)
+    asked = slice(skipped, skipped + len(indices))
+    every_effect = np.arange(len(block.effects))[None]
+    return Changes(places, np.ascontiguousarray(by), every_effect, asked, active.reshape(-1)[asked])
+
+
+def _of_scattered(block: FaultBlock, indices: Array) -> Changes:
+    """The grid has a row for each fault, and one column."""
+    _, places, effects = block.locate(indices)
+    is_new_place = np.diff(places, prepend=-1) != 0
+    whole_grid = np.count_nonzero(is_new_place) * len(block.effects)
+    if isinstance(block.site, RegisterSite) and whole_grid <= max(4 * len(places), _FEW_FAULTS):
+        by, active = _of_places(block, places[is_new_place], block.effects)
+        in_grid = (np.cumsum(is_new_place) - 1) * len(block.effects) + effects
+        by, active = by.take(in_grid), active.take(in_grid)
+    else:
+        by = np.empty(len(places), block.design.network.layers[0].weights.dtype)
+        active = np.empty(len(places), np.bool_)
+        for effect in np.flatnonzero(np.bincount(effects)).tolist():
+            rows = np.flatnonzero(effects == effect)
+            by[rows, None], active[rows, None] = _of_places(block, places[rows], [block.effects[effect]])
+    return Changes(places, by[:, None], effects[:, None], slice(None), active)
+
+
+def changes_of(block: FaultBlock, indices: Indices) -> Changes:
+    """Of the faults at these places in the block's list."""
+    if isinstance(indices, range) and not block.by_sign:
+        return _of_a_range(block, indices)
+    return _of_scattered(block, as_array(indices))
+
+
+def active_faults(faults: FaultList, indices: Indices) -> Array:
+    """For each fault: whether it changes a word, or holds a value."""
+    return np.concatenate([changes_of(block, indices[span]).active for block, span in faults.split(indices)])

@@ -1,0 +1,1 @@
+"""HDL tools, users' designs, netlists, simulators and boards."""

@@ -1,0 +1,196 @@
+"""From a design to a bitstream, and what it costs."""
+
+import json
+import re
+import shutil
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from stuckat.errors import CheckError, InputError
+from stuckat.files import PathLike, check_folder, check_writable, copy_file, filling, scratch_folder
+from stuckat.hardware.fpga.boards import BoardDescription, load_board
+from stuckat.hardware.fpga.family import Family, Resource
+from stuckat.hardware.link.identity import BOARD_SLOTS, write_board_design
+from stuckat.hardware.tools.process import run_tool
+from stuckat.hardware.tools.yosys import TIMEOUT, map_design, netlist_cells
+from stuckat.rtl.exported import layout_for
+from stuckat.rtl.images import parameter_images
+from stuckat.rtl.layout import Layout, default_slots
+from stuckat.spec.design import Design
+from stuckat.spec.networks.network import Network
+from stuckat.spec.redundancy.scheme import Redundancy
+
+_LESS_MEMORY = "narrower weights, a smaller network or table, or fewer copies"
+_REMEDIES = {
+    Resource.LOGIC_CELL: "use fewer --lanes or --slots, narrower formats, or fewer copies",
+    Resource.BLOCK_RAM: f"use fewer --lanes, or {_LESS_MEMORY}",
+    Resource.DSP: "use fewer --lanes or copies, or words of at most 16 bits",
+}
+
+
+@dataclass(frozen=True)
+class Synthesis:
+    """The board top's cost. `core_*` counts the copies alone, without the link and the combiner.
+
+    `problem` says why there is no bitstream; the figures that were not reached are then None.
+    """
+
+    cycles: int  # per inference
+    luts: int | None = None
+    flip_flops: int | None = None
+    core_flip_flops: int | None = None
+    block_rams: int | None = None
+    core_block_rams: int | None = None
+    dsps: int | None = None
+    logic_cells: int | None = None
+    fmax_mhz: float | None = None
+    problem: str | None = None
+    slots: int = 0  # of each saboteur; there are none with 0
+
+
+def count_cells(family: Family, folder: Path, cycles: int) -> Synthesis:
+    """Of the netlist in `folder`."""
+    logic = tuple(start for start, kind in family.cells.items() if kind in (Resource.LUT, Resource.FLIP_FLOP))
+    total, core = Counter[Resource](), Counter[Resource]()
+    for name, cell in netlist_cells(folder, logic).items():
+        kinds = [kind for start, kind in family.cells.items() if cell.startswith(start)]
+        total.update(kinds)
+        if re.search(r"g_copy\[\d+\]\.core\.", name[:60]):
+            core.update(kinds)
+    return Synthesis(
+        cycles,
+        luts=total[Resource.LUT],
+        flip_flops=total[Resource.FLIP_FLOP],
+        core_flip_flops=core[Resource.FLIP_FLOP],
+        block_rams=total[Resource.BLOCK_RAM],
+        core_block_rams=core[Resource.BLOCK_RAM],
+        dsps=total[Resource.DSP],
+    )
+
+
+def _nextpnr(board: BoardDescription, folder: Path) -> list[str]:
+    return [
+        *board.family.placer(board.device, board.package, board.ports, folder),
+        "--json",
+        "netlist.json",
+    ]
+
+
+def checked_board(name: PathLike) -> BoardDescription:
+    """A board whose package and pins nextpnr knows. An empty design shows that at once."""
+    board = load_board(name)
+    board.family.require()
+    ports = {port: {"direction": "input", "bits": [n]} for n, port in enumerate(board.ports, 2)}
+    with scratch_folder() as folder:
+        (folder / "netlist.json").write_text(json.dumps({"modules": {"top": {"ports": ports}}}))
+        try:
+            run_tool([*_nextpnr(board, folder), "--pack-only"], folder, timeout=60)
+        except CheckError as error:
+            reason = re.sub(r" \(on line \d+\)", "", str(error).rpartition("ERROR: ")[2])
+            raise InputError(
+                f"{name}: the {board.device} in the package {board.package} does not take it: {reason}"
+            ) from None
+    return board
+
+
+def _place(result: Synthesis, board: BoardDescription, folder: Path, seed: int) -> Synthesis:
+    command = [
+        *_nextpnr(board, folder),
+        "--freq",
+        str(board.clock_mhz),
+        "--seed",
+        str(seed),
+        "--timing-allow-fail",
+    ]
+    usage = re.findall(
+        r"(\w+):\s+(\d+)/\s*(\d+)\s+\d+%", run_tool([*command, "--pack-only"], folder, timeout=TIMEOUT)
+    )
+    sites = board.family.sites
+    cells = next(int(used) for name, used, _ in usage if sites.get(name) is Resource.LOGIC_CELL)
+    result = replace(result, logic_cells=cells)
+    for name, used, available in usage:
+        if int(used) > int(available):
+            what, remedy = (
+                (sites[name], _REMEDIES[sites[name]]) if name in sites else (name, "use a larger part")
+            )
+            return replace(
+                result, problem=f"it needs {used} {what} and the {board.device} has {available}; {remedy}"
+            )
+    try:
+        run_tool([*command, *board.family.saving, "--report", "timing.json"], folder, timeout=TIMEOUT)
+    except CheckError as error:
+        crowded = f"with {result.logic_cells} logic cells, {_REMEDIES[Resource.LOGIC_CELL]}"
+        return replace(result, problem=f"it could not be placed and routed ({error}); {crowded}")
+    fmax = min(
+        clock["achieved"] for clock in json.loads((folder / "timing.json").read_text())["fmax"].values()
+    )
+    result = replace(result, fmax_mhz=round(fmax, 2))
+    if fmax < board.clock_mhz:
+        remedy = "use a slower clock, fewer --slots, narrower formats, or another --seed"
+        return replace(
+            result,
+            problem=f"it misses timing: {fmax:.1f} MHz against the clock's {board.clock_mhz:g}; {remedy}",
+        )
+    return result
+
+
+def price(
+    layout: Layout,
+    board: BoardDescription,
+    seed: int = 0,
+    bitstream: PathLike | None = None,
+    hdl: PathLike | None = None,
+    keep: PathLike | None = None,
+) -> Synthesis:
+    """Go as far toward a bitstream as the design allows."""
+    family = board.family
+    bits = layout.copies * sum(image.words.size * image.bits for image in parameter_images(layout).values())
+    if bits > family.most_memory_bits:
+        problem = f"it needs {bits:,} bits of block RAM, more than any {family.name} has; use {_LESS_MEMORY}"
+        return Synthesis(layout.cycles, problem=problem)
+    with scratch_folder() as folder:
+        try:
+            sources = write_board_design(layout, folder, board.clocks_per_bit, hdl, list(board.high_ports))
+            map_design(sources, "stuckat_board", folder, family.mapping(board.device))
+            result = _place(count_cells(family, folder, layout.cycles), board, folder, seed)
+            if bitstream and not result.problem:
+                copy_file(family.pack(folder), bitstream)
+        finally:  # the logs are most wanted when it failed
+            if keep is not None:
+                with filling(keep) as kept:
+                    for path in filter(Path.is_file, folder.iterdir()):
+                        shutil.copy(path, kept)
+    return result
+
+
+def synthesize(
+    network: Network,
+    bitstream: PathLike,
+    *,
+    board: PathLike = "icebreaker",
+    redundancy: Redundancy | None = None,
+    lanes: int | None = None,
+    slots: int | None = None,
+    all_sites: bool = False,
+    hdl: PathLike | None = None,
+    keep: PathLike | None = None,
+    seed: int = 0,
+) -> Synthesis:
+    """Write the bitstream of the network behind the host link. A design that does not fit raises `CheckError`.
+
+    It has 1 lane and 2 slots, unless they are given or `hdl`, a folder of Verilog, is an export. A network with
+    its own `redundancy` gets no slots, unless they or `all_sites` are given. The folder `keep`
+    receives the logs, the netlist and the timing report.
+    """
+    check_writable(bitstream)
+    if keep is not None:
+        check_folder(keep)
+        if Path(keep, "stuckat_top.v").exists() and not Path(keep, "yosys.log").exists():
+            raise InputError(f"{keep} has a stuckat_top.v that would be overwritten; name another folder")
+    usual = (1, default_slots(network, BOARD_SLOTS, all_sites))
+    layout = layout_for(Design(network, redundancy), hdl, lanes, slots, usual, all_sites)
+    result = price(layout, checked_board(board), seed, bitstream, hdl, keep)
+    if result.problem:
+        raise CheckError(f"the design does not work on {board}: {result.problem}")
+    return replace(result, slots=layout.slots)

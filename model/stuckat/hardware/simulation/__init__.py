@@ -1,0 +1,1 @@
+"""A device under Icarus or Verilator, as a target."""

@@ -1,0 +1,99 @@
+"""Running cocotb tests under Icarus.
+
+cocotb's own runner returns normally after a failed test, reuses stale builds, and cannot stop a hung simulator.
+"""
+
+import os
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from xml.etree import ElementTree
+
+import cocotb_tools.config
+from find_libpython import find_libpython
+
+from stuckat.errors import CheckError, MissingToolError
+from stuckat.hardware.tools.process import gist, run_tool
+
+#: What a run leaves in its folder.
+RESULT_FILES = ("vvp.log", "results.xml", "waves.vcd")
+
+
+@dataclass(frozen=True)
+class CocotbTest:
+    """One test as cocotb reported it. `failure` is the first line of why it did not pass."""
+
+    name: str
+    failure: str | None
+    simulated_ns: float
+    seconds: float
+
+
+@cache
+def _libpython() -> str:
+    libpython = os.environ.get("LIBPYTHON_LOC") or find_libpython()
+    if libpython is None:
+        raise MissingToolError("cocotb needs libpython; on Debian or Ubuntu: apt install python3-dev")
+    return str(libpython)
+
+
+def _environment(top: str, module: str, test_filter: str | None, seed: int) -> dict[str, str]:
+    is_ours = module.startswith("stuckat.")
+    # A test filter left in the caller's shell must not thin the run, and no setting at all may change a command's.
+    dropped = "COCOTB_" if is_ours else "COCOTB_TEST"
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
+    if test_filter:
+        environment["COCOTB_TEST_FILTER"] = test_filter
+    return environment | {
+        "GPI_USERS": f"{_libpython()};{cocotb_tools.config.pygpi_entry_point()}",
+        "PYGPI_PYTHON_BIN": sys.executable,
+        "PYTHONPATH": os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path),
+        "OPENBLAS_NUM_THREADS": "1",  # its idle threads would spin beside the other simulators
+        "TOPLEVEL_LANG": "verilog",
+        "COCOTB_TOPLEVEL": top,
+        "COCOTB_TEST_MODULES": module,
+        "COCOTB_RANDOM_SEED": str(seed),
+        # By default pytest rewrites every imported module, which takes seconds. Ours word their own assertions.
+        "COCOTB_REWRITE_ASSERTION_FILES": "" if is_ours else f"{module.rpartition('.')[2]}.py",
+        "COCOTB_RESULTS_FILE": "results.xml",
+    }
+
+
+def run_cocotb(
+    folder: Path, top: str, module: str, *, test_filter: str | None = None, seed: int = 0, timeout: float
+) -> str:
+    """Run the tests of an importable module on the `sim.vvp` in `folder`, and return the log."""
+    (folder / "results.xml").unlink(missing_ok=True)
+    # -i keeps what the Verilog prints in order with what Python does.
+    command = ["vvp", "-n", "-i", "-m", cocotb_tools.config.lib_entry("vpi", "icarus"), "sim.vvp"]
+    return run_tool(command, folder, timeout=timeout, env=_environment(top, module, test_filter, seed))
+
+
+def _test(case: ElementTree.Element) -> CocotbTest:
+    problems = [child for child in case if child.tag in ("failure", "error", "skipped")]
+    reasons = [(problem.get("message") or problem.tag).splitlines()[0] for problem in problems]
+    properties = {each.get("name"): each.get("value", "") for each in case.iter("property")}
+    return CocotbTest(
+        case.get("name", ""),
+        reasons[0] if reasons else None,
+        float(properties.get("sim_time_duration", 0)),
+        float(case.get("time", 0)),
+    )
+
+
+def read_results(folder: Path, log: str) -> list[CocotbTest]:
+    """The tests of the last run in `folder`. Raises `CheckError` if there was none."""
+    try:
+        cases = list(ElementTree.parse(folder / "results.xml").iter("testcase"))
+    except (OSError, ElementTree.ParseError):
+        raise CheckError(f"the simulator ended without running a test: {gist(log)}") from None
+    if not cases:
+        raise CheckError("the simulator ran no test")
+    return list(map(_test, cases))
+
+
+def require_passed(tests: list[CocotbTest]) -> None:
+    for test in tests:
+        if test.failure:
+            raise CheckError(f"cocotb test {test.name} did not pass: {test.failure}")

@@ -1,1 +1,0 @@
-"""Kernels: Python that Numba compiles to machine code, and vectors for it."""

@@ -1,0 +1,167 @@
+"""The output stages: how a layer's accumulators become its outputs. docs/arithmetic.md says the same in words.
+
+`fixed_stage`, in `choosing`, gives a layer its stage. The golden model then only calls it. Three other files tell the
+classes apart, each in one function: engine/stages.py, rtl/stages.py and testbench/drill/corners.py.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.spec.fixedpoint.constants import UNBOUNDED, Scale, Thresholds
+from stuckat.spec.fixedpoint.rounding import Overflow, Rounding, effective_shift, requantize, shift_right
+
+LEAK_BITS = 16
+#: A range that holds no accumulator.
+NOWHERE = (math.inf, -math.inf)
+
+
+class Stage(ABC):
+    """A subclass with `__call__` alone runs on the golden model, which the engine then hands every fault to."""
+
+    @abstractmethod
+    def __call__(self, acc: Array) -> Array:
+        """The outputs, from `acc[..., unit]`."""
+
+    def monotone_window(self, low: float, high: float) -> tuple[float, float]:
+        """The part of this range of accumulators over which each unit's output only rises, or only falls."""
+        return NOWHERE
+
+    @property
+    def words(self) -> Array | None:
+        """What it keeps in a memory, where faults can change it."""
+        return None
+
+    def with_words(self, words: Array) -> "Stage":
+        """The same stage with other contents in its memory."""
+        return self
+
+
+@dataclass(frozen=True)
+class Narrowing(Stage):
+    """Clamp the accumulator to `floor` and `ceiling`, drop `shift` bits, round, and fit it into `bits` bits.
+
+    With a `leak`, a negative accumulator is first multiplied by leak / 2**LEAK_BITS, and floored.
+    """
+
+    shift: int
+    bits: int
+    rounding: Rounding = Rounding.FLOOR
+    overflow: Overflow = Overflow.SATURATE
+    floor: int = -UNBOUNDED
+    ceiling: int = UNBOUNDED
+    leak: int | None = None
+    unsigned: bool = False
+    narrow: bool = False  # it saturates one short of the most negative word, or of the greatest unsigned one
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "shift", effective_shift(self.shift))
+
+    def clamped(self, acc: Array) -> Array:
+        if self.leak is not None:
+            upper, lower = np.divmod(acc, 1 << LEAK_BITS)  # two parts keep the product inside 64 bits
+            leaked = upper * self.leak + (lower * self.leak >> LEAK_BITS)
+            acc = np.where(acc < 0, leaked, acc)
+        return np.minimum(np.maximum(acc, self.floor), self.ceiling)
+
+    def __call__(self, acc: Array) -> Array:
+        signed_bits = self.bits + 1 if self.unsigned else self.bits
+        fitted = requantize(self.clamped(acc), self.shift, signed_bits, self.rounding, self.overflow)
+        if self.overflow is Overflow.WRAP:
+            return fitted & ((1 << self.bits) - 1) if self.unsigned else fitted
+        return np.clip(fitted, *self.bounds) if self.unsigned or self.narrow else fitted
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """The least and the greatest output."""
+        left_out = 1 if self.narrow and self.overflow is Overflow.SATURATE else 0
+        if self.unsigned:
+            return 0, (1 << self.bits) - 1 - left_out
+        return -(1 << (self.bits - 1)) + left_out, (1 << (self.bits - 1)) - 1
+
+    def count_overflows(self, acc: Array) -> int:
+        """How many accumulators give a value that does not fit."""
+        rounded = shift_right(self.clamped(acc), max(self.shift, 0), self.rounding)
+        values = np.ldexp(rounded.astype(np.float64), max(-self.shift, 0))
+        low, high = self.bounds
+        return int(np.count_nonzero((values < low) | (values > high)))
+
+    def monotone_window(self, low: float, high: float) -> tuple[float, float]:
+        if self.overflow is Overflow.SATURATE:
+            return low, high
+        least, most = (math.trunc(math.ldexp(end, self.shift)) for end in self.bounds)  # that do not wrap
+        if self.floor > most or self.ceiling < least:
+            return NOWHERE
+        if self.floor < least:
+            low = max(low, least)
+        if self.ceiling > most:
+            high = min(high, most)
+        return low, high
+
+
+@dataclass(frozen=True, eq=False)
+class Rescaling(Stage):
+    """Scale the accumulator, add the zero point, and clamp it to `bounds`."""
+
+    scale: Scale
+    zero: int
+    bounds: tuple[int, int]
+
+    def __call__(self, acc: Array) -> Array:
+        low, high = self.bounds
+        return np.asarray(np.clip(self.scale(acc), low - self.zero, high - self.zero) + self.zero)
+
+    def monotone_window(self, low: float, high: float) -> tuple[float, float]:
+        return low, high
+
+
+@dataclass(frozen=True, eq=False)
+class Thresholding(Stage):
+    """The raw integer `first + stride * level`."""
+
+    thresholds: Thresholds
+    first: int
+    stride: int
+
+    def __call__(self, acc: Array) -> Array:
+        return np.asarray(self.first + self.stride * self.thresholds(acc))
+
+    def monotone_window(self, low: float, high: float) -> tuple[float, float]:
+        return low, high
+
+    @property
+    def words(self) -> Array:
+        return self.thresholds.values
+
+    def with_words(self, words: Array) -> Stage:
+        return (
+            self if words is self.words else replace(self, thresholds=replace(self.thresholds, values=words))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup(Stage):
+    """Turn the accumulator into the number of its bin, and read that entry. Bin 0 is the middle of `entries`."""
+
+    bins: Narrowing | Rescaling
+    entries: Array
+
+    def rows(self, acc: Array) -> Array:
+        return self.bins(acc) + len(self.entries) // 2
+
+    def __call__(self, acc: Array) -> Array:
+        return np.asarray(self.entries[self.rows(acc)])
+
+    def monotone_window(self, low: float, high: float) -> tuple[float, float]:
+        steps = np.diff(self.entries)
+        return NOWHERE if (steps > 0).any() and (steps < 0).any() else (low, high)
+
+    @property
+    def words(self) -> Array:
+        return self.entries
+
+    def with_words(self, words: Array) -> Stage:
+        return replace(self, entries=words)

@@ -1,0 +1,146 @@
+"""N copies of a network, the combiner of their last accumulators, and the code on their memories."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.errors import InputError
+from stuckat.spec.networks.network import Network
+from stuckat.spec.redundancy.codes import CORRECTED, UNCORRECTABLE, Code, Secded, Triplicated
+
+MAX_GROUPS = 1024
+MAX_VOTERS = 63
+MAX_WORD_BITS = 63
+
+
+@dataclass(frozen=True)
+class Redundancy:
+    """Replication sums the copies' last accumulators; n-MR (`vote`) takes their median.
+
+    Within each copy, the weights and biases may be guarded by SECDED (`ecc`), or by keeping their top
+    `triplicate[k]` bits three times in layer k. One number there stands for every layer. With `ecc_row`, one SECDED
+    code guards each row of the weight memory, which has a word for each lane; a bias is a row of its own.
+
+    With `self_check`, a checker beside the one copy raises an alarm when they disagree. It masks nothing.
+    """
+
+    copies: int = 1
+    vote: bool = False
+    ecc: bool = False
+    triplicate: tuple[int, ...] = ()
+    ecc_row: bool = False
+    self_check: bool = False
+
+    def __post_init__(self) -> None:
+        tops = tuple(map(int, self.triplicate)) if any(self.triplicate) else ()
+        object.__setattr__(self, "triplicate", tops)
+        codes = self.ecc + self.ecc_row + bool(tops)
+        if codes > 1 or min(tops, default=0) < 0:
+            raise InputError(
+                "words are guarded by ECC, by row ECC, or by triplicating 0 or more top bits, and not by both"
+            )
+        if self.vote and (self.copies % 2 == 0 or not 1 <= self.copies <= MAX_VOTERS):
+            raise InputError(f"voting needs an odd number of copies, up to {MAX_VOTERS}; got {self.copies}")
+        if not 1 <= self.copies <= MAX_GROUPS:
+            raise InputError(f"replication takes 1 to {MAX_GROUPS} copies; got {self.copies}")
+        if self.self_check and (self.copies > 1 or self.vote):
+            raise InputError("self-check guards one copy; leave out --tmr, --nmr and --replicate")
+
+    def __str__(self) -> str:
+        parts = []
+        if self.vote:
+            parts.append("TMR" if self.copies == 3 else f"{self.copies}-MR")
+        elif self.copies > 1:
+            parts.append(f"replicated x{self.copies}")
+        if self.self_check:
+            parts.append("self-check")
+        if self.ecc:
+            parts.append("ECC")
+        if self.ecc_row:
+            parts.append("row ECC")
+        if self.triplicate:
+            parts.append(f"top {self._tops} bits triplicated")
+        return " with ".join(parts) or "plain"
+
+    @property
+    def _tops(self) -> str:
+        return ",".join(map(str, self.triplicate))
+
+    @property
+    def is_coded(self) -> bool:
+        return self.ecc or self.ecc_row or bool(self.triplicate)
+
+    def code(self, k: int, bits: int) -> Code | None:
+        """For layer k's words of `bits` bits, where they are not in a row that has a code."""
+        if (self.ecc or self.ecc_row) and bits:
+            return Secded(bits)
+        top = min(self.triplicate[k % len(self.triplicate)], bits) if self.triplicate else 0
+        if bits + 2 * top > MAX_WORD_BITS:
+            raise InputError(
+                f"{top} triplicated bits make a word of {bits + 2 * top}, past the limit of {MAX_WORD_BITS}"
+            )
+        return Triplicated(bits, top) if top else None
+
+    def applied_to(self, network: Network) -> Network:
+        """The network with this scheme as its own, which its file then records."""
+        unusual = {name: value for name, value in asdict(self).items() if value != getattr(PLAIN, name)}
+        return replace(network, redundancy=unusual)
+
+    @property
+    def options(self) -> list[str]:
+        """The command-line options that ask for this scheme."""
+        words = []
+        if self.vote:
+            words += ["--tmr"] if self.copies == 3 else ["--nmr", str(self.copies)]
+        elif self.copies > 1:
+            words += ["--replicate", str(self.copies)]
+        if self.self_check:
+            words.append("--self-check")
+        if self.ecc:
+            words.append("--ecc")
+        if self.ecc_row:
+            words.append("--ecc-row")
+        if self.triplicate:
+            words += ["--triplicate", self._tops]
+        return words
+
+    @property
+    def summed(self) -> int:
+        """How many copies' accumulators add up in the combined one."""
+        return 1 if self.vote else self.copies
+
+    def combine(self, accumulators: Array) -> tuple[Array, Array]:
+        """From `[copy, ...]`: the combined accumulators, and a bit for each copy that was outvoted.
+
+        The twin of hdl/stuckat_combine.v.
+        """
+        disagree = np.zeros(accumulators.shape[1:], np.int64)
+        if self.vote:
+            median = np.sort(accumulators, axis=0)[self.copies // 2]
+            for copy, acc in enumerate(accumulators):
+                disagree[acc != median] |= 1 << copy
+            return median, disagree
+        if (
+            accumulators.dtype.kind == "f"
+        ):  # from the least up, so that it does not matter which copy is faulty
+            return np.sort(accumulators, axis=0).cumsum(axis=0)[-1], disagree
+        return accumulators.sum(axis=0), disagree
+
+    def combine_flags(self, flags: Sequence[int]) -> int:
+        """From each copy's decoders: a flag counts from any summed copy, or from most voted ones."""
+        needed = self.copies // 2 + 1 if self.vote else 1
+        combined = 0
+        for flag in (CORRECTED, UNCORRECTABLE):
+            if sum(1 for of_copy in flags if of_copy & flag) >= needed:
+                combined |= flag
+        return combined
+
+    def mean(self, combined: Array) -> Array:
+        """What the last activation receives. The twin of hdl/stuckat_divide.v."""
+        return combined // self.summed if combined.dtype.kind == "i" else combined / self.summed
+
+
+PLAIN = Redundancy()
+TMR = Redundancy(3, vote=True)

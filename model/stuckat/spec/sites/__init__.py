@@ -1,0 +1,1 @@
+"""Fault sites: the kinds of place that can fail."""

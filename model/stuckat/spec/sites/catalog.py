@@ -1,0 +1,29 @@
+"""Every fault site. A new one is a subclass of `Site` and an entry in `SITES`."""
+
+from stuckat.choices import check_choice
+from stuckat.spec.sites.cells import BiasSite, CheckSite, WeightSite
+from stuckat.spec.sites.lines import AddressLine, DataLine, Lane
+from stuckat.spec.sites.site import Site
+from stuckat.spec.sites.values import InputSite, NodeSite, TableSite, ThresholdSite
+
+WEIGHT = WeightSite()
+BIAS = BiasSite()
+CHECK = CheckSite()
+NODE = NodeSite()
+INPUT = InputSite()
+TABLE = TableSite()
+THRESHOLD = ThresholdSite()
+DATA_LINE = DataLine()
+ADDRESS_LINE = AddressLine()
+LANE = Lane()
+
+REGISTERS = (WEIGHT, BIAS)
+SITES: dict[str, Site] = {
+    site.name: site
+    for site in (WEIGHT, BIAS, CHECK, NODE, INPUT, TABLE, THRESHOLD, DATA_LINE, ADDRESS_LINE, LANE)
+}
+
+
+def site_named(name: str) -> Site:
+    check_choice("fault site", name, SITES)
+    return SITES[name]

@@ -1,1 +1,0 @@
-"""Where a design can run. Each target gives the same bits."""

@@ -1,0 +1,144 @@
+"""The drill: it passes on sound RTL, counts what it did, and catches what a fault list cannot."""
+
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benches import SEED, mutant
+from cases import CODED, SCHEMES, conformance, random_network
+from mutation.networks import CASES
+from stuckat import CheckError, Design, Icarus, Verilator, cosim
+from stuckat.testbench.drill.corners import corners
+from stuckat.testbench.drill.run import run_drill
+from stuckat.testbench.drill.steering import steer
+
+
+def drilled(name, simulator=Icarus, **settings):
+    network, _, scheme, lanes = CASES[name]
+    return run_drill(Design(network, scheme), simulator(lanes=lanes, **settings), SEED)
+
+
+@pytest.mark.parametrize(
+    ("name", "own"),
+    [
+        ("plain", {"overflows", "rounding_ties"}),
+        ("ECC", {"table_ends", "bit_pairs", "uncorrectable_flags", "spoilt_words", "lane_pairs"}),
+        ("TMR", {"overflows", "rounding_ties", "spoilt_words", "copy_upsets", "control_upsets"}),
+        ("replicated", {"overflows", "rounding_ties", "table_ends", "spoilt_words"}),
+        ("int8", {"overflows", "rounding_ties", "wraps"}),
+        ("low-bit", {"overflows", "rounding_ties", "threshold_ties", "wraps"}),
+    ],
+)
+def test_it_passes_and_exercises_all_that_the_network_has(name, own):
+    drill = drilled(name)
+    common = {"inferences", "stall_cycles", "gap_cycles", "resets", "writes", "slots", "decision_ties"}
+    assert (drill.mismatches, set(drill.counts), drill.counts["slots"]) == (0, common | own, 4)
+    assert min(drill.counts.values()) > 0
+
+
+def test_both_simulators_count_the_same():
+    """But for the traffic, which each draws in its own way."""
+    one, other = (drilled("ECC", simulator).counts for simulator in (Icarus, Verilator))
+    traffic = dict.fromkeys(["gap_cycles", "stall_cycles", "resets"])
+    assert one | traffic == other | traffic and min(other[name] for name in traffic) > 0
+
+
+@pytest.mark.parametrize("n", range(8))
+@pytest.mark.long
+def test_random_networks(n):
+    network, _ = random_network([SEED, n, 7])
+    assert run_drill(Design(network, (*SCHEMES, *CODED)[n]), Icarus(lanes=n % 3 + 1), n).mismatches == 0
+
+
+def test_steering_hits_every_corner_exactly():
+    network, rng = CASES["plain"][0], np.random.default_rng(SEED)
+    values = np.array([-64, 63, 37])
+    reachable = [target for target in corners(network, 0) if abs(target) < 4000]
+    assert len(reachable) > 10
+    for target in reachable:
+        assert (
+            network.accumulate(0, values[None], *steer(network, 0, values, {2: target}, rng))[0, 2] == target
+        )
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "name"),
+    [
+        ("control", "sent = out_valid && out_ready", "sent = out_valid", "plain"),
+        ("sequencer", "(!in_ready || in_valid)", "(!in_ready || in_valid || !first)", "plain"),
+        ("sequencer", "draining && !in_flight[1]", "draining && in_flight != 3", "plain"),
+        ("decide", "if (rst) index <= ZERO", "if (rst && ^index === 1'bx) index <= ZERO", "plain"),
+        ("memory", "if (wr_lane == lane[15:0])", "if (wr_lane[1:0] == lane[1:0])", "plain"),
+        ("decide", "acc > best", "acc >= best", "plain"),
+        ("requantize", "past_half || wide[RIGHT]", "past_half || !wide[RIGHT]", "TMR"),
+        ("saboteur", "if (due[slot])", "if (due[slot] && slot < 3)", "plain"),
+        ("mlp", "e == 0) || !most_last", "e == 0)", "ECC"),
+        ("decide", "decision <= index;", "decision <= last || is_larger ? index : ONE;", "plain"),
+        ("mlp", "in_ready[0] && !rst", "in_ready[0]", "one layer"),
+        ("code", "else if (syndrome != 0) found[1] = 1'b1;", "", "ECC"),
+    ],
+)
+def test_a_planted_bug_fails_it(tmp_path, file, old, new, name):
+    try:
+        assert drilled(name, hdl=mutant(tmp_path, f"stuckat_{file}.v", old, new)).mismatches > 0
+    except CheckError as error:
+        assert str(error).startswith("the RTL"), error  # and not that it failed to compile
+
+
+def test_the_verdict_lists_it_and_a_mismatch_replays(cli, case_files, tmp_path):
+    command = ("cosim", *case_files("relu-argmax"), "--sample", 4)
+    sound = cli(*command, "--json")
+    assert f"{sound.json['drill']['resets']} resets in mid-inference" in cli(*command).out
+    hdl = mutant(tmp_path, "stuckat_command.v", "is_mine && op == WRITE", "1'b0")
+    without = cli(*command, "--hdl", hdl, "--no-drill")
+    assert (without.status, "Not exercised: stalls" in without.out) == (0, True)
+    broken = cli(*command, "--hdl", hdl, "--seed", 3, "--json")
+    first = broken.json["first_mismatch"]
+    assert (broken.status, "corners" in first["drill"]) == (1, True)
+    assert cli(*shlex.split(first["replay"])[1:], "--json").json["first_mismatch"] == first
+    assert "$enddefinitions" in Path("replay.vcd").read_text()
+
+
+def test_named_faults_run_alone():
+    assert cosim(*conformance("one-one-one"), faults=["layer0.bias[0].bit0=1"]).drill is None
+
+
+def zeroed(path):
+    path.write_text("".join("0" * len(line) + "\n" for line in path.read_text().split()))
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda folder: zeroed(folder / "weights.hex"),
+        lambda folder: zeroed(folder / "biases.hex"),
+        lambda folder: (top := folder / "stuckat_top.v").write_text(
+            top.read_text().replace(".WRAP(0)", ".WRAP(1)")
+        ),
+    ],
+)
+@pytest.mark.long
+def test_an_export_is_checked_as_it_is(cli, case_files, spoil):
+    net, data = case_files("relu-argmax")
+    assert cli("export", net, "-o", "out", "--lanes", 3, "--slots", 1).status == 0
+    command = ("cosim", net, data, "--sample", 4, "--hdl", "out")
+    sound = cli(*command, "--json")
+    assert (sound.status, sound.json["drill"]["slots"], "as they are" in cli(*command).out) == (0, 1, True)
+    spoil(Path("out"))
+    assert cli(*command).status == 1
+
+
+def test_an_export_that_does_not_suit_is_refused(cli, case_files):
+    net, data = case_files("relu-argmax")
+    np.savez(data, x=np.zeros((1, 4)))
+    cli("export", net, "-o", "out", "--lanes", 3, "--slots", 0)
+    command = ("cosim", net, data, "--hdl", "out")
+    assert cli(*command, "--tmr").refused("COPIES")
+    assert cli(*command, "--lanes", 2).refused("has 3 lanes")
+    assert cli(*command, "--sample", 3).refused("slots")
+    bare = cli(*command)
+    assert (bare.status, "no fault was tried" in bare.out) == (0, True)
+    Path("out/weights.hex").unlink()
+    assert cli(*command).refused("weights.hex")

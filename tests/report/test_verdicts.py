@@ -1,0 +1,137 @@
+"""A verdict says what was measured, on what, and no more."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cases import conformance, random_network
+from stuckat import (
+    TMR,
+    Layer,
+    Network,
+    Redundancy,
+    harden,
+    predict,
+    run_campaign,
+    save_network,
+    study_replication,
+)
+from stuckat.formats.network_file import network_hash
+from stuckat.report.replay import Source
+from stuckat.report.replication import replication_report
+
+
+@pytest.fixture
+def labelled(case_files):
+    network, x = conformance("relu-argmax")
+    files = case_files("relu-argmax")
+    np.savez(files[1], x=x, y=predict(network, x).decisions)
+    return files
+
+
+def test_a_summary_and_its_page_lead_with_the_harm_and_state_their_scope(cli, labelled):
+    network, x = conformance("relu-argmax")
+    data = cli("faults", *labelled, "--json").json
+    wrong = run_campaign(network, x).columns["wrong"]
+    assert data["critical_share"] == np.count_nonzero(wrong) / (len(wrong) / 2)
+    assert data["lowest_accuracy"] == (12 - wrong.max()) / 12
+    printed, page = cli("faults", *labelled, "--report", "p.html").out, Path("p.html").read_text()
+    verdict = page.partition('class="verdict ">')[2].partition("</p>")[0]
+    assert verdict.startswith(f"{data['critical_share']:.1%} of the active faults are critical")
+    assert f"at worst {data['lowest_accuracy']:.2%} under one" in verdict
+    for fact in (
+        verdict,
+        network_hash(network),
+        str(network.layers[0].weight_format),
+        "(argmax)",
+        "Not faulted",
+    ):
+        assert fact in printed and fact in page
+    assert "saturate in" in data["warnings"][0] and data["warnings"][0] in page
+
+
+@pytest.mark.parametrize("command", ["faults", "redundancy", "cosim --sample 1"])
+def test_a_filter_is_stated(cli, labelled, command):
+    whole, part = (cli("faults", *labelled, *more, "--json").json["faults"] for more in ((), ("--bit", 0)))
+    assert f"bit 0 only: {part} of {whole}" in cli(*command.split(), *labelled, "--bit", 0).out
+
+
+@pytest.mark.parametrize("case", ["relu-argmax", "regression"])
+def test_a_sample_s_worst_is_not_called_the_worst(cli, case_files, case):
+    printed = cli("faults", *case_files(case), "--sample", 40, "--report", "p.html").out
+    words = Path("p.html").read_text().splitlines()
+    assert "a sample of 40" in printed
+    assert "worst" not in (printed + "".join(line.partition("base64")[0] for line in words)).lower()
+
+
+@pytest.mark.parametrize(
+    "command", ["faults", "faults --tmr", "faults --kind weight-noise", "cosim --sample 2"]
+)
+def test_a_regression_counts_no_wrong_decisions(cli, case_files, command):
+    result = cli(*command.split(), *case_files("regression"))
+    assert result.status == 0 and "wrong" not in result.out
+
+
+@pytest.fixture(params=["first copy", "largest", "mean"])
+def broken_voter(request, monkeypatch):
+    vote = {
+        "first copy": lambda a: a[0],
+        "largest": lambda a: a.max(axis=0),
+        "mean": lambda a: a.sum(axis=0) // len(a),
+    }
+    monkeypatch.setattr(Redundancy, "median", lambda self, copies: vote[request.param](np.stack(copies)))
+
+
+def test_a_broken_voter_shows_everywhere(broken_voter):
+    network, x = conformance("sigmoid-sign")
+    truth = run_campaign(network, x, redundancy=TMR, on="golden")
+    campaign, study = run_campaign(network, x, redundancy=TMR), study_replication(network, x)
+    assert truth.wrong > 0 and (campaign.columns["wrong"] == truth.columns["wrong"]).all()
+    assert (study.tmr.wrong, study.tmr.critical) == (truth.wrong, truth.critical)
+    assert "TMR leaves" in replication_report(study, Source()).verdict
+    assert harden(network, x, memories_only=True).options[-1].critical == truth.critical
+    assert run_campaign(*conformance("regression"), redundancy=TMR).mean("mse") > 0
+
+
+def test_the_voter_gets_every_inference_in_which_a_copy_is_wrong(sonar, sonar_fixed):
+    plain, voted = (run_campaign(sonar_fixed, sonar, redundancy=scheme) for scheme in (Redundancy(), TMR))
+    assert (
+        (voted.wrong, voted.voted) == (0, 3 * plain.wrong) == (0, study_replication(sonar_fixed, sonar).voted)
+    )
+
+
+@pytest.mark.parametrize("kind", ["sign-bit", "stuck-bit", "bit-flip", "zero", "negate"])
+@pytest.mark.parametrize("seed", [3, 4])
+def test_no_triplication_is_cheaper_than_what_harden_recommends(kind, seed):
+    network, x = random_network(seed, "argmax", widest=8)
+    best = harden(network, x, kind=kind, memories_only=True).recommended
+    for top in range(1, 9):
+        rival = run_campaign(network, x, kind=kind, redundancy=Redundancy(triplicate=(top,)))
+        assert rival.wrong or rival.design.stored_bits >= best.stored_bits
+
+
+def test_sign_bits_need_one_triplicated_bit(sonar, sonar_fixed):
+    best = harden(sonar_fixed, sonar, kind="sign-bit", lanes=1, memories_only=True).recommended
+    assert best.redundancy.triplicate == (1, 1)
+
+
+def test_a_flipped_exponent_needs_no_number_that_is_printed(cli):
+    save_network(Network([Layer([[0.3, -0.7]], [0.1])], "sign"), "net.json")
+    result = cli("redundancy", "net.json", "xor", "--kind", "bit-flip")
+    assert "No number of groups that could be built" in result.out and "tie" not in result.out
+    assert cli("redundancy", "net.json", "xor", "--kind", "bit-flip", "--json").json["minimum_groups"] is None
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_float_curve_equals_the_campaign_among_ties(seed):
+    """Tenths, which binary cannot hold, make sums that tie but for their rounding."""
+    rng = np.random.default_rng(seed)
+    network = Network(
+        [Layer(rng.integers(-3, 4, (4, 4)) * 0.1, rng.integers(-3, 4, 4) * 0.1)], ("argmax", "sign")[seed % 2]
+    )
+    x, kind = rng.integers(-2, 3, (8, 4)), ("negate", "stuck-value", "zero")[seed % 3]
+    for point in study_replication(network, x, kind=kind, max_groups=5).curve:
+        for on in ("model", "golden"):
+            campaign = run_campaign(network, x, kind=kind, redundancy=Redundancy(point.groups), on=on)
+            assert (point.wrong, point.critical) == (campaign.wrong, campaign.critical)
