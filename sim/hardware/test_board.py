@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -21,9 +21,12 @@ from cases import CONFORMANCE, conformance
 from stuckat import TMR, Board, CheckError, Design, InputError, cosim, predict, run_campaign, simulated_board
 from stuckat.faults.names import resolve
 from stuckat.hardware.link.frames import END, Link, Request, frame
+from stuckat.hardware.link.identity import Identity
 from stuckat.hardware.link.session import BoardSession
 from stuckat.rtl.beats import packed_beats, unpack_beat
+from stuckat.rtl.layout import Layout
 from stuckat.spec.golden import run_design
+from stuckat.spec.redundancy.scheme import Redundancy
 
 NETWORK, X = conformance("relu-argmax")
 RAW = NETWORK.encode(X)
@@ -88,6 +91,29 @@ def test_a_wrong_bitstream_is_refused(url):
     ):
         with pytest.raises(InputError, match="wrong bitstream"):
             predict(network, np.zeros((1, network.inputs)), redundancy=scheme, on=Board(port=url))
+
+
+def test_a_released_bitstream_keeps_its_identity():
+    """These bytes are in bitstreams of protocol 2."""
+    assert (
+        Identity.of(Layout(Design(NETWORK, TMR), lanes=2, slots=2)).pack().hex()
+        == "0202000200e28301ca7bec449e"
+    )
+
+
+def test_a_board_of_protocol_1_is_known_by_its_results(monkeypatch, caplog):
+    old = Identity(protocol=1, lanes=2, slots=2, digest=b"any name")
+    with monkeypatch.context() as patch, ExitStack() as running:
+        patch.setattr(Identity, "of", lambda _: old)
+        board = Board(port=running.enter_context(simulated_board(NETWORK, lanes=2)), timeout=0.1)
+        patch.undo()
+        for network in (OTHER_WEIGHTS, NETWORK):
+            assert cosim(network, X, sample=10, on=board).mismatches == 0
+        assert "cannot confirm its protection" in caplog.text
+        assert cosim(NETWORK, X, sample=10, redundancy=Redundancy(ecc=True), on=board).mismatches > 0
+        for other, x in ((replace(NETWORK, rounding="floor"), X), conformance("sigmoid-sign")):
+            with pytest.raises(InputError, match="wrong bitstream"):
+                predict(other, x, on=board)
 
 
 @pytest.mark.parametrize("damage", ["flip", "lose", "repeat", "end"])

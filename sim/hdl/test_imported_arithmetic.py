@@ -15,7 +15,7 @@ from stuckat.hardware.tools.build import Build
 from stuckat.hardware.tools.icarus import compile_icarus
 from stuckat.hardware.tools.process import run_tool
 from stuckat.rtl import commands
-from stuckat.rtl.parameters import design_digest
+from stuckat.rtl.digest import design_digest
 from stuckat.rtl.stages import stage_parameters
 from stuckat.testbench import Driver, Layout, Monitor, Scoreboard, run_bench, write_design
 from stuckat.testbench.drill.run import run_drill

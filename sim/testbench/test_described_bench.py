@@ -15,7 +15,7 @@ from stuckat.spec.golden import run_design
 from stuckat.testbench import Driver, Fault, Injector, Monitor, Scoreboard, run_dut_bench, shifts
 
 HERE = Path(__file__).parent
-EXAMPLE = HERE.parent / "examples" / "blobs"
+EXAMPLE = HERE.parents[1] / "examples" / "blobs"
 NETWORK = stuckat.load_network(EXAMPLE / "network.json")
 RAW = np.random.default_rng(0).integers(-64, 64, (8, 4))
 SHAPES = {

@@ -18,12 +18,12 @@ from stuckat.formats.network_file import save_network
 from stuckat.spec.design import Design
 from stuckat.spec.fixedpoint.constants import Scale, Thresholds
 from stuckat.spec.fixedpoint.formats import NO_BIAS
-from stuckat.spec.fixedpoint.rounding import Overflow, Rounding, requantize
+from stuckat.spec.fixedpoint.rounding import SHIFT_ROUNDINGS, Overflow, effective_shift, requantize
 from stuckat.spec.networks.fixed import MODES, FixedLayer, FixedNetwork
 from stuckat.spec.networks.network import DecidesOn
 
 FXPMATH = {"floor": "floor", "half_up": "nearest_posinf", "half_even": "around"}
-modes = {"rounding": st.sampled_from(Rounding.names()), "overflow": st.sampled_from(Overflow.names())}
+modes = {"rounding": st.sampled_from(SHIFT_ROUNDINGS), "overflow": st.sampled_from(Overflow.names())}
 
 
 @settings(max_examples=500)
@@ -40,7 +40,9 @@ def test_narrowing_equals_fxpmath(value, shift, bits, tie, rounding, overflow):
         value = (value >> shift << shift) + (1 << (shift - 1))
     # fxpmath is wrong from 55 bits, so the values stay well below that.
     theirs = Fxp(value * 2.0**-shift, True, bits, 0, rounding=FXPMATH[rounding], overflow=overflow)
-    assert requantize(np.array([value]), shift, bits, rounding, overflow).tolist() == [int(theirs.val)]
+    assert requantize(np.array([value]), effective_shift(shift), bits, rounding, overflow).tolist() == [
+        int(theirs.val)
+    ]
 
 
 @settings(max_examples=1000)
@@ -59,7 +61,9 @@ def test_narrowing_is_exact_at_any_width_and_shift(value, shift, bits, rounding,
         "half_even": round(real),
     }[rounding]
     expected = (whole + half) % (2 * half) - half if overflow == "wrap" else max(-half, min(whole, half - 1))
-    assert requantize(np.array([value]), shift, bits, rounding, overflow).tolist() == [expected]
+    assert requantize(np.array([value]), effective_shift(shift), bits, rounding, overflow).tolist() == [
+        expected
+    ]
 
 
 @settings(max_examples=300)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from stuckat.errors import InputError
 from stuckat.files import PathLike
+from stuckat.rtl.digest import design_digest
 from stuckat.rtl.layout import Layout
-from stuckat.rtl.parameters import design_digest, mlp_parameters
+from stuckat.rtl.parameters import mlp_parameters
 from stuckat.rtl.sources import configured_top, module_files, render, with_wrapper, write_design
 
 

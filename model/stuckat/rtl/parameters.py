@@ -1,10 +1,9 @@
 """The parameters of stuckat_mlp for a design."""
 
-import hashlib
 from collections.abc import Iterable
 
 from stuckat.rtl.constants import scale_widths
-from stuckat.rtl.images import all_images, fixed_images, hidden_tables
+from stuckat.rtl.images import all_images, hidden_tables
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.stages import built_stages
 from stuckat.rtl.timing import has_zero_points
@@ -72,7 +71,6 @@ def _optional_parameters(layout: Layout) -> dict[str, Parameter]:
 
 
 def mlp_parameters(layout: Layout) -> dict[str, Parameter]:
-    """A bitstream's identity is a digest of these, so their names and order are part of the board protocol."""
     network, scheme, images = layout.network, layout.design.redundancy, all_images(layout)
     layers, (entries, bases) = network.layers, hidden_tables(network)
     stages = built_stages(network.stages)
@@ -106,15 +104,3 @@ def mlp_parameters(layout: Layout) -> dict[str, Parameter]:
         **_optional_parameters(layout),
         **{name: f"{stem}.hex" for name, stem in _FILES.items() if stem in images},
     }
-
-
-def design_digest(layout: Layout) -> bytes:
-    """Names the shape, formats, tables, constants and protection: all but the weights, which can be loaded."""
-    scheme, tables = (
-        layout.design.redundancy,
-        [image.words.tolist() for image in fixed_images(layout).values()],
-    )
-    built: tuple[object, ...] = (mlp_parameters(layout), tables)
-    if scheme.vote and scheme.is_coded:
-        built += ("voted flags",)  # a bitstream that ORs them gives other results
-    return hashlib.sha256(repr(built).encode()).digest()[:8]

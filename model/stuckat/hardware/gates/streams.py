@@ -202,8 +202,6 @@ def run_faulty(
     """`upsets` are rows of cycle, flip-flop and machine, in order. With a `log` of `watched` nets, all run on."""
     p, w, feed, rules, trace, taken = borrowed((p, w, feed, rules, trace, taken))
     masks, books, upsets, watched, log = borrowed((masks, books, upsets, watched, log))
-        (p, w, feed, rules, trace, taken, masks, books, upsets, watched, log)
-    )
     due, offered, upset = start, start + 1, 0
     for cycle in range(start, stop):
         now, alive = w.differences[cycle & 1], load(masks, ALIVE)

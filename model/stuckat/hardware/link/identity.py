@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from stuckat.files import PathLike
 from stuckat.rtl.beats import beat_fields, beat_widths
+from stuckat.rtl.digest import design_digest
 from stuckat.rtl.images import parameter_images
 from stuckat.rtl.layout import Layout
-from stuckat.rtl.parameters import design_digest
 from stuckat.rtl.sources import render, top_ports, with_wrapper, write_design
 
-PROTOCOL = 1
+#: Protocol 1 has the same frames, and a digest that a host cannot work out.
+PROTOCOL = 2
 BOARD_SLOTS = 2
 _FIELDS = struct.Struct("<BHH8s")
 

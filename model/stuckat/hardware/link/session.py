@@ -4,19 +4,23 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+import numpy as np
+
 from stuckat.arrays import Array
 from stuckat.errors import CheckError, InputError, progress
 from stuckat.hardware.link.frames import Link, LinkError, Reply, Request
 from stuckat.hardware.link.identity import PROTOCOL, Identity, weights_tag
 from stuckat.rtl import commands
-from stuckat.rtl.beats import beat_widths, unpack_beat
+from stuckat.rtl.beats import beat_widths, packed_beats, unpack_beat
 from stuckat.rtl.layout import Layout
 from stuckat.spec.design import Design
 from stuckat.spec.fault import Fault
+from stuckat.spec.golden import run_design
 from stuckat.threads import raise_if_stopped
 
 log = logging.getLogger(__name__)
 ATTEMPTS = 8
+_PROBES = 8  # patterns
 _T = TypeVar("_T")
 
 
@@ -48,25 +52,52 @@ class BoardSession:
         self._armed: Sequence[commands.Command] = ()
         self._commands: int | None = None  # None while the network's state is unknown
         first = self._retrying(lambda: link.exchange(Request.RESET, b"", timeout))
-        found = Identity.unpack(first.body)
-        if found.protocol != PROTOCOL:
+        self._identity = Identity.unpack(first.body)
+        self._design = design
+        self._tag = first.tag
+        if self._identity.protocol not in (1, PROTOCOL):
             raise InputError(
-                f"the board speaks protocol {found.protocol}, and this stuckat {PROTOCOL}; synthesise it again"
+                f"the board speaks protocol {self._identity.protocol}, and this stuckat {PROTOCOL}; synthesise it again"
             )
-        self._design, self._tag = design, first.tag
-        self.layout = Layout(design, found.lanes, found.slots)
-        if found.slots and found != Identity.of(
-            self.layout
-        ):  # only the digest tells whether it has all sites
-            self.layout = Layout(design, found.lanes, found.slots, all_sites=True)
-        self._identity = Identity.of(self.layout)
-        if found != self._identity:
-            raise InputError(
-                "the board has the wrong bitstream: it was built for another shape, formats, tables or "
-                f"protection than this {design.network.shape} network, {design.redundancy}"
-            )
+        # Only the digest tells whether a board with saboteurs has those of all sites.
+        lanes, slots = self._identity.lanes, self._identity.slots
+        self.layout = Layout(design, lanes, slots)
+        if slots and self._identity != Identity.of(self.layout):
+            self.layout = Layout(design, lanes, slots, all_sites=True)
+        if self._identity.protocol == PROTOCOL and self._identity != Identity.of(self.layout):
+            raise InputError(f"the board has the wrong bitstream: it was built for {self._another_design}")
         if self._tag != weights_tag(self.layout):
             self._load()
+        if self._identity.protocol == 1:
+            self._check_by_results()
+
+    @property
+    def _another_design(self) -> str:
+        design = self._design
+        ours = f"{design.network.shape} network, {design.redundancy}"
+        return f"another shape, formats, tables or protection than this {ours}"
+
+    def _check_by_results(self) -> None:
+        """In place of a digest: the board must give the model's results on some seeded patterns."""
+        network = self.layout.network
+        words = np.random.default_rng(0).integers(
+            1 << network.input_format.bits, size=(_PROBES, network.inputs)
+        )
+        x = network.input_format.of_word(words)
+        beats = packed_beats(self.layout, run_design(self.layout.design, x))
+        try:
+            is_right = self.run(x, ()) == [unpack_beat(self.layout, word) for word in beats]
+        except CheckError:  # a board ignores a request of the wrong length
+            is_right = False
+        if not is_right:
+            raise InputError(
+                f"the board is faulty or has the wrong bitstream, built for {self._another_design}. "
+                "Its protocol 1 cannot tell which; synthesise it again"
+            )
+        log.warning(
+            "the board speaks protocol 1, which cannot confirm its protection or --all-sites; "
+            "only injected faults show those, until it is synthesised again"
+        )
 
     def _retrying(self, attempt: Callable[[], _T]) -> _T:
         for left in reversed(range(ATTEMPTS)):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self, cast
 
 from stuckat.spec.design import Design
 from stuckat.spec.signals import Signal
@@ -11,6 +11,7 @@ from stuckat.spec.words import Effect
 Index = tuple[int, ...]
 #: The layer of a site that serves them all.
 EVERY_LAYER = -1
+_instances: dict[type, "Site"] = {}
 
 
 class Site(ABC):
@@ -26,6 +27,12 @@ class Site(ABC):
     word_effects: ClassVar[tuple[str, ...]] = ()  # what a whole word can be stuck at
     has_bits: ClassVar[bool] = False
     is_in_a_layer: ClassVar[bool] = True
+
+    def __new__(cls) -> Self:
+        """Each class has one instance, even after pickling, so that `site is WEIGHT` holds in every process."""
+        if cls not in _instances:
+            _instances[cls] = super().__new__(cls)
+        return cast(Self, _instances[cls])
 
     @property
     def form(self) -> str:

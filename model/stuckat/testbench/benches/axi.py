@@ -9,7 +9,7 @@ from cocotb.triggers import RisingEdge
 
 from stuckat.faults.names import listed
 from stuckat.rtl.commands import Command, Op, write_checks
-from stuckat.rtl.parameters import design_digest
+from stuckat.rtl.digest import design_digest
 from stuckat.rtl.saboteurs import Part
 from stuckat.spec.golden import FaultTap, run_design
 from stuckat.spec.redundancy.codes import CORRECTED, UNCORRECTABLE
