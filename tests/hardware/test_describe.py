@@ -9,7 +9,7 @@ import stuckat
 from stuckat.hardware.dut.registers import RegisterMap
 
 NETWORK = Path(__file__).parents[2] / "examples" / "blobs" / "network.json"  # 4-5-3, in 8 bits
-PLAIN = "input [31:0] x, output [23:0] y"
+DATA_PORTS = "input [31:0] x, output [23:0] y"
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_usual_ports_are_recognised(draft, ports, expected):
 
 
 def test_the_tie_of_an_array_is_taken(draft):
-    keys, unfilled = draft(f"{PLAIN}, input [7:0] weights [0:2][0:1]")
+    keys, unfilled = draft(f"{DATA_PORTS}, input [7:0] weights [0:2][0:1]")
     assert (unfilled, keys["ties"]) == ([], {"weights": 0})
     assert stuckat.load_dut("dut.toml").ties == {"weights": 0}
 
@@ -81,7 +81,7 @@ def test_what_cannot_be_guessed_is_marked_and_refused(draft):
     ],
 )
 def test_registers_are_found_by_name_and_size(draft, body, weight, bias):
-    keys, unfilled = draft(PLAIN, body, "--network", NETWORK)
+    keys, unfilled = draft(DATA_PORTS, body, "--network", NETWORK)
     assert (unfilled, keys["registers"]["layer1.weight"], keys["registers"]["layer1.bias"]) == (
         [],
         weight,
@@ -92,7 +92,7 @@ def test_registers_are_found_by_name_and_size(draft, body, weight, bias):
 
 
 def test_a_memory_of_the_right_size_alone_is_only_a_candidate(draft):
-    assert "registers.layer0.weight" in draft(PLAIN, "reg [7:0] rom[20];", "--network", NETWORK)[1]
+    assert "registers.layer0.weight" in draft(DATA_PORTS, "reg [7:0] rom[20];", "--network", NETWORK)[1]
     assert 'of that size: "rom[{unit} * 4 + {input}]"' in Path("dut.toml").read_text()
 
 
@@ -113,8 +113,13 @@ def test_odd_names_stay_text_and_paths_are_relative_to_the_file(cli):
     assert (dut.width("input.data"), dut.width("output.data")) == (32, 24)
 
 
+def test_an_unknown_parameter_names_the_top_that_was_found(cli):
+    Path("m.v").write_text(f"module m({DATA_PORTS}); endmodule\n")
+    assert cli("describe", "m.v", "-P", "N=1").refused("parameters.N: m has no such parameter")
+
+
 def test_bad_input_is_refused_and_nothing_is_overwritten(cli):
-    Path("m.v").write_text(f"module m({PLAIN}); endmodule\nmodule other; endmodule\n")
+    Path("m.v").write_text(f"module m({DATA_PORTS}); endmodule\nmodule other; endmodule\n")
     assert cli("describe", "m.v").refused("--top")
     assert cli("describe", "absent.v").refused("there is no file absent.v")
     assert cli("describe", "m.v", "--top", "mm").refused("the nearest is m")

@@ -6,13 +6,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 from pathlib import Path
+from typing import NamedTuple
 
 from stuckat.errors import InputError
 from stuckat.files import PathLike, note_input
 from stuckat.formats.load import reading
-from stuckat.hardware.dut.elaboration import Declared, Elaborated, elaborate, nearest, size_of, verilog_value
-from stuckat.hardware.dut.keys import Keys, read_keys
-from stuckat.hardware.dut.paths import IMAGE_SUFFIXES, find_images, matches
+from stuckat.hardware.dut.elaboration import (
+    Declaration,
+    Elaboration,
+    SlangCompilation,
+    dimension_size,
+    suggestion,
+    verilog_value,
+)
+from stuckat.hardware.dut.file_search import IMAGE_SUFFIXES, find_images, matching_paths
+from stuckat.hardware.dut.keys import DutKeys, read_keys
 from stuckat.hardware.tools.assertions import has_assertions
 from stuckat.hardware.tools.build import Build
 from stuckat.hardware.tools.names import link_escaped_names
@@ -21,60 +29,68 @@ from stuckat.rtl.images import with_final_newline
 log = logging.getLogger(__name__)
 
 
+class NamedPort(NamedTuple):
+    name: str
+    is_active_low: bool
+
+
+def _parse_port(text: str) -> NamedPort:
+    return NamedPort(text.removeprefix("!").strip(), text.startswith("!"))
+
+
 @dataclass(frozen=True, eq=False)
 class Dut:
-    """`files` and the other paths are relative to a folder that holds them all. The simulator runs in `home`."""
+    """Every path but the first is relative to a folder that holds all the design's files."""
 
-    path: Path
-    keys: Keys
-    found: Elaborated
-    files: dict[Path, bytes]
-    home: Path
+    path: Path  # the TOML file
+    keys: DutKeys
+    found: Elaboration  # what the Verilog declares
+    files: dict[Path, bytes]  # the sources, the headers and the memory images
+    home: Path  # the TOML file's folder, in which the simulator runs
     sources: tuple[Path, ...]
-    headers: tuple[Path, ...]
-    includes: tuple[Path, ...]
+    headers: tuple[Path, ...]  # the rest of the Verilog
+    includes: tuple[Path, ...]  # folders
 
     @property
     def identity(self) -> object:
         """What a fingerprint covers."""
         return self.keys.model_dump(), list(self.files.items())
 
-    def port(self, key: str) -> tuple[str, bool] | None:
-        """The port that a key such as `input.valid` names, and whether it is active low."""
-        name = self.keys.ports.get(key)
-        return None if name is None else (name.removeprefix("!").strip(), name.startswith("!"))
+    def port(self, key: str) -> NamedPort | None:
+        """The port that a key such as `input.valid` names."""
+        text = self.keys.ports.get(key)
+        return None if text is None else _parse_port(text)
 
-    def declared(self, key: str) -> Declared:
-        return self.found.ports[self.keys.ports[key].removeprefix("!").strip()]
+    def declared(self, key: str) -> Declaration:
+        return self.found.ports[_parse_port(self.keys.ports[key]).name]
 
     def width(self, key: str) -> int:
-        """Of all its words, if it is an array; 0 if there is no such port."""
+        """The bits of a key's port, over all words of an array; 0 if there is no such port."""
         if key not in self.keys.ports:
             return 0
-        return self.declared(key).width * prod(map(size_of, self.declared(key).unpacked))
+        port = self.declared(key)
+        return port.width * prod(map(dimension_size, port.unpacked))
 
     @property
     def ties(self) -> dict[str, int]:
         """The level of each input that no key names."""
-        named = {name.removeprefix("!").strip() for name in self.keys.ports.values()}
-        inputs = (
-            name for name, port in self.found.ports.items() if port.kind == "input" and name not in named
-        )
-        return {name: self.keys.ties.get(name, 0) for name in inputs}
+        named = {_parse_port(text).name for text in self.keys.ports.values()}
+        inputs = [name for name, port in self.found.ports.items() if port.kind == "input"]
+        return {name: self.keys.ties.get(name, 0) for name in inputs if name not in named}
 
     @property
     def parameters(self) -> dict[str, str]:
-        """The top's, as Verilog."""
+        """The top's parameters, as Verilog literals."""
         return {name: verilog_value(value) for name, value in self.keys.parameters.items()}
 
     @property
     def verilog(self) -> dict[Path, str]:
-        """The text of each source and header."""
+        """The text of each source and header. Every other file is a memory image."""
         return {path: self.files[path].decode("latin-1") for path in (*self.sources, *self.headers)}
 
     @cached_property
     def has_assertions(self) -> bool:
-        return has_assertions(text for path, text in self.files.items() if path.suffix not in IMAGE_SUFFIXES)
+        return has_assertions(self.files[path] for path in self.verilog)
 
     def write(self, folder: Path) -> Build:
         """Put its files into `folder`."""
@@ -83,84 +99,92 @@ class Dut:
             (folder / path).write_bytes(content)
         for path in (self.home, *self.includes):
             (folder / path).mkdir(parents=True, exist_ok=True)
-        sources, includes = ([folder / path for path in paths] for paths in (self.sources, self.includes))
-        headers = [
-            folder / path
-            for path in self.files
-            if path.suffix not in IMAGE_SUFFIXES and path not in self.sources
-        ]
-        home, origin = folder / self.home, self.path.resolve().parent
+        home = folder / self.home
+        sources = [folder / path for path in self.sources]
+        headers = [folder / path for path in self.headers]
+        includes = [folder / path for path in self.includes]
         if defines := _defines(self.keys):  # in a file, since Yosys's options cannot hold a space
-            sources.insert(0, home / "stuckat_defines.v")
-            sources[0].write_text(
-                "".join(f"`define {name} {value}\n\n" for name, value in defines.items()), "utf-8"
-            )
+            file = home / "stuckat_defines.v"
+            file.write_text("".join(f"`define {name} {text}\n\n" for name, text in defines.items()), "utf-8")
+            sources.insert(0, file)
         link_escaped_names(folder)
-        return Build(sources, home, includes, headers, is_foreign=True, origin=origin)
+        return Build(sources, home, includes, headers, is_foreign=True, origin=self.path.resolve().parent)
 
 
-def _defines(keys: Keys) -> dict[str, str]:
-    return {
-        name: "1" if value is True else str(value)
-        for name, value in keys.defines.items()
-        if value is not False
-    }
+def _defines(keys: DutKeys) -> dict[str, str]:
+    """`true` defines a name as 1, and `false` leaves it undefined."""
+    defined = {name: value for name, value in keys.defines.items() if value is not False}
+    return {name: "1" if value is True else str(value) for name, value in defined.items()}
 
 
 def _check_ports(dut: Dut) -> None:
-    ports, used = dut.found.ports, dict[str, str]()
-    for key, given in dut.keys.ports.items():
-        name, kind = (
-            given.removeprefix("!").strip(),
-            "input" if key.startswith("output") == key.endswith("ready") else "output",
-        )
+    key_of_port: dict[str, str] = {}
+    for key, text in dut.keys.ports.items():
+        name, is_active_low = _parse_port(text)
+        is_output = key in ("input.ready", "output.data", "output.decision", "output.valid")
+        kind = "output" if is_output else "input"
+        candidates = {other: port for other, port in dut.found.ports.items() if port.kind == kind}
+        if name not in candidates:
+            raise InputError(f"{key}: {dut.keys.top} has no {kind} port {name}{suggestion(name, candidates)}")
+        port = candidates[name]
         is_data = key.endswith(("data", "decision"))
-        if name not in ports or ports[name].kind != kind:
-            others = [other for other, port in ports.items() if port.kind == kind]
-            raise InputError(f"{key}: {dut.keys.top} has no {kind} port {name}{nearest(name, others)}")
-        if len(ports[name].unpacked) > is_data or not (is_data or ports[name].width == 1):
-            shape = "a vector, or an array of one dimension" if is_data else "one bit wide"
-            raise InputError(f"{key}: {name} must be {shape}")
-        if given.startswith("!") and (is_data or key == "clock"):
+        if is_data and len(port.unpacked) > 1:
+            raise InputError(f"{key}: {name} must be a vector, or an array of one dimension")
+        if not is_data and not port.is_bit:
+            raise InputError(f"{key}: {name} must be one bit wide")
+        if is_active_low and (is_data or key == "clock"):
             raise InputError(f"{key}: only a reset, a valid or a ready can be active low")
-        if used.setdefault(name, key) != key:
-            raise InputError(f"{key}: {name} is {used[name]} already")
+        if name in key_of_port:
+            raise InputError(f"{key}: {name} is {key_of_port[name]} already")
+        key_of_port[name] = key
+
+
+def _check_ties(dut: Dut) -> None:
     if unknown := sorted(dut.keys.ties.keys() - dut.ties.keys()):
-        raise InputError(f"ties.{unknown[0]}: that is no spare input port{nearest(unknown[0], dut.ties)}")
+        raise InputError(f"ties.{unknown[0]}: that is no spare input port{suggestion(unknown[0], dut.ties)}")
     for name, level in dut.ties.items():
-        if not 0 <= level < 1 << ports[name].width:
-            raise InputError(
-                f"ties.{name}: that port, of {ports[name].width} bits, cannot be tied to {level}"
-            )
-    if spare := [name for name in dut.ties if name not in dut.keys.ties]:
-        log.warning("no key names the input %s, so it is held at 0; [ties] sets it", ", ".join(spare))
+        width = dut.found.ports[name].width
+        if not 0 <= level < 1 << width:
+            raise InputError(f"ties.{name}: that port, of {width} bits, cannot be tied to {level}")
+    if unnamed := [name for name in dut.ties if name not in dut.keys.ties]:
+        log.warning("no key names the input %s, so it is held at 0; [ties] sets it", ", ".join(unnamed))
 
 
 def load_dut(source: PathLike) -> Dut:
     """Read a design's TOML file, and the Verilog and memory files that go with it."""
     with reading(source, "design file") as path:
-        keys, home = read_keys(path), path.resolve().parent
-        sources = list(dict.fromkeys(matches(home, "sources", keys.sources)))
-        includes = list(
-            dict.fromkeys([*matches(home, "includes", keys.includes), home, *(s.parent for s in sources)])
-        )
-        found = elaborate(sources, keys.top, includes, _defines(keys), keys.parameters)
-        texts = [*sources, *found.headers]
-        places = find_images(home, keys, texts) | {text: text for text in texts}
-        root = Path(os.path.commonpath([home, *includes, *(place.parent for place in places)]))
-        for file in places.values():
-            if file.suffix not in (".txt", ".bin") or file in texts:
+        keys = read_keys(path)
+        home = path.resolve().parent
+        sources = list(dict.fromkeys(matching_paths(home, "sources", keys.sources)))
+        includes = [
+            *matching_paths(home, "includes", keys.includes),
+            home,
+            *(file.parent for file in sources),
+        ]
+        includes = list(dict.fromkeys(includes))
+        compilation = SlangCompilation(sources, keys.top, includes, _defines(keys), keys.parameters)
+        elaboration = compilation.elaborate()
+
+        verilog = [*sources, *elaboration.headers]
+        file_at = find_images(home, keys, verilog) | {file: file for file in verilog}
+        # slang misses a header under `ifdef VERILATOR, so a file that is not named like an image may be one too.
+        headers = {*elaboration.headers, *(place for place in file_at if place.suffix not in IMAGE_SUFFIXES)}
+        for file in file_at.values():
+            if file in verilog or file.suffix not in (".txt", ".bin"):  # those may be a command's outputs
                 note_input(file)
-        contents = {file: with_final_newline(file.read_bytes()) for file in set(places.values())}
+        contents = {file: with_final_newline(file.read_bytes()) for file in set(file_at.values())}
+
+        root = Path(os.path.commonpath([home, *includes, *(place.parent for place in file_at)]))
         dut = Dut(
             path,
             keys,
-            found,
-            {place.relative_to(root): contents[file] for place, file in sorted(places.items())},
-            home.relative_to(root),
-            tuple(each.relative_to(root) for each in sources),
-            tuple(each.relative_to(root) for each in found.headers),
-            tuple(each.relative_to(root) for each in includes),
+            elaboration,
+            files={place.relative_to(root): contents[file] for place, file in sorted(file_at.items())},
+            home=home.relative_to(root),
+            sources=tuple(file.relative_to(root) for file in sources),
+            headers=tuple(file.relative_to(root) for file in sorted(headers.difference(sources))),
+            includes=tuple(folder.relative_to(root) for folder in includes),
         )
         _check_ports(dut)
+        _check_ties(dut)
         return dut

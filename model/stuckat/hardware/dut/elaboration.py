@@ -1,4 +1,4 @@
-"""What a design's Verilog declares, once its parameters are set. slang reads it."""
+"""What a design's Verilog declares once its parameters are set, as the slang compiler reads it."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -7,12 +7,10 @@ from difflib import get_close_matches
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from stuckat.errors import InputError
 
-#: A declared range, as `[left:right]`.
-Range = tuple[int, int]
 #: Text that was surely meant as a number.
 _NUMBER = re.compile(
     r"""
@@ -25,103 +23,93 @@ _NUMBER = re.compile(
 )
 
 
-def size_of(declared: Range) -> int:
-    return abs(declared[0] - declared[1]) + 1
+class Dimension(NamedTuple):
+    left: int
+    right: int
+
+    def __str__(self) -> str:
+        return f"[{self.left}:{self.right}]"
+
+
+def dimension_size(dimension: Dimension) -> int:
+    return abs(dimension.left - dimension.right) + 1
+
+
+size_of = dimension_size  # RENAMED
 
 
 @dataclass(frozen=True)
-class Declared:
-    """A port or a signal. `kind` is `input`, `output` or `inout`; or `variable`, `net` or `constant`."""
+class Declaration:
+    """A port's `kind` is `input`, `output` or `inout`. A signal's is `variable`, `net` or `constant`."""
 
     kind: str
-    unpacked: tuple[Range, ...]
-    packed: tuple[Range, ...]
+    unpacked: tuple[Dimension, ...]
+    packed: tuple[Dimension, ...]
     is_signed: bool = False
 
     @property
     def elements(self) -> list[str]:
-        """The selects of an array's words, such as `[0][1]`; or one empty select, if it is no array."""
-        indices = (range(min(declared), max(declared) + 1) for declared in self.unpacked)
+        """The select of each word of an array, lowest first, such as `[0][1]`. A vector has one empty select."""
+        indices = (range(min(dimension), max(dimension) + 1) for dimension in self.unpacked)
         return ["".join(f"[{n}]" for n in index) for index in product(*indices)]
 
     @property
     def width(self) -> int:
-        """Of one word."""
-        return prod(map(size_of, self.packed))
+        """The bits in one word."""
+        return prod(map(dimension_size, self.packed))
+
+    @property
+    def is_bit(self) -> bool:
+        return self.width == 1 and not self.unpacked
 
 
 @dataclass(frozen=True)
-class Elaborated:
-    """`signals` go by their paths below the top. `headers` are the files that the sources include."""
-
+class Elaboration:
     top: str
-    ports: dict[str, Declared]
-    signals: dict[str, Declared]
-    headers: tuple[Path, ...]
+    ports: dict[str, Declaration]
+    signals: dict[str, Declaration]  # by their paths below the top
+    headers: tuple[Path, ...]  # the files that the sources include
 
 
-def nearest(name: str, known: Collection[str]) -> str:
-    """A clause to end a message with."""
-    return f"; the nearest is {found[0]}" if (found := get_close_matches(name, list(known), 1, 0)) else ""
+def suggestion(name: str, known_names: Collection[str]) -> str:
+    """A clause that ends a message about a misspelt name."""
+    nearest = get_close_matches(name, list(known_names), n=1, cutoff=0)
+    return f"; the nearest is {nearest[0]}" if nearest else ""
 
 
 def verilog_value(value: int | str) -> str:
     if isinstance(value, str):
         return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
-    return (
-        str(value) if abs(value) < 1 << 31 else f"{'-' * (value < 0)}{value.bit_length() + 1}'sd{abs(value)}"
-    )
+    if abs(value) < 1 << 31:  # a literal without a size has 32 bits
+        return str(value)
+    sign = "-" if value < 0 else ""
+    return f"{sign}{value.bit_length() + 1}'sd{abs(value)}"
 
 
-def _declared(kind: str, type_: Any) -> Declared:
-    ranges: dict[bool, list[Range]] = {True: [], False: []}
-    is_signed = type_.isSigned
-    while (type_ := type_.canonicalType).isArray and type_.hasFixedRange:
-        if type_.isUnpackedArray:
-            is_signed = type_.arrayElementType.isSigned
-        ranges[type_.isUnpackedArray].append((type_.fixedRange.left, type_.fixedRange.right))
-        type_ = type_.arrayElementType
-    rest = [(type_.bitWidth - 1, 0)] * (type_.bitWidth != 1 or not ranges[False])
-    return Declared(kind, tuple(ranges[True]), (*ranges[False], *rest), is_signed)
+def _declaration(kind: str, slang_type: Any) -> Declaration:
+    unpacked = []
+    packed = []
+    is_signed = slang_type.isSigned
+    element = slang_type.canonicalType
+    while element.isArray and element.hasFixedRange:
+        dimension = Dimension(element.fixedRange.left, element.fixedRange.right)
+        if element.isUnpackedArray:
+            unpacked.append(dimension)
+            is_signed = element.arrayElementType.isSigned
+        else:
+            packed.append(dimension)
+        element = element.arrayElementType.canonicalType
+    if element.bitWidth != 1 or not packed:
+        packed.append(Dimension(element.bitWidth - 1, 0))
+    return Declaration(kind, tuple(unpacked), tuple(packed), is_signed)
 
 
-def _next_step(symbol: Any) -> Any:
-    """For a visitor of the hierarchy, which enters no procedure and nothing that the parameters do not build."""
-    from pyslang import ast
-
-    is_procedure = isinstance(symbol, ast.ProceduralBlockSymbol | ast.SubroutineSymbol)
-    is_built = isinstance(symbol, ast.Symbol) and not getattr(symbol, "isUninstantiated", False)
-    return ast.VisitAction.Advance if is_built and not is_procedure else ast.VisitAction.Skip
-
-
-def _included(manager: Any, sources: Sequence[Path]) -> set[Path]:
-    read = {Path(manager.getFullPath(buffer)) for buffer in manager.getAllBuffers()}
-    return {path for path in read if path.is_absolute() and path.is_file()} - {
-        path.resolve() for path in sources
-    }
-
-
-def _signals(instance: Any) -> dict[str, Declared]:
-    from pyslang import ast
-
-    kinds = {ast.VariableSymbol: "variable", ast.NetSymbol: "net", ast.ParameterSymbol: "constant"}
-    found = {}
-
-    def note(symbol: Any) -> Any:
-        if type(symbol) in kinds:
-            found[symbol.hierarchicalPath.partition(".")[2]] = _declared(kinds[type(symbol)], symbol.type)
-        return _next_step(symbol)
-
-    instance.visit(note)
-    return found
-
-
-def _check_text(parameter: Any, text: str) -> None:
-    """To Verilog, text is the number that its character codes make, so "4" would be 52."""
-    type_ = parameter.type
-    if type_.isString or '"' in str(getattr(parameter.syntax, "initializer", "")):
+def _check_text_parameter(parameter: Any, text: str) -> None:
+    """Verilog takes text as the number that its character codes make, so "4" would be 52."""
+    slang_type = parameter.type
+    if slang_type.isString or '"' in str(getattr(parameter.syntax, "initializer", "")):
         return
-    is_numeric = type_.isPredefinedInteger or type_.isEnum or type_.bitWidth < 8 * len(text)
+    is_numeric = slang_type.isPredefinedInteger or slang_type.isEnum or slang_type.bitWidth < 8 * len(text)
     if is_numeric or _NUMBER.fullmatch(text):
         raise InputError(
             f"parameters.{parameter.name}: it is a number in the design, and {verilog_value(text)} would go in as "
@@ -129,80 +117,118 @@ def _check_text(parameter: Any, text: str) -> None:
         )
 
 
-def instantiated_files(sources: Sequence[Path], top: str) -> set[Path]:
-    """Those that declare a module which is part of `top` under its parameters, and those that the sources include."""
-    import pyslang
-    from pyslang import ast, syntax
+class SlangCompilation:
+    """Without a `top`, the sources must have just one. Errors that only slang may see are left to the simulators."""
 
-    building, manager = ast.CompilationOptions(), pyslang.SourceManager()
-    building.topModules = {top}
-    options = pyslang.Bag([building])
-    compilation = ast.Compilation(options)
-    compilation.addSyntaxTree(syntax.SyntaxTree.fromFiles(list(map(str, sources)), manager, options))
-    found = _included(manager, sources)
+    def __init__(
+        self,
+        sources: Sequence[Path],
+        top: str | None,
+        includes: Sequence[Path] = (),
+        defines: Mapping[str, str] | None = None,
+        parameters: Mapping[str, int | str] | None = None,
+    ) -> None:
+        import pyslang
+        from pyslang import ast, parsing, syntax
 
-    def note(symbol: Any) -> Any:
-        if isinstance(symbol, ast.InstanceSymbol):
-            found.add(Path(manager.getFullPath(symbol.definition.location.buffer)).resolve())
-        return _next_step(symbol)
+        self._sources = sources
+        self._top = top
+        self._parameters = parameters or {}
+        preprocessor = parsing.PreprocessorOptions()
+        preprocessor.additionalIncludePaths = list(includes)
+        preprocessor.predefines = [f"{name}={value}" for name, value in (defines or {}).items()]
+        self._compiler = ast.CompilationOptions()
+        self._compiler.topModules = {top} if top else set()
+        overrides = [f"{name}={verilog_value(value)}" for name, value in self._parameters.items()]
+        self._compiler.paramOverrides = overrides
+        self._options = pyslang.Bag([preprocessor, self._compiler])
+        self._files = pyslang.SourceManager()
+        self._tree = syntax.SyntaxTree.fromFiles(list(map(str, sources)), self._files, self._options)
+        self._compilation = ast.Compilation(self._options)
+        self._compilation.addSyntaxTree(self._tree)
+        self._top_instances = list(self._compilation.getRoot().topInstances)
 
-    for instance in compilation.getRoot().topInstances:
-        instance.visit(note)
-    return found
+    def _symbols(self) -> list[Any]:
+        """The hierarchy, without the insides of procedures and of blocks that the parameters do not build."""
+        from pyslang import ast
 
+        symbols = []
 
-def elaborate(
-    sources: Sequence[Path],
-    top: str | None,
-    includes: Sequence[Path] = (),
-    defines: Mapping[str, str] | None = None,
-    parameters: Mapping[str, int | str] | None = None,
-) -> Elaborated:
-    """Without a `top`, the sources must have just one. What only slang objects to is left to the simulators."""
-    import pyslang
-    from pyslang import ast, parsing, syntax
+        def visit(node: Any) -> Any:
+            if not isinstance(node, ast.Symbol):
+                return ast.VisitAction.Skip
+            symbols.append(node)
+            is_procedure = isinstance(node, ast.ProceduralBlockSymbol | ast.SubroutineSymbol)
+            is_skipped = is_procedure or getattr(node, "isUninstantiated", False)
+            return ast.VisitAction.Skip if is_skipped else ast.VisitAction.Advance
 
-    reading, building, manager = (
-        parsing.PreprocessorOptions(),
-        ast.CompilationOptions(),
-        pyslang.SourceManager(),
-    )
-    reading.additionalIncludePaths = list(includes)
-    reading.predefines = [f"{name}={value}" for name, value in (defines or {}).items()]
-    building.topModules = {top} if top else set()
-    building.paramOverrides = [f"{name}={verilog_value(value)}" for name, value in (parameters or {}).items()]
-    options = pyslang.Bag([reading, building])
-    tree, compilation = (
-        syntax.SyntaxTree.fromFiles(list(map(str, sources)), manager, options),
-        ast.Compilation(options),
-    )
-    compilation.addSyntaxTree(tree)
-    tops = list(compilation.getRoot().topInstances)
-    fatal = (pyslang.Diags.UnknownModule, pyslang.Diags.CouldNotOpenIncludeFile)
-    for found in [*tree.diagnostics, *compilation.getSemanticDiagnostics()]:
-        if found.code in fatal or (not tops and found.isError() and manager.getFileName(found.location)):
-            where = (
-                f"{Path(manager.getFileName(found.location)).name}:{manager.getLineNumber(found.location)}"
-            )
-            raise InputError(f"sources: {where}: {pyslang.DiagnosticEngine(manager).formatMessage(found)}")
-    if len(tops) != 1:
-        modules = [module.name for module in compilation.getDefinitions()]
-        if top:
-            raise InputError(f"top: the sources have no module {top}{nearest(top, modules)}")
+        for instance in self._top_instances:
+            instance.visit(visit)
+        return symbols
+
+    def _headers(self) -> set[Path]:
+        paths = {Path(self._files.getFullPath(buffer)) for buffer in self._files.getAllBuffers()}
+        files = {path for path in paths if path.is_absolute() and path.is_file()}
+        return files - {source.resolve() for source in self._sources}
+
+    def used_files(self) -> set[Path]:
+        """The files that define an instantiated module, and the files that the sources include."""
+        from pyslang import ast
+
+        modules = [symbol.definition for symbol in self._symbols() if isinstance(symbol, ast.InstanceSymbol)]
+        files = {Path(self._files.getFullPath(module.location.buffer)).resolve() for module in modules}
+        return files | self._headers()
+
+    def _check_diagnostics(self) -> None:
+        import pyslang
+
+        fatal_codes = (pyslang.Diags.UnknownModule, pyslang.Diags.CouldNotOpenIncludeFile)
+        for diagnostic in [*self._tree.diagnostics, *self._compilation.getSemanticDiagnostics()]:
+            file = self._files.getFileName(diagnostic.location)
+            if diagnostic.code in fatal_codes or (not self._top_instances and diagnostic.isError() and file):
+                line = self._files.getLineNumber(diagnostic.location)
+                message = pyslang.DiagnosticEngine(self._files).formatMessage(diagnostic)
+                raise InputError(f"sources: {Path(file).name}:{line}: {message}")
+
+    def _only_top(self) -> Any:
+        if len(self._top_instances) == 1:
+            return self._top_instances[0]
+        modules = [module.name for module in self._compilation.getDefinitions()]
+        if self._top:
+            raise InputError(f"top: the sources have no module {self._top}{suggestion(self._top, modules)}")
         raise InputError(f"name the top module with --top; the sources have {', '.join(modules) or 'none'}")
-    body = tops[0].body
-    settable = [parameter.name for parameter in body.parameters if not parameter.isLocalParam]
-    if unknown := sorted(set(parameters or ()) - set(settable)):
-        raise InputError(
-            f"parameters.{unknown[0]}: {top} has no such parameter{nearest(unknown[0], settable)}"
-        )
-    for name, value in (parameters or {}).items():
-        if isinstance(value, str):
-            _check_text(body.find(name), value)
-    kinds = {ast.ArgumentDirection.In: "input", ast.ArgumentDirection.Out: "output"}
-    if interfaces := [port.name for port in body.portList if not isinstance(port, ast.PortSymbol)]:
-        raise InputError(
-            f"top: the port {interfaces[0]} is an interface; wrap the design in a module with plain ports"
-        )
-    ports = {port.name: _declared(kinds.get(port.direction, "inout"), port.type) for port in body.portList}
-    return Elaborated(tops[0].name, ports, _signals(tops[0]), tuple(sorted(_included(manager, sources))))
+
+    def _check_parameters(self, top: Any) -> None:
+        settable = [parameter.name for parameter in top.body.parameters if not parameter.isLocalParam]
+        for name in sorted(self._parameters):
+            if name not in settable:
+                raise InputError(
+                    f"parameters.{name}: {top.name} has no such parameter{suggestion(name, settable)}"
+                )
+        for name, value in self._parameters.items():
+            if isinstance(value, str):
+                _check_text_parameter(top.body.find(name), value)
+
+    def elaborate(self) -> Elaboration:
+        from pyslang import ast
+
+        self._check_diagnostics()
+        top = self._only_top()
+        self._check_parameters(top)
+
+        directions = {ast.ArgumentDirection.In: "input", ast.ArgumentDirection.Out: "output"}
+        ports = {}
+        for port in top.body.portList:
+            if not isinstance(port, ast.PortSymbol):
+                raise InputError(
+                    f"top: the port {port.name} is an interface; wrap the design in a module with plain ports"
+                )
+            ports[port.name] = _declaration(directions.get(port.direction, "inout"), port.type)
+
+        kinds = {ast.VariableSymbol: "variable", ast.NetSymbol: "net", ast.ParameterSymbol: "constant"}
+        signals = {}
+        for symbol in self._symbols():
+            if type(symbol) in kinds:
+                _, _, path = symbol.hierarchicalPath.partition(".")
+                signals[path] = _declaration(kinds[type(symbol)], symbol.type)
+        return Elaboration(top.name, ports, signals, tuple(sorted(self._headers())))

@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
+from typing import NamedTuple
 
-from stuckat.hardware.dut.elaboration import Declared, Elaborated, size_of
+from stuckat.hardware.dut.elaboration import Declaration, Dimension, Elaboration, dimension_size
+from stuckat.hardware.dut.keys import MAX_FIELD_BITS
 from stuckat.spec.design import Design
 from stuckat.spec.networks.fixed import FixedNetwork
 from stuckat.spec.sites.catalog import REGISTERS
+from stuckat.spec.sites.cells import RegisterSite
 
-#: For each key of one bit, the direction of its port and the words that it usually has in its name.
-_CONTROLS = {
+#: For each key of a one-bit port: the port's direction, and the words that its name usually has.
+_CONTROL_WORDS = {
     "clock": ("input", r"\w?(clk|clock)\w?|ck"),
     "reset": ("input", r"[ansh]{0,2}(rst|reset)[nb]?"),
     "input.valid": ("input", r"\w?(valid|vld)n?|\w?[xi]v|start|go|req|stb|strobe"),
@@ -20,132 +23,149 @@ _CONTROLS = {
     "output.valid": ("output", r"\w?(valid|vld)n?|\w?[yo]v|done|finished|stb|strobe"),
     "output.ready": ("input", r"\w?(ready|rdy)n?|stall"),
 }
-_DECISION = r"class|cls|decision|label|argmax|winner|pred\w*|idx|index|digit"
-_DATA = {
+_DECISION_WORDS = r"class|cls|decision|label|argmax|winner|pred\w*|idx|index|digit"
+_DATA_WORDS = {
     "input": r"xs?|t?data|din|inp|inputs?|features?|samples?|pixels?",
     "output": r"ys?|t?data|dout|outputs?|scores?|logits?|results?|accs?",
 }
-_LOADING = r"cfg|config|addr|wr|wdata|waddr|we|load|weights?|t?keep|t?strb|t?user"
-_REGISTERS = {
+_ACTIVE_LOW_WORDS = r"n|ni|no|b|busy|stall|a?n(rst|reset)|\w*(rst|reset)[nb]|\w?(valid|vld|ready|rdy)n"
+_SIDEBAND_WORDS = r"cfg|config|addr|wr|wdata|waddr|we|load|weights?|t?keep|t?strb|t?user"
+_REGISTER_WORDS = {
     "weight": r"w|wt|wgt|w(mem|rom|ram)|weights?|kernel|coeff?s?",
     "bias": r"b|b(mem|rom|ram)|bias(es)?",
 }
 
 
-def _says(name: str, pattern: str) -> bool:
+class RegisterGuess(NamedTuple):
+    key: str  # of `[registers]`
+    template: str | None  # the likeliest, if there is one
+    candidates: list[str]  # a template for every memory of the right size
+
+
+def _has_word(name: str, pattern: str) -> bool:
+    """Whether a word of a name in snake_case or camelCase matches."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
     return any(re.fullmatch(pattern, word) for word in words)
 
 
-def is_bit(port: Declared) -> bool:
-    return port.width == 1 and not port.unpacked
-
-
 def is_enable(name: str) -> bool:
-    return _says(name, "en|ena|enable|ce") and not _says(name, f"{_LOADING}|w|write|n|scan|test")
+    is_for_loading_or_test = _has_word(name, f"{_SIDEBAND_WORDS}|w|write|n|scan|test")
+    return _has_word(name, "en|ena|enable|ce") and not is_for_loading_or_test
 
 
-def _is_low(name: str) -> bool:
-    return _says(name, r"n|ni|no|b|busy|stall|a?n(rst|reset)|\w*(rst|reset)[nb]|\w?(valid|vld|ready|rdy)n")
+def guess_ports(elaboration: Elaboration) -> dict[str, list[str]]:
+    """The likeliest ports for each key, with `!` before an active-low one. Several are equally likely."""
+    free_ports = {name: port for name, port in elaboration.ports.items() if len(port.unpacked) < 2}
+    guesses = {}
 
+    def free(kind: str) -> list[str]:
+        return [name for name, port in free_ports.items() if port.kind == kind]
 
-def guess_ports(found: Elaborated) -> dict[str, list[str]]:
-    """The likeliest ports for each key, as it is written. More than one is a tie."""
-    spare, guesses = {name: port for name, port in found.ports.items() if len(port.unpacked) < 2}, {}
-
-    def take(key: str, names: list[str]) -> None:
-        names = [name for name in names if not _says(name, _LOADING)] or names * key.endswith("data")
-        is_level = key.endswith(("reset", "valid", "ready"))
-        guesses[key] = ["!" * (is_level and _is_low(name)) + name for name in names]
+    def assign(key: str, candidates: list[str]) -> None:
+        names = [name for name in candidates if not _has_word(name, _SIDEBAND_WORDS)]
+        if not names and key.endswith("data"):
+            names = candidates
         if len(names) == 1:
-            del spare[names[0]]
+            del free_ports[names[0]]
+        if key.endswith(("reset", "valid", "ready")):
+            names = [f"!{name}" if _has_word(name, _ACTIVE_LOW_WORDS) else name for name in names]
+        guesses[key] = names
 
-    for key, (kind, pattern) in _CONTROLS.items():
-        names = [n for n, port in spare.items() if port.kind == kind and is_bit(port) and _says(n, pattern)]
-        take(key, [name for name in names if not _says(name, "busy")] or names)
-    take("output.decision", [n for n, port in spare.items() if port.kind == "output" and _says(n, _DECISION)])
-    for kind, pattern in _DATA.items():
-        wide = [name for name, port in spare.items() if port.kind == kind and not is_bit(port)]
-        named = [name for name in wide if _says(name, pattern)]
-        take(f"{kind}.data", named or wide * (kind == "input" or not guesses["output.decision"]))
+    for key, (kind, words) in _CONTROL_WORDS.items():
+        names = [name for name in free(kind) if free_ports[name].is_bit and _has_word(name, words)]
+        assign(key, [name for name in names if not _has_word(name, "busy")] or names)
+    assign("output.decision", [name for name in free("output") if _has_word(name, _DECISION_WORDS)])
+    for kind, words in _DATA_WORDS.items():
+        buses = [name for name in free(kind) if not free_ports[name].is_bit]
+        names = [name for name in buses if _has_word(name, words)]
+        is_required = kind == "input" or not guesses["output.decision"]
+        assign(f"{kind}.data", buses if is_required and not names else names)
     return guesses
 
 
-def _folded(signals: dict[str, Declared]) -> dict[str, Declared]:
-    """Those of one generate loop become one array, whose first index belongs at the `[]` in its name."""
-    loops: dict[str, dict[int, Declared]] = {}
-    found = {}
+def _fold_generate_loops(signals: dict[str, Declaration]) -> dict[str, Declaration]:
+    """The signals `unit[0].w`, `unit[1].w`, ... become one array `unit[].w`, whose first index goes in the `[]`."""
+    loop_indices: dict[str, list[int]] = {}
+    folded = {}
     for name, signal in signals.items():
-        if parts := re.fullmatch(r"([\w.]+)\[(\d+)\](\.[\w.]+)", name):
-            loop = loops.setdefault(name := f"{parts[1]}[]{parts[3]}", {})
-            loop[int(parts[2])] = signal
-            signal = replace(signal, unpacked=((min(loop), max(loop)), *signal.unpacked))
-        found[name] = signal
-    return found
+        if match := re.fullmatch(r"(?P<loop>[\w.]+)\[(?P<index>\d+)\](?P<rest>\.[\w.]+)", name):
+            name = f"{match['loop']}[]{match['rest']}"
+            indices = loop_indices.setdefault(name, [])
+            indices.append(int(match["index"]))
+            signal = replace(signal, unpacked=(Dimension(min(indices), max(indices)), *signal.unpacked))
+        folded[name] = signal
+    return folded
 
 
-def _place(name: str, selects: str) -> str:
-    first, _, rest = selects.partition("]")
-    return name.replace("[]", f"{first}]") + rest if "[]" in name else name + selects
-
-
-def memories(found: Elaborated) -> dict[str, Declared]:
+def guess_memories(elaboration: Elaboration) -> dict[str, Declaration]:
     """Arrays, and vectors that are named like weights or biases, in the order of the numbers in their names."""
-    kept = [
-        name
-        for name, signal in found.signals.items()
-        if signal.kind == "variable"
-        and name not in found.ports
-        and (signal.unpacked or _says(name.rpartition(".")[2], "|".join(_REGISTERS.values())))
-    ]
-    is_numbered = all(re.search(r"\d", name) for name in kept)
-    kept.sort(key=lambda name: list(map(int, re.findall(r"\d+", name))) * is_numbered)
-    return _folded({name: found.signals[name] for name in kept})
+    names = []
+    for name, signal in elaboration.signals.items():
+        is_internal_variable = signal.kind == "variable" and name not in elaboration.ports
+        _, _, leaf = name.rpartition(".")
+        if is_internal_variable and (signal.unpacked or _has_word(leaf, "|".join(_REGISTER_WORDS.values()))):
+            names.append(name)
+    if all(re.search(r"\d", name) for name in names):
+        names.sort(key=lambda name: list(map(int, re.findall(r"\d+", name))))
+    return _fold_generate_loops({name: elaboration.signals[name] for name in names})
 
 
-def _from(start: int, index: str) -> str:
-    return f"{start} + {index}" if start else index
+def _plus(offset: int, index: str) -> str:
+    return f"{offset} + {index}" if offset else index
 
 
-def _selects(signal: Declared, axes: dict[str, int], bits: int, start: int, total: int) -> str | None:
-    """The brackets for words along `axes`, if `signal` has just their size; or `total`, with them from `start`."""
-    ranges, names, shape = signal.unpacked + signal.packed, [f"{{{a}}}" for a in axes], list(axes.values())
-    flat = names[0] if len(shape) == 1 else f"{names[0]} * {shape[1]} + {names[1]}"
-    *outer, word = map(size_of, ranges)
-    lows, is_word = [min(declared) for declared in ranges], bits <= word <= 63
-    if is_word and outer in ([prod(shape)], [total]):
-        return f"[{_from(lows[0] + start * (outer != [prod(shape)]), flat)}]"
-    for step in (1, -1):
-        if is_word and outer == shape[::step]:
-            return "".join(f"[{_from(low, name)}]" for low, name in zip(lows, names[::step], strict=False))
-        if len(shape) == 2 and [*outer, word] == [shape[::step][0], shape[::step][1] * bits]:
-            row, column = names[::step]
-            return f"[{_from(lows[0], row)}][{_from(lows[1], column)} * {bits} +: {bits}]"
-    if not outer and word == prod(shape) * bits:
-        return f"[{_from(lows[0], f'({flat})')} * {bits} +: {bits}]"
+def _selects(memory: Declaration, design: Design, site: RegisterSite, k: int) -> str | None:
+    """The brackets that select a word of layer k, if the memory has the size of that layer or of all layers."""
+    bits = site.bits(design, k)
+    shape = list(site.shape(design, k))
+    layer_sizes = [prod(site.shape(design, layer)) for layer in range(len(design.network.layers))]
+    axes = [f"{{{axis}}}" for axis in site.axes]
+    flat_index = axes[0] if len(shape) == 1 else f"{axes[0]} * {shape[1]} + {axes[1]}"
+    dimensions = memory.unpacked + memory.packed
+    lows = [min(dimension) for dimension in dimensions]
+    *depths, width = map(dimension_size, dimensions)
+    is_one_word_wide = bits <= width <= MAX_FIELD_BITS
+
+    if is_one_word_wide and depths == [layer_sizes[k]]:
+        return f"[{_plus(lows[0], flat_index)}]"
+    if is_one_word_wide and depths == [sum(layer_sizes)]:
+        return f"[{_plus(lows[0] + sum(layer_sizes[:k]), flat_index)}]"
+    for sizes, indices in ((shape, axes), (shape[::-1], axes[::-1])):  # as it is, and then transposed
+        if is_one_word_wide and depths == sizes:
+            return "".join(f"[{_plus(low, index)}]" for low, index in zip(lows, indices, strict=False))
+        if len(sizes) == 2 and depths == [sizes[0]] and width == sizes[1] * bits:  # a vector for each row
+            return f"[{_plus(lows[0], indices[0])}][{_plus(lows[1], indices[1])} * {bits} +: {bits}]"
+    if not depths and width == layer_sizes[k] * bits:  # one vector
+        return f"[{_plus(lows[0], f'({flat_index})')} * {bits} +: {bits}]"
     return None
 
 
-def guess_registers(found: Elaborated, network: FixedNetwork) -> Iterator[tuple[str, str | None, list[str]]]:
-    """Each key of `[registers]`, its likeliest place, and all the places of its size."""
-    design, signals = Design(network), memories(found)
+def _templates(
+    memories: dict[str, Declaration], design: Design, site: RegisterSite, k: int
+) -> dict[str, str]:
+    """For each memory that could hold layer k's weights or biases, the template that would map them."""
+    templates = {}
+    for name, memory in memories.items():
+        if selects := _selects(memory, design, site, k):
+            first_select, _, rest = selects.partition("]")
+            templates[name] = (
+                name.replace("[]", f"{first_select}]") + rest if "[]" in name else name + selects
+            )
+    return templates
+
+
+def guess_registers(memories: dict[str, Declaration], network: FixedNetwork) -> Iterator[RegisterGuess]:
+    design = Design(network)
     for site in REGISTERS:
-        shapes = {k: site.shape(design, k) for k in range(len(network.layers))}
-        sizes, fitting = [prod(shape) for shape in shapes.values()], {}
-        for k in (k for k in shapes if sizes[k]):
-            axes = dict(zip(site.axes, shapes[k], strict=True))
-            fitting[k] = {
-                name: _place(name, selects)
-                for name, signal in signals.items()
-                if (selects := _selects(signal, axes, site.bits(design, k), sum(sizes[:k]), sum(sizes)))
-            }
-        named = {k: [name for name in fitting[k] if _says(name, _REGISTERS[site.name])] for k in fitting}
-        for k, names in named.items():
-            rivals = [other for other in named if named[other] == names]
-            if len(names) == len(rivals):
-                place = fitting[k][names[rivals.index(k)]]
-            elif len(names) == 1 and len({fitting[other][names[0]] for other in rivals}) == len(rivals):
-                place = fitting[k][names[0]]
-            else:
-                place = None
-            yield f"layer{k}.{site.name}", place, list(fitting[k].values())
+        layers = [k for k in range(len(network.layers)) if 0 not in site.shape(design, k)]
+        templates = {k: _templates(memories, design, site, k) for k in layers}
+        words = _REGISTER_WORDS[site.name]
+        well_named = {k: [name for name in templates[k] if _has_word(name, words)] for k in layers}
+        for k, names in well_named.items():
+            rivals = [layer for layer in layers if well_named[layer] == names]  # layer k is among them
+            template = None
+            if len(names) == len(rivals):  # a memory for each layer, in order
+                template = templates[k][names[rivals.index(k)]]
+            elif len(names) == 1 and len({templates[layer][names[0]] for layer in rivals}) == len(rivals):
+                template = templates[k][names[0]]  # one memory, with a part for each layer
+            yield RegisterGuess(f"layer{k}.{site.name}", template, list(templates[k].values()))

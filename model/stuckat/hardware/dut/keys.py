@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,37 +10,37 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from stuckat.errors import InputError, validation_problem
 from stuckat.formats.tables.lines import read_text
 
+MAX_FIELD_BITS = 63  # a field travels in an int64, where a negative value stands for X or Z
 MAX_CYCLES = 1_000_000
 MAX_PATIENCE = 1_000_000_000
-#: What a drafted file has where the user must choose.
-UNFILLED = "FILL IN"
+UNFILLED = "FILL IN"  # stands in a drafted file where the user must choose
 
 
-class _Strict(BaseModel):
+class _TomlTable(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True)
 
 
-class Input(_Strict):
+class Input(_TomlTable):
     data: str
     valid: str | None = None
     ready: str | None = None
     last: str | None = None
-    bits: int | None = Field(None, ge=1, le=63)  # of each word's field
+    bits: int | None = Field(None, ge=1, le=MAX_FIELD_BITS)  # of each word's field
     interval: int | None = Field(None, ge=1, le=MAX_CYCLES)
 
 
-class Output(_Strict):
+class Output(_TomlTable):
     data: str | None = None
     decision: str | None = None
     valid: str | None = None
     ready: str | None = None
     latency: int | None = Field(None, ge=0, le=MAX_CYCLES)
-    bits: int | None = Field(None, ge=1, le=63)
+    bits: int | None = Field(None, ge=1, le=MAX_FIELD_BITS)
     holds: Literal["outputs", "accumulators"] = "outputs"
     stays_valid: bool = False
 
 
-class Keys(_Strict):
+class DutKeys(_TomlTable):
     top: str = Field(min_length=1)
     sources: list[str] = Field(min_length=1)
     clock: str | None = None
@@ -59,33 +58,34 @@ class Keys(_Strict):
 
     @property
     def ports(self) -> dict[str, str]:
-        """Each key that names a port, with that name. A `!` in front says that it is active low."""
-        named = {"clock": self.clock, "reset": self.reset}
-        named |= {f"input.{key}": getattr(self.input, key) for key in ("data", "valid", "ready", "last")}
-        named |= {
-            f"output.{key}": getattr(self.output, key) for key in ("data", "decision", "valid", "ready")
-        }
-        return {key: name for key, name in named.items() if name is not None}
+        """The port that each key names. A `!` in front says that it is active low."""
+        ports = {"clock": self.clock, "reset": self.reset}
+        for key in ("data", "valid", "ready", "last"):
+            ports[f"input.{key}"] = getattr(self.input, key)
+        for key in ("data", "decision", "valid", "ready"):
+            ports[f"output.{key}"] = getattr(self.output, key)
+        return {key: name for key, name in ports.items() if name is not None}
 
 
-def _problem(keys: Keys) -> str | None:
-    given, into, out = keys.ports, keys.input, keys.output
+def _problem(keys: DutKeys) -> str | None:
+    """What is wrong with keys that each have the right type."""
     needs = {"input.ready": "input.valid", "output.ready": "output.valid", "reset": "clock"}
-    if missing := next((key for key, other in needs.items() if key in given and other not in given), None):
-        return f"{missing} needs {needs[missing]}"
-    if not (out.data or out.decision):
+    for key, needed in needs.items():
+        if key in keys.ports and needed not in keys.ports:
+            return f"{key} needs {needed}"
+    if not (keys.output.data or keys.output.decision):
         return "output needs data, a decision, or both"
-    if out.valid and out.latency is not None:
+    if keys.output.valid and keys.output.latency is not None:
         return "output takes a valid or a latency, and not both"
-    if keys.clock and not out.valid and out.latency is None:
+    if keys.clock and not keys.output.valid and keys.output.latency is None:
         return "output needs a valid or a latency, since the design has a clock"
-    if not keys.clock and (out.latency or keys.startup):
+    if not keys.clock and (keys.output.latency or keys.startup):
         return "a latency or a startup needs a clock"
-    if out.valid and not into.valid and keys.clock:
+    if keys.output.valid and not keys.input.valid and keys.clock:
         return "output.valid needs input.valid; without one, give output.latency"
-    if into.interval and (into.ready or out.ready):
+    if keys.input.interval and (keys.input.ready or keys.output.ready):
         return "input.interval is for a design with no ready"
-    if out.stays_valid and (not out.valid or out.ready or into.interval):
+    if keys.output.stays_valid and (not keys.output.valid or keys.output.ready or keys.input.interval):
         return "output.stays_valid is for a valid with no ready and no interval"
     if any("\0" in path for path in (*keys.sources, *keys.includes, *keys.files)):
         return "a path cannot have a zero byte"
@@ -96,21 +96,23 @@ def _problem(keys: Keys) -> str | None:
     return None
 
 
-def _unfilled(document: dict[str, Any]) -> Iterator[str]:
-    waiting = list(document.items())
-    while waiting:
-        key, value = waiting.pop(0)
+def _unfilled_keys(document: dict[str, Any]) -> list[str]:
+    unfilled = []
+    pending = list(document.items())
+    while pending:
+        key, value = pending.pop(0)
         if isinstance(value, dict):
-            waiting[:0] = [(f"{key}.{name}", inner) for name, inner in value.items()]
+            pending[:0] = [(f"{key}.{name}", entry) for name, entry in value.items()]
         elif UNFILLED in str(value):
-            yield key
+            unfilled.append(key)
+    return unfilled
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
     try:
         document = tomllib.loads(text)
-        repr(document)  # tables of dotted keys may be too deep for whatever walks them, and numbers too long
+        repr(document)  # fails here, and not later, on tables that are too deep or numbers that are too long
     except RecursionError:
         raise InputError("its tables or arrays are nested too deeply") from None
     except ValueError as error:
@@ -118,15 +120,16 @@ def read_toml(path: Path) -> dict[str, Any]:
     return document
 
 
-def read_keys(path: Path) -> Keys:
+def read_keys(path: Path) -> DutKeys:
     document = read_toml(path)
-    if unfilled := list(_unfilled(document)):
+    if unfilled := _unfilled_keys(document):
         raise InputError(f"fill in {', '.join(unfilled)}, or delete what the design does not have")
-    if isinstance(registers := document.get("registers"), dict):  # layer0.weight, without quotes, is a table
+    registers = document.get("registers")
+    if isinstance(registers, dict):  # without quotes, layer0.weight is the key `weight` of a table `layer0`
         for layer in [key for key, value in registers.items() if isinstance(value, dict)]:
             registers |= {f"{layer}.{part}": place for part, place in registers.pop(layer).items()}
     try:
-        keys = Keys.model_validate(document)
+        keys = DutKeys.model_validate(document)
     except ValidationError as error:
         raise InputError(validation_problem(error)) from None
     if problem := _problem(keys):

@@ -9,6 +9,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.errors import CheckError, InputError
 from stuckat.hardware.dut.description import Dut
+from stuckat.hardware.dut.keys import MAX_FIELD_BITS
 from stuckat.spec.fixedpoint.formats import Encoding, Format
 from stuckat.spec.fixedpoint.rounding import signed
 from stuckat.spec.golden import RUN_ARRAYS, Run
@@ -16,11 +17,11 @@ from stuckat.spec.networks.fixed import FixedNetwork
 from stuckat.spec.networks.network import Decision
 
 _RESET_CYCLES = 8
-_LONGEST_FLUSH = 1000  # cycles, where a valid hides the latency
+_LONGEST_FLUSH = 1000  # cycles to empty a pipeline whose latency is not known
 
 
 @dataclass(frozen=True)
-class Bus:
+class BusLayout:
     """A port that carries `count` fields of `bits` bits on each of a pattern's `beats`, the first lowest."""
 
     count: int = 0
@@ -28,33 +29,37 @@ class Bus:
     beats: int = 0
 
     def __str__(self) -> str:
-        return f"{self.beats} beat{'s' * (self.beats != 1)} of {self.count} x {self.bits} bits"
+        return f"{self.beats} {'beat' if self.beats == 1 else 'beats'} of {self.count} x {self.bits} bits"
 
 
-def _bus(dut: Dut, key: str, words: int, least: int, given: int | None) -> Bus:
-    """A field is as wide as the network's word, unless that cannot be and a wider one can."""
-    width, name = dut.width(key), dut.keys.ports[key]
-    options = (
-        [given]
-        if given
-        else [least, *([width // words] * (width % words == 0)), *([width] * (width < 2 * least))]
-    )
-    for bits in options:
-        if least <= bits <= 63 and width % bits == 0 and width // bits <= words:
-            return Bus(width // bits, bits, -(-words // (width // bits)))
+Bus = BusLayout  # RENAMED
+
+
+def _bus_layout(dut: Dut, key: str, words: int, word_bits: int, field_bits: int | None) -> BusLayout:
+    """Unless `field_bits` is given, a field is as wide as the network's word; or wider, if only that fits."""
+    width = dut.width(key)
+    candidates = [field_bits or word_bits]
+    if not field_bits and width % words == 0:
+        candidates.append(width // words)  # all words in one beat
+    if not field_bits and width < 2 * word_bits:
+        candidates.append(width)  # one word in each beat
+    for bits in candidates:
+        if word_bits <= bits <= MAX_FIELD_BITS and width % bits == 0 and width // bits <= words:
+            count = width // bits
+            return BusLayout(count, bits, beats=-(-words // count))
     raise InputError(
-        f"{key}: {name} is {width} bits wide, which holds no whole number, up to {words}, of the network's "
-        f"{least}-bit words; if each has a wider field, give {key.partition('.')[0]}.bits"
+        f"{key}: {dut.keys.ports[key]} is {width} bits wide, which holds no whole number, up to {words}, of the "
+        f"network's {word_bits}-bit words; if each has a wider field, give {key.removesuffix('.data')}.bits"
     )
 
 
 def field_of(format: Format, raw: Array, bits: int) -> Array:
-    """Raw integers in fields of so many bits: extended, where those are wider than the format's words."""
+    """Raw integers as unsigned fields. Their sign is extended if the fields are wider than the format's words."""
     return format.word(raw) if bits == format.bits else raw & ((1 << bits) - 1)
 
 
 def raw_of(format: Format, fields: Array, bits: int) -> Array:
-    """The reverse. All of a wider field counts."""
+    """The inverse of `field_of`. Every bit of a wider field counts."""
     if bits == format.bits:
         return format.of_word(fields)
     return fields if format.encoding is Encoding.UNSIGNED else signed(fields, bits)
@@ -62,10 +67,12 @@ def raw_of(format: Format, fields: Array, bits: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
-    """Two benches pace a design by it: testbench/session.py, and rtl/templates/stuckat_user.v.j2 in Verilog."""
+    """The layout and pace of a design's streams, which the cocotb pieces and the Verilog adapter both follow."""
 
-    SETTLE: ClassVar = 8  # cycles for a changed word to pass through the registers behind it
-    REST: ClassVar = 2  # cycles after a pattern's results, where patterns go in one at a time
+    SETTLE_CYCLES: ClassVar = 8  # for a changed word to pass through the registers behind it
+    REST_CYCLES: ClassVar = 2  # after a pattern's results, if patterns go in one at a time
+    SETTLE = SETTLE_CYCLES  # RENAMED
+    REST = REST_CYCLES  # RENAMED
 
     dut: Dut
     network: FixedNetwork
@@ -78,9 +85,8 @@ class Wiring:
                     f"input.data: {keys.input.data} holds {self.inputs.count} of the network's {self.network.inputs} "
                     "inputs, so it needs a clock and input.valid"
                 )
-            if self.beats > 1 and (
-                not keys.clock or keys.output.stays_valid or (keys.input.interval or self.beats) < self.beats
-            ):
+            is_too_fast = keys.input.interval is not None and keys.input.interval < self.beats
+            if self.beats > 1 and (not keys.clock or keys.output.stays_valid or is_too_fast):
                 raise InputError(
                     f"output: a pattern's results take {self.beats} beats, so it needs a clock, a valid that does "
                     "not stay, and no shorter input.interval"
@@ -89,43 +95,43 @@ class Wiring:
             raise InputError(f"{self.dut.path}: {error}") from None
 
     @cached_property
-    def inputs(self) -> Bus:
+    def inputs(self) -> BusLayout:
+        word_bits = self.network.input_format.bits
+        return _bus_layout(self.dut, "input.data", self.network.inputs, word_bits, self.dut.keys.input.bits)
+
+    @cached_property
+    def scores(self) -> BusLayout:
+        """The port `output.data`, which holds the outputs or the last accumulators."""
+        output = self.dut.keys.output
+        words = self.network.outputs
+        if not output.data:
+            return BusLayout()
+        if output.holds == "outputs":
+            word_bits = self.network.layers[-1].output_format.bits
+            return _bus_layout(self.dut, "output.data", words, word_bits, output.bits)
+        # Accumulators may have any width, so by default their port holds them all, or else one.
+        width = self.dut.width("output.data")
+        could_hold_all = width > MAX_FIELD_BITS or width // words >= self.network.input_format.bits + 2
+        usual_bits = width // words if could_hold_all and width % words == 0 else width
+        return _bus_layout(self.dut, "output.data", words, word_bits=2, field_bits=output.bits or usual_bits)
+
+    @cached_property
+    def decisions(self) -> BusLayout:
+        """A class, or all the signs at once, are read on a pattern's last beat. Fewer signs come beat by beat."""
         network = self.network
-        return _bus(
-            self.dut, "input.data", network.inputs, network.input_format.bits, self.dut.keys.input.bits
-        )
-
-    @cached_property
-    def scores(self) -> Bus:
-        """Accumulators may have any width, so by default their port holds them all, or else one."""
-        out, outputs, width = self.dut.keys.output, self.network.outputs, self.dut.width("output.data")
-        if not out.data:
-            return Bus()
-        if out.holds == "outputs":
-            return _bus(
-                self.dut, "output.data", outputs, self.network.layers[-1].output_format.bits, out.bits
-            )
-        is_vector = width % outputs == 0 and (
-            width > 63 or width // outputs >= self.network.input_format.bits + 2
-        )
-        return _bus(
-            self.dut, "output.data", outputs, 2, out.bits or (width // outputs if is_vector else width)
-        )
-
-    @cached_property
-    def decisions(self) -> Bus:
-        """A class, or all the signs, count on a pattern's last beat. Fewer signs come beat by beat."""
-        network, width, name = self.network, self.dut.width("output.decision"), self.dut.keys.output.decision
+        name = self.dut.keys.output.decision
+        width = self.dut.width("output.decision")
         if not name:
-            return Bus()
+            return BusLayout()
         if network.decision is Decision.NONE:
             raise InputError(f"output.decision: the network is a regression, so {name} has nothing to equal")
-        if network.decisions_per_pattern == 1 and (network.outputs - 1).bit_length() <= width <= 63:
-            return Bus(1, width, 1)
+        class_bits = (network.outputs - 1).bit_length()
+        if network.decisions_per_pattern == 1 and class_bits <= width <= MAX_FIELD_BITS:
+            return BusLayout(count=1, bits=width, beats=1)
         if network.decision is Decision.SIGN and width <= network.outputs:
-            bus = Bus(width, 1, -(-network.outputs // width))
-            if self.scores.beats == 0 or bus.beats in (1, self.scores.beats):
-                return bus
+            beats = -(-network.outputs // width)
+            if self.scores.beats == 0 or beats in (1, self.scores.beats):
+                return BusLayout(count=width, bits=1, beats=beats)
         raise InputError(
             f"output.decision: {name} has {width} bits, which do not suit "
             f"{network.decision} over {network.outputs} outputs"
@@ -133,88 +139,79 @@ class Wiring:
 
     @property
     def beats(self) -> int:
-        """Of one pattern's results."""
+        """The beats that one pattern's results take."""
         return max(self.scores.beats, self.decisions.beats)
 
     @property
     def interval(self) -> int | None:
-        """The cycles from one pattern to the next, at least; None where each waits for the last one's results."""
-        into, out = self.dut.keys.input, self.dut.keys.output
-        if into.interval or (into.ready and not out.stays_valid):
-            return into.interval or 1
-        return None if into.valid or out.valid else self.beats
+        """The fewest cycles from one pattern to the next; None if each waits for the results of the one before."""
+        keys = self.dut.keys
+        if keys.input.interval or (keys.input.ready and not keys.output.stays_valid):
+            return keys.input.interval or 1
+        return None if keys.input.valid or keys.output.valid else self.beats
 
     @property
     def reset_cycles(self) -> int:
-        """A design without a reset empties its pipeline meanwhile."""
+        """A design without a reset is given the time to empty its pipeline."""
         keys = self.dut.keys
         if keys.reset or not keys.clock:
             return _RESET_CYCLES
         return _RESET_CYCLES + (_LONGEST_FLUSH if keys.output.valid else keys.output.latency or 0)
 
     @property
-    def known_cycles(self) -> int:
-        """Of one pattern, as far as the description tells them."""
-        return self.inputs.beats + self.beats + (self.interval or 3) + (self.dut.keys.output.latency or 0)
-
-    @property
-    def guessed_latency(self) -> int:
-        """In cycles, where a valid stands in its place."""
+    def estimated_cycles(self) -> int:
+        """The cycles that one pattern takes. If the design has an output valid, its latency is a guess."""
         keys = self.dut.keys
-        return (keys.patience or self.network.parameters) // 4 if keys.output.valid else 0
+        guessed_latency = (keys.patience or self.network.parameters) // 4
+        latency = guessed_latency if keys.output.valid else keys.output.latency or 0
+        return self.inputs.beats + latency + self.beats + (self.interval or self.REST_CYCLES + 1)
 
     @property
     def patience(self) -> int:
         """The cycles after which one pattern has hung."""
         keys = self.dut.keys
-        allowed = keys.patience or 20 * self.network.parameters + 1000
-        return keys.startup + self.known_cycles + self.guessed_latency + allowed
+        return keys.startup + self.estimated_cycles + (keys.patience or 20 * self.network.parameters + 1000)
 
     def fields(self, x: Array) -> Array:
         """Encoded patterns as `[beat, field]`. Spare fields of a pattern's last beat are zero."""
-        bus = self.inputs
-        words = field_of(self.network.input_format, x, bus.bits)
-        return np.pad(words, ((0, 0), (0, -x.shape[1] % bus.count))).reshape(-1, bus.count)
+        fields = field_of(self.network.input_format, x, self.inputs.bits)
+        spare_fields = -x.shape[1] % self.inputs.count
+        return np.pad(fields, ((0, 0), (0, spare_fields))).reshape(-1, self.inputs.count)
 
-    def _known(self, key: str, fields: Array) -> Array:
-        if (unknown := np.flatnonzero((fields < 0).any(axis=1))).size:
+    def _require_known(self, key: str, fields: Array) -> None:
+        unknown_patterns = np.flatnonzero((fields < 0).any(axis=1))
+        if unknown_patterns.size:
             raise CheckError(
-                f"the RTL drove X or Z on {self.dut.keys.ports[key]} for pattern {unknown[0]} of the "
+                f"the RTL drove X or Z on {self.dut.keys.ports[key]} for pattern {unknown_patterns[0]} of the "
                 f"{len(fields):,} sent"
             )
-        return fields
 
     def run(self, scores: Array, decisions: Array) -> Run:
-        """From the unsigned fields of both ports, each `[beat, field]`. A negative one had an X or a Z."""
-        network, patterns, holds = self.network, len(scores) // self.beats, self.dut.keys.output.holds
-        nothing = np.zeros((patterns, 0), np.int64)
+        """Decode the unsigned fields of both output ports, each `[beat, field]`. A negative one had an X or a Z."""
+        network = self.network
+        patterns = len(scores) // self.beats
         shown: dict[str, Array] = {}
-        if bits := self.scores.bits:
-            fields = self._known("output.data", scores.reshape(patterns, -1)[:, : network.outputs])
-            shown[holds] = (
-                raw_of(network.layers[-1].output_format, fields, bits)
-                if holds == "outputs"
-                else signed(fields, bits)
-            )
+        if self.scores.count:
+            fields = scores.reshape(patterns, -1)[:, : network.outputs]
+            self._require_known("output.data", fields)
+            if self.dut.keys.output.holds == "outputs":
+                shown["outputs"] = raw_of(network.layers[-1].output_format, fields, self.scores.bits)
+            else:
+                shown["accumulators"] = signed(fields, self.scores.bits)
         if self.decisions.count:
-            by_beat = decisions.reshape(patterns, self.beats, -1)[:, -self.decisions.beats :]
-            fields = by_beat.reshape(patterns, -1)[:, : network.decisions_per_pattern]
-            shown["decisions"] = self._known("output.decision", fields)
-        return Run(
-            **(dict.fromkeys(RUN_ARRAYS, nothing) | shown),
-            copies=(),
-            shown=tuple(shown),
-            failed_assertions=None,
-        )
+            last_beats = decisions.reshape(patterns, self.beats, -1)[:, -self.decisions.beats :]
+            shown["decisions"] = last_beats.reshape(patterns, -1)[:, : network.decisions_per_pattern]
+            self._require_known("output.decision", shown["decisions"])
+        arrays = dict.fromkeys(RUN_ARRAYS, np.zeros((patterns, 0), np.int64)) | shown
+        return Run(**arrays, copies=(), shown=tuple(shown), failed_assertions=None)
 
     @property
     def summary(self) -> str:
-        """What is compared, and how the design is driven."""
-        keys, holds = self.dut.keys, self.dut.keys.output.holds
-        seen = " and ".join([holds] * bool(keys.output.data) + ["decisions"] * bool(keys.output.decision))
+        """A sentence on how the design is driven, and what is compared."""
+        keys = self.dut.keys
+        ports = {keys.output.holds: keys.output.data, "decisions": keys.output.decision}
+        compared = " and ".join(name for name, port in ports.items() if port)
         pace = "one pattern at a time" if self.interval is None else "patterns back to back"
         if self.inputs.beats > 1:
             pace += f", each in {self.inputs}"
-        return (
-            f"It ran {keys.top} of {self.dut.path}, {pace}, and compared its {seen}; no hidden value is seen."
-        )
+        return f"It ran {keys.top} of {self.dut.path}, {pace}, and compared its {compared}; no hidden value is seen."
