@@ -5,14 +5,16 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from stuckat.files import PathLike, replacing
 from stuckat.hardware.tools.names import unescaped
 from stuckat.hardware.tools.verilator import COVERAGE_HEADER
 
-_BENCH = ("stuckat_player", "stuckat_dut")
-_GENERATED = "stuckat_top.v"  # only wires, and gone after the run
+_BENCH_MODULES = ("stuckat_player", "stuckat_dut")
+_GENERATED_FILE = "stuckat_top.v"  # only wires, and gone after the run
+_PointHits = Counter[tuple[int, str, str]]  # in one file, by each point's line, column and name
 
 
 @dataclass(frozen=True)
@@ -28,63 +30,72 @@ class FileCoverage:
     untoggled_lines: list[int]  # where a signal with a bit that never changed is declared
 
 
-def _fields(key: str) -> dict[str, str]:
+def _parse_key(key: str) -> dict[str, str]:
+    """Verilator's fields of a point: its file `f`, line `l`, column `n`, name `o`, and `page` as `kind/module`."""
     return dict(field.split("\x02", 1) for field in key.split("\x01")[1:])
 
 
-def _source(name: str, sources: Sequence[Path], folder: Path) -> str:
-    """Where the user finds a file that the build knew by this name."""
-    found = [path for path in sources if path.parts[-len(Path(name).parts) :] == Path(name).parts]
-    return str(found[0].resolve()) if len(found) == 1 and not found[0].is_relative_to(folder) else name
+def _lines_without_hits(hits: _PointHits) -> list[int]:
+    return sorted({line for (line, _, _), count in hits.items() if not count})
 
 
 class CodeCoverage:
     """Give one to `Verilator(coverage=...)`, and it gathers all that runs on that target in this process."""
 
     def __init__(self) -> None:
-        self._counts, self._adding = Counter[str](), threading.Lock()
+        self._hits = Counter[str]()  # by Verilator's key of each point
+        self._lock = threading.Lock()
 
     def add(self, data: Path, sources: Sequence[Path], origin: Path | None = None) -> None:
-        """Take in the file that one start wrote in its folder, which may be a copy of the user's `origin`."""
-        counts, names = Counter[str](), dict[str, str]()
+        """Add the file that one start wrote in its folder, which may be a copy of the user's folder `origin`."""
+
+        @cache
+        def users_path(name_in_build: str) -> str:
+            path = unescaped(name_in_build)
+            if origin:
+                return str((origin / path).resolve())
+            parts = Path(path).parts
+            matches = [source for source in sources if source.parts[-len(parts) :] == parts]
+            is_lasting = len(matches) == 1 and not matches[0].is_relative_to(data.parent)
+            return str(matches[0].resolve()) if is_lasting else path
+
+        hits = Counter[str]()
         for line in data.read_text("utf-8", "surrogateescape").split("\n"):
             if not line.startswith("C '"):
                 continue
-            key, hits = line[3:].rsplit("' ", 1)
-            point = _fields(key)
-            module, name = point["page"].partition("/")[2].partition("__")[0], point["f"]
-            if module not in _BENCH and Path(name).name != _GENERATED:
-                if name not in names:
-                    known = unescaped(name)
-                    names[name] = (
-                        str((origin / known).resolve()) if origin else _source(known, sources, data.parent)
-                    )
-                counts[key.replace(f"\x01f\x02{name}", f"\x01f\x02{names[name]}")] += int(hits)
-        with self._adding:
-            self._counts.update(counts)
+            key, count = line.removeprefix("C '").rsplit("' ", 1)
+            point = _parse_key(key)
+            file = point["f"]
+            module = re.sub(r"^[^/]*/|__.*", "", point["page"])  # parameters follow the `__`
+            if module not in _BENCH_MODULES and Path(file).name != _GENERATED_FILE:
+                hits[key.replace(f"\x01f\x02{file}", f"\x01f\x02{users_path(file)}")] += int(count)
+        with self._lock:
+            self._hits.update(hits)
 
     def files(self) -> list[FileCoverage]:
-        points: dict[str, Counter[tuple[bool, int, str, str]]] = defaultdict(Counter)
-        for key, hits in self._counts.items():
-            point = _fields(key)
-            is_toggle = point["page"].startswith("v_toggle")
-            name = re.sub(
-                r":[01]->[01]$", "", point.get("o", "")
-            )  # newer versions count each direction apart
-            points[point["f"]][is_toggle, int(point["l"]), point.get("n", ""), name] += hits
-        found = []
-        for file, counts in sorted(points.items()):
-            lines, toggles = (
-                [(place[1], hits) for place, hits in counts.items() if place[0] == is_toggle]
-                for is_toggle in (False, True)
+        line_hits: dict[str, _PointHits] = defaultdict(Counter)
+        toggle_hits: dict[str, _PointHits] = defaultdict(Counter)
+        for key, count in self._hits.items():
+            point = _parse_key(key)
+            hits = toggle_hits if point["page"].startswith("v_toggle") else line_hits
+            # Newer versions of Verilator count each direction of a toggle apart.
+            name = re.sub(r":[01]->[01]$", "", point.get("o", ""))
+            hits[point["f"]][int(point["l"]), point.get("n", ""), name] += count
+        return [
+            FileCoverage(
+                file,
+                line_points=len(line_hits[file]),
+                line_points_covered=sum(map(bool, line_hits[file].values())),
+                toggle_points=len(toggle_hits[file]),
+                toggle_points_covered=sum(map(bool, toggle_hits[file].values())),
+                uncovered_lines=_lines_without_hits(line_hits[file]),
+                untoggled_lines=_lines_without_hits(toggle_hits[file]),
             )
-            ran, toggled = (sum(hits > 0 for _, hits in some) for some in (lines, toggles))
-            missed = (sorted({line for line, hits in some if not hits}) for some in (lines, toggles))
-            found.append(FileCoverage(file, len(lines), ran, len(toggles), toggled, *missed))
-        return found
+            for file in sorted({*line_hits, *toggle_hits})
+        ]
 
     def save(self, path: PathLike) -> None:
-        """As verilator_coverage reads it."""
-        text = COVERAGE_HEADER + "".join(f"C '{key}' {hits}\n" for key, hits in sorted(self._counts.items()))
+        """Write the file that verilator_coverage reads."""
+        text = COVERAGE_HEADER + "".join(f"C '{key}' {hits}\n" for key, hits in sorted(self._hits.items()))
         with replacing(path) as scratch:
             scratch.write_text(text, "utf-8", "surrogateescape")

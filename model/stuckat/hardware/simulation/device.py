@@ -1,18 +1,18 @@
-"""The device under test: its sources, its streams, what can be seen of it, and how a fault gets in."""
+"""What a simulator needs to know of a device: its Verilog, its streams, and how a fault gets in."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from stuckat.arrays import Array
 from stuckat.errors import CheckError, InputError
 from stuckat.faults.lists import Filter
 from stuckat.faults.names import listed
 from stuckat.files import PathLike
-from stuckat.hardware.simulation.script import Played, Script, Streams
+from stuckat.hardware.simulation.script import Script, StreamShape, TransferResult
 from stuckat.hardware.tools.assertions import has_assertions
 from stuckat.hardware.tools.build import Build
 from stuckat.rtl import commands, damage
@@ -24,37 +24,68 @@ from stuckat.spec.golden import Run
 from stuckat.spec.sites.catalog import WEIGHT
 from stuckat.spec.sites.site import Site
 
-#: Plays a script on the device at hand.
-Player = Callable[[Script], list[Played]]
+PlayScript = Callable[[Script], list[TransferResult]]
+
+
+class Workload(NamedTuple):
+    """The nominal size of one inference, from which a simulator estimates its time."""
+
+    cycles: float
+    products: float
 
 
 @dataclass(frozen=True)
-class Top:
-    """A design with nothing round it, as a cocotb test drives it. `subject` is what the pieces are told of it."""
+class CocotbTop:
+    """A design without the player's adapter, for a cocotb test to drive."""
 
     name: str
     write: Callable[[Path], Build]
-    subject: tuple[Any, ...]
+    subject: tuple[Any, ...]  # the arguments that describe it to a `Driver` or a `Monitor`
     parameters: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of_sources(cls, name: str, write: Callable[[Path], list[Path]], layout: Layout) -> "Top":
+    def of_sources(cls, name: str, write: Callable[[Path], list[Path]], layout: Layout) -> "CocotbTop":
         return cls(name, lambda folder: Build(write(folder), folder), (layout,))
+
+
+Top = CocotbTop  # RENAMED
 
 
 class Device(ABC):
     """Any simulator runs any device, through a module `stuckat_dut` with the ports that the player connects."""
 
-    writable: ClassVar[bool] = False  # it has `rewrite`
+    writable: ClassVar[bool] = False  # whether `rewrite` works
+
+    @property
+    @abstractmethod
+    def streams(self) -> StreamShape: ...
+
+    @abstractmethod
+    def write(self, folder: Path) -> Build:
+        """Put the files that it reads at run time into `folder`, and return its Verilog with `stuckat_dut`."""
+
+    @abstractmethod
+    def words(self, x: Array) -> Array:
+        """Encoded patterns as its input stream, `[beat, 64-bit word]`."""
+
+    @abstractmethod
+    def arm(self, faults: Sequence[Fault]) -> list[int]:
+        """The configuration commands after which exactly these faults are present."""
+
+    @abstractmethod
+    def decode(self, patterns: int, beats: Array, traces: Array) -> Run:
+        """Its results, from the records of one stream."""
+
+    # The rest has defaults. First, what the device can do.
 
     @property
     def slots(self) -> int:
-        """How many faults it holds at once among the weights, among the biases and among the nodes, if it has all."""
+        """How many faults its saboteurs hold at once in each of the weights, the biases and the nodes."""
         return 0
 
     @property
     def all_sites(self) -> bool:
-        """Whether it holds as many at every other site."""
+        """Whether every other site has as many slots."""
         return False
 
     @property
@@ -66,19 +97,16 @@ class Device(ABC):
         return True
 
     @property
-    def top(self) -> Top | None:
+    def top(self) -> CocotbTop | None:
         """None if the cocotb pieces cannot drive it."""
         return None
 
     @property
-    def held_sites(self) -> list[tuple[int, Site]]:
-        """Without saboteurs: each layer's weights and biases that can still hold a fault."""
+    def mapped_sites(self) -> list[tuple[int, Site]]:
+        """The layers and sites whose registers take a fault directly, without a saboteur."""
         return []
 
-    @property
-    def waking_cycles(self) -> float:
-        """Of one inference: those in which the cocotb pieces have work to do."""
-        return self.streams.cycles_per_pattern
+    held_sites = property(lambda self: self.mapped_sites)  # RENAMED
 
     @property
     def has_assertions(self) -> bool:
@@ -89,87 +117,83 @@ class Device(ABC):
         """Whether it may go on reporting a fault that is gone, so that the next run needs a reset."""
         return self.has_assertions
 
+    def narrow_filter(self, keep: Filter) -> Filter:
+        """Leave out the layers and parts that cannot take a fault."""
+        return keep
+
     @property
-    def work(self) -> tuple[float, float]:
-        """Of one inference, nominally: its cycles, and its products."""
-        return self.streams.cycles_per_pattern, 0
+    def workload(self) -> Workload:
+        return Workload(self.streams.cycles_per_pattern, products=0)
+
+    @property
+    def cocotb_cycles(self) -> float:
+        """The cycles of one inference in which the cocotb pieces have work to do."""
+        return self.streams.cycles_per_pattern
+
+    # What reports say of it.
 
     @property
     def notes(self) -> list[str]:
-        """What a verdict on it must add."""
+        """Sentences that must go with a verdict on it."""
         return []
 
     @property
-    def advice(self) -> str:
-        """A clause for the message of a run that broke the streams' rules."""
+    def stream_error_hint(self) -> str:
+        """A clause that ends the message when it breaks a rule of its streams."""
         return ""
 
+    advice = property(lambda self: self.stream_error_hint)  # RENAMED
+
     @property
-    def lacks(self) -> list[str]:
+    def inapplicable_counts(self) -> list[str]:
         """The counts of a drill that have no meaning for it."""
         return ["held_words"]
 
-    def reach(self, keep: Filter) -> Filter:
-        """Narrowed to the places at which it takes faults."""
-        return keep
+    lacks = property(lambda self: self.inapplicable_counts)  # RENAMED
+
+    # The steps of a run.
+
+    def check_registers(self, play: PlayScript) -> None:  # noqa: B027
+        """Before any fault, raise `CheckError` if it does not hold the network's weights and biases."""
+
+    def with_measured_cycles(self, play: PlayScript) -> "Device":
+        """The same device with its true `cycles_per_pattern`, if that was only an estimate."""
+        return self
+
+    timed = property(lambda self: self.with_measured_cycles)  # RENAMED
 
     def start(self, script: Script) -> None:
         script.reset()
 
-    def examine(self, play: Player) -> None:  # noqa: B027
-        """Before any fault: raise `CheckError` if it does not hold the network."""
-
-    def timed(self, play: Player) -> "Device":
-        """With the true `cycles_per_pattern`, where those were not known."""
-        return self
-
-    def confirm(self, faults: Sequence[Fault], beats: Array) -> None:  # noqa: B027
-        """Raise `CheckError` if a stream's beats show that these faults were not in place."""
-
-    def observed(self, patterns: int, faults: Sequence[Fault], played: Played) -> Run:
-        """The results of one stream, which ran under these faults."""
-        self.confirm(faults, played.beats)
-        try:
-            run = self.decode(patterns, played.beats, played.traces)
-        except CheckError as error:
-            raise CheckError(f"{error} (with {listed(faults)})") from None
-        if not self.has_assertions:
-            return run
-        return replace(run, failed_assertions=(played.assertion,) if played.assertion else ())
-
     def inject(self, faults: Sequence[Fault]) -> tuple[list[int], list[int]]:
-        """The words of `arm`, or others that also spoil its memories; and those that then restore the memories."""
+        """The commands to send before a stream and after it. Unlike `arm`, they may overwrite and restore memories."""
         return self.arm(faults), []
 
     def rewrite(self, writes: Sequence[commands.Write]) -> list[int]:
-        """The configuration words that change these registers."""
+        """The configuration commands that change these registers."""
         if writes:
             raise InputError("this device's weights cannot be written")
         return []
 
-    @property
-    @abstractmethod
-    def streams(self) -> Streams: ...
+    def check_faults_landed(self, faults: Sequence[Fault], beats: Array) -> None:  # noqa: B027
+        """Raise `CheckError` if a stream's beats show that these faults were not in place."""
 
-    @abstractmethod
-    def write(self, folder: Path) -> Build:
-        """Put what it reads at run time into `folder`, and return its Verilog, `stuckat_dut` included."""
+    def observed_run(self, patterns: int, faults: Sequence[Fault], stream: TransferResult) -> Run:
+        """Check and decode a stream that ran under these faults."""
+        self.check_faults_landed(faults, stream.beats)
+        try:
+            run = self.decode(patterns, stream.beats, stream.traces)
+        except CheckError as error:
+            raise CheckError(f"{error} (with {listed(faults)})") from None
+        if not self.has_assertions:
+            return run
+        return replace(run, failed_assertions=(stream.assertion,) if stream.assertion else ())
 
-    @abstractmethod
-    def words(self, x: Array) -> Array:
-        """Encoded patterns as its input stream, `[word, 64-bit word]`."""
-
-    @abstractmethod
-    def arm(self, faults: Sequence[Fault]) -> list[int]:
-        """The configuration words after which exactly these faults are present."""
-
-    @abstractmethod
-    def decode(self, patterns: int, beats: Array, traces: Array) -> Run:
-        """Its results, from the records of one stream."""
+    observed = observed_run  # RENAMED
 
 
 @dataclass(frozen=True)
-class OwnRtl(Device):
+class StuckatRtl(Device):
     """stuckat_top, from the library or from the folder `hdl`. Faults get in through its saboteurs."""
 
     layout: Layout
@@ -189,11 +213,13 @@ class OwnRtl(Device):
         return self.slots > 0
 
     @property
-    def top(self) -> Top:
-        return Top.of_sources("stuckat_top", partial(write_design, self.layout, hdl=self.hdl), self.layout)
+    def top(self) -> CocotbTop:
+        return CocotbTop.of_sources(
+            "stuckat_top", partial(write_design, self.layout, hdl=self.hdl), self.layout
+        )
 
     @property
-    def waking_cycles(self) -> float:
+    def cocotb_cycles(self) -> float:
         network = self.layout.network
         return network.inputs + network.first_unit[-1] + 8 * (network.outputs + len(network.layers))
 
@@ -206,45 +232,54 @@ class OwnRtl(Device):
         return self.has_assertions or self.layout.design.redundancy.self_check
 
     @property
-    def work(self) -> tuple[float, float]:
-        """In cycles of one plain copy. Each kind of weight word adds a decoder."""
+    def workload(self) -> Workload:
+        """In cycles of one unprotected copy. Each kind of weight word adds the cost of its decoder."""
         layout = self.layout
-        words = {
-            (n.weight_format.bits, WEIGHT.bits(layout.design, k)) for k, n in enumerate(layout.network.layers)
+        word_kinds = {
+            (layer.weight_format.bits, WEIGHT.bits(layout.design, k))
+            for k, layer in enumerate(layout.network.layers)
         }
-        decoders = sum(2.0 if stored > bits else 0.4 * (len(words) > 1) for bits, stored in words)
+        uncoded_cost = 0.4 if len(word_kinds) > 1 else 0.0
+        decoders = sum(2.0 if stored_bits > bits else uncoded_cost for bits, stored_bits in word_kinds)
         cycles = layout.copies * layout.cycles * (1 + decoders)
-        return cycles, cycles * layout.lanes
+        return Workload(cycles, products=cycles * layout.lanes)
 
     @property
     def notes(self) -> list[str]:
         if not configured_top(self.hdl):
             return []
-        bare = "" if self.slots else " They have no saboteurs, so no fault was tried through them."
-        return [f"It ran the top and the memory images in {self.hdl} as they are.{bare}"]
+        caveat = "" if self.slots else " They have no saboteurs, so no fault was tried through them."
+        return [f"It ran the top and the memory images in {self.hdl} as they are.{caveat}"]
 
     def inject(self, faults: Sequence[Fault]) -> tuple[list[int], list[int]]:
-        stored, armed = damage.split(self.layout.design, faults, self.slots)
+        design = self.layout.design
+        stored, armed = damage.split(design, faults, self.slots)
         if stored and not self.all_sites:
             raise InputError(
-                f"these faults need {commands.slots_needed(self.layout.design, stored)} slots in one saboteur, and "
+                f"these faults need {commands.slots_needed(design, stored)} slots in one saboteur, and "
                 f"the design has {self.slots}; export it with more --slots, or with --all-sites for any number"
             )
-        writes = [
-            (int(spoil), int(restore)) for spoil, restore in damage.raw_writes(self.layout.design, stored)
-        ]
-        return self.arm(armed) + [spoil for spoil, _ in writes], [restore for _, restore in writes]
+        writes = list(damage.raw_writes(design, stored))
+        overwrites = [int(overwrite) for overwrite, _ in writes]
+        restores = [int(restore) for _, restore in writes]
+        return self.arm(armed) + overwrites, restores
 
     def rewrite(self, writes: Sequence[commands.Write]) -> list[int]:
         return [int(write.command(self.layout)) for write in writes]
 
     @property
-    def streams(self) -> Streams:
-        layout = self.layout
-        return Streams(1, len(BEAT_SIGNALS) + 1, 2 * layout.copies, layout.network.outputs, layout.cycles)
+    def streams(self) -> StreamShape:
+        return StreamShape(
+            input_width=1,
+            output_width=len(BEAT_SIGNALS) + 1,  # the last word is the alarm
+            trace_width=2 * self.layout.copies,
+            beats_per_pattern=self.layout.network.outputs,
+            cycles_per_pattern=self.layout.cycles,
+        )
 
     def write(self, folder: Path) -> Build:
-        layout, adapter = self.layout, folder / "stuckat_dut.v"
+        layout = self.layout
+        adapter = folder / "stuckat_dut.v"
         adapter.write_text(
             render("stuckat_dut.v", layout=layout, ports=top_ports(layout), beat=beat_fields(layout))
         )
@@ -260,3 +295,6 @@ class OwnRtl(Device):
         run = decode(self.layout, patterns, beats[:, :-1], traces)
         check_alarm(run, beats[:, -1])
         return run
+
+
+OwnRtl = StuckatRtl  # RENAMED

@@ -8,9 +8,9 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import CheckError
-from stuckat.hardware.simulation.device import Device, OwnRtl
-from stuckat.hardware.simulation.script import Records, Summary
-from stuckat.hardware.simulation.simulator import HARNESS, Session, Simulator
+from stuckat.hardware.simulation.device import Device, StuckatRtl
+from stuckat.hardware.simulation.script import PlayerRecords, TransferSummary
+from stuckat.hardware.simulation.simulator import HARNESS, Simulator, SimulatorRun
 from stuckat.hardware.tools.cocotb import read_results, require_passed, run_cocotb
 from stuckat.hardware.tools.icarus import compile_icarus
 from stuckat.rtl.streams import UNKNOWN
@@ -19,23 +19,24 @@ from stuckat.spec.design import Design
 _BULK_TEST = "stuckat.hardware.simulation.harness.bulk_test"
 
 
-def _read_records(path: Path, words: int, what: str) -> Array:
+def _read_records(path: Path, width: int, signals: str) -> Array:
     """A line of hexadecimal per record, lowest 64-bit word last. Icarus prints x or z for unknown bits."""
     try:
-        records = np.frombuffer(bytes.fromhex(path.read_text()), ">i8").reshape(-1, words)
+        records = np.frombuffer(bytes.fromhex(path.read_text()), ">i8").reshape(-1, width)
     except ValueError:
-        raise CheckError(f"{UNKNOWN} on {what}") from None
+        raise CheckError(f"{UNKNOWN} on {signals}") from None
     return records[:, ::-1].astype(np.int64)
 
 
-def _seconds(device: Device) -> float:
-    cycles, products = device.work
-    return 6e-6 * cycles + (1.1e-6 if isinstance(device, OwnRtl) else 4e-6) * products
+def _player_seconds(device: Device) -> float:
+    cycles, products = device.workload
+    product_seconds = 1.1e-6 if isinstance(device, StuckatRtl) else 4e-6
+    return 6e-6 * cycles + product_seconds * products
 
 
 def bench_seconds(device: Device) -> float:
     """The nominal time of one inference through the cocotb pieces."""
-    return _seconds(device) + 60e-6 * device.waking_cycles
+    return _player_seconds(device) + 60e-6 * device.cocotb_cycles
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,24 +47,23 @@ class Icarus(Simulator):
     programs: ClassVar[tuple[str, ...]] = ("iverilog", "vvp")
 
     def seconds(self, design: Design) -> float:
-        return _seconds(self.device(design))
+        return _player_seconds(self.device(design))
 
-    def simulate(self, session: Session) -> str:
+    def simulate(self, session: SimulatorRun) -> str:
         build = session.build.with_sources(HARNESS / "stuckat_bench.v")
-        parameters = session.widths | {"WORDS": session.script.stimulus_lines}
+        parameters = session.player_parameters | {"STIMULUS_LINES": session.script.stimulus_lines}
         compile_icarus(build, "stuckat_bench", parameters, bool(self.waves))
         return run_cocotb(build.home, "stuckat_bench", _BULK_TEST, timeout=session.timeout)
 
-    def records(self, session: Session, log: str) -> Records:
-        folder, widths = session.build.home, session.widths
+    def records(self, session: SimulatorRun, log: str) -> PlayerRecords:
+        folder = session.build.home
+        shape = session.script.shape
         tests = read_results(folder, log)
-        summaries = _read_records(folder / "summaries.hex", len(Summary._fields), "a valid or a ready")
-        if not any(Summary(*row).status for row in summaries):  # else they tell the cause better
-            require_passed(tests)
-        return Records(
-            _read_records(folder / "beats.hex", widths["BEAT_BITS"] // 64, "its output stream"),
-            _read_records(
-                folder / "traces.hex", widths["TRACE_BITS"] // 64, "a layer's accumulator or output"
-            ),
-            summaries,
+        summaries = _read_records(
+            folder / "summaries.hex", len(TransferSummary._fields), "a valid or a ready"
         )
+        if not any(TransferSummary(*row).status for row in summaries):  # a status tells the cause better
+            require_passed(tests)
+        beats = _read_records(folder / "beats.hex", shape.output_width, "its output stream")
+        traces = _read_records(folder / "traces.hex", shape.trace_width, "a layer's accumulator or output")
+        return PlayerRecords(beats, traces, summaries)

@@ -19,9 +19,9 @@ from stuckat.files import PathLike, check_writable, copy_file, scratch_folder
 from stuckat.hardware.dut.description import Dut, load_dut
 from stuckat.hardware.dut.registers import RegisterMap
 from stuckat.hardware.dut.wiring import Wiring
-from stuckat.hardware.simulation.device import Device, OwnRtl, Top
-from stuckat.hardware.simulation.edits import edits_not_run
-from stuckat.hardware.simulation.script import Played, Records, Script
+from stuckat.hardware.simulation.device import CocotbTop, Device, StuckatRtl
+from stuckat.hardware.simulation.edited_files import edits_not_run
+from stuckat.hardware.simulation.script import WORD_BITS, PlayerRecords, Script, TransferResult
 from stuckat.hardware.simulation.user import UserRtl
 from stuckat.hardware.tools.assertions import failed_assertions, with_errors_only
 from stuckat.hardware.tools.build import Build, check_images
@@ -37,7 +37,7 @@ from stuckat.spec.networks.fixed import require_fixed
 from stuckat.spec.redundancy.scheme import PLAIN
 
 HARNESS = Path(__file__).parent / "harness"
-_MOST_STEPS = 500_000  # after which a script is played and another begun, to bound memory
+_MOST_INSTRUCTIONS = 500_000  # a script that grows past this is played, and another begun, to bound memory
 
 
 @lru_cache(4)
@@ -47,26 +47,46 @@ def user_device(dut: Dut, design: Design) -> UserRtl:
     return UserRtl(Wiring(dut, require_fixed(design.network, "the RTL")), RegisterMap(dut, design))
 
 
+def _script_for(device: Device, x: Array, fault_sets: FaultSets) -> Script:
+    """Stream the patterns under each set of faults in turn, for as many sets as fit in one script."""
+    script = Script(device.streams)
+    words = device.words(x)
+    for n, faults in enumerate(fault_sets):
+        if n == 0 or device.remembers_faults:
+            device.start(script)
+        if faults and device.has_assertions:
+            script.mark_faulty()
+        before, after = device.inject(faults)
+        script.configure(before)
+        script.stream(f"with {listed(faults)}", words, len(x), Traffic())
+        script.configure(after)
+        if len(script.instructions) > _MOST_INSTRUCTIONS:
+            break
+    return script
+
+
 @dataclass(frozen=True)
-class Session:
+class SimulatorRun:
     """One start of a simulator. The build's home holds the script and the device's files."""
 
-    build: Build  # the device's, and the player
-    widths: dict[str, int]  # the player's parameters
+    build: Build  # the device's Verilog, and the player
+    player_parameters: dict[str, int]
     script: Script
     timeout: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Simulator(Target):
-    """`hdl` is a folder of Verilog to use instead of stuckat's own. If it is an export, its top and images run as
-    they are, with the lanes and slots that they have. `waves` is a VCD file to write.
+    """A target that plays scripts on a device.
 
-    `timeout` is the processor time that one start of the simulator may take; by default, 20 times the nominal
-    time and half a minute more. `dut` is the TOML file of a design to run in place of stuckat_top; or what makes
-    another `Device` for a design.
+    `hdl` is a folder of Verilog to use instead of stuckat's own. If it is an export, its top and images run as
+    they are, with the lanes and slots that they have.
+    `waves` is a VCD file to write.
+    `timeout` is the processor time for one start of the simulator; by default, 30 s and 20 times the nominal time.
+    `dut` is the TOML file of a design to run in place of stuckat_top, or a function that makes any other `Device`.
     """
 
+    programs: ClassVar[tuple[str, ...]] = ()  # that must be installed
     lanes: int | None = None
     hdl: PathLike | None = None
     waves: PathLike | None = None
@@ -79,30 +99,30 @@ class Simulator(Target):
         if isinstance(self.dut, str | os.PathLike):
             object.__setattr__(self, "dut", load_dut(self.dut))
 
-    programs: ClassVar[tuple[str, ...]] = ()
-
     @abstractmethod
-    def simulate(self, session: Session) -> str:
+    def simulate(self, session: SimulatorRun) -> str:
         """Play the script, and return the simulator's log."""
 
     @abstractmethod
-    def records(self, session: Session, log: str) -> Records:
-        """What the player wrote down meanwhile."""
+    def records(self, session: SimulatorRun, log: str) -> PlayerRecords:
+        """Read what the player recorded during `simulate`."""
 
     @property
     def identity(self) -> object:
         """What a fingerprint covers: the Verilog and not its path, and every setting that can change a result."""
-        settings = [getattr(self, f.name) for f in fields(self) if f.name not in ("hdl", "timeout")]
+        settings = [
+            getattr(self, field.name) for field in fields(self) if field.name not in ("hdl", "timeout")
+        ]
         return settings, [path.read_bytes() for path in own_files(self.hdl)]
 
     @property
     def replay_options(self) -> list[object]:
-        given = [("--on", self.name), ("--lanes", self.lanes), ("--hdl", self.hdl)]
-        given.append(("--dut", self.dut.path if isinstance(self.dut, Dut) else None))
-        return [word for option in given if option[1] for word in option]
+        dut_path = self.dut.path if isinstance(self.dut, Dut) else None
+        options = {"--on": self.name, "--lanes": self.lanes, "--hdl": self.hdl, "--dut": dut_path}
+        return [word for option, value in options.items() if value for word in (option, value)]
 
     def layout(self, design: Design, slots: int = DEFAULT_SLOTS, all_sites: bool = False) -> Layout:
-        """An export stays as it was built."""
+        """An export keeps the slots and sites that it was built with."""
         all_sites = all_sites and not configured_top(self.hdl)
         return layout_for(design, self.hdl, self.lanes, None, (design.lanes, slots), all_sites)
 
@@ -110,59 +130,62 @@ class Simulator(Target):
         return self.layout(design).lanes if configured_top(self.hdl) else self.lanes
 
     def device(self, design: Design, fault_sets: FaultSets = ()) -> Device:
-        """One that can hold each of these sets."""
+        """A device that has the slots and sites for each of these sets of faults."""
         if isinstance(self.dut, Dut):
-            return user_device(self.dut, design).for_sets(fault_sets)
+            return user_device(self.dut, design).with_slots_for(fault_sets)
         if callable(self.dut):
             return self.dut(design)
-        slots, all_sites = DEFAULT_SLOTS, False
+        slots = DEFAULT_SLOTS
+        all_sites = False
         for faults in fault_sets:
             stored, armed = damage.split(design, faults, DEFAULT_SLOTS)
             slots = max(slots, commands.slots_needed(design, armed))
-            all_sites = all_sites or bool(stored) or any(commands.needs_all_sites(design, f) for f in armed)
+            if stored or any(commands.needs_all_sites(design, fault) for fault in armed):
+                all_sites = True
         layout = self.layout(design, slots, all_sites)
         for faults in fault_sets:
             commands.check_lanes(layout, design, faults)
-        return OwnRtl(layout, self.hdl)
+        return StuckatRtl(layout, self.hdl)
 
     def takes_faults(self, design: Design) -> bool:
         return self.device(design).takes_faults
 
     def fault_list(self, design: Design, kind: str | None, keep: Filter | None) -> FaultList:
-        return FaultList(design, kind, self.device(design).reach(keep or Filter()))
+        return FaultList(design, kind, self.device(design).narrow_filter(keep or Filter()))
 
     def notes(self, design: Design) -> list[str]:
         return self.device(design).notes
 
-    def edits_not_run(self, design: Design, other_tops: Sequence[Top] = ()) -> list[str]:
+    def edits_not_run(self, design: Design, other_tops: Sequence[CocotbTop] = ()) -> list[str]:
         top = self.device(design).top
         return edits_not_run(self.hdl, [top, *other_tops]) if self.hdl and top else []
 
     def prepare(self, design: Design) -> None:
         device = self.device(design)
-        module_files(self.hdl)
+        module_files(self.hdl)  # refuses a folder that lacks a module
         if self.waves:
             check_writable(self.waves)
         require(*self.programs)
-        device.examine(partial(replace(self, waves=None).play, design, device))
+        device.check_registers(partial(replace(self, waves=None).play, design, device))
 
     def job(self, faults: FaultSource, x: Array, expected: Array | None = None, errors: bool = False) -> Job:
         if self.waves:
             raise InputError("a waveform shows a single run; name its faults with cosim or predict")
         return super().job(faults, x, expected, errors)
 
-    def play(self, design: Design, device: Device, script: Script) -> list[Played]:
-        streams = device.streams
-        timeout = self.timeout or 30 + 20 * self.seconds(design) * script.cycles / streams.cycles_per_pattern
-        widths = {
-            "WORD_BITS": 64 * streams.word,
-            "BEAT_BITS": 64 * streams.beat,
-            "TRACE_BITS": 64 * streams.trace,
+    def play(self, design: Design, device: Device, script: Script) -> list[TransferResult]:
+        shape = device.streams
+        inferences = script.cycles / shape.cycles_per_pattern
+        timeout = self.timeout or 30 + 20 * self.seconds(design) * inferences
+        player_parameters = {
+            "WORD_BITS": WORD_BITS * shape.input_width,
+            "BEAT_BITS": WORD_BITS * shape.output_width,
+            "TRACE_BITS": WORD_BITS * shape.trace_width,
         }
         with scratch_folder() as folder:
             build = with_errors_only(device.write(folder)).with_sources(HARNESS / "stuckat_player.v")
             script.write(build.home)
-            session = Session(build, widths, script, timeout)
+            session = SimulatorRun(build, player_parameters, script, timeout)
             try:
                 log = self.simulate(session)
             finally:  # a waveform is most wanted when the run failed
@@ -172,27 +195,15 @@ class Simulator(Target):
             assertions = failed_assertions(log)
             records = self.records(session, log)
         try:
-            return script.played(records, assertions)
+            return script.results(records, assertions)
         except CheckError as error:
-            raise CheckError(f"{error}{device.advice}") from None
+            raise CheckError(f"{error}{device.stream_error_hint}") from None
 
     def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
         device = self.device(design, fault_sets)
-        words = device.words(x)
         runs: list[Run] = []
-        while len(runs) < len(fault_sets):
-            waiting, script = fault_sets[len(runs) :], Script(device.streams)
-            for n, faults in enumerate(waiting):
-                if n == 0 or device.remembers_faults:
-                    device.start(script)
-                if faults and device.has_assertions:
-                    script.mark_faulty()
-                before, after = device.inject(faults)
-                script.configure(before)
-                script.stream(f"with {listed(faults)}", words, len(x), Traffic())
-                script.configure(after)
-                if len(script.steps) > _MOST_STEPS:
-                    break
-            for faults, played in zip(waiting, self.play(design, device, script), strict=False):
-                runs.append(device.observed(len(x), faults, played))
+        while remaining := fault_sets[len(runs) :]:
+            results = self.play(design, device, _script_for(device, x, remaining))
+            for faults, stream in zip(remaining, results, strict=False):
+                runs.append(device.observed_run(len(x), faults, stream))
         return runs

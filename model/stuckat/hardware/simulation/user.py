@@ -1,4 +1,4 @@
-"""A design of the user's own, as a device under test. rtl/templates/stuckat_user.v.j2 is its other half."""
+"""A user's design as a device. The adapter in rtl/templates/stuckat_user.v.j2 is its Verilog half."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,10 +12,11 @@ from stuckat.arrays import Array
 from stuckat.errors import CheckError, InputError
 from stuckat.faults.lists import Filter
 from stuckat.faults.names import listed
-from stuckat.hardware.dut.registers import Place, RegisterMap
+from stuckat.hardware.dut.places import RegisterPlace
+from stuckat.hardware.dut.registers import RegisterMap
 from stuckat.hardware.dut.wiring import Wiring
-from stuckat.hardware.simulation.device import Device, Player, Top
-from stuckat.hardware.simulation.script import Script, Streams
+from stuckat.hardware.simulation.device import CocotbTop, Device, PlayScript, Workload
+from stuckat.hardware.simulation.script import WORD_BITS, Script, StreamShape
 from stuckat.hardware.tools.build import Build
 from stuckat.rtl.sources import render
 from stuckat.rtl.streams import Traffic
@@ -24,10 +25,13 @@ from stuckat.spec.golden import Run
 from stuckat.spec.sites.site import Site
 
 _FEWEST_SLOTS = 4
-_PLACE_WORDS = 2
+_PLACE_WORDS = 2  # in an input beat that asks to read a register back
+_STATUS_WORDS = 2  # at the end of each output beat
+# The lowest bit of each field of a command. The first four make up a place.
+_SIGNAL, _INDEX, _OFFSET, _WIDTH, _FAULTY, _FAULT_FREE, _OPCODE = 0, 24, 56, 88, 96, 160, 240
 
 
-class _Op(IntEnum):
+class _AdapterOpcode(IntEnum):
     RELEASE = 0
     HOLD = 1
     READ_BACK = 2
@@ -35,36 +39,35 @@ class _Op(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class UserRtl(Device):
-    """Faults get in through hierarchical names. It holds up to `words_held` words at once."""
+    """The adapter writes faulty words into the design's registers, through their hierarchical names."""
 
     wiring: Wiring
     registers: RegisterMap
-    words_held: int = _FEWEST_SLOTS
-    cycles: int | None = None  # of one inference, once that was measured
+    hold_slots: int = _FEWEST_SLOTS  # how many words can be faulty at once
+    measured_cycles: int | None = None  # of one inference
 
-    def for_sets(self, fault_sets: Sequence[Sequence[Fault]]) -> "UserRtl":
-        return replace(
-            self, words_held=max(_FEWEST_SLOTS, 1 << (max(map(len, fault_sets), default=1) - 1).bit_length())
-        )
+    def with_slots_for(self, fault_sets: Sequence[Sequence[Fault]]) -> "UserRtl":
+        """The slots are a power of two, so that Verilator needs few builds."""
+        most_faults = max([_FEWEST_SLOTS, *map(len, fault_sets)])
+        return replace(self, hold_slots=1 << (most_faults - 1).bit_length())
 
     @property
-    def streams(self) -> Streams:
-        wiring, keys = self.wiring, self.wiring.dut.keys
-        return Streams(
-            word=max(wiring.inputs.count, _PLACE_WORDS),
-            beat=wiring.scores.count + wiring.decisions.count + 2,
-            trace=1,
+    def streams(self) -> StreamShape:
+        wiring = self.wiring
+        return StreamShape(
+            input_width=max(wiring.inputs.count, _PLACE_WORDS),
+            output_width=wiring.scores.count + wiring.decisions.count + _STATUS_WORDS,
+            trace_width=1,
             beats_per_pattern=wiring.beats,
-            cycles_per_pattern=self.cycles or wiring.known_cycles + wiring.guessed_latency,
+            cycles_per_pattern=self.measured_cycles or wiring.estimated_cycles,
             patience=wiring.patience,
-            can_stall=keys.output.ready is not None,
+            can_stall=wiring.dut.keys.output.ready is not None,
         )
 
     @property
-    def work(self) -> tuple[float, float]:
-        streams, wiring = self.streams, self.wiring
-        is_piped = wiring.interval is not None and wiring.dut.keys.output.valid is None
-        return (wiring.interval or 1) if is_piped else streams.cycles_per_pattern, wiring.network.parameters
+    def workload(self) -> Workload:
+        pipeline_interval = self.wiring.interval if self.wiring.dut.keys.output.valid is None else None
+        return Workload(pipeline_interval or self.streams.cycles_per_pattern, self.wiring.network.parameters)
 
     @property
     def resettable(self) -> bool:
@@ -75,12 +78,13 @@ class UserRtl(Device):
         return bool(self.registers.places)
 
     @property
-    def top(self) -> Top:
-        dut, network = self.wiring.dut, replace(self.wiring.network, redundancy={})
-        return Top(dut.keys.top, dut.write, (dut, network), dut.parameters)
+    def top(self) -> CocotbTop:
+        dut = self.wiring.dut
+        network = replace(self.wiring.network, redundancy={})
+        return CocotbTop(dut.keys.top, dut.write, (dut, network), dut.parameters)
 
     @property
-    def held_sites(self) -> list[tuple[int, Site]]:
+    def mapped_sites(self) -> list[tuple[int, Site]]:
         return list(self.registers.places)
 
     @property
@@ -88,61 +92,60 @@ class UserRtl(Device):
         return self.wiring.dut.has_assertions
 
     @property
-    def advice(self) -> str:
+    def stream_error_hint(self) -> str:
         wiring = self.wiring
         return (
             f"; by {wiring.dut.path}, a pattern goes in as {wiring.inputs} and comes out as "
-            f"{wiring.scores if wiring.scores.count else wiring.decisions} within {self.streams.patience:,} cycles "
+            f"{wiring.scores if wiring.scores.count else wiring.decisions} within {wiring.patience:,} cycles "
             "(see the keys input.bits, output.bits, output.stays_valid and patience)"
         )
 
     @property
-    def lacks(self) -> list[str]:
+    def inapplicable_counts(self) -> list[str]:
         keys = self.wiring.dut.keys
-        has = {
-            ("writes", "slots"): False,
-            ("held_words",): self.takes_faults,
-            ("stall_cycles",): keys.output.ready,
-            ("gap_cycles",): keys.input.valid,
-            ("resets",): keys.reset,
-            ("decision_ties",): keys.output.decision,
-            ("overflows", "rounding_ties", "threshold_ties", "table_ends"): self._shows_outputs,
+        needs = {
+            "held_words": self.takes_faults,
+            "stall_cycles": keys.output.ready,
+            "gap_cycles": keys.input.valid,
+            "resets": keys.reset,
+            "decision_ties": keys.output.decision,
         }
-        return [name for names, given in has.items() if not given for name in names]
+        counts = ["writes", "slots", *(count for count, feature in needs.items() if not feature)]
+        if not self._shows_outputs:
+            counts += ["overflows", "rounding_ties", "threshold_ties", "table_ends"]
+        return counts
 
     @property
     def _shows_outputs(self) -> bool:
         return bool(self.wiring.scores.count) and self.wiring.dut.keys.output.holds == "outputs"
 
-    def reach(self, keep: Filter) -> Filter:
-        mapped, dut = [(k, site.name) for k, site in self.registers.places], self.wiring.dut
-        if not mapped or not self.registers.unmapped:
+    def narrow_filter(self, keep: Filter) -> Filter:
+        if not self.mapped_sites or not self.registers.unmapped_keys:
             return keep
-        layers, parts = (
-            keep.layers or sorted({k for k, _ in mapped}),
-            keep.parts or sorted({p for _, p in mapped}),
-        )
-        if gaps := [
-            key for key in self.registers.unmapped if key in {f"layer{k}.{p}" for k in layers for p in parts}
-        ]:
-            raise InputError(
-                f"{dut.path}: [registers] has no {gaps[0]}; add it, or leave it out with --layer or --part"
-            )
+        layers = keep.layers or sorted({k for k, _ in self.mapped_sites})
+        parts = keep.parts or sorted({site.name for _, site in self.mapped_sites})
+        needed_keys = {f"layer{k}.{part}" for k in layers for part in parts}
+        for key in self.registers.unmapped_keys:
+            if key in needed_keys:
+                raise InputError(
+                    f"{self.wiring.dut.path}: [registers] has no {key}; add it, or leave it out with --layer or --part"
+                )
         return replace(keep, layers=layers, parts=parts)
 
     @property
     def notes(self) -> list[str]:
-        notes, registers = [self.wiring.summary], self.registers
-        if not registers.places:
-            return [
-                *notes,
-                "Its file has no [registers], so only the fault-free design was checked: no fault was tried.",
-            ]
-        notes.append(
-            f"Its {len(registers.every_place):,} registers were read back as the network's, and each fault as it ran."
-        )
-        if registers.unmapped:
-            notes.append(f"Not in [registers], and so not faulted: {', '.join(registers.unmapped)}.")
+        notes = [self.wiring.summary]
+        if not self.takes_faults:
+            notes.append(
+                "Its file has no [registers], so only the fault-free design was checked: no fault was tried."
+            )
+            return notes
+        count = len(self.registers.every_place)
+        notes.append(f"Its {count:,} registers were read back as the network's, and each fault as it ran.")
+        if self.registers.unmapped_keys:
+            notes.append(
+                f"Not in [registers], and so not faulted: {', '.join(self.registers.unmapped_keys)}."
+            )
         if not self.wiring.decisions.count and self.wiring.network.decisions_per_pattern:
             notes.append("It has no decision port, so wrong decisions are counted on the model.")
         if not self._shows_outputs:
@@ -150,85 +153,85 @@ class UserRtl(Device):
         return notes
 
     @cached_property
-    def _signals(self) -> dict[str, bool]:
-        """Each that holds a register, and whether it is an array."""
-        return {place.signal: place.word is not None for place in self.registers.every_place}
+    def _signal_numbers(self) -> dict[str, int]:
+        """The adapter's number for each signal that holds a register."""
+        signals = dict.fromkeys(place.signal for place in self.registers.every_place)
+        return {signal: number for number, signal in enumerate(signals)}
 
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {signal: number for number, signal in enumerate(self._signals)}
-
-    def _address(self, place: Place) -> int:
-        index = (place.word or 0) & 0xFFFF_FFFF
-        return self._numbers[place.signal] | index << 24 | place.offset << 56 | place.width << 88
+    def _encode_place(self, place: RegisterPlace) -> int:
+        signal = self._signal_numbers[place.signal]
+        index = (place.word or 0) & 0xFFFF_FFFF  # it may be negative
+        return signal << _SIGNAL | index << _INDEX | place.offset << _OFFSET | place.width << _WIDTH
 
     def write(self, folder: Path) -> Build:
-        dut = self.wiring.dut
-        build = dut.write(folder)
-        adapter = build.home / "stuckat_dut.v"
-        adapter.write_text(
-            render(
-                "stuckat_user.v",
-                dut=dut,
-                keys=dut.keys,
-                wiring=self.wiring,
-                parameters=dut.parameters,
-                word=self.streams.word,
-                slots=self.words_held,
-                signals=self._signals,
-                wide=max([64, *(place.word_bits for place in self.registers.every_place)]),
-            )
+        places = self.registers.every_place
+        verilog = render(
+            "stuckat_user.v",
+            wiring=self.wiring,
+            streams=self.streams,
+            slots=self.hold_slots,
+            signal_numbers=self._signal_numbers,
+            arrays={place.signal for place in places if place.word is not None},
+            widest_word=max([WORD_BITS, *(place.word_bits for place in places)]),
         )
+        build = self.wiring.dut.write(folder)
+        adapter = build.home / "stuckat_dut.v"
+        adapter.write_text(verilog)
         return build.with_sources(adapter)
 
     def start(self, script: Script) -> None:
         script.reset(self.wiring.reset_cycles)
 
     def words(self, x: Array) -> Array:
-        fields = self.wiring.fields(x)
-        return np.pad(fields, ((0, 0), (0, self.streams.word - fields.shape[1])))
+        spare_words = self.streams.input_width - self.wiring.inputs.count
+        return np.pad(self.wiring.fields(x), ((0, 0), (0, spare_words)))
 
     def arm(self, faults: Sequence[Fault]) -> list[int]:
-        holds = (
-            self._address(h.place) | h.faulty << 96 | h.sound << 160 for h in self.registers.holds(faults)
-        )
-        return [_Op.RELEASE << 240, *(_Op.HOLD << 240 | hold for hold in holds)]
+        commands = [_AdapterOpcode.RELEASE << _OPCODE]
+        for word in self.registers.holds(faults):
+            operand = self._encode_place(word.place) | word.faulty << _FAULTY | word.fault_free << _FAULT_FREE
+            commands.append(_AdapterOpcode.HOLD << _OPCODE | operand)
+        return commands
 
-    def confirm(self, faults: Sequence[Fault], beats: Array) -> None:
-        holds, (evidence, lost) = self.registers.holds(faults), beats[:, -2:].T
-        if (
-            lost.any()
-            or (evidence.view(np.uint64) != sum(hold.faulty + 1 for hold in holds) % (1 << 64)).any()
-        ):
-            name = holds[lost.max() - 1].name if lost.any() else listed(faults)
+    def check_faults_landed(self, faults: Sequence[Fault], beats: Array) -> None:
+        """A beat ends with a checksum of the held words, and with the slot, from 1, of any that was lost."""
+        held_words = self.registers.holds(faults)
+        checksums, lost_slots = beats[:, -_STATUS_WORDS:].T
+        expected_checksum = sum(word.faulty + 1 for word in held_words) % (1 << WORD_BITS)
+        if lost_slots.any() or (checksums.view(np.uint64) != expected_checksum).any():
+            name = held_words[lost_slots.max() - 1].name if lost_slots.any() else listed(faults)
             raise CheckError(
                 f"the fault on {name} did not land: its register in the design did not keep the faulty word"
             )
 
     def decode(self, patterns: int, beats: Array, traces: Array) -> Run:
         count = self.wiring.scores.count
-        return self.wiring.run(beats[:, :count], beats[:, count:-2])
+        return self.wiring.run(beats[:, :count], beats[:, count:-_STATUS_WORDS])
 
-    def examine(self, play: Player) -> None:
+    def check_registers(self, play: PlayScript) -> None:
         """Read every register back, once the design has had time to load them."""
-        if not (places := self.registers.every_place):
+        places = self.registers.every_place
+        if not places:
             return
-        words = np.zeros((len(places), self.streams.word), np.uint64)
-        words[:, :_PLACE_WORDS] = [divmod(self._address(place), 1 << 64)[::-1] for place in places]
+        requests = np.zeros((len(places), self.streams.input_width), np.uint64)
+        for request, place in zip(requests, places, strict=True):
+            request[1], request[0] = divmod(self._encode_place(place), 1 << WORD_BITS)
         script = Script(replace(self.streams, beats_per_pattern=1, cycles_per_pattern=1, patience=4))
         self.start(script)
-        waking = self.wiring.dut.keys.startup + self.registers.loading_cycles
-        script.quiet("before its registers were read back", waking)
-        script.configure([_Op.READ_BACK << 240])
-        stream = script.stream(
-            "while its registers were read back", words.view(np.int64), len(places), Traffic()
-        )
-        read, known = play(script)[stream].beats[:, -2:].T
-        self.registers.check(read, known != 0)
+        loading_cycles = self.wiring.dut.keys.startup + self.registers.loading_cycles
+        script.quiet("before its registers were read back", loading_cycles)
+        script.configure([_AdapterOpcode.READ_BACK << _OPCODE])
+        script.stream("while its registers were read back", requests.view(np.int64), len(places), Traffic())
+        _, replies = play(script)
+        words, is_known = replies.beats[:, -_STATUS_WORDS:].T
+        self.registers.check(words, is_known != 0)
 
-    def timed(self, play: Player) -> "UserRtl":
-        script, network = Script(self.streams), self.wiring.network
-        self.start(script)
+    def with_measured_cycles(self, play: PlayScript) -> "UserRtl":
+        network = self.wiring.network
         x = np.full((1, network.inputs), network.input_format.max)
-        streams = [script.stream("with no fault", self.words(x), 1, Traffic()) for _ in range(2)]
-        return replace(self, cycles=max(play(script)[streams[-1]].summary.cycles, 1))
+        script = Script(self.streams)
+        self.start(script)
+        for _ in range(2):  # the first may have to wait for the design's startup
+            script.stream("with no fault", self.words(x), 1, Traffic())
+        _, second = play(script)
+        return replace(self, measured_cycles=max(second.summary.cycles, 1))

@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from stuckat.hardware.simulation.coverage import CodeCoverage
-from stuckat.hardware.simulation.script import Records, Summary
-from stuckat.hardware.simulation.simulator import HARNESS, Session, Simulator
+from stuckat.hardware.simulation.script import PlayerRecords, TransferSummary
+from stuckat.hardware.simulation.simulator import HARNESS, Simulator, SimulatorRun
 from stuckat.hardware.tools.process import run_tool
 from stuckat.hardware.tools.verilator import verilate
 from stuckat.spec.design import Design
@@ -26,27 +26,27 @@ class Verilator(Simulator):
         return self.coverage is not None
 
     def seconds(self, design: Design) -> float:
-        cycles, products = self.device(design).work
+        cycles, products = self.device(design).workload
         return 60e-9 * cycles + 2e-9 * products + 1.5e-9 * design.network.parameters
 
-    def simulate(self, session: Session) -> str:
-        folder, widths = session.build.home, session.widths
-        flags = [*(f"-G{name}={bits}" for name, bits in widths.items()), "-CFLAGS", "-std=c++17"]
-        flags += ["--assert", "-Werror-USERERROR"]
+    def simulate(self, session: SimulatorRun) -> str:
+        build = session.build
+        flags = [f"-G{name}={value}" for name, value in session.player_parameters.items()]
+        flags += ["-CFLAGS", "-std=c++17", "--assert", "-Werror-USERERROR"]
         if self.waves:
             flags.append("--trace")
         if self.coverage:
             flags += ["--coverage-line", "--coverage-toggle"]
-        program = verilate(session.build.with_sources(HARNESS / "harness.cpp"), "stuckat_player", flags)
-        log = run_tool([program], folder, timeout=session.timeout)
+        program = verilate(build.with_sources(HARNESS / "harness.cpp"), "stuckat_player", flags)
+        log = run_tool([program], build.home, timeout=session.timeout)
         if self.coverage:
-            self.coverage.add(folder / "coverage.dat", session.build.sources, session.build.origin)
+            self.coverage.add(build.home / "coverage.dat", build.sources, build.origin)
         return log
 
-    def records(self, session: Session, log: str) -> Records:
-        folder, widths = session.build.home, session.widths
-        words = (widths["BEAT_BITS"] // 64, widths["TRACE_BITS"] // 64, len(Summary._fields))
-        files = zip(Records._fields, words, strict=True)
-        return Records(
-            *(np.fromfile(folder / f"{name}.bin", "<i8").reshape(-1, width) for name, width in files)
-        )
+    def records(self, session: SimulatorRun, log: str) -> PlayerRecords:
+        folder = session.build.home
+        shape = session.script.shape
+        beats = np.fromfile(folder / "beats.bin", "<i8").reshape(-1, shape.output_width)
+        traces = np.fromfile(folder / "traces.bin", "<i8").reshape(-1, shape.trace_width)
+        summaries = np.fromfile(folder / "summaries.bin", "<i8").reshape(-1, len(TransferSummary._fields))
+        return PlayerRecords(beats, traces, summaries)

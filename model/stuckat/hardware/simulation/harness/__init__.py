@@ -1,1 +1,1 @@
-"""What goes round a device in a bulk run: the Verilog player, and its feeders for cocotb and for Verilator."""
+"""The Verilog player, and what feeds it: stuckat_bench.v and bulk_test.py in Icarus, harness.cpp in Verilator."""
