@@ -9,13 +9,16 @@ import cocotb
 import stuckat
 from stuckat.testbench import Driver, Layout, Monitor, Scoreboard, run_bench, write_design
 
-LANES, FAULTS, FAULT = 8, 24, "layer0.weight[3,7].bit15=1"
+LANES = 8
+RUNS_PER_CORE = 24
+FAULT = "layer0.weight[3,7].bit15=1"
 
 
 @cocotb.test()
 async def through_the_pieces(dut):
     design = stuckat.Design(stuckat.load_network("network.json"))
-    layout, raw = Layout(design, LANES), design.network.encode(stuckat.load_data("sonar").x)
+    layout = Layout(design, LANES)
+    raw = design.network.encode(stuckat.load_data("sonar").x)
     driver, monitor = Driver(dut, layout), Monitor(dut, layout)
     await driver.start()
     await driver.inject([FAULT])
@@ -32,15 +35,14 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         stuckat.save_network(network, Path(name, "network.json"))
         run_bench(write_design(Layout(stuckat.Design(network), LANES), name), "stuckat_top", "icarus", name)
-        print(
-            f"  {float(Path(name, 'rate').read_text()):7.0f}  the public pieces, one core, start-up left out"
-        )
+        rate = float(Path(name, "rate").read_text())
+        print(f"  {rate:7.0f}  the public pieces, one core, start-up left out")
     for jobs, scheme in ((1, stuckat.PLAIN), (2, stuckat.PLAIN), (2, stuckat.Redundancy(ecc=True))):
         start = time.perf_counter()
         result = stuckat.cosim(
             network,
             data,
-            sample=FAULTS * jobs - 1,
+            sample=RUNS_PER_CORE * jobs - 1,
             redundancy=scheme,
             drill=False,
             on=stuckat.Icarus(lanes=LANES),

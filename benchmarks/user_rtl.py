@@ -17,18 +17,23 @@ from stuckat.testbench import run_bench
 sys.path.append(str(Path(__file__).parents[1] / "sim"))
 from user_designs import lay_out, patterns, small_network
 
-PATTERNS, LEAST_RATIO = 2000, 20
+PATTERNS = 2000
+LEAST_SPEEDUP = 20
 
 
 @cocotb.test()
 async def plain(dut):
     """As one would write it without stuckat, but with the expected outputs worked out beforehand."""
-    network, x = small_network(), patterns(PATTERNS)
-    raw, expected = network.encode(x).tolist(), stuckat.predict(network, x).outputs.tolist()
+    network = small_network()
+    x = patterns(PATTERNS)
+    raw = network.encode(x).tolist()
+    expected = stuckat.predict(network, x).outputs.tolist()
     Clock(dut.clk, 10, "ns").start()
     dut.rst.value, dut.s_valid.value, dut.m_ready.value = 1, 0, 1
     await ClockCycles(dut.clk, 2)
-    dut.rst.value, edge, start = 0, RisingEdge(dut.clk), time.perf_counter()
+    dut.rst.value = 0
+    edge = RisingEdge(dut.clk)
+    start = time.perf_counter()
     for words, outputs in zip(raw, expected, strict=True):
         for word in words:
             dut.s_valid.value, dut.s_data.value = 1, word & 0xFF
@@ -47,13 +52,15 @@ async def plain(dut):
 def main():
     print(f"sim/duts/serial.v, 4-5-3, {PATTERNS:,} patterns, one core; inferences a second")
     with tempfile.TemporaryDirectory() as name:
-        folder, os.environ["STUCKAT_CACHE"] = Path(name), str(Path(name, "cache"))
+        folder = Path(name)
+        os.environ["STUCKAT_CACHE"] = str(folder / "cache")
         lay_out(folder, count=PATTERNS)
         run_bench(
             [folder / "serial.v"], "serial", "user_rtl", folder, parameters={"IMAGE": '"all words.mem"'}
         )
-        peer, ratios = float((folder / "rate").read_text()), []
-        print(f"  {peer:9,.0f}  a plain cocotb test under Icarus, start-up left out")
+        plain_rate = float((folder / "rate").read_text())
+        speedups = []
+        print(f"  {plain_rate:9,.0f}  a plain cocotb test under Icarus, start-up left out")
         for about in ("with the build", "once it is built"):
             start = time.perf_counter()
             result = stuckat.cosim(
@@ -65,9 +72,11 @@ def main():
             )
             rate = result.inferences / (time.perf_counter() - start)
             assert result.mismatches == 0
-            ratios.append(rate / peer)
-            print(f"  {rate:9,.0f}  cosim of every stuck bit on Verilator, {about}: {rate / peer:.0f} x")
-    return int(min(ratios) < LEAST_RATIO)
+            speedups.append(rate / plain_rate)
+            print(
+                f"  {rate:9,.0f}  cosim of every stuck bit on Verilator, {about}: {rate / plain_rate:.0f} x"
+            )
+    return int(min(speedups) < LEAST_SPEEDUP)
 
 
 if __name__ == "__main__":

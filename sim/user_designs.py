@@ -14,7 +14,8 @@ WORD = stuckat.Format(8, 4)
 
 def small_network(decision="argmax"):
     """4-5-3. Its weights are small, and some are zero, so that a stuck sign bit gives the most negative word."""
-    rng, layers = np.random.default_rng(2), []
+    rng = np.random.default_rng(2)
+    layers = []
     formats = dict.fromkeys(("weight_format", "bias_format", "output_format"), WORD)
     for units, inputs, activation in ((5, 4, "relu"), (3, 5, "linear")):
         weights = rng.integers(-20, 21, (units, inputs))
@@ -33,7 +34,8 @@ def _hex(words):
 
 def lay_out(folder, network=None, count=8):
     """Write every design, the network in each form that they read, `net.json` and `data.npz`."""
-    network, folder = network or small_network(), Path(folder)
+    network = network or small_network()
+    folder = Path(folder)
     shutil.copytree(DUTS, folder, dirs_exist_ok=True)
     for file in layer_files(network):
         (folder / file.name).write_text(file.text)

@@ -8,29 +8,35 @@ import pytest
 from cases import conformance
 from stuckat import Checkpoint, CodeCoverage, Execution, InputError, Verilator, run_campaign
 
-ON = ("--on", "verilator", "--lanes", 1, "--coverage", "c.dat", "--json")
+WITH_COVERAGE = ("--on", "verilator", "--lanes", 1, "--coverage", "c.dat", "--json")
 
 
 @pytest.mark.long
 def test_faults_and_the_drill_cover_more(cli, case_files):
     files = case_files("one-one-one")
-    few, many = (
-        {Path(each["file"]).name: each for each in cli(command, *files, *ON, *more).json["code_coverage"]}
-        for command, *more in (["predict"], ["cosim", "--sample", 8])
-    )
-    assert few.keys() == many.keys() and not {"stuckat_player.v", "stuckat_dut.v"} & few.keys()
-    assert all(set(many[name]["uncovered_lines"]) <= set(few[name]["uncovered_lines"]) for name in few)
+
+    def by_file(command, *options):
+        covered = cli(command, *files, *WITH_COVERAGE, *options).json["code_coverage"]
+        return {Path(file["file"]).name: file for file in covered}
+
+    by_predict = by_file("predict")
+    by_cosim = by_file("cosim", "--sample", 8)
+    assert by_predict.keys() == by_cosim.keys()
+    assert not {"stuckat_player.v", "stuckat_dut.v"} & by_predict.keys()
+    for name in by_predict:
+        assert set(by_cosim[name]["uncovered_lines"]) <= set(by_predict[name]["uncovered_lines"])
     for key in ("line_points_covered", "toggle_points_covered"):
-        assert 0 < sum(each[key] for each in few.values()) < sum(each[key] for each in many.values())
+        fewer, more = (sum(file[key] for file in run.values()) for run in (by_predict, by_cosim))
+        assert 0 < fewer < more
     subprocess.run(["verilator_coverage", "--annotate", "marked", "--annotate-all", "c.dat"], check=True)
-    assert {path.name for path in Path("marked").iterdir()} == many.keys()
+    assert {path.name for path in Path("marked").iterdir()} == by_cosim.keys()
 
 
 def test_no_chunk_is_lost(tmp_path):
-    def covered(**how):
+    def covered(**execution):
         on = Verilator(lanes=1, coverage=CodeCoverage())
-        run_campaign(*conformance("one-one-one"), on=on, execution=Execution(**how))
-        return [(each.file, each.uncovered_lines) for each in on.coverage.files()]
+        run_campaign(*conformance("one-one-one"), on=on, execution=Execution(**execution))
+        return [(file.file, file.uncovered_lines) for file in on.coverage.files()]
 
     def interrupt(done, total):
         if done:
@@ -65,4 +71,4 @@ def test_it_needs_verilator_and_a_fresh_start(cli, case_files):
     assert cli("cosim", *files, "--on", "icarus", "--coverage", "c.dat").refused(
         "--coverage has no effect with --on icarus"
     )
-    assert cli("cosim", *files, *ON, "--checkpoint", "kept").refused("starts afresh")
+    assert cli("cosim", *files, *WITH_COVERAGE, "--checkpoint", "kept").refused("starts afresh")

@@ -7,7 +7,7 @@ import pytest
 
 from stuckat import CheckError, Design, FixedLayer, FixedNetwork, Format, Icarus, Verilator, run_campaign
 from stuckat.hardware.simulation.device import Device
-from stuckat.hardware.simulation.script import Script, Streams
+from stuckat.hardware.simulation.script import Script, StreamShape
 from stuckat.hardware.tools.build import Build
 from stuckat.rtl.streams import Traffic
 from stuckat.spec.golden import Run
@@ -38,10 +38,12 @@ endmodule
 
 
 @dataclass(frozen=True)
-class Toy(Device):
+class ToyDevice(Device):
     design: Design
     verilog: str = VERILOG
-    streams = Streams(word=1, beat=1, trace=1, beats_per_pattern=1, cycles_per_pattern=2)
+    streams = StreamShape(
+        input_width=1, output_width=1, trace_width=1, beats_per_pattern=1, cycles_per_pattern=2
+    )
 
     def write(self, folder):
         (folder / "toy.v").write_text(self.verilog)
@@ -59,24 +61,24 @@ class Toy(Device):
 
 @pytest.mark.parametrize("simulator", [Icarus, Verilator])
 def test_a_campaign_on_another_device(simulator):
-    campaign = run_campaign(NETWORK, X, kind="zero", on=simulator(dut=Toy))
+    campaign = run_campaign(NETWORK, X, kind="zero", on=simulator(dut=ToyDevice))
     assert (campaign.mismatches, campaign.columns["wrong"].tolist()) == (0, [20, 1])
 
 
-def played(simulator, old="", new=""):
+def play_stream(simulator, old="", new=""):
     design = Design(NETWORK)
-    script = Script(Toy.streams)
+    script = Script(ToyDevice.streams)
     script.reset()
     script.cut("cut", X, 7, Traffic(stalls=1))
     script.stream("stream", X, len(X), Traffic(gaps=0.5, stalls=0.5, long_stall=40, seed=1))
     script.quiet("quiet", 20)
-    return simulator().play(design, Toy(design, VERILOG.replace(old, new)), script)[1]
+    return simulator().play(design, ToyDevice(design, VERILOG.replace(old, new)), script)[1]
 
 
 def test_both_simulators_make_the_same_traffic():
-    one, other = played(Icarus), played(Verilator)
-    assert one.beats.tolist() == other.beats.tolist() == (3 * X + 1).tolist()
-    assert one.summary == other.summary and min(one.summary.gaps, one.summary.stalls) > 10
+    icarus, verilator = play_stream(Icarus), play_stream(Verilator)
+    assert icarus.beats.tolist() == verilator.beats.tolist() == (3 * X + 1).tolist()
+    assert icarus.summary == verilator.summary and min(icarus.summary.gaps, icarus.summary.stalls) > 10
 
 
 @pytest.mark.parametrize(
@@ -92,4 +94,4 @@ def test_both_simulators_make_the_same_traffic():
 )
 def test_a_broken_rule_is_named(old, new, cause):
     with pytest.raises(CheckError, match=cause):
-        played(Icarus, old, new)
+        play_stream(Icarus, old, new)

@@ -1,4 +1,4 @@
-"""Three designs in other styles than ours, under every stuck bit; and the commands round them."""
+"""Three users' designs, each in another style, under every stuck bit and through each command."""
 
 import re
 import shlex
@@ -23,11 +23,11 @@ def run(cli):
     """Runs a command on one of the designs, which lie in a folder with a space in its name."""
     lay_out("my rtl")
     lay_out(".")
-    return lambda command, name, *more: cli(command, *FILES, "--dut", f"my rtl/{name}.toml", *more)
+    return lambda command, name, *options: cli(command, *FILES, "--dut", f"my rtl/{name}.toml", *options)
 
 
-def passes_every_stuck_bit(run, name, *more):
-    result = run("cosim", name, "--exhaustive", "--jobs", 1, "--json", *more)
+def passes_every_stuck_bit(run, name, *options):
+    result = run("cosim", name, "--exhaustive", "--jobs", 1, "--json", *options)
     assert result.status == 0, result.err
     assert (result.json["faults"], result.json["mismatches"]) == (43 * 8 * 2, 0)
     assert result.json["visible"] > 50
@@ -105,8 +105,9 @@ def test_the_drill_gives_the_same_through_cocotb_and_through_the_verilog_adapter
     orders = Orders(device.top.subject, 0, 1.0, exercises)
     driven = run_bench(Bench("exercises", "exercises", device.top), orders, 60, None).findings.observations
     assert any(exercise.faults for exercise in exercises)
-    for one, other in zip(scripted, driven, strict=True):
-        assert (one.mismatch, other.mismatch, one.run.shown) == (None, None, other.run.shown)
+    for by_adapter, by_cocotb in zip(scripted, driven, strict=True):
+        assert (by_adapter.mismatch, by_cocotb.mismatch) == (None, None)
+        assert by_adapter.run.shown == by_cocotb.run.shown
 
 
 def test_the_drill_names_only_what_the_design_has(run):
@@ -118,11 +119,9 @@ def test_the_drill_names_only_what_the_design_has(run):
 def test_a_checkpoint_is_not_resumed_after_an_edit(run, file):
     def interrupted():
         with stuckat.Checkpoint("saved") as checkpoint:
-            on, how = (
-                stuckat.Icarus(dut="my rtl/pipeline.toml"),
-                stuckat.Execution(jobs=1, checkpoint=checkpoint),
-            )
-            stuckat.cosim(small_network(), patterns(2), sample=2, drill=False, on=on, execution=how)
+            on = stuckat.Icarus(dut="my rtl/pipeline.toml")
+            execution = stuckat.Execution(jobs=1, checkpoint=checkpoint)
+            stuckat.cosim(small_network(), patterns(2), sample=2, drill=False, on=on, execution=execution)
             raise InterruptedError
 
     for _ in range(2):
@@ -139,8 +138,8 @@ def test_a_campaign_writes_its_files_and_equals_the_engine(cli, run):
     files = ("-o", "rtl.csv", "--junit", "junit.xml", "--report", "page.html")
     assert run("faults", "pipeline", "--on", "icarus", *only, *files).status == 0
     assert cli("faults", *FILES, *only, "-o", "engine.csv").status == 0
-    ours, theirs = (np.genfromtxt(name, delimiter=",", names=True) for name in ("rtl.csv", "engine.csv"))
-    assert ours["wrong"].tolist() == theirs["wrong"].tolist() != [0] * 16
+    on_rtl, on_engine = (np.genfromtxt(name, delimiter=",", names=True) for name in ("rtl.csv", "engine.csv"))
+    assert on_rtl["wrong"].tolist() == on_engine["wrong"].tolist() != [0] * 16
     assert {suite.get("failures") for suite in ElementTree.parse("junit.xml").iter("testsuite")} == {"0"}
     assert "pipeline" in Path("page.html").read_text()
 

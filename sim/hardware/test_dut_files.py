@@ -93,6 +93,17 @@ def test_a_name_that_two_images_share_finds_neither(cli):
     assert cli("predict", *FILES, "--dut", "serial.toml").refused("all words.mem, which was not found")
 
 
+@pytest.mark.parametrize(("header", "macro"), [("checks.txt", "ALWAYS"), ("checks.vh", "VERILATOR")])
+def test_verilator_gets_every_header(cli, header, macro):
+    """One is named like a memory image, and the other is hidden from slang."""
+    Path(header).write_text('initial if (WORDS == 0) $error("no words");\n')
+    include = f'`define ALWAYS\n`ifdef {macro}\n`include "{header}"\n`endif\n'
+    edit("serial.v", "endmodule", f"{include}endmodule")
+    assert stuckat.load_dut("serial.toml").has_assertions
+    result = cli("predict", *FILES, "--dut", "serial.toml", "--on", "verilator")
+    assert result.status == 0, result.err
+
+
 def with_parameter(declaration, value):
     edit("serial.v", 'parameter IMAGE = ""', f'parameter {declaration}, parameter IMAGE = ""')
     edit("serial.toml", "{ IMAGE", f'{{ P = "{value}", IMAGE')

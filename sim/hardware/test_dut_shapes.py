@@ -19,51 +19,57 @@ layer0.bias = "core.b0[{unit}]"
 layer1.weight = "core.w1[5*{unit} + {input}]"
 layer1.bias = "core.b1[{unit}]"
 """
-CLOCKED, RESET = 'clock = "clk"\n', 'clock = "clk"\nreset = "rst"\n'
-WIRES = 'input.data = "x"\noutput.data = "y"\n'
-VALIDS = WIRES + 'input.valid = "go"\noutput.valid = "done"\n'
-VECTORS = "input [31:0] x, output reg [23:0] y"
-PULSES = f"input clk, rst, go, output reg done, {VECTORS}"
+CLOCKED = 'clock = "clk"\n'
+RESET = CLOCKED + 'reset = "rst"\n'
+DATA_KEYS = 'input.data = "x"\noutput.data = "y"\n'
+VALID_KEYS = DATA_KEYS + 'input.valid = "go"\noutput.valid = "done"\n'
+DATA_PORTS = "input [31:0] x, output reg [23:0] y"
+VALID_PORTS = f"input clk, rst, go, output reg done, {DATA_PORTS}"
 CORE = "wire [23:0] s; wire [59:0] a; sums core (x, s, a);"
-PLAIN = (VECTORS, f"{CORE} always @* y = s;", WIRES)
-REGISTERED = (f"input clk, {VECTORS}", f"{CORE} always @(posedge clk) y <= s;", CLOCKED + WIRES)
+COMBINATIONAL = (DATA_PORTS, f"{CORE} always @* y = s;", DATA_KEYS)
+REGISTERED = (f"input clk, {DATA_PORTS}", f"{CORE} always @(posedge clk) y <= s;", CLOCKED + DATA_KEYS)
+#: Each is the module's ports, its body, and the keys that describe it.
 SHAPES = {
-    "combinational": PLAIN,
-    "latency 0": (f"input clk, {VECTORS}", PLAIN[1], CLOCKED + WIRES + "output.latency = 0"),
+    "combinational": COMBINATIONAL,
+    "latency 0": (f"input clk, {DATA_PORTS}", COMBINATIONAL[1], CLOCKED + DATA_KEYS + "output.latency = 0"),
     "latency 1": (*REGISTERED[:2], REGISTERED[2] + "output.latency = 1"),
     "long delays": (
         REGISTERED[0],
         f"{CORE} always @(posedge clk) y <= #20 s;",
         REGISTERED[2] + "output.latency = 1",
     ),
-    "valid in the same cycle": (PULSES, f"{CORE} always @* {{done, y}} = {{go, s}};", RESET + VALIDS),
+    "valid in the same cycle": (
+        VALID_PORTS,
+        f"{CORE} always @* {{done, y}} = {{go, s}};",
+        RESET + VALID_KEYS,
+    ),
     "valid only, back to back": (
-        PULSES,
+        VALID_PORTS,
         f"{CORE} always @(posedge clk) {{done, y}} <= {{go && !rst, s}};",
-        RESET + VALIDS + "input.interval = 1",
+        RESET + VALID_KEYS + "input.interval = 1",
     ),
     "valid with no reset": (
-        f"input clk, go, output reg done, {VECTORS}",
+        f"input clk, go, output reg done, {DATA_PORTS}",
         f"{CORE} reg [24:0] p, q; always @(posedge clk) {{done, y, q, p}} <= {{q, p, go, s}};",
-        CLOCKED + VALIDS,
+        CLOCKED + VALID_KEYS,
     ),
     "a reset that is synchronised": (
-        PULSES,
+        VALID_PORTS,
         f"""{CORE} reg [1:0] r; reg [24:0] p, q;
         always @(posedge clk) begin r <= {{r, rst}}; {{done, y, q, p}} <= r[1] ? 0 : {{q, p, go, s}}; end""",
-        RESET + "startup = 3\n" + VALIDS,
+        RESET + "startup = 3\n" + VALID_KEYS,
     ),
     "start and done, active low": (
-        PULSES,
+        VALID_PORTS,
         f"""{CORE} reg [3:0] t; always @(posedge clk or negedge rst)
         if (!rst) {{done, t}} <= 5'h10; else begin {{done, t}} <= {{!t[3], t[2:0], !go}}; y <= t[3] ? s : 'x; end""",
-        RESET.replace('"rst', '"!rst') + WIRES + 'input.valid = "!go"\noutput.valid = "!done"',
+        RESET.replace('"rst', '"!rst') + DATA_KEYS + 'input.valid = "!go"\noutput.valid = "!done"',
     ),
     "a done that stays": (
-        PULSES,
+        VALID_PORTS,
         f"""{CORE} reg [2:0] t; always @(posedge clk) begin
         t <= rst ? 0 : {{t, go}}; done <= !rst && !go && (done || t[2]); if (t[2]) y <= s; end""",
-        RESET + VALIDS + "output.stays_valid = true",
+        RESET + VALID_KEYS + "output.stays_valid = true",
     ),
     "weights that take some cycles to arrive": (
         REGISTERED[0],
@@ -74,39 +80,39 @@ SHAPES = {
         + "output.latency = 1\nstartup = 6\nregisters.layer0.weight = 'core.w0[4*unit + input]'",
     ),
     "an array with a dimension of one": (
-        VECTORS,
+        DATA_PORTS,
         f"""{CORE} reg [7:0] b [0:2][0:0]; always @* y = s; initial $readmemh("layer1_biases.hex", b);
         for (genvar n = 0; n < 3; n++) always @(b[n][0]) core.b1[n] = b[n][0];""",
-        WIRES + "registers.layer1.bias = 'b[unit][0]'",
+        DATA_KEYS + "registers.layer1.bias = 'b[unit][0]'",
     ),
     "wider fields": (
         "input [63:0] x, output [47:0] y",
         """wire [23:0] s; sums core ({x[55:48], x[39:32], x[23:16], x[7:0]}, s, );
         for (genvar n = 0; n < 3; n++) assign y[16*n +: 16] = $signed(s[8*n +: 8]);""",
-        WIRES,
+        DATA_KEYS,
     ),
     "arrays as ports": (
         "input wire signed [7:0] x [0:3], output wire signed [7:0] y [2:0]",
         """wire [23:0] s; sums core ({x[3], x[2], x[1], x[0]}, s, );
         for (genvar n = 0; n < 3; n++) assign y[n] = s[8*n +: 8];""",
-        WIRES,
+        DATA_KEYS,
     ),
     "an array that is tied": (
-        f"input wire [3:0] key [2:1], {VECTORS}",
+        f"input wire [3:0] key [2:1], {DATA_PORTS}",
         f"{CORE} wire is_open = key[1] == 9 && key[2] == 9; always @* y = is_open ? s : 0;",
-        WIRES + "ties.key = 9",
+        DATA_KEYS + "ties.key = 9",
     ),
     "accumulators": (
         "input [31:0] x, output [59:0] y",
         f"{CORE} assign y = a;",
-        WIRES + 'output.holds = "accumulators"',
+        DATA_KEYS + 'output.holds = "accumulators"',
     ),
     "two words a beat, a last and a tie": (
         "input clk, rst, go, last, input [1:0] mode, input [15:0] x, output done, output [15:0] y",
         """reg [31:0] all; reg [1:0] t; wire [23:0] s; sums core (all, s, );
         always @(posedge clk) begin if (go) all <= {x, all[31:16]}; t <= rst ? 0 : {t, go && last && mode == 2}; end
         assign done = |t, y = t[0] ? s[15:0] : {8'bx, s[23:16]};""",
-        RESET + VALIDS + 'input.last = "last"\nties.mode = 2',
+        RESET + VALID_KEYS + 'input.last = "last"\nties.mode = 2',
     ),
 }
 SIGNS = (
@@ -124,7 +130,7 @@ def run(cli):
         Path("top.sv").write_text(f"module top ({ports});\n{body}\nendmodule\n")
         registers = "" if "registers" in keys else registers
         Path("top.toml").write_text(f'top = "top"\nsources = ["top.sv", "sums.v"]\n{keys}\n{registers}')
-        return lambda command, *more: cli(command, "net.json", "data.npz", "--dut", "top.toml", *more)
+        return lambda command, *options: cli(command, "net.json", "data.npz", "--dut", "top.toml", *options)
 
     return write
 
@@ -166,17 +172,20 @@ def test_cocotb_and_the_verilog_adapter_pace_a_design_alike(run, tmp_path, shape
 
     assert (scripted.mismatch, driven.mismatch) == (None, None)
     assert np.diff(by_adapter[1:]).tolist() == np.diff(by_cocotb[1:]).tolist()
-    waking = device.wiring.reset_cycles + device.wiring.dut.keys.startup
-    assert waking <= by_adapter[1] < waking + 20 and waking <= by_cocotb[1] < waking + 20
+    startup_cycles = device.wiring.reset_cycles + device.wiring.dut.keys.startup
+    assert (
+        startup_cycles <= by_adapter[1] < startup_cycles + 20
+        and startup_cycles <= by_cocotb[1] < startup_cycles + 20
+    )
 
 
 def test_signs_and_regressions(run):
     assert passes(run(*SIGNS, 'input.data = "x"\noutput.decision = "y"', network=small_network("sign")))
-    assert passes(run(*PLAIN, network=small_network("none")))
+    assert passes(run(*COMBINATIONAL, network=small_network("none")))
 
 
 def test_a_fault_reaches_a_function_that_only_its_arguments_wake(run):
-    command = run(*PLAIN)
+    command = run(*COMBINATIONAL)
     edit("sums.v", "output reg ", "output wire")
     edit(
         "sums.v",
@@ -191,7 +200,7 @@ def test_a_fault_reaches_a_function_that_only_its_arguments_wake(run):
 
 def test_a_result_too_many_fails(run):
     body = f"{CORE} reg t; always @(posedge clk) {{done, t, y}} <= rst ? 0 : {{go || t, go, s}};"
-    result = run(PULSES, body, RESET + VALIDS)("cosim", "--sample", 1, "--pattern", 0)
+    result = run(VALID_PORTS, body, RESET + VALID_KEYS)("cosim", "--sample", 1, "--pattern", 0)
     assert result.status == 1
     assert "no input asked for" in result.err
 
@@ -200,14 +209,16 @@ def test_a_slow_design_needs_patience(run):
     body = f"""{CORE} reg [11:0] t;
     always @(posedge clk) begin t <= rst ? 0 : t + (go || t != 0); done <= !rst && &t; y <= s; end"""
     arguments = ("cosim", "--sample", 1, "--pattern", 0, "--no-drill")
-    assert "output.stays_valid and patience" in run(PULSES, body, RESET + VALIDS)(*arguments).err
-    assert run(PULSES, body, RESET + "patience = 5000\n" + VALIDS)(*arguments).status == 0
+    assert "output.stays_valid and patience" in run(VALID_PORTS, body, RESET + VALID_KEYS)(*arguments).err
+    assert run(VALID_PORTS, body, RESET + "patience = 5000\n" + VALID_KEYS)(*arguments).status == 0
 
 
 def test_a_design_may_decide_on_other_values_than_the_network(run):
     body = f"""{CORE} wire signed [7:0] p = s[7:0], q = s[15:8], r = s[23:16];
     always @* y = s; assign c = p >= q && p >= r ? 0 : q >= r ? 1 : 2;"""
-    result = run(f"{VECTORS}, output [1:0] c", body, WIRES + 'output.decision = "c"')("cosim", "--sample", 1)
+    result = run(f"{DATA_PORTS}, output [1:0] c", body, DATA_KEYS + 'output.decision = "c"')(
+        "cosim", "--sample", 1
+    )
     assert "decides on the outputs where the network decides on the accumulators" in result.out
 
 
@@ -218,22 +229,29 @@ def test_outputs_that_no_port_has_are_not_written(run):
 
 def test_an_empty_file_of_faults_is_refused(run):
     Path("none.txt").touch()
-    assert run(*PLAIN)("cosim", "--faults", "none.txt").refused("it is empty")
+    assert run(*COMBINATIONAL)("cosim", "--faults", "none.txt").refused("it is empty")
 
 
 @pytest.mark.parametrize(
     ("shape", "hint"),
     [
-        ((*PLAIN[:2], WIRES + "defines.HALF = 0"), "your design floors where the network rounds half up"),
+        (
+            (*COMBINATIONAL[:2], DATA_KEYS + "defines.HALF = 0"),
+            "your design floors where the network rounds half up",
+        ),
         ((*REGISTERED[:2], REGISTERED[2] + "output.latency = 2"), "1 pattern(s) early"),
         ((*REGISTERED[:2], REGISTERED[2] + "output.latency = 0"), "1 pattern(s) late"),
         (
-            (VECTORS, f"{CORE} always @* y = {{s[7:0], s[15:8], s[23:16]}};", WIRES),
+            (DATA_PORTS, f"{CORE} always @* y = {{s[7:0], s[15:8], s[23:16]}};", DATA_KEYS),
             "outputs are in reverse order",
         ),
-        ((VECTORS, f"{CORE} always @* y = s ^ x;", WIRES), "None of the usual mistakes"),
+        ((DATA_PORTS, f"{CORE} always @* y = s ^ x;", DATA_KEYS), "None of the usual mistakes"),
         (
-            (f"{VECTORS}, output [1:0] c", PLAIN[1] + "assign c = 3;", WIRES + 'output.decision = "c"'),
+            (
+                f"{DATA_PORTS}, output [1:0] c",
+                COMBINATIONAL[1] + "assign c = 3;",
+                DATA_KEYS + 'output.decision = "c"',
+            ),
             "how it decides",
         ),
     ],
@@ -254,7 +272,7 @@ def test_a_fault_free_difference_gets_a_hint(run, shape, hint):
     ],
 )
 def test_registers_that_differ_are_named_before_any_fault(run, file, old, new, cause):
-    command = run(*PLAIN)
+    command = run(*COMBINATIONAL)
     edit(file, old, new)
     result = command("cosim")
     assert result.status == 1
@@ -292,7 +310,7 @@ def test_registers_that_differ_are_named_before_any_fault(run, file, old, new, c
     ],
 )
 def test_a_wrong_description_is_refused(run, file, old, new, cause):
-    command = run(*PLAIN)
+    command = run(*COMBINATIONAL)
     edit(file, old, new)
     result = command("cosim")
     assert result.refused(cause), result
@@ -303,29 +321,29 @@ def test_a_wrong_description_is_refused(run, file, old, new, cause):
     [(["--kind", "node-bit"], "cannot be injected"), (["--ecc"], "as it is"), (["--lanes", 2], "own RTL")],
 )
 def test_what_the_design_cannot_do_is_refused(run, options, cause):
-    result = run(*PLAIN)("cosim", *options)
+    result = run(*COMBINATIONAL)("cosim", *options)
     assert result.refused(cause), result
 
 
 def test_without_registers_only_the_fault_free_design_is_checked(run):
-    command = run(*PLAIN, registers="")
+    command = run(*COMBINATIONAL, registers="")
     assert "no fault was tried" in command("cosim").out
     for arguments in (["faults", "--on", "icarus"], ["cosim", "--exhaustive"]):
         assert command(*arguments).refused("[registers]")
 
 
 def test_a_partial_map_says_what_it_leaves_out(run):
-    result = run(*PLAIN, registers="".join(REGISTERS.splitlines(True)[:3]))("cosim", "--sample", 4)
+    result = run(*COMBINATIONAL, registers="".join(REGISTERS.splitlines(True)[:3]))("cosim", "--sample", 4)
     assert result.status == 0
     assert "not faulted: layer1.weight, layer1.bias" in result.out
 
 
 def test_includes_and_images_may_lie_in_other_folders(run, tmp_path):
-    keys = 'includes = ["inc dir"]\nfiles = ["mem/*.hex"]\n' + WIRES
-    command = run(VECTORS, '`include "body.svh"', keys)
+    keys = 'includes = ["inc dir"]\nfiles = ["mem/*.hex"]\n' + DATA_KEYS
+    command = run(DATA_PORTS, '`include "body.svh"', keys)
     for folder in ("inc dir", "mem", "far"):
         Path(folder).mkdir()
-    Path("inc dir/body.svh").write_text(PLAIN[1])
+    Path("inc dir/body.svh").write_text(COMBINATIONAL[1])
     for image in Path().glob("layer*.hex"):
         image.rename(("far" if image.name == "layer1_biases.hex" else "mem") / image)
     edit("sums.v", "layer1_biases.hex", str(far := tmp_path / "far/layer1_biases.hex"))

@@ -30,10 +30,8 @@ def test_every_conformance_campaign(name):
 @pytest.mark.long
 def test_random_networks_under_combined_faults(lanes):
     network, x = random_network([SEED, lanes, 2])
-    design, rng = (
-        Design(network, CODED[0] if lanes > 1 else CODED[2], lanes=lanes),
-        np.random.default_rng(SEED),
-    )
+    design = Design(network, CODED[0] if lanes > 1 else CODED[2], lanes=lanes)
+    rng = np.random.default_rng(SEED)
     fault_sets = [random_faults(rng, design, n % 5) for n in range(200)]
     assert checked(design, Verilator(), network.encode(x), fault_sets).mismatch is None
 
@@ -45,12 +43,8 @@ def test_builds_are_cached_notice_edits_and_work_among_spaces(cli, case_files, t
     monkeypatch.setattr(tempfile, "tempdir", str(spaced))
     command = ("cosim", *case_files("one-one-one"), "--on", "verilator", "--lanes", 1)
     first, second = cli(*command), cli(*command)
-    assert (first.status, "building" in first.err, second.status, "building" in second.err) == (
-        0,
-        True,
-        0,
-        False,
-    )
+    assert (first.status, "building" in first.err) == (0, True)
+    assert (second.status, "building" in second.err) == (0, False)
     hdl = mutant(spaced, "stuckat_decide.v", "!acc[BITS-1] && |acc", "acc[BITS-1]")
     edited = cli(*command, "--hdl", hdl, "--fault", "none", "--waves", "w.vcd")
     assert (edited.status, "the decision is" in edited.out) == (1, True)

@@ -20,19 +20,21 @@ output.data = "model_out"
 """
 
 
-def kif(format):
+def da4ml_format(format):
+    """Its sign bits, integer bits and fraction bits."""
     return 1, format.bits - 1 - format.frac, format.frac
 
 
 def generate(network, folder, is_pipelined, rounding="RND"):
     """da4ml gets real weights and formats, and does its own arithmetic."""
     inputs = FixedVariableArrayInput(network.inputs)
-    values = inputs.quantize(*kif(network.input_format))
+    values = inputs.quantize(*da4ml_format(network.input_format))
     for layer in network.layers:
         values = values @ (layer.weights.T * layer.weight_format.step) + layer.bias * layer.bias_format.step
         values = values.relu() if layer.activation == "relu" else values
-        values = values.quantize(*kif(layer.output_format), "SAT", rounding)
-    logic, description = comb_trace(inputs, values), DESCRIPTION
+        values = values.quantize(*da4ml_format(layer.output_format), "SAT", rounding)
+    logic = comb_trace(inputs, values)
+    description = DESCRIPTION
     if is_pipelined:
         logic = to_pipeline(logic, 4, verbose=False)
         # It has a register before the first stage, and one after each.
@@ -69,7 +71,7 @@ def main():
     network = stuckat.quantize(real, x, bits=8).network
     weights = network.layers[-1].weights.copy()
     weights[0, 3] ^= 1
-    other = replace(network, layers=[*network.layers[:-1], replace(network.layers[-1], weights=weights)])
+    altered = replace(network, layers=[*network.layers[:-1], replace(network.layers[-1], weights=weights)])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         np.savez(folder / "data.npz", x=x * rng.choice([1, 1, 1, 4], (1000, 1)))  # some saturate
@@ -77,15 +79,17 @@ def main():
             about: generate(network, folder / about, about == "pipelined")
             for about in ("combinational", "pipelined")
         }
-        equal = [
+        results = [
             cosim(about, network, dut, on) for about, dut in duts.items() for on in ("icarus", "verilator")
         ]
-        moved = cosim("control, one weight off by one step", other, duts["pipelined"], "verilator")
-        floored = cosim(
+        off_by_one = cosim("control, one weight off by one step", altered, duts["pipelined"], "verilator")
+        truncated = cosim(
             "control, truncating", network, generate(network, folder / "floor", True, "TRN"), "icarus"
         )
-    controls_fail = moved["mismatches"] and any("your design floors" in hint for hint in floored["hints"])
-    return int(any(result["mismatches"] for result in equal) or not controls_fail)
+    controls_fail = off_by_one["mismatches"] and any(
+        "your design floors" in hint for hint in truncated["hints"]
+    )
+    return int(any(result["mismatches"] for result in results) or not controls_fail)
 
 
 if __name__ == "__main__":
