@@ -22,14 +22,14 @@ def network_of(sizes, bits, decision):
     return FixedNetwork(layers, decision, input_format=values)
 
 
-ODD = network_of((3, 4, 3), (7, 11, 9), "argmax")
+ODD_WIDTHS = network_of((3, 4, 3), (7, 11, 9), "argmax")
 #: A network, its protection, lanes and slots.
 DESIGNS = {
-    "plain": (ODD, PLAIN, 3, 2),
+    "plain": (ODD_WIDTHS, PLAIN, 3, 2),
     "tmr": (network_of((2, 4, 3), (13, 8, 8), "sign"), TMR, 1, 2),
-    "tmr and ecc": (ODD, Redundancy(3, vote=True, ecc=True), 2, 3),
-    "row ecc and all sites": (ODD, Redundancy(ecc_row=True), 3, 3),
-    "self-check": (ODD, Redundancy(self_check=True), 2, 2),
+    "tmr and ecc": (ODD_WIDTHS, Redundancy(3, vote=True, ecc=True), 2, 3),
+    "row ecc and all sites": (ODD_WIDTHS, Redundancy(ecc_row=True), 3, 3),
+    "self-check": (ODD_WIDTHS, Redundancy(self_check=True), 2, 2),
     "one output": (network_of((4, 1), (16, 24), "sign"), Redundancy(3), 1, 0),
     "one input": (network_of((1, 2, 1), (21, 32, 6), "sign"), Redundancy(triplicate=(3,)), 4, 0),
     "int8": (CASES["int8"][0], PLAIN, 2, 0),
@@ -49,7 +49,7 @@ def test_the_wrapper(folder, name):
         network, folder, redundancy=scheme, lanes=lanes, slots=slots, all_sites=all_sites, axi=True, vectors=1
     )
     run = drill_bench("AXI wrapper", Design(network, scheme, lanes=lanes), folder)
-    assert (run.problem, run.findings.missing, len(run.tests)) == (None, [], 14)
+    assert (run.problem, run.result.missing, len(run.tests)) == (None, [], 14)
 
 
 @pytest.mark.parametrize("n", range(8))
@@ -63,7 +63,7 @@ def test_it_is_clean_under_verilator(folder, n):
 
 
 def test_yosys_elaborates_it_without_latches_or_loose_wires(folder):
-    export(ODD, folder, redundancy=CODED[2], lanes=2, slots=1, axi=True, vectors=1)
+    export(ODD_WIDTHS, folder, redundancy=CODED[2], lanes=2, slots=1, axi=True, vectors=1)
     script = "hierarchy -check -top stuckat_axi_top; proc; opt_clean; check -assert; select -assert-none t:$*latch*"
     log = run_tool(["yosys", "-p", script, *sources(folder)], folder, timeout=300)
     assert "Found and reported 0 problems" in log

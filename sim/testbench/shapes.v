@@ -1,4 +1,4 @@
-// One 4-5-3 network behind each kind of interface, for test_described_bench.py. `bug` plants a mistake.
+// One 4-5-3 network behind each kind of interface, for test_dut_bench.py. `bug` plants a mistake.
 module net (input wire clk, input wire [3:0] bug, input wire [31:0] x, output wire [23:0] y, output wire [1:0] best);
     reg [7:0] image0 [0:19], image1 [0:14], b0 [0:4], image_b1 [0:2];
     reg [7:0] w0 [1:5][0:3];

@@ -1,4 +1,4 @@
-"""The drill: it passes on sound RTL, counts what it did, and catches what a fault list cannot."""
+"""The drill: it passes on correct RTL, counts what it did, and catches what a fault list cannot."""
 
 import shlex
 from pathlib import Path
@@ -10,18 +10,18 @@ from benches import SEED, mutant
 from cases import CODED, SCHEMES, conformance, random_network
 from mutation.networks import CASES
 from stuckat import CheckError, Design, Icarus, Verilator, cosim
-from stuckat.testbench.drill.corners import corners
+from stuckat.testbench.drill.corners import corner_sums
 from stuckat.testbench.drill.run import run_drill
-from stuckat.testbench.drill.steering import steer
+from stuckat.testbench.drill.weight_solver import solve_weights
 
 
-def drilled(name, simulator=Icarus, **settings):
+def drill_case(name, simulator=Icarus, **settings):
     network, _, scheme, lanes = CASES[name]
     return run_drill(Design(network, scheme), simulator(lanes=lanes, **settings), SEED)
 
 
 @pytest.mark.parametrize(
-    ("name", "own"),
+    ("name", "specific"),
     [
         ("plain", {"overflows", "rounding_ties"}),
         ("ECC", {"table_ends", "bit_pairs", "uncorrectable_flags", "spoilt_words", "lane_pairs"}),
@@ -31,16 +31,16 @@ def drilled(name, simulator=Icarus, **settings):
         ("low-bit", {"overflows", "rounding_ties", "threshold_ties", "wraps"}),
     ],
 )
-def test_it_passes_and_exercises_all_that_the_network_has(name, own):
-    drill = drilled(name)
+def test_it_passes_and_exercises_all_that_the_network_has(name, specific):
+    drill = drill_case(name)
     common = {"inferences", "stall_cycles", "gap_cycles", "resets", "writes", "slots", "decision_ties"}
-    assert (drill.mismatches, set(drill.counts), drill.counts["slots"]) == (0, common | own, 4)
+    assert (drill.mismatches, set(drill.counts), drill.counts["slots"]) == (0, common | specific, 4)
     assert min(drill.counts.values()) > 0
 
 
 def test_both_simulators_count_the_same():
     """But for the traffic, which each draws in its own way."""
-    one, other = (drilled("ECC", simulator).counts for simulator in (Icarus, Verilator))
+    one, other = (drill_case("ECC", simulator).counts for simulator in (Icarus, Verilator))
     traffic = dict.fromkeys(["gap_cycles", "stall_cycles", "resets"])
     assert one | traffic == other | traffic and min(other[name] for name in traffic) > 0
 
@@ -52,15 +52,14 @@ def test_random_networks(n):
     assert run_drill(Design(network, (*SCHEMES, *CODED)[n]), Icarus(lanes=n % 3 + 1), n).mismatches == 0
 
 
-def test_steering_hits_every_corner_exactly():
+def test_solved_weights_hit_every_corner_exactly():
     network, rng = CASES["plain"][0], np.random.default_rng(SEED)
     values = np.array([-64, 63, 37])
-    reachable = [target for target in corners(network, 0) if abs(target) < 4000]
+    reachable = [target for target in corner_sums(network, 0) if abs(target) < 4000]
     assert len(reachable) > 10
     for target in reachable:
-        assert (
-            network.accumulate(0, values[None], *steer(network, 0, values, {2: target}, rng))[0, 2] == target
-        )
+        weights, bias = solve_weights(network, 0, values, {2: target}, rng)
+        assert network.accumulate(0, values[None], weights, bias)[0, 2] == target
 
 
 @pytest.mark.parametrize(
@@ -82,15 +81,15 @@ def test_steering_hits_every_corner_exactly():
 )
 def test_a_planted_bug_fails_it(tmp_path, file, old, new, name):
     try:
-        assert drilled(name, hdl=mutant(tmp_path, f"stuckat_{file}.v", old, new)).mismatches > 0
+        assert drill_case(name, hdl=mutant(tmp_path, f"stuckat_{file}.v", old, new)).mismatches > 0
     except CheckError as error:
         assert str(error).startswith("the RTL"), error  # and not that it failed to compile
 
 
 def test_the_verdict_lists_it_and_a_mismatch_replays(cli, case_files, tmp_path):
     command = ("cosim", *case_files("relu-argmax"), "--sample", 4)
-    sound = cli(*command, "--json")
-    assert f"{sound.json['drill']['resets']} resets in mid-inference" in cli(*command).out
+    passing = cli(*command, "--json")
+    assert f"{passing.json['drill']['resets']} resets in mid-inference" in cli(*command).out
     hdl = mutant(tmp_path, "stuckat_command.v", "is_mine && op == WRITE", "1'b0")
     without = cli(*command, "--hdl", hdl, "--no-drill")
     assert (without.status, "Not exercised: stalls" in without.out) == (0, True)
@@ -124,8 +123,12 @@ def test_an_export_is_checked_as_it_is(cli, case_files, spoil):
     net, data = case_files("relu-argmax")
     assert cli("export", net, "-o", "out", "--lanes", 3, "--slots", 1).status == 0
     command = ("cosim", net, data, "--sample", 4, "--hdl", "out")
-    sound = cli(*command, "--json")
-    assert (sound.status, sound.json["drill"]["slots"], "as they are" in cli(*command).out) == (0, 1, True)
+    passing = cli(*command, "--json")
+    assert (passing.status, passing.json["drill"]["slots"], "as they are" in cli(*command).out) == (
+        0,
+        1,
+        True,
+    )
     spoil(Path("out"))
     assert cli(*command).status == 1
 

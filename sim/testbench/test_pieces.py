@@ -15,7 +15,7 @@ from stuckat.rtl.sources import HDL
 from user_designs import edit, lay_out
 
 BUGS = {
-    "driver": ("np.atleast_2d(words)", "np.atleast_2d(words)[:, ::-1]"),
+    "driver": ("np.atleast_2d(x)", "np.atleast_2d(x)[:, ::-1]"),
     "monitor": ("return received.run", "received.run.outputs[-1, -1] += 1\n        return received.run"),
     "injector": ("await self.bfm.inject(resolved)", "await self.bfm.inject(resolved[1:])"),
     "scoreboard": ("run_design(self.design, raw, resolved)", "run_design(self.design, raw)"),
@@ -48,7 +48,7 @@ def with_bug(tmp_path):
 @pytest.mark.parametrize(
     "design",
     [["--dut", "pipeline.toml"], pytest.param(["--lanes", 1], marks=pytest.mark.long)],
-    ids=["theirs", "ours"],
+    ids=["dut", "stuckat_top"],
 )
 def test_a_bug_in_a_piece_fails_cosim(with_bug, piece, design):
     status, result = with_bug(piece, *BUGS[piece])(*DRILL, *design)

@@ -1,4 +1,4 @@
-"""The pieces of a cocotb test, of stuckat_top or of a described design. docs/cocotb.md shows them at work."""
+"""The pieces of a cocotb testbench for stuckat_top or for a user's DUT. See docs/cocotb.md."""
 
 from stuckat.rtl.exported import load_export
 from stuckat.rtl.layout import Layout
@@ -8,9 +8,9 @@ from stuckat.spec.golden import Run
 from stuckat.testbench.driver import Driver
 from stuckat.testbench.injector import Injector
 from stuckat.testbench.launch import check_log, run_bench, run_dut_bench
+from stuckat.testbench.layer_shifts import Shifts, shifts
 from stuckat.testbench.monitor import Monitor
 from stuckat.testbench.scoreboard import Scoreboard
-from stuckat.testbench.subject import Shifts, shifts
 from stuckat.testbench.top_bfm import Configurator
 
 __all__ = [

@@ -1,82 +1,81 @@
-"""The one interface through which the driver, the monitor and the injector reach a design's pins."""
+"""The interface through which the driver, the monitor and the injector reach a design's pins."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple, SupportsInt
 
 from stuckat.arrays import Array
+from stuckat.errors import InputError
 from stuckat.hardware.dut.wiring import Wiring
 from stuckat.rtl.layout import Layout
 from stuckat.spec.design import Design
 from stuckat.spec.fault import Fault
 from stuckat.spec.golden import Run
 
-#: Says, each time that it is asked, whether to wait for a cycle.
-Chance = Callable[[], bool]
+NO_REGISTERS = "only a described design with [registers] can be read back"
+_NO_CONFIG_PORT = "that is for stuckat_top; a described design has no configuration port"
+
+#: Each call draws at random whether a stream waits for one cycle.
+WaitDraw = Callable[[], bool]
 
 
 class BackPressure(NamedTuple):
-    """When the output waits. `hold` is asked before each beat, for the cycles that it must stay on offer."""
-
-    is_stall: Chance
-    hold: Callable[[], int]
+    draw_stall: WaitDraw
+    draw_long_stall: Callable[[], int]  # called before each beat: the cycles for which to leave it waiting
 
 
-class Received(NamedTuple):
+class Response(NamedTuple):
     run: Run
     cycles: int
-    stall_cycles: int  # in which a beat was on offer, and not taken
+    stall_cycles: int  # in which a beat was valid and not taken
 
 
 class Bfm(ABC):
-    """A bus functional model: `TopBfm` for stuckat_top, and `DescribedBfm` for a design with a TOML file."""
+    """A bus functional model: `TopBfm` for stuckat_top, and `DutBfm` for a design with a TOML file."""
 
     layout: Layout | Wiring
     design: Design
 
-    @abstractmethod
-    def attach_driver(self) -> None:
-        """Fail if the simulator holds another design than was described."""
+    def attach_driver(self) -> None:  # noqa: B027
+        """Called when a driver is made."""
+
+    def attach_monitor(self) -> None:  # noqa: B027
+        """Called when a monitor is made."""
 
     @abstractmethod
-    def attach_monitor(self) -> None:
-        """Take no output until one is asked for."""
-
-    @abstractmethod
-    async def start(self) -> None:
-        """Start the clock, and reset."""
+    def start_clock(self) -> None: ...
 
     @abstractmethod
     async def reset(self, cycles: int | None) -> None:
-        """For so many cycles, or for the usual number. It removes every fault."""
+        """Reset for `cycles`, or for the design's default. It removes every fault."""
 
     @abstractmethod
     async def wait(self, cycles: int) -> None: ...
 
     @abstractmethod
-    async def send(self, raw: Array, is_gap: Chance) -> int:
-        """Returns the cycles in which the design was ready, and got a gap."""
+    async def send(self, raw: Array, draw_gap: WaitDraw) -> int:
+        """Returns the number of cycles in which the design was ready and got a gap."""
 
     @abstractmethod
     async def receive(
         self, patterns: int, pressure: BackPressure, upset_copies: Collection[int]
-    ) -> Received: ...
+    ) -> Response: ...
 
     @abstractmethod
     async def expect_nothing(self, cycles: int) -> None: ...
 
     @abstractmethod
-    async def inject(self, faults: Sequence[Fault]) -> None:
-        """Make these the only faults present."""
+    async def inject(self, faults: Sequence[Fault]) -> None: ...
 
-    @abstractmethod
-    async def release(self) -> None: ...
+    async def release(self) -> None:
+        await self.inject(())
 
-    @abstractmethod
-    async def read_back(self) -> None: ...
+    async def read_back(self) -> None:
+        raise InputError(NO_REGISTERS)
 
-    @abstractmethod
-    async def configure(self, commands: Iterable[SupportsInt]) -> None: ...
+    async def configure(self, sequence: Iterable[SupportsInt]) -> None:
+        if list(sequence):
+            raise InputError(f"configure: {_NO_CONFIG_PORT}")
 
-    @abstractmethod
-    async def load(self, layout: Layout) -> None: ...
+    async def load(self, layout: Layout) -> None:
+        raise InputError(f"load: {_NO_CONFIG_PORT}")

@@ -1,16 +1,22 @@
-"""Counting clock cycles without waking in each, which is what makes a cocotb test slow."""
+"""Clocks, and counting their cycles without waking Python in each one, which is slow."""
 
 from collections.abc import Iterable
 from typing import Any
 
+from cocotb.clock import Clock
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import First, RisingEdge, Timer, ValueChange
 
-_SHORTEST_SLEEP = 4  # cycles; going to sleep costs more than waking in fewer
+CLOCK_NS = 10
+_MIN_SLEEP_CYCLES = 4  # a shorter sleep costs more than it saves
+
+
+def start_clock(clock: Any) -> None:
+    Clock(clock, CLOCK_NS, "ns", impl="gpi").start(start_high=False)
 
 
 class CycleCounter:
-    """It takes the clock's period from the first two edges that it sees."""
+    """Counts cycles from the simulation time. It measures the clock's period between its first two ticks."""
 
     def __init__(self, clock: Any) -> None:
         self.count = 0
@@ -18,7 +24,7 @@ class CycleCounter:
         self._last_edge = self._period = 0
 
     async def tick(self) -> int:
-        """Wait for the next rising edge, and return the cycles since the last one that was waited for."""
+        """Wait for the next rising edge, and return the number of cycles since the previous tick."""
         await self._edge
         now = int(get_sim_time())
         if self.count == 1:
@@ -29,8 +35,8 @@ class CycleCounter:
         return elapsed
 
     async def sleep(self, cycles: int, signals: Iterable[Any] = ()) -> None:
-        """After a `tick`: make the next one come so many cycles later, or as soon as one of `signals` has changed."""
-        if self._period and cycles >= _SHORTEST_SLEEP:
+        """Call it after a `tick`. It delays the next tick by `cycles`, or until one of `signals` changes."""
+        if self._period and cycles >= _MIN_SLEEP_CYCLES:
             await First(Timer(cycles * self._period - self._period // 2), *map(ValueChange, signals))
 
 

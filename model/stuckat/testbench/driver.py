@@ -12,8 +12,8 @@ from stuckat.errors import InputError
 from stuckat.hardware.dut.wiring import Wiring
 from stuckat.rtl.layout import Layout
 from stuckat.spec.fault import Fault
+from stuckat.testbench.design_args import Description, NetworkSource
 from stuckat.testbench.injector import Injector, log_faults
-from stuckat.testbench.subject import Description, NetworkSource
 
 
 class Driver:
@@ -47,18 +47,19 @@ class Driver:
 
     async def start(self) -> None:
         """Start the clock and reset."""
-        await self._bfm.start()
+        self._bfm.start_clock()
+        await self._bfm.reset(None)
         log_faults(None)
 
     async def reset(self, cycles: int | None = None) -> None:
         """Abandon any inference and remove every fault. Cancel a `send` or `receive` that is under way first."""
         self.injector.unstick()
         await self._bfm.reset(cycles)
-        await ReadWrite()  # the design's own checks at this edge still belong to the faults
+        await ReadWrite()  # an assertion that fails at this edge is still due to the faults
         log_faults(None)
 
     async def wait(self, cycles: int) -> None:
-        """Let so many clock cycles pass."""
+        """Wait for this many clock cycles."""
         await self._bfm.wait(cycles)
 
     async def inject(self, faults: Iterable[Fault | str] = ()) -> None:
@@ -66,20 +67,20 @@ class Driver:
         await self.injector.inject(faults)
 
     async def configure(self, sequence: Iterable[SupportsInt]) -> None:
-        """Give commands to stuckat_top's configuration port, between inferences."""
+        """Send commands to stuckat_top's configuration port, between inferences."""
         await self._bfm.configure(sequence)
 
     async def load(self, layout: Layout) -> None:
         """Write all of stuckat_top's weights and biases from a design of the same shape and formats."""
         await self._bfm.load(layout)
 
-    def _is_gap(self) -> bool:
+    def _draw_gap(self) -> bool:
         return self._random.random() < self.idle
 
     async def send(self, raw: Array) -> None:
         """Stream in raw patterns, as `network.encode` gives them."""
         inputs = self.layout.network.inputs
-        words = np.asarray(raw)
-        if words.dtype.kind not in "iu" or (words.ndim > 1 and words.shape[1:] != (inputs,)):
+        x = np.asarray(raw)
+        if x.dtype.kind not in "iu" or (x.ndim > 1 and x.shape[1:] != (inputs,)):
             raise InputError(f"send takes rows of {inputs} integers, as network.encode gives them")
-        self.gap_cycles += await self._bfm.send(np.atleast_2d(words).astype(np.int64), self._is_gap)
+        self.gap_cycles += await self._bfm.send(np.atleast_2d(x).astype(np.int64), self._draw_gap)

@@ -12,30 +12,30 @@ from stuckat.faults.names import listed, resolve
 from stuckat.hardware.tools.assertions import FAULT_FREE, FAULTY
 from stuckat.rtl.layout import Layout
 from stuckat.spec.fault import Fault
+from stuckat.testbench.design_args import Description, NetworkSource, make_bfm
 from stuckat.testbench.pins import known
-from stuckat.testbench.subject import Description, NetworkSource, bfm_of
 
 
 def log_faults(faults: str | None) -> None:
-    """Tell whoever reads the log whether the design's own checks now have a fault to notice."""
+    """Mark in the log which faults are present. An assertion in the RTL may fail only under a fault."""
     print(FAULT_FREE if faults is None else FAULTY + faults, flush=True)
 
 
 class Injector:
-    """Arms stuckat_top's saboteurs, or holds words in a described design's `[registers]`. It needs only a clock.
+    """Arms stuckat_top's saboteurs, or holds words in a DUT's `[registers]`. It needs only a clock.
 
     `flip` and `stick` upset any other signal.
     """
 
     def __init__(self, dut: Any, layout: Layout | Description, network: NetworkSource | None = None) -> None:
         self.dut = dut
-        self.bfm = bfm_of(dut, layout, network)
-        self._stuck: dict[Any, int] = {}
+        self.bfm = make_bfm(dut, layout, network)
+        self._forced: dict[Any, int] = {}
 
     async def inject(self, faults: Iterable[Fault | str] = ()) -> None:
         """Make these the only faults present. Call it between inferences.
 
-        A described design is first read back, once. Its test fails at any clock edge at which a fault is absent.
+        The first call on a DUT reads its registers back. The test fails at any clock edge at which a fault is lost.
         """
         resolved = resolve(self.bfm.design, faults)
         if resolved:
@@ -43,7 +43,7 @@ class Injector:
         await self.bfm.inject(resolved)
 
     async def release(self) -> None:
-        """Remove all faults, with no reading back."""
+        """Remove all faults, without reading the registers back."""
         self.unstick()
         await self.bfm.release()
 
@@ -64,13 +64,14 @@ class Injector:
     def stick(self, signal: Any, value: int) -> None:
         """Hold a whole register or net at a value until `unstick`. Icarus cannot do so to a memory word or a bit."""
         log_faults(f"{signal._path} stuck at {value}")
-        self._stuck[signal] = value
+        self._forced[signal] = value
         signal.value = Force(value)
 
     def unstick(self) -> None:
-        """Let go of all that `stick` holds. Raises `CheckError` if a signal has not kept its value."""
-        stuck, self._stuck = self._stuck, {}
-        for signal, value in stuck.items():
+        """Release every signal that `stick` forced. Raises `CheckError` if a signal has not kept its value."""
+        forced = self._forced
+        self._forced = {}
+        for signal, value in forced.items():
             if known(signal) != value:
                 raise CheckError(f"the fault on {signal._path} did not land: it is not {value}")
             signal.value = Release()

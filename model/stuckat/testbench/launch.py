@@ -8,7 +8,7 @@ from stuckat.hardware.tools.assertions import failed_assertions
 from stuckat.hardware.tools.build import Build, check_images
 from stuckat.hardware.tools.cocotb import RESULT_FILES, CocotbTest, read_results, require_passed, run_cocotb
 from stuckat.hardware.tools.icarus import compile_icarus
-from stuckat.testbench.subject import Description, dut_of
+from stuckat.testbench.design_args import Description, as_dut
 
 
 def check_log(path: PathLike) -> None:
@@ -20,14 +20,14 @@ def run_tests(
     build: Build,
     top: str,
     module: str,
-    *,
     parameters: Mapping[str, int | str] | None = None,
     test_filter: str | None = None,
     seed: int = 0,
     waves: bool = False,
+    *,
     timeout: float,
 ) -> list[CocotbTest]:
-    """Each test, passed or not. Raises `CheckError` if none ran, or a check of the design's own failed unprovoked."""
+    """Returns every test, passed or not. Raises `CheckError` if none ran, or an assertion failed with no fault."""
     compile_icarus(build, top, parameters or {}, waves)
     log = run_cocotb(build.home, top, module, test_filter=test_filter, seed=seed, timeout=timeout)
     if build.is_foreign:
@@ -54,16 +54,7 @@ def run_bench(
     with `waves`, `waves.vcd`. `timeout` is in seconds of processor time.
     """
     build = Build(list(map(Path, sources)), Path(folder))
-    tests = run_tests(
-        build,
-        top,
-        module,
-        parameters=parameters,
-        test_filter=test_filter,
-        seed=seed,
-        waves=waves,
-        timeout=timeout,
-    )
+    tests = run_tests(build, top, module, parameters, test_filter, seed, waves, timeout=timeout)
     require_passed(tests)
     return [test.name for test in tests]
 
@@ -82,26 +73,20 @@ def run_dut_bench(
 
     It runs on a fresh copy of them, so that no stale image is read. `folder` is made, and receives the same files.
     """
-    dut, kept = dut_of(description), Path(folder)
-    kept.mkdir(parents=True, exist_ok=True)
+    dut = as_dut(description)
+    results = Path(folder)
+    results.mkdir(parents=True, exist_ok=True)
     for name in RESULT_FILES:
-        (kept / name).unlink(missing_ok=True)
+        (results / name).unlink(missing_ok=True)
     with scratch_folder() as scratch:
         build = dut.write(scratch)
         try:
             tests = run_tests(
-                build,
-                dut.keys.top,
-                module,
-                parameters=dut.parameters,
-                test_filter=test_filter,
-                seed=seed,
-                waves=waves,
-                timeout=timeout,
+                build, dut.keys.top, module, dut.parameters, test_filter, seed, waves, timeout=timeout
             )
         finally:
             for name in RESULT_FILES:
                 if (build.home / name).exists():
-                    copy_file(build.home / name, kept / name)
+                    copy_file(build.home / name, results / name)
     require_passed(tests)
     return [test.name for test in tests]

@@ -8,14 +8,14 @@ from stuckat.errors import InputError
 from stuckat.rtl.layout import Layout
 from stuckat.spec.golden import Run
 from stuckat.testbench.bfm import BackPressure
-from stuckat.testbench.subject import Description, NetworkSource, bfm_of
+from stuckat.testbench.design_args import Description, NetworkSource, make_bfm
 
 
 class Monitor:
     """Takes the output stream, and stuckat_top's trace and alarm. Give it what the `Driver` was given.
 
     `stall` is the chance that it is not ready in a cycle. With half that chance, it leaves a beat waiting for
-    `long_stall` cycles, or for half as many. On a described design it works together with the driver.
+    `long_stall` cycles, or for half as many. On a user's DUT it works together with the driver.
     """
 
     def __init__(
@@ -34,16 +34,16 @@ class Monitor:
         self.stall = stall
         self.long_stall = long_stall
         self.cycles = 0  # that the last `receive` took
-        self.stall_cycles = 0  # so far, in which a beat was on offer and not taken
+        self.stall_cycles = 0  # so far, in which a beat was valid and not taken
         self._random = random.Random(f"stall {seed}")
-        self._bfm = bfm_of(dut, layout, network)
+        self._bfm = make_bfm(dut, layout, network)
         self._bfm.attach_monitor()
         self.layout = self._bfm.layout
 
-    def _is_stall(self) -> bool:
+    def _draw_stall(self) -> bool:
         return self._random.random() < self.stall
 
-    def _hold(self) -> int:
+    def _draw_long_stall(self) -> int:
         if self.long_stall and self._random.random() < self.stall / 2:
             return self._random.choice([self.long_stall, self.long_stall // 2])
         return 0
@@ -55,11 +55,12 @@ class Monitor:
         """
         if patterns < 1:
             raise InputError(f"receive needs at least one pattern; got {patterns}")
-        received = await self._bfm.receive(patterns, BackPressure(self._is_stall, self._hold), upset_copies)
+        pressure = BackPressure(self._draw_stall, self._draw_long_stall)
+        received = await self._bfm.receive(patterns, pressure, upset_copies)
         self.cycles = received.cycles
         self.stall_cycles += received.stall_cycles
         return received.run
 
     async def expect_nothing(self, cycles: int) -> None:
-        """Fail on any output in so many cycles."""
+        """Fail if any output comes within this many cycles."""
         await self._bfm.expect_nothing(cycles)

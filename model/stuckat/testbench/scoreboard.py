@@ -11,11 +11,11 @@ from stuckat.spec.design import Design
 from stuckat.spec.fault import Fault
 from stuckat.spec.golden import Run, run_design
 from stuckat.spec.networks.network import Network
-from stuckat.testbench.subject import Description, NetworkSource, design_of
+from stuckat.testbench.design_args import Description, NetworkSource, make_design
 
 
 class MismatchError(AssertionError):
-    """`mismatch` is where the RTL first differs from the model, and `patterns` on how many it does."""
+    """`mismatch` is where the RTL first differs from the model, and `patterns` is how many differ."""
 
     def __init__(self, mismatch: Mismatch, patterns: int) -> None:
         super().__init__(f"with {', '.join(mismatch.faults) or 'no fault'}: {mismatch.difference}")
@@ -26,23 +26,23 @@ class MismatchError(AssertionError):
         return type(self), (self.mismatch, self.patterns)
 
 
-def _without_copies(observed: Run, model: Run, copies: Collection[int]) -> Run:
-    """With the model's values for all that these copies alone give."""
-    traces = [model.copies[c] if c in copies else trace for c, trace in enumerate(observed.copies)]
-    their_bits = sum(1 << copy for copy in set(copies))
-    disagree = observed.disagree & ~their_bits | model.disagree & their_bits
+def _mask_copies(observed: Run, expected: Run, copies: Collection[int]) -> Run:
+    """Replace these copies' traces and `disagree` bits with the expected ones, so that they always match."""
+    traces = [expected.copies[c] if c in copies else trace for c, trace in enumerate(observed.copies)]
+    copy_bits = sum(1 << copy for copy in set(copies))
+    disagree = (observed.disagree & ~copy_bits) | (expected.disagree & copy_bits)
     return replace(observed, copies=traces, disagree=disagree)
 
 
 class Scoreboard:
-    """Compares exactly all that a run shows, and counts the inferences that it has checked.
+    """Compares every value of a run with the golden model, exactly, and counts the inferences checked.
 
     Give it a `Design` or a network, or a design's TOML file or `Dut` and then the network. In a `with` block, it
     fails at the end if it has checked nothing.
     """
 
     def __init__(self, design: Design | Network | Description, network: NetworkSource | None = None) -> None:
-        self.design = design_of(design, network)
+        self.design = make_design(design, network)
         self.checked = 0
 
     def __enter__(self) -> Self:
@@ -67,10 +67,10 @@ class Scoreboard:
         if not (len(raw) and observed.shown):
             raise AssertionError("the scoreboard was given nothing to compare")
         resolved = resolve(self.design, faults)
-        model = run_design(self.design, raw, resolved)
+        expected = run_design(self.design, raw, resolved)
         if upset_copies:
-            observed = _without_copies(observed, model, upset_copies)
-        patterns, mismatch = check_run(self.design.network, resolved, model, observed)
+            observed = _mask_copies(observed, expected, upset_copies)
+        patterns, mismatch = check_run(self.design.network, resolved, expected, observed)
         if mismatch:
             raise MismatchError(mismatch, patterns)
         self.checked += len(raw)

@@ -1,1 +1,1 @@
-"""The cocotb tests of `cosim`'s drill, a module for each bench. They are built of the public pieces."""
+"""The cocotb tests of `cosim`'s drill, with one module for each bench."""

@@ -1,11 +1,12 @@
-"""What all the drill's benches share inside the simulator."""
+"""The base classes of the drill's benches. This module runs inside the simulator."""
 
+import pickle
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import cocotb
 import numpy as np
@@ -21,124 +22,72 @@ from stuckat.spec.golden import Run
 from stuckat.spec.sites.catalog import NODE
 from stuckat.spec.sites.site import Index, Site
 from stuckat.spec.words import Effect
-from stuckat.testbench.benches.orders import FINDINGS_FILE, ORDERS_FILE, Findings, Orders, load, save
-from stuckat.testbench.benches.stimulus import random_patterns
-from stuckat.testbench.driver import Driver
-from stuckat.testbench.injector import Injector
-from stuckat.testbench.monitor import Monitor
+from stuckat.testbench import Driver, Injector, Monitor, Scoreboard
+from stuckat.testbench.benches.orders import CONFIG_FILE, RESULT_FILE, BenchConfig, BenchResult
+from stuckat.testbench.benches.stimulus import fault_at, random_patterns
 from stuckat.testbench.pins import handle_at
-from stuckat.testbench.scoreboard import Scoreboard
 
-_Item = TypeVar("_Item")
-_B = TypeVar("_B", bound="Bench")
-#: Of all the tests in this run of the simulator.
-findings = Findings()
+_Trial = TypeVar("_Trial")
+_Bench = TypeVar("_Bench", bound="BaseBench")
+_TestBody = Callable[[_Bench], Coroutine[Any, Any, None]]
+#: All the tests in this run of the simulator add to it.
+bench_result = BenchResult()
 
 
 @cache
-def orders() -> Orders:
-    given: Orders = load(Path(ORDERS_FILE))
-    return given
+def bench_config() -> BenchConfig:
+    return cast(BenchConfig, pickle.loads(Path(CONFIG_FILE).read_bytes()))
 
 
 class MissingSignalError(Exception):
     """An edited design has no signal of that name, so a test cannot upset it."""
 
 
-class Bench:
-    """One test's view of a top. The memories outlast a test, so each leaves them as it found them."""
+class BaseBench:
+    """The environment of one test. The memories outlast a test, so each test must restore them."""
+
+    trial = "the start"  # what the test is doing now, for the message if it fails
 
     def __init__(self, dut: Any) -> None:
         self.dut = dut
-        self.rng = np.random.default_rng(orders().seed)
-        self.trial = "the start"
 
     @classmethod
     async def start(cls, dut: Any) -> Self:
         return cls(dut)
 
 
-def drill_test(
-    kind: type[_B], counted: str | None = None
-) -> Callable[[Callable[[_B], Coroutine[Any, Any, None]]], Any]:
-    """Make a cocotb test of a function that takes a started bench. The count is reported even if it stays at 0."""
+def drill_test(bench_class: type[_Bench], counted: str | None = None) -> Callable[[_TestBody[_Bench]], Any]:
+    """Make a cocotb test of a function that takes a started bench. `counted` is reported even if it stays at 0."""
 
-    def decorate(body: Callable[[_B], Coroutine[Any, Any, None]]) -> Any:
+    def decorate(body: _TestBody[_Bench]) -> Any:
         async def test(dut: Any) -> None:
-            bench, has_passed = None, False
+            bench = None
             if counted:
-                findings.counts[counted] += 0
+                bench_result.counts[counted] += 0
             try:
-                bench = await kind.start(dut)
+                bench = await bench_class.start(dut)
                 await body(bench)
-                has_passed = True
             except MissingSignalError as error:
-                findings.missing.append(str(error))
-                has_passed = True
-            finally:  # also when another task has failed the test
-                if not (has_passed or findings.trial):
-                    findings.trial = bench.trial if bench else "the start"
-                save(findings, Path(FINDINGS_FILE))
+                bench_result.missing.append(str(error))
+            except BaseException:  # also the cancellation that comes when another task fails the test
+                bench_result.trial = bench_result.trial or (bench or bench_class).trial
+                raise
+            finally:
+                Path(RESULT_FILE).write_bytes(pickle.dumps(bench_result))
 
         return cocotb.test(name=body.__name__)(test)
 
     return decorate
 
 
-class OwnBench(Bench):
-    """For any top round stuckat_mlp."""
+class StreamBench(BaseBench):
+    """For a top that the Driver and the Monitor can take: stuckat_top, or a user's DUT."""
 
     def __init__(self, dut: Any) -> None:
         super().__init__(dut)
-        self.layout: Layout = orders().subject[0]
-        self.design = self.layout.design
-        self.network = self.layout.network
-        self.injector = Injector(dut, self.layout)
-
-    def below(self, limit: int) -> int:
-        return int(self.rng.integers(limit))
-
-    def some(self, trials: Sequence[_Item], least: int = 1) -> Sequence[_Item]:
-        """All of them or, for a large network, the first few."""
-        return trials[: max(least, round(len(trials) * orders().share))]
-
-    def patterns(self, count: int) -> Array:
-        return random_patterns(self.network, count, self.rng)
-
-    def wrapper_signal(self, path: str) -> Any:
-        """By its path below the top."""
-        try:
-            return handle_at(self.dut, path)
-        except LookupError:
-            raise MissingSignalError(path) from None
-
-    def signal(self, path: str) -> Any:
-        """By its path below stuckat_mlp."""
-        return self.wrapper_signal(f"mlp.{path}")
-
-    def bad_bits(self, site: Site, k: int, index: Index, bits: Sequence[int], copy: int = 0) -> list[Fault]:
-        input_ = index[1] if index[1:] else None
-        return [Fault(k, site.name, index[0], input_, Effect("flip", int(bit)), copy) for bit in bits]
-
-    def telling_faults(self) -> list[Fault]:
-        """They show in any inference; none, if it has no saboteurs."""
-        copies = range(self.layout.copies if self.layout.slots else 0)
-        return [Fault(self.network.last, NODE.name, 0, None, Effect("top"), copy) for copy in copies]
-
-    def flip_stored(self, faults: Sequence[Fault]) -> None:
-        """Invert those bits in the memories themselves, which needs no saboteur."""
-        places = [stored_bit(self.layout, fault) for fault in faults]
-        for word, bit in [(self.signal(path), bit) for path, bit in places]:
-            self.injector.flip(word, 1 << bit)
-
-
-class TopBench(OwnBench):
-    """For stuckat_top, with all four pieces."""
-
-    def __init__(self, dut: Any) -> None:
-        super().__init__(dut)
-        self.driver = Driver(dut, self.layout, seed=orders().seed)
-        self.monitor = Monitor(dut, self.layout, seed=orders().seed)
+        config = bench_config()
+        self.driver = Driver(dut, *config.design_args, seed=config.seed)
+        self.monitor = Monitor(dut, *config.design_args, seed=config.seed)
         self.injector = self.driver.injector
 
     @classmethod
@@ -147,39 +96,99 @@ class TopBench(OwnBench):
         await bench.driver.start()
         return bench
 
+
+class MlpBench(BaseBench):
+    """For any top that contains stuckat_mlp."""
+
+    def __init__(self, dut: Any) -> None:
+        super().__init__(dut)
+        self.layout: Layout = bench_config().design_args[0]
+        self.design = self.layout.design  # with the weights that the memories hold now
+        self.network = self.layout.network
+        self.injector = Injector(dut, self.layout)
+        self.rng = np.random.default_rng(bench_config().seed)
+
+    def random_below(self, limit: int) -> int:
+        return int(self.rng.integers(limit))
+
+    def within_budget(self, trials: Sequence[_Trial], least: int = 1) -> Sequence[_Trial]:
+        """All the trials or, for a large network, the first few."""
+        return trials[: max(least, round(len(trials) * bench_config().share))]
+
+    def patterns(self, count: int) -> Array:
+        return random_patterns(self.network, count, self.rng)
+
+    def top_signal(self, path: str) -> Any:
+        try:
+            return handle_at(self.dut, path)
+        except LookupError:
+            raise MissingSignalError(path) from None
+
+    def signal(self, path: str) -> Any:
+        """The signal at this path below stuckat_mlp."""
+        return self.top_signal(f"mlp.{path}")
+
+    def bit_flips(self, site: Site, k: int, index: Index, bits: Sequence[int], copy: int = 0) -> list[Fault]:
+        return [fault_at(site, k, index, Effect("flip", int(bit)), copy) for bit in bits]
+
+    def visible_faults(self) -> list[Fault]:
+        """Faults that show in any inference, if the design has saboteurs."""
+        copies = range(self.layout.copies if self.layout.slots else 0)
+        return [fault_at(NODE, self.network.last, (0,), Effect("top"), copy) for copy in copies]
+
+    def flip_stored(self, faults: Sequence[Fault]) -> None:
+        """Invert these bits in the memories through the backdoor, which needs no saboteur."""
+        places = [stored_bit(self.layout, fault) for fault in faults]
+        flips = [(self.signal(path), 1 << bit) for path, bit in places]  # a missing signal stops them all
+        for word, mask in flips:
+            self.injector.flip(word, mask)
+
+    below = random_below  # RENAMED
+    some = within_budget  # RENAMED
+    bad_bits = bit_flips  # RENAMED
+
+
+class TopBench(StreamBench, MlpBench):
+    """For stuckat_top."""
+
     async def infer(self, x: Array, upset_copies: Sequence[int] = ()) -> Run:
         cocotb.start_soon(self.driver.send(x))
         run = await self.monitor.receive(len(x), upset_copies=upset_copies)
-        findings.counts["inferences"] += len(x)
+        bench_result.counts["inferences"] += len(x)
         return run
 
     async def check(self, x: Array, faults: Sequence[Fault] = (), upset_copies: Sequence[int] = ()) -> Run:
-        """Run some patterns, and compare them with the model of the weights that it now holds."""
+        """Run the patterns, and compare the results with the golden model."""
         run = await self.infer(x, upset_copies)
         Scoreboard(self.design).check(x, run, faults, upset_copies=upset_copies)
         return run
 
     async def rewrite(self, design: Design) -> None:
-        """Write the words in which that design differs from the one that it holds."""
-        await self.driver.configure(
-            write.command(self.layout) for write in changed_words(self.design, design)
-        )
+        """Load another design, by writing only the words that differ."""
+        writes = changed_words(self.design, design)
+        await self.driver.configure(write.command(self.layout) for write in writes)
         self.design = design
 
     @asynccontextmanager
-    async def spoilt(self, faults: Sequence[Fault]) -> AsyncIterator[None]:
-        """With these bits inverted: by the saboteurs if they have room, or else in the memories. It then resets."""
+    async def bits_flipped(self, faults: Sequence[Fault]) -> AsyncIterator[None]:
+        """Flip bits for the block, then reset. It uses the saboteurs if they have room, and else the backdoor."""
         self.trial = listed(faults)
-        are_stored = slots_needed(self.design, faults) > self.layout.slots
-        if are_stored:
+        needs_backdoor = slots_needed(self.design, faults) > self.layout.slots
+        if needs_backdoor:
             self.flip_stored(faults)
         else:
             await self.driver.inject(faults)
         yield
-        if are_stored:
+        if needs_backdoor:
             self.flip_stored(faults)
         await self.driver.reset()
+
+    spoilt = bits_flipped  # RENAMED
 
 
 def in_copies(faults: Sequence[Fault], copies: Sequence[int]) -> list[Fault]:
     return [replace(fault, copy=copy) for copy in copies for fault in faults]
+
+
+findings = bench_result  # RENAMED
+orders = bench_config  # RENAMED

@@ -1,10 +1,8 @@
-"""What a bench is told, and what it reports. Both pass between stuckat and the simulator as files in its folder."""
+"""A bench's config and its result. They pass between stuckat and the simulator as pickles in the build folder."""
 
-import pickle
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from stuckat.arrays import Array
@@ -15,75 +13,67 @@ from stuckat.spec.fault import Fault
 from stuckat.spec.golden import Run
 from stuckat.testbench.scoreboard import MismatchError, Scoreboard
 
-ORDERS_FILE = "orders.pickle"
-FINDINGS_FILE = "findings.pickle"
+CONFIG_FILE = "config.pickle"
+RESULT_FILE = "result.pickle"
 CLOCKS_PER_BIT = 11  # of the UART, in the link's bench
 CLOSING_CYCLES = 100  # after the last exercise, in which no output may come
 
 
-@dataclass(frozen=True, eq=False)
-class Exercise:
-    """Reset if it `resets_first`, make the `writes` that give `design`, arm `faults`, and send `x`.
-
-    With `cut`, the device is reset after so many cycles. That disarms it, and `x` is sent again after `rest` cycles.
-    """
-
-    about: str
-    design: Design
-    x: Array
-    traffic: Traffic
-    faults: tuple[Fault, ...] = ()
-    cut: int = 0
-    rest: int = 0
-    writes: Sequence[Write] = ()
-    resets_first: bool = False
-
-    @property
-    def lasting_faults(self) -> tuple[Fault, ...]:
-        """Those under which its results are taken."""
-        return () if self.cut else self.faults
-
-    def mismatch(self, run: Run) -> MismatchError | None:
-        try:
-            Scoreboard(self.design).check(self.x, run, self.lasting_faults)
-        except MismatchError as error:
-            return error
-        return None
-
-
 class Observation(NamedTuple):
-    """What came of one exercise. It `was_cut_short` if a reset came before its inference had ended."""
+    """The result of one exercise."""
 
     run: Run
     mismatch: MismatchError | None
     gap_cycles: int
     stall_cycles: int
-    was_cut_short: bool
+    was_interrupted: bool  # its reset came before the inference had ended
+
+
+@dataclass(frozen=True, eq=False)
+class Exercise:
+    """One directed test: reset if it `resets_first`, make the `writes` that load `design`, arm `faults`, send `x`."""
+
+    name: str
+    design: Design
+    x: Array
+    traffic: Traffic
+    faults: tuple[Fault, ...] = ()
+    reset_after: int = 0  # if not 0, a reset comes after this many cycles, and `x` is then sent again
+    idle_cycles: int = 0  # before `x` is sent again
+    writes: Sequence[Write] = ()
+    resets_first: bool = False
+
+    @property
+    def checked_faults(self) -> tuple[Fault, ...]:
+        """The faults that are present when the results are taken. A reset disarms them all."""
+        return () if self.reset_after else self.faults
+
+    def observe(self, run: Run, gap_cycles: int, stall_cycles: int, was_interrupted: bool) -> Observation:
+        """Compare the run with the golden model. A mismatch is recorded, and not raised."""
+        mismatch = None
+        try:
+            Scoreboard(self.design).check(self.x, run, self.checked_faults)
+        except MismatchError as error:
+            mismatch = error
+        return Observation(run, mismatch, gap_cycles, stall_cycles, was_interrupted)
 
 
 @dataclass(frozen=True)
-class Orders:
-    """`subject` is what the pieces are given after the top. `share` scales the number of trials of each sort."""
-
-    subject: tuple[Any, ...]
+class BenchConfig:
+    design_args: tuple[Any, ...]  # for the Driver and the Monitor: a `Layout`, or a description and a network
     seed: int
-    share: float
+    share: float  # of each test's trials to run
     exercises: Sequence[Exercise] = ()
+
+    subject = property(lambda self: self.design_args)  # RENAMED
 
 
 @dataclass
-class Findings:
-    """`trial` is what the bench was doing when it first failed. `missing` are signals that it could not upset."""
-
+class BenchResult:
     counts: Counter[str] = field(default_factory=Counter)
     observations: list[Observation] = field(default_factory=list)
-    trial: str | None = None
-    missing: list[str] = field(default_factory=list)
+    trial: str | None = None  # what the bench was doing when it first failed
+    missing: list[str] = field(default_factory=list)  # signals that it could not find to upset
 
 
-def save(message: Orders | Findings, path: Path) -> None:
-    path.write_bytes(pickle.dumps(message))
-
-
-def load(path: Path) -> Any:
-    return pickle.loads(path.read_bytes())
+Orders = BenchConfig  # RENAMED

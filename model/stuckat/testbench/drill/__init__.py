@@ -1,1 +1,1 @@
-"""What a fault list never does to the RTL: stalls, gaps, resets, writes, corners, full saboteurs and bit pairs."""
+"""The drill: directed tests of stalls, gaps, resets, writes and corner cases, which a fault list never exercises."""

@@ -1,5 +1,6 @@
 """Which cocotb benches a design needs, and running one under Icarus."""
 
+import pickle
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,19 +14,17 @@ from stuckat.rtl.axi import is_axi_exported, write_axi_design
 from stuckat.rtl.sources import is_edited, wrapper_files
 from stuckat.testbench.benches.orders import (
     CLOCKS_PER_BIT,
-    FINDINGS_FILE,
-    ORDERS_FILE,
-    Findings,
-    Orders,
-    load,
-    save,
+    CONFIG_FILE,
+    RESULT_FILE,
+    BenchConfig,
+    BenchResult,
 )
 from stuckat.testbench.launch import run_tests
 
 
 @dataclass(frozen=True)
-class Bench:
-    """The tests of a module in testbench/benches, on a top."""
+class BenchSpec:
+    """A module of tests in testbench/benches, and the top to run them on."""
 
     name: str
     module: str
@@ -36,56 +35,61 @@ class Bench:
 class BenchRun:
     name: str
     tests: list[CocotbTest]
-    findings: Findings
+    result: BenchResult
+
+    findings = property(lambda self: self.result)  # RENAMED
 
     @property
     def failed_test(self) -> CocotbTest | None:
-        """The first. It may have left the memories changed, so the later ones tell nothing."""
+        """The first test that failed. It may have left the memories changed, so later failures mean nothing."""
         return next((test for test in self.tests if test.failure), None)
 
     @property
     def problem(self) -> str | None:
         """What the first failing test was trying, and what it saw."""
         test = self.failed_test
-        return f"{test.name}, on {self.findings.trial}: {test.failure}" if test else None
+        return f"{test.name}, on {self.result.trial}: {test.failure}" if test else None
 
 
-def further_benches(device: OwnRtl) -> list[Bench]:
-    """One for each protection that it has, and for each wrapper that its folder has edited or exported."""
-    layout, hdl, scheme = device.layout, device.hdl, device.layout.design.redundancy
+def further_benches(device: OwnRtl) -> list[BenchSpec]:
+    """A bench for each of the design's protections, and for each wrapper that was edited or exported."""
+    layout, hdl = device.layout, device.hdl
+    scheme = layout.design.redundancy
     benches = []
     if scheme.is_coded:
-        benches.append(Bench("code", "codes", device.top))
+        benches.append(BenchSpec("code", "codes", device.top))
     if scheme.self_check:
-        benches.append(Bench("checker", "checker", device.top))
+        benches.append(BenchSpec("checker", "checker", device.top))
     if scheme.vote and scheme.copies > 1:
-        benches.append(Bench("votes", "voters", device.top))
+        benches.append(BenchSpec("votes", "voters", device.top))
     if is_axi_exported(hdl) or any(map(is_edited, wrapper_files("axi", hdl))):
         write = partial(write_axi_design, layout, hdl=hdl)
-        benches.append(Bench("AXI wrapper", "axi", Top.of_sources("stuckat_axi_top", write, layout)))
+        benches.append(BenchSpec("AXI wrapper", "axi", Top.of_sources("stuckat_axi_top", write, layout)))
     if any(map(is_edited, wrapper_files("board", hdl))):
         write = partial(write_board_design, layout, clocks_per_bit=CLOCKS_PER_BIT, hdl=hdl)
-        benches.append(Bench("link", "link", Top.of_sources("stuckat_board", write, layout)))
+        benches.append(BenchSpec("link", "link", Top.of_sources("stuckat_board", write, layout)))
     return benches
 
 
-def run_bench(bench: Bench, orders: Orders, timeout: float, waves: PathLike | None) -> BenchRun:
+def run_drill_bench(
+    bench: BenchSpec, config: BenchConfig, timeout: float, waves: PathLike | None
+) -> BenchRun:
+    top = bench.top
+    module = f"stuckat.testbench.benches.{bench.module}"
     with scratch_folder() as folder:
-        build = with_errors_only(bench.top.write(folder))
-        save(orders, build.home / ORDERS_FILE)
+        build = with_errors_only(top.write(folder))
+        (build.home / CONFIG_FILE).write_bytes(pickle.dumps(config))
         try:
             tests = run_tests(
-                build,
-                bench.top.name,
-                f"stuckat.testbench.benches.{bench.module}",
-                parameters=bench.top.parameters,
-                seed=orders.seed,
-                waves=bool(waves),
-                timeout=timeout,
+                build, top.name, module, top.parameters, seed=config.seed, waves=bool(waves), timeout=timeout
             )
         finally:  # a waveform is most wanted when the run failed
             if waves and (build.home / "waves.vcd").exists():
                 copy_file(build.home / "waves.vcd", waves)
-        if not (build.home / FINDINGS_FILE).exists():
+        if not (build.home / RESULT_FILE).exists():
             raise CheckError(f"the bench of the {bench.name} did not start: {tests[0].failure}")
-        return BenchRun(bench.name, tests, load(build.home / FINDINGS_FILE))
+        return BenchRun(bench.name, tests, pickle.loads((build.home / RESULT_FILE).read_bytes()))
+
+
+Bench = BenchSpec  # RENAMED
+run_bench = run_drill_bench  # RENAMED

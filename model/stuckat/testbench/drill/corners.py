@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from itertools import product
 from typing import Protocol
 
 import numpy as np
@@ -14,7 +13,7 @@ from stuckat.spec.design import Design
 from stuckat.spec.fixedpoint.constants import UNBOUNDED
 from stuckat.spec.fixedpoint.stages import Lookup, Narrowing, Rescaling, Stage, Thresholding
 from stuckat.spec.golden import Run
-from stuckat.spec.networks.fixed import FixedNetwork, require_fixed
+from stuckat.spec.networks.fixed import FixedNetwork
 from stuckat.spec.networks.network import Decision
 
 
@@ -26,7 +25,7 @@ def _count_ties(values: Array, shift: int | Array) -> int:
 
 
 class _Corners(Protocol):
-    """Of one class of output stage."""
+    """The corner cases of one class of output stage."""
 
     def sums(self, unit: int) -> set[int]:
         """The accumulators worth giving that unit."""
@@ -136,8 +135,8 @@ def _corners_of(stage: Stage) -> _Corners:
     raise InputError(f"the drill does not know the corners of a {type(stage).__name__} stage")
 
 
-def corners(network: FixedNetwork, k: int, unit: int = 0) -> list[int]:
-    """The sums worth giving that unit. Where its accumulator wraps, some lie past the ends."""
+def corner_sums(network: FixedNetwork, k: int, unit: int = 0) -> list[int]:
+    """The sums worth giving that unit. If its accumulator wraps, some lie outside its range."""
     sums = _corners_of(network.stages[k]).sums(unit)
     if network.wraps(k):
         low, high = network.accumulator_range(k)
@@ -145,30 +144,31 @@ def corners(network: FixedNetwork, k: int, unit: int = 0) -> list[int]:
     return sorted(sums)
 
 
-def _at_stage(network: FixedNetwork, k: int, acc: Array) -> dict[str, int]:
-    return _corners_of(network.stages[k]).count(acc)
-
-
 def count_corners(design: Design, run: Run) -> Counter[str]:
-    """How often a run met each kind of corner that the network has, going by the run's own accumulators."""
-    network, met = require_fixed(design.network, "counting corners"), Counter[str]()
-    for k in range(network.last if run.copies else 0):
-        met.update(_at_stage(network, k, run.copies[0].accumulators[:, network.units_of(k)]))
-    met.update(_at_stage(network, network.last, design.redundancy.mean(run.accumulators)))
+    """How often the run's accumulators hit each kind of corner that the network has."""
+    network = design.fixed
+    counts = Counter[str]()
+    if run.copies:  # otherwise the hidden layers cannot be seen
+        for k, stage in enumerate(network.stages[:-1]):
+            counts.update(_corners_of(stage).count(run.copies[0].accumulators[:, network.units_of(k)]))
+    counts.update(_corners_of(network.stages[-1]).count(design.redundancy.mean(run.accumulators)))
     scores = network.scores(run.accumulators, design.redundancy.summed)
     if network.decision is Decision.SIGN:
-        met["decision_ties"] += int((scores == 0).sum())
+        counts["decision_ties"] = int((scores == 0).sum())
     elif network.decision is Decision.ARGMAX:
-        met["decision_ties"] += int(((scores == scores.max(axis=1, keepdims=True)).sum(axis=1) > 1).sum())
-    return met
+        winners = (scores == scores.max(axis=1, keepdims=True)).sum(axis=1)
+        counts["decision_ties"] = int((winners > 1).sum())
+    return counts
 
 
 def count_wraps(design: Design, x: Array, run: Run) -> Counter[str]:
-    """In a run without faults: the accumulators that differ from the whole sum of the run's own values."""
-    network, met = require_fixed(design.network, "counting corners"), Counter[str]()
-    for trace, (k, layer) in product(run.copies[:1], enumerate(network.layers)):
-        if network.wraps(k):
-            values = np.hstack([x, trace.hidden])[:, network.sources(k)]
-            sums = network.sums(k, values, layer.weights, layer.bias)
-            met["wraps"] += int((sums != trace.accumulators[:, network.units_of(k)]).sum())
-    return met
+    """How many accumulators of a fault-free run differ from the exact sum of their inputs."""
+    network = design.fixed
+    counts = Counter[str]()
+    for k, layer in enumerate(network.layers):
+        if run.copies and network.wraps(k):
+            trace = run.copies[0]
+            inputs = np.hstack([x, trace.hidden])[:, network.sources(k)]
+            sums = network.sums(k, inputs, layer.weights, layer.bias)
+            counts["wraps"] += int((sums != trace.accumulators[:, network.units_of(k)]).sum())
+    return counts

@@ -1,9 +1,11 @@
-"""Running a drill, and counting what really happened."""
+"""Running a drill, and counting what it really exercised."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
+from typing import Any
 
 import numpy as np
 
@@ -20,30 +22,27 @@ from stuckat.spec.fault import Fault
 from stuckat.spec.golden import run_design
 from stuckat.spec.redundancy.codes import ALARM, UNCORRECTABLE
 from stuckat.spec.sites.catalog import CHECK, REGISTERS, WEIGHT
-from stuckat.testbench.benches.orders import Exercise, Observation, Orders
-from stuckat.testbench.drill.benches import Bench, BenchRun, further_benches, run_bench
+from stuckat.testbench.benches.orders import BenchConfig, Exercise, Observation
+from stuckat.testbench.drill.benches import BenchRun, BenchSpec, further_benches, run_drill_bench
 from stuckat.testbench.drill.corners import count_corners, count_wraps
-from stuckat.testbench.drill.plan import Planner
+from stuckat.testbench.drill.plan import DrillPlanner
 from stuckat.testbench.drill.scripted import play_scripted
 from stuckat.threads import on_threads, usable_cores
 
-BUDGET_SECONDS = 20.0  # nominal, of the exercises and of each further bench
-_INFERENCES = 300  # about what each of those costs
+BUDGET_SECONDS = 20.0  # nominal, for the exercises and for each further bench
+_FULL_INFERENCES = 300  # roughly what each of them runs at full size
 
 
 @dataclass(frozen=True)
 class Drill:
-    """`counts` has what the design can show: see docs/cocotb.md. `failed` names the exercise of the first mismatch.
-
-    `benches` are those of the protection and the wrappers. One that failed counts as one of the `mismatches`.
-    """
+    """The result of a drill. docs/cocotb.md lists the `counts`; a design has only those that apply to it."""
 
     seed: int
     counts: dict[str, int]
-    mismatches: int
+    mismatches: int  # a failed bench counts as one
     first_mismatch: Mismatch | None = None
-    failed: str | None = None
-    benches: Sequence[BenchRun] = ()
+    failed: str | None = None  # the exercise of the first mismatch
+    benches: Sequence[BenchRun] = ()  # of the protection and the wrappers
 
     @property
     def failed_bench(self) -> BenchRun | None:
@@ -59,99 +58,95 @@ class Drill:
         return None
 
 
-def _codeword(design: Design, fault: Fault) -> object:
-    """Equal for faults under the same check bits."""
-    place = fault_address(design, fault)
-    return fault.copy, place.row if design.redundancy.ecc_row and fault.site in (WEIGHT, CHECK) else place
+def _codeword_key(design: Design, fault: Fault) -> Hashable:
+    """Equal for faults that the same check bits cover."""
+    address = fault_address(design, fault)
+    if design.redundancy.ecc_row and fault.site in (WEIGHT, CHECK):
+        return fault.copy, address.row
+    return fault.copy, address
 
 
-def _count(design: Design, exercise: Exercise, seen: Observation) -> Counter[str]:
-    faults = exercise.lasting_faults
-    run = seen.run.completed_by(run_design(exercise.design, exercise.x, faults))
+def _count_exercise(design: Design, exercise: Exercise, observation: Observation) -> Counter[str]:
+    faults = exercise.checked_faults
+    run = observation.run.completed_by(run_design(exercise.design, exercise.x, faults))
     counts = count_corners(design, run)
     counts.update(
         inferences=len(exercise.x),
         writes=len(exercise.writes),
-        resets=seen.was_cut_short,
-        gap_cycles=seen.gap_cycles,
-        stall_cycles=seen.stall_cycles,
+        resets=int(observation.was_interrupted),
+        gap_cycles=observation.gap_cycles,
+        stall_cycles=observation.stall_cycles,
         held_words=len(faults),
     )
     if not faults:
         counts.update(count_wraps(exercise.design, exercise.x, run))
     if design.redundancy.ecc or design.redundancy.ecc_row:
-        cells = [fault for fault in faults if fault.site in (*REGISTERS, CHECK)]
-        flips = Counter(_codeword(design, fault) for fault in cells if fault.effect.value == "flip")
-        counts["bit_pairs"] = sum(bits == 2 for bits in flips.values())
+        stored = [fault for fault in faults if fault.site in (*REGISTERS, CHECK)]
+        flips = Counter(_codeword_key(design, fault) for fault in stored if fault.effect.value == "flip")
+        counts["bit_pairs"] = list(flips.values()).count(2)
         counts["uncorrectable_flags"] = int(np.count_nonzero(run.flags & UNCORRECTABLE))
     if design.redundancy.self_check:
         counts["alarms"] = int(np.count_nonzero(run.flags & ALARM))
     return counts
 
 
-def _share(seconds_per_inference: float) -> float:
-    return min(BUDGET_SECONDS / (_INFERENCES * seconds_per_inference), 1.0)
+def _affordable_share(seconds_per_inference: float) -> float:
+    """How much of the full drill fits in the budget."""
+    return min(BUDGET_SECONDS / (_FULL_INFERENCES * seconds_per_inference), 1.0)
 
 
 @dataclass(frozen=True)
-class _Runner:
+class _DrillRunner:
     design: Design
     simulator: Simulator
     device: Device
     seed: int
 
     @property
-    def uses_pieces(self) -> bool:
-        """Whether the exercises go through the cocotb pieces, or else to the Verilog player."""
+    def uses_cocotb(self) -> bool:
+        """Whether the exercises go through the Driver and the Monitor, and not the Verilog player."""
         return isinstance(self.simulator, Icarus) and self.device.top is not None
 
     def plan(self) -> list[Exercise]:
-        seconds = bench_seconds(self.device) if self.uses_pieces else self.simulator.seconds(self.design)
-        return list(Planner(self.design, self.device, np.random.default_rng(self.seed), _share(seconds)))
+        seconds = bench_seconds(self.device) if self.uses_cocotb else self.simulator.seconds(self.design)
+        rng = np.random.default_rng(self.seed)
+        return list(DrillPlanner(self.design, self.device, rng, _affordable_share(seconds)))
 
-    def bench(self, bench: Bench, exercises: Sequence[Exercise] = ()) -> BenchRun:
+    def run_bench(self, bench: BenchSpec, exercises: Sequence[Exercise] = ()) -> BenchRun:
         seconds = bench_seconds(self.device)
-        orders = Orders(bench.top.subject, self.seed, _share(seconds), exercises)
-        timeout = self.simulator.timeout or 120 + 20 * _INFERENCES * seconds
-        return run_bench(bench, orders, timeout, self.simulator.waves)
+        config = BenchConfig(bench.top.subject, self.seed, _affordable_share(seconds), exercises)
+        timeout = self.simulator.timeout or 120 + 20 * _FULL_INFERENCES * seconds
+        return run_drill_bench(bench, config, timeout, self.simulator.waves)
 
     def play(self, exercises: Sequence[Exercise]) -> list[Observation]:
-        if not (self.uses_pieces and self.device.top):
+        if not (self.uses_cocotb and self.device.top):
             return play_scripted(self.design, self.simulator, self.device, exercises)
-        run = self.bench(Bench("exercises", "exercises", self.device.top), exercises)
-        observations = run.findings.observations
-        if run.failed_test and not any(seen.mismatch for seen in observations):
-            raise CheckError(f"{run.failed_test.failure} ({run.findings.trial}){self.device.advice}")
-        return observations
+        run = self.run_bench(BenchSpec("exercises", "exercises", self.device.top), exercises)
+        if run.failed_test and not any(observation.mismatch for observation in run.result.observations):
+            raise CheckError(f"{run.failed_test.failure} ({run.result.trial}){self.device.advice}")
+        return run.result.observations
 
+    def run_all(
+        self, exercises: Sequence[Exercise], benches: Sequence[BenchSpec], jobs: int
+    ) -> tuple[list[Observation], list[BenchRun]]:
+        if not self.simulator.waves:
+            tasks: dict[str, Callable[[], Any]] = {"exercises": partial(self.play, exercises)}
+            tasks |= {bench.name: partial(self.run_bench, bench) for bench in benches}
+            results = dict(on_threads(call, tasks, jobs))
+            return results["exercises"], [results[bench.name] for bench in benches]
 
-def _run_all(
-    runner: _Runner, exercises: Sequence[Exercise], benches: Sequence[Bench], jobs: int
-) -> tuple[list[Observation], list[BenchRun]]:
-    """Side by side. With a waveform they run in turn, and it is that of the first to fail, or else the exercises'."""
-    if runner.simulator.waves:
-        observations = runner.play(exercises)
-        unseen = replace(runner, simulator=replace(runner.simulator, waves=None))
-        runs = list(map(unseen.bench, benches))
+        # There is one waveform. It shows the exercises, unless they pass and a bench fails.
+        observations = self.play(exercises)
+        without_waves = replace(self, simulator=replace(self.simulator, waves=None))
+        runs = list(map(without_waves.run_bench, benches))
         failing = [bench for bench, run in zip(benches, runs, strict=True) if run.failed_test]
-        if failing and not any(seen.mismatch for seen in observations):
-            runner.bench(failing[0])
+        if failing and not any(observation.mismatch for observation in observations):
+            self.run_bench(failing[0])
         return observations, runs
 
-    observations, by_name = [], {}
 
-    def run(bench: Bench | None) -> None:
-        if bench is None:
-            observations.extend(runner.play(exercises))
-        else:
-            by_name[bench.name] = runner.bench(bench)
-
-    list(on_threads(run, dict(enumerate([None, *benches])), jobs))
-    return observations, [by_name[bench.name] for bench in benches]
-
-
-def drill_benches(design: Design, simulator: Simulator) -> list[Bench]:
-    """Those that come on top of the exercises. They run under Icarus, whichever simulator runs the rest."""
+def drill_benches(design: Design, simulator: Simulator) -> list[BenchSpec]:
+    """The benches that the drill adds to its exercises. They need Icarus, whichever simulator runs the rest."""
     device = simulator.device(design)
     benches = further_benches(device) if isinstance(device, OwnRtl) else []
     if benches:
@@ -159,26 +154,34 @@ def drill_benches(design: Design, simulator: Simulator) -> list[Bench]:
     return benches
 
 
-def run_drill(design: Design, simulator: Simulator, seed: int = 0, jobs: int | None = None) -> Drill:
-    """Raises `CheckError` if the RTL hangs in an exercise, or breaks a rule of its streams."""
+def run_drill(
+    design: Design,
+    simulator: Simulator,
+    seed: int = 0,
+    jobs: int | None = None,
+    benches: Sequence[BenchSpec] | None = None,
+) -> Drill:
+    """Raises `CheckError` if the RTL hangs, or breaks a stream's rules. `benches` defaults to `drill_benches`."""
+    if benches is None:
+        benches = drill_benches(design, simulator)
     device = simulator.device(design)
     device = device.timed(partial(simulator.play, design, device))
-    runner = _Runner(design, simulator, device, seed)
+    runner = _DrillRunner(design, simulator, device, seed)
     exercises = runner.plan()
-    observations, runs = _run_all(runner, exercises, drill_benches(design, simulator), jobs or usable_cores())
+    observations, runs = runner.run_all(exercises, benches, jobs or usable_cores())
 
     counts = Counter[str]()
-    mismatches = sum(run.failed_test is not None for run in runs)
-    first = failed = None
-    for n, (exercise, seen) in enumerate(zip(exercises, observations, strict=False)):
-        counts.update(_count(design, exercise, seen))
-        counts["slots"] = max(counts["slots"], slots_needed(design, exercise.lasting_faults))
-        if seen.mismatch:
-            mismatches += seen.mismatch.patterns
-            if first is None:
-                first = seen.mismatch.mismatch
-                failed = f"exercise {n}: {exercise.about}"
+    mismatches = len([run for run in runs if run.failed_test])
+    first_mismatch = failed_exercise = None
+    for n, (exercise, observation) in enumerate(zip(exercises, observations, strict=False)):
+        counts.update(_count_exercise(design, exercise, observation))
+        counts["slots"] = max(counts["slots"], slots_needed(design, exercise.checked_faults))
+        if error := observation.mismatch:
+            mismatches += error.patterns
+            if first_mismatch is None:
+                first_mismatch = error.mismatch
+                failed_exercise = f"exercise {n}: {exercise.name}"
     for run in runs:
-        counts.update(run.findings.counts)
-    meant = {name: int(count) for name, count in counts.items() if name not in device.lacks}
-    return Drill(seed, meant, mismatches, first, failed, runs)
+        counts.update(run.result.counts)
+    applicable = {name: int(count) for name, count in counts.items() if name not in device.lacks}
+    return Drill(seed, applicable, mismatches, first_mismatch, failed_exercise, runs)

@@ -1,4 +1,4 @@
-"""The drill's exercises as a script for the Verilog player. testbench/benches/exercises.py is its twin."""
+"""The drill's exercises as a script for the Verilog player. The twin of testbench/benches/exercises.py."""
 
 from collections.abc import Sequence
 
@@ -9,39 +9,39 @@ from stuckat.spec.design import Design
 from stuckat.testbench.benches.orders import CLOSING_CYCLES, Exercise, Observation
 
 
-def _add(script: Script, device: Device, about: str, exercise: Exercise) -> tuple[int | None, int]:
-    """The places of its cut, if it has one, and of its stream."""
-    words = device.words(exercise.x)
-    if exercise.resets_first:
-        device.start(script)
-    script.configure(device.rewrite(exercise.writes))
-    if exercise.faults:
-        script.mark_faulty()
-    script.configure(device.arm(exercise.faults))
-    cut = script.cut(about, words, exercise.cut, exercise.traffic) if exercise.cut else None
-    if exercise.rest:
-        script.quiet(about, exercise.rest)
-    return cut, script.stream(about, words, len(exercise.x), exercise.traffic)
-
-
 def play_scripted(
     design: Design, simulator: Simulator, device: Device, exercises: Sequence[Exercise]
 ) -> list[Observation]:
     script = Script(device.streams)
     device.start(script)
-    places = [
-        _add(script, device, f"in exercise {n} of the drill: {exercise.about}", exercise)
-        for n, exercise in enumerate(exercises)
-    ]
+    interrupted_steps = {}  # by exercise; both hold indices into what the simulator gives back
+    checked_steps = {}
+    for n, exercise in enumerate(exercises):
+        label = f"in exercise {n} of the drill: {exercise.name}"
+        words = device.words(exercise.x)
+        if exercise.resets_first:
+            device.start(script)
+        script.configure(device.rewrite(exercise.writes))
+        if exercise.faults:
+            script.mark_faulty()
+        script.configure(device.arm(exercise.faults))
+        if exercise.reset_after:
+            interrupted_steps[n] = script.cut(label, words, exercise.reset_after, exercise.traffic)
+        if exercise.idle_cycles:
+            script.quiet(label, exercise.idle_cycles)
+        checked_steps[n] = script.stream(label, words, len(exercise.x), exercise.traffic)
     script.quiet("at the end of the drill", CLOSING_CYCLES)
     played = simulator.play(design, device, script)
 
     observations = []
-    for exercise, (cut, stream) in zip(exercises, places, strict=True):
-        run = device.observed(len(exercise.x), exercise.lasting_faults, played[stream])
-        summary = played[stream].summary
-        was_cut_short = cut is not None and played[cut].summary.beats < device.streams.beats_per_pattern
+    for n, exercise in enumerate(exercises):
+        stream = played[checked_steps[n]]
+        run = device.observed(len(exercise.x), exercise.checked_faults, stream)
+        was_interrupted = (
+            n in interrupted_steps
+            and played[interrupted_steps[n]].summary.beats < device.streams.beats_per_pattern
+        )
         observations.append(
-            Observation(run, exercise.mismatch(run), summary.gaps, summary.stalls, was_cut_short)
+            exercise.observe(run, stream.summary.gaps, stream.summary.stalls, was_interrupted)
         )
     return observations

@@ -1,4 +1,4 @@
-"""The cocotb pieces on described designs: each kind of interface, and each way to fail."""
+"""The cocotb pieces on users' DUTs: each kind of interface, and each way to fail."""
 
 import os
 from dataclasses import replace
@@ -145,7 +145,7 @@ def description(top, tmp_path, monkeypatch, files=f"{EXAMPLE}/mem/*.hex"):
 def test_each_shape(top, folder, tmp_path, monkeypatch):
     path = description(top, tmp_path, monkeypatch)
     passed = run_dut_bench(
-        path, "testbench.test_described_bench", folder, test_filter=rf"\.(any_shape|{top})_", waves=True
+        path, "testbench.test_dut_bench", folder, test_filter=rf"\.(any_shape|{top})_", waves=True
     )
     assert len(passed) == (10 if top == "serial" else 2)
     assert {file.name for file in folder.iterdir()} == {"vvp.log", "results.xml", "waves.vcd"}
@@ -154,7 +154,7 @@ def test_each_shape(top, folder, tmp_path, monkeypatch):
 def test_a_missing_image_is_named(folder, tmp_path, monkeypatch):
     path = description("started", tmp_path, monkeypatch, f"{EXAMPLE}/mem/layer0*.hex")
     with pytest.raises(InputError, match=r"reads layer1_weights\.hex"):
-        run_dut_bench(path, "testbench.test_described_bench", folder, test_filter="starts_without")
+        run_dut_bench(path, "testbench.test_dut_bench", folder, test_filter="starts_without")
 
 
 def test_a_scoreboard_that_compared_nothing_fails():

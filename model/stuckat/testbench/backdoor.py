@@ -1,0 +1,130 @@
+"""Faults in a DUT's registers. They are deposited through the simulator, and verified at every clock edge."""
+
+from collections.abc import Sequence
+from functools import cache
+from math import prod
+from typing import Any
+
+import cocotb
+import numpy as np
+from cocotb.handle import Immediate
+from cocotb.task import Task
+from cocotb.types import LogicArray
+
+from stuckat.errors import CheckError
+from stuckat.hardware.dut.elaboration import size_of
+from stuckat.hardware.dut.registers import Hold, Place, RegisterMap
+from stuckat.hardware.dut.wiring import Wiring
+from stuckat.spec.fault import Fault
+from stuckat.testbench.dut_ports import DutPorts
+from stuckat.testbench.pins import handle_at
+from stuckat.testbench.stream_agent import running_agent
+
+# Both are keyed by top module. They are global because faulty words outlast the test that injected them.
+_active_holds: dict[Any, list[Hold]] = {}
+_hold_tasks: dict[Any, Task[None]] = {}
+
+
+class RegisterBackdoor:
+    """It deposits and never forces: in Icarus, `Force` writes a memory word only once, and a bit not at all."""
+
+    def __init__(self, top: Any, ports: DutPorts, registers: RegisterMap) -> None:
+        self.registers = registers
+        self._top = top
+        self._ports = ports
+        self._was_read_back = False
+        self._handle = cache(self._find_handle)
+
+    def _find_handle(self, signal: str, word: int | None) -> Any:
+        declared = self.registers.dut.found.signals
+        path = signal
+        indices = [] if word is None else [word]
+        while path not in declared:  # move the trailing indices from the path to the list
+            path, _, index = path.rpartition("[")
+            indices.insert(0, int(index.removesuffix("]")))
+        ranges = declared[path].unpacked
+        sizes = list(map(size_of, ranges))
+        try:
+            handle = handle_at(self._top, path)
+            if len(sizes) > 1 and len(handle) == prod(sizes):  # Icarus flattens a multidimensional array
+                offsets = [n - min(bounds) for n, bounds in zip(indices, ranges, strict=True)]
+                indices = [int(np.ravel_multi_index(offsets, sizes))]
+            for n in indices:
+                handle = handle[n]
+        except LookupError:
+            raise CheckError(f"the simulator does not show {signal}; does the design read it?") from None
+        return handle
+
+    def _split_word(self, place: Place) -> tuple[str, str, str]:
+        """The word that contains a place, as the bits above the place, in it, and below it."""
+        value = self._handle(place.signal, place.word).value
+        bits = np.binary_repr(value, place.word_bits) if isinstance(value, int) else str(value)
+        end = len(bits) - place.offset
+        return bits[: end - place.width], bits[end - place.width : end], bits[end:]
+
+    def _peek(self, place: Place) -> int | None:
+        """None if a bit is X or Z."""
+        _, bits, _ = self._split_word(place)
+        return None if bits.strip("01") else int(bits, 2)
+
+    def _poke(self, place: Place, value: int) -> None:
+        above, old_bits, below = self._split_word(place)
+        new_bits = f"{value:0{place.width}b}"
+        if new_bits != old_bits:
+            handle = self._handle(place.signal, place.word)
+            word = above + new_bits + below
+            handle.value = Immediate(LogicArray(word).to_signed() if isinstance(handle.value, int) else word)
+
+    async def _propagate(self) -> None:
+        """Let changed words reach the logic that reads them."""
+        if agent := running_agent(self._top):
+            agent.invert_idle_input()  # a Verilog function is evaluated again only if an argument changes
+        await self._ports.cycles(Wiring.SETTLE)
+
+    async def release(self) -> None:
+        if self._top in _hold_tasks:
+            _hold_tasks.pop(self._top).cancel()
+        if self._top in _active_holds:
+            await self._ports.mid_cycle()
+            for hold in _active_holds.pop(self._top):
+                self._poke(hold.place, hold.sound)
+            await self._propagate()
+
+    async def read_back(self) -> None:
+        await self.release()
+        await self._ports.cycles()
+        try:
+            self._check_registers()
+        except CheckError:  # the design may still be loading them
+            await self._ports.cycles(self.registers.loading_cycles)
+            self._check_registers()
+        self._was_read_back = True
+
+    def _check_registers(self) -> None:
+        words = [self._peek(place) for place in self.registers.every_place]
+        is_known = np.array([word is not None for word in words])
+        self.registers.check(np.array([word or 0 for word in words], np.int64), is_known)
+
+    async def inject(self, faults: Sequence[Fault]) -> None:
+        holds = self.registers.holds(faults)
+        await (self.release() if self._was_read_back else self.read_back())
+        if holds:
+            _active_holds[self._top] = holds
+            await self._hold_for_one_cycle(holds)
+            _hold_tasks[self._top] = cocotb.start_soon(self._hold_forever(holds))
+            await self._propagate()
+
+    async def _hold_for_one_cycle(self, holds: list[Hold]) -> None:
+        await self._ports.mid_cycle()
+        for hold in holds:
+            self._poke(hold.place, hold.faulty)
+        await self._ports.cycles()
+        for hold in holds:
+            if self._peek(hold.place) != hold.faulty:
+                raise CheckError(
+                    f"the fault on {hold.name} did not land: {hold.place.signal} did not keep the faulty word"
+                )
+
+    async def _hold_forever(self, holds: list[Hold]) -> None:
+        while True:
+            await self._hold_for_one_cycle(holds)
