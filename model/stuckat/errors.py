@@ -1,12 +1,12 @@
-"""The errors that stuckat raises on purpose, each with the exit status it gives a command; and its messages."""
+"""The errors that stuckat raises on purpose, each with the exit status that it gives a command."""
 
 import logging
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pydantic_core import ValidationError
+    from pydantic import ValidationError
 
-#: For what a run is doing. Every other logger under `stuckat` speaks of the inputs, and reports repeat those.
+#: Says what a run is doing. Every other logger under `stuckat` remarks on the inputs, and reports repeat its remarks.
 progress = logging.getLogger("stuckat.progress")
 
 
@@ -33,7 +33,6 @@ class CheckError(StuckatError):
 def validation_problem(error: "ValidationError") -> str:
     """The first thing that pydantic found wrong, and where."""
     first = error.errors()[0]
-    problem = (
-        "unknown key" if first["type"] == "extra_forbidden" else first["msg"][:1].lower() + first["msg"][1:]
-    )
-    return f"{'.'.join(map(str, first['loc']))}: {problem}"
+    location = ".".join(map(str, first["loc"]))
+    problem = "unknown key" if first["type"] == "extra_forbidden" else first["msg"]
+    return f"{location}: {problem[:1].lower()}{problem[1:]}"

@@ -1,4 +1,4 @@
-"""Accumulator formats in `quantize` and `precision`, hls4ml's arithmetic, and the newer activations."""
+"""Accumulator formats in `quantize` and `precision`, hls4ml's arithmetic, and fitting to each activation."""
 
 import math
 from fractions import Fraction
@@ -88,8 +88,10 @@ def test_a_bare_width_gets_the_finest_point_that_never_wraps(bits):
         assert result.max_error == quantize(mlp(), X).max_error
 
 
-def test_a_network_that_asks_for_no_accumulator_keeps_the_first_file_format():
-    assert network_to_dict(quantize(mlp(), X).network)["stuckat"] == 1
+def test_a_network_that_asks_for_no_accumulator_has_no_keys_for_one():
+    document = network_to_dict(quantize(mlp(), X).network)
+    assert "product_rounding" not in document
+    assert not any("accumulator_format" in layer for layer in document["layers"])
 
 
 def test_precision_names_the_narrowest_accumulators(cli, files):
@@ -111,14 +113,14 @@ def test_precision_names_the_narrowest_accumulators(cli, files):
     "activation",
     ["relu6", "clip(-1,1)", "leaky_relu(0.2)", "gelu", "elu", "silu", "hard_sigmoid", "hard_swish"],
 )
-def test_default_formats_follow_the_newer_activations(activation):
+def test_default_formats_follow_clamped_leaky_and_gated_activations(activation):
     result = quantize(mlp(activation), X)
     assert result.rms_error < 0.015 * predict(mlp(activation), X).outputs.std()
     assert sum(result.saturated.values()) == 0
 
 
 @pytest.mark.parametrize("activation", ["leaky_relu", "gelu"])
-def test_precision_runs_on_them(activation, cli, files):
+def test_precision_runs_on_leaky_and_gated_activations(activation, cli, files):
     save_network(mlp(activation), "float.json")
     sweep = ("--bits", 8, "--table-size", 256, "--rounding", "half_up", "--max-loss", 5, "-j", 1)
     assert cli("precision", *files, *sweep, "--json").json["narrowest"]["agreement"] > 0.9

@@ -13,54 +13,48 @@ from stuckat import (
     train,
     trained_tolerance,
 )
-from stuckat.analysis.training.worst_fault import THREATS, evaluate, margin_selectors
+from stuckat.analysis.training.worst_fault import FAULT_BOUNDS, WorstFaultModel, margin_selectors
 
 
-def problem(decision, kind):
+def random_problem(decision, kind, activation):
     rng = np.random.default_rng(0)
     bits = np.eye(3, dtype=bool)[rng.integers(3, size=6)]
-    shapes, log_ranges = (
-        [rng.uniform(-1, 1, size) for size in ((4, 3), (3, 5))],
-        rng.normal(size=max(THREATS[kind].tensors) + 1) / 3,
-    )
-    return shapes, log_ranges, rng.normal(size=(6, 2)), margin_selectors(bits, decision)
+    normalized = [rng.uniform(-1, 1, shape) for shape in ((4, 3), (3, 5))]
+    log_ranges = rng.normal(size=max(FAULT_BOUNDS[kind].range_of_tensor) + 1) / 3
+    model = WorstFaultModel(FAULT_BOUNDS[kind], activation, normalized, log_ranges)
+    return model, rng.normal(size=(6, 2)), margin_selectors(bits, decision)
 
 
 @pytest.mark.parametrize("activation", ["sigmoid", "tanh", "relu"])
 @pytest.mark.parametrize("decision", ["sign", "argmax"])
-@pytest.mark.parametrize("kind", THREATS)
+@pytest.mark.parametrize("kind", FAULT_BOUNDS)
 def test_gradients_match_finite_differences(kind, decision, activation):
-    shapes, log_ranges, x, selectors = problem(decision, kind)
-
-    def outcome():
-        return evaluate(shapes, log_ranges, THREATS[kind], activation, x, selectors, dose=0.7)
-
-    exact = outcome()
-    for values, gradient in zip([*shapes, log_ranges], [*exact.by_shapes, exact.by_log_ranges], strict=True):
+    model, x, selectors = random_problem(decision, kind, activation)
+    exact = model.loss(x, selectors, fault_size=0.7)
+    gradients = [*exact.d_normalized, exact.d_log_ranges]
+    for values, gradient in zip([*model.normalized, model.log_ranges], gradients, strict=True):
         for index in np.ndindex(values.shape):
             losses = []
             for step in (1e-6, -2e-6, 1e-6):
                 values[index] += step
-                losses.append(outcome().loss)
+                losses.append(model.loss(x, selectors, fault_size=0.7).value)
             assert gradient[index] == pytest.approx((losses[0] - losses[1]) / 2e-6, abs=1e-6)
 
 
 @pytest.mark.parametrize("decision", ["sign", "argmax"])
 def test_the_worst_margin_is_that_of_trying_every_fault(decision):
-    shapes, _, x, selectors = problem(decision, "stuck-value")
-    network = Network(
-        [Layer(s[:, :-1], s[:, -1], name) for s, name in zip(shapes, ("tanh", "linear"), strict=True)],
-        decision,
-    )
+    model, x, selectors = random_problem(decision, "stuck-value", "tanh")
+    model.log_ranges[:] = 0
+    hidden, output = model.normalized
+    layers = [Layer(hidden[:, :-1], hidden[:, -1], "tanh"), Layer(output[:, :-1], output[:, -1])]
+    network = Network(layers, decision)
     runs = (predict(network, x, faults=[fault], w=1) for fault in FaultList(Design(network)))
     worst = min((selectors @ run.accumulators[:, :, None]).min() for run in runs)
-    assert evaluate(
-        shapes, np.zeros(1), THREATS["stuck-value"], "tanh", x, selectors, 1
-    ).worst_margin == pytest.approx(worst)
+    assert model.loss(x, selectors).worst_margin == pytest.approx(worst)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("kind", THREATS)
+@pytest.mark.parametrize("kind", FAULT_BOUNDS)
 def test_it_tolerates_every_fault_of_its_kind(kind, classes):
     rng, y = np.random.default_rng(0), np.arange(30) % 3
     data = Dataset(

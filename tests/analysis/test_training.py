@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stuckat import Dataset, load_data, predict, train
-from stuckat.analysis.training.gradients import Perceptron
+from stuckat.analysis.training.gradients import TrainableMlp
 from stuckat.formats.network_file import network_hash
 from stuckat.spec.fixedpoint.activations import S_CURVES
 
@@ -21,19 +21,19 @@ def blobs(classes=4):
 @pytest.mark.parametrize("hidden", ["relu", *S_CURVES])
 def test_gradients_match_finite_differences(hidden, last):
     rng = np.random.default_rng(0)
-    model = Perceptron([3, 4, 3, 2], [hidden, hidden, last])
-    model.vector[:] = rng.normal(size=len(model.vector))
+    model = TrainableMlp([3, 4, 3, 2], [hidden, hidden, last])
+    model.parameters[:] = rng.normal(size=len(model.parameters))
     x, targets = rng.normal(size=(5, 3)), np.eye(2)[rng.integers(2, size=5)]
 
     def loss(step):
-        model.vector += step
-        y = model.values(x)[-1]
-        model.vector -= step
+        model.parameters += step
+        y = model.forward(x)[-1]
+        model.parameters -= step
         if last == "linear":
             return ((y - targets) ** 2).sum() / 10
         return -(targets * np.log(y) + (last == "sigmoid") * (1 - targets) * np.log(1 - y)).sum() / 5
 
-    numeric = [(loss(step) - loss(-step)) / 2e-6 for step in 1e-6 * np.eye(len(model.vector))]
+    numeric = [(loss(step) - loss(-step)) / 2e-6 for step in 1e-6 * np.eye(len(model.parameters))]
     assert model.gradient(x, targets) == pytest.approx(numeric, abs=1e-6)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import pytest
 
-from formats.test_onnx_quantized import QONNX, X, assert_equal_to, by_runtime, saved
+from onnx_files import QONNX, X, assert_equal_to, by_runtime, saved
 from stuckat import InputError, load_network, quantize
 from stuckat.formats.onnx import operators, quantizers
 from stuckat.spec.networks.network import MAX_MODEL_BYTES
@@ -50,7 +50,7 @@ def test_a_clip_off_the_weights_grid_is_refused(path):
 
 @pytest.mark.parametrize("opset", [13, 17, 21])
 def test_a_misread_quantised_graph_is_caught(path, monkeypatch, opset):
-    monkeypatch.setattr(quantizers, "_clipped_reals", lambda value, words, low, high: words)
+    monkeypatch.setattr(quantizers, "_clip_reals", lambda node, low, high: node.quantized[0])
     with pytest.raises(InputError, match="differ from those of ONNX's reference evaluator"):
         load_network(clipped(path, "low", opset))
 
@@ -60,7 +60,7 @@ def test_a_misread_quantised_graph_is_caught(path, monkeypatch, opset):
 def test_a_misread_float_graph_is_caught(path, monkeypatch, opset, ending):
     saved(path, NORMED.replace("y =", "e =") + f" {ending}", opset, **REALS)
     assert load_network(path).shape == "12-4-3"
-    monkeypatch.setitem(operators.OPERATORS, "BatchNormalization", lambda node: node.flow.affine(1, 0.01))
+    monkeypatch.setitem(operators.OPERATORS, "BatchNormalization", lambda node: node.tensor.affine(1, 0.01))
     with pytest.raises(InputError, match="layer 1's outputs differ"):
         load_network(path)
 

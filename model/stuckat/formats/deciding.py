@@ -1,4 +1,4 @@
-"""How an imported network decides, where its file does not say. analysis/scoring/meaning.py then asks the targets."""
+"""Guessing an imported network's decision, where its file makes none. The data's targets may correct it later."""
 
 import logging
 from dataclasses import replace
@@ -21,10 +21,10 @@ def _guess(network: Network) -> Decision:
     return Decision.ARGMAX if network.outputs > 1 else Decision.NONE
 
 
-def decided(network: Network, known: Decision | None) -> Network:
-    """With the decision that the user or the graph has made `known`, or else with a guess that is marked as one."""
-    if known:
-        return with_decision(network, known)
+def with_decision_or_guess(network: Network, decision: Decision | None) -> Network:
+    """`decision` is the user's or the graph's. Without one, the network gets a guess that is marked as such."""
+    if decision:
+        return with_decision(network, decision)
     return replace(with_decision(network, _guess(network)), decision_is_guess=True)
 
 

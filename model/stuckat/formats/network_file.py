@@ -1,9 +1,10 @@
-"""The network file: JSON, in format version 1, 2 or 3. docs/network-file.md describes it."""
+"""The network file, which docs/network-file.md describes. Versions 1 to 3 are read; 2 and 3 are written."""
 
 import hashlib
 import json
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,86 +12,73 @@ import numpy as np
 
 from stuckat.errors import InputError
 from stuckat.files import PathLike, write_text
-from stuckat.formats.network_schema import validated
 from stuckat.spec.fixedpoint.constants import Scale, Table, Thresholds
 from stuckat.spec.fixedpoint.formats import AccumulatorFormat, Format
 from stuckat.spec.networks.fixed import MODES, FixedLayer, FixedNetwork
-from stuckat.spec.networks.network import ClassCode, DecidesOn, Decision, Layer, Network, Scaling
+from stuckat.spec.networks.network import ClassCode, DecidesOn, Layer, Network, Scaling
+from stuckat.spec.redundancy.scheme import Redundancy
 
 VERSIONS = (1, 2, 3)
-#: What version 1 has. A network that needs no more is written in it, so that every release opens it.
-_FIRST_ACTIVATIONS = ("linear", "relu", "sigmoid", "bipolar", "centered", "tanh")
-_FIRST_MODES = ("rounding", "overflow")
-_LATER_LAYER_KEYS = ("scale", "thresholds", "accumulator_format", "weight_zeros")
-_PLAIN_KEYS = ("class_code", "label_column", "decision_is_guess", "decides_on")
 MAX_FILE_BYTES = 1 << 30
+#: These modes are written even at their defaults. A float network's file may have them, to no effect.
+_ALWAYS_WRITTEN = ("rounding", "overflow")
+_NO_REDUNDANCY: dict[str, Any] = asdict(Redundancy()) | {"triplicate": []}
 _LAYER_FORMATS = ("weight_format", "bias_format", "output_format")
-_UNPROTECTED = {
-    "copies": 1,
-    "vote": False,
-    "ecc": False,
-    "triplicate": [],
-    "ecc_row": False,
-    "self_check": False,
+#: The keys that only a fixed-point layer has, each with what reads its value.
+_FIXED_LAYER_KEYS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(_LAYER_FORMATS, Format.parse),
+    "table": lambda table: Table(table["frac"], np.array(table["values"])),
+    "scale": lambda scale: Scale(**scale),
+    "thresholds": lambda thresholds: Thresholds(**thresholds),
+    "accumulator_format": AccumulatorFormat.parse,
+    "weight_zeros": np.array,
 }
 
 
-def _layer(entry: dict[str, Any], fixed: bool) -> Any:
-    common: Any = (entry["weights"], entry["bias"], entry["activation"], entry.get("reads", "previous"))
-    given: dict[str, Any] = {key: text for key in _LAYER_FORMATS if (text := entry.get(key)) is not None}
-    if not fixed:
-        if given or any(entry.get(key) is not None for key in ("table", *_LATER_LAYER_KEYS)):
+def _layer_from_dict(entry: dict[str, Any], is_fixed: bool) -> Any:
+    fields = {key: value for key, value in entry.items() if value is not None}
+    if not is_fixed:
+        if fields.keys() & _FIXED_LAYER_KEYS:
             raise InputError("it has fixed-point keys, but the network has no input_format")
-        return Layer(*common)
-    if missing := [key for key in _LAYER_FORMATS if key not in given]:
+        return Layer(**fields)
+    if missing := [key for key in _LAYER_FORMATS if key not in fields]:
         raise InputError(f"a layer of a fixed-point network needs {missing[0]}")
-    given = {key: Format.parse(text) for key, text in given.items()}
-    if table := entry.get("table"):
-        given["table"] = Table(table["frac"], np.array(table["values"]))
-    if scale := entry.get("scale"):
-        given["scale"] = Scale(**scale)
-    if thresholds := entry.get("thresholds"):
-        given["thresholds"] = Thresholds(**thresholds)
-    if (accumulator := entry.get("accumulator_format")) is not None:
-        given["accumulator_format"] = AccumulatorFormat.parse(accumulator)
-    if (zeros := entry.get("weight_zeros")) is not None:
-        given["weight_zeros"] = np.array(zeros)
-    return FixedLayer(*common, **given)
+    fields |= {key: read(fields[key]) for key, read in _FIXED_LAYER_KEYS.items() if key in fields}
+    return FixedLayer(**fields)
 
 
 def network_from_dict(document: object) -> Network:
-    """Build a network from the parsed JSON of a network file."""
+    """Build a network from the parsed JSON of a network file. Its keys are the names of the network's fields."""
+    from stuckat.formats.network_schema import validated  # pydantic is slow to import
+
     if not isinstance(document, dict) or "stuckat" not in document:
         raise InputError('not a network file: it has no "stuckat" format version')
     if document["stuckat"] not in VERSIONS:
         raise InputError(
             f"unknown format version {document['stuckat']!r}; this stuckat reads versions 1 to {VERSIONS[-1]}"
         )
-    entry, layers = validated(document), []
-    input_format, scaling = entry.get("input_format"), entry.get("scaling")
-    for k, layer in enumerate(entry["layers"]):
+    fields = {key: value for key, value in validated(document).items() if value is not None}
+    del fields["stuckat"]
+    is_fixed = "input_format" in fields
+    layers = []
+    for k, entry in enumerate(fields.pop("layers")):
         try:
-            layers.append(_layer(layer, input_format is not None))
+            layers.append(_layer_from_dict(entry, is_fixed))
         except InputError as error:
             raise InputError(f"layer {k}: {error}") from None
-    about: dict[str, Any] = {
-        "scaling": Scaling(np.array(scaling["offset"]), np.array(scaling["scale"])) if scaling else None,
-        **{
-            key: tuple(entry[key]) for key in ("labels", "features", "left_out") if entry.get(key) is not None
-        },
-        **{key: entry[key] for key in _PLAIN_KEYS if key in entry},
-        "redundancy": {
-            key: value for key, value in entry.get("redundancy", {}).items() if value != _UNPROTECTED[key]
-        },
-    }
-    if input_format is None:
-        if later := sorted(entry.keys() & MODES.keys() - {*_FIRST_MODES, "decides_on"}):
-            raise InputError(f"{later[0]} is a fixed-point key, but the network has no input_format")
-        return Network(layers, Decision.parse(entry["decision"]), **about)
-    about |= {name: entry.get(name, usual) for name, usual in MODES.items()}
-    return FixedNetwork(
-        layers, Decision.parse(entry["decision"]), input_format=Format.parse(input_format), **about
-    )
+    fields |= {key: tuple(fields[key]) for key in ("labels", "features", "left_out") if key in fields}
+    if "scaling" in fields:
+        fields["scaling"] = Scaling(**fields["scaling"])
+    redundancy = fields.get("redundancy", {})
+    fields["redundancy"] = {key: value for key, value in redundancy.items() if value != _NO_REDUNDANCY[key]}
+    if is_fixed:
+        fields["input_format"] = Format.parse(fields["input_format"])
+        return FixedNetwork(layers, **fields)
+    for name in _ALWAYS_WRITTEN:
+        fields.pop(name, None)
+    if fixed_keys := (fields.keys() & MODES) - {"decides_on"}:
+        raise InputError(f"{min(fixed_keys)} is a fixed-point key, but the network has no input_format")
+    return Network(layers, **fields)
 
 
 def _layer_to_dict(layer: Layer) -> dict[str, Any]:
@@ -110,21 +98,10 @@ def _layer_to_dict(layer: Layer) -> dict[str, Any]:
 
 
 def _version(network: Network) -> int:
+    """2, unless the network needs something that came with version 3."""
     is_float_on_outputs = network.decides_on is DecidesOn.OUTPUTS and not isinstance(network, FixedNetwork)
-    has_own_curve = any(layer.activation.startswith("s_curve") for layer in network.layers)
-    if network.left_out or network.decision_is_guess or is_float_on_outputs or has_own_curve:
-        return 3
-    later = [layer.activation not in _FIRST_ACTIVATIONS for layer in network.layers]
-    later.append(bool(network.redundancy.keys() - {"copies", "vote", "ecc", "triplicate"}))
-    if isinstance(network, FixedNetwork):
-        later += [
-            getattr(network, name) != usual for name, usual in MODES.items() if name not in _FIRST_MODES
-        ]
-        later.append(not network.input_format.is_plain)
-        for layer in network.layers:
-            later += [not getattr(layer, key).is_plain for key in _LAYER_FORMATS]
-            later += [getattr(layer, key) is not None for key in _LATER_LAYER_KEYS]
-    return 2 if any(later) else 1
+    has_s_curve = any(layer.activation.startswith("s_curve") for layer in network.layers)
+    return 3 if network.left_out or network.decision_is_guess or is_float_on_outputs or has_s_curve else 2
 
 
 def network_to_dict(network: Network) -> dict[str, Any]:
@@ -136,8 +113,8 @@ def network_to_dict(network: Network) -> dict[str, Any]:
         document["decides_on"] = network.decides_on
     if isinstance(network, FixedNetwork):
         document["input_format"] = str(network.input_format)
-        for name, usual in MODES.items():
-            if name in _FIRST_MODES or getattr(network, name) != usual:
+        for name, default in MODES.items():
+            if name in _ALWAYS_WRITTEN or getattr(network, name) != default:
                 document[name] = getattr(network, name)
     if network.labels is not None:
         document["labels"] = list(network.labels)
@@ -182,7 +159,7 @@ def save_network(network: Network, path: PathLike) -> None:
 
 
 def network_hash(network: Network) -> str:
-    """SHA-256 of the network's content, whatever the file that it came from and its layout."""
+    """SHA-256 of the network's content, whichever file it came from and however that was laid out."""
     content = network_to_dict(replace(network, left_out=(), decision_is_guess=False))
     canonical = json.dumps(content, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()

@@ -1,68 +1,88 @@
-"""The keys of a network file and their types. Pydantic's core alone checks them: its models are slow to import."""
+"""The keys of a network file, and their types."""
 
-from typing import Any
+from typing import Any, NotRequired, Required
 
-from pydantic_core import CoreSchema, SchemaValidator, ValidationError, core_schema
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict  # pydantic cannot use typing's before Python 3.12
 
 from stuckat.errors import InputError, validation_problem
 
-_INT, _FLOAT = core_schema.int_schema(strict=True), core_schema.float_schema(strict=True)
-_TEXT, _BOOL = core_schema.str_schema(strict=True), core_schema.bool_schema(strict=True)
-_or_null = core_schema.nullable_schema
+
+class _TableKeys(TypedDict):
+    frac: int
+    values: list[float]
 
 
-def _list(item: CoreSchema) -> CoreSchema:
-    return core_schema.list_schema(item, strict=True)
+class _ScaleKeys(TypedDict):
+    multiplier: list[int]
+    shift: list[int]
+    offset: NotRequired[list[int]]
+    rounding: NotRequired[str]
 
 
-def _object(required: dict[str, CoreSchema], **optional: CoreSchema) -> CoreSchema:
-    """An unknown key is refused: a misspelt "rounding" would silently change the results."""
-    fields = {
-        key: core_schema.typed_dict_field(schema, required=key in required)
-        for key, schema in (required | optional).items()
-    }
-    return core_schema.typed_dict_schema(fields, extra_behavior="forbid", strict=True)
+class _ThresholdKeys(TypedDict):
+    values: list[list[int]]
+    falling: NotRequired[list[bool]]
 
 
-_LAYER = _object(
-    {"weights": _list(_list(_FLOAT)), "bias": _list(_FLOAT), "activation": _TEXT},
-    reads=_TEXT,
-    weight_format=_or_null(_TEXT),
-    bias_format=_or_null(_TEXT),
-    output_format=_or_null(_TEXT),
-    table=_or_null(_object({"frac": _INT, "values": _list(_FLOAT)})),
-    scale=_or_null(
-        _object({"multiplier": _list(_INT), "shift": _list(_INT)}, offset=_list(_INT), rounding=_TEXT)
-    ),
-    thresholds=_or_null(_object({"values": _list(_list(_INT))}, falling=_list(_BOOL))),
-    accumulator_format=_or_null(_TEXT),
-    weight_zeros=_or_null(_list(_FLOAT)),
-)
-_NETWORK = _object(
-    {"stuckat": _INT, "decision": _TEXT, "layers": _list(_LAYER)},
-    decision_is_guess=_BOOL,
-    input_format=_or_null(_TEXT),
-    rounding=_TEXT,
-    overflow=_TEXT,
-    input_rounding=_TEXT,
-    input_overflow=_TEXT,
-    product_rounding=_TEXT,
-    decides_on=_TEXT,
-    scaling=_or_null(_object({"offset": _list(_FLOAT), "scale": _list(_FLOAT)})),
-    labels=_or_null(_list(core_schema.union_schema([_TEXT, _INT, _FLOAT]))),
-    class_code=_TEXT,
-    features=_or_null(_list(_TEXT)),
-    label_column=_or_null(_TEXT),
-    left_out=_list(_TEXT),
-    redundancy=_object(
-        {}, copies=_INT, vote=_BOOL, ecc=_BOOL, triplicate=_list(_INT), ecc_row=_BOOL, self_check=_BOOL
-    ),
-)
+class _LayerKeys(TypedDict, total=False):
+    weights: Required[list[list[float]]]
+    bias: Required[list[float]]
+    activation: Required[str]
+    reads: str
+    weight_format: str | None
+    bias_format: str | None
+    output_format: str | None
+    table: _TableKeys | None
+    scale: _ScaleKeys | None
+    thresholds: _ThresholdKeys | None
+    accumulator_format: str | None
+    weight_zeros: list[float] | None
+
+
+class _ScalingKeys(TypedDict):
+    offset: list[float]
+    scale: list[float]
+
+
+class _RedundancyKeys(TypedDict, total=False):
+    copies: int
+    vote: bool
+    ecc: bool
+    triplicate: list[int]
+    ecc_row: bool
+    self_check: bool
+
+
+# An unknown key is refused at every depth: a misspelt "rounding" would silently change the results.
+@with_config(ConfigDict(strict=True, extra="forbid"))
+class _NetworkKeys(TypedDict, total=False):
+    stuckat: Required[int]
+    decision: Required[str]
+    layers: Required[list[_LayerKeys]]
+    decision_is_guess: bool
+    input_format: str | None
+    rounding: str
+    overflow: str
+    input_rounding: str
+    input_overflow: str
+    product_rounding: str
+    decides_on: str
+    scaling: _ScalingKeys | None
+    labels: list[str | int | float] | None
+    class_code: str
+    features: list[str] | None
+    label_column: str | None
+    left_out: list[str]
+    redundancy: _RedundancyKeys
+
+
+_VALIDATOR = TypeAdapter(_NetworkKeys)
 
 
 def validated(document: object) -> dict[str, Any]:
-    """The parsed JSON of a network file, if each key is known and of its type."""
+    """The parsed JSON of a network file, if each key is known and its value has the right type."""
     try:
-        return dict(SchemaValidator(_NETWORK).validate_python(document))
+        return dict(_VALIDATOR.validate_python(document))
     except ValidationError as error:
         raise InputError(validation_problem(error)) from None

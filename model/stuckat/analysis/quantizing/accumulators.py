@@ -12,21 +12,24 @@ from stuckat.spec.networks.fixed import FixedNetwork
 
 @dataclass(frozen=True)
 class AccumulatorWidth:
-    """Only whole sums count: in two's complement, a partial sum that wraps comes back."""
+    """Only complete sums count: in two's complement, a partial sum that wraps comes back."""
 
-    bits: int  # its format's, or else `any_contents`
+    bits: int  # of the layer's accumulator format or, without one, `any_contents`
     frac: int
-    any_contents: int  # the bits with which no contents of the registers wrap
+    any_contents: int  # the bits with which no sum wraps, whatever the registers contain
     needed: int  # the bits with which no sum wraps on the data
-    wraps: int  # the sums that do
+    wraps: int  # how many sums wrap on the data
 
     @classmethod
     def of(cls, network: FixedNetwork, k: int, sums: Array) -> "AccumulatorWidth":
         """`sums` are layer k's, before they wrap."""
-        format, widest = network.layers[k].accumulator_format, network.sum_bits(k)
-        needed = max(max(int(sums.max()), ~int(sums.min())).bit_length() + 1, MIN_BITS)
+        format = network.layers[k].accumulator_format
+        any_contents = network.sum_bits(k)
+        bits = format.bits if format else any_contents
+        magnitude = max(int(sums.max()), ~int(sums.min()))
+        needed = max(magnitude.bit_length() + 1, MIN_BITS)
         wraps = int(np.count_nonzero(format.of_word(sums) != sums)) if format else 0
-        return cls(format.bits if format else widest, network.accumulator_frac(k), widest, needed, wraps)
+        return cls(bits, network.accumulator_frac(k), any_contents, needed, wraps)
 
     @property
     def narrowest(self) -> str:

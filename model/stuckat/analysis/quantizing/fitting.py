@@ -1,14 +1,14 @@
 """Fitting formats to a float network and its data, layer by layer."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stuckat.analysis.quantizing.accumulators import AccumulatorWidth
-from stuckat.analysis.quantizing.names import Choices, accumulator_names, shared_names
+from stuckat.analysis.quantizing.names import LAYER_PARTS, FormatChoices, accumulator_names, shared_names
 from stuckat.arrays import Array
 from stuckat.spec.fixedpoint.activations import Activation, HardSigmoid, SCurve
 from stuckat.spec.fixedpoint.choosing import fixed_stage, narrowing, needs_table
@@ -18,56 +18,74 @@ from stuckat.spec.fixedpoint.rounding import Overflow, Rounding
 from stuckat.spec.networks.fixed import FixedLayer, FixedNetwork, interface_of
 from stuckat.spec.networks.network import Layer, Network, Reads
 
-#: A fixed network, its saturation counts, its accumulators' widths, and the last accumulators on the data.
-Built = tuple[FixedNetwork, dict[str, int], list[AccumulatorWidth], Array]
-#: Entries by default. A curve that keeps rising is steep over all of its table, and an S-curve only in the middle.
-_BOUNDED_TABLE, _UNBOUNDED_TABLE = 256, 1024
-_KEPT_STARTS = 2
+#: The default entries of a table. An S-curve is steep only in the middle, and a curve that keeps rising all over.
+_BOUNDED_TABLE_SIZE = 256
+_UNBOUNDED_TABLE_SIZE = 1024
+_CACHED_PREFIXES = 2  # of each length
 
 
-def _fitted(choice: Format | int, values: Array, max_frac: int | None = None) -> Format:
-    if isinstance(choice, Format):
-        return choice
-    fitted = Format.fit(choice, values)
-    return fitted if max_frac is None else Format(choice, min(fitted.frac, max_frac))
-
-
-@dataclass(frozen=True)
-class Modes:
+class FitOptions(NamedTuple):
     table_size: int | None
     rounding: Rounding
     overflow: Overflow
 
 
+class FittedNetwork(NamedTuple):
+    network: FixedNetwork
+    saturated: dict[str, int]  # how many values do not fit, by format name
+    accumulator_widths: list[AccumulatorWidth]
+    last_accumulators: Array  # on the data
+
+
+class _Prefix(NamedTuple):
+    """The first layers of a fixed network, and what they give on the data."""
+
+    layers: list[FixedLayer]
+    values: list[Array]  # the raw inputs, and then each layer's outputs
+    saturated: dict[str, int]
+    accumulator_widths: list[AccumulatorWidth]
+    last_accumulators: Array
+
+
+def _fit_format(choice: Format | int, values: Array, max_frac: int | None = None) -> Format:
+    if isinstance(choice, Format):
+        return choice
+    format = Format.fit(choice, values)
+    return format if max_frac is None else Format(choice, min(format.frac, max_frac))
+
+
 def _fit_outputs(
-    curve: Activation, choice: Format | int, acc: Array, acc_frac: int, modes: Modes
+    curve: Activation, choice: Format | int, acc: Array, acc_frac: int, options: FitOptions
 ) -> tuple[Format, Table | None, int]:
     """A layer's output format, its table if it has one, and how many outputs or entries do not fit."""
-    net_inputs = np.ldexp(np.array([acc.min(), acc.max()], np.float64), -acc_frac)
+    extremes = np.ldexp(np.array([acc.min(), acc.max()], np.float64), -acc_frac)
     if needs_table(curve):
-        default = _BOUNDED_TABLE if isinstance(curve, SCurve | HardSigmoid) else _UNBOUNDED_TABLE
-        check_table_size(size := default if modes.table_size is None else modes.table_size)
-        frac = curve.table_frac(size, float(np.abs(net_inputs).max()))
+        size = options.table_size
+        if size is None:
+            size = _BOUNDED_TABLE_SIZE if isinstance(curve, SCurve | HardSigmoid) else _UNBOUNDED_TABLE_SIZE
+        check_table_size(size)
+        frac = curve.table_frac(size, float(np.abs(extremes).max()))
         entries = curve(bin_centres(frac, size))
-        format = _fitted(choice, entries)
+        format = _fit_format(choice, entries)
         return format, Table(frac, format.raw(entries)), format.count_saturated(entries)
-    format = _fitted(choice, curve(net_inputs))
+    format = _fit_format(choice, curve(extremes))
     while True:
-        stage = narrowing(curve, acc_frac, format, modes.rounding, modes.overflow)
-        if not (overflows := stage.count_overflows(acc)) or format == choice:
+        stage = narrowing(curve, acc_frac, format, options.rounding, options.overflow)
+        overflows = stage.count_overflows(acc)
+        if not overflows or isinstance(choice, Format):
             return format, None, overflows
         format = Format(format.bits, format.frac - 1)  # the fit rounds to even, and the layer may not
 
 
-def _summing(
-    layer: Layer, k: int, source: Format, choices: Choices, accumulator: Format | None
+def _fit_parameters(
+    layer: Layer, k: int, source: Format, choices: FormatChoices, accumulator: Format | None
 ) -> FixedLayer:
-    """A layer's weights and biases, as yet with no activation."""
-    weight_format = _fitted(choices[f"layer{k}.weight"], layer.weights)
+    """Layer k's weights and biases, with a placeholder for its output stage."""
+    weight_format = _fit_format(choices[f"layer{k}.weight"], layer.weights)
     acc_frac = accumulator.frac if accumulator else weight_format.frac + source.frac
-    # Zeros fit anywhere; beside the products they do not widen the accumulator.
+    # Zeros fit any format, so they get one of the products' size, which does not widen the accumulator.
     bias_range = layer.bias if layer.bias.any() else np.abs(layer.weights) * source.real(source.max)
-    bias_format = _fitted(choices[f"layer{k}.bias"], bias_range, acc_frac)
+    bias_format = _fit_format(choices[f"layer{k}.bias"], bias_range, acc_frac)
     return FixedLayer(
         weight_format.raw(layer.weights),
         bias_format.raw(layer.bias),
@@ -79,105 +97,89 @@ def _summing(
     )
 
 
-def _fit_sums(
-    add: Callable[[Format | None], FixedNetwork], choice: Format | int | None, x: Array
-) -> tuple[FixedNetwork, Array, AccumulatorWidth]:
-    """`add` appends a layer with some accumulator format. A bare width gets the most fraction bits that never wrap."""
+def _fit_accumulator(
+    layer: Layer, prefix: _Prefix, choices: FormatChoices, arithmetic: dict[str, Any]
+) -> tuple[FixedLayer, Array, AccumulatorWidth]:
+    """The next layer up to its accumulators, and those. A bare width gets the most fraction bits that never wrap."""
+    k = len(prefix.layers)
+    source = prefix.layers[-1].output_format if k else arithmetic["input_format"]
+    x = np.hstack(prefix.values) if layer.reads is Reads.ALL else prefix.values[-1]
+    choice = choices.get(f"layer{k}.accumulator")
     format = choice if isinstance(choice, Format) else None
     while True:
-        network = add(format)
-        k, layer = network.last, network.layers[-1]
-        sums = network.sums(k, x, layer.weights, layer.bias)
+        fixed = _fit_parameters(layer, k, source, choices, format)
+        network = FixedNetwork([*prefix.layers, fixed], **arithmetic)
+        sums = network.sums(k, x, fixed.weights, fixed.bias)
         width = AccumulatorWidth.of(network, k, sums)
         if not isinstance(choice, int) or (format and not width.wraps):
-            return network, format.of_word(sums) if format else sums, width
-        format = AccumulatorFormat(choice, width.frac - (1 if format else max(width.needed - choice - 1, 0)))
+            return fixed, format.of_word(sums) if format else sums, width
+        # The first guess comes from the exact sums. After that, one bit goes at a time.
+        dropped_bits = 1 if format else max(width.needed - choice - 1, 0)
+        format = AccumulatorFormat(choice, width.frac - dropped_bits)
 
 
-@dataclass(frozen=True, eq=False)
-class _Start:
-    """The first layers of a fixed network, and what they give on the data."""
+def _append_layer(
+    layer: Layer, prefix: _Prefix, choices: FormatChoices, options: FitOptions, arithmetic: dict[str, Any]
+) -> _Prefix:
+    k = len(prefix.layers)
+    fixed, acc, width = _fit_accumulator(layer, prefix, choices, arithmetic)
+    choice = choices[f"layer{k}.output"]
+    format, table, overflows = _fit_outputs(layer.curve, choice, acc, width.frac, options)
+    fixed = replace(fixed, activation=layer.activation, output_format=format, table=table)
+    saturated = prefix.saturated | {
+        f"layer{k}.weight": fixed.weight_format.count_saturated(layer.weights),
+        f"layer{k}.bias": fixed.bias_format.count_saturated(layer.bias),
+        f"layer{k}.output": overflows,
+    }
+    outputs = fixed_stage(layer.curve, width.frac, format, options.rounding, options.overflow, table)(acc)
+    widths = [*prefix.accumulator_widths, width]
+    return _Prefix([*prefix.layers, fixed], [*prefix.values, outputs], saturated, widths, acc)
 
-    layers: tuple[FixedLayer, ...]
-    formats: tuple[Format, ...]  # of the inputs, and of each layer's outputs
-    values: tuple[Array, ...]  # likewise
-    saturated: dict[str, int]
-    widths: tuple[AccumulatorWidth, ...]
-    acc: Array  # the last of these layers'
 
-
-class Fitter:
+class FormatFitter:
     """Converts layer by layer, so that each output format is fitted to what fixed point really computes.
 
-    A search changes one format at a time, so the latest starts of each length are kept.
+    A search changes one format at a time, so the latest prefixes of each length are cached.
     """
 
     def __init__(self, network: Network, x: Array) -> None:
-        self._network, self._x, self._extremes = network, x, np.array([x.min(), x.max()])
-        self._starts: list[dict[object, _Start]] = [{} for _ in range(len(network.layers) + 1)]
+        self._network = network
+        self._x = x
+        self._input_extremes = np.array([x.min(), x.max()])
+        self._caches: list[dict[object, _Prefix]] = [{} for _ in range(len(network.layers) + 1)]
 
-    def _remembered(self, length: int, key: object, make: Callable[[], _Start]) -> _Start:
-        kept = self._starts[length]
-        kept[key] = kept.pop(key) if key in kept else make()
-        if len(kept) > _KEPT_STARTS:
-            del kept[next(iter(kept))]
-        return kept[key]
+    def _cached(self, length: int, key: object, make: Callable[[], _Prefix]) -> _Prefix:
+        cache = self._caches[length]
+        cache[key] = cache.pop(key) if key in cache else make()  # the latest used comes last
+        if len(cache) > _CACHED_PREFIXES:
+            del cache[next(iter(cache))]
+        return cache[key]
 
-    def _inputs(self, format: Format) -> _Start:
+    def _inputs_alone(self, format: Format) -> _Prefix:
         raw = format.raw(self._x)
-        return _Start((), (format,), (raw,), {"input": format.count_saturated(self._x)}, (), raw)
+        return _Prefix([], [raw], {"input": format.count_saturated(self._x)}, [], raw)
 
-    def _extended(self, start: _Start, choices: Choices, modes: Modes, own: dict[str, Any]) -> _Start:
-        k = len(start.layers)
-        layer = self._network.layers[k]
+    def _fit_layers(self, input_format: Format, choices: FormatChoices, options: FitOptions) -> FittedNetwork:
+        arithmetic: dict[str, Any] = {"rounding": options.rounding, "overflow": options.overflow}
+        arithmetic["input_format"] = input_format
+        if choices.keys() & accumulator_names(self._network):
+            arithmetic["product_rounding"] = options.rounding
+        prefix = self._cached(0, input_format, partial(self._inputs_alone, input_format))
+        key = (options, *arithmetic.values())
+        for k, layer in enumerate(self._network.layers):
+            key += tuple(choices.get(f"layer{k}.{part}") for part in (*LAYER_PARTS, "accumulator"))
+            append = partial(_append_layer, layer, prefix, choices, options, arithmetic)
+            prefix = self._cached(k + 1, key, append)
+        fixed = FixedNetwork(list(prefix.layers), **arithmetic, **interface_of(self._network))
+        widths = list(prefix.accumulator_widths)
+        return FittedNetwork(fixed, dict(prefix.saturated), widths, prefix.last_accumulators)
 
-        def add(accumulator: Format | None) -> FixedNetwork:
-            return FixedNetwork(
-                [*start.layers, _summing(layer, k, start.formats[-1], choices, accumulator)], **own
-            )
-
-        read = np.hstack(start.values) if layer.reads is Reads.ALL else start.values[-1]
-        so_far, acc, width = _fit_sums(add, choices.get(f"layer{k}.accumulator"), read)
-        format, table, overflows = _fit_outputs(
-            layer.curve, choices[f"layer{k}.output"], acc, width.frac, modes
-        )
-        fixed = replace(so_far.layers[k], activation=layer.activation, output_format=format, table=table)
-        saturated = start.saturated | {
-            f"layer{k}.weight": fixed.weight_format.count_saturated(layer.weights),
-            f"layer{k}.bias": fixed.bias_format.count_saturated(layer.bias),
-            f"layer{k}.output": overflows,
-        }
-        outputs = fixed_stage(layer.curve, width.frac, format, modes.rounding, modes.overflow, table)(acc)
-        return _Start(
-            (*start.layers, fixed),
-            (*start.formats, format),
-            (*start.values, outputs),
-            saturated,
-            (*start.widths, width),
-            acc,
-        )
-
-    def _build(self, choices: Choices, modes: Modes) -> Built:
-        network, source = self._network, _fitted(choices["input"], self._extremes)
-        own: dict[str, Any] = {"input_format": source, "rounding": modes.rounding, "overflow": modes.overflow}
-        if choices.keys() & accumulator_names(network):
-            own["product_rounding"] = modes.rounding
-        start = self._remembered(0, source, partial(self._inputs, source))
-        key: tuple[object, ...] = (modes, *own.values())
-        for k in range(len(network.layers)):
-            key += tuple(
-                choices.get(f"layer{k}.{part}") for part in ("weight", "bias", "accumulator", "output")
-            )
-            start = self._remembered(k + 1, key, partial(self._extended, start, choices, modes, own))
-        fixed = FixedNetwork(list(start.layers), **own, **interface_of(network))
-        return fixed, dict(start.saturated), list(start.widths), start.acc
-
-    def build(self, choices: Choices, modes: Modes) -> Built:
-        """Widen the one format that the cascade shares until none of its values saturates."""
+    def fit(self, choices: FormatChoices, options: FitOptions) -> FittedNetwork:
+        """A cascade's inputs and hidden outputs share one format, which is widened until none of them saturates."""
         shared = shared_names(self._network)
-        common = _fitted(choices["input"], self._extremes)
+        format = _fit_format(choices["input"], self._input_extremes)
         while True:
-            built = self._build(choices | dict.fromkeys(shared, common), modes)
-            if common == choices["input"] or not any(built[1][name] for name in shared):
-                return built
-            common = Format(common.bits, common.frac - 1)
+            fitted = self._fit_layers(format, choices | dict.fromkeys(shared, format), options)
+            if isinstance(choices["input"], Format) or not any(fitted.saturated[name] for name in shared):
+                return fitted
+            format = Format(format.bits, format.frac - 1)

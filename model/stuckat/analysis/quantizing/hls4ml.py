@@ -16,21 +16,21 @@ from stuckat.spec.networks.network import DecidesOn, Network
 _ROUNDINGS = {"TRN": Rounding.FLOOR, "RND": Rounding.HALF_UP, "RND_CONV": Rounding.HALF_EVEN}
 
 
-def _parse(text: str) -> tuple[Format, Rounding]:
-    if not (named := parse_hls_type(text)):
+def _parse_type(text: str) -> tuple[Format, Rounding]:
+    if not (hls_type := parse_hls_type(text)):
         raise InputError(f"{text!r} is no hls4ml type; write ap_fixed<16,6> or fixed<16,6,RND,SAT>")
-    if not named.is_signed or named.frac < 0 or named.saturation_bits:
+    if not hls_type.is_signed or hls_type.frac < 0 or hls_type.saturation_bits:
         raise InputError(
             f"{text}: the type must be signed, with no more integer bits than bits, and no saturation bits"
         )
-    if (rounding := named.rounding or "TRN") not in _ROUNDINGS:
+    if (rounding := hls_type.rounding or "TRN") not in _ROUNDINGS:
         raise InputError(f"{text}: AP_{rounding} is not supported; use AP_{', AP_'.join(_ROUNDINGS)}")
-    if named.overflow not in (None, "WRAP"):
+    if hls_type.overflow not in (None, "WRAP"):
         raise InputError(
-            f"{text}: AP_{named.overflow} is not supported, since hls4ml then saturates each product and partial "
+            f"{text}: AP_{hls_type.overflow} is not supported, since hls4ml then saturates each product and partial "
             "sum, and stuckat's hardware cannot; use AP_WRAP, or --format for sums that saturate once"
         )
-    return Format(named.bits, named.frac), _ROUNDINGS[rounding]
+    return Format(hls_type.bits, hls_type.frac), _ROUNDINGS[rounding]
 
 
 def _check_layers(network: Network) -> None:
@@ -47,24 +47,26 @@ def _check_layers(network: Network) -> None:
             )
 
 
-def convert(network: Network, x: Array, name: str) -> tuple[FixedNetwork, dict[str, int]]:
-    """The network, and how many values of each format do not fit. `x` is scaled."""
-    format, rounding = _parse(name)
+def _as_printed(values: Array, decimals: int) -> Array:
+    """hls4ml hands its parameters to C++ as text, with a decimal for each fraction bit."""
+    return np.reshape([round(value, decimals) for value in values.ravel().tolist()], values.shape)
+
+
+def quantize_as_hls4ml(network: Network, x: Array, type_name: str) -> tuple[FixedNetwork, dict[str, int]]:
+    """The fixed network, and how many values do not fit each of its formats. The patterns `x` are scaled."""
+    format, rounding = _parse_type(type_name)
     _check_layers(network)
-    misfits, layers = {"input": format.count_saturated(x, rounding)}, []
+    misfits = {"input": format.count_saturated(x, rounding)}
+    layers = []
     for k, layer in enumerate(network.layers):
-        raw = []
-        for part, values in (("weight", layer.weights), ("bias", layer.bias)):
-            # hls4ml hands them to C++ as text, with a decimal for each fraction bit.
-            printed = np.reshape(
-                [round(value, format.frac) for value in values.ravel().tolist()], values.shape
-            )
-            misfits[f"layer{k}.{part}"] = format.count_saturated(printed, rounding)
-            raw.append(format.raw(printed, rounding, Overflow.WRAP))
+        weights = _as_printed(layer.weights, format.frac)
+        bias = _as_printed(layer.bias, format.frac)
+        misfits[f"layer{k}.weight"] = format.count_saturated(weights, rounding)
+        misfits[f"layer{k}.bias"] = format.count_saturated(bias, rounding)
         layers.append(
             FixedLayer(
-                raw[0],
-                raw[1],
+                format.raw(weights, rounding, Overflow.WRAP),
+                format.raw(bias, rounding, Overflow.WRAP),
                 layer.activation,
                 layer.reads,
                 weight_format=format,
@@ -84,6 +86,6 @@ def convert(network: Network, x: Array, name: str) -> tuple[FixedNetwork, dict[s
         **interface_of(replace(network, decides_on=DecidesOn.OUTPUTS)),
     )
     for k, sums in enumerate(layer_sums(fixed, fixed.converted(x))):
-        fitted = layers[k].curve(sums)
-        misfits[f"layer{k}.output"] = int(np.count_nonzero((fitted < format.min) | (fitted > format.max)))
+        outputs = layers[k].curve(sums)
+        misfits[f"layer{k}.output"] = int(np.count_nonzero((outputs < format.min) | (outputs > format.max)))
     return fixed, misfits

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from stuckat.analysis.quantizing.accumulators import AccumulatorWidth, accumulator_widths
-from stuckat.analysis.quantizing.fitting import Fitter, Modes
-from stuckat.analysis.quantizing.hls4ml import convert
-from stuckat.analysis.quantizing.names import FormatChoice, choices_for
+from stuckat.analysis.quantizing.fitting import FitOptions, FittedNetwork, FormatFitter
+from stuckat.analysis.quantizing.hls4ml import quantize_as_hls4ml
+from stuckat.analysis.quantizing.names import FormatChoice, resolve_choices
 from stuckat.analysis.scoring.accuracy import accuracy, expected_decisions, require_better_than_chance
 from stuckat.arrays import Array
 from stuckat.errors import InputError
@@ -42,7 +42,7 @@ class Calibration:
     network: Network
     x: Array  # scaled
     accumulators: Array  # the last layer's
-    expected: Array | None
+    expected: Array | None  # the right decisions, if the data has labels
 
     @classmethod
     def of(cls, network: Network, data: Data) -> "Calibration":
@@ -53,8 +53,8 @@ class Calibration:
         return cls(network, x, last_accumulators(network, x), expected_decisions(network, dataset))
 
     @cached_property
-    def _fitter(self) -> Fitter:
-        return Fitter(self.network, self.x)
+    def _fitter(self) -> FormatFitter:
+        return FormatFitter(self.network, self.x)
 
     @cached_property
     def outputs(self) -> Array:
@@ -76,28 +76,29 @@ class Calibration:
         rounding: str = "half_up",
         overflow: str = "saturate",
     ) -> Quantized:
-        modes = Modes(table_size, Rounding.parse(rounding, SHIFT_ROUNDINGS), Overflow.parse(overflow))
-        return self._result(*self._fitter.build(choices_for(self.network, bits, formats or {}), modes))
+        options = FitOptions(table_size, Rounding.parse(rounding, SHIFT_ROUNDINGS), Overflow.parse(overflow))
+        choices = resolve_choices(self.network, bits, formats or {})
+        return self._compared_with_float(self._fitter.fit(choices, options))
 
     def compare(self, fixed: FixedNetwork, x: Array, saturated: dict[str, int]) -> Quantized:
-        """With a network that was made elsewhere. `x` are the same patterns, as its raw inputs."""
-        return self._result(fixed, saturated, accumulator_widths(fixed, x), last_accumulators(fixed, x))
+        """Assess a network that was quantised elsewhere. `x` are the same patterns, as its raw inputs."""
+        fitted = FittedNetwork(fixed, saturated, accumulator_widths(fixed, x), last_accumulators(fixed, x))
+        return self._compared_with_float(fitted)
 
-    def _result(
-        self, fixed: FixedNetwork, saturated: dict[str, int], widths: list[AccumulatorWidth], acc: Array
-    ) -> Quantized:
-        network, last = self.network, fixed.last
-        error = fixed.real_outputs(fixed.activate(last, acc)) - self.outputs
-        in_float, in_fixed = network.decide(self.accumulators), fixed.decide(acc)
+    def _compared_with_float(self, fitted: FittedNetwork) -> Quantized:
+        fixed, saturated, widths, acc = fitted
+        error = fixed.real_outputs(fixed.activate(fixed.last, acc)) - self.outputs
+        float_decisions = self.network.decide(self.accumulators)
+        decisions = fixed.decide(acc)
         return Quantized(
             fixed,
             saturated,
-            agreement=accuracy(in_fixed, in_float if in_float.size else None),
-            float_accuracy=accuracy(in_float, self.expected),
-            accuracy=accuracy(in_fixed, self.expected),
+            agreement=accuracy(decisions, float_decisions) if float_decisions.size else None,
+            float_accuracy=accuracy(float_decisions, self.expected),
+            accuracy=accuracy(decisions, self.expected),
             rms_error=float(np.sqrt(np.mean(error**2))),
             max_error=float(np.abs(error).max()),
-            accumulators=acc * fixed.accumulator_step(last),
+            accumulators=acc * fixed.accumulator_step(fixed.last),
             accumulator_widths=widths,
         )
 
@@ -118,15 +119,15 @@ def quantize(
     `hls4ml` is a type such as `ap_fixed<16,6>`: it gives hls4ml's arithmetic, in place of all the other settings.
     Labelled data on which the network does no better than chance is refused; give its inputs alone to go on.
     """
-    rows = Calibration.of(network, data)
+    calibration = Calibration.of(network, data)
     if hls4ml is None:
-        result = rows.quantize(
+        result = calibration.quantize(
             bits=bits, formats=formats, table_size=table_size, rounding=rounding, overflow=overflow
         )
     elif formats or (bits, table_size, rounding, overflow) != (16, None, "half_up", "saturate"):
         raise InputError("an hls4ml type sets every format and mode, so give no others")
     else:
-        fixed, misfits = convert(network, rows.x, hls4ml)
-        result = rows.compare(fixed, fixed.converted(rows.x), misfits)
-    rows.require_better_than_chance()
+        fixed, misfits = quantize_as_hls4ml(network, calibration.x, hls4ml)
+        result = calibration.compare(fixed, fixed.converted(calibration.x), misfits)
+    calibration.require_better_than_chance()
     return result

@@ -1,75 +1,63 @@
 """Training a classifier against its worst single fault."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from stuckat.analysis.training.layered import Fit, Recipe, batches, epochs_for
-from stuckat.analysis.training.optimizers import Adam
-from stuckat.analysis.training.problem import Problem
-from stuckat.analysis.training.worst_fault import THREATS, column_ranges, evaluate, margin_selectors
+from stuckat.analysis.training.gradients import trained_layer
+from stuckat.analysis.training.layered import TrainedLayers, TrainingOptions, epochs_for, shuffled_batches
+from stuckat.analysis.training.optimizers import Adam, cosine_rate
+from stuckat.analysis.training.problem import TrainingProblem
+from stuckat.analysis.training.worst_fault import FAULT_BOUNDS, WorstFaultModel, margin_selectors
 from stuckat.errors import InputError
-from stuckat.spec.fixedpoint.activations import ACTIVATIONS
-from stuckat.spec.networks.network import Decision, Layer
+from stuckat.spec.networks.network import Decision
 
-STEPS, BATCH, RATE = 6000, 256, 0.01
+UPDATES = 6000
+BATCH_SIZE = 256
+RATE = 0.01
+FADE_IN = 0.25  # the share of the training over which the faults grow to their full size
+RANGE_SLOWDOWN = 4  # the ranges learn this many times slower than the weights
 #: Just under 1, so that a weight at the edge of a power-of-two range still fits its format when rounded.
-EDGE = 0.99
+MAX_NORMALIZED = 0.99
 
 
-def train_against(kind: str, problem: Problem, recipe: Recipe, rng: np.random.Generator) -> Fit:
+def train_against(
+    kind: str, problem: TrainingProblem, options: TrainingOptions, rng: np.random.Generator
+) -> TrainedLayers:
     """Projected Adam, with the faults faded in. It has converged if no fault of `kind` changes a decision."""
-    if kind not in THREATS:
-        raise InputError(f"fault-aware training takes {' or '.join(THREATS)} faults; got {kind}")
-    if problem.decision is Decision.NONE or len(recipe.hidden) != 1:
+    if kind not in FAULT_BOUNDS:
+        raise InputError(f"fault-aware training takes {' or '.join(FAULT_BOUNDS)} faults; got {kind}")
+    if problem.decision is Decision.NONE or len(options.hidden) != 1:
         raise InputError(
             "fault-aware training needs a classifier (sign or argmax) with exactly one hidden layer"
         )
-    threat, rate, (units,) = THREATS[kind], recipe.rate or RATE, recipe.hidden
+    bound = FAULT_BOUNDS[kind]
+    (units,) = options.hidden
     selectors = margin_selectors(problem.targets == problem.targets.max(), problem.decision)
-    shapes = [
-        rng.uniform(-0.3, 0.3, size)
-        for size in ((units, problem.x.shape[1] + 1), (selectors.shape[2], units + 1))
-    ]
-    log_ranges = np.zeros(max(threat.tensors) + 1)
-    optimizers = [Adam(rate) for _ in range(3)]
-    epochs = recipe.epochs or epochs_for(problem, STEPS, BATCH, least=20)
+    shapes = [(units, problem.x.shape[1] + 1), (problem.targets.shape[1], units + 1)]
+    normalized = [rng.uniform(-0.3, 0.3, shape) for shape in shapes]
+    model = WorstFaultModel(bound, options.activation, normalized, np.zeros(max(bound.range_of_tensor) + 1))
+    layer_optimizers = [Adam(), Adam()]
+    range_optimizer = Adam()
+    epochs = options.epochs or epochs_for(problem, UPDATES, BATCH_SIZE, least=20)
     for epoch in range(epochs):
         progress = epoch / epochs
-        # A format's range is a power of two, so the last part of the training keeps to those.
-        frozen = kind == "stuck-bit" and progress >= 0.5
-        if frozen:
-            log_ranges = np.rint(log_ranges / np.log(2)) * np.log(2)
-        for optimizer in optimizers:
-            optimizer.rate = rate * (1 + np.cos(np.pi * progress)) / 2
-        dose = min(4 * progress, 1.0)
-        for x, own in batches(replace(problem, targets=selectors), BATCH, rng):
-            outcome = evaluate(shapes, log_ranges, threat, recipe.activation, x, own, dose)
-            steps = (
-                optimizer(gradient)
-                for optimizer, gradient in zip(optimizers, outcome.by_shapes, strict=False)
-            )
-            shapes = [np.clip(shape + step, -EDGE, EDGE) for shape, step in zip(shapes, steps, strict=True)]
-            log_ranges = log_ranges if frozen else log_ranges + optimizers[2](outcome.by_log_ranges) / 4
+        rate = cosine_rate(options.rate or RATE, np.pi * progress)
+        # A format's range is a power of two, so the second half of the training keeps to those.
+        are_ranges_frozen = kind == "stuck-bit" and progress >= 0.5
+        if are_ranges_frozen:
+            model.log_ranges = np.rint(model.log_ranges / np.log(2)) * np.log(2)
+        for rows in shuffled_batches(problem, BATCH_SIZE, rng):
+            loss = model.loss(problem.x[rows], selectors[rows], fault_size=min(progress / FADE_IN, 1.0))
+            for k, optimizer in enumerate(layer_optimizers):
+                stepped = model.normalized[k] + optimizer(loss.d_normalized[k], rate)
+                model.normalized[k] = np.clip(stepped, -MAX_NORMALIZED, MAX_NORMALIZED)
+            if not are_ranges_frozen:
+                model.log_ranges += range_optimizer(loss.d_log_ranges, rate) / RANGE_SLOWDOWN
 
-    margins = (
-        evaluate(
-            shapes,
-            log_ranges,
-            threat,
-            recipe.activation,
-            problem.x[n : n + BATCH],
-            selectors[n : n + BATCH],
-            1,
-        ).worst_margin
-        for n in range(0, len(selectors), BATCH)
-    )
-    tensors = (
-        shape * size for shape, size in zip(shapes, column_ranges(shapes, log_ranges, threat), strict=True)
-    )
-    names = (recipe.activation, problem.last if problem.last in ACTIVATIONS else "linear")
-    return Fit(
-        [Layer(t[:, :-1].copy(), t[:, -1].copy(), name) for t, name in zip(tensors, names, strict=True)],
-        epochs,
-        min(margins) > 0,
-    )
+    batches = [slice(start, start + BATCH_SIZE) for start in range(0, len(selectors), BATCH_SIZE)]
+    worst_margin = min(model.loss(problem.x[rows], selectors[rows]).worst_margin for rows in batches)
+    hidden, output = model.weights()
+    layers = [
+        trained_layer(hidden[:, :-1], hidden[:, -1], options.activation),
+        trained_layer(output[:, :-1], output[:, -1], problem.output_activation),
+    ]
+    return TrainedLayers(layers, epochs, converged=worst_margin > 0)

@@ -1,21 +1,24 @@
 """Gradient training of layered networks: Adam, backpropagation with momentum, and RPROP."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from stuckat.analysis.training.gradients import Perceptron
-from stuckat.analysis.training.optimizers import Adam, Momentum, Rprop
-from stuckat.analysis.training.problem import Problem
+from stuckat.analysis.training.gradients import TrainableMlp
+from stuckat.analysis.training.optimizers import RPROP_FIRST_STEP, Adam, Momentum, Rprop, cosine_rate
+from stuckat.analysis.training.problem import TrainingProblem
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.spec.networks.network import Decision, Layer
 
+BATCH_SIZE = 32
+WEIGHT_DECAY = 0.01  # with Adam
 
-@dataclass(frozen=True)
-class Recipe:
-    """What the user chose. None leaves it to the algorithm."""
+
+class TrainingOptions(NamedTuple):
+    """What the user chose. None leaves a choice to the algorithm."""
 
     hidden: tuple[int, ...]
     activation: str
@@ -23,79 +26,85 @@ class Recipe:
     rate: float | None = None
 
 
-@dataclass(frozen=True)
-class Fit:
+Recipe = TrainingOptions  # RENAMED
+
+
+class TrainedLayers(NamedTuple):
     layers: list[Layer]
     epochs: int
-    converged: bool | None  # by Phatak and Koren's rule; None where it is not used
+    converged: bool | None  # None where no stopping rule applies
 
 
-def new_perceptron(problem: Problem, recipe: Recipe) -> Perceptron:
-    sizes = [problem.x.shape[1], *recipe.hidden, problem.targets.shape[1]]
-    return Perceptron(sizes, [recipe.activation] * len(recipe.hidden) + [problem.last])
+def _new_model(problem: TrainingProblem, options: TrainingOptions) -> TrainableMlp:
+    sizes = [problem.x.shape[1], *options.hidden, problem.targets.shape[1]]
+    return TrainableMlp(sizes, [options.activation] * len(options.hidden) + [problem.output_activation])
 
 
-def batches(problem: Problem, size: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
-    """One epoch, shuffled."""
-    for rows in np.array_split(rng.permutation(len(problem.x)), -(-len(problem.x) // size)):
-        yield problem.x[rows], problem.targets[rows]
+def shuffled_batches(problem: TrainingProblem, batch_size: int, rng: np.random.Generator) -> list[Array]:
+    """The rows of each batch of one epoch."""
+    return np.array_split(rng.permutation(len(problem.x)), math.ceil(len(problem.x) / batch_size))
 
 
-def epochs_for(problem: Problem, steps: int, batch: int, least: int) -> int:
-    """Enough epochs for about `steps` updates, so that small and large data sets both get their due."""
-    return max(steps // -(-len(problem.x) // batch), least)
+def epochs_for(problem: TrainingProblem, updates: int, batch_size: int, least: int) -> int:
+    """Enough epochs for about that many updates, whatever the size of the data set."""
+    return max(updates // math.ceil(len(problem.x) / batch_size), least)
 
 
-def _finished(model: Perceptron, epochs: int, converged: bool | None) -> Fit:
-    if not np.isfinite(model.vector).all():
+def _result(model: TrainableMlp, epochs: int, converged: bool | None) -> TrainedLayers:
+    if not np.isfinite(model.parameters).all():
         raise InputError("training diverged; scale the inputs or lower the learning rate")
-    return Fit(model.layers(), epochs, converged)
+    return TrainedLayers(model.layers(), epochs, converged)
 
 
-def adam(problem: Problem, recipe: Recipe, rng: np.random.Generator) -> Fit:
+def adam(problem: TrainingProblem, options: TrainingOptions, rng: np.random.Generator) -> TrainedLayers:
     """Minibatches, a rate that falls along a cosine, and a little weight decay."""
-    model, rate = new_perceptron(problem, recipe), recipe.rate or 0.01
+    model = _new_model(problem, options)
     model.init_glorot(rng)
-    optimizer, epochs = Adam(rate), recipe.epochs or epochs_for(problem, 6000, 32, least=20)
+    optimizer = Adam()
+    epochs = options.epochs or epochs_for(problem, 6000, BATCH_SIZE, least=20)
     for epoch in range(epochs):
-        optimizer.rate = rate * (1 + np.cos(np.pi * epoch / epochs)) / 2
-        for x, targets in batches(problem, 32, rng):
-            model.vector += optimizer(model.gradient(x, targets)) - 0.01 * optimizer.rate * model.vector
-    return _finished(model, epochs, None)
+        rate = cosine_rate(options.rate or 0.01, np.pi * epoch / epochs)
+        for rows in shuffled_batches(problem, BATCH_SIZE, rng):
+            step = optimizer(model.gradient(problem.x[rows], problem.targets[rows]), rate)
+            model.parameters += step - WEIGHT_DECAY * rate * model.parameters
+    return _result(model, epochs, None)
 
 
-def _until_solved(model: Perceptron, problem: Problem, epochs: int, train_epoch: Callable[[], None]) -> Fit:
+def _train_until_solved(
+    model: TrainableMlp, problem: TrainingProblem, epochs: int, train_epoch: Callable[[], None]
+) -> TrainedLayers:
+    is_classifier = problem.decision is not Decision.NONE
     for epoch in range(1, epochs + 1):
         train_epoch()
-        if problem.decision is not Decision.NONE and problem.solved(model.values(problem.x)[-1]):
-            return _finished(model, epoch, True)
-    return _finished(model, epochs, None if problem.decision is Decision.NONE else False)
+        if is_classifier and problem.is_solved_by(model.forward(problem.x)[-1]):
+            return _result(model, epoch, True)
+    return _result(model, epochs, False if is_classifier else None)
 
 
-def backprop(problem: Problem, recipe: Recipe, rng: np.random.Generator) -> Fit:
-    """Minibatches with momentum 0.9, until the stopping rule holds."""
-    model = new_perceptron(problem, recipe)
+def backprop(problem: TrainingProblem, options: TrainingOptions, rng: np.random.Generator) -> TrainedLayers:
+    """Minibatches with momentum, until the stopping rule holds."""
+    model = _new_model(problem, options)
     model.init_glorot(rng)
-    gentle = problem.decision is Decision.NONE or recipe.activation not in ("sigmoid", "centered")
-    optimizer = Momentum(recipe.rate or (0.02 if gentle else 0.1))
+    needs_low_rate = problem.decision is Decision.NONE or options.activation not in ("sigmoid", "centered")
+    optimizer = Momentum(options.rate or (0.02 if needs_low_rate else 0.1))
 
     def train_epoch() -> None:
-        for x, targets in batches(problem, 32, rng):
-            model.vector += optimizer(model.gradient(x, targets))
+        for rows in shuffled_batches(problem, BATCH_SIZE, rng):
+            model.parameters += optimizer(model.gradient(problem.x[rows], problem.targets[rows]))
 
-    return _until_solved(
-        model, problem, recipe.epochs or min(epochs_for(problem, 100_000, 32, least=50), 20_000), train_epoch
-    )
+    epochs = options.epochs or min(epochs_for(problem, 100_000, BATCH_SIZE, least=50), 20_000)
+    return _train_until_solved(model, problem, epochs, train_epoch)
 
 
-def rprop(problem: Problem, recipe: Recipe, rng: np.random.Generator) -> Fit:
+def rprop(problem: TrainingProblem, options: TrainingOptions, rng: np.random.Generator) -> TrainedLayers:
     """Whole-batch RPROP from Nguyen and Widrow's initial weights, until the stopping rule holds."""
-    model = new_perceptron(problem, recipe)
+    model = _new_model(problem, options)
     model.init_nguyen_widrow(problem.x, rng)
     # Cross-entropy rewards ever larger weights, so a classifier's steps are kept short.
-    optimizer = Rprop(recipe.rate or 0.07, 50.0 if problem.decision is Decision.NONE else 0.1)
+    largest_step = 50.0 if problem.decision is Decision.NONE else 0.1
+    optimizer = Rprop(options.rate or RPROP_FIRST_STEP, largest_step)
 
     def train_epoch() -> None:
-        model.vector += optimizer(model.gradient(problem.x, problem.targets))
+        model.parameters += optimizer(model.gradient(problem.x, problem.targets))
 
-    return _until_solved(model, problem, recipe.epochs or 5000, train_epoch)
+    return _train_until_solved(model, problem, options.epochs or 5000, train_epoch)

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
 from stuckat.analysis.scoring.accuracy import accuracy, expected_decisions
 from stuckat.analysis.training.cascade import cascade
 from stuckat.analysis.training.fault_aware import train_against
-from stuckat.analysis.training.layered import Fit, Recipe, adam, backprop, rprop
-from stuckat.analysis.training.problem import Coding, Problem, code_targets, fit_scaling, hold_out
+from stuckat.analysis.training.gradients import parameter_count
+from stuckat.analysis.training.layered import TrainedLayers, TrainingOptions, adam, backprop, rprop
+from stuckat.analysis.training.problem import Targets, TrainingProblem, code_targets, fit_scaling, hold_out
 from stuckat.arrays import Array
 from stuckat.choices import check_choice
 from stuckat.errors import InputError
@@ -21,7 +21,8 @@ from stuckat.spec.golden import run_design
 from stuckat.spec.networks.dataset import Dataset
 from stuckat.spec.networks.network import MAX_PARAMETERS, Decision, Network
 
-Algorithm = Callable[[Problem, Recipe, np.random.Generator], Fit]
+Algorithm = Callable[[TrainingProblem, TrainingOptions, np.random.Generator], TrainedLayers]
+#: The activations that have a derivative.
 TRAINABLE = [name for name, curve in ACTIVATIONS.items() if type(curve).slope is not Activation.slope]
 ALGORITHMS: dict[str, Algorithm] = {"adam": adam, "backprop": backprop, "rprop": rprop, "cascade": cascade}
 
@@ -34,9 +35,8 @@ class Trained:
     train: Dataset
     test: Dataset | None
     epochs: int
-    converged: (
-        bool | None
-    )  # every output is within 5% of its target; or, fault-aware, every fault is tolerated
+    #: Whether every output is within 5% of its target or, if `fault_aware`, every fault is tolerated.
+    converged: bool | None
     fault_aware: str | None
 
     def accuracy_on(self, data: Dataset) -> float | None:
@@ -44,7 +44,7 @@ class Trained:
         return accuracy(run.decisions, expected_decisions(self.network, data))
 
     def mse_on(self, data: Dataset) -> float | None:
-        """For regression."""
+        """None unless it is a regression and the data has targets."""
         if self.network.decision is not Decision.NONE or data.y is None:
             return None
         outputs = run_design(Design(self.network), self.network.encode(data.x)).outputs
@@ -56,26 +56,28 @@ class Trained:
         return self.accuracy_on(self.test or self.train)
 
 
-def _problem(x: Array, coding: Coding, rows: Array, activation: str, algorithm: str) -> Problem:
-    values = coding.values[rows]
-    if coding.decision is Decision.NONE:
-        return Problem(x, values, "linear", Decision.NONE)
-    if coding.decision is Decision.ARGMAX and algorithm == "adam":
-        return Problem(x, values, "softmax", Decision.ARGMAX)
-    last = activation if activation in S_CURVES else "sigmoid"
-    return Problem(x, np.where(values, S_CURVES[last].high, S_CURVES[last].low), last, coding.decision)
+def _problem(x: Array, targets: Targets, activation: str, algorithm: str) -> TrainingProblem:
+    """Choose the output activation, and put the targets in its range."""
+    if targets.decision is Decision.NONE:
+        return TrainingProblem(x, targets.values, "linear", Decision.NONE)
+    if targets.decision is Decision.ARGMAX and algorithm == "adam":
+        return TrainingProblem(x, targets.values, "softmax", Decision.ARGMAX)
+    name = activation if activation in S_CURVES else "sigmoid"
+    levels = np.where(targets.values, S_CURVES[name].high, S_CURVES[name].low)
+    return TrainingProblem(x, levels, name, targets.decision)
 
 
-def _fit_in_standard_units(
-    algorithm: Algorithm, problem: Problem, recipe: Recipe, rng: np.random.Generator
-) -> Fit:
-    """Learn regression targets of any size at unit scale, then restore their scale in the last layer."""
-    mean, spread = problem.targets.mean(axis=0), problem.targets.std(axis=0)
+def _train_regression(
+    algorithm: Algorithm, problem: TrainingProblem, options: TrainingOptions, rng: np.random.Generator
+) -> TrainedLayers:
+    """Learn targets of any size at unit scale, and then restore their scale in the last layer."""
+    mean = problem.targets.mean(axis=0)
+    spread = problem.targets.std(axis=0)
     spread = np.where(spread > 0, spread, 1)
-    fit = algorithm(replace(problem, targets=(problem.targets - mean) / spread), recipe, rng)
-    *hidden, last = fit.layers
+    result = algorithm(replace(problem, targets=(problem.targets - mean) / spread), options, rng)
+    *hidden, last = result.layers
     restored = replace(last, weights=last.weights * spread[:, None], bias=last.bias * spread + mean)
-    return replace(fit, layers=[*hidden, restored])
+    return result._replace(layers=[*hidden, restored])
 
 
 def train(
@@ -106,47 +108,37 @@ def train(
     if fault_aware and algorithm != "adam":
         raise InputError(f"fault-aware training uses adam, and cannot use {algorithm}")
     method = partial(train_against, fault_aware) if fault_aware else ALGORITHMS[algorithm]
-    coding = code_targets(data.y, task, code)
-    activation = activation or ("tanh" if coding.decision is Decision.NONE else "sigmoid")
+    targets = code_targets(data.y, task, code)
+    activation = activation or ("tanh" if targets.decision is Decision.NONE else "sigmoid")
     check_choice("activation", activation, TRAINABLE)
     if hidden is None:
         hidden = 100 if algorithm == "cascade" else 24
     sizes = (int(hidden),) if isinstance(hidden, int | np.integer) else tuple(hidden)
-    if (
-        min(sizes, default=1) < 1
-        or (epochs is not None and epochs < 1)
-        or (rate is not None and not rate > 0)
-    ):
+    counts = sizes if epochs is None else (*sizes, epochs)
+    if any(count < 1 for count in counts) or (rate is not None and not rate > 0):
         raise InputError("hidden layer sizes, epochs and the learning rate must be above 0")
-    shape = (data.x.shape[1], *sizes, coding.values.shape[1])
-    if (parameters := sum((fan_in + 1) * units for fan_in, units in pairwise(shape))) > MAX_PARAMETERS:
+    parameters = parameter_count([data.x.shape[1], *sizes, targets.values.shape[1]])
+    if parameters > MAX_PARAMETERS:
         raise InputError(f"{parameters:,} parameters is past the limit of {MAX_PARAMETERS:,}")
 
     rng = np.random.default_rng(seed)
-    held = hold_out(coding, test, rng)
-    x = data.x[~held]
-    scaling = fit_scaling(x, scale)
-    problem = _problem(scaling(x) if scaling else x, coding, ~held, activation, algorithm)
-    recipe = Recipe(sizes, activation, epochs, rate)
+    is_held_out = hold_out(targets, test, rng)
+    train_data = data.take(~is_held_out)
+    test_data = data.take(is_held_out) if is_held_out.any() else None
+    targets = replace(targets, values=targets.values[~is_held_out])
+    scaling = fit_scaling(train_data.x, scale)
+    problem = _problem(scaling(train_data.x) if scaling else train_data.x, targets, activation, algorithm)
+    if targets.decision is Decision.NONE:
+        method = partial(_train_regression, method)
     with np.errstate(over="ignore", invalid="ignore"):  # divergence is reported once, at the end
-        if coding.decision is Decision.NONE:
-            fit = _fit_in_standard_units(method, problem, recipe, rng)
-        else:
-            fit = method(problem, recipe, rng)
+        result = method(problem, TrainingOptions(sizes, activation, epochs, rate), rng)
     network = Network(
-        fit.layers,
-        coding.decision,
+        result.layers,
+        targets.decision,
         scaling=scaling,
-        labels=coding.labels,
-        class_code=coding.class_code,
+        labels=targets.labels,
+        class_code=targets.class_code,
         features=data.features,
         label_column=data.label_column,
     )
-    return Trained(
-        network,
-        data.take(~held),
-        data.take(held) if held.any() else None,
-        fit.epochs,
-        fit.converged,
-        fault_aware,
-    )
+    return Trained(network, train_data, test_data, result.epochs, result.converged, fault_aware)

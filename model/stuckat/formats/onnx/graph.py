@@ -1,7 +1,8 @@
 """Walking an ONNX graph. An operator that is not understood is refused, never skipped."""
 
 import logging
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,242 +14,243 @@ from google.protobuf.message import DecodeError
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.files import note_input
-from stuckat.formats.deciding import decided
-from stuckat.formats.onnx.chain import Words
-from stuckat.formats.onnx.curves import with_gates_fused
-from stuckat.formats.onnx.flow import Flow
-from stuckat.formats.onnx.node import Batch, Node, dense
-from stuckat.formats.onnx.operators import FOLDED, OPERATORS, folded, folded_size
-from stuckat.formats.onnx.quantized import QuantizedFlow
+from stuckat.formats.deciding import with_decision_or_guess
+from stuckat.formats.onnx.activations import with_gates_fused
+from stuckat.formats.onnx.node import STANDARD_DOMAINS, BatchAxis, OnnxNode, any_traced, port_dtype, to_dense
+from stuckat.formats.onnx.operators import FOLDABLE, OPERATORS, fold, folded_size
+from stuckat.formats.onnx.pointwise import QuantizedArray
+from stuckat.formats.onnx.quantized_tensor import QuantizedTensor
 from stuckat.formats.onnx.quantizers import QUANTIZERS
-from stuckat.formats.onnx.reference import Walked, check_against_reference, has_half_precision
+from stuckat.formats.onnx.reference import GraphPorts, check_against_reference
+from stuckat.formats.onnx.tensor import TracedTensor, identity_fields
 from stuckat.spec.fixedpoint.formats import Format
 from stuckat.spec.networks.labels import class_labels
 from stuckat.spec.networks.network import MAX_MODEL_BYTES, MAX_PARAMETERS, Decision, Network
 
 log = logging.getLogger(__name__)
 OLDEST_OPSET = 7  # before it, broadcasting followed other rules
-_FOLDING_ROOM = 32  # values that may be worked out, for each byte and value in the file
-#: What to do about an operator whose name has one of these in it.
+_FOLDING_RATIO = 32  # the values that constant folding may make, for each byte and value in the file
+#: What to do about an operator whose name matches. The first match counts.
 _ADVICE = {
-    (
-        "Conv",
-        "Pool",
-    ): "stuckat models dense layers and no convolutions; export the dense part of the model alone",
-    ("Dynamic", "MatMulInteger"): "dynamic quantisation works out its scales in float, for each input; "
+    "Conv|Pool": "stuckat models dense layers and no convolutions; export the dense part of the model alone",
+    "Dynamic|MatMulInteger": "dynamic quantisation works out its scales in float, for each input; "
     "quantise with quantize_static",
-    ("MatMulNBits", "MatMulBnb4"): "it multiplies blocks of weights in float; quantise with quantize_static",
-    ("MultiThreshold",): "it is FINN's own form; export the model as QONNX",
-    ("Split", "Sum", "Where", "If"): "an MLP has no branches; export one chain of dense layers",
+    "MatMulNBits|MatMulBnb4": "it multiplies blocks of weights in float; quantise with quantize_static",
+    "MultiThreshold": "it is FINN's own form; export the model as QONNX",
+    "Split|Sum|Where|If": "an MLP has no branches; export one chain of dense layers",
+    ".*": "stuckat reads dense layers with the activations and quantisers that docs/inputs.md lists",
 }
+#: What an operator may raise on a node that it cannot read. `InputError` is a `ValueError`.
+_NODE_ERRORS = (ValueError, TypeError, LookupError, AttributeError, RuntimeError, ZeroDivisionError)
 
 
 class _NodeError(InputError):
-    def __init__(self, message: str, place: int) -> None:
-        super().__init__(message)
-        self.place = place
+    def __init__(self, node: onnx.NodeProto, position: int, cause: Exception) -> None:
+        why = cause if isinstance(cause, InputError) else f"it is malformed: {cause!r}"
+        name = node.name or node.output[:1]
+        super().__init__(f"unsupported use of {_operator(node)} in node {name!r}: {why}")
+        self.position = position
 
 
-def _sizes(port: onnx.ValueInfoProto) -> list[int]:
-    return [max(dim.dim_value, 0) for dim in port.type.tensor_type.shape.dim]
-
-
-def _batches(ports: Sequence[onnx.ValueInfoProto]) -> list[Batch]:
-    """Where the patterns may be counted: along the first axis or, where W multiplies columns, the last."""
-    sizes = _sizes(ports[0])
-    if len(sizes) < 2:
-        return [Batch(0, 0) if sizes == [0] else Batch(None, 1)]
-    batches = [Batch(0, sizes[0]), Batch(-1, sizes[-1])]
-    return [batches[1]] if sizes[0] and not sizes[-1] else batches if sizes[0] > 1 else batches[:1]
-
-
-def _input_flows(
-    ports: Sequence[onnx.ValueInfoProto], batch: Batch, start: Callable[[tuple[int, ...]], Flow]
-) -> dict[str, Flow]:
-    """Several inputs, as skl2onnx makes of a DataFrame's columns, are the parts of one pattern."""
-    shapes = []
-    for port in ports:
-        shapes.append(shape := _sizes(port))
-        if shape and batch.axis is not None:
-            shape[batch.axis] = 1
-        if not shape or min(shape) < 1 or np.prod(shape, dtype=np.float64) > MAX_PARAMETERS:
-            raise InputError(
-                f"the input {port.name!r} needs a known size, up to {MAX_PARAMETERS:,}, beside its batch axis"
-            )
-    ends = np.cumsum([np.prod(shape) for shape in shapes])
-    whole, flows = start((int(ends[-1]),)), {}
-    for port, shape, order in zip(ports, shapes, np.split(whole.order, ends[:-1]), strict=True):
-        dtype = onnx.helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type)
-        flows[port.name] = replace(
-            whole, order=order.reshape(shape), integer_type=dtype if dtype.kind in "iu" else None
-        )
-    return flows
-
-
-def _name(node: onnx.NodeProto) -> str:
-    return str(node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}")
+def _operator(node: onnx.NodeProto) -> str:
+    return str(node.op_type if node.domain in STANDARD_DOMAINS else f"{node.domain}.{node.op_type}")
 
 
 def _check_operators(nodes: Sequence[onnx.NodeProto]) -> None:
-    if unknown := sorted({_name(node) for node in nodes} - OPERATORS.keys() - FOLDED):
-        advice = next(
-            (
-                text
-                for parts, text in _ADVICE.items()
-                if any(part in name for part in parts for name in unknown)
-            ),
-            "stuckat reads dense layers with the activations and quantisers that docs/inputs.md lists",
-        )
-        raise InputError(f"unsupported operator {', '.join(unknown)}; {advice}")
+    if unknown := sorted(set(map(_operator, nodes)) - OPERATORS.keys() - FOLDABLE):
+        names = ", ".join(unknown)
+        advice = next(text for pattern, text in _ADVICE.items() if re.search(pattern, names))
+        raise InputError(f"unsupported operator {names}; {advice}")
 
 
-def _quantizes_values(nodes: Sequence[onnx.NodeProto], inputs: set[str]) -> bool:
-    """Whether a quantiser reads what comes from the patterns, and not only constants."""
-    varying = set(inputs)
-    for node in nodes:
-        if varying.intersection(node.input):
-            if _name(node) in QUANTIZERS:
-                return True
-            varying.update(node.output)
-    return False
+def _sizes(port: onnx.ValueInfoProto) -> list[int]:
+    """An axis of unknown size has 0."""
+    return [max(dim.dim_value, 0) for dim in port.type.tensor_type.shape.dim]
 
 
-def _tapped(name: str, before: Flow, after: Flow) -> dict[int, str]:
-    """A decision reads the last layer's outputs, and a quantised product those of the layer before it."""
-    is_decided = after.decision and not before.decision
-    is_closed = isinstance(after, QuantizedFlow) and len(after.layers) > len(before.layers)
-    return {len(after.layers) - 1: name} if is_decided or is_closed else {}
+def _possible_batch_axes(port: onnx.ValueInfoProto) -> list[BatchAxis]:
+    """The patterns lie along the first axis or, where the weights multiply columns, along the last."""
+    sizes = _sizes(port)
+    if len(sizes) < 2:
+        return [BatchAxis(0, 0) if sizes == [0] else BatchAxis()]
+    first = BatchAxis(0, sizes[0])
+    last = BatchAxis(-1, sizes[-1])
+    if first.size and not last.size:
+        return [last]
+    return [first, last] if first.size > 1 else [first]
 
 
-def _walk(
-    nodes: Sequence[onnx.NodeProto],
-    outputs: Sequence[str],
-    known: dict[str, Any],
-    opset: int,
-    batch: Batch,
-    room: float,
-) -> tuple[list[Flow], dict[int, str]]:
-    """The flows of the graph's outputs, and the layers' taps. The constants may have `room` values in all."""
-    values, words, taps = known | {"": None}, dict[str, Words](), dict[int, str]()
-    for place, proto in enumerate(nodes):
-        try:
-            inputs = [values[name] for name in proto.input]
-            node = Node(proto, inputs, opset, batch, [words.get(name) for name in proto.input])
-            flows = {name: v for name, v in zip(proto.input, inputs, strict=True) if isinstance(v, Flow)}
-            if not flows and (room := room - folded_size(node)) < 0:
-                raise InputError("its constants grow past any that the file's size could account for")
-            result: Flow | Words | Array
-            if _name(proto) in FOLDED and not flows:
-                result = folded(node)
-            elif _name(proto) in OPERATORS:
-                result = OPERATORS[_name(proto)](node)
-            else:
-                raise InputError("it is supported on constants only")
-            if isinstance(result, Words):
-                words[proto.output[0]], result = result, result.real
-            if isinstance(result, Flow):
-                taps |= _tapped(*flows.popitem(), result)
-            values[proto.output[0]] = result
-        except (ValueError, TypeError, LookupError, AttributeError, RuntimeError, ZeroDivisionError) as error:
-            why = error if isinstance(error, InputError) else f"it is malformed: {error!r}"
-            where = proto.name or proto.output[:1]
-            raise _NodeError(f"unsupported use of {_name(proto)} in node {where!r}: {why}", place) from None
-    ends = []
-    for name in outputs:
-        if isinstance(flow := values.get(name), Flow):
-            ends.append(flow if flow.decision else flow.closed())
-            if not flow.decision:
-                taps[len(ends[-1].layers) - 1] = name
-    return ends, taps
-
-
-def _outputs(model: onnx.ModelProto, input_format: Format | None) -> tuple[list[Flow], Walked]:
-    """The outputs' flows, and how they were reached."""
-    graph = model.graph
-    opset = next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), 0)
-    if opset < OLDEST_OPSET:
-        raise InputError(f"it is no ONNX model of opset {OLDEST_OPSET} or later")
-    constants: dict[str, Any] = {
-        tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer
-    }
-    constants |= {tensor.values.name: dense(tensor) for tensor in graph.sparse_initializer}
-    nodes = with_gates_fused(graph, constants)
-    _check_operators(nodes)
-    ports = [port for port in graph.input if port.name not in constants]  # old exporters list the weights too
-    if not ports:
-        raise InputError("the graph has no input")
-    is_quantized = _quantizes_values(nodes, {port.name for port in ports})
-    if input_format and not is_quantized:
+def _pattern_shape(port: onnx.ValueInfoProto, batch: BatchAxis) -> tuple[int, ...]:
+    shape = _sizes(port)
+    if shape and batch.axis is not None:
+        shape[batch.axis] = 1
+    if not shape or min(shape) < 1 or np.prod(shape, dtype=np.float64) > MAX_PARAMETERS:
         raise InputError(
-            "it is read as a float network, so --input-format does not apply; give it to quantize"
+            f"the input {port.name!r} needs a known size, up to {MAX_PARAMETERS:,}, beside its batch axis"
         )
-    if not is_quantized and any(_name(node) in QUANTIZERS for node in nodes):
-        log.warning(
-            "only the weights are quantised and the file computes in float, so it is read as a float network"
-        )
+    return tuple(shape)
 
-    def start(shape: tuple[int, ...]) -> Flow:
-        return (
-            replace(QuantizedFlow.of_shape(shape), input_format=input_format)
-            if is_quantized
-            else Flow.of_shape(shape)
-        )
 
-    failures, outputs = [], [port.name for port in graph.output]
-    room = _FOLDING_ROOM * (model.ByteSize() + sum(value.size for value in constants.values()))
-    for batch in _batches(ports):
-        inputs = _input_flows(ports, batch, start)
-        try:
-            flows, taps = _walk(nodes, outputs, constants | inputs, opset, batch, room)
-            return flows, Walked(ports, [flow.order.shape for flow in inputs.values()], batch, taps)
-        except _NodeError as error:
-            failures.append(error)
-    raise max(failures, key=lambda error: error.place)
+def _ends_a_layer(source: TracedTensor, result: TracedTensor) -> bool:
+    """Whether a node's source holds a layer's outputs, as that of a decision or a later quantised product does."""
+    if result.decision and not source.decision:
+        return True
+    return isinstance(result, QuantizedTensor) and len(result.layers) > len(source.layers)
+
+
+class _GraphTracer:
+    """Follows the patterns' values from the graph's inputs to its outputs."""
+
+    def __init__(self, model: onnx.ModelProto, input_format: Format | None) -> None:
+        self._model = model
+        self._input_format = input_format
+        graph = model.graph
+        opsets = (entry.version for entry in model.opset_import if entry.domain in STANDARD_DOMAINS)
+        self._opset = next(opsets, 0)
+        if self._opset < OLDEST_OPSET:
+            raise InputError(f"it is no ONNX model of opset {OLDEST_OPSET} or later")
+        self._constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+        self._constants |= {tensor.values.name: to_dense(tensor) for tensor in graph.sparse_initializer}
+        self._nodes = with_gates_fused(graph, self._constants)
+        _check_operators(self._nodes)
+        # Old exporters list the weights as inputs too.
+        self._inputs = [port for port in graph.input if port.name not in self._constants]
+        if not self._inputs:
+            raise InputError("the graph has no input")
+        self._is_quantized = self._quantizes_patterns()
+        if input_format and not self._is_quantized:
+            raise InputError(
+                "it is read as a float network, so --input-format does not apply; give it to quantize"
+            )
+        if not self._is_quantized and any(_operator(node) in QUANTIZERS for node in self._nodes):
+            log.warning(
+                "only the weights are quantised and the file computes in float, so it is read as a float network"
+            )
+
+    def _quantizes_patterns(self) -> bool:
+        """Whether a quantiser reads what comes from the patterns, and not only constants."""
+        from_patterns = {port.name for port in self._inputs}
+        for node in self._nodes:
+            if from_patterns.intersection(node.input):
+                if _operator(node) in QUANTIZERS:
+                    return True
+                from_patterns.update(node.output)
+        return False
+
+    def trace(self) -> tuple[list[TracedTensor], GraphPorts]:
+        """The graph's outputs. Each possible batch axis is tried; if all fail, the one that got furthest says why."""
+        failures = []
+        for batch in _possible_batch_axes(self._inputs[0]):
+            shapes = [_pattern_shape(port, batch) for port in self._inputs]
+            ports = GraphPorts(self._inputs, shapes, batch, layer_outputs={})
+            try:
+                return self._walk(ports), ports
+            except _NodeError as error:
+                failures.append(error)
+        raise max(failures, key=lambda error: error.position)
+
+    def _input_tensors(self, ports: GraphPorts) -> dict[str, TracedTensor]:
+        """Several inputs, as skl2onnx makes of a DataFrame's columns, are the parts of one pattern."""
+        fields = identity_fields(sum(ports.sizes))
+        pattern = TracedTensor(**fields)
+        if self._is_quantized:
+            pattern = QuantizedTensor(**fields, input_format=self._input_format)
+        tensors = {}
+        for port, shape, order in zip(ports.inputs, ports.shapes, ports.split(pattern.order), strict=True):
+            integer_type = port_dtype(port) if port_dtype(port).kind in "iu" else None
+            tensors[port.name] = replace(pattern, order=order.reshape(shape), integer_type=integer_type)
+        return tensors
+
+    def _walk(self, ports: GraphPorts) -> list[TracedTensor]:
+        """The graph's outputs. This also fills in `ports.layer_outputs`."""
+        values: dict[str, Any] = {**self._constants, **self._input_tensors(ports), "": None}
+        quantized: dict[str, QuantizedArray] = {}
+        file_size = self._model.ByteSize() + sum(value.size for value in self._constants.values())
+        folding_budget: float = _FOLDING_RATIO * file_size
+        for position, proto in enumerate(self._nodes):
+            try:
+                inputs = [values[name] for name in proto.input]
+                integers = [quantized.get(name) for name in proto.input]
+                node = OnnxNode(proto, inputs, self._opset, ports.batch, integers)
+                if not any_traced(inputs):
+                    folding_budget -= folded_size(node)
+                if folding_budget < 0:
+                    raise InputError("its constants grow past any that the file's size could account for")
+                result = _apply(node)
+                if isinstance(result, TracedTensor):
+                    *_, source = (name for name in proto.input if isinstance(values[name], TracedTensor))
+                    if _ends_a_layer(values[source], result):
+                        ports.layer_outputs[len(result.layers) - 1] = source
+                elif isinstance(result, QuantizedArray):
+                    quantized[proto.output[0]] = result
+                    result = result.real
+                values[proto.output[0]] = result
+            except _NODE_ERRORS as error:
+                raise _NodeError(proto, position, error) from None
+        outputs = []
+        for port in self._model.graph.output:
+            if isinstance(tensor := values.get(port.name), TracedTensor):
+                if not tensor.decision:
+                    tensor = tensor.as_layer_output()
+                    ports.layer_outputs[len(tensor.layers) - 1] = port.name
+                outputs.append(tensor)
+        return outputs
+
+
+def _apply(node: OnnxNode) -> TracedTensor | QuantizedArray | Array:
+    operator = _operator(node.proto)
+    if operator in FOLDABLE and not any_traced(node.inputs):
+        return fold(node)
+    if operator not in OPERATORS:
+        raise InputError("it is supported on constants only")
+    return OPERATORS[operator](node)
 
 
 def _load(path: Path) -> onnx.ModelProto:
     model = onnx.load(path, format="protobuf", load_external_data=False)
     entries = (entry for tensor in model.graph.initializer for entry in tensor.external_data)
-    beside = {path.parent / entry.value for entry in entries if entry.key == "location"}
-    for each in beside:
-        note_input(each)
-    if sum(each.stat().st_size for each in beside if each.is_file()) > MAX_MODEL_BYTES:
+    data_files = {path.parent / entry.value for entry in entries if entry.key == "location"}
+    for file in data_files:
+        note_input(file)
+    if sum(file.stat().st_size for file in data_files if file.is_file()) > MAX_MODEL_BYTES:
         raise InputError(f"a model's external data may have up to {MAX_MODEL_BYTES:,} bytes")
     onnx.load_external_data_for_model(model, str(path.parent))
     return model
+
+
+def _main_output(outputs: Sequence[TracedTensor]) -> TracedTensor:
+    """The output that says most about the classes."""
+    networks = {
+        tuple((layer.activation, layer.weights.tobytes(), layer.bias.tobytes()) for layer in output.layers)
+        for output in outputs
+    }
+    if len(networks) != 1 or len({output.decision for output in outputs} - {None}) > 1:
+        raise InputError("the graph's outputs must all come from one last layer, and make one decision")
+    return max(outputs, key=lambda end: (end.labels is not None, end.is_class, end.decision is not None))
 
 
 def read_onnx(path: Path, decision: Decision | None, input_format: Format | None = None) -> Network:
     """A quantised graph gives a `FixedNetwork`. `input_format` is for one that leaves its inputs in float."""
     try:
         model = _load(path)
-        flows, walked = _outputs(model, input_format)
+        outputs, ports = _GraphTracer(model, input_format).trace()
     except InputError:
         raise
     except (DecodeError, onnx.checker.ValidationError, ValueError, TypeError, LookupError) as error:
         raise InputError(f"cannot read it as ONNX: {error}") from None
-    contents = {
-        tuple((n.activation, n.weights.tobytes(), n.bias.tobytes()) for n in flow.layers) for flow in flows
-    }
-    if len(contents) != 1 or len({flow.decision for flow in flows} - {None}) > 1:
-        raise InputError("the graph's outputs must all come from one last layer, and make one decision")
-    flow = max(flows, key=lambda flow: (flow.labels is not None, flow.is_class, flow.decision is not None))
-    own = flow.decision or (
-        Decision.NONE if flow.is_stacked else None
-    )  # skl2onnx stacks a regressor's outputs
-    network = decided(flow.network(), decision or own)
-    are_columns = len(walked.ports) == network.inputs > 1
+    main = _main_output(outputs)
+    graph_decision = main.decision
+    if main.is_stacked and not graph_decision:  # skl2onnx stacks a regressor's outputs
+        graph_decision = Decision.NONE
+    network = with_decision_or_guess(main.network(), decision or graph_decision)
+    has_port_per_input = len(ports.inputs) == network.inputs > 1
     network = replace(
         network,
-        scaling=flow.scaling,
-        labels=class_labels(flow.labels) if flow.labels and network.decision is own else None,
-        features=tuple(port.name for port in walked.ports) if are_columns else None,
-        left_out=tuple(sorted({step for flow in flows for step in flow.left_out})),
+        scaling=main.input_scaling,
+        labels=class_labels(main.labels) if main.labels and network.decision is graph_decision else None,
+        features=tuple(port.name for port in ports.inputs) if has_port_per_input else None,
+        left_out=tuple(sorted({step for output in outputs for step in output.left_out})),
     )
-    if has_half_precision(model):
-        log.warning(
-            "the file computes in 16-bit floats, and stuckat more finely; so the network differs from the source's "
-            "float arithmetic by that rounding, which can put a quantised value a step off"
-        )
-    check_against_reference(model, network, walked, flow.gaps if isinstance(flow, QuantizedFlow) else ())
+    deviations = main.deviations if isinstance(main, QuantizedTensor) else ()
+    check_against_reference(model, network, ports, deviations)
     return network

@@ -5,15 +5,16 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import onnx
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
-from stuckat.formats.onnx import curves, decisions
-from stuckat.formats.onnx.chain import ROUNDINGS, Quantizer, Words
-from stuckat.formats.onnx.flow import Flow
-from stuckat.formats.onnx.node import BRANCHES, Node
-from stuckat.formats.onnx.products import gemm_product, product
-from stuckat.formats.onnx.quantized import QuantizedFlow
+from stuckat.formats.onnx import activations, decisions
+from stuckat.formats.onnx.node import NO_BRANCHES, OnnxNode, Operands
+from stuckat.formats.onnx.pointwise import ROUNDINGS, QuantizedArray, Quantizer
+from stuckat.formats.onnx.products import gemm_product, mat_mul
+from stuckat.formats.onnx.quantized_tensor import QuantizedTensor
+from stuckat.formats.onnx.tensor import TracedTensor
 from stuckat.spec.fixedpoint.formats import MAX_BITS, Encoding, Format
 
 log = logging.getLogger(__name__)
@@ -21,22 +22,24 @@ _BIPOLAR = Format(1, 0, Encoding.BIPOLAR)
 _QONNX_DOMAINS = ("onnx.brevitas", "finn.custom_op.general", "qonnx.custom_op.general")
 
 
-def _word(dtype: np.dtype[np.generic]) -> Format:
-    sign, _, bits = dtype.name.partition("int")
+def _format_of(dtype: np.dtype[np.generic]) -> Format:
+    unsigned_prefix, _, bits = dtype.name.partition("int")
     if not bits or int(bits) > MAX_BITS:
         raise InputError(f"its words are {dtype.name}; stuckat reads integers of up to {MAX_BITS} bits")
-    return Format(int(bits), 0, Encoding.UNSIGNED if sign else Encoding.SIGNED)
+    return Format(int(bits), 0, Encoding.UNSIGNED if unsigned_prefix else Encoding.SIGNED)
 
 
-def _checked(step: Array, zero: Array | None) -> tuple[Array, Array]:
-    steps, zeros = np.asarray(step, np.float64), np.asarray(0 if zero is None else zero).astype(np.float64)
+def _steps_and_zeros(step: Array, zero: Array | None) -> tuple[Array, Array]:
+    """A node's scales and zero points, checked."""
+    steps = np.asarray(step, np.float64)
+    zeros = np.asarray(0 if zero is None else zero).astype(np.float64)
     if not (np.isfinite(steps) & (steps > 0)).all() or not (zeros == np.rint(zeros)).all():
         raise InputError("its scales must be above zero, and its zero points whole numbers")
     return steps, zeros.astype(np.int64)
 
 
-def _one(step: Array, zero: Array | None) -> tuple[float, int]:
-    steps, zeros = _checked(step, zero)
+def _per_tensor(step: Array, zero: Array | None) -> tuple[float, int]:
+    steps, zeros = _steps_and_zeros(step, zero)
     if np.ptp(steps) or np.ptp(zeros):
         raise InputError(
             "its values have a scale or zero point for each channel; quantise activations per tensor"
@@ -44,30 +47,15 @@ def _one(step: Array, zero: Array | None) -> tuple[float, int]:
     return float(steps.flat[0]), int(zeros.flat[0])
 
 
-def _quantized_flow(value: object) -> QuantizedFlow:
-    if not isinstance(value, QuantizedFlow):
+def _with_grid(format: Format, step: Array, zero: Array | None) -> Format:
+    one_step, one_zero = _per_tensor(step, zero)
+    return replace(format, zero=one_zero).with_step(one_step)
+
+
+def _require_traced(value: object) -> QuantizedTensor:
+    if not isinstance(value, QuantizedTensor):
         raise InputError("its first input must come from the patterns")
     return value
-
-
-def _quantizer(word: Format, step: Array, zero: Array | None) -> Quantizer:
-    divisor, offset = _one(step, zero)
-    return Quantizer.into(replace(word, zero=offset).with_step(divisor))
-
-
-def _quant(node: Node, word: Format, zero: Array | None) -> Flow | Words:
-    rounding = node.attribute("rounding_mode", b"ROUND").decode().upper().replace("HALF_EVEN", "ROUND")
-    if rounding not in ROUNDINGS:
-        raise InputError(f"its rounding mode {rounding!r} is none of {', '.join(ROUNDINGS)}")
-    if word == _BIPOLAR and np.any(zero):
-        raise InputError("a +-1 word has no zero point")
-    if isinstance(node.inputs[0], Flow):
-        quantizer = _quantizer(word, node.inputs[1], zero)
-        flow = _quantized_flow(node.flow)
-        return _after_softmax(flow) or flow.then(replace(quantizer, rounding=rounding, adds_zero_first=True))
-    steps, zeros = _checked(node.inputs[1], zero)
-    raw = Quantizer(word, steps, zeros, (word.min, word.max), rounding, True).raw(_finite(node.inputs[0]))
-    return Words.of(raw, zeros, steps, word)
 
 
 def _finite(constant: Array) -> Array:
@@ -76,189 +64,217 @@ def _finite(constant: Array) -> Array:
     return constant if constant.dtype == np.float64 else constant.astype(np.float32)
 
 
-def _int_quant(node: Node) -> Flow | Words:
-    widths, is_signed = np.unique(node.inputs[3]), node.attribute("signed", 1)
+def _left_unrounded(probabilities: TracedTensor) -> TracedTensor:
+    """A quantiser after the softmax is left out with it."""
+    log.info("the class is chosen on the scores before the softmax; the file's rounded probabilities may tie")
+    return probabilities
+
+
+def _qonnx_quant(node: OnnxNode, format: Format, zero: Array | None) -> TracedTensor | QuantizedArray:
+    rounding = node.attribute("rounding_mode", b"ROUND").decode().upper().replace("HALF_EVEN", "ROUND")
+    if rounding not in ROUNDINGS:
+        raise InputError(f"its rounding mode {rounding!r} is none of {', '.join(ROUNDINGS)}")
+    if format == _BIPOLAR and np.any(zero):
+        raise InputError("a +-1 word has no zero point")
+    if isinstance(node.inputs[0], TracedTensor):
+        quantizer = Quantizer.into(_with_grid(format, node.inputs[1], zero), rounding)
+        tensor = _require_traced(node.tensor)
+        if tensor.decision:
+            return _left_unrounded(tensor)
+        return tensor.then(replace(quantizer, adds_zero_first=True))
+    steps, zeros = _steps_and_zeros(node.inputs[1], zero)
+    quantizer = Quantizer(format, steps, zeros, (format.min, format.max), rounding, adds_zero_first=True)
+    return QuantizedArray.of(quantizer.raw(_finite(node.inputs[0])), zeros, steps, format)
+
+
+def _qonnx_int_quant(node: OnnxNode) -> TracedTensor | QuantizedArray:
+    widths = np.unique(node.inputs[3])
     if len(widths) != 1 or widths[0] not in range(1, MAX_BITS + 1):
         raise InputError(f"its bit width must be one whole number, from 1 to {MAX_BITS}")
-    if widths[0] == 1 and is_signed:
-        return _quant(node, _BIPOLAR, node.inputs[2])
-    encoding, narrow = Encoding.SIGNED if is_signed else Encoding.UNSIGNED, bool(node.attribute("narrow", 0))
-    return _quant(node, Format(int(widths[0]), 0, encoding, narrow=narrow), node.inputs[2])
+    encoding = Encoding.SIGNED if node.attribute("signed", 1) else Encoding.UNSIGNED
+    if widths[0] == 1 and encoding is Encoding.SIGNED:
+        return _qonnx_quant(node, _BIPOLAR, node.inputs[2])
+    format = Format(int(widths[0]), 0, encoding, narrow=bool(node.attribute("narrow")))
+    return _qonnx_quant(node, format, node.inputs[2])
 
 
-def _after_softmax(flow: Flow) -> Flow | None:
-    if not flow.decision:
-        return None
-    log.info("the class is chosen on the scores before the softmax; the file's rounded probabilities may tie")
-    return flow
-
-
-def _along(node: Node, constant: Array) -> tuple[Array, Array]:
+def _grid_along_axis(node: OnnxNode, constant: Array) -> tuple[Array, Array]:
     """The scales and zero points of QuantizeLinear or DequantizeLinear, shaped to broadcast."""
-    axis, block = node.attribute("axis", 1), node.attribute("block_size", 0)
+    axis = node.attribute("axis", 1)
 
     def shaped(values: Array) -> Array:
         if values.size == 1:
             return values.reshape(())
-        if block:
-            return np.asarray(values.take(np.arange(constant.shape[axis]) // block, axis))
+        if block_size := node.attribute("block_size"):
+            return np.asarray(values.take(np.arange(constant.shape[axis]) // block_size, axis))
         return values.reshape(-1, *[1] * (constant.ndim - 1 - axis % constant.ndim))
 
-    steps, zeros = _checked(node.inputs[1], node.constant(2))
+    steps, zeros = _steps_and_zeros(node.inputs[1], node.optional_input(2))
     return shaped(steps), shaped(zeros)
 
 
-def _to_integers(flow: Flow, step: Array, zero: Array | None, dtype: np.dtype[np.integer]) -> QuantizedFlow:
-    real = replace(_quantized_flow(flow), integer_type=None)
-    return replace(real.then(_quantizer(_word(dtype), step, zero)), integer_type=dtype)
+def _quantize(value: object, step: Array, zero: Array | None, dtype: np.dtype[np.integer]) -> QuantizedTensor:
+    reals = replace(_require_traced(value), integer_type=None)
+    quantizer = Quantizer.into(_with_grid(_format_of(dtype), step, zero))
+    return replace(reals.then(quantizer), integer_type=dtype)
 
 
-def _to_reals(flow: Flow, step: Array, zero: Array | None) -> QuantizedFlow:
-    flow, (size, offset) = _quantized_flow(flow), _one(step, zero)
-    if flow.integer_type is None:
+def _dequantize(node: OnnxNode, index: int = 0) -> QuantizedTensor:
+    """The node's input at `index`, by the scale and zero point that follow it."""
+    step = node.inputs[index + 1]
+    zero = node.optional_input(index + 2)
+    tensor = _require_traced(node.inputs[index])
+    one_step, one_zero = _per_tensor(step, zero)
+    if (dtype := tensor.integer_type) is None:
         raise InputError("its input holds no integers")
-    if not (end := flow.quantizer):  # the graph's input holds the words themselves
-        flow = _to_integers(flow.affine(size, -offset * size), step, zero, flow.integer_type)
-        return replace(flow, integer_type=None)
-    end = replace(end, format=replace(end.format, zero=offset).with_step(size))
-    return replace(flow, steps=(*flow.steps[:-1], end), integer_type=None)
+    if quantizer := tensor.quantizer:
+        tensor = tensor.with_quantizer(replace(quantizer, format=_with_grid(quantizer.format, step, zero)))
+    else:  # the graph's input holds the raw integers themselves
+        tensor = _quantize(tensor.affine(one_step, -one_zero * one_step), step, zero, dtype)
+    return replace(tensor, integer_type=None)
 
 
-def _quantize_linear(node: Node) -> Flow | Words:
-    value, zero = node.inputs[0], node.constant(2)
-    dtype = node.type_of("output_dtype", np.dtype(np.uint8)) if zero is None else zero.dtype
-    if isinstance(value, Flow):
-        return _after_softmax(node.flow) or _to_integers(value, node.inputs[1], zero, dtype)
-    word = _word(dtype)
-    return Words.of(
-        Quantizer(word, *_along(node, value), (word.min, word.max)).raw(_finite(value)), 0, 1.0, word
-    )
+def _quantize_linear(node: OnnxNode) -> TracedTensor | QuantizedArray:
+    value, step, *_ = node.inputs
+    zero = node.optional_input(2)
+    output_type = node.attribute("output_dtype") or onnx.TensorProto.UINT8
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(output_type) if zero is None else zero.dtype
+    if isinstance(value, TracedTensor):
+        return _left_unrounded(value) if node.tensor.decision else _quantize(value, step, zero, dtype)
+    format = _format_of(dtype)
+    quantizer = Quantizer(format, *_grid_along_axis(node, value), (format.min, format.max))
+    return QuantizedArray.of(quantizer.raw(_finite(value)), 0, 1.0, format)
 
 
-def _stored(node: Node, place: int) -> tuple[Array, Format]:
-    """An integer constant, and the format of its words."""
-    if isinstance(node.inputs[place], Flow):
-        raise InputError(BRANCHES)
-    words = node.words[place]
-    return (words.raw, words.format) if words else (node.inputs[place], _word(node.inputs[place].dtype))
+def _integer_constant(node: OnnxNode, index: int) -> tuple[Array, Format]:
+    if isinstance(node.inputs[index], TracedTensor):
+        raise InputError(NO_BRANCHES)
+    if quantized := node.quantized[index]:
+        return quantized.raw, quantized.format
+    return node.inputs[index], _format_of(node.inputs[index].dtype)
 
 
-def _dequantize_linear(node: Node) -> Flow | Words:
-    if isinstance(node.inputs[0], Flow):
-        return node.flow if node.flow.decision else _to_reals(node.flow, node.inputs[1], node.constant(2))
-    raw, word = _stored(node, 0)
-    steps, zeros = _along(node, raw)
-    return Words.of(raw, zeros, steps, word)
+def _dequantize_linear(node: OnnxNode) -> TracedTensor | QuantizedArray:
+    if isinstance(node.inputs[0], TracedTensor):
+        return node.tensor if node.tensor.decision else _dequantize(node)
+    raw, format = _integer_constant(node, 0)
+    steps, zeros = _grid_along_axis(node, raw)
+    return QuantizedArray.of(raw, zeros, steps, format)
 
 
-def _narrowest(word: Format, low: int, high: int) -> Format:
-    """The format of a word that is clipped, which is how QCDQ writes a width."""
-    held = (min(low, word.zero), max(high, word.zero))
-    if held[0] < 0:
-        bits = max((-1 - held[0]).bit_length(), held[1].bit_length(), 1) + 1
-        return replace(word, bits=bits, narrow=low == 1 - (1 << bits - 1))
-    bits = max(held[1].bit_length(), 1)
-    return replace(word, bits=bits, encoding=Encoding.UNSIGNED, narrow=bits > 1 and high == (1 << bits) - 2)
+def _clipped_format(format: Format, low: int, high: int) -> Format:
+    """The narrowest that holds these raw integers and its zero point. QCDQ writes a width as such a clip."""
+    least = min(low, format.zero)
+    bits = max(max(high, format.zero).bit_length(), 1)
+    if least < 0:
+        bits = max((~least).bit_length(), bits) + 1
+        return replace(format, bits=bits, narrow=low == 1 - 2 ** (bits - 1))
+    return replace(format, bits=bits, encoding=Encoding.UNSIGNED, narrow=bits > 1 and high == 2**bits - 2)
 
 
-def _clipped_reals(value: Array, words: Words | None, low: float, high: float) -> Words | Array:
-    """Dequantised constants keep their words, if the bounds lie on their grid."""
-    clipped = np.minimum(np.maximum(value, low), high).astype(value.dtype)
-    if words:
-        kept = replace(words, raw=np.rint(clipped / words.step).astype(np.int64) + words.zero)
-        is_in_range = words.format.min <= kept.raw.min() and kept.raw.max() <= words.format.max
-        if is_in_range and np.allclose(kept.real, clipped, rtol=1e-6, atol=0):
-            return kept
+def _clip_reals(node: OnnxNode, low: float, high: float) -> QuantizedArray | Array:
+    """A dequantised constant keeps its integers, if the bounds lie on its grid."""
+    clipped = np.minimum(np.maximum(node.inputs[0], low), high).astype(node.inputs[0].dtype)
+    if quantized := node.quantized[0]:
+        on_grid = replace(quantized, raw=np.rint(clipped / quantized.step).astype(np.int64) + quantized.zero)
+        is_in_range = quantized.format.min <= on_grid.raw.min() and on_grid.raw.max() <= quantized.format.max
+        if is_in_range and np.allclose(on_grid.real, clipped, rtol=1e-6, atol=0):
+            return on_grid
     return np.asarray(clipped)
 
 
-def clip(node: Node) -> Flow | Words | Array:
-    value, (low, high) = node.inputs[0], curves.clip_bounds(node)
-    if isinstance(value, QuantizedFlow) and value.integer_type is not None and (end := value.quantizer):
-        least, most = (int(bound) for bound in np.clip(end.bounds, low, high))
-        end = replace(end, format=_narrowest(end.format, least, most), bounds=(least, most))
-        return replace(value, steps=(*value.steps[:-1], end))
-    if isinstance(value, Flow):
-        return curves.activated(node)
+def clip(node: OnnxNode) -> TracedTensor | QuantizedArray | Array:
+    """On raw integers it narrows their format. On the patterns' reals it is an activation."""
+    value = node.inputs[0]
+    low, high = activations.clip_bounds(node)
+    if isinstance(value, QuantizedTensor) and value.integer_type is not None and value.quantizer:
+        least, most = map(int, np.clip(value.quantizer.bounds, low, high))
+        format = _clipped_format(value.quantizer.format, least, most)
+        return value.with_quantizer(replace(value.quantizer, format=format, bounds=(least, most)))
+    if isinstance(value, TracedTensor):
+        return activations.activated(node)
     bounds = [bound for bound in node.inputs[1:] if bound is not None]
     if not (bounds and all(bound.dtype.kind in "iu" for bound in bounds)):
-        return _clipped_reals(value, node.words[0], low, high)
-    raw, word = _stored(node, 0)
-    least, most = (int(bound) for bound in np.clip((word.min, word.max), low, high))
-    return Words.of(np.clip(raw, least, most), 0, 1.0, _narrowest(word, least, most))
+        return _clip_reals(node, low, high)
+    raw, format = _integer_constant(node, 0)
+    least, most = map(int, np.clip((format.min, format.max), low, high))
+    return QuantizedArray.of(np.clip(raw, least, most), 0, 1.0, _clipped_format(format, least, most))
 
 
-def _operand(node: Node, place: int, axis: int = -1) -> Words:
-    """The constant at `place`, with the scales and zero points that follow it, which run along `axis`."""
-    raw, word = _stored(node, place)
-    shape = (-1, 1) if axis == 0 else (-1,)
-    steps, zeros = _checked(node.inputs[place + 1], node.constant(place + 2))
-    return Words.of(raw, zeros.reshape(shape), steps.reshape(shape), word)
+def _constant_operand(node: OnnxNode, index: int, by_row: bool = False) -> QuantizedArray:
+    """In ONNX Runtime's integer operators, an operand is three inputs: raw integers, scales and zero points."""
+    raw, format = _integer_constant(node, index)
+    steps, zeros = _steps_and_zeros(node.inputs[index + 1], node.optional_input(index + 2))
+    shape = (-1, 1) if by_row else (-1,)
+    return QuantizedArray.of(raw, zeros.reshape(shape), steps.reshape(shape), format)
 
 
-def _real_input(node: Node, place: int = 0) -> QuantizedFlow:
-    return _to_reals(node.inputs[place], node.inputs[place + 1], node.constant(place + 2))
+def _quantize_output(node: OnnxNode, real: TracedTensor, scale_at: int, input_at: int = 0) -> QuantizedTensor:
+    """Without a zero point to give its type, the output has that of the input."""
+    zero = node.optional_input(scale_at + 1)
+    dtype = node.inputs[input_at].integer_type if zero is None else zero.dtype
+    return _quantize(real, node.inputs[scale_at], zero, dtype)
 
 
-def _integer_output(node: Node, flow: Flow, place: int, source: int = 0) -> QuantizedFlow:
-    zero = node.constant(place + 1)
-    dtype = node.inputs[source].integer_type if zero is None else zero.dtype
-    return _to_integers(flow, node.inputs[place], zero, dtype)
-
-
-def _requantized(node: Node, flow: Flow, place: int, bias: Array | None = None) -> Flow:
+def _requantize(node: OnnxNode, sums: TracedTensor, scale_at: int, bias: Array | None = None) -> TracedTensor:
     """The runtime multiplies the integer sum once, by a binary32 number that holds all the scales."""
-    flow = _quantized_flow(flow)
-    assert flow.product
-    alpha, output = np.float32(node.attribute("alpha", 1.0)), node.constant(place)
-    gain = alpha * np.float32(flow.product.source.step) * flow.product.weights.step[:, 0].astype(np.float32)
-    gain = (gain if output is None else gain / np.float32(_one(output, None)[0])).astype(np.float64)
-    flow = replace(flow, product=replace(flow.product, gain=gain, is_integer=True))
+    tensor = _require_traced(sums)
+    assert tensor.product
+    input_gain = np.float32(node.attribute("alpha", 1.0)) * np.float32(tensor.product.source_format.step)
+    gain = input_gain * tensor.product.weights.step[:, 0].astype(np.float32)
+    output_scale = node.optional_input(scale_at)
+    if output_scale is not None:
+        output_step, _ = _per_tensor(output_scale, None)
+        gain = gain / np.float32(output_step)
+    product = replace(tensor.product, gain=gain.astype(np.float64), sums_in_int32=True)
+    tensor = replace(tensor, product=product)
     if bias is not None:
-        words = Words.of(bias, 0, gain, _word(bias.dtype))
-        flow = flow.biased(words.real, words)
-    if output is None:
-        return flow
-    flow = _integer_output(node, flow, place)
-    assert flow.quantizer
-    return replace(flow, steps=(*flow.steps[:-1], replace(flow.quantizer, divisor=1.0)))
+        quantized = QuantizedArray.of(bias, 0, gain, _format_of(bias.dtype))
+        tensor = tensor.biased(quantized.real, quantized)
+    if output_scale is None:
+        return tensor
+    tensor = _quantize_output(node, tensor, scale_at)
+    assert tensor.quantizer
+    return tensor.with_quantizer(replace(tensor.quantizer, divisor=1.0))  # the gain has divided already
 
 
-def _q_gemm(node: Node) -> Flow:
-    weights = _operand(node, 3, 0 if node.attribute("transB", 0) else -1)
-    return _requantized(
-        node, gemm_product(node, _real_input(node), weights.real, True, weights), 7, node.constant(6)
-    )
+def _q_gemm(node: OnnxNode) -> TracedTensor:
+    weights = _constant_operand(node, 3, by_row=bool(node.attribute("transB")))
+    sums = gemm_product(node, Operands(_dequantize(node), weights.real, weights))
+    return _requantize(node, sums, scale_at=7, bias=node.optional_input(6))
 
 
-def _q_mat_mul(node: Node) -> Flow:
-    weights = _operand(node, 3)
-    return _requantized(node, product(_real_input(node), weights.real, True, weights), 6)
+def _q_mat_mul(node: OnnxNode) -> TracedTensor:
+    weights = _constant_operand(node, 3)
+    return _requantize(node, mat_mul(Operands(_dequantize(node), weights.real, weights)), scale_at=6)
 
 
-def _q_add(node: Node) -> Flow:
-    of_flow, of_bias = (0, 3) if isinstance(node.inputs[0], Flow) else (3, 0)
-    bias = _operand(node, of_bias)
-    return _integer_output(node, _real_input(node, of_flow).biased(bias.real, bias), 6, of_flow)
+def _q_add(node: OnnxNode) -> TracedTensor:
+    input_at, bias_at = (0, 3) if isinstance(node.inputs[0], TracedTensor) else (3, 0)
+    bias = _constant_operand(node, bias_at)
+    sums = _dequantize(node, input_at).biased(bias.real, bias)
+    return _quantize_output(node, sums, scale_at=6, input_at=input_at)
 
 
-def _q_curve(node: Node) -> Flow:
-    name = curves.NAMES[node.proto.op_type.removeprefix("QLinear")](node)
-    return _integer_output(node, _real_input(node).activated(name), 3)
+def _q_activation(node: OnnxNode) -> TracedTensor:
+    activation = activations.ACTIVATION_OF[node.operator.removeprefix("QLinear")](node)
+    return _quantize_output(node, _dequantize(node).activated(activation), scale_at=3)
 
 
-def _q_softmax(node: Node) -> Flow:
-    flow = decisions.softmax(replace(node, inputs=[_real_input(node)], opset=node.attribute("opset", 13)))
-    return _after_softmax(flow) or flow
+def _q_softmax(node: OnnxNode) -> TracedTensor:
+    on_reals = replace(node, inputs=[_dequantize(node)], opset=node.attribute("opset", 13))
+    return _left_unrounded(decisions.softmax(on_reals))
 
 
 #: A graph in which one of these reads the patterns' values is read as a fixed-point network.
-QUANTIZERS: dict[str, Callable[[Node], Flow | Words]] = {
-    **{f"{domain}.{name}": _int_quant for domain in _QONNX_DOMAINS for name in ("Quant", "IntQuant")},
-    **{f"{domain}.BipolarQuant": lambda node: _quant(node, _BIPOLAR, None) for domain in _QONNX_DOMAINS},
+QUANTIZERS: dict[str, Callable[[OnnxNode], TracedTensor | QuantizedArray]] = {
+    **{f"{domain}.{name}": _qonnx_int_quant for domain in _QONNX_DOMAINS for name in ("Quant", "IntQuant")},
+    **{
+        f"{domain}.BipolarQuant": lambda node: _qonnx_quant(node, _BIPOLAR, None) for domain in _QONNX_DOMAINS
+    },
     **dict.fromkeys(("QuantizeLinear", "com.microsoft.QuantizeLinear"), _quantize_linear),
     **dict.fromkeys(("DequantizeLinear", "com.microsoft.DequantizeLinear"), _dequantize_linear),
-    **dict.fromkeys(("com.microsoft.QLinearSigmoid", "com.microsoft.QLinearLeakyRelu"), _q_curve),
+    **dict.fromkeys(("com.microsoft.QLinearSigmoid", "com.microsoft.QLinearLeakyRelu"), _q_activation),
     "QLinearMatMul": _q_mat_mul,
     "com.microsoft.QGemm": _q_gemm,
     "com.microsoft.QLinearAdd": _q_add,

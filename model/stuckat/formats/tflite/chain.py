@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from stuckat.errors import InputError
-from stuckat.formats.tflite.schema import Graph, Operator, Tensor
+from stuckat.formats.tflite.schema import TfliteGraph, TfliteOperator, TfliteTensor
 from stuckat.spec.fixedpoint.activations import Leaky, activation_name
 
 _ACTIVATIONS = {
@@ -21,19 +22,16 @@ _ACTIVATIONS = {
 _FUSED = {"NONE": "linear"} | {name: _ACTIVATIONS[name] for name in ("RELU", "RELU6", "RELU_N1_TO_1")}
 _RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 _CASTS = ("QUANTIZE", "DEQUANTIZE")
-_OF_SHAPES = ("SHAPE", "STRIDED_SLICE", "PACK")
-_KNOWN = {"FULLY_CONNECTED", "SOFTMAX", *_ACTIVATIONS, *_RESHAPES, *_CASTS, *_OF_SHAPES}
+_SHAPE_ARITHMETIC = ("SHAPE", "STRIDED_SLICE", "PACK")
+_SUPPORTED = {"FULLY_CONNECTED", "SOFTMAX", *_ACTIVATIONS, *_RESHAPES, *_CASTS, *_SHAPE_ARITHMETIC}
 TO_INT8 = "convert it with a representative dataset and TFLITE_BUILTINS_INT8, or give the float model"
 HYBRID = f"it is a dynamic-range (hybrid) model, whose weights are integers and whose sums are not; {TO_INT8}"
 
 
-@dataclass(frozen=True)
-class Step:
-    """An activation, or a cast by its operator's name."""
-
-    name: str
-    source: Tensor
-    output: Tensor
+class UnaryOp(NamedTuple):
+    name: str  # stuckat's name of an activation, or TFLite's name of a cast
+    source: TfliteTensor
+    output: TfliteTensor
 
     @property
     def is_cast(self) -> bool:
@@ -41,32 +39,36 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Dense:
-    source: Tensor
-    weights: Tensor
-    bias: Tensor | None
-    fused: str
-    output: Tensor
-    after: list[Step] = field(default_factory=list)
+class FullyConnected:
+    source: TfliteTensor
+    weights: TfliteTensor
+    bias: TfliteTensor | None
+    fused_activation: str
+    output: TfliteTensor
+    followers: list[UnaryOp] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Chain:
-    before: list[Step]
-    layers: list[Dense]
+class LayerChain(NamedTuple):
+    input_casts: list[UnaryOp]
+    layers: list[FullyConnected]
     has_softmax: bool
 
 
-def _check_operators(graph: Graph) -> None:
-    unknown = [operator.name for operator in graph.operators if operator.name not in _KNOWN]
-    if convolution := next((name for name in unknown if "CONV" in name), None):
+def _has_branches(graph: TfliteGraph) -> bool:
+    """Whether the patterns' values are read twice anywhere. Constants and shapes may be."""
+    reads = [i for operator in graph.operators if operator.name != "SHAPE" for i in operator.inputs]
+    reads = [i for i in reads if not graph.tensors[i].data and graph.tensors[i].type != "int32"]
+    return len(graph.inputs) != 1 or len(graph.outputs) != 1 or len(set(reads)) != len(reads)
+
+
+def _check_operators(graph: TfliteGraph) -> None:
+    unknown = [operator.name for operator in graph.operators if operator.name not in _SUPPORTED]
+    if convolutions := [name for name in unknown if "CONV" in name]:
         raise InputError(
-            f"it has a convolution ({convolution}), and stuckat runs only dense layers; "
+            f"it has a convolution ({convolutions[0]}), and stuckat runs only dense layers; "
             "convert the dense head alone, and give its inputs as DATA"
         )
-    read = [n for op in graph.operators if op.name != "SHAPE" for n in op.inputs if not graph.tensors[n].data]
-    read = [n for n in read if graph.tensors[n].type != "int32"]
-    if len(graph.inputs) != 1 or len(graph.outputs) != 1 or len(set(read)) != len(read):
+    if _has_branches(graph):
         raise InputError(
             f"the graph branches{f' (at {unknown[0]})' if unknown else ''}, and an MLP has no branches; "
             "convert one chain of dense layers, with one input and one output"
@@ -79,18 +81,22 @@ def _check_operators(graph: Graph) -> None:
         raise InputError("an operator lacks its input or its one output; the file is damaged")
 
 
-def _step_name(operator: Operator) -> str:
+def _unary_name(operator: TfliteOperator) -> str:
     if operator.name == "LEAKY_RELU":
         return activation_name(Leaky(operator.options.get("alpha", 0.0)))
-    return (
-        "gelu_tanh" if operator.options.get("approximate") else _ACTIVATIONS.get(operator.name, operator.name)
-    )
+    if operator.options.get("approximate"):
+        return "gelu_tanh"
+    return _ACTIVATIONS.get(operator.name, operator.name)
 
 
-def _dense(operator: Operator, graph: Graph, constants: dict[int, Tensor], width: int) -> Dense:
-    if len(operator.inputs) not in (2, 3) or not constants.keys() >= set(operator.inputs[1:]):
+def _fully_connected(
+    operator: TfliteOperator, graph: TfliteGraph, constants: dict[int, TfliteTensor], width: int
+) -> FullyConnected:
+    source, *parameters = operator.inputs
+    if len(parameters) not in (1, 2) or not constants.keys() >= set(parameters):
         raise InputError("a FULLY_CONNECTED has weights or biases that are not constants")
-    weights, *bias = (constants[n] for n in operator.inputs[1:])
+    weights = constants[parameters[0]]
+    bias = constants[parameters[1]] if len(parameters) == 2 else None
     if len(weights.shape) != 2 or weights.shape[1] != width:
         raise InputError(
             f"a FULLY_CONNECTED with weights of shape {weights.shape} gets {width} values for each pattern; "
@@ -98,39 +104,36 @@ def _dense(operator: Operator, graph: Graph, constants: dict[int, Tensor], width
         )
     if (fused := operator.options.get("fused", "NONE")) not in _FUSED:
         raise InputError(f"the fused activation {fused} is not supported; make it an operator of its own")
-    source, output = graph.tensors[operator.inputs[0]], graph.tensors[operator.outputs[0]]
-    return Dense(source, weights, bias[0] if bias else None, _FUSED[fused], output)
+    output = graph.tensors[operator.outputs[0]]
+    return FullyConnected(graph.tensors[source], weights, bias, _FUSED[fused], output)
 
 
-def follow(graph: Graph) -> Chain:
+def layer_chain(graph: TfliteGraph) -> LayerChain:
     _check_operators(graph)
-    constants = {n: tensor for n, tensor in graph.tensors.items() if tensor.data}
-    here, has_softmax = graph.inputs[0], False
-    shape = graph.tensors[here].shape
-    width = math.prod(shape[1:] or shape)
-    before: list[Step] = []
-    layers: list[Dense] = []
+    constants = {index: tensor for index, tensor in enumerate(graph.tensors) if tensor.data}
+    (current,) = graph.inputs  # the tensor at the end of the chain so far
+    input_shape = graph.tensors[current].shape
+    width = math.prod(input_shape[1:] or input_shape)
+    input_casts = []
+    layers: list[FullyConnected] = []
+    has_softmax = False
     for operator in graph.operators:
-        name, source, output = (
-            operator.name,
-            graph.tensors[operator.inputs[0]],
-            graph.tensors[operator.outputs[0]],
-        )
-        if name in _OF_SHAPES and output.type == "int32":
+        name = operator.name
+        source = graph.tensors[operator.inputs[0]]
+        output = graph.tensors[operator.outputs[0]]
+        if name in _SHAPE_ARITHMETIC and output.type == "int32":
             continue
         if name == "DEQUANTIZE" and source.data:
             if source.type != "float16":
                 raise InputError(HYBRID)
             constants[operator.outputs[0]] = source
             continue
-        if operator.inputs[0] != here or name in _OF_SHAPES:
+        if operator.inputs[0] != current or name in _SHAPE_ARITHMETIC:
             raise InputError(f"a {name} does not take the whole of the values before it, as in an MLP")
-        here = operator.outputs[0]
+        (current,) = operator.outputs
         if name in _RESHAPES:
-            if (source.scales.tolist(), source.zeros.tolist()) != (
-                output.scales.tolist(),
-                output.zeros.tolist(),
-            ):
+            has_same_scales = source.scales.tolist() == output.scales.tolist()
+            if not has_same_scales or source.zeros.tolist() != output.zeros.tolist():
                 raise InputError(f"a {name} changes the scale of its values; convert the model again")
         elif has_softmax:
             if name not in _CASTS:
@@ -140,12 +143,14 @@ def follow(graph: Graph) -> Chain:
                 raise InputError("a SOFTMAX must cover all the outputs, with a beta above 0")
             has_softmax = True
         elif name == "FULLY_CONNECTED":
-            layers.append(_dense(operator, graph, constants, width))
-            width = layers[-1].weights.shape[0]
-        elif layers or name in _CASTS:
-            (layers[-1].after if layers else before).append(Step(_step_name(operator), source, output))
+            layers.append(_fully_connected(operator, graph, constants, width))
+            width, _ = layers[-1].weights.shape
+        elif layers:
+            layers[-1].followers.append(UnaryOp(_unary_name(operator), source, output))
+        elif name in _CASTS:
+            input_casts.append(UnaryOp(name, source, output))
         else:
             raise InputError(f"a {name} comes before the first dense layer; apply it to DATA instead")
-    if not layers or here != graph.outputs[0]:
+    if not layers or current != graph.outputs[0]:
         raise InputError("the graph's output does not come from a chain of FULLY_CONNECTED operators")
-    return Chain(before, layers, has_softmax)
+    return LayerChain(input_casts, layers, has_softmax)
