@@ -24,7 +24,7 @@ def private_cache(tmp_path_factory):
 
 
 @dataclass
-class Result:
+class CommandResult:
     status: int
     out: str
     err: str
@@ -46,7 +46,7 @@ def cli(capsys, tmp_path, monkeypatch):
     def invoke(*arguments):
         capsys.readouterr()
         status = run([str(argument) for argument in arguments])
-        return Result(status, *capsys.readouterr())
+        return CommandResult(status, *capsys.readouterr())
 
     return invoke
 
@@ -88,9 +88,15 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     """The outside and the long tests are runs of their own, so that no run skips anything."""
-    wanted = (config.getoption("outside") is not None, config.getoption("long"))
-    kinds = [("outside" in item.fixturenames, bool(item.get_closest_marker("long"))) for item in items]
-    items[:] = [item for item, kind in zip(items, kinds, strict=True) if kind == wanted]
+    wants_outside = config.getoption("outside") is not None
+    wants_long = config.getoption("long")
+
+    def is_wanted(item):
+        is_outside = "outside" in item.fixturenames
+        is_long = item.get_closest_marker("long") is not None
+        return is_outside == wants_outside and is_long == wants_long
+
+    items[:] = filter(is_wanted, items)
 
 
 @pytest.fixture(scope="session")

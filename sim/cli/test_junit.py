@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 #: For each element in Jenkins's junit-10.xsd: the attributes that it needs, some that it allows, and its children.
-JENKINS = {
+JENKINS_SCHEMA = {
     "testsuites": ("", "name time tests failures errors", "testsuite"),
     "testsuite": ("name tests failures errors", "time skipped", "properties testcase"),
     "properties": ("", "", "property"),
@@ -20,7 +20,7 @@ JENKINS = {
 
 def check_schema(root):
     for element in root.iter():
-        needed, optional, children = (set(names.split()) for names in JENKINS[element.tag])
+        needed, optional, children = (set(names.split()) for names in JENKINS_SCHEMA[element.tag])
         assert needed <= element.attrib.keys() <= needed | optional
         assert {child.tag for child in element} <= children
     assert all(len(properties) for properties in root.iter("properties"))
@@ -30,9 +30,9 @@ def cases(path="r.xml"):
     """Each case's outcome and text."""
     root = ElementTree.parse(path).getroot()
     check_schema(root)
-    found = {case.get("name"): (case[0].tag, case[0].text) for case in root.iter("testcase")}
-    assert int(root.get("failures")) == sum(tag == "failure" for tag, _ in found.values())
-    return {name: ("passed" if tag == "system-out" else tag, text) for name, (tag, text) in found.items()}
+    outcomes = {case.get("name"): (case[0].tag, case[0].text) for case in root.iter("testcase")}
+    assert int(root.get("failures")) == sum(tag == "failure" for tag, _ in outcomes.values())
+    return {name: ("passed" if tag == "system-out" else tag, text) for name, (tag, text) in outcomes.items()}
 
 
 def test_cosim_has_a_case_for_each_part(cli, case_files):
@@ -84,9 +84,8 @@ def test_it_replaces_no_input(cli, case_files):
 
 def test_faults_and_compare(cli, case_files):
     files = case_files("regression")
-    active = cli("faults", *files, "--on", "golden", "--sample", 20, "--json", "--junit", "r.xml").json[
-        "active"
-    ]
+    result = cli("faults", *files, "--on", "golden", "--sample", 20, "--json", "--junit", "r.xml")
+    active = result.json["active"]
     assert cases()["finished, with nothing checked"][0] == "passed"
     assert ElementTree.parse("r.xml").find(".//property[@name='active']").get("value") == str(active)
     for fault, status, tag in (("none", 0, "passed"), ("layer1.bias[0]=-W", 1, "failure")):

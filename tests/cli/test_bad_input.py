@@ -10,7 +10,7 @@ import pytest
 from cases import CONFORMANCE
 from stuckat.files import replacing
 
-GOOD = CONFORMANCE["sigmoid-sign"]["network"]
+VALID_NETWORK = CONFORMANCE["sigmoid-sign"]["network"]
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def files(case_files):
     ],
 )
 def test_bad_network(cli, files, place, value, cause):
-    document = holder = copy.deepcopy(GOOD)
+    document = holder = copy.deepcopy(VALID_NETWORK)
     for key in place[:-1]:
         holder = holder[key]
     holder[place[-1]] = value

@@ -2,7 +2,6 @@
 
 import errno
 import io
-import os
 import shutil
 import signal
 import subprocess
@@ -20,12 +19,6 @@ from stuckat import Checkpoint, Execution, Layer, Network, load_network, run_cam
 from stuckat.analysis.campaign import checkpoint
 from stuckat.engine.job import EngineJob
 from stuckat.threads import Stopped, new_flag, watching
-
-
-def python(*arguments, **env):
-    return subprocess.run(
-        [sys.executable, *arguments], env=os.environ | env, capture_output=True, text=True, check=False
-    )
 
 
 @pytest.fixture
@@ -54,14 +47,15 @@ def test_a_chunk_with_any_bit_wrong_is_run_again(tmp_path, sonar, sonar_fixed, p
         if done:
             raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt), Checkpoint(tmp_path) as kept:
-        run_campaign(sonar_fixed, sonar, execution=Execution(jobs=2, checkpoint=kept, progress=stop))
-    (chunk,), seen = tmp_path.iterdir(), []
+    with pytest.raises(KeyboardInterrupt), Checkpoint(tmp_path) as chunks:
+        run_campaign(sonar_fixed, sonar, execution=Execution(jobs=2, checkpoint=chunks, progress=stop))
+    (chunk,) = tmp_path.iterdir()
+    seen = []
     content = bytearray(chunk.read_bytes())
     content[place] ^= 1
     chunk.write_bytes(content)
-    with Checkpoint(tmp_path) as kept:
-        execution = Execution(jobs=2, checkpoint=kept, progress=lambda done, total: seen.append(done))
+    with Checkpoint(tmp_path) as chunks:
+        execution = Execution(jobs=2, checkpoint=chunks, progress=lambda done, total: seen.append(done))
         assert (
             run_campaign(sonar_fixed, sonar, execution=execution).wrong
             == run_campaign(sonar_fixed, sonar).wrong
@@ -72,13 +66,16 @@ def test_a_chunk_with_any_bit_wrong_is_run_again(tmp_path, sonar, sonar_fixed, p
 @pytest.mark.parametrize("suffix", ["npy", "npz"])
 def test_damaged_arrays_are_refused_in_one_line(cli, case_files, suffix):
     net, _ = case_files("sigmoid-sign")
-    (np.save if suffix == "npy" else np.savez_compressed)(
-        saved := io.BytesIO(), **{"x" if suffix == "npz" else "arr": np.zeros((3, 5))}
-    )
-    whole, statuses = saved.getvalue(), set()
-    for place in range(min(len(whole), 200)):
+    saved = io.BytesIO()
+    if suffix == "npy":
+        np.save(saved, np.zeros((3, 5)))
+    else:
+        np.savez_compressed(saved, x=np.zeros((3, 5)))
+    content = saved.getvalue()
+    statuses = set()
+    for place in range(min(len(content), 200)):
         Path(f"d.{suffix}").write_bytes(
-            whole[:place] + b"(" + whole[place + 1 :] if place % 3 else whole[:place]
+            content[:place] + b"(" + content[place + 1 :] if place % 3 else content[:place]
         )
         result = cli("predict", net, f"d.{suffix}")
         assert result.status == 0 or result.refused("")
@@ -169,7 +166,8 @@ def test_control_characters_do_not_reach_the_terminal(cli):
     save_network(Network([Layer([[1.0]], [0.0])], "sign", labels=("\x1b[2Ja\x07", "b\x9b\u202e")), "net.json")
     Path("d.csv").write_text("\x1b]0;x\x07,label\n1.5,\x1b[31m\n-1.5,b\x9b\u202e\n", encoding="utf-8")
     results = [
-        cli("predict", "net.json", "d.csv", *more) for more in ((), ("--drop", "1"), ("--label", "\x1b"))
+        cli("predict", "net.json", "d.csv", *options)
+        for options in ((), ("--drop", "1"), ("--label", "\x1b"))
     ]
     shown = "".join(result.out + result.err for result in results)
     assert "\\x1b[2Ja\\x07" in shown and all(c.isprintable() or c == "\n" for c in shown)
@@ -205,6 +203,6 @@ cli.main()
 
 def test_a_short_run_writes_no_chunk(tmp_path, monkeypatch, sonar, sonar_fixed):
     monkeypatch.setattr(checkpoint, "_PATIENCE", 600)
-    with Checkpoint(tmp_path / "kept") as kept:
-        run_campaign(sonar_fixed, sonar, execution=Execution(jobs=2, checkpoint=kept))
-    assert not (tmp_path / "kept").exists()
+    with Checkpoint(tmp_path / "chunks") as chunks:
+        run_campaign(sonar_fixed, sonar, execution=Execution(jobs=2, checkpoint=chunks))
+    assert not (tmp_path / "chunks").exists()

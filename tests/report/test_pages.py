@@ -10,22 +10,24 @@ import pytest
 
 from stuckat.report.content import Plot, percent
 from stuckat.report.figures import save_plots
-from stuckat.report.maps import _pooled
+from stuckat.report.maps import _max_pooled
 
-HOSTILE = "<script>alert(1)<script> & $x^{$ [red].json"
+NAME_WITH_MARKUP = "<script>alert(1)<script> & $x^{$ [red].json"
 
 
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
-        self.tags, self.text = [], []
+        self.tags = []
+        self.text = []
         self.feed(Path(path).read_text())
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, dict(attributes)))
 
     def handle_data(self, text):
-        self.text += [text.strip()] * bool(text.strip())
+        if text.strip():
+            self.text.append(text.strip())
 
 
 @pytest.mark.parametrize(
@@ -43,10 +45,11 @@ class Page(HTMLParser):
 )
 def test_a_page_stands_alone_and_names_stay_text(cli, case_files, case, command, images):
     net, data = case_files(case)
-    Path(net).rename(HOSTILE)
+    Path(net).rename(NAME_WITH_MARKUP)
     verb, *options = command.split()
-    arguments = [verb, HOSTILE, data, *options, "--report", "page.html"]
-    printed, page = cli(*arguments), Page("page.html")
+    arguments = [verb, NAME_WITH_MARKUP, data, *options, "--report", "page.html"]
+    printed = cli(*arguments)
+    page = Page("page.html")
     assert printed.status == 0
     assert page.text[3] in printed.out  # after the title, the style and the heading comes the verdict
     assert shlex.join(["stuckat", *arguments]) in page.text
@@ -61,29 +64,15 @@ def test_a_page_stands_alone_and_names_stay_text(cli, case_files, case, command,
 
 def test_the_precision_page(cli):
     cli("train", "spirals", "--algorithm", "cascade", "--hidden", 5, "-o", "float.json")
-    assert (
-        cli(
-            "precision",
-            "float.json",
-            "spirals",
-            "--bits",
-            8,
-            "--table-size",
-            64,
-            "--max-loss",
-            5,
-            "--report",
-            "p.html",
-        ).status
-        == 0
-    )
+    options = ["--bits", 8, "--table-size", 64, "--max-loss", 5, "--report", "p.html"]
+    assert cli("precision", "float.json", "spirals", *options).status == 0
     assert [tag for tag, _ in Page("p.html").tags].count("img") == 6
 
 
 @pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
 def test_plots_repeat_and_keep_text_as_text(tmp_path, suffix, start):
     def draw(figure):
-        figure.subplots().set(title=HOSTILE, yscale="log", ylim=(1, 1000))
+        figure.subplots().set(title=NAME_WITH_MARKUP, yscale="log", ylim=(1, 1000))
 
     first, second = (
         path.read_bytes() for path in save_plots([Plot("a", "", draw)] * 2, tmp_path / f"p.{suffix}")
@@ -95,7 +84,8 @@ def test_plots_repeat_and_keep_text_as_text(tmp_path, suffix, start):
 def test_one_critical_weight_survives_shrinking_the_map():
     values = np.zeros((1001, 3001))
     values[1000, 3000] = 7
-    assert _pooled(values)[0][-1, -1] == 7
+    tiles, _, _ = _max_pooled(values)
+    assert tiles[-1, -1] == 7
 
 
 def test_a_shortfall_is_never_rounded_to_all():

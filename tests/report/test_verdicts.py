@@ -18,7 +18,7 @@ from stuckat import (
     study_replication,
 )
 from stuckat.formats.network_file import network_hash
-from stuckat.report.replay import Source
+from stuckat.report.replay import ReplayCommands
 from stuckat.report.replication import replication_report
 
 
@@ -53,8 +53,9 @@ def test_a_summary_and_its_page_lead_with_the_harm_and_state_their_scope(cli, la
 
 @pytest.mark.parametrize("command", ["faults", "redundancy", "cosim --sample 1"])
 def test_a_filter_is_stated(cli, labelled, command):
-    whole, part = (cli("faults", *labelled, *more, "--json").json["faults"] for more in ((), ("--bit", 0)))
-    assert f"bit 0 only: {part} of {whole}" in cli(*command.split(), *labelled, "--bit", 0).out
+    unfiltered = cli("faults", *labelled, "--json").json["faults"]
+    filtered = cli("faults", *labelled, "--bit", 0, "--json").json["faults"]
+    assert f"bit 0 only: {filtered} of {unfiltered}" in cli(*command.split(), *labelled, "--bit", 0).out
 
 
 @pytest.mark.parametrize("case", ["relu-argmax", "regression"])
@@ -89,7 +90,7 @@ def test_a_broken_voter_shows_everywhere(broken_voter):
     campaign, study = run_campaign(network, x, redundancy=TMR), study_replication(network, x)
     assert truth.wrong > 0 and (campaign.columns["wrong"] == truth.columns["wrong"]).all()
     assert (study.tmr.wrong, study.tmr.critical) == (truth.wrong, truth.critical)
-    assert "TMR leaves" in replication_report(study, Source()).verdict
+    assert "TMR leaves" in replication_report(study, ReplayCommands()).verdict
     assert harden(network, x, memories_only=True).options[-1].critical == truth.critical
     assert run_campaign(*conformance("regression"), redundancy=TMR).mean("mse") > 0
 

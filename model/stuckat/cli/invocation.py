@@ -1,7 +1,6 @@
-"""What a command knows of its own run, and the messages that it gives on the way."""
+"""One run of the command line: its arguments, its messages and its JUnit file."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import click
@@ -12,26 +11,28 @@ from stuckat.report.content import printable
 
 
 class MessageHandler(logging.Handler):
-    """Prints each distinct message once, and keeps those about the inputs for the report."""
+    """Prints each distinct message once. It keeps the messages about the inputs, for the report."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.seen: set[str] = set()
+        self.printed: set[str] = set()
         self.warnings: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
-        if message not in self.seen:
-            self.seen.add(message)
-            click.echo(printable(message), err=True)
-            if record.name != progress.name:
-                self.warnings.append(record.getMessage())
+        message = record.getMessage()
+        line = f"warning: {message}" if record.levelno >= logging.WARNING else message
+        if line in self.printed:
+            return
+        self.printed.add(line)
+        click.echo(printable(line), err=True)
+        if record.name != progress.name:
+            self.warnings.append(message)
 
 
 @dataclass(frozen=True)
 class Invocation:
-    """What a command knows of its own run."""
+    """Commands find it in click's `context.obj`."""
 
-    arguments: Sequence[str]
+    command_line: str
     messages: MessageHandler
     junit: JunitFile

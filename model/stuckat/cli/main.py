@@ -1,9 +1,9 @@
 """The `stuckat` command, and how its errors become one line and an exit status."""
 
-import gc
 import io
 import logging
 import os
+import shlex
 import signal
 import sys
 import threading
@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 import click
 
-from stuckat.cli.commands import Commands
+from stuckat.cli.commands import LazyCommands
 from stuckat.cli.invocation import Invocation, MessageHandler
 from stuckat.cli.junit import JunitFile
 from stuckat.errors import StuckatError
@@ -20,14 +20,13 @@ from stuckat.files import remove_scratch
 from stuckat.report.content import printable
 from stuckat.version import VERSION
 
+BAD_INPUT = 2
 INTERRUPTED = 130
-_GRACE_SECONDS = 1.2
-_REUSED_BYTES = 31 << 20
-_COLLECT_AFTER = 50_000  # new objects; imports make many, and little garbage
+_GRACE_SECONDS = 1.2  # for a command to unwind by itself after Ctrl-C
 
 
 @click.group(
-    cls=Commands,
+    cls=LazyCommands,
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
 )
 @click.version_option(VERSION)
@@ -42,12 +41,14 @@ def stuckat() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit status."""
-    log, handler = logging.getLogger("stuckat"), MessageHandler()
+    messages = MessageHandler()
+    log = logging.getLogger("stuckat")
     log.setLevel(logging.INFO)
-    log.addHandler(handler)
-    junit = JunitFile(arguments)
+    log.addHandler(messages)
+    command_line = shlex.join(["stuckat", *arguments])
+    junit = JunitFile(arguments, command_line)
 
-    def fail(message: str, status: int) -> int:
+    def fail(message: str, status: int = BAD_INPUT) -> int:
         line = " ".join(message.split())
         click.echo(printable(f"stuckat: {line}"), err=True)
         junit.fail(line)
@@ -55,27 +56,27 @@ def run(arguments: Sequence[str]) -> int:
 
     try:
         junit.begin(stuckat)
-        invocation = Invocation(arguments, handler, junit)
+        invocation = Invocation(command_line, messages, junit)
         return int(stuckat.main(arguments, "stuckat", standalone_mode=False, obj=invocation) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        return 2
+        return BAD_INPUT
     except click.ClickException as error:
-        return fail(error.format_message(), 2)
+        return fail(error.format_message())
     except click.Abort:
         return fail("interrupted", INTERRUPTED)
     except StuckatError as error:
         return fail(str(error), error.exit_status)
     except OSError as error:
-        return fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
+        return fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except MemoryError:
-        return fail("out of memory; use fewer patterns or faults", 2)
+        return fail("out of memory; use fewer patterns or faults")
     finally:
-        log.removeHandler(handler)
+        log.removeHandler(messages)
 
 
 def _end_interrupted() -> None:
-    """At once: an ordinary exit would wait for any thread that is still compiling."""
+    """Exit at once. An ordinary exit would wait for any thread that is still compiling."""
     remove_scratch()
     os._exit(INTERRUPTED)
 
@@ -88,25 +89,20 @@ def _watch_for_signals(pipe: int) -> None:
     _end_interrupted()
 
 
-def _tune_memory() -> None:
-    gc.set_threshold(_COLLECT_AFTER)
-    # Once glibc has freed so large a block, it reuses the memory of arrays, and asks for no fresh pages for each.
-    bytes(_REUSED_BYTES)
+def _handle_interrupts() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):  # being terminated unwinds like Ctrl-C
+        signal.signal(number, signal.default_int_handler)
+    read_end, write_end = os.pipe()
+    os.set_blocking(write_end, False)
+    signal.set_wakeup_fd(write_end)
+    threading.Thread(target=_watch_for_signals, args=(read_end,), daemon=True).start()
 
 
 def main() -> None:
-    _tune_memory()
-    for number in (signal.SIGINT, signal.SIGTERM):  # being terminated unwinds like Ctrl-C
-        signal.signal(number, signal.default_int_handler)
-    pipe, wakeup = os.pipe()
-    os.set_blocking(wakeup, False)
-    signal.set_wakeup_fd(wakeup)
-    threading.Thread(target=_watch_for_signals, args=(pipe,), daemon=True).start()
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be in any script, and the terminal not
+    _handle_interrupts()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal may lack the characters of a label
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
     if status == INTERRUPTED:
         _end_interrupted()
-    if "pyslang" not in sys.modules:  # it would report all that was frozen as leaked
-        gc.freeze()  # or Python would search all that it imported for garbage, only to end
     sys.exit(status)

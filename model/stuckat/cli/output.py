@@ -1,7 +1,6 @@
-"""Results go to standard output; messages and progress go to standard error."""
+"""Printing and saving a report. Results go to standard output; messages and progress go to standard error."""
 
 import json
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +16,7 @@ from stuckat.report.page import save_page
 
 
 @dataclass(frozen=True)
-class Output:
+class ReportOutput:
     """Where the user wants a command's report."""
 
     as_json: bool
@@ -25,28 +24,30 @@ class Output:
     page: Path | None = None
     junit: Path | None = None
 
-    def emit(self, report: Report, for_page: Callable[[Report], Report] = lambda report: report) -> int:
+    def emit(self, report: Report, for_page: Callable[[Report], Report] | None = None) -> int:
         """Print and save a report, and return the exit status. `for_page` adds what only a page shows."""
         invocation: Invocation = click.get_current_context().obj
-        page, warnings = for_page(report) if self.page else report, invocation.messages.warnings
-        lines = "\n".join(map(printable, [report.verdict, *report.notes, *report.scope]))
-        if self.as_json:
-            click.echo(json.dumps(report.data | {"warnings": warnings}))
-            if report.passed is False:
-                click.echo(lines, err=True)
-        else:
-            for table in report.tables:
-                if table.rows and not table.page_only:
-                    print_table(table)
-            click.echo(lines)
+        page_report = for_page(report) if self.page and for_page else report
+        warnings = invocation.messages.warnings
+        self._print(report, warnings)
         if self.plot:
-            progress.info(
-                "wrote %s",
-                ", ".join(map(str, save_plots(report.plots, self.plot))) or "no plot: this run has none",
-            )
+            paths = save_plots(report.plots, self.plot)
+            progress.info("wrote %s", ", ".join(map(str, paths)) or "no plot: this run has none")
         if self.page:
-            save_page(page, self.page, shlex.join(["stuckat", *invocation.arguments]), warnings)
+            save_page(page_report, self.page, invocation.command_line, warnings)
             progress.info("wrote %s", self.page)
         if self.junit:
             invocation.junit.finish(report, self.junit, warnings)
-        return int(report.passed is False)
+        return 1 if report.passed is False else 0
+
+    def _print(self, report: Report, warnings: list[str]) -> None:
+        summary = "\n".join(map(printable, [report.verdict, *report.notes, *report.scope]))
+        if self.as_json:
+            click.echo(json.dumps(report.data | {"warnings": warnings}))
+            if report.passed is False:
+                click.echo(summary, err=True)
+            return
+        for table in report.tables:
+            if table.rows and not table.page_only:
+                print_table(table)
+        click.echo(summary)

@@ -1,4 +1,4 @@
-"""What a design's own checks made of the faults."""
+"""How many faults a design's own assertions noticed."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,17 +7,18 @@ from stuckat.arrays import Array
 from stuckat.report.content import count
 
 
-def assertion_parts(
-    columns: Mapping[str, Array], first: str | None, noun: str = "fault"
+def assertion_notes_and_data(
+    columns: Mapping[str, Array], first_assertion: str | None, noun: str = "fault"
 ) -> tuple[list[str], dict[str, Any]]:
-    """The notes and the JSON of a run with a row of `columns` for each `noun`. A design without checks has neither."""
+    """`columns` has a row for each `noun` that was tried. A design without assertions gets no notes and no data."""
     if "noticed" not in columns:
         return [], {}
-    noticed, tried = int(columns["noticed"].sum()), columns["noticed"].size
+    noticed = int(columns["noticed"].sum())
+    tried = columns["noticed"].size
     note = "The design's own checks raised no error without a fault"
     if tried:
         note += f", and noticed {noticed:,} of the {count(tried, noun)}"
     notes = [f"{note}."]
-    if first:
-        notes.append(f"The first was {first}")
-    return notes, {"noticed": noticed, "first_assertion": first}
+    if first_assertion:
+        notes.append(f"The first was {first_assertion}")
+    return notes, {"noticed": noticed, "first_assertion": first_assertion}

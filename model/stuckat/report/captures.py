@@ -3,52 +3,51 @@
 from stuckat.analysis.bringup.diagnosis import Comparison, Diagnosis
 from stuckat.analysis.bringup.explanations import Cause, Explanation
 from stuckat.formats.captures.capture import Holds
-from stuckat.report.content import Report, Table, count
+from stuckat.report.content import Report, ReportTable, attributes, count
 
-_SHOWN, _ALIKE_LISTED = 20, 100
+_CANDIDATES_SHOWN = 20
+_ALIKE_IN_JSON = 100
 
 
 def comparison_report(result: Comparison) -> Report:
-    places, first = result.differences, None
+    differences = result.differences
     noun = result.holds.removesuffix("s")
-    verdict = f"PASS: all {count(result.model.size, noun)} of {count(len(result.model), 'pattern')} agree."
-    if len(places):
-        pattern, output = places[0].tolist()
-        first = {"pattern": pattern, "output": output}
-        first |= {name: int(getattr(result, name)[pattern, output]) for name in ("model", "capture")}
+    compared = count(result.model.size, noun)
+    verdict = f"PASS: all {compared} of {count(len(result.model), 'pattern')} agree."
+    notes = []
+    if result.holds is not Holds.OUTPUTS:
+        notes.append(f"The capture holds {result.holds} alone; no output was compared.")
+    first = None
+    if len(differences):
+        pattern, output = differences[0].tolist()
+        expected = int(result.model[pattern, output])
+        captured = int(result.capture[pattern, output])
+        first = {"pattern": pattern, "output": output, "model": expected, "capture": captured}
         verdict = (
-            f"FAIL: {len(places):,} of {count(result.model.size, noun)} differ. The first is pattern {pattern}, "
-            f"{noun} {output}: the model gives {first['model']} and the capture has {first['capture']}."
+            f"FAIL: {len(differences):,} of {compared} differ. The first is pattern {pattern}, "
+            f"{noun} {output}: the model gives {expected} and the capture has {captured}."
         )
+        notes.append("stuckat diagnose looks for the cause.")
     data = {
         "patterns": len(result.model),
-        "mismatches": len(places),
+        "mismatches": len(differences),
         "first_difference": first,
         "holds": result.holds,
     }
-    notes = (
-        []
-        if result.holds is Holds.OUTPUTS
-        else [f"The capture holds {result.holds} alone; no output was compared."]
-    )
-    if first:
-        notes.append("stuckat diagnose looks for the cause.")
-    return Report(
-        "Comparison",
-        verdict,
-        data,
-        first is None,
-        notes=notes,
-    )
+    return Report("Comparison", verdict, data, passed=first is None, notes=notes)
 
 
-def _cause(cause: Cause) -> dict[str, object]:
+def _cause_data(cause: Cause) -> dict[str, object]:
     return {"faults": list(map(str, cause.faults)), "mistake": cause.mistake}
 
 
-def _explanation(entry: Explanation) -> dict[str, object]:
-    alike = list(map(_cause, entry.alike[:_ALIKE_LISTED]))
-    return _cause(entry.cause) | {"matching": entry.matching, "alike": alike, "alike_count": len(entry.alike)}
+def _explanation_data(entry: Explanation) -> dict[str, object]:
+    alike = list(map(_cause_data, entry.alike[:_ALIKE_IN_JSON]))
+    return _cause_data(entry.cause) | {
+        "matching": entry.matching,
+        "alike": alike,
+        "alike_count": len(entry.alike),
+    }
 
 
 def _diagnosis_verdict(result: Diagnosis) -> str:
@@ -56,10 +55,11 @@ def _diagnosis_verdict(result: Diagnosis) -> str:
         return f"The capture equals the model's {result.holds}: there is nothing to explain."
     if result.candidates or result.mistakes:
         causes = f"{count(len(result.candidates), 'fault')} and {count(len(result.mistakes), 'mistake')}"
-        if result.nearest[-1].cause != Cause():
+        may_be_a_glitch = result.nearest[-1].cause == Cause()  # the fault-free design comes near too
+        if not may_be_a_glitch:
             return f"Explained exactly by {causes}:"
-        lead = "Only" if result.explained else "Not settled: only"
-        return f"{lead} one row differs, which may be a glitch; capture it again. {causes} would give it exactly:"
+        only = "Only" if result.explained else "Not settled: only"
+        return f"{only} one row differs, which may be a glitch; capture it again. {causes} would give it exactly:"
     if result.explained:
         return "Explained exactly by two faults together, and by no single fault or usual mistake."
     if result.nearest[0].matching == result.rows:
@@ -67,46 +67,44 @@ def _diagnosis_verdict(result: Diagnosis) -> str:
     return "Nothing explains the capture exactly."
 
 
-def _exact_notes(result: Diagnosis, names: list[str]) -> list[str]:
-    notes = [f"  {line}" for line in (*result.mistakes, *names[:_SHOWN])]
-    if len(names) > _SHOWN:
-        notes.append(f"  and {len(names) - _SHOWN:,} more; --json lists them")
-    if result.holds is Holds.DECISIONS and names:
-        notes.append(f"Decisions alone leave {count(len(names), 'candidate')}; outputs would tell more.")
+def _candidate_notes(result: Diagnosis) -> list[str]:
+    """The mistakes and single faults that explain the capture exactly."""
+    candidates = len(result.candidates)
+    notes = [f"  {cause}" for cause in (*result.mistakes, *result.candidates[:_CANDIDATES_SHOWN])]
+    if candidates > _CANDIDATES_SHOWN:
+        notes.append(f"  and {candidates - _CANDIDATES_SHOWN:,} more; --json lists them")
+    if result.holds is Holds.DECISIONS and candidates:
+        notes.append(f"Decisions alone leave {count(candidates, 'candidate')}; outputs would tell more.")
+    ambiguous = f"This capture cannot tell the {candidates:,} faults apart"
     if result.inputs is not None:
         notes.append(
-            f"This capture cannot tell the {len(names):,} faults apart. "
-            f"{count(len(result.inputs), 'more pattern')} would "
-            f"split them into {len(result.groups):,} groups; "
-            "--suggest FILE.npz saves the patterns."
+            f"{ambiguous}. {count(len(result.inputs), 'more pattern')} would "
+            f"split them into {len(result.groups):,} groups; --suggest FILE.npz saves the patterns."
         )
-    elif len(names) > 1:
-        notes.append(
-            f"This capture cannot tell the {len(names):,} faults apart, and no input was found that can."
-        )
+    elif candidates > 1:
+        notes.append(f"{ambiguous}, and no input was found that can.")
     return notes
 
 
 def diagnosis_report(result: Diagnosis) -> Report:
-    names = [str(fault) for fault in result.candidates]
     data = {
-        "matches": result.matches,
-        "explained": result.explained,
-        "holds": result.holds,
-        "rows": result.rows,
-        "candidates": names,
+        **attributes(result, "matches", "explained", "holds", "rows"),
+        "candidates": list(map(str, result.candidates)),
         "mistakes": result.mistakes,
-        "nearest": list(map(_explanation, result.nearest)),
+        "nearest": list(map(_explanation_data, result.nearest)),
         "groups": [list(map(str, group)) for group in result.groups],
         "separating_inputs": [] if result.inputs is None else result.inputs.tolist(),
-        "kinds": result.kinds,
-        "lanes": result.lanes,
-        "other_lanes": result.other_lanes,
+        **attributes(result, "kinds", "lanes", "other_lanes"),
     }
-    notes, tables = _exact_notes(result, names), []
-    if not (result.matches or names or result.mistakes):
-        rows = [(str(entry.cause), entry.matching, len(entry.alike)) for entry in result.nearest]
-        tables.append(Table("", ("nearest", f"rows of {result.rows:,}", "others alike"), rows))
+    notes = _candidate_notes(result)
+    tables = []
+    if not (result.matches or result.candidates or result.mistakes):
+        matching = f"rows of {result.rows:,}"
+        rows = [
+            {"nearest": str(entry.cause), matching: entry.matching, "others alike": len(entry.alike)}
+            for entry in result.nearest
+        ]
+        tables.append(ReportTable("", rows))
         if result.other_lanes:
             lanes = " or ".join(map(str, result.other_lanes))
             notes.append(f"With --lanes {lanes}, one fault or mistake fits exactly. Has the design so many?")
@@ -120,5 +118,5 @@ def diagnosis_report(result: Diagnosis) -> Report:
             f"Tried, with {count(result.lanes, 'lane')}: the usual mistakes, {pairs}, "
             f"and every single fault of {', '.join(result.kinds)}."
         )
-    is_good = result.matches or result.explained
-    return Report("Diagnosis", _diagnosis_verdict(result), data, is_good, tables=tables, notes=notes)
+    passed = result.matches or result.explained
+    return Report("Diagnosis", _diagnosis_verdict(result), data, passed, tables=tables, notes=notes)

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from enum import Enum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,20 +14,31 @@ if TYPE_CHECKING:
 #: Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^Dv<>"
+_INVISIBLE_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp")  # Unicode's controls, surrogates and line breaks
 
 
 @dataclass(frozen=True)
-class Table:
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[object]]
-    page_only: bool = False  # too long or wide for a terminal
-    leads: bool = False  # on a page, it comes before the plots
-    commands: Sequence[str] = ()  # on a page, the one that replays each row
+class ReportTable:
+    """Each row maps the columns' names to its cells. None is an empty cell."""
 
-    def is_text(self, column: int) -> bool:
-        """Whether a column holds words, which align left, or figures."""
-        return any(re.search("[a-df-zA-Z]", cell(row[column])) for row in self.rows)
+    title: str
+    rows: Sequence[Mapping[str, object]]
+    page_only: bool = False  # too long or wide for a terminal
+    before_plots: bool = False  # on a page
+    commands: Sequence[str] = ()  # on a page, the command that replays each row
+
+    @property
+    def header(self) -> list[str]:
+        return list(self.rows[0]) if self.rows else []
+
+    @cached_property
+    def text_columns(self) -> set[str]:
+        """The columns that hold words, and so align left. A number may have the letter e, in its exponent."""
+        return {name for row in self.rows for name in row if re.search("[a-df-zA-Z]", cell_text(row[name]))}
+
+    def without_empty_columns(self) -> "ReportTable":
+        names = [name for name in self.header if any(row[name] is not None for row in self.rows)]
+        return replace(self, rows=[{name: row[name] for name in names} for row in self.rows])
 
 
 @dataclass(frozen=True)
@@ -39,7 +51,7 @@ class Plot:
     size: tuple[float, float] = (8.0, 4.0)
 
 
-class Outcome(Enum):
+class CaseOutcome(Enum):
     PASSED = "passed"
     FAILURE = "failure"
     ERROR = "error"
@@ -47,11 +59,11 @@ class Outcome(Enum):
 
 
 @dataclass(frozen=True)
-class Case:
+class JunitCase:
     """A part of a check, as a CI page lists it. The first line is its message."""
 
     name: str
-    outcome: Outcome
+    outcome: CaseOutcome
     lines: Sequence[str]
 
 
@@ -61,18 +73,19 @@ class Report:
 
     title: str
     verdict: str
-    data: dict[str, Any]
+    data: dict[str, Any]  # what --json prints
     passed: bool | None = None
-    notes: Sequence[str] = field(default=(), kw_only=True)
-    tables: Sequence[Table] = field(default=(), kw_only=True)
-    plots: Sequence[Plot] = field(default=(), kw_only=True)
-    scope: Sequence[str] = field(default=(), kw_only=True)  # what the verdict covers and leaves out
-    cases: Sequence[Case] = field(default=(), kw_only=True)
+    _: KW_ONLY
+    notes: Sequence[str] = ()
+    tables: Sequence[ReportTable] = ()
+    plots: Sequence[Plot] = ()
+    scope: Sequence[str] = ()  # what the verdict covers and leaves out
+    cases: Sequence[JunitCase] = ()
 
 
-def without_empty_columns(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
-    kept = [n for n in range(len(header)) if any(row[n] is not None for row in rows)]
-    return Table(title, [header[n] for n in kept], [[row[n] for n in kept] for row in rows])
+def attributes(result: object, *names: str) -> dict[str, Any]:
+    """For JSON whose keys are the names of a result's attributes."""
+    return {name: getattr(result, name) for name in names}
 
 
 def percent(share: float | None, digits: int = 1) -> str:
@@ -84,7 +97,17 @@ def percent(share: float | None, digits: int = 1) -> str:
     return f"{100 * share:.{digits}f}%"
 
 
-def cell(value: object) -> str:
+def optional_percent(share: float | None, digits: int = 1) -> str | None:
+    """None stays None, so that a table can drop an empty column."""
+    return None if share is None else percent(share, digits)
+
+
+def percent_range(bounds: tuple[float, float], digits: int = 1) -> str:
+    low, high = bounds
+    return f"{percent(low, digits)} to {percent(high, digits)}"
+
+
+def cell_text(value: object) -> str:
     if value is None:
         return "-"
     if isinstance(value, float):
@@ -96,11 +119,20 @@ def printable(text: str) -> str:
     """With control characters spelt out, so that a label cannot move the cursor or restyle a terminal."""
     if text.isprintable():
         return text
-    hidden = ("Cc", "Cf", "Cs", "Zl", "Zp")
     return "".join(
-        c.encode("unicode_escape").decode() if unicodedata.category(c) in hidden else c for c in text
+        ascii(char)[1:-1] if unicodedata.category(char) in _INVISIBLE_CATEGORIES else char for char in text
     )
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """Such as `1 fault` or `2,048 faults`."""
+    word = noun if number == 1 else plural or f"{noun}s"
+    return f"{number:,} {word}"
+
+
+def count_mismatches(number: int) -> str:
+    return count(number, "mismatch", "mismatches")
+
+
+def percentage_points(points: float) -> str:
+    return "1 point" if points == 1 else f"{points:g} points"

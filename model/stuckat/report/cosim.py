@@ -1,35 +1,21 @@
 """The report on a co-simulation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from stuckat.analysis.campaign.cosim import Cosim
-from stuckat.report.assertions import assertion_parts
-from stuckat.report.content import Report, count, percent, without_empty_columns
+from stuckat.report.assertions import assertion_notes_and_data
+from stuckat.report.content import Report, ReportTable, attributes, count, count_mismatches, percent
 from stuckat.report.cosim_cases import cosim_cases
-from stuckat.report.replay import Source, describe_mismatch
+from stuckat.report.replay import ReplayCommands, first_mismatch_notes, mismatch_notes_and_data
 from stuckat.report.scope import edit_notes, fault_scope, network_scope
 from stuckat.spec.networks.network import Decision
 from stuckat.spec.redundancy.scheme import PLAIN
 from stuckat.spec.sites.site import EVERY_LAYER
 
-
-def _coverage(result: Cosim) -> list[tuple[object, ...]]:
-    if result.indices is None:
-        return []
-    rows: list[tuple[object, ...]] = []
-    for block, span in result.fault_list.split(result.indices):
-        visible, wrong, mismatches = (
-            int(result.columns[name][span].sum()) for name in ("visible", "wrong", "mismatches")
-        )
-        decided = None if block.design.network.decision is Decision.NONE else wrong
-        layer = "all" if block.layer == EVERY_LAYER else block.layer
-        rows.append((layer, block.part, span.stop - span.start, block.size, visible, decided, mismatches))
-    return rows
-
-
-_DRILLED = {
+#: The words for each of the drill's counts: first those of its main run, then those of its further benches.
+_DRILL_COUNTS = {
     "stall_cycles": "cycles of a stalled output",
     "gap_cycles": "cycles of a late input",
     "resets": "resets in mid-inference",
@@ -46,9 +32,7 @@ _DRILLED = {
     "alarms": "alarms",
     "held_words": "faulty words",
 }
-
-
-_BENCHED = {
+_BENCH_COUNTS = {
     "spoilt_words": "sets of bad bits under the code",
     "lane_pairs": "rows with bad bits in two lanes",
     "bad_row_writes": "writes to a row with a bad bit",
@@ -66,8 +50,27 @@ _BENCHED = {
 }
 
 
-def _done(counts: Mapping[str, int], texts: Mapping[str, str]) -> str:
-    return ", ".join(f"{counts[name]:,} {text}" for name, text in texts.items() if counts.get(name))
+def _coverage_table(result: Cosim) -> ReportTable:
+    """A row for each block of the fault list. Faults that the user named have none."""
+    spans = [] if result.indices is None else result.fault_list.split(result.indices)
+    decides = result.fault_list.design.network.decision is not Decision.NONE
+    rows = [
+        {
+            "layer": "all" if block.layer == EVERY_LAYER else block.layer,
+            "part": block.part,
+            "faults tried": span.stop - span.start,
+            "of": block.size,
+            "changed a value": int(result.columns["visible"][span].sum()),
+            "wrong decisions": int(result.columns["wrong"][span].sum()) if decides else None,
+            "mismatches": int(result.columns["mismatches"][span].sum()),
+        }
+        for block, span in spans
+    ]
+    return ReportTable("Coverage", rows, before_plots=True).without_empty_columns()
+
+
+def _counts_text(counts: Mapping[str, int], words: Mapping[str, str]) -> str:
+    return ", ".join(f"{counts[name]:,} {text}" for name, text in words.items() if counts.get(name))
 
 
 def _drill_notes(result: Cosim) -> list[str]:
@@ -78,91 +81,92 @@ def _drill_notes(result: Cosim) -> list[str]:
             "the drill does those, on a simulator."
         ]
     counts = result.drill.counts
-    notes = [f"The drill exercised {_done(counts, _DRILLED) or 'random patterns only'}."]
-    if benched := _done(counts, _BENCHED):
-        notes.append(f"Its further benches, under Icarus, tried {benched}.")
-    if missed := [text for name, text in (_DRILLED | _BENCHED).items() if counts.get(name) == 0]:
+    notes = [f"The drill exercised {_counts_text(counts, _DRILL_COUNTS) or 'random patterns only'}."]
+    if in_benches := _counts_text(counts, _BENCH_COUNTS):
+        notes.append(f"Its further benches, under Icarus, tried {in_benches}.")
+    missed = [text for name, text in (_DRILL_COUNTS | _BENCH_COUNTS).items() if counts.get(name) == 0]
+    if missed:
         notes.append(f"Not exercised: {', '.join(missed)}.")
     for bench in result.drill.benches:
-        if missing := dict.fromkeys(bench.findings.missing):
+        if missing := bench.findings.missing:
             notes.append(
-                f"Not exercised: {len(bench.findings.missing)} of the {len(bench.tests)} tests of the {bench.name}, "
-                f"since the design has no {', '.join(missing)} to upset."
+                f"Not exercised: {len(missing)} of the {len(bench.tests)} tests of the {bench.name}, "
+                f"since the design has no {', '.join(dict.fromkeys(missing))} to upset."
             )
     return notes
 
 
-def _drill_mismatch(result: Cosim, source: Source) -> tuple[dict[str, Any] | None, list[str]]:
-    if not (drill := result.drill) or not drill.problem:
-        return None, []
-    replay = source.drill(result.fault_list.design, drill.seed, result.target)
-    data: dict[str, Any] = {"replay": replay}
+def _drill_problem(result: Cosim, replay: ReplayCommands) -> tuple[list[str], dict[str, Any] | None]:
+    """The drill's first mismatch or failed bench, as notes and as JSON."""
+    drill = result.drill
+    if not drill or not drill.problem:
+        return [], None
+    command = replay.drill(result.fault_list.design, drill.seed, result.target)
+    data: dict[str, Any] = {"replay": command}
     if mismatch := drill.first_mismatch:
         data |= {"faults": mismatch.faults, **asdict(mismatch.difference), "drill": drill.failed}
     elif bench := drill.failed_bench:
         data |= {"problem": bench.problem, "drill": f"bench of the {bench.name}"}
-    return data, [f"First mismatch: {drill.problem}.", f"Replay it with a waveform: {replay}"]
+    return first_mismatch_notes(drill.problem, command), data
 
 
-def cosim_report(result: Cosim, source: Source, hints: Sequence[str] = ()) -> Report:
-    design, listed, patterns = result.fault_list.design, len(result.fault_list), len(result.rows)
-    first, notes = describe_mismatch(result.first_mismatch, design, result.target, source)
-    if first is None:
-        first, notes = _drill_mismatch(result, source)
-    notes += hints
-    decides = design.network.decision is not Decision.NONE
-    scope, about = network_scope(design) if result.indices is None else fault_scope(result.fault_list)
-    tried = f"{count(result.faults, 'fault')} x {count(patterns, 'pattern')}"
+def _verdict(result: Cosim) -> str:
     verdict = (
-        f"{'FAIL' if result.mismatches else 'PASS'}: {count(result.mismatches, 'mismatch', 'mismatches')} between "
-        f"the model and {result.target.name} in {count(result.inferences, 'inference')} ({tried})"
-        + (
-            f", the fault-free run and a drill of {count(result.drill.counts['inferences'], 'inference')}."
-            if result.drill
-            else " and the fault-free run."
-        )
+        f"{'FAIL' if result.mismatches else 'PASS'}: {count_mismatches(result.mismatches)} between "
+        f"the model and {result.target.name} in {count(result.inferences, 'inference')} "
+        f"({count(result.faults, 'fault')} x {count(len(result.rows), 'pattern')})"
     )
+    if not result.drill:
+        return f"{verdict} and the fault-free run."
+    return f"{verdict}, the fault-free run and a drill of {count(result.drill.counts['inferences'], 'inference')}."
+
+
+def _coverage_notes(result: Cosim) -> list[str]:
+    faults = result.fault_list
+    notes = []
     if result.share is not None:
-        notes.append(
-            f"That is {percent(result.share, 2)} of the {listed:,} {result.fault_list.kind} faults; "
+        note = (
+            f"That is {percent(result.share, 2)} of the {len(faults):,} {faults.kind} faults; "
             f"{result.visible:,} of those tried changed a value"
-            + (f", and they made {count(result.wrong, 'decision')} wrong." if decides else ".")
         )
-    if patterns < result.all_patterns:
-        notes.append(f"It ran {patterns:,} of the {result.all_patterns:,} patterns.")
-    noticed, about_assertions = assertion_parts(result.columns, result.first_assertion)
-    notes += [
-        *noticed,
-        *_drill_notes(result),
-        *result.target.notes(design),
-        *edit_notes(result.edits_not_run),
-    ]
+        if faults.design.network.decision is not Decision.NONE:
+            note += f", and they made {count(result.wrong, 'decision')} wrong"
+        notes.append(f"{note}.")
+    if len(result.rows) < result.all_patterns:
+        notes.append(f"It ran {len(result.rows):,} of the {result.all_patterns:,} patterns.")
+    return notes
+
+
+def cosim_report(result: Cosim, replay: ReplayCommands, hints: Sequence[str] = ()) -> Report:
+    design = result.fault_list.design
+    mismatch_notes, mismatch_data = mismatch_notes_and_data(
+        result.first_mismatch, design, result.target, replay
+    )
+    problem_notes, problem_data = _drill_problem(result, replay)
+    assertion_notes, assertion_data = assertion_notes_and_data(result.columns, result.first_assertion)
+    scope, scope_data = network_scope(design) if result.indices is None else fault_scope(result.fault_list)
+    notes = [*(mismatch_notes or problem_notes), *hints, *_coverage_notes(result), *assertion_notes]
+    notes += [*_drill_notes(result), *result.target.notes(design), *edit_notes(result.edits_not_run)]
     data = {
-        "faults": result.faults,
-        "inferences": result.inferences,
-        "mismatches": result.mismatches,
-        "patterns": patterns,
+        **attributes(result, "faults", "inferences", "mismatches"),
+        "patterns": len(result.rows),
         "all_patterns": result.all_patterns,
-        "all_faults": listed,
-        "share": result.share,
-        "visible": result.visible,
-        "wrong": result.wrong,
+        "all_faults": len(result.fault_list),
+        **attributes(result, "share", "visible", "wrong"),
         "kind": result.fault_list.kind,
         "target": result.target.name,
-        "first_mismatch": first,
+        "first_mismatch": mismatch_data or problem_data,
         "hints": list(hints),
         "edits_not_run": list(result.edits_not_run),
-        "drill": result.drill and result.drill.counts | {"mismatches": result.drill.mismatches},
+        "drill": result.drill.counts | {"mismatches": result.drill.mismatches} if result.drill else None,
     }
-    header = ("layer", "part", "faults tried", "of", "changed a value", "wrong decisions", "mismatches")
-    title = f"Co-simulation of {design.network.shape}, {design.redundancy}"
     return Report(
-        title,
-        verdict,
-        data | about | about_assertions,
-        not result.mismatches,
+        f"Co-simulation of {design.network.shape}, {design.redundancy}",
+        _verdict(result),
+        data | scope_data | assertion_data,
+        passed=not result.mismatches,
         notes=notes,
         scope=scope,
-        cases=cosim_cases(result, source, _drill_mismatch(result, source)[1]),
-        tables=[replace(without_empty_columns("Coverage", header, _coverage(result)), leads=True)],
+        cases=cosim_cases(result, replay, problem_notes),
+        tables=[_coverage_table(result)],
     )

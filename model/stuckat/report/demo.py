@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stuckat.analysis.studies.demo import Demo
-from stuckat.report.content import COLOURS, Plot, Report, Table, count, percent
+from stuckat.report.content import COLOURS, Plot, Report, ReportTable, attributes, count_mismatches, percent
 from stuckat.report.scope import edit_notes
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ def _plot(result: Demo) -> Plot:
         for ax, colour, (scheme, run) in zip(axes, COLOURS, result.cosims.items(), strict=False):
             wrong = np.sort(run.columns["wrong"])[::-1]
             ax.bar(np.arange(1, len(wrong) + 1), wrong, color=colour)
-            ax.set_title(f"{scheme}\n{run.wrong} wrong, {count(run.mismatches, 'mismatch', 'mismatches')}")
+            ax.set_title(f"{scheme}\n{run.wrong} wrong, {count_mismatches(run.mismatches)}")
             ax.set_xlabel("stuck bits, worst first")
         axes[0].set_ylabel(f"wrong decisions on the RTL, of {len(run.rows)}")
         axes[0].set_ylim(bottom=0)
@@ -26,80 +26,82 @@ def _plot(result: Demo) -> Plot:
     return Plot("rtl", "Wrong decisions under each fault that ran on the RTL.", draw, (8, 3.4))
 
 
-def _cocotb_table(result: Demo) -> Table:
-    """With the figures and the summary line of cocotb's own."""
+def _cosim_table(result: Demo) -> ReportTable:
+    fixed_rows = [
+        {
+            "network": f"fixed, {scheme}",
+            "accuracy": percent(result.fixed_accuracy),
+            "faults": run.faults,
+            "inferences": run.inferences,
+            "wrong decisions": run.wrong,
+            "model/RTL mismatches": run.mismatches,
+        }
+        for scheme, run in result.cosims.items()
+    ]
+    float_row = dict.fromkeys(fixed_rows[0]) | {
+        "network": "float",
+        "accuracy": percent(result.float_accuracy),
+    }
+    patterns = len(result.trained.test or ())
+    title = f"Sonar {result.trained.network.shape} at 16 bits, on {patterns} held-out patterns"
+    return ReportTable(title, [float_row, *fixed_rows], before_plots=True)
+
+
+def _cocotb_table(result: Demo) -> ReportTable:
+    """It looks like cocotb's own summary."""
     rows = [
-        (
-            test.name,
-            str(scheme),
-            "FAIL" if test.failure else "PASS",
-            round(test.simulated_ns),
-            f"{test.seconds:.2f}",
-        )
+        {
+            "test": test.name,
+            "network": str(scheme),
+            "status": "FAIL" if test.failure else "PASS",
+            "sim time (ns)": round(test.simulated_ns),
+            "real time (s)": f"{test.seconds:.2f}",
+        }
         for scheme, tests in result.tests.items()
         for test in tests
     ]
-    failed = sum(row[2] == "FAIL" for row in rows)
+    failed = sum(row["status"] == "FAIL" for row in rows)
     title = f"cocotb under Icarus: TESTS={len(rows)} PASS={len(rows) - failed} FAIL={failed}"
-    return Table(title, ("test", "network", "status", "sim time (ns)", "real time (s)"), rows, leads=True)
+    return ReportTable(title, rows, before_plots=True)
 
 
 def demo_report(result: Demo) -> Report:
-    runs = [
-        {"configuration": str(scheme)}
-        | {name: getattr(run, name) for name in ("faults", "inferences", "wrong", "mismatches")}
-        for scheme, run in result.cosims.items()
+    runs = result.cosims.values()
+    mismatches = sum(run.mismatches for run in runs)
+    inferences = sum(run.inferences for run in runs)
+    tests = [
+        {"test": test.name, "configuration": str(scheme), "passed": not test.failure, "failure": test.failure}
+        for scheme, scheme_tests in result.tests.items()
+        for test in scheme_tests
     ]
-    mismatches = sum(run.mismatches for run in result.cosims.values())
-    inferences = sum(run.inferences for run in result.cosims.values())
-    rows: list[tuple[object, ...]] = [("float", percent(result.float_accuracy), None, None, None, None)]
-    rows += [
-        (f"fixed, {run['configuration']}", percent(result.fixed_accuracy), *list(run.values())[1:])
-        for run in runs
-    ]
-    header = ("network", "accuracy", "faults", "inferences", "wrong decisions", "model/RTL mismatches")
-    tests = [test for own in result.tests.values() for test in own]
-    failed = [test for test in tests if test.failure]
+    failed = [test for test in tests if test["failure"]]
     passed = not (mismatches or failed)
     verdict = (
-        f"{'PASS' if passed else 'FAIL'}: {count(mismatches, 'mismatch', 'mismatches')} between the model "
+        f"{'PASS' if passed else 'FAIL'}: {count_mismatches(mismatches)} between the model "
         f"and the RTL in {inferences:,} faulty inferences; "
         f"{len(tests) - len(failed)} of {len(tests)} cocotb tests passed."
     )
     data = {
-        "float_accuracy": result.float_accuracy,
-        "fixed_accuracy": result.fixed_accuracy,
+        **attributes(result, "float_accuracy", "fixed_accuracy"),
         "inferences": inferences,
         "mismatches": mismatches,
-        "configurations": runs,
-        "cocotb": [
-            {
-                "test": test.name,
-                "configuration": str(scheme),
-                "passed": not test.failure,
-                "failure": test.failure,
-            }
-            for scheme, own in result.tests.items()
-            for test in own
+        "configurations": [
+            {"configuration": str(scheme), **attributes(run, "faults", "inferences", "wrong", "mismatches")}
+            for scheme, run in result.cosims.items()
         ],
+        "cocotb": tests,
     }
-    title = f"Sonar {result.trained.network.shape} at 16 bits, on {len(result.trained.test or ())} held-out patterns"
-    notes = [
-        f"First mismatch, {scheme}: {mismatch}."
-        for scheme, run in result.cosims.items()
-        if (mismatch := run.first_mismatch or (run.drill and run.drill.problem))
-    ]
-    notes += [f"cocotb test {test.name} failed: {test.failure}" for test in failed]
+    notes = []
+    for scheme, run in result.cosims.items():
+        if problem := run.first_mismatch or (run.drill and run.drill.problem):
+            notes.append(f"First mismatch, {scheme}: {problem}.")
+    notes += [f"cocotb test {test['test']} failed: {test['failure']}" for test in failed]
     notes.append(
         "Half of the first table's faults are on sign bits, so they do far more harm than a typical one."
     )
-    notes += edit_notes(sorted(set.intersection(*(set(run.edits_not_run) for run in result.cosims.values()))))
+    never_run = set.intersection(*(set(run.edits_not_run) for run in runs))
+    notes += edit_notes(sorted(never_run))
+    tables = [_cosim_table(result), _cocotb_table(result)]
     return Report(
-        "The stuckat demo",
-        verdict,
-        data,
-        passed,
-        notes=notes,
-        tables=[Table(title, header, rows, leads=True), _cocotb_table(result)],
-        plots=[_plot(result)],
+        "The stuckat demo", verdict, data, passed, notes=notes, tables=tables, plots=[_plot(result)]
     )

@@ -1,5 +1,6 @@
 """The reports on a netlist's faults."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,15 +11,29 @@ from stuckat.analysis.gates.subject import Subject
 from stuckat.arrays import Array
 from stuckat.hardware.gates.netlist import Kind
 from stuckat.hardware.gates.tables import Verdict
-from stuckat.report.content import COLOURS, Plot, Report, Table, count, percent
-from stuckat.report.replay import Source
+from stuckat.report.content import (
+    COLOURS,
+    Plot,
+    Report,
+    ReportTable,
+    attributes,
+    count,
+    count_mismatches,
+    percent,
+    percent_range,
+)
+from stuckat.report.replay import ReplayCommands
 from stuckat.report.scope import network_scope
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-CLASSES = tuple(verdict.name.lower() for verdict in Verdict)
-_SHOWN = 15
+#: The totals of one module, line or register, as JSON has them.
+GroupTotals = dict[str, Any]
+
+_VERDICT_NAMES = tuple(verdict.name.lower() for verdict in Verdict)
+_GROUPS_SHOWN = 15
+_LONGEST_LABEL = 49
 _LEFT_OUT = (
     "This is a generic netlist, and not the placed FPGA. Inputs come back to back and outputs never stall. "
     "Not faulted: memory cells, which the faults command tries; "
@@ -27,201 +42,193 @@ _LEFT_OUT = (
 
 
 def _scope(subject: Subject) -> tuple[list[str], dict[str, Any]]:
-    design, netlist, (lines, data) = subject.design, subject.netlist, network_scope(subject.design)
-    built = (
-        f"{subject.dut.keys.top} of {subject.dut.path}"
-        if subject.dut
-        else f"{count(design.lanes, 'lane')}, with no saboteurs and no configuration port"
-    )
-    flops, pins = netlist.count(Kind.FLOP), netlist.count(Kind.PIN)
+    design = subject.design
+    netlist = subject.netlist
+    flops = netlist.count(Kind.FLOP)
+    built_from = f"{count(design.lanes, 'lane')}, with no saboteurs and no configuration port"
+    if subject.dut:
+        built_from = f"{subject.dut.keys.top} of {subject.dut.path}"
+    lines, data = network_scope(design)
     lines.append(
-        f"Netlist: {built}; {netlist.gates:,} gates, of which {flops:,} are flip-flops; {count(pins, 'memory pin')}."
+        f"Netlist: {built_from}; {netlist.gates:,} gates, of which {flops:,} are flip-flops; "
+        f"{count(netlist.count(Kind.PIN), 'memory pin')}."
     )
     if not design.decisions_per_pattern:
         lines.append("Any change in an output counts as a wrong result; --max-error E allows some.")
-    return [*lines, _LEFT_OUT], data | {
-        "gates": netlist.gates,
-        "flip_flops": flops,
-        "cycles": subject.cycles,
-        "lanes": None if subject.dut else design.lanes,
-    }
+    lanes = None if subject.dut else design.lanes
+    data |= {"gates": netlist.gates, "flip_flops": flops, "cycles": subject.cycles, "lanes": lanes}
+    return [*lines, _LEFT_OUT], data
 
 
-def _by(campaign: GateCampaign, key: str) -> list[dict[str, Any]]:
-    """The most harm first."""
-    found: list[dict[str, Any]] = []
-    for name, own in campaign.groups(key).items():
-        counts = np.bincount(campaign.outcomes.verdict[own], minlength=len(CLASSES)).tolist()
-        found.append({key: name, "faults": len(own), **dict(zip(CLASSES, counts, strict=True))})
+def _totals_by(campaign: GateCampaign, key: str) -> list[GroupTotals]:
+    """The most harmful group first: registers by their share of silent or hung faults, others by the number."""
+    groups = []
+    for name, faults in campaign.groups(key).items():
+        counts = np.bincount(campaign.outcomes.verdict[faults], minlength=len(Verdict)).tolist()
+        group: GroupTotals = {
+            key: name,
+            "faults": len(faults),
+            **dict(zip(_VERDICT_NAMES, counts, strict=True)),
+        }
         if key == "register":
-            found[-1] |= {
-                "harmful": float(campaign.unflagged[own].mean()),
-                "interval": campaign.bounds(campaign.unflagged[own]),
-            }
-    return sorted(found, key=lambda row: (-row.get("harmful", row["silent"] + row["hung"]), -row["detected"]))
+            unflagged = campaign.unflagged[faults]
+            group |= {"harmful": float(unflagged.mean()), "interval": campaign.bounds(unflagged)}
+        groups.append(group)
+
+    def harm(group: GroupTotals) -> tuple[float, int]:
+        return group.get("harmful", group["silent"] + group["hung"]), group["detected"]
+
+    return sorted(groups, key=harm, reverse=True)
 
 
-def _span(interval: tuple[float, float]) -> str:
-    return f"{percent(interval[0])} to {percent(interval[1])}"
+def _tables(key: str, groups: list[GroupTotals]) -> list[ReportTable]:
+    """The worst groups, and for a page the rest."""
+    unnamed = "(top)" if key == "module" else "(none kept)"
+    rows = []
+    for group in groups:
+        row = {key: group[key] or unnamed, **{name: group[name] for name in ("faults", *_VERDICT_NAMES)}}
+        if key == "register":
+            row |= {"silent or hung": percent(group["harmful"]), "interval": percent_range(group["interval"])}
+        rows.append(row)
+    title = f"By {key}"
+    rest = ReportTable(f"{title}: the rest", rows[_GROUPS_SHOWN:], page_only=True)
+    if rest.rows:
+        title += f": the worst {_GROUPS_SHOWN} of {len(rows):,}"
+    return [ReportTable(title, rows[:_GROUPS_SHOWN]), rest]
 
 
-def _tables(key: str, rows: list[dict[str, Any]]) -> list[Table]:
-    header, blank = [key, "faults", *CLASSES], "(top)" if key == "module" else "(none kept)"
-    cells = [[row[key] or blank, *(row[name] for name in header[1:])] for row in rows]
-    if key == "register":
-        header += ["silent or hung", "interval"]
-        cells = [
-            [*own, percent(row["harmful"]), _span(row["interval"])]
-            for own, row in zip(cells, rows, strict=True)
-        ]
-    rest = Table(f"By {key}: the rest", header, cells[_SHOWN:], page_only=True)
-    return [
-        Table(
-            f"By {key}" + f": the worst {_SHOWN} of {len(rows):,}" * bool(rest.rows), header, cells[:_SHOWN]
-        ),
-        rest,
-    ]
+def _axis_label(name: str) -> str:
+    if len(name) > _LONGEST_LABEL:
+        return f"...{name[3 - _LONGEST_LABEL :]}"
+    return name or "(top)"
 
 
-def _plot(key: str, rows: list[dict[str, Any]]) -> Plot:
-    shown = rows[:_SHOWN][::-1]
+def _plot(key: str, groups: list[GroupTotals]) -> Plot:
+    shown = groups[:_GROUPS_SHOWN][::-1]
 
     def draw(figure: "Figure") -> None:
-        ax, left = figure.subplots(), np.zeros(len(shown))
+        ax = figure.subplots()
+        places = range(len(shown))
+        totals = np.zeros(len(shown))
         for name, colour in (("silent", COLOURS[1]), ("hung", COLOURS[3]), ("detected", COLOURS[0])):
-            widths = [row[name] for row in shown]
-            bars, left = (
-                ax.barh(range(len(shown)), widths, left=left, color=colour, label=name),
-                left + widths,
-            )
-        ax.bar_label(
-            bars,
-            [f"{harm:,.0f} of {row['faults']:,}" for harm, row in zip(left, shown, strict=True)],
-            fontsize=8,
-            padding=3,
-        )
-        names = [row[key] if len(row[key]) < 50 else f"...{row[key][-46:]}" for row in shown]
-        ax.set_yticks(range(len(shown)), [name or "(top)" for name in names], fontsize=8, parse_math=False)
-        ax.set(xlabel="faults that do harm", xlim=(0, 1.35 * max(left.max(), 1)))
+            widths = [group[name] for group in shown]
+            bars = ax.barh(places, widths, left=totals, color=colour, label=name)
+            totals = totals + widths
+        labels = [f"{total:,.0f} of {group['faults']:,}" for total, group in zip(totals, shown, strict=True)]
+        ax.bar_label(bars, labels, fontsize=8, padding=3)
+        ax.set_yticks(places, [_axis_label(group[key]) for group in shown], fontsize=8, parse_math=False)
+        ax.set(xlabel="faults that do harm", xlim=(0, 1.35 * max(totals.max(), 1)))
         figure.legend(loc="outside lower center", ncols=3)
 
     return Plot("harm", f"The {key}s with the most harm.", draw, (8.0, 1.4 + 0.25 * len(shown)))
 
 
-def _examples(campaign: GateCampaign, source: Source, options: list[object]) -> Table:
-    """The earliest harmful fault of each module. Replaying from the first row repeats it exactly."""
-    found, netlist = campaign.outcomes, campaign.subject.netlist
-    harmful = (own[campaign.unflagged[own]] for own in campaign.groups("module").values())
-    picks = np.array([own[found.cycle[own].argmin()] for own in harmful if len(own)], np.int64)
-    picks = picks[np.argsort(found.cycle[picks], kind="stable")]
-    rows, commands = [], []
-    for n, name in zip(picks.tolist(), campaign.tried.take(picks).names(netlist), strict=True):
+def _examples(campaign: GateCampaign, replay: ReplayCommands, options: Sequence[str]) -> ReportTable:
+    """The earliest harmful fault of each module. Replaying from the first pattern repeats it exactly."""
+    outcomes = campaign.outcomes
+    netlist = campaign.subject.netlist
+    earliest = []
+    for faults in campaign.groups("module").values():
+        harmful = faults[campaign.unflagged[faults]]
+        if len(harmful):
+            earliest.append(harmful[outcomes.cycle[harmful].argmin()])
+    earliest.sort(key=lambda n: outcomes.cycle[n])
+    names = campaign.tried.take(np.array(earliest, np.int64)).names(netlist)
+    rows = []
+    for n, name in zip(earliest, names, strict=True):
         cell = netlist.cells[campaign.tried.cell[n]]
-        rows.append(
-            (
-                name,
-                cell.module or "(top)",
-                cell.line,
-                CLASSES[found.verdict[n]],
-                int(campaign.rows[found.pattern[n]]),
-            )
-        )
-        commands.append(source.gate(campaign.subject.design, name, options))
-    return Table(
-        "A harmful fault of each module",
-        ("fault", "module", "line", "class", "pattern"),
-        rows,
-        page_only=True,
-        commands=commands,
-    )
+        place = {"fault": name, "module": cell.module or "(top)", "line": cell.line}
+        pattern = int(campaign.rows[outcomes.pattern[n]])
+        rows.append({**place, "class": _VERDICT_NAMES[outcomes.verdict[n]], "pattern": pattern})
+    commands = [replay.gates(campaign.subject.design, name, options) for name in names]
+    return ReportTable("A harmful fault of each module", rows, page_only=True, commands=commands)
 
 
-def _stated(campaign: GateCampaign, which: Array) -> str:
-    interval = campaign.interval(which)
-    within = f" ({_span(interval)}, with {percent(campaign.confidence, 0)} confidence)" if interval else ""
-    return percent(campaign.share(which)) + within
+def _share_text(campaign: GateCampaign, selected: Array) -> str:
+    """The share of the faults that are `selected`, with its interval if they were sampled."""
+    text = percent(campaign.share(selected))
+    if interval := campaign.interval(selected):
+        text += f" ({percent_range(interval)}, with {percent(campaign.confidence, 0)} confidence)"
+    return text
 
 
-def gates_report(campaign: GateCampaign, source: Source, options: list[object]) -> Report:
-    """`options` are those that chose the netlist and the patterns."""
-    subject, keys = campaign.subject, ("register", "module") if campaign.is_upsets else ("module", "line")
-    scope, about = _scope(subject)
-    groups, examples = {key: _by(campaign, key) for key in keys}, _examples(campaign, source, options)
-    counts = {name: campaign.count(verdict) for name, verdict in zip(CLASSES, Verdict, strict=True)}
-    tried = count(campaign.faults, "upset" if campaign.is_upsets else "stuck-at fault")
-    tried += f", drawn from {campaign.all_faults:,}," * bool(campaign.sample)
-    verdict = (
-        f"Of {tried} on {count(len(campaign.rows), 'pattern')}: "
-        + ", ".join(f"{counts[name]:,} {name}" for name in CLASSES[::-1])
-        + "."
-    )
-    coverage = campaign.diagnostic_coverage
+def _notes(campaign: GateCampaign) -> list[str]:
     notes = [
-        f"Silent or hung: {_stated(campaign, campaign.unflagged)} of all. "
+        f"Silent or hung: {_share_text(campaign, campaign.unflagged)} of all. "
         "A masked one may still fail on other patterns.",
-        f"Diagnostic coverage, the detected share of those that do harm: {percent(coverage, 2)}. "
+        f"Diagnostic coverage, the detected share of those that do harm: {percent(campaign.diagnostic_coverage, 2)}. "
         "It claims no safety level.",
     ]
-    if subject.dut:
+    if campaign.subject.dut:
         notes.append("No port of the design counts as a flag, so no fault is detected.")
     if not campaign.is_upsets:
-        notes.append(
-            "As test vectors, these patterns expose "
-            f"{_stated(campaign, campaign.outcomes.exposed)} of the faults at some port."
-        )
-    notes += [f"Replay one with a waveform: {command}" for command in examples.commands[:1]]
-    data = (
-        about
-        | counts
-        | {name: getattr(campaign, name) for name in ("faults", "all_faults", "machines", "exposed", "seed")}
-    )
-    data |= {"patterns": len(campaign.rows), "diagnostic_coverage": coverage, "upsets": campaign.is_upsets}
-    data |= {
+        exposed = _share_text(campaign, campaign.outcomes.exposed)
+        notes.append(f"As test vectors, these patterns expose {exposed} of the faults at some port.")
+    return notes
+
+
+def gates_report(campaign: GateCampaign, replay: ReplayCommands, options: Sequence[str]) -> Report:
+    """`options` are those that chose the netlist and the patterns."""
+    counts = {verdict.name.lower(): campaign.count(verdict) for verdict in Verdict}
+    tried = count(campaign.faults, "upset" if campaign.is_upsets else "stuck-at fault")
+    if campaign.sample:
+        tried += f", drawn from {campaign.all_faults:,},"
+    counts_text = ", ".join(f"{counts[name]:,} {name}" for name in reversed(counts))
+    verdict = f"Of {tried} on {count(len(campaign.rows), 'pattern')}: {counts_text}."
+
+    examples = _examples(campaign, replay, options)
+    notes = _notes(campaign)
+    if examples.commands:
+        notes.append(f"Replay one with a waveform: {examples.commands[0]}")
+    scope, scope_data = _scope(campaign.subject)
+    data = {
+        **scope_data,
+        **counts,
+        **attributes(campaign, "faults", "all_faults", "machines", "exposed", "seed"),
+        "patterns": len(campaign.rows),
+        "diagnostic_coverage": campaign.diagnostic_coverage,
+        "upsets": campaign.is_upsets,
         "unflagged": campaign.share(campaign.unflagged),
         "interval": campaign.interval(campaign.unflagged),
     }
-    tables = [table for key in keys for table in _tables(key, groups[key])]
-    return Report(
-        f"Gate faults of {subject.design.network.shape}",
-        verdict,
-        data | {f"by_{key}": rows for key, rows in groups.items()},
-        notes=notes,
-        scope=scope,
-        tables=[*tables, examples],
-        plots=[_plot(keys[0], groups[keys[0]])],
-    )
+    plotted_key, other_key = ("register", "module") if campaign.is_upsets else ("module", "line")
+    tables = []
+    for key in (plotted_key, other_key):
+        data[f"by_{key}"] = _totals_by(campaign, key)
+        tables += _tables(key, data[f"by_{key}"])
+    plot = _plot(plotted_key, data[f"by_{plotted_key}"])
+    title = f"Gate faults of {campaign.subject.design.network.shape}"
+    return Report(title, verdict, data, notes=notes, scope=scope, tables=[*tables, examples], plots=[plot])
 
 
-def gate_replay_report(replay: GateReplay, rows: Array) -> Report:
-    netlist, found = replay.subject.netlist, replay.outcomes
-    header, listed = ("fault", "module", "line", "outcome", "pattern", "cycle"), []
-    for n, name in enumerate(replay.faults.names(netlist)):
-        cell, when = netlist.cells[replay.faults.cell[n]], (int(rows[found.pattern[n]]), int(found.cycle[n]))
-        listed.append(
-            (
-                name,
-                cell.module,
-                cell.line,
-                CLASSES[found.verdict[n]],
-                *(when if found.verdict[n] else (None, None)),
-            )
-        )
+def gate_replay_report(result: GateReplay, data_rows: Array) -> Report:
+    netlist = result.subject.netlist
+    outcomes = result.outcomes
+    rows = []
+    for n, name in enumerate(result.faults.names(netlist)):
+        cell = netlist.cells[result.faults.cell[n]]
+        is_masked = outcomes.verdict[n] == Verdict.MASKED
+        row = {
+            "fault": name,
+            "module": cell.module,
+            "line": cell.line,
+            "outcome": _VERDICT_NAMES[outcomes.verdict[n]],
+            "pattern": None if is_masked else int(data_rows[outcomes.pattern[n]]),
+            "cycle": None if is_masked else int(outcomes.cycle[n]),
+        }
+        rows.append(row)
     verdict = (
-        f"{'FAIL' if replay.mismatches else 'PASS'}: {count(replay.mismatches, 'mismatch', 'mismatches')} "
-        f"between the gate simulator and Icarus, "
-        f"on every output in {replay.cycles:,} cycles of {count(len(listed), 'fault')}."
+        f"{'FAIL' if result.mismatches else 'PASS'}: {count_mismatches(result.mismatches)} between the gate "
+        f"simulator and Icarus, on every output in {result.cycles:,} cycles of {count(len(rows), 'fault')}."
     )
-    scope, about = _scope(replay.subject)
-    data = {
-        "replayed": [dict(zip(header, row, strict=True)) for row in listed],
-        "mismatches": replay.mismatches,
-    }
+    scope, data = _scope(result.subject)
+    data |= {"replayed": rows, "mismatches": result.mismatches, "first_mismatch": result.first_mismatch}
     return Report(
         "Gate faults under Icarus",
         verdict,
-        about | data | {"first_mismatch": replay.first_mismatch},
-        not replay.mismatches,
-        notes=[f"First mismatch: {replay.first_mismatch}."] if replay.mismatches else [],
+        data,
+        passed=not result.mismatches,
+        notes=[f"First mismatch: {result.first_mismatch}."] if result.mismatches else [],
         scope=scope,
-        tables=[Table("Faults", header, listed)],
+        tables=[ReportTable("Faults", rows)],
     )

@@ -2,26 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import Any
 
 from stuckat.analysis.studies.harden import Hardening, Option
 from stuckat.analysis.studies.logic import Goal, Logic
-from stuckat.report.content import (
-    COLOURS,
-    MARKERS,
-    Plot,
-    Report,
-    Table,
-    count,
-    percent,
-    without_empty_columns,
-)
-from stuckat.report.scope import LOGIC, fault_scope
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from stuckat.report.content import Report, ReportTable, attributes, count, percent
+from stuckat.report.harden_plots import chip_plot, memory_plot, scheme_label
+from stuckat.report.scope import LOGIC_PARTS, fault_scope
 
 UNPROTECTED = {
     "none": "everything",
@@ -34,102 +21,20 @@ UNPROTECTED = {
 }
 
 
-def _label(option: Option) -> str:
-    return f"selective: {option.redundancy}" if option.name == "selective" else str(option.redundancy)
-
-
-def _chip_plot(study: Hardening) -> Plot:
-    shown = [(option, option.logic) for option in study.options if option.logic][::-1]
-
-    def draw(figure: "Figure") -> None:
-        harm, cost = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
-        places = np.arange(len(shown))
-        series = {
-            "critical memory bits": [option.critical for option, _ in shown],
-            "logic faults, flagged": [logic.detected for _, logic in shown],
-            "logic faults, silent or hung": [logic.unflagged for _, logic in shown],
-        }
-        costs = {
-            "gates": [logic.gates / shown[-1][1].gates for _, logic in shown],
-            "stored bits": [option.stored_bits / shown[-1][0].stored_bits for option, _ in shown],
-        }
-        for ax, bars, colours, form in (
-            (harm, series, (COLOURS[4], COLOURS[0], COLOURS[1]), "{:,.0f}"),
-            (cost, costs, ("#555555", "#BBBBBB"), "{:.2f}"),
-        ):
-            for n, ((name, widths), colour) in enumerate(zip(bars.items(), colours, strict=True)):
-                height = 0.8 / len(bars)
-                ax.bar_label(
-                    ax.barh(places + 0.4 - height * (n + 0.5), widths, height, color=colour, label=name),
-                    fmt=form,
-                    fontsize=8,
-                    padding=2,
-                )
-            ax.margins(x=0.18)
-        harm.set_yticks(places, [_label(o) + "\n(recommended)" * (o is study.recommended) for o, _ in shown])
-        is_sampled = any(logic.tried < logic.faults for _, logic in shown)
-        harm.set(xlabel="single faults that do harm" + " (logic: from a sample)" * is_sampled)
-        harm.locator_params(axis="x", nbins=5)
-        cost.set(xlabel="times the plain design")
-        figure.legend(loc="outside lower center", ncols=3)
-
-    return Plot("cost", "The harm that remains, and the cost.", draw, (8.5, 4.4))
-
-
-def _plot(study: Hardening) -> Plot:
-    costs: dict[str, Any] = {
-        "stored bits, relative to no protection": lambda o: o.stored_bits / study.options[0].stored_bits
-    }
-    if any(option.synthesis and option.synthesis.luts for option in study.options):
-        costs["LUTs, without saboteurs"] = lambda o: o.synthesis.luts
-
-    def left(option: Option) -> float:
-        return 100 * (1 - option.at_rate.agreement) if option.at_rate else option.critical
-
-    def draw(figure: "Figure") -> None:
-        axes = figure.subplots(1, len(costs), squeeze=False, sharey=True)[0]
-        for ax, (label, cost) in zip(axes, costs.items(), strict=True):
-            for option, colour, marker in zip(study.options, COLOURS, MARKERS, strict=False):
-                chosen = option is study.recommended
-                if cost(option) is not None:
-                    name = f"{_label(option)} (recommended)" if chosen else _label(option)
-                    ax.plot(
-                        cost(option),
-                        left(option),
-                        marker,
-                        color=colour,
-                        markersize=12 if chosen else 7,
-                        label=name,
-                    )
-            ax.set(xlabel=label)
-            least = 0.01 if study.rate is not None else 1
-            ax.set_yscale("symlog", linthresh=least, linscale=0.5)
-            ax.set_ylim(-0.5 * least, 3 * max(least, *map(left, study.options)))
-            ax.grid(axis="y", alpha=0.25)
-        axes[0].set_xscale("log")
-        at_rate = study.rate is not None and f"decisions changed at a rate of {study.rate:g} (%)"
-        axes[0].set_ylabel(at_rate or f"critical {study.kind} faults left")
-        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
-
-    return Plot("cost", "Cost against the failures that remain.", draw, (4 + 2.5 * len(costs), 4.2))
-
-
 def _option_data(option: Option) -> dict[str, Any]:
-    figures = {
-        name: value
-        for name, value in asdict(option).items()
-        if name not in ("redundancy", "synthesis", "at_rate")
-    }
+    nested = ("redundancy", "synthesis", "at_rate")
+    data = {name: value for name, value in asdict(option).items() if name not in nested}
     if option.at_rate:
-        figures |= {"agreement": option.at_rate.agreement, "interval": option.at_rate.interval}
-    built = asdict(option.synthesis) if option.synthesis else {}
-    return figures | {"options": option.redundancy.options, "unprotected": UNPROTECTED[option.name]} | built
+        data |= {"agreement": option.at_rate.agreement, "interval": option.at_rate.interval}
+    data |= {"options": option.redundancy.options, "unprotected": UNPROTECTED[option.name]}
+    if option.synthesis:
+        data |= asdict(option.synthesis)
+    return data
 
 
-def _memory_goal(study: Hardening) -> str:
+def _goal_text(study: Hardening) -> str:
     sites = dict.fromkeys(block.site.plural for block in study.fault_list.blocks)
     where = "weight and bias memories" if "weights" in sites else " and ".join(sites)
-    goal = f"no critical single {study.kind} fault in the {where}"
     if study.rate is not None:
         goal = (
             f"{percent(study.target, 2)} agreement, with 95% confidence, at a rate of {study.rate:g} {study.kind} "
@@ -137,35 +42,44 @@ def _memory_goal(study: Hardening) -> str:
         )
     elif study.target < 1:
         goal = f"a tolerance of {percent(study.target, 4)} of single {study.kind} faults in the {where}"
-    return f"{goal}, on these {count(study.patterns, 'pattern')}"
+    else:
+        goal = f"no critical single {study.kind} fault in the {where}"
+    goal += f", on these {count(study.patterns, 'pattern')}"
+    if study.chip:
+        missed = "unflagged" if study.chip.goal is Goal.DETECT else "unmasked"
+        goal += f"; with at most {percent(1 - study.chip.target)} as many logic faults {missed} as the plain design"
+    return goal
 
 
 def _verdict(study: Hardening) -> str:
-    best, plain, chip, goal = study.recommended, study.options[0], study.chip, _memory_goal(study)
-    if chip:
-        left = "unflagged" if chip.goal is Goal.DETECT else "unmasked"
-        goal += f"; with at most {percent(1 - chip.target)} as many logic faults {left} as the plain design"
+    best = study.recommended
+    plain = study.options[0]
     if not best:
-        return f"No scheme{' that fits the board' if plain.synthesis else ''} reaches {goal}."
-    gates = f"{best.logic.gates / chip.plain.gates:.2f} times the gates and " if chip and best.logic else ""
-    cost = f"{gates}{best.stored_bits / plain.stored_bits:.2f} times the stored bits"
-    return f"Use {_label(best)}, at {cost}: the cheapest way to {goal}."
+        return f"No scheme{' that fits the board' if plain.synthesis else ''} reaches {_goal_text(study)}."
+    cost = f"{best.stored_bits / plain.stored_bits:.2f} times the stored bits"
+    if study.chip and best.logic:
+        cost = f"{best.logic.gates / study.chip.plain.gates:.2f} times the gates and {cost}"
+    return f"Use {scheme_label(best)}, at {cost}: the cheapest way to {_goal_text(study)}."
 
 
 def _logic_notes(study: Hardening) -> Iterator[str]:
     if not study.chip:
         yield f"This verdict is about the memories alone, {study.narrowed}. No logic fault was tried."
         return
-    if (best := study.recommended) and best.logic and best.logic.detected > best.logic.unflagged:
+    best = study.recommended
+    if best and best.logic and best.logic.detected > best.logic.unflagged:
         yield "It detects logic faults and does not mask them: a flagged result is wrong, or missing. See --goal mask."
-    ran, patterns = [(_label(o), o.logic) for o in study.options if o.logic], study.chip.plain.patterns
-    if sampled := [
-        f"{logic.tried:,} of {logic.faults:,} for {name}" for name, logic in ran if logic.tried < logic.faults
-    ]:
+    samples = [
+        f"{option.logic.tried:,} of {option.logic.faults:,} for {scheme_label(option)}"
+        for option in study.options
+        if option.logic and option.logic.tried < option.logic.faults
+    ]
+    if samples:
         yield (
-            f"Logic faults were sampled ({'; '.join(sampled)}), so their counts are estimates, "
+            f"Logic faults were sampled ({'; '.join(samples)}), so their counts are estimates, "
             "and the choice has 95% confidence."
         )
+    patterns = study.chip.plain.patterns
     if patterns < study.patterns:
         yield f"The gates ran on {patterns:,} of the {study.patterns:,} patterns; the gates command runs all."
     if not any(option.name == "self-check" for option in study.options):
@@ -173,116 +87,98 @@ def _logic_notes(study: Hardening) -> Iterator[str]:
     yield "A scheme with no count of gates was not simulated, and is not recommended: it guards no logic."
 
 
-def _estimate(logic: Logic, number: int) -> str:
+def _notes(study: Hardening) -> Iterator[str]:
+    if study.recommended:
+        yield f"It leaves unprotected: {UNPROTECTED[study.recommended.name]}."
+    yield from _logic_notes(study)
+    if study.minimum_groups:
+        yield f"Replication would leave no critical memory fault with {count(study.minimum_groups, 'group')}."
+    if any(option.redundancy.ecc_row for option in study.options):
+        yield f"Row ECC is for {study.fault_list.design.lanes} lanes; with fewer it stores more."
+    for option in study.options:
+        if option.synthesis and option.synthesis.problem:
+            yield f"{scheme_label(option)} does not work on the board: {option.synthesis.problem}."
+
+
+def _estimate(logic: Logic, faults: int) -> str:
     if logic.tried == logic.faults:
-        return f"{number:,}"
-    return f"about {number:,}" if number else "none in the sample"
+        return f"{faults:,}"
+    return f"about {faults:,}" if faults else "none in the sample"
 
 
-def _logic_table(study: Hardening) -> Table:
+def _logic_table(study: Hardening) -> ReportTable:
     rows = [
-        (
-            _label(o),
-            o.critical,
-            o.logic.faults,
-            _estimate(o.logic, o.logic.unflagged),
-            _estimate(o.logic, o.logic.detected),
-            o.logic.gates,
-            f"{o.logic.gates / study.chip.plain.gates:.2f}",
-            o.stored_bits,
-        )
-        for o in study.options
-        if o.logic and study.chip
+        {
+            "scheme": scheme_label(option),
+            "critical memory bits": option.critical,
+            "logic faults": option.logic.faults,
+            "silent or hung": _estimate(option.logic, option.logic.unflagged),
+            "detected": _estimate(option.logic, option.logic.detected),
+            "gates": option.logic.gates,
+            "times": f"{option.logic.gates / study.chip.plain.gates:.2f}",
+            "stored bits": option.stored_bits,
+        }
+        for option in study.options
+        if option.logic and study.chip
     ]
-    header = (
-        "scheme",
-        "critical memory bits",
-        "logic faults",
-        "silent or hung",
-        "detected",
-        "gates",
-        "times",
-        "stored bits",
-    )
-    return Table("The whole chip", header, rows)
+    return ReportTable("The whole chip", rows)
+
+
+def _memory_table(study: Hardening) -> ReportTable:
+    rows = [
+        {
+            "scheme": scheme_label(option),
+            "faults": option.faults,
+            "critical": option.critical,
+            "of the active": percent(option.critical / max(option.active, 1), 2),
+            "tolerance": percent(option.tolerance, 4),
+            "agreement at the rate": percent(option.at_rate.agreement, 2) if option.at_rate else None,
+            "stored bits": option.stored_bits,
+            "times": f"{option.stored_bits / study.options[0].stored_bits:.2f}",
+            "LUTs": option.synthesis.luts if option.synthesis else None,
+            "block RAMs": option.synthesis.block_rams if option.synthesis else None,
+            "Fmax (MHz)": option.synthesis.fmax_mhz if option.synthesis else None,
+        }
+        for option in study.options
+    ]
+    return ReportTable("The memories", rows).without_empty_columns()
+
+
+def _unprotected_table(study: Hardening) -> ReportTable:
+    names = dict.fromkeys(option.name for option in study.options)
+    rows = [{"scheme": name, "unprotected": UNPROTECTED[name]} for name in names]
+    return ReportTable("What each leaves unprotected", rows)
+
+
+def _scope(study: Hardening) -> tuple[list[str], dict[str, Any]]:
+    method = "One fault at a time" if study.rate is None else "The choice is by many faults at once"
+    lines, data = fault_scope(study.fault_list, method)
+    if study.chip:
+        data["not_faulted"] = [part for part in data["not_faulted"] if part not in LOGIC_PARTS]
+        lines[-1] = (
+            f"One fault at a time, in a generic netlist of {count(study.fault_list.design.lanes, 'lane')}. "
+            f"Not faulted: {', '.join(data['not_faulted'])}."
+        )
+    return lines, data
 
 
 def harden_report(study: Hardening) -> Report:
-    best, plain = study.recommended, study.options[0].stored_bits
-    notes = [f"It leaves unprotected: {UNPROTECTED[best.name]}."] if best else []
-    notes += _logic_notes(study)
-    if study.minimum_groups:
-        notes.append(
-            f"Replication would leave no critical memory fault with {count(study.minimum_groups, 'group')}."
-        )
-    if any(option.redundancy.ecc_row for option in study.options):
-        notes.append(f"Row ECC is for {study.fault_list.design.lanes} lanes; with fewer it stores more.")
-    notes += [
-        f"{_label(o)} does not work on the board: {o.synthesis.problem}."
-        for o in study.options
-        if o.synthesis and o.synthesis.problem
-    ]
-    lines, about = fault_scope(
-        study.fault_list, *["The choice is by many faults at once"] * (study.rate is not None)
-    )
-    if study.chip:
-        about["not_faulted"] = [place for place in about["not_faulted"] if place not in LOGIC]
-        lines[-1] = (
-            f"One fault at a time, in a generic netlist of {count(study.fault_list.design.lanes, 'lane')}. "
-            f"Not faulted: {', '.join(about['not_faulted'])}."
-        )
-    header = (
-        "scheme",
-        "faults",
-        "critical",
-        "of the active",
-        "tolerance",
-        "agreement at the rate",
-        "stored bits",
-        "times",
-        "LUTs",
-        "block RAMs",
-        "Fmax (MHz)",
-    )
-    rows = [
-        (
-            *(
-                _label(o),
-                o.faults,
-                o.critical,
-                percent(o.critical / max(o.active, 1), 2),
-                percent(o.tolerance, 4),
-                percent(o.at_rate.agreement, 2) if o.at_rate else None,
-            ),
-            *(o.stored_bits, f"{o.stored_bits / plain:.2f}"),
-            *(getattr(o.synthesis, name, None) for name in ("luts", "block_rams", "fmax_mhz")),
-        )
-        for o in study.options
-    ]
-    limits = list({option.name: UNPROTECTED[option.name] for option in study.options}.items())
+    scope, scope_data = _scope(study)
     data = {
         "schemes": list(map(_option_data, study.options)),
         "scope": "chip" if study.chip else "memories",
-        "goal": study.chip and study.chip.goal,
-        "logic_target": study.chip and study.chip.target,
-        "recommended": _option_data(best) if best else None,
-        **{
-            name: getattr(study, name)
-            for name in ("kind", "patterns", "target", "minimum_groups", "rate", "trials")
-        },
+        "goal": study.chip.goal if study.chip else None,
+        "logic_target": study.chip.target if study.chip else None,
+        "recommended": _option_data(study.recommended) if study.recommended else None,
+        **attributes(study, "kind", "patterns", "target", "minimum_groups", "rate", "trials"),
     }
-    tables = [
-        _logic_table(study),
-        without_empty_columns("The memories", header, rows),
-        Table("What each leaves unprotected", ("scheme", "unprotected"), limits),
-    ]
     return Report(
         f"Hardening {study.network.shape}",
         _verdict(study),
-        data | about,
-        best is not None,
-        notes=notes,
-        scope=lines,
-        tables=tables,
-        plots=[_chip_plot(study) if study.chip else _plot(study)],
+        data | scope_data,
+        passed=study.recommended is not None,
+        notes=list(_notes(study)),
+        scope=scope,
+        tables=[_logic_table(study), _memory_table(study), _unprotected_table(study)],
+        plots=[chip_plot(study) if study.chip else memory_plot(study)],
     )

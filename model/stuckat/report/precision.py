@@ -1,188 +1,88 @@
 """The report on fixed point against float."""
 
-from collections.abc import Callable
-from itertools import cycle
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import Any
 
 from stuckat.analysis.quantizing.names import formats_of
 from stuckat.analysis.quantizing.quantize import Quantized
 from stuckat.analysis.studies.narrowing import Narrowest
 from stuckat.analysis.studies.precision import Point, Precision
-from stuckat.analysis.studies.rounding_errors import SOURCES
-from stuckat.report.content import COLOURS, MARKERS, Plot, Report, Table, percent, without_empty_columns
-from stuckat.report.networks import (
+from stuckat.report.content import Report, ReportTable, optional_percent
+from stuckat.report.precision_plots import errors_plot, ranges_plot, sweep_plot
+from stuckat.report.quantize import (
     accumulators_table,
     agreement_sentence,
-    comparison_data,
+    float_comparison_data,
     formats_table,
     layers_table,
     quantized_data,
 )
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-
-def _share(value: float | None, digits: int = 2) -> str | None:
-    return None if value is None else percent(value, digits)
-
-
-def _sweep_table(title: str, points: list[Point]) -> Table:
-    spare = any(point.spare_bits for point in points)
-    header = (
-        "bits",
-        "spare bits",
-        "table",
-        "rounding",
-        "accuracy",
-        "agreement",
-        "RMS error",
-        "max error",
-        "saturated",
-        "faults",
-        "critical",
-        "tolerance",
-        "fault MSE",
-    )
+def _sweep_table(title: str, points: list[Point]) -> ReportTable:
+    has_spare_bits = any(point.spare_bits for point in points)
     rows = [
-        (
-            *(p.bits, p.spare_bits if spare else None, p.table_size, p.rounding),
-            *(_share(q.accuracy), _share(q.agreement), q.rms_error, q.max_error, sum(q.saturated.values())),
-            *(p.faults, p.critical, _share(p.tolerance, 4), p.fault_mse),
-        )
-        for p, q in ((point, point.quantized) for point in points)
+        {
+            "bits": point.bits,
+            "spare bits": point.spare_bits if has_spare_bits else None,
+            "table": point.table_size,
+            "rounding": point.rounding,
+            "accuracy": optional_percent(point.quantized.accuracy, 2),
+            "agreement": optional_percent(point.quantized.agreement, 2),
+            "RMS error": point.quantized.rms_error,
+            "max error": point.quantized.max_error,
+            "saturated": sum(point.quantized.saturated.values()),
+            "faults": point.faults,
+            "critical": point.critical,
+            "tolerance": optional_percent(point.tolerance, 4),
+            "fault MSE": point.fault_mse,
+        }
+        for point in points
     ]
-    return without_empty_columns(title, header, rows)
-
-
-def _sweep_plot(study: Precision) -> Plot:
-    panels: dict[str, Callable[[Point], float | None]] = {
-        "accuracy (%)": lambda p: p.quantized.accuracy and 100 * p.quantized.accuracy,
-        "agreement with float (%)": lambda p: p.quantized.agreement and 100 * p.quantized.agreement,
-        "RMS output error": lambda p: p.quantized.rms_error,
-        "critical stuck bits": lambda p: p.critical,
-        "mean MSE of a stuck bit": lambda p: p.fault_mse,
-    }
-    shown = {label: value for label, value in panels.items() if value(study.points[0]) is not None}
-
-    def draw(figure: "Figure") -> None:
-        series: dict[str, list[Point]] = {}
-        for point in study.points:
-            name = ", ".join(
-                filter(None, [(point.table_size and f"table {point.table_size}") or "", point.rounding or ""])
-            )
-            series.setdefault(name, []).append(point)
-        axes = figure.subplots(-(-len(shown) // 2), 2, squeeze=False).reshape(-1)
-        for ax, (label, value) in zip(axes, shown.items(), strict=False):
-            for (name, points), colour, marker in zip(
-                series.items(), cycle(COLOURS[:4]), cycle(MARKERS[:5]), strict=False
-            ):
-                ax.plot(
-                    [p.bits for p in points],
-                    list(map(value, points)),
-                    marker=marker,
-                    markersize=4,
-                    color=colour,
-                    label=name,
-                )
-            ax.set(xlabel="word length (bits)", ylabel=label, xticks=list(study.errors))
-            if label.startswith("accuracy"):
-                in_float = 100 * (study.points[0].quantized.float_accuracy or 0)
-                ax.axhline(in_float, color="black", linestyle="--", linewidth=1, label="float")
-            if label.startswith("RMS") and any(map(value, study.points)):
-                ax.set_yscale("log")
-        for ax in axes[len(shown) :]:
-            ax.remove()
-        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
-
-    return Plot("sweep", "Each setting against the word length.", draw, (8, 3 * -(-len(shown) // 2) + 0.4))
-
-
-def _errors_plot(study: Precision) -> Plot:
-    def draw(figure: "Figure") -> None:
-        ax = figure.subplots()
-        for source, colour, marker in zip(SOURCES, COLOURS, MARKERS, strict=False):
-            if any(errors := [split[source] for split in study.errors.values()]):
-                ax.semilogy(
-                    list(study.errors),
-                    [error or np.nan for error in errors],
-                    marker=marker,
-                    color=colour,
-                    label=source,
-                )
-                ax.legend(title="the only thing rounded")
-        ax.set(xlabel="word length (bits)", ylabel="RMS output error", xticks=list(study.errors))
-
-    return Plot("errors", "The output error that each kind of rounding gives alone.", draw, (6.5, 3.6))
-
-
-def _ranges_plot(study: Precision) -> Plot:
-    def draw(figure: "Figure") -> None:
-        ax, rows = figure.subplots(), np.arange(len(study.ranges))
-        step, bits = np.array([(-r.format.frac, r.format.bits - 1) for r in study.ranges]).T
-        low, high, largest = np.log2(
-            [[value or np.nan for value in (r.low, r.high, r.largest)] for r in study.ranges]
-        ).T
-        ax.barh(rows, bits, left=step, color="#D9D9D9", label="the format: its step to its limit")
-        ax.hlines(rows, low, high, color=COLOURS[0], linewidth=4, label="98% of the nonzero values")
-        ax.plot(largest, rows, "D", color=COLOURS[1], markersize=4, label="the largest")
-        ax.set_yticks(rows, [f"{r.name}  {r.format}" for r in study.ranges])
-        ax.use_sticky_edges = False
-        ax.set(xlabel="log2 of the magnitude", ylim=(len(rows) - 0.4, -0.6))
-        figure.legend(loc="outside lower center", ncols=3)
-
-    return Plot(
-        "ranges",
-        "Each layer's values against its format.",
-        draw,
-        (8, 1.3 + 0.27 * min(len(study.ranges), 120)),
-    )
+    return ReportTable(title, rows).without_empty_columns()
 
 
 def _point_data(point: Point) -> dict[str, Any]:
-    return {name: value for name, value in vars(point).items() if name != "quantized"} | quantized_data(
-        point.quantized
-    )
+    data = {name: value for name, value in vars(point).items() if name != "quantized"}
+    return data | quantized_data(point.quantized)
 
 
-def _evidence(study: Precision, choice: Narrowest) -> tuple[str, list[str]]:
+def _evidence(choice: Narrowest) -> tuple[str, list[str]]:
     """Where the loss was measured, as a sentence for the verdict and as notes."""
-    lost, patterns = f"{round(choice.loss, 2) + 0:g} points", len(choice.result.accumulators)
+    loss = f"{round(choice.loss, 2):zg} points"
+    patterns = len(choice.result.accumulators)
     if choice.held_out is None:
         return (
-            f"They lose {lost} on the {patterns} patterns that chose them, which are too few to hold any out.",
+            f"They lose {loss} on the {patterns} patterns that chose them, which are too few to hold any out.",
             [f"On them, {agreement_sentence(choice.result)} Check the formats on other patterns."],
         )
-    held = len(choice.held_out.accumulators)
-    notes = [f"On the {held:,} held-out patterns: {agreement_sentence(choice.held_out)}"]
+    held_out = len(choice.held_out.accumulators)
+    notes = [f"On the {held_out:,} held-out patterns: {agreement_sentence(choice.held_out)}"]
     if not choice.rejected:
-        return f"They lose {lost} on {held:,} of the {patterns:,} patterns, held out of the search.", notes
+        return (
+            f"They lose {loss} on {held_out:,} of the {patterns:,} patterns, held out of the search.",
+            notes,
+        )
     notes.append(
         f"Narrower formats lost {choice.rejected[-1]:.2f} points there and were widened, so this figure is no "
         "independent check; try other patterns."
     )
-    return f"They lose {lost} on {held:,} held-out patterns, after being widened to pass on them.", notes
+    return f"They lose {loss} on {held_out:,} held-out patterns, after being widened to pass on them.", notes
 
 
 def _quantize_options(result: Quantized) -> list[str]:
-    """Those that give this network, with the narrowest accumulators."""
+    """The options of `quantize` that give this network, with the narrowest accumulators."""
     network = result.network
     formats = {name: str(format) for name, format in formats_of(network).items()}
-    formats |= {f"layer{k}.accumulator": w.narrowest for k, w in enumerate(result.accumulator_widths)}
-    sizes = {f"--table-size={len(layer.table.values)}" for layer in network.layers if layer.table}
-    return [
-        f"--rounding={network.rounding}",
-        *sizes,
-        *(f"--format={name}={f}" for name, f in formats.items()),
-    ]
+    formats |= {f"layer{k}.accumulator": width.narrowest for k, width in enumerate(result.accumulator_widths)}
+    table_options = {f"--table-size={len(layer.table.values)}" for layer in network.layers if layer.table}
+    format_options = [f"--format={name}={format}" for name, format in formats.items()]
+    return [f"--rounding={network.rounding}", *table_options, *format_options]
 
 
 def _narrowest_data(choice: Narrowest) -> dict[str, Any]:
-    held_out = choice.held_out and quantized_data(choice.held_out) | {
-        "patterns": len(choice.held_out.accumulators)
-    }
+    held_out = None
+    if choice.held_out:
+        held_out = quantized_data(choice.held_out) | {"patterns": len(choice.held_out.accumulators)}
     return quantized_data(choice.result) | {
         "loss": choice.loss,
         "held_out": held_out,
@@ -192,24 +92,25 @@ def _narrowest_data(choice: Narrowest) -> dict[str, Any]:
 
 
 def precision_report(study: Precision) -> Report:
-    best, goal = study.narrowest, f"a loss of {study.max_loss:g} points in {study.measure}"
+    error_split = [{"bits": bits, **error_of} for bits, error_of in study.errors.items()]
     tables = [
         _sweep_table("Sweep, on all the patterns", study.points),
         _sweep_table("Spare integer bits in the weights and biases", study.spare),
-        Table(
-            "RMS output error by source",
-            ("bits", *SOURCES),
-            [(bits, *split.values()) for bits, split in study.errors.items()],
-        ),
+        ReportTable("RMS output error by source", error_split),
     ]
-    verdict, notes = f"No formats stay within {goal}.", list[str]()
-    if best and study.choice:
-        evidence, notes = _evidence(study, study.choice)
-        layers = best.network.layers
-        stored = sum(n.weights.size * n.weight_format.bits + n.units * n.bias_format.bits for n in layers)
+    goal = f"a loss of {study.max_loss:g} points in {study.measure}"
+    verdict = f"No formats stay within {goal}."
+    notes: list[str] = []
+    if study.choice:
+        best = study.choice.result
+        evidence, notes = _evidence(study.choice)
+        stored_bits = sum(
+            layer.weights.size * layer.weight_format.bits + layer.units * layer.bias_format.bits
+            for layer in best.network.layers
+        )
         verdict = (
-            f"Within {goal}, the weights and biases fit in {stored:,} bits: "
-            f"{stored / best.network.parameters:.1f} each on average. {evidence}"
+            f"Within {goal}, the weights and biases fit in {stored_bits:,} bits: "
+            f"{stored_bits / best.network.parameters:.1f} each on average. {evidence}"
         )
         tables += [formats_table(best, "The narrowest formats"), accumulators_table(best)]
         notes.append(
@@ -219,16 +120,15 @@ def precision_report(study: Precision) -> Report:
     data = {
         "sweep": list(map(_point_data, study.points)),
         "spare_bits": list(map(_point_data, study.spare)),
-        "error_split": [{"bits": bits, **split} for bits, split in study.errors.items()],
+        "error_split": error_split,
         "measure": study.measure,
         "max_loss": study.max_loss,
-        "narrowest": study.choice and _narrowest_data(study.choice),
+        "narrowest": _narrowest_data(study.choice) if study.choice else None,
     }
-    title, plots = (
-        f"Precision of {study.points[0].quantized.network.shape}",
-        [_sweep_plot(study), _errors_plot(study), _ranges_plot(study)],
-    )
-    return Report(title, verdict, data, None if best else False, notes=notes, tables=tables, plots=plots)
+    title = f"Precision of {study.points[0].quantized.network.shape}"
+    passed = None if study.choice else False
+    plots = [sweep_plot(study), errors_plot(study), ranges_plot(study)]
+    return Report(title, verdict, data, passed, notes=notes, tables=tables, plots=plots)
 
 
 def float_comparison_report(result: Quantized) -> Report:
@@ -236,6 +136,6 @@ def float_comparison_report(result: Quantized) -> Report:
     return Report(
         f"Precision of {result.network.shape}",
         f"Against float, on {patterns:,} patterns: {agreement_sentence(result)}",
-        comparison_data(result) | {"patterns": patterns},
+        float_comparison_data(result) | {"patterns": patterns},
         tables=[layers_table(result.network), accumulators_table(result)],
     )

@@ -1,7 +1,7 @@
-"""Commands that repeat one fault."""
+"""Command lines that repeat one result of a run."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -11,61 +11,72 @@ from stuckat.spec.compare import Mismatch
 from stuckat.spec.design import Design
 from stuckat.spec.geometry import DEFAULT_LANES
 
+_WAVES = ("--waves", "replay.vcd")
+_CHIP_FILE = "chip.txt"
+
+
+def option_words(values: Mapping[str, object]) -> list[str]:
+    """Each option that has a value, followed by that value."""
+    return [word for option, value in values.items() if value for word in (option, str(value))]
+
 
 @dataclass(frozen=True)
-class Source:
-    """How the network and the data were named on the command line, with the options for reading them."""
+class ReplayCommands:
+    """Writes commands that name the network and the data as the user did, with the options for reading them."""
 
-    arguments: tuple[str, ...] = ("NET", "DATA")
+    net: str = "NET"
+    data: str = "DATA"
+    reading_options: tuple[str, ...] = ()
 
     def _command(self, verb: str, design: Design, faults: Iterable[object], options: Sequence[object]) -> str:
-        w = () if design.w is None else ("--w", design.w)
-        scheme = design.redundancy.options
-        if not scheme and design.network.redundancy:  # the network's own was turned off
-            scheme = ["--replicate", "1"]
-        named = (word for fault in faults for word in ("--fault", fault))
-        lanes = () if design.lanes == DEFAULT_LANES or "--lanes" in options else ("--lanes", design.lanes)
-        words = ("stuckat", verb, *self.arguments, *scheme, *lanes, *w, *named, *options)
-        return shlex.join(map(str, words))
+        words: list[object] = ["stuckat", verb, self.net, self.data, *self.reading_options]
+        words += design.redundancy.options
+        if design.network.redundancy and not design.redundancy.options:  # the file's scheme was turned off
+            words += ["--replicate", 1]
+        if design.lanes != DEFAULT_LANES and "--lanes" not in options:
+            words += ["--lanes", design.lanes]
+        if design.w is not None:
+            words += ["--w", design.w]
+        for fault in faults:
+            words += ["--fault", fault]
+        return shlex.join(map(str, [*words, *options]))
 
     def predict(self, design: Design, fault: object) -> str:
         return self._command("predict", design, [fault], ())
 
-    def trial(self, trials: BitErrorTrials, rate: float, trial: int) -> tuple[str, str]:
-        """The commands that save one chip's faults, and that run them."""
-        design, file = trials.design, "chip.txt"
+    def save_chip(self, trials: BitErrorTrials, rate: float, trial: int) -> str:
+        design = trials.design
         options = ["--kind", trials.kind, "--rate", repr(rate), "--seed", trials.seed, "--trials", trial + 1]
-        options += [
-            *(design.criterion.options if design.criterion else ()),
-            "--save-trial",
-            trial,
-            "-o",
-            file,
-        ]
-        return self._command("degrade", design, (), options), self._command(
-            "predict", design, (), ["--faults", file]
-        )
+        if design.criterion:
+            options += design.criterion.options
+        return self._command("degrade", design, (), [*options, "--save-trial", trial, "-o", _CHIP_FILE])
 
-    def waveform(self, design: Design, faults: Iterable[object], pattern: int, target: Target) -> str:
-        """The co-simulation of one pattern under these faults, on the same simulator where there is one."""
-        options = ["--pattern", pattern, *target.replay_options, "--waves", "replay.vcd"]
-        return self._command("cosim", design, list(faults) or ["none"], options)
+    def predict_saved_chip(self, design: Design) -> str:
+        return self._command("predict", design, (), ["--faults", _CHIP_FILE])
 
-    def gate(self, design: Design, fault: str, options: Sequence[object]) -> str:
+    def cosim(self, design: Design, mismatch: Mismatch, target: Target) -> str:
+        """The mismatch's pattern and faults, on the same simulator where there is one."""
+        options = ["--pattern", mismatch.difference.pattern, *target.replay_options, *_WAVES]
+        return self._command("cosim", design, list(mismatch.faults) or ["none"], options)
+
+    def gates(self, design: Design, fault: str, options: Sequence[object]) -> str:
         criterion = design.criterion.options if design.criterion else ()
-        return self._command("gates", design, [fault], [*options, *criterion, "--waves", "replay.vcd"])
+        return self._command("gates", design, [fault], [*options, *criterion, *_WAVES])
 
     def drill(self, design: Design, seed: int, target: Target) -> str:
-        options = ["--pattern", 0, "--drill", "--seed", seed, *target.replay_options, "--waves", "replay.vcd"]
+        options = ["--pattern", 0, "--drill", "--seed", seed, *target.replay_options, *_WAVES]
         return self._command("cosim", design, ["none"], options)
 
 
-def describe_mismatch(
-    mismatch: Mismatch | None, design: Design, target: Target, source: Source
-) -> tuple[dict[str, Any] | None, list[str]]:
-    """The first mismatch, as JSON and as lines of text."""
+def first_mismatch_notes(problem: object, command: str) -> list[str]:
+    return [f"First mismatch: {problem}.", f"Replay it with a waveform: {command}"]
+
+
+def mismatch_notes_and_data(
+    mismatch: Mismatch | None, design: Design, target: Target, replay: ReplayCommands
+) -> tuple[list[str], dict[str, Any] | None]:
     if mismatch is None:
-        return None, []
-    replay = source.waveform(design, mismatch.faults, mismatch.difference.pattern, target)
-    data = {"faults": mismatch.faults, **asdict(mismatch.difference), "replay": replay}
-    return data, [f"First mismatch: {mismatch}.", f"Replay it with a waveform: {replay}"]
+        return [], None
+    command = replay.cosim(design, mismatch, target)
+    data = {"faults": mismatch.faults, **asdict(mismatch.difference), "replay": command}
+    return first_mismatch_notes(mismatch, command), data

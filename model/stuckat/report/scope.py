@@ -1,4 +1,4 @@
-"""What a verdict on faults covers and leaves out: the network as it was tested, the fault list, and the rest."""
+"""What a verdict on faults covers and leaves out: the network as it was tested, and the faults."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,111 +15,120 @@ from stuckat.spec.networks.network import Decision
 from stuckat.spec.sites.catalog import SITES, site_named
 from stuckat.spec.sites.site import Site
 
-_RULES = {
+_DECISION_RULES = {
     Decision.ARGMAX: "the decision is the largest last accumulator (argmax)",
     Decision.SIGN: "each decision is whether a last accumulator is above zero (sign)",
     Decision.NONE: "it makes no decision (regression)",
 }
-_RULES_ON_OUTPUTS = {
+_DECISION_RULES_ON_OUTPUTS = {
     Decision.ARGMAX: "the decision is the largest output (argmax)",
     Decision.SIGN: "each decision is whether an output is above its middle (sign)",
 }
-LOGIC = ("multipliers and adders", "control")
+LOGIC_PARTS = ("multipliers and adders", "control")
 
 
-def _word(format: Format) -> str:
+def _bare_format(format: Format) -> str:
     """Without its scale and zero point, which would fill the screen."""
     return str(replace(format, scale=1.0, zero=0, narrow=False))
 
 
 def _layer_formats(layer: FixedLayer) -> str:
-    notes = [f"sums in {layer.accumulator_format}"] if layer.accumulator_format else []
-    notes += (
-        [f"scaled, {layer.scale.rounding} rounding"]
-        if layer.scale
-        else ["thresholds"] * bool(layer.thresholds)
-    )
-    words = " ".join(map(_word, (layer.weight_format, layer.bias_format, layer.output_format)))
-    return f"{words} ({'; '.join(notes)})" if notes else words
+    remarks = []
+    if layer.accumulator_format:
+        remarks.append(f"sums in {layer.accumulator_format}")
+    if layer.scale:
+        remarks.append(f"scaled, {layer.scale.rounding} rounding")
+    elif layer.thresholds:
+        remarks.append("thresholds")
+    formats = " ".join(map(_bare_format, (layer.weight_format, layer.bias_format, layer.output_format)))
+    return f"{formats} ({'; '.join(remarks)})" if remarks else formats
 
 
-def _formats(network: FixedNetwork) -> str:
-    """Each layer's weight, bias and output formats; a run of equal layers is given once."""
-    each = list(map(_layer_formats, network.layers))
-    runs = [(list(places), text) for text, places in groupby(range(len(each)), each.__getitem__)]
-    layers = "; ".join(f"layer {ks[0]}{f' to {ks[-1]}' if ks[1:] else ''} {text}" for ks, text in runs)
-    modes = f"; {network.rounding}, {network.overflow}" * any(
-        not (n.scale or n.thresholds) for n in network.layers
-    )
-    return f"Formats: input {_word(network.input_format)}; weights, biases and outputs of {layers}{modes}."
+def _formats_line(network: FixedNetwork) -> str:
+    """Each layer's weight, bias and output formats. Neighbouring layers with equal formats are given once."""
+    parts = []
+    for formats, group in groupby(
+        range(len(network.layers)), key=lambda k: _layer_formats(network.layers[k])
+    ):
+        first, *rest = group
+        layers = f"{first} to {rest[-1]}" if rest else first
+        parts.append(f"layer {layers} {formats}")
+    if any(not (layer.scale or layer.thresholds) for layer in network.layers):
+        parts.append(f"{network.rounding}, {network.overflow}")
+    return f"Formats: input {_bare_format(network.input_format)}; weights, biases and outputs of {'; '.join(parts)}."
 
 
 def network_scope(design: Design) -> tuple[list[str], dict[str, Any]]:
-    """As lines and as JSON."""
-    network, digest = design.network, network_hash(design.network)
-    rule = (_RULES_ON_OUTPUTS if network.decides_on_outputs else _RULES)[network.decision]
-    rule = str(design.criterion or rule)
+    """The network that was tested, as lines and as JSON."""
+    network = design.network
+    digest = network_hash(network)
+    rules = _DECISION_RULES_ON_OUTPUTS if network.decides_on_outputs else _DECISION_RULES
+    rule = design.criterion or rules[network.decision]
     lines = [f"Network: {network.shape}, {design.redundancy}; {rule}. SHA-256 {digest}."]
-    data: dict[str, Any] = {"network_sha256": digest, "decision": network.decision, "formats": None}
-    if not isinstance(network, FixedNetwork):
-        return [*lines, "Formats: float64 throughout."], data
-    return [*lines, _formats(network)], data | {
-        "formats": {n: str(f) for n, f in formats_of(network).items()}
-    }
+    formats = None
+    if isinstance(network, FixedNetwork):
+        lines.append(_formats_line(network))
+        formats = {name: str(format) for name, format in formats_of(network).items()}
+    else:
+        lines.append("Formats: float64 throughout.")
+    return lines, {"network_sha256": digest, "decision": network.decision, "formats": formats}
 
 
 def filter_text(faults: FaultList) -> str:
     """Such as `bit 0 only: 6,932 of 110,912`; empty without a filter."""
-    keep = faults.keep
-    named = [
-        f"{one if len(set(kept)) == 1 else several} {', '.join(map(str, sorted(set(kept))))}"
-        for one, several, kept in (("layer", "layers", keep.layers), ("bit", "bits", keep.bits))
-        if kept
-    ]
-    named += (
-        [" and ".join(site_named(part).plural for part in dict.fromkeys(keep.parts))] if keep.parts else []
-    )
-    return (
-        f"{', '.join(named)} only: {len(faults):,} of {len(FaultList(faults.design, faults.kind)):,}"
-        if named
-        else ""
-    )
+    limits = []
+    for noun, numbers in (("layer", set(faults.keep.layers)), ("bit", set(faults.keep.bits))):
+        if numbers:
+            limits.append(f"{noun}{'s' if len(numbers) > 1 else ''} {', '.join(map(str, sorted(numbers)))}")
+    if faults.keep.parts:
+        limits.append(" and ".join(site_named(part).plural for part in dict.fromkeys(faults.keep.parts)))
+    if not limits:
+        return ""
+    return f"{', '.join(limits)} only: {len(faults):,} of {len(FaultList(faults.design, faults.kind)):,}"
 
 
-def _has(design: Design, site: Site) -> bool:
-    return not site.is_in_a_layer or any(
-        0 not in site.shape(design, k) for k in range(len(design.network.layers))
-    )
+def _has_site(design: Design, site: Site) -> bool:
+    layers = range(len(design.network.layers))
+    return not site.is_in_a_layer or any(0 not in site.shape(design, k) for k in layers)
 
 
-def fault_scope(faults: FaultList, how: str = "One fault at a time") -> tuple[list[str], dict[str, Any]]:
-    design, filtered = faults.design, filter_text(faults)
-    lines, data = network_scope(design)
+def _not_faulted(faults: FaultList) -> list[str]:
+    """The parts of the design that have no fault in this list."""
+    design = faults.design
     faulted = {block.site for block in faults.blocks}
-    spared = [site.plural for site in SITES.values() if site not in faulted and _has(design, site)]
-    spared += LOGIC
-    if any(
-        isinstance(n, FixedLayer) and (n.scale or n.weight_zeros is not None) for n in design.network.layers
-    ):
-        spared.append("scales and zero points")
+    parts = [site.plural for site in SITES.values() if site not in faulted and _has_site(design, site)]
+    parts += LOGIC_PARTS
+    fixed_layers = [layer for layer in design.network.layers if isinstance(layer, FixedLayer)]
+    if any(layer.scale or layer.weight_zeros is not None for layer in fixed_layers):
+        parts.append("scales and zero points")
+    if design.redundancy.is_coded:
+        parts.append("the code's decoders")
+    if design.redundancy.self_check:
+        parts.append("the checker and its memories")
+    if design.redundancy.copies > 1:
+        parts.append("the voter" if design.redundancy.vote else "the combiner")
+    return parts
+
+
+def fault_scope(faults: FaultList, method: str = "One fault at a time") -> tuple[list[str], dict[str, Any]]:
+    """The network's scope and the fault list's, as lines and as JSON."""
+    design = faults.design
+    lines, data = network_scope(design)
+    not_faulted = _not_faulted(faults)
     if faults.uses_lanes:
         lines.append(f"Lanes: {design.lanes}. Unit u is in lane u mod {design.lanes}.")
-    if design.redundancy.is_coded:
-        spared.append("the code's decoders")
     if design.redundancy.self_check:
-        spared.append("the checker and its memories")
         lines.append("Self-check masks nothing: a wrong decision counts here even if it raises the alarm.")
-    if design.redundancy.copies > 1:
-        spared.append("the voter" if design.redundancy.vote else "the combiner")
-    if filtered:
-        lines.append(f"Filter: {filtered} {faults.kind} faults.")
-        spared.insert(0, "all outside the filter")
-    lines.append(f"{how}. Not faulted: {', '.join(spared)}.")
-    return lines, data | {"not_faulted": spared, "unfiltered_faults": len(FaultList(design, faults.kind))}
+    if text := filter_text(faults):
+        lines.append(f"Filter: {text} {faults.kind} faults.")
+        not_faulted.insert(0, "all outside the filter")
+    lines.append(f"{method}. Not faulted: {', '.join(not_faulted)}.")
+    data |= {"not_faulted": not_faulted, "unfiltered_faults": len(FaultList(design, faults.kind))}
+    return lines, data
 
 
-def edit_notes(not_run: Sequence[str]) -> list[str]:
-    """On the edited files that a run did not reach."""
-    return (
-        [f"Edited, but never run, so the verdict says nothing of: {', '.join(not_run)}."] if not_run else []
-    )
+def edit_notes(edits_not_run: Sequence[str]) -> list[str]:
+    """A warning about edited Verilog files that the run did not reach."""
+    if not edits_not_run:
+        return []
+    return [f"Edited, but never run, so the verdict says nothing of: {', '.join(edits_not_run)}."]

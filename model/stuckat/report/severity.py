@@ -5,44 +5,53 @@ from typing import Any
 import numpy as np
 
 from stuckat.analysis.campaign.results import SEVERITIES, Campaign
-from stuckat.report.content import Table, percent
+from stuckat.arrays import Array
+from stuckat.report.content import ReportTable, percent, percentage_points
 from stuckat.spec.networks.network import Decision
 
-_SHOWN = 8
+_CONFUSIONS_SHOWN = 8
 
 
 def _class_names(campaign: Campaign, classes: int) -> list[object]:
     network = campaign.design.network
-    names_classes = network.decision is Decision.ARGMAX or network.outputs == 1
-    return list(network.labels) if network.labels and names_classes else list(range(classes))
+    labels_name_the_classes = network.decision is Decision.ARGMAX or network.outputs == 1
+    return list(network.labels) if network.labels and labels_name_the_classes else list(range(classes))
 
 
-def severity_parts(campaign: Campaign) -> tuple[list[Table], dict[str, Any]]:
-    """As tables and as JSON."""
-    severity, confusions = campaign.severity, campaign.confusions
-    data: dict[str, Any] = {
-        "severity": {
-            name: dict(zip(map(str, SEVERITIES), counts, strict=True)) for name, counts in severity.items()
-        },
-        "confusions": None if confusions is None else confusions.tolist(),
-    }
+def _confusions_table(campaign: Campaign, confusions: Array) -> ReportTable:
+    names = _class_names(campaign, len(confusions))
+    commonest = np.argsort(-confusions, axis=None, kind="stable")[:_CONFUSIONS_SHOWN]
+    rows = [
+        {
+            "fault-free": str(names[fault_free]),
+            "faulty": str(names[faulty]),
+            "wrong decisions": int(confusions[fault_free, faulty]),
+            "of all": percent(confusions[fault_free, faulty] / campaign.wrong),
+        }
+        for fault_free, faulty in zip(*np.unravel_index(commonest, confusions.shape), strict=True)
+        if confusions[fault_free, faulty]
+    ]
+    return ReportTable("Commonest confusions", rows)
+
+
+def severity_tables(campaign: Campaign) -> list[ReportTable]:
     if not campaign.critical:
-        return [], data
-    header = ("faults that cost", *(f"over {points} point{'s' * (points != 1)}" for points in SEVERITIES))
-    tables = [Table("Severity", header, [(name, *counts) for name, counts in severity.items()])]
-    if confusions is not None and not campaign.design.criterion:
-        names, order = (
-            _class_names(campaign, len(confusions)),
-            np.argsort(-confusions, axis=None, kind="stable"),
-        )
-        pairs = [
-            divmod(n, len(confusions)) for n in order[: min(_SHOWN, np.count_nonzero(confusions))].tolist()
-        ]
-        rows = [
-            (str(names[a]), str(names[b]), int(confusions[a, b]), percent(confusions[a, b] / campaign.wrong))
-            for a, b in pairs
-        ]
-        tables.append(
-            Table("Commonest confusions", ("fault-free", "faulty", "wrong decisions", "of all"), rows)
-        )
-    return tables, data
+        return []
+    levels = [f"over {percentage_points(points)}" for points in SEVERITIES]
+    rows = [
+        {"faults that cost": measure, **dict(zip(levels, counts, strict=True))}
+        for measure, counts in campaign.severity.items()
+    ]
+    tables = [ReportTable("Severity", rows)]
+    if campaign.confusions is not None and not campaign.design.criterion:
+        tables.append(_confusions_table(campaign, campaign.confusions))
+    return tables
+
+
+def severity_data(campaign: Campaign) -> dict[str, Any]:
+    levels = list(map(str, SEVERITIES))
+    severity = {
+        measure: dict(zip(levels, counts, strict=True)) for measure, counts in campaign.severity.items()
+    }
+    confusions = None if campaign.confusions is None else campaign.confusions.tolist()
+    return {"severity": severity, "confusions": confusions}

@@ -1,4 +1,8 @@
-"""A module for each command, so that a run imports only what its command needs."""
+"""A module for each command, so that a run imports only what its command needs.
+
+A command names the options that it handles itself. It passes the rest, as `**settings`, to the Python function that
+does the work, whose keyword arguments have the same names.
+"""
 
 import keyword
 from importlib import import_module
@@ -30,17 +34,18 @@ SUMMARIES = {
 }
 
 
-class Commands(click.Group):
-    """It lists stand-ins, and imports a command when that is asked for by name."""
+class LazyCommands(click.Group):
+    """Lists placeholders, and imports a command's module only when that command is asked for."""
 
     def __init__(self, **settings: Any) -> None:
-        stand_ins = [click.Command(name, help=summary) for name, summary in SUMMARIES.items()]
-        super().__init__(commands=stand_ins, **settings)
+        placeholders = [click.Command(name, help=summary) for name, summary in SUMMARIES.items()]
+        super().__init__(commands=placeholders, **settings)
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         if name not in SUMMARIES:
             return None
-        command: click.Command = import_module(f"{__name__}.{name}{'_' * keyword.iskeyword(name)}").command
+        module = f"{name}_" if keyword.iskeyword(name) else name
+        command: click.Command = import_module(f"{__name__}.{module}").command
         command.help = SUMMARIES[name]
         return command
 

@@ -1,22 +1,21 @@
 """`stuckat cosim`."""
 
+from typing import Any
+
 import click
 
 from stuckat.analysis.bringup.hints import likely_mistakes
 from stuckat.analysis.campaign.cosim import cosim
 from stuckat.analysis.campaign.schedule import Execution
-from stuckat.cli import parsing
+from stuckat.cli import parsing, paths
 from stuckat.cli.options import choosing, reading, running, writing
-from stuckat.cli.options.reading import Inputs
-from stuckat.cli.output import Output
-from stuckat.faults.lists import Filter
+from stuckat.cli.options.reading import CommandInputs
+from stuckat.cli.output import ReportOutput
 from stuckat.faults.targets import Target
 from stuckat.report.cosim import cosim_report
-from stuckat.spec.fault import Fault
-from stuckat.spec.redundancy.scheme import Redundancy
 
 
-@click.command("cosim", cls=parsing.Command)
+@click.command("cosim", cls=paths.GuardedCommand)
 @reading.inputs
 @choosing.kind()
 @choosing.w
@@ -44,41 +43,21 @@ from stuckat.spec.redundancy.scheme import Redundancy
 @running.target("icarus")
 @running.coverage
 @running.execution
-@writing.checked(writing.output_with_page)
+@writing.junit
+@writing.output_with_page
 def command(
-    inputs: Inputs,
-    kind: str | None,
-    w: float | None,
-    keep: Filter,
-    redundancy: Redundancy | None,
-    sample: int | None,
-    exhaustive: bool,
-    faults: list[Fault | str] | None,
+    inputs: CommandInputs,
     patterns: tuple[int, ...],
-    drill: bool | None,
-    seed: int,
     on: Target,
     execution: Execution,
-    output: Output,
+    output: ReportOutput,
+    **settings: Any,
 ) -> int:
-    if faults is not None:
-        parsing.refuse_given("with --fault", "kind", *choosing.FILTERS)
+    if settings["faults"] is not None:
+        parsing.refuse_options("with --fault", "kind", *choosing.FILTERS)
     result = cosim(
-        inputs.network,
-        inputs.data,
-        kind=kind,
-        sample=sample,
-        exhaustive=exhaustive,
-        faults=faults,
-        patterns=patterns or None,
-        drill=drill,
-        keep=keep,
-        redundancy=redundancy,
-        w=w,
-        on=on,
-        seed=seed,
-        execution=execution,
+        inputs.network, inputs.data, patterns=patterns or None, on=on, execution=execution, **settings
     )
     hints = likely_mistakes(result.fault_list.design, inputs.data.x, on, result.first_mismatch)
-    report = running.covered(cosim_report(result, inputs.source, hints), on)
-    return output.emit(report, inputs.overview(result.fault_list, execution))
+    report = running.with_coverage(cosim_report(result, inputs.replay, hints), on)
+    return output.emit(report, inputs.page_overview(result.fault_list, execution))

@@ -1,15 +1,15 @@
 """`stuckat degrade`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from stuckat.analysis.campaign.degrade import USUAL_SCHEMES, degrade
-from stuckat.analysis.campaign.schedule import Execution
-from stuckat.cli import parsing
+from stuckat.cli import parsing, paths
 from stuckat.cli.options import choosing, reading, running, writing
-from stuckat.cli.options.reading import Inputs
-from stuckat.cli.output import Output
+from stuckat.cli.options.reading import CommandInputs
+from stuckat.cli.output import ReportOutput
 from stuckat.errors import InputError, progress
 from stuckat.faults.targets import Target
 from stuckat.faults.trials import BIT_KINDS
@@ -17,10 +17,9 @@ from stuckat.formats.fault_file import save_faults
 from stuckat.report.content import count
 from stuckat.report.degrade import degrade_report
 from stuckat.spec.networks.fixed import FixedNetwork
-from stuckat.spec.redundancy.scheme import Redundancy
 
 
-@click.command("degrade", cls=parsing.Command)
+@click.command("degrade", cls=paths.GuardedCommand)
 @reading.inputs
 @click.option(
     "--kind", type=click.Choice(BIT_KINDS), help="[default: stuck-bit, or bit-flip for a float network]"
@@ -51,7 +50,7 @@ from stuckat.spec.redundancy.scheme import Redundancy
 @click.option(
     "--save-trial", type=click.IntRange(0), metavar="N", help="The trial that -o saves.  [default: the worst]"
 )
-@parsing.output_file(
+@paths.output_file(
     "Save one chip's faults at the one --rate, for --faults of predict and cosim.", required=False
 )
 @choosing.seed
@@ -59,54 +58,28 @@ from stuckat.spec.redundancy.scheme import Redundancy
 @running.execution
 @writing.output_with_plots
 def command(
-    inputs: Inputs,
-    kind: str | None,
+    inputs: CommandInputs,
     rates: tuple[float, ...],
-    trials: int | None,
-    redundancy: Redundancy | None,
     compare: bool | None,
-    max_loss: float,
-    target: float | None,
-    max_error: float | None,
-    reconstruction: float | None,
-    confidence: float,
     save_trial: int | None,
     destination: Path | None,
-    seed: int,
     on: Target,
-    execution: Execution,
-    output: Output,
+    output: ReportOutput,
+    **settings: Any,
 ) -> int:
     if not destination:
-        parsing.refuse_given("without -o", "save_trial")
+        parsing.refuse_options("without -o", "save_trial")
     elif len(rates) != 1:
         raise InputError("-o saves one chip, so it needs one --rate")
     if compare is None:
         is_drawn = bool(output.plot or output.page) and isinstance(inputs.network, FixedNetwork)
-        compare = is_drawn and redundancy is None and not on.is_rtl
-    study = degrade(
-        inputs.network,
-        inputs.data,
-        kind=kind,
-        rates=rates or None,
-        trials=trials,
-        redundancy=redundancy,
-        compare=USUAL_SCHEMES if compare else (),
-        max_loss=max_loss,
-        target=target,
-        max_error=max_error,
-        reconstruction=reconstruction,
-        confidence=confidence,
-        on=on,
-        seed=seed,
-        execution=execution,
-    )
+        compare = is_drawn and settings["redundancy"] is None and not on.is_rtl
+    schemes = USUAL_SCHEMES if compare else ()
+    study = degrade(inputs.network, inputs.data, rates=rates or None, compare=schemes, on=on, **settings)
     if destination:
         trial = study.curve[0].worst_trial if save_trial is None else save_trial
-        faults, about = (
-            study.faults(rates[0], trial),
-            f"Trial {trial} at the rate {rates[0]:g}, with the seed {seed}",
-        )
-        save_faults(faults, destination, f"{about}: {study.design.redundancy}, {study.design.lanes} lanes")
+        faults = study.faults(rates[0], trial)
+        chip = f"Trial {trial} at the rate {rates[0]:g}, with the seed {settings['seed']}"
+        save_faults(faults, destination, f"{chip}: {study.design.redundancy}, {study.design.lanes} lanes")
         progress.info("wrote %s: trial %d, with %s", destination, trial, count(len(faults), "fault"))
-    return output.emit(degrade_report(study, on, inputs.source))
+    return output.emit(degrade_report(study, on, inputs.replay))

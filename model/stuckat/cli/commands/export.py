@@ -1,30 +1,29 @@
 """`stuckat export`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from stuckat.analysis.bringup.export import export
 from stuckat.analysis.bringup.plain import DEFAULT_FAULTS
-from stuckat.cli import parsing
+from stuckat.cli import parsing, paths
 from stuckat.cli.options import choosing, reading, writing
-from stuckat.cli.options.reading import Net
-from stuckat.cli.output import Output
-from stuckat.cli.parsing import FOLDER
+from stuckat.cli.options.reading import NetArgument
+from stuckat.cli.output import ReportOutput
 from stuckat.formats.tables.roles import TableOptions
-from stuckat.report.bringup import export_report
+from stuckat.report.export import export_report
 from stuckat.rtl.layout import DEFAULT_SLOTS
 from stuckat.spec.geometry import DEFAULT_LANES
-from stuckat.spec.redundancy.scheme import Redundancy
 
 
-@click.command("export", cls=parsing.Command)
+@click.command("export", cls=paths.GuardedCommand)
 @reading.net
 @click.argument("data", required=False)
 @reading.table
 @reading.decision
 @reading.allow_saturation
-@click.option("-o", "--output", "folder", type=FOLDER, required=True, help="The folder to write.")
+@click.option("-o", "--output", "folder", type=paths.FOLDER, required=True, help="The folder to write.")
 @choosing.hardware(DEFAULT_LANES, f"{DEFAULT_SLOTS}, or 0 if NET has its own protection")
 @click.option(
     "--vectors", type=int, metavar="N", help="The most vectors.  [default: all of DATA, or else 32]"
@@ -42,43 +41,20 @@ from stuckat.spec.redundancy.scheme import Redundancy
 @choosing.seed
 @writing.output
 def command(
-    net: Net,
+    net: NetArgument,
     data: str | None,
     table: TableOptions,
     decision: str | None,
     allow_saturation: bool,
     folder: Path,
-    redundancy: Redundancy | None,
-    lanes: int | None,
-    slots: int | None,
-    all_sites: bool,
-    hdl: Path | None,
-    vectors: int | None,
-    compact: bool,
-    faults: int | None,
-    axi: bool,
-    seed: int,
-    output: Output,
+    output: ReportOutput,
+    **settings: Any,
 ) -> int:
-    patterns = None
+    dataset = None
     if data:
-        network, patterns = net.load_with(data, table, decision, (), allow_saturation)
+        network, dataset = net.load_with_data(data, table, decision, (), allow_saturation)
     else:
-        parsing.refuse_given("without DATA", *vars(table), "allow_saturation")
+        parsing.refuse_options("without DATA", *vars(table), "allow_saturation")
         network = net.load(decision)
-    result = export(
-        network,
-        folder,
-        patterns,
-        redundancy=redundancy,
-        lanes=lanes,
-        slots=slots,
-        all_sites=all_sites,
-        hdl=hdl,
-        vectors=vectors,
-        compact=compact,
-        faults=faults,
-        axi=axi,
-        seed=seed,
-    )
-    return output.emit(export_report(result, folder))
+    exported = export(network, folder, dataset, **settings)
+    return output.emit(export_report(exported, folder))

@@ -1,6 +1,7 @@
 """`stuckat faults`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,19 +10,21 @@ from stuckat.analysis.campaign.run import run_campaign
 from stuckat.analysis.campaign.saving import check_results_path, save_campaign
 from stuckat.analysis.campaign.schedule import Execution
 from stuckat.analysis.studies.replication import CURVE_GROUPS
-from stuckat.cli import parsing
+from stuckat.cli import parsing, paths
 from stuckat.cli.options import choosing, reading, running, writing
-from stuckat.cli.options.reading import Inputs
-from stuckat.cli.output import Output
+from stuckat.cli.options.reading import CommandInputs
+from stuckat.cli.output import ReportOutput
 from stuckat.errors import InputError
-from stuckat.faults.lists import Filter
 from stuckat.faults.targets import Target
 from stuckat.report.campaign import campaign_report
 from stuckat.report.noise import noise_report
-from stuckat.spec.redundancy.scheme import Redundancy
+
+_SAMPLING = ("sample", "margin", "link_fraction", "confidence")
+_CRITERIA = ("max_error", "reconstruction")
+_NOT_FOR_NOISE = ("w", *choosing.FILTERS, *_SAMPLING, *_CRITERIA, "destination", "scheduler", "checkpoint")
 
 
-@click.command("faults", cls=parsing.Command)
+@click.command("faults", cls=paths.GuardedCommand)
 @reading.inputs
 @choosing.kind(*NOISES)
 @choosing.w
@@ -41,60 +44,31 @@ from stuckat.spec.redundancy.scheme import Redundancy
 @running.target("model")
 @running.coverage
 @running.execution
-@parsing.output_file("Save a row per fault, as .parquet or .csv.", required=False, check=check_results_path)
-@writing.checked(writing.output_with_plots)
+@paths.output_file("Save a row per fault, as .parquet or .csv.", required=False, check=check_results_path)
+@writing.junit
+@writing.output_with_plots
 def command(
-    inputs: Inputs,
-    kind: str | None,
-    w: float | None,
-    keep: Filter,
-    redundancy: Redundancy | None,
-    sample: int | None,
-    margin: float | None,
-    link_fraction: float | None,
-    confidence: float,
-    errors: bool,
-    max_error: float | None,
-    reconstruction: float | None,
+    inputs: CommandInputs,
     sigma: float,
     trials: int,
-    seed: int,
     on: Target,
     execution: Execution,
     destination: Path | None,
-    output: Output,
+    output: ReportOutput,
+    **settings: Any,
 ) -> int:
-    network, data = inputs.network, inputs.data
-    if kind in NOISES:
-        sampling = ("sample", "margin", "link_fraction", "confidence", "max_error", "reconstruction")
-        parsing.refuse_given(
-            "with noise", "w", *choosing.FILTERS, *sampling, "destination", "scheduler", "checkpoint"
-        )
+    if settings["kind"] in NOISES:
+        parsing.refuse_options("with noise", *_NOT_FOR_NOISE)
         if on.is_rtl:
             raise InputError("noise is no permanent fault, so it runs on the model only")
-        noise = run_noise(
-            network, data, kind=kind, sigma=sigma, trials=trials, redundancy=redundancy, seed=seed
-        )
+        noise_settings = {name: settings[name] for name in ("kind", "redundancy", "seed")}
+        noise = run_noise(inputs.network, inputs.data, sigma=sigma, trials=trials, **noise_settings)
         return output.emit(noise_report(noise))
-    parsing.refuse_given("without a kind of noise", "sigma", "trials")
+
+    parsing.refuse_options("without a kind of noise", "sigma", "trials")
+    max_groups = CURVE_GROUPS if output.page else 0
     campaign = run_campaign(
-        network,
-        data,
-        kind=kind,
-        keep=keep,
-        redundancy=redundancy,
-        w=w,
-        sample=sample,
-        margin=margin,
-        link_fraction=link_fraction,
-        confidence=confidence,
-        errors=errors,
-        max_error=max_error,
-        reconstruction=reconstruction,
-        on=on,
-        seed=seed,
-        execution=execution,
-        max_groups=CURVE_GROUPS if output.page else 0,
+        inputs.network, inputs.data, on=on, execution=execution, max_groups=max_groups, **settings
     )
     if destination:
         save_campaign(campaign, destination)
@@ -103,5 +77,5 @@ def command(
         from stuckat.analysis.bringup.hints import likely_mistakes  # it imports the simulators
 
         hints = likely_mistakes(campaign.design, inputs.data.x, on, campaign.first_mismatch)
-    report = running.covered(campaign_report(campaign, on, inputs.source, hints), on)
-    return output.emit(report, inputs.overview(campaign.fault_list, execution, campaign=campaign))
+    report = running.with_coverage(campaign_report(campaign, on, inputs.replay, hints), on)
+    return output.emit(report, inputs.page_overview(campaign.fault_list, execution, campaign=campaign))

@@ -1,6 +1,7 @@
 """`stuckat gates`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -12,28 +13,30 @@ from stuckat.analysis.campaign.schedule import Execution
 from stuckat.analysis.gates.replay import replay_gates
 from stuckat.analysis.gates.run import MAX_UPSETS, prepare_gates, run_gates_of
 from stuckat.analysis.gates.saving import save_gates
-from stuckat.cli import parsing
+from stuckat.cli import parsing, paths
 from stuckat.cli.options import choosing, reading, running, writing
-from stuckat.cli.options.reading import Inputs
-from stuckat.cli.output import Output
-from stuckat.cli.parsing import PATH, OutputPath
+from stuckat.cli.options.reading import CommandInputs
+from stuckat.cli.output import ReportOutput
 from stuckat.errors import progress
 from stuckat.files import write_text
 from stuckat.hardware.gates.faults import named_faults
 from stuckat.hardware.gates.verilog import netlist_text
 from stuckat.report.gates import gate_replay_report, gates_report
+from stuckat.report.replay import option_words
 from stuckat.spec.networks.fixed import require_fixed
-from stuckat.spec.redundancy.scheme import Redundancy
 
-_COUNT = click.IntRange(1, MAX_UPSETS)
+_FAULT_COUNT = click.IntRange(1, MAX_UPSETS)
 
 
-@click.command("gates", cls=parsing.Command)
+@click.command("gates", cls=paths.GuardedCommand)
 @reading.inputs
 @choosing.redundancy
 @choosing.lanes
 @click.option(
-    "--dut", type=PATH, metavar="FILE.toml", help="Run the Verilog of your own that this file describes."
+    "--dut",
+    type=paths.PATH,
+    metavar="FILE.toml",
+    help="Run the Verilog of your own that this file describes.",
 )
 @click.option(
     "--max-error",
@@ -53,9 +56,12 @@ _COUNT = click.IntRange(1, MAX_UPSETS)
 @click.option(
     "--compact", is_flag=True, help="Run the vectors that export --compact chooses, in place of DATA."
 )
-@click.option("--sample", type=_COUNT, metavar="N", help="Try N faults.  [default: all]")
+@click.option("--sample", type=_FAULT_COUNT, metavar="N", help="Try N faults.  [default: all]")
 @click.option(
-    "--upsets", type=_COUNT, metavar="N", help="Flip a flip-flop once, in N runs, in place of the stuck pins."
+    "--upsets",
+    type=_FAULT_COUNT,
+    metavar="N",
+    help="Flip a flip-flop once, in N runs, in place of the stuck pins.",
 )
 @click.option(
     "--confidence",
@@ -64,70 +70,72 @@ _COUNT = click.IntRange(1, MAX_UPSETS)
     help="Of the intervals.",
 )
 @click.option(
-    "--fault", "names", multiple=True, metavar="NAME", help="Replay this fault under Icarus. May be repeated."
+    "--fault",
+    "fault_names",
+    multiple=True,
+    metavar="NAME",
+    help="Replay this fault under Icarus. May be repeated.",
 )
-@click.option("--waves", type=OutputPath(), help="Write a VCD waveform of the one --fault.")
-@click.option("--netlist", type=OutputPath(), metavar="FILE.v", help="Write the netlist as Verilog.")
-@parsing.output_file("Save each fault's result, as .parquet or .csv.", required=False)
+@click.option("--waves", type=paths.OutputPath(), help="Write a VCD waveform of the one --fault.")
+@click.option("--netlist", type=paths.OutputPath(), metavar="FILE.v", help="Write the netlist as Verilog.")
+@paths.output_file("Save each fault's result, as .parquet or .csv.", required=False)
 @choosing.seed
 @running.execution
 @writing.output_with_plots
 def command(
-    inputs: Inputs,
-    redundancy: Redundancy | None,
-    lanes: int | None,
+    inputs: CommandInputs,
     dut: Path | None,
-    max_error: float | None,
     patterns: int | None,
     rows: tuple[int, ...],
     compact: bool,
     sample: int | None,
     upsets: int | None,
     confidence: float,
-    names: tuple[str, ...],
+    fault_names: tuple[str, ...],
     waves: Path | None,
     netlist: Path | None,
     destination: Path | None,
     seed: int,
     execution: Execution,
-    output: Output,
+    output: ReportOutput,
+    **settings: Any,
 ) -> int:
-    if names:
-        parsing.refuse_given("with --fault", "sample", "upsets", "destination", "plot", "scheduler")
+    if fault_names:
+        parsing.refuse_options("with --fault", "sample", "upsets", "destination", "plot", "scheduler")
     else:
-        parsing.refuse_given("without --fault", "waves")
-    for option, given, other in (("--upsets", upsets, "sample"), ("--pattern", rows, "patterns")):
-        if given:
-            parsing.refuse_given(f"with {option}", other)
+        parsing.refuse_options("without --fault", "waves")
+    if upsets:
+        parsing.refuse_options("with --upsets", "sample")
+    if rows:
+        parsing.refuse_options("with --pattern", "patterns")
     if destination:
         check_results_path(destination)
+
     x = inputs.data.x
     if compact:
-        x = compact_vectors(
-            require_fixed(inputs.network, "a netlist"), x, DEFAULT_VECTORS, np.random.default_rng(seed)
-        )[0]
-    subject, chosen = prepare_gates(
-        inputs.network,
-        x[:patterns],
-        redundancy=redundancy,
-        lanes=lanes,
-        dut=dut,
-        max_error=max_error,
-        rows=rows or None,
-    )
+        network = require_fixed(inputs.network, "a netlist")
+        x, _ = compact_vectors(network, x, DEFAULT_VECTORS, np.random.default_rng(seed))
+    subject, data_rows = prepare_gates(inputs.network, x[:patterns], dut=dut, rows=rows or None, **settings)
     if netlist:
         write_text(netlist, netlist_text(subject.netlist))
         progress.info("wrote %s", netlist)
-    if names:
-        replay = replay_gates(subject, named_faults(subject.netlist, list(names)), waves, execution.jobs)
-        return output.emit(gate_replay_report(replay, chosen))
+    if fault_names:
+        faults = named_faults(subject.netlist, list(fault_names))
+        replay = replay_gates(subject, faults, waves, execution.jobs)
+        return output.emit(gate_replay_report(replay, data_rows))
+
     campaign = run_gates_of(
-        subject, chosen, sample=sample, upsets=upsets, confidence=confidence, seed=seed, execution=execution
+        subject,
+        data_rows,
+        sample=sample,
+        upsets=upsets,
+        confidence=confidence,
+        seed=seed,
+        execution=execution,
     )
     if destination:
         save_gates(campaign, destination)
-    given_too = {"--dut": dut, "--patterns": patterns, "--pattern": ",".join(map(str, rows))}
-    same: list[object] = [word for option in given_too.items() if option[1] for word in option]
-    return output.emit(
-        gates_report(campaign, inputs.source, [*same, *("--compact", "--seed", seed) * compact])
-    )
+    options = option_words({"--dut": dut, "--patterns": patterns, "--pattern": ",".join(map(str, rows))})
+    if compact:
+        options += ["--compact", "--seed", str(seed)]
+    return output.emit(gates_report(campaign, inputs.replay, options))

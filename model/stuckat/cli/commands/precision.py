@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,21 +14,23 @@ from stuckat.analysis.studies.precision import (
     compare_with_float,
     study_precision,
 )
-from stuckat.cli import parsing
+from stuckat.cli import parsing, paths
 from stuckat.cli.options import choosing, reading, running, writing
-from stuckat.cli.options.reading import Inputs
-from stuckat.cli.output import Output
+from stuckat.cli.options.reading import CommandInputs
+from stuckat.cli.output import ReportOutput
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList
 from stuckat.formats.load import load_network
 from stuckat.formats.network_file import save_network
 from stuckat.report.precision import float_comparison_report, precision_report
-from stuckat.report.replay import Source
 from stuckat.spec.design import Design
 from stuckat.spec.networks.fixed import FixedNetwork
 
+_SEARCH_OPTIONS = ("bits", "table_sizes", "roundings", "max_loss", "destination", "seed", "plot")
+_EXECUTION_OPTIONS = ("jobs", "scheduler", "checkpoint", "restart")
 
-@click.command("precision", cls=parsing.Command)
+
+@click.command("precision", cls=paths.GuardedCommand)
 @reading.inputs
 @click.option(
     "--bits",
@@ -54,52 +57,38 @@ from stuckat.spec.networks.fixed import FixedNetwork
 @click.option(
     "--float", "original", metavar="FILE", help="For a quantised NET: the float model to compare it with."
 )
-@parsing.output_file("Write the network with the narrowest formats.", required=False)
+@paths.output_file("Write the network with the narrowest formats.", required=False)
 @choosing.seed
 @running.execution
 @writing.output_with_plots
 def command(
-    inputs: Inputs,
-    bits: tuple[int, ...],
-    table_sizes: tuple[int, ...],
-    roundings: tuple[str, ...],
-    max_loss: float,
+    inputs: CommandInputs,
     original: str | None,
-    seed: int,
     execution: Execution,
     destination: Path | None,
-    output: Output,
+    output: ReportOutput,
+    **settings: Any,
 ) -> int:
-    if isinstance(network := inputs.network, FixedNetwork):
+    network = inputs.network
+    if isinstance(network, FixedNetwork):
         if original is None:
             raise InputError(
                 "the network is fixed-point already; give its float original as --float FILE to compare "
                 "the two, or as NET to find the narrowest formats"
             )
-        searching = ("bits", "table_sizes", "roundings", "max_loss", "destination", "seed", "plot")
-        parsing.refuse_given("with --float", *searching, "jobs", "scheduler", "checkpoint", "restart")
+        parsing.refuse_options("with --float", *_SEARCH_OPTIONS, *_EXECUTION_OPTIONS)
         result = compare_with_float(network, load_network(original, decision=network.decision), inputs.data)
-        return output.emit(
-            float_comparison_report(result), inputs.overview(FaultList(Design(network)), execution)
-        )
-    parsing.refuse_given("on a float NET", "original")
-    study = study_precision(
-        inputs.network,
-        inputs.data,
-        bits=bits,
-        table_sizes=table_sizes,
-        roundings=roundings,
-        max_loss=max_loss,
-        seed=seed,
-        execution=execution,
-    )
+        for_page = inputs.page_overview(FaultList(Design(network)), execution)
+        return output.emit(float_comparison_report(result), for_page)
+
+    parsing.refuse_options("on a float NET", "original")
+    study = study_precision(network, inputs.data, execution=execution, **settings)
+    net_name = "NET"  # the page's commands are for the quantised network, which may have no file
     if destination and study.narrowest:
         save_network(study.narrowest.network, destination)
-        inputs = replace(inputs, source=Source((str(destination), *inputs.source.arguments[1:])))
-    else:
-        inputs = replace(inputs, source=Source(("NET", *inputs.source.arguments[1:])))
-    chosen = study.narrowest or study.points[-1].quantized
-    subject = f"With the {'narrowest' if study.narrowest else 'widest'} formats"
-    return output.emit(
-        precision_report(study), inputs.overview(FaultList(Design(chosen.network)), execution, subject)
-    )
+        net_name = str(destination)
+    inputs = replace(inputs, replay=replace(inputs.replay, net=net_name))
+    quantized = study.narrowest or study.points[-1].quantized
+    heading = f"With the {'narrowest' if study.narrowest else 'widest'} formats"
+    for_page = inputs.page_overview(FaultList(Design(quantized.network)), execution, heading)
+    return output.emit(precision_report(study), for_page)

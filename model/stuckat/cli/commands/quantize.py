@@ -1,28 +1,29 @@
 """`stuckat quantize`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from stuckat.analysis.quantizing.names import FormatChoice
 from stuckat.analysis.quantizing.quantize import quantize
 from stuckat.analysis.scoring.saturation import require_inputs_fit
-from stuckat.cli import parsing
+from stuckat.cli import parsing, paths
 from stuckat.cli.options import reading, writing
-from stuckat.cli.options.reading import Inputs
-from stuckat.cli.output import Output
+from stuckat.cli.options.reading import CommandInputs
+from stuckat.cli.output import ReportOutput
 from stuckat.errors import InputError
 from stuckat.formats.network_file import save_network
-from stuckat.report.networks import quantize_report
+from stuckat.report.quantize import quantize_report
 from stuckat.spec.fixedpoint.formats import MAX_BITS, MIN_BITS
 from stuckat.spec.fixedpoint.rounding import SHIFT_ROUNDINGS, Overflow
 
 
 def _formats(
-    context: click.Context, parameter: click.Parameter, given: tuple[str, ...]
+    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, FormatChoice]:
     formats: dict[str, FormatChoice] = {}
-    for text in given:
+    for text in texts:
         name, equals, choice = (word.strip() for word in text.partition("="))
         if not equals:
             raise InputError(f"--format takes NAME=FORMAT, such as layer0.weight=s12/9; got {text!r}")
@@ -30,9 +31,9 @@ def _formats(
     return formats
 
 
-@click.command("quantize", cls=parsing.Command)
+@click.command("quantize", cls=paths.GuardedCommand)
 @reading.inputs
-@parsing.output_file("The network file to write.")
+@paths.output_file("The network file to write.")
 @click.option("--bits", type=click.IntRange(MIN_BITS, MAX_BITS), default=16, help="The word length.")
 @click.option(
     "--format",
@@ -53,29 +54,10 @@ def _formats(
     "--hls4ml", metavar="TYPE", help="Compute as hls4ml does with this type, such as 'ap_fixed<16,6>'."
 )
 @writing.output
-def command(
-    inputs: Inputs,
-    bits: int,
-    formats: dict[str, FormatChoice],
-    table_size: int | None,
-    rounding: str,
-    overflow: str,
-    hls4ml: str | None,
-    destination: Path,
-    output: Output,
-) -> int:
-    if hls4ml is not None:
-        parsing.refuse_given("with --hls4ml", "bits", "formats", "table_size", "rounding", "overflow")
-    result = quantize(
-        inputs.network,
-        inputs.data,
-        bits=bits,
-        formats=formats,
-        table_size=table_size,
-        rounding=rounding,
-        overflow=overflow,
-        hls4ml=hls4ml,
-    )
+def command(inputs: CommandInputs, destination: Path, output: ReportOutput, **settings: Any) -> int:
+    if settings["hls4ml"] is not None:
+        parsing.refuse_options("with --hls4ml", "bits", "formats", "table_size", "rounding", "overflow")
+    result = quantize(inputs.network, inputs.data, **settings)
     if not inputs.allows_saturation:
         require_inputs_fit(result.network, inputs.data)
     save_network(result.network, destination)

@@ -8,10 +8,10 @@ from stuckat.analysis.campaign.run import has_curve
 from stuckat.analysis.campaign.schedule import Execution
 from stuckat.analysis.studies.overview import page_campaign
 from stuckat.analysis.studies.replication import CURVE_GROUPS, study_replication
-from stuckat.cli import parsing
+from stuckat.cli import parsing, paths
 from stuckat.cli.options import choosing, reading, running, writing
-from stuckat.cli.options.reading import Inputs
-from stuckat.cli.output import Output
+from stuckat.cli.options.reading import CommandInputs
+from stuckat.cli.output import ReportOutput
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.report.replication import replication_report
 from stuckat.spec.design import Design
@@ -19,7 +19,7 @@ from stuckat.spec.redundancy.flatten import flatten
 from stuckat.spec.redundancy.scheme import PLAIN
 
 
-@click.command("redundancy", cls=parsing.Command)
+@click.command("redundancy", cls=paths.GuardedCommand)
 @reading.inputs
 @choosing.kind()
 @choosing.w
@@ -36,14 +36,14 @@ from stuckat.spec.redundancy.scheme import PLAIN
     is_flag=True,
     help="Keep each output bias in one register, not a share in each group.",
 )
-@parsing.output_file("Write the network replicated to the minimum.", required=False, may_extend_net=True)
+@paths.output_file("Write the network replicated to the minimum.", required=False, may_extend_net=True)
 @click.option(
     "--flat", is_flag=True, help="Write it as one plain float network, with the hidden units repeated."
 )
 @running.execution
 @writing.output_with_plots
 def command(
-    inputs: Inputs,
+    inputs: CommandInputs,
     destination: Path | None,
     flat: bool,
     kind: str | None,
@@ -53,16 +53,14 @@ def command(
     max_groups: int,
     single_output_bias: bool,
     execution: Execution,
-    output: Output,
+    output: ReportOutput,
 ) -> int:
     if not destination:
-        parsing.refuse_given("without -o", "flat")
+        parsing.refuse_options("without -o", "flat")
     faults = FaultList(Design(inputs.network, PLAIN, w, lanes), kind, keep)
-    campaign = (
-        page_campaign(faults, inputs.data, execution, max_groups)
-        if output.page and has_curve(faults)
-        else None
-    )
+    campaign = None
+    if output.page and has_curve(faults):  # one pass then serves the page's maps and the curve
+        campaign = page_campaign(faults, inputs.data, execution, max_groups)
     study = study_replication(
         inputs.network,
         inputs.data,
@@ -75,13 +73,11 @@ def command(
         execution=execution,
         campaign=campaign,
     )
-    status = output.emit(
-        replication_report(study, inputs.source),
-        inputs.overview(faults, execution, campaign=campaign, replication=study),
-    )
+    for_page = inputs.page_overview(faults, execution, campaign=campaign, replication=study)
+    status = output.emit(replication_report(study, inputs.replay), for_page)
     if destination:
-        replicated = study.replicated()
-        parsing.write_network(
-            flatten(replicated, study.minimum_groups or 1) if flat else replicated, destination
-        )
+        network = study.replicated()
+        if flat:
+            network = flatten(network, study.minimum_groups or 1)
+        paths.write_network(network, destination)
     return status

@@ -1,26 +1,27 @@
 """`stuckat train`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from stuckat.analysis.studies.held_out import trained_tolerance
 from stuckat.analysis.training.problem import SCALES, TASKS
 from stuckat.analysis.training.train import ALGORITHMS, TRAINABLE, train
-from stuckat.cli import parsing
+from stuckat.cli import parsing, paths
 from stuckat.cli.options import choosing, reading, writing
-from stuckat.cli.output import Output
+from stuckat.cli.output import ReportOutput
 from stuckat.formats.load import load_data
 from stuckat.formats.network_file import save_network
 from stuckat.formats.tables.roles import TableOptions
-from stuckat.report.networks import training_report
+from stuckat.report.training import training_report
 from stuckat.spec.networks.network import ClassCode
 
 
-@click.command("train", cls=parsing.Command)
+@click.command("train", cls=paths.GuardedCommand)
 @click.argument("data")
 @reading.table
-@parsing.output_file("The network file to write.")
+@paths.output_file("The network file to write.")
 @click.option(
     "--hidden",
     callback=parsing.integers,
@@ -51,35 +52,16 @@ def command(
     data: str,
     table: TableOptions,
     hidden: tuple[int, ...],
-    algorithm: str,
-    activation: str | None,
-    scale: str,
-    test: float,
-    task: str | None,
-    code: str | None,
     fault_aware: bool,
     kind: str,
-    epochs: int | None,
-    rate: float | None,
-    seed: int,
     destination: Path,
-    output: Output,
+    output: ReportOutput,
+    **settings: Any,
 ) -> int:
     if not fault_aware:
-        parsing.refuse_given("without --fault-aware", "kind")
-    trained = train(
-        load_data(data, options=table),
-        hidden or None,
-        algorithm=algorithm,
-        activation=activation,
-        scale=scale,
-        test=test,
-        task=task,
-        code=code,
-        fault_aware=kind if fault_aware else None,
-        epochs=epochs,
-        rate=rate,
-        seed=seed,
-    )
+        parsing.refuse_options("without --fault-aware", "kind")
+    dataset = load_data(data, options=table)
+    trained = train(dataset, hidden or None, fault_aware=kind if fault_aware else None, **settings)
     save_network(trained.network, destination)
-    return output.emit(training_report(trained, trained_tolerance(trained) if fault_aware else {}))
+    campaigns = trained_tolerance(trained) if fault_aware else {}
+    return output.emit(training_report(trained, campaigns))

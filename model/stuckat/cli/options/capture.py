@@ -11,7 +11,9 @@ from stuckat.formats.captures.capture import Capture, Holds, Packed, load_captur
 from stuckat.formats.captures.words import Radix
 from stuckat.spec.networks.network import Network
 
-Loader = Callable[[Network], Capture]
+#: A capture is read once the network is known.
+CaptureLoader = Callable[[Network], Capture]
+_GUESSED = "[default: told from the capture]"
 
 
 def _capture_loader(
@@ -22,7 +24,7 @@ def _capture_loader(
     holds: str | None,
     packed: str | None,
     capture_header: int | None,
-) -> Loader:
+) -> CaptureLoader:
     return partial(
         load_capture,
         capture,
@@ -35,8 +37,8 @@ def _capture_loader(
     )
 
 
-_layout = parsing.group(
-    "load",
+_capture_file = parsing.option_group(
+    "load_capture",
     _capture_loader,
     click.argument("capture"),
     click.option(
@@ -53,16 +55,12 @@ _layout = parsing.group(
         metavar="NAME,...",
         help="Keep only the capture's rows where none of these columns is 0.",
     ),
-    click.option(
-        "--radix", type=click.Choice(list(map(str, Radix))), help="[default: told from the capture]"
-    ),
-    click.option(
-        "--holds", type=click.Choice(list(map(str, Holds))), help="[default: told from the capture]"
-    ),
+    click.option("--radix", type=click.Choice(list(map(str, Radix))), help=_GUESSED),
+    click.option("--holds", type=click.Choice(list(map(str, Holds))), help=_GUESSED),
     click.option(
         "--packed",
         type=click.Choice(list(map(str, Packed))),
-        help="Whether one column is a bus of all the outputs.  [default: told from the capture]",
+        help=f"Whether one column is a bus of all the outputs.  {_GUESSED}",
     ),
     click.option(
         "--capture-header",
@@ -71,11 +69,9 @@ _layout = parsing.group(
         help="The capture's header line, or 0 for none.",
     ),
 )
-capture = parsing.together(
+capture_options = parsing.stack(
     reading.inputs,
-    _layout,
-    click.option(
-        "--partial", "is_partial", is_flag=True, help="The capture covers only the first patterns of DATA."
-    ),
+    _capture_file,
+    click.option("--partial", is_flag=True, help="The capture covers only the first patterns of DATA."),
     choosing.redundancy,
 )

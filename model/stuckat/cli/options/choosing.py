@@ -4,20 +4,15 @@ from pathlib import Path
 
 import click
 
-from stuckat.cli.parsing import (
-    PATH,
-    Decorator,
-    group,
-    integers,
-    together,
-)
+from stuckat.cli.parsing import Decorator, integers, option_group, stack
+from stuckat.cli.paths import PATH
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.lists import Filter
 from stuckat.formats.fault_file import load_faults
 from stuckat.spec.fault import Fault
 from stuckat.spec.geometry import DEFAULT_LANES
-from stuckat.spec.redundancy.scheme import Redundancy
+from stuckat.spec.redundancy.scheme import TMR, Redundancy
 from stuckat.spec.sites.catalog import SITES
 
 
@@ -30,23 +25,17 @@ def _redundancy(
     triplicate: tuple[int, ...],
     self_check: bool,
 ) -> Redundancy | None:
-    """None leaves it to the network's file."""
-    counts = [count for count in (replicate, 3 if tmr else None, nmr) if count is not None]
-    if len(counts) > 1:
+    """None if no option names a scheme, so that the network's file decides."""
+    copies = [number for number in (replicate, TMR.copies if tmr else None, nmr) if number is not None]
+    if len(copies) > 1:
         raise InputError("choose one of --replicate, --tmr and --nmr")
-    if not (counts or ecc or ecc_row or triplicate or self_check):
+    if not (copies or ecc or ecc_row or triplicate or self_check):
         return None
-    return Redundancy(
-        counts[0] if counts else 1, tmr or nmr is not None, ecc, triplicate, ecc_row, self_check
-    )
+    vote = tmr or nmr is not None
+    return Redundancy(copies[0] if copies else 1, vote, ecc, triplicate, ecc_row, self_check)
 
 
-def kind(*others: str) -> Decorator:
-    about = "The fault list.  [default: stuck-bit, or stuck-value for a float network]"
-    return click.option("--kind", type=click.Choice([*KINDS, *others]), help=about)
-
-
-redundancy = group(
+redundancy = option_group(
     "redundancy",
     _redundancy,
     click.option("--replicate", type=int, metavar="G", help="Sum G copies of the network."),
@@ -62,8 +51,15 @@ redundancy = group(
     ),
     click.option("--self-check", is_flag=True, help="Add a checker that raises an alarm on a fault."),
 )
-FILTERS = ("layers", "parts", "bits")
-keep = group(
+
+
+def kind(*extra_kinds: str) -> Decorator:
+    help = "The fault list.  [default: stuck-bit, or stuck-value for a float network]"
+    return click.option("--kind", type=click.Choice([*KINDS, *extra_kinds]), help=help)
+
+
+FILTERS = ("layers", "parts", "bits")  # the parameters of `keep`
+keep = option_group(
     "keep",
     Filter,
     click.option(
@@ -75,11 +71,7 @@ keep = group(
         help="Only faults in these layers.",
     ),
     click.option(
-        "--part",
-        "parts",
-        multiple=True,
-        type=click.Choice(list(SITES)),
-        help="Only faults in this part.",
+        "--part", "parts", multiple=True, type=click.Choice(list(SITES)), help="Only faults in this part."
     ),
     click.option(
         "--bit", "bits", multiple=True, callback=integers, metavar="N,...", help="Only faults in these bits."
@@ -96,7 +88,7 @@ lanes = click.option(
     type=click.IntRange(1),
     help=f"Multipliers in each copy of the RTL. Row ECC, lines and lanes depend on it.  [default: {DEFAULT_LANES}]",
 )
-criterion = together(
+criterion = stack(
     click.option(
         "--max-error",
         type=float,
@@ -113,13 +105,14 @@ criterion = together(
 
 
 def _named_faults(fault: tuple[str, ...], fault_file: Path | None) -> list[Fault | str] | None:
-    """None where no option names any."""
+    """None if neither option is given. `--fault none` gives an empty list."""
     if not (fault or fault_file):
         return None
-    return [*(load_faults(fault_file) if fault_file else ()), *(name for name in fault if name != "none")]
+    from_file = load_faults(fault_file) if fault_file else []
+    return [*from_file, *(name for name in fault if name != "none")]
 
 
-faults = group(
+faults = option_group(
     "faults",
     _named_faults,
     click.option(
@@ -141,12 +134,15 @@ hdl = click.option(
 )
 
 
-def hardware(lanes: int, slots: int | str) -> Decorator:
-    return together(
+def hardware(default_lanes: int, default_slots: int | str) -> Decorator:
+    """The options that configure the RTL. The defaults are only shown in the help."""
+    return stack(
         redundancy,
-        click.option("--lanes", type=int, help=f"Multipliers in each copy.  [default: {lanes}]"),
+        click.option("--lanes", type=int, help=f"Multipliers in each copy.  [default: {default_lanes}]"),
         click.option(
-            "--slots", type=int, help=f"Faults that each saboteur holds; 0 removes them.  [default: {slots}]"
+            "--slots",
+            type=int,
+            help=f"Faults that each saboteur holds; 0 removes them.  [default: {default_slots}]",
         ),
         click.option(
             "--all-sites",

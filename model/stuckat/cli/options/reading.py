@@ -11,25 +11,21 @@ from stuckat.analysis.scoring.meaning import settle_decision
 from stuckat.analysis.scoring.saturation import require_inputs_fit
 from stuckat.analysis.studies.overview import overview
 from stuckat.analysis.studies.replication import Replication
-from stuckat.cli.parsing import (
-    group,
-    names,
-    together,
-)
+from stuckat.cli.parsing import names, option_group, stack
 from stuckat.faults.lists import FaultList
 from stuckat.formats.load import load_data, load_network
 from stuckat.formats.runtimes import Runtime
 from stuckat.formats.tables.roles import TableOptions
 from stuckat.report.content import Report
 from stuckat.report.overview import with_overview
-from stuckat.report.replay import Source
+from stuckat.report.replay import ReplayCommands, option_words
 from stuckat.spec.networks.dataset import Dataset
 from stuckat.spec.networks.network import Decision, Network
 from stuckat.spec.networks.preprocessing import with_interface
 
 
 @dataclass(frozen=True)
-class Net:
+class NetArgument:
     """NET, with the options for reading it."""
 
     net: str
@@ -39,7 +35,7 @@ class Net:
     def load(self, decision: str | None = None) -> Network:
         return load_network(self.net, decision=decision, runtime=self.runtime, input_format=self.input_format)
 
-    def load_with(
+    def load_with_data(
         self,
         data: str,
         table: TableOptions,
@@ -47,10 +43,10 @@ class Net:
         labels: tuple[str, ...],
         allow_saturation: bool,
     ) -> tuple[Network, Dataset]:
-        """Both, once they are known to belong together."""
+        """Load both, and check that they belong together."""
         network = self.load(decision)
-        if labels and (network.classes or not network.decision_is_guess):  # they help to find their column
-            network = with_interface(network, labels=labels)
+        if labels and (network.classes or not network.decision_is_guess):
+            network = with_interface(network, labels=labels)  # they help to find the label's column
         dataset = load_data(data, network, table)
         if not allow_saturation:
             require_inputs_fit(network, dataset)
@@ -60,48 +56,52 @@ class Net:
 
     @property
     def options(self) -> list[str]:
-        given = {"--runtime": self.runtime, "--input-format": self.input_format}
-        return [word for option, value in given.items() if value for word in (option, value)]
+        return option_words({"--runtime": self.runtime, "--input-format": self.input_format})
 
 
 @dataclass(frozen=True)
-class Inputs:
+class CommandInputs:
+    """NET and DATA, loaded. `replay` writes other commands on the same two."""
+
     network: Network
     data: Dataset
-    source: Source
+    replay: ReplayCommands
     allows_saturation: bool = False
 
-    def overview(
+    def page_overview(
         self,
         faults: FaultList,
         execution: Execution,
-        subject: str = "On the model",
+        heading: str = "On the model",
         campaign: Campaign | None = None,
         replication: Replication | None = None,
     ) -> Callable[[Report], Report]:
-        """What a page adds to a report about these faults."""
-        return lambda report: with_overview(
-            report, overview(faults, self.data, campaign, replication, execution), self.source, subject
-        )
+        """A function that adds an overview of these faults to a report. It runs only if a page is wanted."""
+
+        def add_overview(report: Report) -> Report:
+            studies = overview(faults, self.data, campaign, replication, execution)
+            return with_overview(report, studies, self.replay, heading)
+
+        return add_overview
 
 
-def _inputs(
-    net: Net,
+def _load_inputs(
+    net: NetArgument,
     data: str,
     decision: str | None,
     labels: tuple[str, ...],
     allow_saturation: bool,
     table: TableOptions,
-) -> Inputs:
-    network, dataset = net.load_with(data, table, decision, labels, allow_saturation)
-    arguments = [net.net, data, *net.options, *table.arguments]
+) -> CommandInputs:
+    network, dataset = net.load_with_data(data, table, decision, labels, allow_saturation)
+    options = [*net.options, *table.arguments]
     if decision:
-        arguments += ["--decision", decision]
+        options += ["--decision", decision]
     if labels:
-        arguments.append(f"--labels={','.join(labels)}")
+        options.append(f"--labels={','.join(labels)}")
     if allow_saturation:
-        arguments.append("--allow-saturation")
-    return Inputs(network, dataset, Source(tuple(arguments)), allow_saturation)
+        options.append("--allow-saturation")
+    return CommandInputs(network, dataset, ReplayCommands(net.net, data, tuple(options)), allow_saturation)
 
 
 decision = click.option(
@@ -114,7 +114,7 @@ allow_saturation = click.option(
     is_flag=True,
     help="Go on though most of DATA's values do not fit the inputs' format.",
 )
-table = group(
+table = option_group(
     "table",
     TableOptions,
     click.option(
@@ -142,9 +142,9 @@ labels = click.option(
     metavar="A,B,...",
     help="Name the classes, in the order of the outputs.",
 )
-net = group(
+net = option_group(
     "net",
-    Net,
+    NetArgument,
     click.argument("net"),
     click.option(
         "--runtime",
@@ -157,6 +157,8 @@ net = group(
         help="For a quantised ONNX model whose inputs have no quantiser, such as u8/8.",
     ),
 )
-inputs = together(
-    table, net, group("inputs", _inputs, click.argument("data"), decision, labels, allow_saturation)
+inputs = stack(
+    table,
+    net,
+    option_group("inputs", _load_inputs, click.argument("data"), decision, labels, allow_saturation),
 )

@@ -13,14 +13,8 @@ from stuckat.analysis.campaign.schedule import Execution
 from stuckat.analysis.targets import TARGETS, target_class
 from stuckat.cache import cache_folder
 from stuckat.cli.options.choosing import hdl, lanes
-from stuckat.cli.parsing import (
-    FOLDER,
-    PATH,
-    Decorator,
-    OutputPath,
-    group,
-    refuse_given,
-)
+from stuckat.cli.parsing import Decorator, option_group, refuse_options
+from stuckat.cli.paths import FOLDER, PATH, OutputPath
 from stuckat.cli.terminal import progress_bar
 from stuckat.errors import InputError
 from stuckat.faults.targets import Target
@@ -28,6 +22,9 @@ from stuckat.files import check_folder
 from stuckat.hardware.simulation.coverage import CodeCoverage
 from stuckat.report.content import Report
 from stuckat.report.coverage import with_code_coverage
+
+#: These parameters change no result, so a run that differs only in them takes up the same checkpoint.
+_NOT_IN_CHECKPOINT_NAME = ("scheduler", "wait", "restart", "as_json", "junit")
 
 
 def _target(
@@ -42,9 +39,12 @@ def _target(
     coverage: Path | None = None,
 ) -> Target:
     context = click.get_current_context()
-    if context.get_parameter_source("on") is ParameterSource.DEFAULT and (dut or coverage):
-        on = "icarus" if context.command.name in ("predict", "cosim") and not coverage else "verilator"
-    settings = {
+    if context.get_parameter_source("on") is ParameterSource.DEFAULT:
+        if coverage:
+            on = "verilator"
+        elif dut:
+            on = "icarus" if context.command.name in ("predict", "cosim") else "verilator"
+    options = {
         "lanes": lanes,
         "hdl": hdl,
         "dut": dut,
@@ -52,47 +52,48 @@ def _target(
         "timeout": timeout,
         "port": port,
         "baud": baud,
+        "coverage": CodeCoverage() if coverage else None,
     }
-    given: dict[str, object] = {name: value for name, value in settings.items() if value is not None}
-    if coverage:
-        given["coverage"] = CodeCoverage()
-    taken = inspect.signature(target_class(on)).parameters
-    if unused := given.keys() - taken.keys():
+    settings = {name: value for name, value in options.items() if value is not None}
+    make_target = target_class(on)
+    unused = settings.keys() - inspect.signature(make_target).parameters.keys()
+    if unused:
         raise InputError(f"--{min(unused)} has no effect with --on {on}")
-    return target_class(on)(**given)
+    return make_target(**settings)
+
+
+def _checkpoint_name(context: click.Context) -> str:
+    """The same command in the same folder gets the same name, and so finds its chunks again."""
+    parameters = {
+        name: value for name, value in context.params.items() if name not in _NOT_IN_CHECKPOINT_NAME
+    }
+    command = (context.command_path, Path.cwd(), sorted(parameters.items()))
+    return hashlib.sha256(repr(command).encode()).hexdigest()[:16]
 
 
 def _execution(
     jobs: int | None, scheduler: str | None, wait: float, checkpoint: Path | None, restart: bool
 ) -> Execution:
-    """The same command in the same folder finds its own chunks again."""
     context = click.get_current_context()
     if not scheduler:
-        refuse_given("without --scheduler", "wait")
+        refuse_options("without --scheduler", "wait")
     if context.params.get("coverage"):
-        refuse_given("with --coverage, which always starts afresh", "checkpoint")
+        refuse_options("with --coverage, which always starts afresh", "checkpoint")
     if checkpoint:
         check_folder(checkpoint)
-    ignored = ("scheduler", "wait", "restart", "as_json", "junit")
-    command = (
-        context.command_path,
-        Path.cwd(),
-        sorted(p for p in context.params.items() if p[0] not in ignored),
-    )
-    name = "campaign" if checkpoint else hashlib.sha256(repr(command).encode()).hexdigest()[:16]
-    chunks = context.with_resource(
-        Checkpoint(checkpoint or cache_folder("checkpoints"), name, restart=restart)
-    )
+        chunks = Checkpoint(checkpoint, "campaign", restart=restart)
+    else:
+        chunks = Checkpoint(cache_folder("checkpoints"), _checkpoint_name(context), restart=restart)
     return Execution(
         jobs=jobs,
         scheduler=scheduler,
         wait=wait,
-        checkpoint=chunks,
+        checkpoint=context.with_resource(chunks),
         progress=context.with_resource(progress_bar()),
     )
 
 
-dut = click.option(
+_dut = click.option(
     "--dut",
     type=PATH,
     metavar="FILE.toml",
@@ -101,13 +102,13 @@ dut = click.option(
 
 
 def target(default: str, takes_dut: bool = True) -> Decorator:
-    return group(
+    verilog_options = [hdl, _dut] if takes_dut else [hdl]
+    return option_group(
         "on",
         _target,
         click.option("--on", type=click.Choice(list(TARGETS)), default=default, help="Where to run."),
         lanes,
-        hdl,
-        *[dut] * takes_dut,
+        *verilog_options,
         click.option("--waves", type=OutputPath(), help="Write a VCD waveform of a single run."),
         click.option(
             "--timeout",
@@ -115,15 +116,11 @@ def target(default: str, takes_dut: bool = True) -> Decorator:
             help="Seconds of processor time after which a simulator has hung, or seconds for a board's reply.",
         ),
         click.option("--port", metavar="URL", help="The board's serial device or pyserial URL."),
-        click.option(
-            "--baud",
-            type=click.IntRange(1),
-            help="The board's baud rate.  [default: 115200]",
-        ),
+        click.option("--baud", type=click.IntRange(1), help="The board's baud rate.  [default: 115200]"),
     )
 
 
-#: It goes with `target`, and its command passes the report through `covered`.
+#: It goes with `target`, and its command passes the report through `with_coverage`.
 coverage = click.option(
     "--coverage",
     type=OutputPath(),
@@ -131,16 +128,16 @@ coverage = click.option(
 )
 
 
-def covered(report: Report, on: Target) -> Report:
+def with_coverage(report: Report, on: Target) -> Report:
     """Save the coverage, if it was asked for, and add it to the report."""
-    gathered: CodeCoverage | None = getattr(on, "coverage", None)
-    if gathered is None:
+    code_coverage: CodeCoverage | None = getattr(on, "coverage", None)
+    if code_coverage is None:
         return report
-    gathered.save(click.get_current_context().params["coverage"])
-    return with_code_coverage(report, gathered.files())
+    code_coverage.save(click.get_current_context().params["coverage"])
+    return with_code_coverage(report, code_coverage.files())
 
 
-execution = group(
+execution = option_group(
     "execution",
     _execution,
     click.option("-j", "--jobs", type=int, help="Cores to use.  [default: all]"),
@@ -152,9 +149,7 @@ execution = group(
         help="Seconds that it may be without a worker.",
     ),
     click.option(
-        "--checkpoint",
-        type=FOLDER,
-        help="Keep finished chunks in this folder.  [default: in the cache]",
+        "--checkpoint", type=FOLDER, help="Keep finished chunks in this folder.  [default: in the cache]"
     ),
     click.option("--restart", is_flag=True, help="Discard what an interrupted run had done."),
 )

@@ -1,0 +1,62 @@
+"""The reports on an export and on a bitstream."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from stuckat.analysis.bringup.export import Exported
+from stuckat.hardware.fpga.synthesis import Synthesis
+from stuckat.report.content import Report, ReportTable, count, percent
+
+
+def _saboteur_note(slots: int) -> str:
+    if not slots:
+        return "The saboteurs are left out, so no fault can be injected. --slots N puts them in."
+    return (
+        f"The saboteurs are in, with {count(slots, 'slot')} each: the configuration port can inject faults. "
+        "--slots 0 leaves them out."
+    )
+
+
+def export_report(exported: Exported, folder: Path) -> Report:
+    slots = exported.layout.slots
+    data: dict[str, object] = {
+        "patterns": exported.patterns,
+        "cycles": exported.layout.cycles,
+        "files": exported.files,
+        "kept": list(exported.kept),
+        "slots": slots,
+        "coverage": None,
+        "faults": exported.faults,
+    }
+    notes = []
+    if coverage := exported.coverage:
+        share = coverage.exposed / coverage.active
+        data |= {"coverage": share, "exposed": coverage.exposed, "active": coverage.active}
+        notes.append(
+            f"They expose {coverage.exposed:,} of one copy's {coverage.active:,} active stuck bits "
+            f"({percent(share, 2)})."
+        )
+    notes.append(
+        f"In that folder, `make` runs its cocotb regression, {'with' if slots else 'without'} faults."
+    )
+    if exported.kept:
+        notes.append(f"Left as found: {', '.join(exported.kept)}. Delete one to get stuckat's own again.")
+    notes.append(
+        "To check it without Python: iverilog -g2005 -o tb.vvp stuckat_tb.v -f files.f && vvp tb.vvp"
+    )
+    notes.append(_saboteur_note(slots))
+    if exported.faults:
+        listed = count(exported.faults, "stuck bit")
+        notes.append(f"faults.csv lists {listed} for a bench of your own; see README.md.")
+    return Report("Export", f"Wrote {folder}, with {count(exported.patterns, 'vector')}.", data, notes=notes)
+
+
+def synthesis_report(synthesis: Synthesis, bitstream: Path) -> Report:
+    costs = {name: value for name, value in asdict(synthesis).items() if name not in ("problem", "slots")}
+    table = ReportTable(
+        "", [{"resource": name.replace("_", " "), "used": used} for name, used in costs.items()]
+    )
+    verdict = f"Wrote {bitstream}: it fits, and meets timing up to {synthesis.fmax_mhz} MHz."
+    data = costs | {"slots": synthesis.slots, "bitstream": str(bitstream)}
+    notes = [_saboteur_note(synthesis.slots)]
+    return Report("Synthesis", verdict, data, passed=True, notes=notes, tables=[table])
