@@ -42,10 +42,15 @@ def test_the_help_of_export_imports_no_numba():
     assert imported(command("export", "--help"), "numba llvmlite") == "[]"
 
 
-@pytest.mark.parametrize(("verb", "target"), [("cosim", "icarus"), ("faults", "golden")])
-def test_a_run_off_the_engine_imports_no_numba(case_files, verb, target):
-    run = command(verb, *case_files("one-one-one"), "--on", target)
-    assert imported(run, "numba llvmlite") == "[]"
+def test_a_cosim_on_icarus_imports_no_numba(case_files):
+    cosim = command("cosim", *case_files("one-one-one"), "--on", "icarus")
+    assert imported(cosim, "numba llvmlite") == "[]"
+
+
+@pytest.mark.xfail(strict=True, reason="the engine finds the limiting patterns of the worst faults")
+def test_a_campaign_on_the_golden_model_imports_no_numba(case_files):
+    campaign = command("faults", *case_files("one-one-one"), "--on", "golden")
+    assert imported(campaign, "numba llvmlite") == "[]"
 
 
 def test_every_public_name_is_there():

@@ -1,5 +1,7 @@
 """A verdict says what was measured, on what, and no more."""
 
+import importlib
+import pkgutil
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +13,14 @@ from stuckat import (
     Layer,
     Network,
     Redundancy,
+    engine,
     harden,
     predict,
     run_campaign,
     save_network,
     study_replication,
 )
+from stuckat.engine import voter
 from stuckat.formats.network_file import network_hash
 from stuckat.report.replay import ReplayCommands
 from stuckat.report.replication import replication_report
@@ -74,14 +78,29 @@ def test_a_regression_counts_no_wrong_decisions(cli, case_files, command):
     assert result.status == 0 and "wrong" not in result.out
 
 
-@pytest.fixture(params=["first copy", "largest", "mean"])
+BROKEN_VOTES = {
+    "first copy": lambda copies: copies[0],
+    "largest": lambda copies: copies.max(axis=0),
+    "mean": lambda copies: copies.sum(axis=0) // len(copies),
+}
+
+
+@pytest.fixture(params=BROKEN_VOTES)
 def broken_voter(request, monkeypatch):
-    vote = {
-        "first copy": lambda a: a[0],
-        "largest": lambda a: a.max(axis=0),
-        "mean": lambda a: a.sum(axis=0) // len(a),
-    }
-    monkeypatch.setattr(Redundancy, "median", lambda self, copies: vote[request.param](np.stack(copies)))
+    """The golden model and the engine each have a median of their own. This breaks both alike."""
+    vote = BROKEN_VOTES[request.param]
+    real_combine = Redundancy.combine
+    real_median = voter.median
+
+    def combine(scheme, accumulators):
+        combined, disagree = real_combine(scheme, accumulators)
+        return vote(accumulators) if scheme.vote else combined, disagree
+
+    monkeypatch.setattr(Redundancy, "combine", combine)
+    names = [entry.name for entry in pkgutil.walk_packages(engine.__path__, "stuckat.engine.")]
+    for module in list(map(importlib.import_module, names)):  # all are imported before any is patched
+        if getattr(module, "median", None) is real_median:
+            monkeypatch.setattr(module, "median", lambda copies: vote(np.stack(copies)))
 
 
 def test_a_broken_voter_shows_everywhere(broken_voter):
