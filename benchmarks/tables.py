@@ -11,7 +11,7 @@ import pandas as pd
 import stuckat
 
 
-def seconds(work):
+def median_seconds(work):
     times = []
     for _ in range(5):
         start = time.perf_counter()
@@ -29,13 +29,13 @@ def main():
     for name, x in tables.items():
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "table.csv")
-            pd.DataFrame(x).add_prefix("x").assign(label=rng.integers(10, size=len(x))).to_csv(
-                path, index=False
-            )
-            ours = seconds(lambda path=path: stuckat.load_data(path))
-            theirs = seconds(lambda path=path: pd.read_csv(path).to_numpy(np.float64))
+            frame = pd.DataFrame(x).add_prefix("x").assign(label=rng.integers(10, size=len(x)))
+            frame.to_csv(path, index=False)
+            by_stuckat = median_seconds(lambda path=path: stuckat.load_data(path))
+            by_pandas = median_seconds(lambda path=path: pd.read_csv(path).to_numpy(np.float64))
+            megabytes = path.stat().st_size / 1e6
             print(
-                f"{name}, {x.shape}, {path.stat().st_size / 1e6:.0f} MB: stuckat {ours:.2f} s, pandas {theirs:.2f} s"
+                f"{name}, {x.shape}, {megabytes:.0f} MB: stuckat {by_stuckat:.2f} s, pandas {by_pandas:.2f} s"
             )
 
 

@@ -45,10 +45,10 @@ def test_each_trial_equals_explicit_injection(seed):
     study = degrade(
         network, data, kind=kind, rates=rates, trials=3, seed=seed, execution=Execution(jobs=2), **settings
     )
-    healthy = predict(network, data, **settings)
+    fault_free = predict(network, data, **settings)
     for (n, rate), trial in product(enumerate(rates), range(3)):
         run = predict(network, data, faults=study.faults(rate, trial), **settings)
-        assert study.columns["wrong"][n, trial] == np.count_nonzero(run.decisions != healthy.decisions)
+        assert study.columns["wrong"][n, trial] == np.count_nonzero(run.decisions != fault_free.decisions)
         assert study.columns["correct"][n, trial] == round(run.accuracy * len(x))
 
 
@@ -63,7 +63,7 @@ def test_the_interval_covers_the_exact_mean(kind, rate):
     word = Format(3, 0)
     layer = FixedLayer([[2, -3]], [1], weight_format=word, bias_format=word, output_format=Format(8, 0))
     network, x = FixedNetwork([layer], "sign", input_format=word), list(product(range(-2, 2), repeat=2))
-    flips, healthy = list(FaultList(Design(network), "bit-flip")), predict(network, x).decisions
+    flips, fault_free = list(FaultList(Design(network), "bit-flip")), predict(network, x).decisions
     chance, exact = (
         rate / 2 if kind == "stuck-bit" else rate,
         0,
@@ -71,12 +71,12 @@ def test_the_interval_covers_the_exact_mean(kind, rate):
     for bad in product((0, 1), repeat=len(flips)):
         run = predict(network, x, faults=[fault for fault, is_bad in zip(flips, bad, strict=True) if is_bad])
         exact += (
-            chance ** sum(bad) * (1 - chance) ** (len(bad) - sum(bad)) * (run.decisions == healthy).mean()
+            chance ** sum(bad) * (1 - chance) ** (len(bad) - sum(bad)) * (run.decisions == fault_free).mean()
         )
-    found = [
+    intervals = [
         degrade(network, x, kind=kind, rates=[rate], trials=300, seed=s).curve[0].interval for s in range(10)
     ]
-    assert all(low <= exact <= high and high - low < 0.11 for low, high in found)
+    assert all(low <= exact <= high and high - low < 0.11 for low, high in intervals)
 
 
 @pytest.mark.parametrize(("chance", "loss"), [(0.005, 1), (0.5, 1), (0.1, 0.3)])
@@ -125,8 +125,8 @@ def test_a_saved_trial_replays(cli, case_files):
     )
     point, text = result.json["curve"][0], Path("chip.txt").read_text()
     runs = (
-        cli("predict", *files, *options, *more, "--json").json["decisions"]
-        for more in ((), ("--faults", "chip.txt"))
+        cli("predict", *files, *options, *fault_options, "--json").json["decisions"]
+        for fault_options in ((), ("--faults", "chip.txt"))
     )
     assert np.mean(np.equal(*runs)) == pytest.approx(point["worst"]) != 1
     Path("typed.txt").write_text(
@@ -176,8 +176,8 @@ def test_a_resumed_run_counts_chips(tmp_path, monkeypatch, caplog):
             raise KeyboardInterrupt
 
     run = partial(degrade, *conformance("relu-argmax"), rates=[0.01], trials=10)
-    with pytest.raises(KeyboardInterrupt), Checkpoint(tmp_path) as kept:
-        run(execution=Execution(jobs=2, checkpoint=kept, progress=stop))
-    with Checkpoint(tmp_path) as kept, caplog.at_level("INFO"):
-        run(execution=Execution(jobs=2, checkpoint=kept))
+    with pytest.raises(KeyboardInterrupt), Checkpoint(tmp_path) as resumable:
+        run(execution=Execution(jobs=2, checkpoint=resumable, progress=stop))
+    with Checkpoint(tmp_path) as resumable, caplog.at_level("INFO"):
+        run(execution=Execution(jobs=2, checkpoint=resumable))
     assert "resuming: 5 of 10 chips" in caplog.text

@@ -26,16 +26,18 @@ def standard_error(sample, shares):
 @pytest.mark.parametrize(("draw", "size"), [(draw_faults, 50), (draw_faults, 200), (draw_links, 0.01)])
 def test_the_interval_covers_where_a_normal_one_does_not(exhaustive, draw, size):
     shares, rng = exhaustive.columns["wrong"] / exhaustive.decisions, np.random.default_rng(0)
-    truth, ours, normal, estimates = shares.mean(), 0, 0, []
+    truth = shares.mean()
+    covered = normal = 0
+    estimates = []
     for _ in range(1000):
         sample = draw(exhaustive.fault_list, size, rng)
         drawn, weights = shares[sample.indices], sample.weights / len(shares)
         low, high = sample.interval(drawn, 0.95)
         estimates.append(drawn @ weights)
-        ours += low <= truth <= high
+        covered += low <= truth <= high
         normal += abs(estimates[-1] - truth) <= 1.96 * standard_error(sample, shares)
-    print(f"covered: {ours} of 1000, and {normal} by a normal interval")
-    assert ours >= 950
+    print(f"covered: {covered} of 1000, and {normal} by a normal interval")
+    assert covered >= 950
     assert normal < 930
     assert np.mean(estimates) == pytest.approx(truth, rel=0.1)
 

@@ -93,7 +93,7 @@ def questa_log(values):
     return "".join(f"# {line}\n" for line in [*text.splitlines(), "Errors: 0, Warnings: 0"])
 
 
-BOTH, VALID = {"columns": ["y"], "valid": ["valid", "ready"]}, {"columns": ["y"], "valid": "valid"}
+VALID_AND_READY, VALID = {"columns": ["y"], "valid": ["valid", "ready"]}, {"columns": ["y"], "valid": "valid"}
 FORMS = {
     "$writememb": lambda r: ("// 0x00000000\n" + rows(r.outputs, lambda v: f"{v % 4096:012b}", "\n"), {}),
     "binary on a wider bus": lambda r: (rows(r.outputs, lambda v: f"{v % 2**18:018b}"), {}),
@@ -106,10 +106,10 @@ FORMS = {
         {},
     ),
     "numbered rows": lambda r: (rows(np.column_stack([np.arange(24), r.outputs]), str), {}),
-    "ILA, signed": lambda r: (ila(r.outputs, str), BOTH),
-    "ILA, unsigned": lambda r: (ila(r.outputs, lambda v: v % 4096), BOTH),
-    "ILA, binary": lambda r: (ila(r.outputs, lambda v: f"{v % 4096:012b}"), BOTH),
-    "ILA, a wider probe": lambda r: (ila(r.outputs, lambda v: f"{v % 2**18:05x}", 18), BOTH),
+    "ILA, signed": lambda r: (ila(r.outputs, str), VALID_AND_READY),
+    "ILA, unsigned": lambda r: (ila(r.outputs, lambda v: v % 4096), VALID_AND_READY),
+    "ILA, binary": lambda r: (ila(r.outputs, lambda v: f"{v % 4096:012b}"), VALID_AND_READY),
+    "ILA, a wider probe": lambda r: (ila(r.outputs, lambda v: f"{v % 2**18:05x}", 18), VALID_AND_READY),
     "ILA, no options": lambda r: (ila(r.outputs, lambda v: f"{v % 4096:03x}"), {}),
     "Signal Tap, bits": lambda r: (signal_tap(r.outputs), VALID),
     "Signal Tap, both": lambda r: (signal_tap(r.outputs, lambda v: f"{v % 4096:03X}"), VALID),
@@ -117,7 +117,10 @@ FORMS = {
     "decisions": lambda r: (rows(r.decisions, str), {}),
     "decisions from pandas": lambda r: (pd.DataFrame(r.decisions).to_csv(index=False), {}),
     "accumulators": lambda r: (rows(r.accumulators, str), {}),
-    "accumulators on a bus": lambda r: (ila(r.accumulators, lambda v: f"{v % 2**35:09x}", 35), BOTH),
+    "accumulators on a bus": lambda r: (
+        ila(r.accumulators, lambda v: f"{v % 2**35:09x}", 35),
+        VALID_AND_READY,
+    ),
     "accumulators in 32 bits": lambda r: (rows(r.accumulators, lambda v: f"{v % 2**32:08x}"), {}),
     "unsigned decimal": lambda r: (rows(r.outputs, lambda v: f"{v % 4096:4}", " "), {}),
     "unsigned decimal, as NumPy saves it": lambda r: (rows(r.outputs % 4096, "{:.18e}".format), {}),
@@ -145,29 +148,29 @@ def captured(tmp_path, network, content, options):
 
 
 BUSES = {
-    "a bus in an ILA": lambda r: (ila(packed(r.outputs), "{:09x}".format, 36), BOTH),
-    "a bus with spare bits": lambda r: (ila(packed(r.outputs), "{:016x}".format, 64), BOTH),
+    "a bus in an ILA": lambda r: (ila(packed(r.outputs), "{:09x}".format, 36), VALID_AND_READY),
+    "a bus with spare bits": lambda r: (ila(packed(r.outputs), "{:016x}".format, 64), VALID_AND_READY),
     "a bus of sign-extended words": lambda r: (rows(packed(r.outputs, 32, 32), "{:024x}".format), {}),
     "a bus of padded words": lambda r: (rows(packed(r.outputs, 16), hex), {}),
     "a bus in binary": lambda r: (rows(packed(r.outputs), "{:036b}".format), {}),
     "a bus in decimal": lambda r: (rows(packed(r.outputs), str), {}),
     "a bus in signed decimal": lambda r: (rows(packed(r.outputs), lambda v: str(v - (v >> 35 << 36))), {}),
     "a bus from the top": lambda r: (rows(packed(r.outputs[:, ::-1]), hex), {"packed": "first-highest"}),
-    "accumulators, all on one bus": lambda r: (ila(packed(r.accumulators, 30, 30), hex, 90), BOTH),
+    "accumulators, all on one bus": lambda r: (ila(packed(r.accumulators, 30, 30), hex, 90), VALID_AND_READY),
 }
 
 
 @pytest.mark.parametrize(("name", "form"), [*product(NETWORKS, FORMS), *product(["argmax"], BUSES)])
 def test_a_correct_board_passes_and_a_faulty_one_is_diagnosed(tmp_path, name, form):
     network, saved = NETWORKS[name], (FORMS | BUSES)[form]
-    good = captured(tmp_path, network, *saved(predict(network, X)))
-    result = compare(network, X, good)
-    assert len(result.differences) == 0 and diagnose(network, X, good).matches
+    fault_free = captured(tmp_path, network, *saved(predict(network, X)))
+    result = compare(network, X, fault_free)
+    assert len(result.differences) == 0 and diagnose(network, X, fault_free).matches
     assert result.holds == next((h for h in ("decisions", "accumulators") if form.startswith(h)), "outputs")
-    bad = captured(tmp_path, network, *saved(predict(network, X, faults=[FAULT])))
-    assert len(compare(network, X, bad).differences) > 0
+    faulty = captured(tmp_path, network, *saved(predict(network, X, faults=[FAULT])))
+    assert len(compare(network, X, faulty).differences) > 0
     assert any(
-        str(fault).startswith(FAULT.removesuffix("flip")) for fault in diagnose(network, X, bad).candidates
+        str(fault).startswith(FAULT.removesuffix("flip")) for fault in diagnose(network, X, faulty).candidates
     )
 
 
@@ -201,7 +204,7 @@ def test_one_wrong_low_bit_is_found(tmp_path, form, output):
 def test_a_bus_is_loaded_as_outputs_and_may_be_partial(tmp_path):
     network = NETWORKS["argmax"]
     outputs = predict(network, X).outputs[:6]
-    capture = captured(tmp_path, network, ila(packed(outputs), hex, 36), BOTH)
+    capture = captured(tmp_path, network, ila(packed(outputs), hex, 36), VALID_AND_READY)
     assert capture.tolist() == outputs.tolist()
     assert compare(network, X, capture, partial=True).capture.tolist() == outputs.tolist()
     with pytest.raises(InputError, match="has 6 rows and the data has 24"):
@@ -343,7 +346,10 @@ def test_the_decision_port_gives_the_best_so_far(tmp_path):
     network = NETWORKS["argmax"]
     acc = predict(network, X).accumulators
     beats = np.column_stack([acc[:, : n + 1].argmax(axis=1) for n in range(3)])
-    assert len(compare(network, X, captured(tmp_path, network, ila(beats, str, 2), BOTH)).differences) == 0
+    assert (
+        len(compare(network, X, captured(tmp_path, network, ila(beats, str, 2), VALID_AND_READY)).differences)
+        == 0
+    )
 
 
 def test_the_commands(cli):

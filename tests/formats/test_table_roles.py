@@ -51,7 +51,7 @@ def read(tmp_path):
     return read
 
 
-def is_clean(data, y=Y):
+def is_read_right(data, y=Y):
     return np.array_equal(data.x, X) and (data.y is None if y is None else np.array_equal(data.y, y))
 
 
@@ -64,10 +64,10 @@ def test_an_id_never_becomes_an_input_unasked(read, ids, name):
         with pytest.raises(InputError, match=r"column 1.* --drop=1, or --keep=1"):
             read(table)
     else:
-        assert is_clean(read(table))
-    assert is_clean(read(table, NET)) and is_clean(read(table, drop=["1"]))
+        assert is_read_right(read(table))
+    assert is_read_right(read(table, NET)) and is_read_right(read(table, drop=["1"]))
     assert read(table, keep=["1"]).x[:, 0].tolist() == IDS[ids].tolist()
-    assert is_clean(read(text(IDS[ids], X, header=header and header[:-1]), NET), y=None)
+    assert is_read_right(read(text(IDS[ids], X, header=header and header[:-1]), NET), y=None)
 
 
 def test_an_id_does_not_stand_in_for_a_missing_input(read):
@@ -87,21 +87,21 @@ def test_whole_numbers_that_are_measurements_stay(read):
 @pytest.mark.parametrize("header", [None, ["cultivar", *NAMES]])
 def test_a_label_in_the_first_column_is_no_input(read, header):
     table = text(Y + 1, X, header=header)
-    assert is_clean(read(table, NET), Y + 1)
-    assert is_clean(read(table, label=["1"]), Y + 1)
+    assert is_read_right(read(table, NET), Y + 1)
+    assert is_read_right(read(table, label=["1"]), Y + 1)
     for network in (None, replace(NET, layers=[Layer(np.zeros((3, 4)), np.zeros(3))])):
         with pytest.raises(InputError, match="--label=1 or --label=5"):
             read(table, network)
 
 
 def test_a_label_in_the_middle_is_found_by_the_network(read):
-    assert is_clean(read(text(X[:, :2], Y, X[:, 2:]), NET))
+    assert is_read_right(read(text(X[:, :2], Y, X[:, 2:]), NET))
 
 
 def test_a_regression_s_target_in_the_first_column_is_no_input(read):
     network = Network([Layer([[1.0, -2.0, 0.5, 0.0]], [0.0])])
     y = predict(network, X).outputs.round(3)
-    assert is_clean(read(text(X, y), network), y[:, 0])
+    assert is_read_right(read(text(X, y), network), y[:, 0])
     with pytest.raises(InputError, match="--label=1"):
         read(text(y, X), network)
 
@@ -117,7 +117,7 @@ def test_a_label_does_not_stand_in_for_a_missing_input(read):
 
 
 def test_label_none_leaves_the_label_out(read):
-    assert is_clean(read(text(X, Y), NET, label=["none"]), y=None)
+    assert is_read_right(read(text(X, Y), NET, label=["none"]), y=None)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_a_header_of_numbers(read, names, labels):
         with pytest.raises(InputError, match="cannot name one column"):
             read(text(X, labels, header=names))
     else:
-        assert is_clean(read(text(X, labels, header=names)), labels)
+        assert is_read_right(read(text(X, labels, header=names)), labels)
 
 
 def test_a_first_row_that_could_be_either_is_refused(read):
@@ -158,16 +158,16 @@ def test_numpy_s_comments_and_headers(read):
     for header, features in (("held-out set\nsecond run", None), ("run 2\na b c d label", tuple(NAMES))):
         np.savetxt(saved := io.StringIO(), np.column_stack([X, Y]), header=header, footer="the end")
         data = read(saved.getvalue(), NET)
-        assert is_clean(data) and data.features == features
+        assert is_read_right(data) and data.features == features
 
 
 def test_labels_and_notes_may_hold_a_hash_or_a_line_break(read):
     for labels in (["#ff0000", "#00ff00", "#0000ff"], ["Class # 1", "Class # 2", "Class # 3"]):
         y = np.array(labels)[Y]
-        assert is_clean(read(text(y, X)), y) and is_clean(read(text(X, y)), y)
+        assert is_read_right(read(text(y, X)), y) and is_read_right(read(text(X, y)), y)
     notes = np.where(np.arange(60) == 3, '"two\n\nlines, and ""a quote"""', "-")
     table = text(X, notes, Y, header=[*NAMES, "note", "label"])
-    assert is_clean(read(table, drop=["note"]))
+    assert is_read_right(read(table, drop=["note"]))
     with pytest.raises(InputError, match="line 64 has 2 cells"):
         read(table + "1,2\n", drop=["note"])
 
@@ -215,15 +215,15 @@ def test_names_that_are_equal_as_numbers_stay_apart(cli, read, names):
 
 
 def test_one_and_one_point_zero_are_one_class(read):
-    assert is_clean(read(text(X, [f"{y}{'.0' * (n % 2)}" for n, y in enumerate(Y)])))
+    assert is_read_right(read(text(X, [f"{y}{'.0' * (n % 2)}" for n, y in enumerate(Y)])))
 
 
-@pytest.mark.parametrize("ours", ["NFC", "NFD"])
-@pytest.mark.parametrize("theirs", ["NFC", "NFD"])
-def test_accents_in_either_form(read, ours, theirs):
+@pytest.mark.parametrize("network_form", ["NFC", "NFD"])
+@pytest.mark.parametrize("data_form", ["NFC", "NFD"])
+def test_accents_in_either_form(read, network_form, data_form):
     names = ["érable", "chêne", "hêtre"]
-    network = replace(NET, labels=tuple(unicodedata.normalize(ours, name) for name in names))
-    y = np.array([unicodedata.normalize(theirs, name) for name in names])[Y]
+    network = replace(NET, labels=tuple(unicodedata.normalize(network_form, name) for name in names))
+    y = np.array([unicodedata.normalize(data_form, name) for name in names])[Y]
     assert accuracy(network, y) == predict(network, read(text(X, y), network)).accuracy == 1
 
 
@@ -263,4 +263,4 @@ def test_a_network_below_the_commonest_class_s_share_may_still_beat_chance(cli):
 
 
 def test_a_column_of_remarks_is_left_out(read):
-    assert is_clean(read(text(X, Y, ["checked", ""] * 30, header=[*NAMES, "kind", "Remarks"])))
+    assert is_read_right(read(text(X, Y, ["checked", ""] * 30, header=[*NAMES, "kind", "Remarks"])))

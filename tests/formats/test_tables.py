@@ -8,14 +8,15 @@ import pandas as pd
 import pytest
 
 from stuckat import InputError, Layer, Network, TableOptions, load_data, load_network
+from stuckat.formats.tables.cells import parse_number, parse_numbers
 
-CLEAN = """length,width,weight,kind
+WITH_HEADER = """length,width,weight,kind
 1.5,0.25,1200.5,cat
 2.25,-3.5,980.25,dog
 0.5,1.125,1500.75,cat
 3.5,2.5,2100.5,dog
 """
-BARE = CLEAN.partition("\n")[2]
+NO_HEADER = WITH_HEADER.partition("\n")[2]
 X, Y = (
     [[1.5, 0.25, 1200.5], [2.25, -3.5, 980.25], [0.5, 1.125, 1500.75], [3.5, 2.5, 2100.5]],
     ["cat", "dog"] * 2,
@@ -63,12 +64,12 @@ def read(tmp_path):
     return read
 
 
-@pytest.mark.parametrize("text", [CLEAN, BARE], ids=["header", "bare"])
+@pytest.mark.parametrize("text", [WITH_HEADER, NO_HEADER], ids=["header", "bare"])
 @pytest.mark.parametrize("form", FORMS)
 def test_forms(read, form, text):
     data = read(FORMS[form](text))
     assert (data.x.tolist(), data.y.tolist()) == (X, Y)
-    assert data.features == (NAMED.features if text == CLEAN else None)
+    assert data.features == (NAMED.features if text == WITH_HEADER else None)
 
 
 @pytest.mark.parametrize("index", [False, True])
@@ -91,51 +92,51 @@ def test_columns_are_matched_by_name(read):
     data = read("Kind,WEIGHT ,notes,width,length\ncat,3,,2,1\ndog,6,a note,5,4\n", NAMED)
     assert (data.x.tolist(), data.y.tolist()) == ([[1, 2, 3], [4, 5, 6]], ["cat", "dog"])
     with pytest.raises(InputError, match="such as 'width'"):
-        read(CLEAN.replace("width", "girth"), NAMED)
+        read(WITH_HEADER.replace("width", "girth"), NAMED)
 
 
 def test_choosing_columns(read):
-    data = read(CLEAN, label=["length"], drop=["-1", "2"])
+    data = read(WITH_HEADER, label=["length"], drop=["-1", "2"])
     assert (data.features, data.label_column, data.y.tolist()) == (
         ("weight",),
         "length",
         [1.5, 2.25, 0.5, 3.5],
     )
-    assert read(CLEAN, label=["none"], drop=["kind"]).y is None
-    assert read(CLEAN, label=["1", "2"], drop=["kind"]).y.shape == (4, 2)
+    assert read(WITH_HEADER, label=["none"], drop=["kind"]).y is None
+    assert read(WITH_HEADER, label=["1", "2"], drop=["kind"]).y.shape == (4, 2)
     assert read("label,a,b\n7,1,2\n8,3,4\n").y.tolist() == [7, 8]
     assert read("400,410,label\n1,2,a\n3,4,b\n").features == ("400", "410")
     with pytest.raises(InputError, match="from 1 to 4"):
-        read(CLEAN, label=["0"])
+        read(WITH_HEADER, label=["0"])
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (CLEAN.replace("-3.5", ""), r"line 3, column 2 \('width'\): the value is missing"),
-        (CLEAN.replace("-3.5", "NaN"), "line 3, column 2"),
-        (CLEAN.replace("-3.5", "inf"), "line 3, column 2"),
-        (CLEAN.replace("-3.5", "3_5"), "line 3, column 2"),
-        (CLEAN.replace("-3.5", "3.5 cm"), "'3.5 cm' is not a finite number"),
-        (CLEAN.replace("dog", "?", 1), "line 3, column 4"),
-        (CLEAN.replace("dog", "Dog", 1), "look like one class"),
-        (CLEAN.replace("-3.5,", ""), "line 3 has 3 cells"),
-        (CLEAN.replace("-3.5", "-3,5"), "line 3 has 5 cells"),
-        (CLEAN.replace(".", ","), "header of 4 names, but the rows have 7"),
-        (CLEAN.replace("kind\n", "kind\ncm,cm,g,name\n"), "both look like the header"),
-        (CLEAN.replace("2.25", "#N/A"), "line 3, column 1"),
-        (CLEAN.replace("cat", '"cat', 1), "line 2: a quote is left open"),
+        (WITH_HEADER.replace("-3.5", ""), r"line 3, column 2 \('width'\): the value is missing"),
+        (WITH_HEADER.replace("-3.5", "NaN"), "line 3, column 2"),
+        (WITH_HEADER.replace("-3.5", "inf"), "line 3, column 2"),
+        (WITH_HEADER.replace("-3.5", "3_5"), "line 3, column 2"),
+        (WITH_HEADER.replace("-3.5", "3.5 cm"), "'3.5 cm' is not a finite number"),
+        (WITH_HEADER.replace("dog", "?", 1), "line 3, column 4"),
+        (WITH_HEADER.replace("dog", "Dog", 1), "look like one class"),
+        (WITH_HEADER.replace("-3.5,", ""), "line 3 has 3 cells"),
+        (WITH_HEADER.replace("-3.5", "-3,5"), "line 3 has 5 cells"),
+        (WITH_HEADER.replace(".", ","), "header of 4 names, but the rows have 7"),
+        (WITH_HEADER.replace("kind\n", "kind\ncm,cm,g,name\n"), "both look like the header"),
+        (WITH_HEADER.replace("2.25", "#N/A"), "line 3, column 1"),
+        (WITH_HEADER.replace("cat", '"cat', 1), "line 2: a quote is left open"),
         ("% pets\n@RELATION pets\n@attribute a numeric\n@data\n1,x\n", "ARFF"),
         ('[{"a": 1}]', "JSON"),
         ("id,a,label\n1,0.5,0\n2,1.5,1\nTotal,2,1\n", "line 4 looks like a row of totals"),
-        (re.sub("cat|dog", "", CLEAN), "line 2, column 4"),
-        (CLEAN + CLEAN, "line 6, column 1"),
-        (CLEAN.replace("width", "length"), "cannot name one column"),
-        (CLEAN.replace("1200.5", '"1,200.5"'), "line 2, column 3"),
-        (BARE.replace("1.5,0.25", "?,?"), "line 1, column 1"),
-        (BARE.replace("1.5,0.25,1200.5", "?,?,?"), "line 1"),
-        (BARE.replace("1.5,0.25,1200.5", ",,"), "line 1, column 1"),
-        (BARE.replace("1.5,0.25,", ""), "line 1 has 2 cells"),
+        (re.sub("cat|dog", "", WITH_HEADER), "line 2, column 4"),
+        (WITH_HEADER + WITH_HEADER, "line 6, column 1"),
+        (WITH_HEADER.replace("width", "length"), "cannot name one column"),
+        (WITH_HEADER.replace("1200.5", '"1,200.5"'), "line 2, column 3"),
+        (NO_HEADER.replace("1.5,0.25", "?,?"), "line 1, column 1"),
+        (NO_HEADER.replace("1.5,0.25,1200.5", "?,?,?"), "line 1"),
+        (NO_HEADER.replace("1.5,0.25,1200.5", ",,"), "line 1, column 1"),
+        (NO_HEADER.replace("1.5,0.25,", ""), "line 1 has 2 cells"),
         ("a;b;c\n1,200;3;x\n2,500;4;y\n", "decimal comma or a thousands mark"),
         ("0,1,2,3,4\n5,5,5,5,1\n6,6,6,6,0\n", "--header 0"),
         ("a,b,c\nred,big,x\nblue,small,y\n", "column 1.* inputs must be numbers"),
@@ -155,7 +156,7 @@ def test_options_settle_what_is_ambiguous(read):
 
 def test_files_that_are_not_text(tmp_path):
     for name, content, cause in [
-        ("a.csv", CLEAN.encode("utf-16"), "UTF-8"),
+        ("a.csv", WITH_HEADER.encode("utf-16"), "UTF-8"),
         ("a.csv.gz", gzip.compress(b"1,2\n" * 99)[:-9], "gzip"),
     ]:
         (tmp_path / name).write_bytes(content)
@@ -214,3 +215,9 @@ def test_a_long_table_reads_like_a_short_one(read, damage):
         [37.375, 0.5, -2.99, 149.5],
         "1.10",
     )
+
+
+@pytest.mark.parametrize("odd", ["1e5", "", "1e", "+-1", "1_0", "inf", "1,5", "true", "."])
+def test_a_column_is_read_as_its_cells_are(odd):
+    column = ["1", odd, "-.5"]
+    np.testing.assert_array_equal(parse_numbers(column), list(map(parse_number, column)))

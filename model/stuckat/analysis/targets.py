@@ -29,6 +29,7 @@ def as_target(on: str | Target) -> Target:
 
 
 def as_rtl_target(on: str | Target) -> Target:
-    if not (target := as_target(on)).is_rtl:
+    target = as_target(on)
+    if not target.is_rtl:
         raise InputError("this compares the model with the RTL, so its target cannot be the model")
     return target

@@ -16,42 +16,41 @@ log = logging.getLogger(__name__)
 SUFFIXES = (".npz", ".npy")
 
 
-def load_arrays(path: Path, *wanted: str) -> dict[str, Array]:
-    """The `wanted` arrays that are there, in any letter case. The first must be, and is all that .npy holds."""
+def load_arrays(path: Path, required: str, *optional: str) -> dict[str, Array]:
+    """The named arrays, whatever their letter case in the file. A `.npy` file holds the `required` one alone."""
+    wanted = (required, *optional)
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             loaded = np.load(file, allow_pickle=False)
-            found = {wanted[0]: loaded} if isinstance(loaded, np.ndarray) else loaded
-            names = {name.lower(): name for name in sorted(found)}
-            arrays = {key: found[names[key]] for key in wanted if key in names}
-        except (
-            Exception
-        ) as error:  # damage comes out of zipfile, zlib, tokenize and NumPy as errors of any type
-            cause = (
-                "it is not NumPy data, or holds Python objects"
-                if "pickle" in str(error)
-                else f"it is damaged ({error})"
-            )
-            raise InputError(f"cannot read it: {cause}") from None
-    if wanted[0] not in arrays:
+            stored = {required: loaded} if isinstance(loaded, np.ndarray) else loaded
+            names = {name.lower(): name for name in sorted(stored)}
+            arrays = {key: stored[names[key]] for key in wanted if key in names}
+        except Exception as error:  # zipfile, zlib, tokenize and NumPy raise all sorts for damage
+            if "pickle" in str(error):
+                raise InputError("cannot read it: it is not NumPy data, or holds Python objects") from None
+            raise InputError(f"cannot read it: it is damaged ({error})") from None
+    if required not in arrays:
         raise InputError(
-            f"it needs an array called {wanted[0]}, and has {', '.join(names.values()) or 'none'}"
+            f"it needs an array called {required}, and has {', '.join(names.values()) or 'none'}"
         )
-    if strays := [name for name, array in arrays.items() if not isinstance(array, np.ndarray)]:
-        raise InputError(f"cannot read it: its {strays[0]} is damaged, or is not NumPy data")
+    for name, array in arrays.items():
+        if not isinstance(array, np.ndarray):
+            raise InputError(f"cannot read it: its {name} is damaged, or is not NumPy data")
     if unused := [name for key, name in names.items() if key not in wanted]:
         log.info("%s: not used: %s", path.name, ", ".join(unused))
     return arrays
 
 
 def read_arrays(path: Path, network: Network | None) -> Dataset:
-    """`.npy` holds the inputs alone; `.npz` holds `x` and optionally `y`, which has the names of a label column."""
+    """`.npy` holds the inputs alone. `.npz` holds `x`, and may hold labels under any of `LABEL_NAMES`."""
     arrays = load_arrays(path, "x", *LABEL_NAMES)
     x = arrays.pop("x")
     if len(arrays) > 1 and "y" not in arrays:
         raise InputError(f"{' and '.join(arrays)} each look like the labels; call the right one y")
-    y = arrays.pop("y") if "y" in arrays else arrays.popitem()[1] if arrays else None
+    y = arrays.pop("y", None)
+    if y is None and arrays:
+        _, y = arrays.popitem()
     if arrays:
         log.info("%s: not used: %s", path.name, ", ".join(arrays))
-    one_input = x.ndim == 1 and (network.inputs == 1 if network else y is not None and y.shape[:1] == x.shape)
-    return Dataset(x[:, None] if one_input else x, y)
+    has_one_input = network.inputs == 1 if network else y is not None and y.shape[:1] == x.shape
+    return Dataset(x[:, None] if x.ndim == 1 and has_one_input else x, y)

@@ -27,19 +27,23 @@ def encoder(n: int) -> Dataset:
 def spirals() -> Dataset:
     """Wieland's Two Spirals: 194 points."""
     i = np.arange(97)
-    arm = 6.5 * (104 - i[:, None]) / 104 * np.column_stack([np.sin(i * np.pi / 16), np.cos(i * np.pi / 16)])
+    radius = 6.5 * (104 - i) / 104
+    angle = i * np.pi / 16
+    arm = np.column_stack([radius * np.sin(angle), radius * np.cos(angle)])
     return Dataset(np.vstack([arm, -arm]), np.repeat([1, 0], 97))
 
 
 def fn1(seed: int = 0) -> Dataset:
     """Singh, Chandra and Rai's first function, at 200 uniform points."""
-    a, b = (x := np.random.default_rng(seed).uniform(-1, 1, (200, 2))).T
+    x = np.random.default_rng(seed).uniform(-1, 1, (200, 2))
+    a, b = x.T
     return Dataset(x, np.exp(a * np.sin(np.pi * b)))
 
 
 def fn2(seed: int = 0) -> Dataset:
-    """Their second."""
-    a, b = (x := np.random.default_rng(seed).uniform(0, 1, (200, 2))).T
+    """Singh, Chandra and Rai's second function, at 200 uniform points."""
+    x = np.random.default_rng(seed).uniform(0, 1, (200, 2))
+    a, b = x.T
     first = np.exp(2 * a - 1) * np.sin(3 * np.pi * (a - 0.6) ** 2)
     second = np.exp(3 * (b - 0.5)) * np.sin(4 * np.pi * (b - 0.9) ** 2)
     return Dataset(x, 1.3356 * (1.5 * (1 - a) + first + second))

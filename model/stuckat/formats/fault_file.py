@@ -4,22 +4,23 @@ from collections.abc import Iterable
 
 from stuckat.errors import InputError
 from stuckat.files import PathLike, write_text
-from stuckat.formats.load import reading
+from stuckat.formats.load import input_file
 from stuckat.formats.tables.lines import read_text
 from stuckat.spec.fault import Fault
 
 
 def load_faults(source: PathLike) -> list[Fault]:
-    """Empty lines are passed over, as are all that follows a `#`, and quotes round a name."""
+    """Empty lines, comments after a `#`, and quotes round a name are ignored."""
     faults = []
-    with reading(source, "file of faults") as path:
-        if not (text := read_text(path)).strip():
+    with input_file(source, "file of faults") as path:
+        text = read_text(path)
+        if not text.strip():
             raise InputError("it is empty; for a set with no fault, write a comment such as `# none`")
         for number, line in enumerate(text.splitlines(), 1):
+            name = line.partition("#")[0].strip().strip("\"',;\t")
             try:
-                faults += (
-                    [Fault.parse(name)] if (name := line.partition("#")[0].strip().strip("\"',;\t")) else []
-                )
+                if name:
+                    faults.append(Fault.parse(name))
             except InputError as error:
                 raise InputError(f"line {number}: {error}") from None
     return faults

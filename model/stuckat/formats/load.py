@@ -21,8 +21,8 @@ from stuckat.spec.networks.network import MAX_MODEL_BYTES, Decision, Network
 from stuckat.spec.networks.preprocessing import with_decision
 
 MODEL_SUFFIXES = (".onnx", ".tflite")
-_FRAMEWORK_FILES = (".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".joblib", ".h5", ".keras", ".safetensors")
-_OTHER_TABLES = {
+_FRAMEWORK_SUFFIXES = (".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".joblib", ".h5", ".keras", ".safetensors")
+_UNSUPPORTED_TABLES = {
     ".xlsx": "workbooks",
     ".xls": "workbooks",
     ".ods": "workbooks",
@@ -32,7 +32,7 @@ _OTHER_TABLES = {
 
 
 @contextmanager
-def reading(source: PathLike, what: str) -> Iterator[Path]:
+def input_file(source: PathLike, what: str) -> Iterator[Path]:
     """Yield the path of a file that exists, and put its name before any complaint about it."""
     path = Path(source)
     if not path.exists() or path.is_dir():
@@ -44,20 +44,17 @@ def reading(source: PathLike, what: str) -> Iterator[Path]:
         raise InputError(f"{path}: {error}") from None
 
 
-def _model_file(path: Path) -> Path:
-    if path.stat().st_size > MAX_MODEL_BYTES:
-        raise InputError(f"a model's file may have up to {MAX_MODEL_BYTES:,} bytes")
-    return path
+reading = input_file  # RENAMED
 
 
-def _redecided(network: Network, decision: Decision | None) -> Network:
+def _replace_decision(network: Network, decision: Decision | None) -> Network:
     if decision is None:
         return network
     if decision is not network.decision:
         network = replace(network, labels=None)
-    return (
-        with_decision(network, decision) if network.decision_is_guess else replace(network, decision=decision)
-    )
+    if network.decision_is_guess:
+        return with_decision(network, decision)
+    return replace(network, decision=decision)
 
 
 def load_network(
@@ -72,31 +69,33 @@ def load_network(
     `runtime` is whose rounding an int8 `.tflite` gets: `tflite-micro`, the default, or `litert`.
     `input_format` is for a quantised ONNX model whose inputs have no quantiser.
     """
-    rule = None if decision is None else Decision.parse(decision)
-    rounds_as = None if runtime is None else Runtime.parse(runtime)
+    asked_decision = None if decision is None else Decision.parse(decision)
+    asked_runtime = None if runtime is None else Runtime.parse(runtime)
     refuse_hls_type(str(input_format))
     format = Format.parse(input_format) if isinstance(input_format, str) else input_format
-    with reading(source, "network file") as path:
+    with input_file(source, "network file") as path:
         suffix = path.suffix.lower()
-        if suffix in _FRAMEWORK_FILES:
+        if suffix in _FRAMEWORK_SUFFIXES:
             raise InputError(
                 "stuckat reads no framework's own files, and never unpickles; export the model to ONNX"
             )
-        if rounds_as and suffix != ".tflite":
+        if asked_runtime and suffix != ".tflite":
             raise InputError("--runtime has no effect on any but an int8 .tflite file")
         if format and suffix != ".onnx":
             raise InputError("--input-format has no effect on any but a quantised ONNX file")
+        if suffix in MODEL_SUFFIXES and path.stat().st_size > MAX_MODEL_BYTES:
+            raise InputError(f"a model's file may have up to {MAX_MODEL_BYTES:,} bytes")
         if suffix == ".tflite":
             from stuckat.formats.tflite.network import read_tflite  # its schema is slow to import
 
-            network = read_tflite(_model_file(path), rule, rounds_as)
+            network = read_tflite(path, asked_decision, asked_runtime)
         elif suffix == ".onnx":
             from stuckat.formats.onnx.graph import read_onnx  # onnx is slow to import
 
-            network = read_onnx(_model_file(path), rule, format)
+            network = read_onnx(path, asked_decision, format)
         else:
-            network = _redecided(read_network_file(path), rule)
-    if rule is Decision.ARGMAX and network.outputs == 1:
+            network = _replace_decision(read_network_file(path), asked_decision)
+    if asked_decision is Decision.ARGMAX and network.outputs == 1:
         raise InputError("the argmax of one output is always 0; give --decision sign")
     announce_guess(network)
     return network
@@ -109,17 +108,21 @@ def load_data(
 
     With a `network`, a table's columns are matched to its inputs, by name where both have names.
     """
-    options, is_builtin = options or TableOptions(), isinstance(source, str) and source in BUILTIN
+    options = options or TableOptions()
+    is_builtin = isinstance(source, str) and source in BUILTIN
     suffix = Path(source).suffix.lower()
-    if suffix in _OTHER_TABLES:
-        raise InputError(f"{source}: stuckat does not read {_OTHER_TABLES[suffix]}; save it as CSV or .npz")
+    if suffix in _UNSUPPORTED_TABLES:
+        raise InputError(
+            f"{source}: stuckat does not read {_UNSUPPORTED_TABLES[suffix]}; save it as CSV or .npz"
+        )
     is_text = not is_builtin and suffix not in arrays.SUFFIXES
     unlabelled = tuple(options.label) == ("none",)
-    if not is_text and replace(options, label=() if unlabelled else options.label).arguments:
+    table_options = replace(options, label=()) if unlabelled else options
+    if not is_text and table_options.arguments:
         raise InputError(f"{source} is no text table, so options such as --label and --drop do not apply")
     if is_builtin:
         data = BUILTIN[str(source)]()
     else:
-        with reading(source, f"data file; the built-in sets are {', '.join(BUILTIN)}") as path:
+        with input_file(source, f"data file; the built-in sets are {', '.join(BUILTIN)}") as path:
             data = read_table(path, options, network) if is_text else arrays.read_arrays(path, network)
     return replace(data, y=None) if unlabelled and not is_text else data

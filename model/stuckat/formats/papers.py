@@ -17,17 +17,18 @@ SOURCES = {
     "NETtalk": "nettalk.data and nettalk.list are in the UCI Machine Learning Repository's Connectionist Bench "
     "(Nettalk Corpus), for non-commercial research; phoneme_features.json is in umqadir/nettalk on GitHub",
 }
-WINDOW = 7
+_WINDOW_LETTERS = 7
 #: A space pads the window. The 28th unit stands for punctuation, which single words never have.
-ALPHABET = string.ascii_lowercase + " ."
+_ALPHABET = string.ascii_lowercase + " ."
+_NETTALK_OUTPUTS = 26
 
 
 def find(folder: Path | None, names: tuple[str, ...]) -> list[Path] | None:
     """The files, each in `folder` or one folder below it; None unless all are there."""
     if folder is None:
         return None
-    found = [sorted(folder.glob(name)) + sorted(folder.glob(f"*/{name}")) for name in names]
-    return [paths[0] for paths in found] if all(found) else None
+    matches = [sorted(folder.glob(name)) + sorted(folder.glob(f"*/{name}")) for name in names]
+    return [paths[0] for paths in matches] if all(matches) else None
 
 
 def read_vowel(path: Path) -> Dataset:
@@ -58,11 +59,11 @@ def _output_codes(path: Path) -> tuple[dict[str, list[int]], dict[str, list[int]
 
 def read_nettalk(dictionary: Path, common_words: Path, features: Path) -> Dataset:
     """Every fifth of the 1,000 common words: a pattern per letter, with 7 x 28 inputs and 21 + 5 outputs."""
-    entries: dict[str, list[str]] = {}
+    entries: dict[str, list[tuple[str, str]]] = {}  # a word's phoneme and stress at each letter
     for line in dictionary.read_text(encoding="latin-1").splitlines():
-        word, *sounds = line.split() or [""]
-        if len(sounds) == 3 and len(word) == len(sounds[0]) == len(sounds[1]):
-            entries.setdefault(word, sounds[:2])
+        match line.split():
+            case [word, sounds, marks, _] if len(word) == len(sounds) == len(marks):
+                entries.setdefault(word, list(zip(sounds, marks, strict=True)))
     listed = re.search(r"\(([A-Z\s]{2,})\)", common_words.read_text(encoding="latin-1"))
     if not listed:
         raise InputError(f"{common_words}: it has no list of words in brackets")
@@ -71,12 +72,12 @@ def read_nettalk(dictionary: Path, common_words: Path, features: Path) -> Datase
     for word in listed[1].lower().split()[::5]:
         if word not in entries:
             raise InputError(f"{dictionary}: it has no whole entry for {word!r}")
-        padded = [ALPHABET.index(letter) for letter in word.center(len(word) + WINDOW - 1)]
-        for n, (phoneme, stress) in enumerate(zip(*entries[word], strict=True)):
+        padded = [_ALPHABET.index(letter) for letter in word.center(len(word) + _WINDOW_LETTERS - 1)]
+        for n, (phoneme, stress) in enumerate(entries[word]):
             if phoneme not in phonemes or stress not in stresses:
                 raise InputError(
                     f"{features}: it has no code for {phoneme!r} with stress {stress!r}, in {word!r}"
                 )
-            x.append(np.eye(len(ALPHABET))[padded[n : n + WINDOW]].reshape(-1))
-            y.append(np.isin(np.arange(26), phonemes[phoneme] + stresses[stress]))
+            x.append(np.eye(len(_ALPHABET))[padded[n : n + _WINDOW_LETTERS]].reshape(-1))
+            y.append(np.isin(np.arange(_NETTALK_OUTPUTS), phonemes[phoneme] + stresses[stress]))
     return Dataset(np.array(x), np.array(y))

@@ -11,16 +11,19 @@ import numpy as np
 from stuckat.arrays import Array
 
 _STAKES = np.array([0.999, 0.9, 0.6, 0.3, 0.15, 0.07, 0.03, 0.01])[:, None]
+_BISECTIONS = 40
 
 
 def _lower_bound(values: Array, counts: Array, risk: float) -> float:
+    """The highest mean that is ruled out from below, found by bisection."""
     low, high = 0.0, float(np.average(values, weights=counts))
-    for _ in range(40 if high else 0):
+    if high == 0:
+        return 0.0
+    for _ in range(_BISECTIONS):
         mean = (low + high) / 2
-        capital = np.logaddexp.reduce(np.log1p(_STAKES * (values / mean - 1)) @ counts) - math.log(
-            len(_STAKES)
-        )
-        low, high = (mean, high) if capital >= -math.log(risk) else (low, mean)
+        log_capitals = np.log1p(_STAKES * (values / mean - 1)) @ counts
+        is_ruled_out = np.logaddexp.reduce(log_capitals) - math.log(len(_STAKES)) >= -math.log(risk)
+        low, high = (mean, high) if is_ruled_out else (low, mean)
     return low
 
 

@@ -1,7 +1,7 @@
 """Where in a network a campaign's harm lies: by layer, part, bit and site, and the worst faults."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,16 +10,15 @@ import numpy as np
 from stuckat.analysis.campaign.results import Campaign
 from stuckat.arrays import Array
 from stuckat.engine.job import EngineJob
-from stuckat.faults.lists import FaultBlock, FaultList
+from stuckat.faults.lists import FaultList
 from stuckat.faults.sources import as_array
 from stuckat.spec.fault import Fault
 from stuckat.spec.sites.catalog import site_named
-from stuckat.spec.words import Effect
 
 
 @dataclass(frozen=True)
-class Share:
-    """Some of a campaign's faults. The counts are of those tried; a sample's other figures are weighted."""
+class SubsetResults:
+    """For some of a campaign's faults. The counts are of those tried; a sample's other figures are weighted."""
 
     faults: int
     critical: int
@@ -30,7 +29,8 @@ class Share:
     critical_share: float | None  # of the active faults
 
 
-Shares = dict[tuple[int | str, ...], Share]
+Breakdown = dict[tuple[int | str, ...], SubsetResults]
+Shares = Breakdown  # RENAMED
 
 
 class _Sums(NamedTuple):
@@ -42,7 +42,7 @@ class _Sums(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Worst:
+class WorstFault:
     """`pattern` is the limiting one: where the fault overshoots the fault-free margin by the most margins."""
 
     fault: Fault
@@ -52,32 +52,41 @@ class Worst:
     max_error: float | None
 
 
-def _by_effect(campaign: Campaign) -> Iterator[tuple[FaultBlock, Effect, Array]]:
-    """For each effect of each block, two rows of `_Sums`: of the faults tried, and weighted for a sample."""
+def _sums_by_effect(campaign: Campaign) -> Iterator[tuple[dict[str, int | str], Array]]:
+    """For each effect of each block: its keys, and two rows of `_Sums`, as counted and as weighted for a sample."""
     for block, span in campaign.fault_list.split(campaign.indices):
         wrong = campaign.columns["wrong"][span]
         is_active = campaign.columns["active"][span]
         mse = campaign.columns["mse"][span] if "mse" in campaign.columns else None
         harmful = np.flatnonzero(wrong > 0 if mse is None else (wrong > 0) | (mse > 0))
-        indices, effects = campaign.indices[span], len(block.effects)
-        if isinstance(indices, range) and not block.by_sign:
-            tried, which = np.full(effects, len(indices) // effects), harmful % effects
+        indices = campaign.indices[span]
+        effects = len(block.effects)
+        if isinstance(indices, range) and not block.by_sign:  # the effects repeat in order
+            tried = np.full(effects, len(indices) // effects)
             active = is_active.reshape(-1, effects).sum(axis=0)
+            harmful_effects = harmful % effects
         else:
-            every = block.locate(as_array(indices))[2]
-            tried, which = np.bincount(every, minlength=effects), every[harmful]
-            active = np.bincount(every, is_active, effects)
-        harms = (wrong[harmful] > 0, wrong[harmful], np.zeros(len(harmful)) if mse is None else mse[harmful])
-        sums = np.stack([tried, active, *(np.bincount(which, harm, effects) for harm in harms)], axis=1)
+            _, _, effect_of_fault = block.locate(as_array(indices))
+            tried = np.bincount(effect_of_fault, minlength=effects)
+            active = np.bincount(effect_of_fault, is_active, effects)
+            harmful_effects = effect_of_fault[harmful]
+        critical = np.bincount(harmful_effects, wrong[harmful] > 0, effects)
+        total_wrong = np.bincount(harmful_effects, wrong[harmful], effects)
+        total_mse = np.zeros(effects) if mse is None else np.bincount(harmful_effects, mse[harmful], effects)
+        sums = np.column_stack([tried, active, critical, total_wrong, total_mse])
         weight = 1.0 if campaign.weights is None else campaign.weights[span.start]
-        for effect, row in zip(block.effects, sums, strict=True):
-            if row[0]:
-                yield block, effect, np.stack([row, weight * row])
+        for n in np.flatnonzero(tried):
+            effect = block.effects[n]
+            keys: dict[str, int | str] = {"layer": block.layer, "part": block.part, "effect": effect.value}
+            if effect.bit is not None:
+                keys["bit"] = effect.bit
+            yield keys, np.stack([sums[n], weight * sums[n]])
 
 
-def _share(campaign: Campaign, counted: _Sums, weighted: _Sums) -> Share:
+def _subset_results(campaign: Campaign, sums: Array) -> SubsetResults:
+    counted, weighted = map(_Sums._make, sums.tolist())
     decisions = campaign.decisions
-    return Share(
+    return SubsetResults(
         faults=int(counted.faults),
         critical=int(counted.critical),
         wrong=int(counted.wrong),
@@ -88,75 +97,73 @@ def _share(campaign: Campaign, counted: _Sums, weighted: _Sums) -> Share:
     )
 
 
-def breakdown(campaign: Campaign, *keys: str) -> Shares:
+def _group_by(
+    campaign: Campaign, rows: Iterable[tuple[dict[str, int | str], Array]], *keys: str
+) -> Breakdown:
+    totals: dict[tuple[int | str, ...], Array] = defaultdict(lambda: np.zeros((2, len(_Sums._fields))))
+    for row_keys, sums in rows:
+        if all(key in row_keys for key in keys):
+            totals[tuple(row_keys[key] for key in keys)] += sums
+    return {subset: _subset_results(campaign, sums) for subset, sums in totals.items()}
+
+
+def breakdown(campaign: Campaign, *keys: str) -> Breakdown:
     """Group the faults by any of `layer`, `part`, `effect` and `bit`. Faults without a bit are left out by bit."""
-    return _grouped(campaign, _by_effect(campaign), keys)
+    return _group_by(campaign, _sums_by_effect(campaign), *keys)
 
 
-def breakdowns(campaign: Campaign, *keys: str) -> dict[str, Shares]:
+def breakdowns(campaign: Campaign, *keys: str) -> dict[str, Breakdown]:
     """By each key alone, in one pass over the faults."""
-    rows = list(_by_effect(campaign))
-    return {key: _grouped(campaign, rows, [key]) for key in keys}
-
-
-def _grouped(
-    campaign: Campaign, rows: Iterable[tuple[FaultBlock, Effect, Array]], keys: Sequence[str]
-) -> Shares:
-    sums: dict[tuple[int | str, ...], Array] = defaultdict(lambda: np.zeros((2, len(_Sums._fields))))
-    for block, effect, row in rows:
-        place: dict[str, int | str] = {"layer": block.layer, "part": block.part, "effect": effect.value}
-        if effect.bit is not None:
-            place["bit"] = effect.bit
-        if place.keys() >= set(keys):
-            sums[tuple(place[key] for key in keys)] += row
-    return {key: _share(campaign, *map(_Sums._make, both.tolist())) for key, both in sums.items()}
+    rows = list(_sums_by_effect(campaign))
+    return {key: _group_by(campaign, rows, key) for key in keys}
 
 
 def by_site(campaign: Campaign, layer: int, part: str = "weight") -> Array:
     """The worst fault's wrong decisions (for regression, MSE) at each `[unit, input]`; NaN where none was tried."""
-    harm = campaign.columns["wrong" if campaign.decisions else "mse"]
+    harm = campaign.harm
     worst = np.full(site_named(part).shape(campaign.design, layer), np.nan)
     for block, span in campaign.fault_list.split(campaign.indices):
         if (block.layer, block.part) == (layer, part):
             if campaign.sample:
-                np.fmax.at(worst.reshape(-1), block.locate(as_array(campaign.indices[span]))[1], harm[span])
+                _, places, _ = block.locate(as_array(campaign.indices[span]))
+                np.fmax.at(worst.reshape(-1), places, harm[span])
             else:
                 worst.reshape(-1)[:] = harm[span].reshape(-1, worst.size, block.per_place).max(axis=(0, 2))
     return worst
 
 
-def _largest(harm: Array, count: int) -> list[int]:
-    """The rows with the most harm, and the first of equals."""
+def _most_harmful_rows(harm: Array, count: int) -> Array:
+    """The most harmful first; equals stay in their order."""
     rows = np.flatnonzero(harm != 0)
     if 0 < count < len(rows):
-        rows = rows[harm[rows] >= -np.partition(-harm[rows], count - 1)[count - 1]]
-    return list(map(int, rows[np.argsort(-harm[rows], kind="stable")[:count]]))
+        threshold = -np.partition(-harm[rows], count - 1)[count - 1]
+        rows = rows[harm[rows] >= threshold]
+    return rows[np.argsort(-harm[rows], kind="stable")[:count]]
 
 
 def _limiting_patterns(campaign: Campaign, indices: list[int]) -> list[int]:
-    """A pattern's margin belongs to one copy, so they are found in the list of a single copy."""
-    listed, design = campaign.fault_list, campaign.design
-    single = FaultList(
-        replace(design, redundancy=replace(design.redundancy, copies=1)), listed.kind, listed.keep
-    )
-    twins = list(zip(listed.blocks, single.blocks, strict=True))
-    same = [
-        next(t.start + (index - b.start) % t.size for b, t in twins if index < b.stop) for index in indices
-    ]
-    tried = sorted(set(same))
-    limits = EngineJob(single, campaign.x, max_groups=1)(np.array(tried)).columns["limit"]
-    return [int(limits[tried.index(index)]) for index in same]
+    """A pattern's margin belongs to one copy, so each fault is run again in a design with a single copy."""
+    faults, design = campaign.fault_list, campaign.design
+    one_copy = replace(design, redundancy=replace(design.redundancy, copies=1))
+    one_copy_faults = FaultList(one_copy, faults.kind, faults.keep)
+    one_copy_indices = []
+    for index in indices:
+        for block, one_copy_block in zip(faults.blocks, one_copy_faults.blocks, strict=True):
+            if block.start <= index < block.stop:
+                one_copy_indices.append(one_copy_block.start + (index - block.start) % one_copy_block.size)
+    distinct, inverse = np.unique(one_copy_indices, return_inverse=True)
+    limits = EngineJob(one_copy_faults, campaign.x, max_groups=1)(distinct).columns["limit"]
+    return list(map(int, limits[inverse]))
 
 
-def worst_faults(campaign: Campaign, count: int = 10) -> list[Worst]:
+def worst_faults(campaign: Campaign, count: int = 10) -> list[WorstFault]:
     """Those with the most wrong decisions or, for regression, the largest MSE."""
-    columns, found = campaign.columns, []
-    rows = _largest(columns["wrong" if campaign.decisions else "mse"], count)
+    columns = campaign.columns
+    rows = _most_harmful_rows(campaign.harm, count).tolist()
     indices = [int(campaign.indices[row]) for row in rows]
     patterns = _limiting_patterns(campaign, indices) if rows and campaign.decisions else [None] * len(rows)
+    worst = []
     for row, index, pattern in zip(rows, indices, patterns, strict=True):
-        mse, largest = (
-            float(columns[name][row]) if name in columns else None for name in ("mse", "max_error")
-        )
-        found.append(Worst(campaign.fault_list[index], int(columns["wrong"][row]), pattern, mse, largest))
-    return found
+        errors = [float(columns[name][row]) if name in columns else None for name in ("mse", "max_error")]
+        worst.append(WorstFault(campaign.fault_list[index], int(columns["wrong"][row]), pattern, *errors))
+    return worst

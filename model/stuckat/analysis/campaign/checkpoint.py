@@ -18,33 +18,36 @@ from stuckat.faults.tally import Tally
 from stuckat.files import PathLike
 from stuckat.spec.compare import Difference, Mismatch
 
-_PATIENCE = 2.0  # seconds
+_PATIENCE = 2.0  # seconds before the first chunk is written
+_TOTAL = "total "  # begins the stored name of each of a tally's totals
 
 
 class _Backlog:
-    """Holds writes back at first, since a run that ends by then would only delete them."""
+    """Delays the first writes, since a run that ends soon would only delete its chunks again."""
 
     def __init__(self) -> None:
-        self._held: list[Callable[[], None]] | None = []
+        self._pending: list[Callable[[], None]] = []
+        self._is_delaying = True
         self._lock = threading.Lock()
-        self._timer = threading.Timer(_PATIENCE, self.release)
+        self._timer = threading.Timer(_PATIENCE, self.flush)
         self._timer.daemon = True
         self._timer.start()
 
     def add(self, write: Callable[[], None]) -> None:
         with self._lock:
-            if self._held is None:
-                write()
+            if self._is_delaying:
+                self._pending.append(write)
             else:
-                self._held.append(write)
+                write()
 
-    def release(self, wanted: bool = True) -> None:
-        """Do or drop what was held, and hold nothing more."""
+    def flush(self, discard: bool = False) -> None:
+        """Do or discard the pending writes, and delay no more."""
         self._timer.cancel()
         with self._lock:
-            held, self._held = self._held or [], None
-            for write in held if wanted else ():
-                write()
+            self._is_delaying = False
+            while self._pending and not discard:
+                self._pending.pop(0)()
+            self._pending.clear()
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class ChunkStore:
             self._write(start, count, tally)
 
     def _write(self, start: int, count: int, tally: Tally) -> None:
-        arrays = tally.columns | {f"total {name}": total for name, total in tally.totals.items()}
+        arrays = tally.columns | {_TOTAL + name: total for name, total in tally.totals.items()}
         if tally.mismatch:
             arrays["mismatch"] = np.array(json.dumps(asdict(tally.mismatch)))
         if tally.assertion:
@@ -76,13 +79,12 @@ class ChunkStore:
 
     def load(self, start: int, count: int) -> Tally | None:
         """None if the chunk is absent or damaged, so that it is run again."""
-        if (content := fetch(self._path(start, count))) is None:
+        content = fetch(self._path(start, count))
+        if content is None:
             return None
         arrays = dict(np.load(io.BytesIO(content)))
         totals = {
-            name.removeprefix("total "): arrays.pop(name)
-            for name in list(arrays)
-            if name.startswith("total ")
+            name.removeprefix(_TOTAL): arrays.pop(name) for name in list(arrays) if name.startswith(_TOTAL)
         }
         assertion = arrays.pop("assertion").item() if "assertion" in arrays else None
         mismatch = None
@@ -99,22 +101,24 @@ class Checkpoint:
     """
 
     def __init__(self, folder: PathLike, name: str = "campaign", *, restart: bool = False) -> None:
-        self.folder, self.name = Path(folder), name
-        self._campaigns = self._finished = 0
+        self.folder = Path(folder)
+        self.name = name
+        self._begun = self._finished = 0  # campaigns
         self._backlog: _Backlog | None = None
         if restart:
             self._clear()
 
     def __enter__(self) -> Self:
-        self._campaigns = self._finished = 0
+        self._begun = self._finished = 0
         self._backlog = _Backlog()
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         # A refusal or a failed check that follows finished work is no interruption, and must not block the next run.
-        is_over = kind is None or (issubclass(kind, StuckatError) and 0 < self._campaigns == self._finished)
+        all_finished = 0 < self._begun == self._finished
+        is_over = error_type is None or (issubclass(error_type, StuckatError) and all_finished)
         if self._backlog:
-            self._backlog.release(wanted=not is_over)
+            self._backlog.flush(discard=is_over)
         if is_over:
             self._clear()
 
@@ -135,8 +139,8 @@ class Checkpoint:
 
     def begin(self, fingerprint: str) -> ChunkStore:
         """The store of the next campaign in this context."""
-        self._campaigns += 1
-        stem = f"{self.name}.{self._campaigns}."
+        self._begun += 1
+        stem = f"{self.name}.{self._begun}."
         if any(fingerprint not in path.name for path in self._files(f"{stem}*.chunk")):
             raise InputError(
                 "cannot resume: the network, the data, the options or stuckat itself changed since this "

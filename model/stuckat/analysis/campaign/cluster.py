@@ -1,4 +1,4 @@
-"""Running chunks on a Dask cluster. Everything travels through the scheduler; no file system is shared.
+"""Running chunks on a Dask cluster. Everything travels through the scheduler; no file system is remote_job.
 
 The scheduler sees only bytes and the standard library's functions, so only the workers need stuckat.
 """
@@ -17,21 +17,21 @@ from stuckat.errors import CheckError, InputError, MissingToolError, progress
 from stuckat.faults.sources import Indices
 from stuckat.faults.tally import Tally
 
-Work = Callable[[Indices], Tally]
-DEFAULT_WAIT = 20.0
+_ChunkRunner = Callable[[Indices], Tally]
+DEFAULT_WAIT = 20.0  # seconds
 _CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class _Remote:
+class _RemoteJob:
     """A job as a worker runs it, on pickled chunks."""
 
-    job: Work
-    expected: str
+    job: _ChunkRunner
+    sent_fingerprint: str
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if fingerprint(self.job) != self.expected:
+        if fingerprint(self.job) != self.sent_fingerprint:
             raise InputError(
                 "a Dask worker has another version of stuckat, or other Verilog, than this machine"
             )
@@ -59,36 +59,37 @@ def _next_done(done: "queue.Queue[Any]", client: Any, wait: float) -> Any:
 
 
 def on_cluster(
-    job: Work, chunks: Mapping[int, Indices], address: str, wait: float
+    job: _ChunkRunner, chunks: Mapping[int, Indices], address: str, wait: float
 ) -> Generator[tuple[int, Tally], None, None]:
+    """Yield each chunk's start and its tally, in the order in which they finish."""
     try:
         import distributed
     except ImportError:
         raise MissingToolError("--scheduler needs Dask: install stuckat with its 'dask' extra") from None
-    dask: Any = distributed
     try:
-        client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client, warnings.catch_warnings():
         # The job is a task and not scattered data, so the scheduler can rebuild it when a worker dies.
         warnings.filterwarnings("ignore", "Sending large graph")
-        shared = client.submit(pickle.loads, pickle.dumps(_Remote(job, fingerprint(job))), pure=False)
+        remote_job = client.submit(pickle.loads, pickle.dumps(_RemoteJob(job, fingerprint(job))), pure=False)
         done: queue.Queue[Any] = queue.Queue()
-        futures = {}
+        start_of = {}
         for start, chunk in chunks.items():
-            futures[future := client.submit(operator.call, shared, pickle.dumps(chunk), pure=False)] = start
+            future = client.submit(operator.call, remote_job, pickle.dumps(chunk), pure=False)
+            start_of[future] = start
             future.add_done_callback(done.put)
         try:
-            while futures:
+            while start_of:
                 future = _next_done(done, client, wait)
-                yield futures.pop(future), pickle.loads(future.result())
+                yield start_of.pop(future), pickle.loads(future.result())
                 future.release()
         except (ImportError, AttributeError) as error:
             raise MissingToolError(
                 f"a Dask worker cannot load the campaign ({error}); install this version of stuckat on every worker"
             ) from None
-        except (dask.KilledWorker, dask.CancelledError) as error:
+        except (distributed.KilledWorker, distributed.CancelledError) as error:
             raise CheckError(f"the Dask cluster lost a chunk for good: {error}") from None
         except OSError as error:
             raise CheckError(f"the Dask scheduler at {address} was lost: {error}") from None

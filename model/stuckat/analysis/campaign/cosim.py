@@ -29,6 +29,8 @@ from stuckat.testbench.drill.run import Drill, drill_benches, run_drill
 
 BUDGET_SECONDS = 60.0  # nominal, on one core
 MIN_FAULTS = 16
+_MAX_FAULTS = 20_000  # of a pick by the budget
+_MIN_CANDIDATES = 4096  # in a stratum, among which the active faults are sought
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,7 @@ class Cosim:
     drill: Drill | None = None
     block_mismatches: dict[FaultBlock, Mismatch] = field(
         default_factory=dict, kw_only=True
-    )  # the first of each
+    )  # each one's first
     first_assertion: str | None = field(default=None, kw_only=True)  # of the design's own, under a fault
     edits_not_run: Sequence[str] = field(default=(), kw_only=True)  # files of the folder `hdl`
 
@@ -75,43 +77,49 @@ class Cosim:
 
     @property
     def share(self) -> float | None:
-        """Of the whole fault list."""
+        """The share of the whole fault list that was tried."""
         return None if self.indices is None else self.faults / len(self.fault_list)
 
 
-def _groups(faults: FaultList) -> Iterator[tuple[FaultBlock, Array]]:
-    """What a pick must cover: each layer's weights and biases, their sign bits apart from the rest."""
+def _strata(faults: FaultList) -> Iterator[tuple[FaultBlock, Array]]:
+    """What a pick must cover: each block's effects on the sign bit, and its other effects."""
+    network = require_fixed(faults.design.network, "co-simulation")
     for block in faults.blocks:
-        layer = require_fixed(faults.design.network, "co-simulation").layers[block.layer]
-        top = block.site.format(layer).bits - 1 if isinstance(block.site, RegisterSite) else -1
-        is_sign = np.array([effect.bit == top for effect in block.effects[: block.per_place]])
-        yield from ((block, np.flatnonzero(kept)) for kept in (is_sign, ~is_sign) if kept.any())
+        layer = network.layers[block.layer]
+        sign_bit = block.site.format(layer).bits - 1 if isinstance(block.site, RegisterSite) else -1
+        is_sign = np.array([effect.bit == sign_bit for effect in block.effects[: block.per_place]])
+        for in_stratum in (is_sign, ~is_sign):
+            if in_stratum.any():
+                yield block, np.flatnonzero(in_stratum)
 
 
 def pick_covering(
     faults: FaultList, x: Array, count: int, rng: np.random.Generator, only_active: bool
 ) -> Array:
-    """Take from each group in turn, active faults first, and of those the ones whose input is not always 0."""
+    """Draw evenly from the strata. Active faults come first, and a weight whose input is always 0 comes last."""
     network = require_fixed(faults.design.network, "co-simulation")
     values = np.hstack([x, forward(network, x).hidden])
     candidates = []
-    for block, effects in _groups(faults):
+    for block, effects in _strata(faults):
         size = block.size // block.per_place * len(effects)
-        row, which = np.divmod(rng.choice(size, min(size, max(4 * count, 4096)), replace=False), len(effects))
-        indices = block.start + row * block.per_place + effects[which]
-        quiet = np.zeros(len(row), np.bool_)
+        drawn = rng.choice(size, min(size, max(4 * count, _MIN_CANDIDATES)), replace=False)
+        places, effect_numbers = np.divmod(drawn, len(effects))
+        indices = block.start + places * block.per_place + effects[effect_numbers]
+        has_zero_input = np.zeros(len(places), np.bool_)
         if block.site is WEIGHT:
-            read = values[:, network.sources(block.layer)]
-            quiet = (read == network.source_format(block.layer).zero).all(axis=0)[row % block.shape[1]]
+            inputs = values[:, network.sources(block.layer)]
+            is_always_zero = (inputs == network.source_format(block.layer).zero).all(axis=0)
+            has_zero_input = is_always_zero[places % block.shape[1]]
         inactive = ~changes_of(block, indices).active
-        order = np.lexsort((quiet, inactive))
+        order = np.lexsort((has_zero_input, inactive))
         candidates.append(np.stack([indices[order], np.arange(len(order)), inactive[order]]))
-    indices, turn, inactive = np.hstack(candidates)
-    chosen = np.lexsort((turn, inactive))[:count]
+    indices, rank_in_stratum, inactive = np.hstack(candidates)
+    chosen = np.lexsort((rank_in_stratum, inactive))[:count]
     return np.sort(indices[chosen[inactive[chosen] == 0] if only_active else chosen])
 
 
-def _in_data(mismatch: Mismatch, rows: Array) -> Mismatch:
+def _with_data_row(mismatch: Mismatch, rows: Array) -> Mismatch:
+    """With its pattern numbered as in the data, and not among the `rows` that ran."""
     pattern = int(rows[mismatch.difference.pattern])
     return replace(mismatch, difference=replace(mismatch.difference, pattern=pattern))
 
@@ -120,13 +128,15 @@ def _block_mismatches(
     job: Job, faults: FaultList, indices: Indices, tally: Tally, rows: Array
 ) -> dict[FaultBlock, Mismatch]:
     """A tally keeps only its first mismatch, so the first failing fault of each later block runs again."""
-    found: dict[FaultBlock, Mismatch] = {}
+    mismatches: dict[FaultBlock, Mismatch] = {}
     for block, span in faults.split(indices):
-        if len(failing := np.flatnonzero(tally.columns["mismatches"][span])):
+        failing = np.flatnonzero(tally.columns["mismatches"][span])
+        if len(failing):
             index = int(indices[span][failing[0]])
-            if mismatch := job(range(index, index + 1)).mismatch if found else tally.mismatch:
-                found[block] = _in_data(mismatch, rows)
-    return found
+            mismatch = job(range(index, index + 1)).mismatch if mismatches else tally.mismatch
+            if mismatch:
+                mismatches[block] = _with_data_row(mismatch, rows)
+    return mismatches
 
 
 def cosim(
@@ -156,11 +166,12 @@ def cosim(
     require_fixed(network, "co-simulation")
     target = as_rtl_target(on)
     design = target.design(network, redundancy, w, lanes)
-    if (sample is not None) + exhaustive + (faults is not None) > 1:
+    if [sample is not None, bool(exhaustive), faults is not None].count(True) > 1:
         raise InputError("choose one of a sample, the exhaustive list, and named faults")
     if sample is not None and sample < 1:
-        raise InputError(f"a sample has at least 1 fault; got {sample}")
-    fault_list, rng = target.fault_list(design, kind, keep), np.random.default_rng(seed)
+        raise InputError(f"a sample has at min_faults 1 fault; got {sample}")
+    fault_list = target.fault_list(design, kind, keep)
+    rng = np.random.default_rng(seed)
     named = None if faults is None else resolve(design, faults)
     x = network.encode(as_dataset(data).x)
     rows = chosen_rows(patterns, len(x))
@@ -180,41 +191,42 @@ def cosim(
         indices = pick_covering(fault_list, x[rows], sample, rng, only_active=False)
     elif named is None:
         inferences = int(BUDGET_SECONDS / target.seconds(design))
-        least = max(MIN_FAULTS, len(list(_groups(fault_list))))
-        if patterns is None and (affordable := max(inferences // least, 1)) < len(rows):
-            rows = np.sort(rng.choice(rows, affordable, replace=False))
-        count = max(least, min(inferences // len(rows), 20_000))
+        min_faults = max(MIN_FAULTS, len(list(_strata(fault_list))))
+        max_patterns = max(inferences // min_faults, 1)
+        if patterns is None and max_patterns < len(rows):
+            rows = np.sort(rng.choice(rows, max_patterns, replace=False))
+        count = max(min_faults, min(inferences // len(rows), _MAX_FAULTS))
         indices = pick_covering(fault_list, x[rows], count, rng, only_active=True)
         if len(indices) == 0:
             raise InputError(f"no {fault_list.kind} fault of this network is active; give a sample size")
 
-    by_block: dict[FaultBlock, Mismatch] = {}
+    # In either case, the last row of `first_tally` is the fault-free run.
+    block_mismatches: dict[FaultBlock, Mismatch] = {}
     if indices is None:
         # One start of the simulator, with the fault-free run last, so that a waveform begins with the named faults.
-        given = GivenSets(design, [named, ()] if named else [()])
-        direct = TargetJob(given, target, x[rows])(range(len(given)))
-        tally = replace(direct, columns={name: column[:-1] for name, column in direct.columns.items()})
+        fault_sets = GivenSets(design, [named, ()] if named else [()])
+        first_tally = TargetJob(fault_sets, target, x[rows])(range(len(fault_sets)))
+        tally = replace(
+            first_tally, columns={name: column[:-1] for name, column in first_tally.columns.items()}
+        )
     else:
         job = target.job(fault_list, x[rows])
-        direct, tally = job.fault_free(), run_chunks(job, indices, execution)
-        by_block = _block_mismatches(job, fault_list, indices, tally, rows)
-    if mismatch := direct.mismatch or tally.mismatch:
-        mismatch = _in_data(mismatch, rows)
-    fault_free = int(direct.columns["mismatches"][-1])
+        first_tally = job.fault_free()
+        tally = run_chunks(job, indices, execution)
+        block_mismatches = _block_mismatches(job, fault_list, indices, tally, rows)
+    mismatch = first_tally.mismatch or tally.mismatch
     jobs = execution.jobs if execution else None
-    drilled = run_drill(design, simulator, seed, jobs) if simulator and drill else None
-    not_run = simulator.edits_not_run(design, [bench.top for bench in benches]) if simulator else []
     return Cosim(
         target,
         fault_list,
         indices,
         rows,
-        len(x),
-        tally.columns,
-        fault_free,
-        mismatch,
-        drilled,
-        block_mismatches=by_block,
+        all_patterns=len(x),
+        columns=tally.columns,
+        fault_free_mismatches=int(first_tally.columns["mismatches"][-1]),
+        first_mismatch=_with_data_row(mismatch, rows) if mismatch else None,
+        drill=run_drill(design, simulator, seed, jobs) if simulator and drill else None,
+        block_mismatches=block_mismatches,
         first_assertion=tally.assertion,
-        edits_not_run=not_run,
+        edits_not_run=simulator.edits_not_run(design, [bench.top for bench in benches]) if simulator else [],
     )

@@ -9,7 +9,7 @@ import numpy as np
 
 from stuckat.analysis.campaign.betting import mean_interval
 from stuckat.analysis.campaign.sampling import check_confidence
-from stuckat.analysis.campaign.schedule import Execution, run_chunks
+from stuckat.analysis.campaign.schedule import Execution, count_mismatches, run_chunks
 from stuckat.analysis.scoring.accuracy import expected_verdicts
 from stuckat.analysis.targets import as_target
 from stuckat.arrays import Array
@@ -28,9 +28,11 @@ from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import PLAIN, TMR, Redundancy
 
 USUAL_SCHEMES = (PLAIN, Redundancy(ecc=True), Redundancy(ecc_row=True), TMR)
-_PILOT_TRIALS, _NO_LOSS = 8, 5e-4
-_FEW_FAULTS = 0.3  # in a chip, where the search for harm begins
-_RATE_SECONDS = 0.6  # nominal
+_PILOT_TRIALS = 8  # chips at each rate, while the rates are chosen
+_NEGLIGIBLE_LOSS = 5e-4  # a share of the decisions
+_FIRST_FAULTS_PER_CHIP = 0.3  # where the search for harm begins
+_LOWEST_STEP, _HIGHEST_STEP = -24, -1  # the rates 1e-12 and 0.3
+_SECONDS_PER_RATE = 0.6  # nominal; it sets the default number of trials
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Degradation:
         return 1.0 if self.fault_free_accuracy is None else self.fault_free_accuracy
 
     def faults(self, rate: float, trial: int) -> Sequence[Fault]:
-        """One chip's, for `predict` or `cosim`."""
+        """One chip's faults, for `predict` or `cosim`."""
         if trial < 0:
             raise InputError(f"trials count from 0; got {trial}")
         return replace(self.trials, rates=[rate], count=trial + 1).sets(range(trial, trial + 1))[0]
@@ -91,18 +93,19 @@ class Degradation:
         agreement = 1 - self.columns["wrong"][n] / (self.patterns * self.design.decisions_per_pattern)
         is_labelled = "correct" in self.columns
         scores = self.columns["correct"][n] / self.patterns if is_labelled else agreement
-        good, (low, high) = scores >= self.target - 1e-12, np.quantile(scores, [0.05, 0.95]).tolist()
+        meets_target = scores >= self.target - 1e-12
+        low, high = np.quantile(scores, [0.05, 0.95]).tolist()
         return RatePoint(
-            self.trials.rates[n],
-            float(agreement.mean()),
-            mean_interval(agreement, self.confidence),
-            float(scores.mean()) if is_labelled else None,
-            mean_interval(scores, self.confidence) if is_labelled else None,
-            (low, high),
-            float(scores.min()),
-            int(scores.argmin()),
-            float(good.mean()),
-            mean_interval(good, self.confidence),
+            rate=self.trials.rates[n],
+            agreement=float(agreement.mean()),
+            interval=mean_interval(agreement, self.confidence),
+            accuracy=float(scores.mean()) if is_labelled else None,
+            accuracy_interval=mean_interval(scores, self.confidence) if is_labelled else None,
+            spread=(low, high),
+            worst=float(scores.min()),
+            worst_trial=int(scores.argmin()),
+            yield_=float(meets_target.mean()),
+            yield_interval=mean_interval(meets_target, self.confidence),
         )
 
     @cached_property
@@ -111,35 +114,38 @@ class Degradation:
 
     @property
     def highest_rate(self) -> float | None:
-        """Of those tried, the highest up to which the mean score loses at most `max_loss`."""
-        found = None
+        """The highest rate tried up to which the mean score loses at most `max_loss`."""
+        highest = None
         for point in sorted(self.curve, key=lambda point: point.rate):
             if 100 * (self.fault_free_score - point.score) > self.max_loss + 1e-9:
                 break
-            found = point.rate
-        return found
+            highest = point.rate
+        return highest
 
 
 def _rate(step: int) -> float:
-    """Step -1 is 0.3, and each lower one half a decade less."""
-    return float(f"{1 + 2 * (step % 2)}e{step // 2}")
+    """Steps are half a decade apart: -1 is 0.3, -2 is 0.1, -3 is 0.03, and so on."""
+    return float(f"{3 if step % 2 else 1}e{step // 2}")
 
 
 def _useful_steps(design: Design, kind: str, x: Array, seed: int) -> tuple[int, int]:
-    """From a few chips each: two steps below the first harm, and the first that does half the harm of the highest."""
+    """From two steps below the first harm, to the first step that does half the harm of the highest rate."""
 
     @cache
     def loss(step: int) -> float:
-        pilot = BitErrorTrials(design, kind, [_rate(step)], _PILOT_TRIALS if step < -1 else 2, seed + 1)
+        trials = _PILOT_TRIALS if step < _HIGHEST_STEP else 2
+        pilot = BitErrorTrials(design, kind, [_rate(step)], trials, seed + 1)
         wrong = run_chunks(Model().job(pilot, x), range(len(pilot)), Execution(jobs=1)).columns["wrong"]
         return float(wrong.mean()) / (len(x) * design.decisions_per_pattern)
 
-    low = high = max(
-        min(int(2 * math.log10(_FEW_FAULTS / BitErrorTrials(design, kind, [], 1).bits)), -3), -24
-    )
-    while high < -1 and loss(high) <= 0.5 * loss(-1):
-        low, high = high if loss(high) < _NO_LOSS and low >= high - 1 else low, high + 1
-    return low - 2, high
+    bits = BitErrorTrials(design, kind, [], 1).bits
+    first_step = int(2 * math.log10(_FIRST_FAULTS_PER_CHIP / bits))
+    last_harmless = step = max(min(first_step, _HIGHEST_STEP - 2), _LOWEST_STEP)
+    while step < _HIGHEST_STEP and loss(step) <= 0.5 * loss(_HIGHEST_STEP):
+        if loss(step) < _NEGLIGIBLE_LOSS and last_harmless >= step - 1:
+            last_harmless = step
+        step += 1
+    return last_harmless - 2, step
 
 
 def _useful_rates(designs: Sequence[Design], kind: str, x: Array, seed: int) -> list[float]:
@@ -171,48 +177,47 @@ def degrade(
     By default it chooses the rates, and from 100 to 1,000 trials. A chip counts toward the yield if its score
     reaches `target`, by default the fault-free one less `max_loss` points. The schemes in `compare` are run too.
     """
-    dataset, where = as_dataset(data), as_target(on)
-    design = where.design(network, redundancy, None, lanes, criterion_of(max_error, reconstruction))
+    dataset = as_dataset(data)
+    run_on = as_target(on)
+    design = run_on.design(network, redundancy, None, lanes, criterion_of(max_error, reconstruction))
     if not design.decisions_per_pattern:
         raise InputError("a regression makes no decisions to count; say what is a failure with --max-error E")
     if not (0 <= max_loss <= 100 and 0 <= (target or 0) <= 1) or (rates is not None and not len(rates)):
         raise InputError("it needs a rate, a loss of 0 to 100 points, and a target from 0 to 1, such as 0.95")
     check_confidence(confidence)
-    designs = [
-        design,
-        *(replace(design, redundancy=s) for s in dict.fromkeys(compare) if s != design.redundancy),
-    ]
+    other_schemes = [scheme for scheme in dict.fromkeys(compare) if scheme != design.redundancy]
+    designs = [design, *(replace(design, redundancy=scheme) for scheme in other_schemes)]
     kind = kind or ("stuck-bit" if isinstance(network, FixedNetwork) else "bit-flip")
-    x, expected = network.encode(dataset.x), expected_verdicts(design, dataset)
-    for each in designs:
-        where.prepare(each)
-    rates = list(dict.fromkeys(map(float, _useful_rates(designs, kind, x, seed) if rates is None else rates)))
+    x = network.encode(dataset.x)
+    expected = expected_verdicts(design, dataset)
+    for variant in designs:
+        run_on.prepare(variant)
+    if rates is None:
+        rates = _useful_rates(designs, kind, x, seed)
+    rates = list(dict.fromkeys(map(float, rates)))
     if trials is None:
-        affordable = _RATE_SECONDS / trial_seconds(
-            BitErrorTrials(replace(design, redundancy=PLAIN), kind, rates, 1), len(x)
-        )
-        trials = max(count for count in (100, 200, 500, 1000) if count <= max(affordable, 100))
+        plain_chips = BitErrorTrials(replace(design, redundancy=PLAIN), kind, rates, 1)
+        affordable = _SECONDS_PER_RATE / trial_seconds(plain_chips, len(x))
+        trials = max((count for count in (200, 500, 1000) if count <= affordable), default=100)
 
-    def run(each: Design) -> Degradation:
-        chips = BitErrorTrials(each, kind, rates, trials, seed)
-        job = where.job(chips, x, expected)
-        healthy, tally = job.fault_free(), run_chunks(job, range(len(chips)), execution, "chips")
-        accuracy = None if expected is None else int(healthy.columns["correct"][0]) / len(x)
-        counts = [int(t.columns["mismatches"].sum()) for t in (healthy, tally) if "mismatches" in t.columns]
+    def run(variant: Design) -> Degradation:
+        chips = BitErrorTrials(variant, kind, rates, trials, seed)
+        job = run_on.job(chips, x, expected)
+        fault_free = job.fault_free()
+        tally = run_chunks(job, range(len(chips)), execution, "chips")
+        accuracy = None if expected is None else int(fault_free.columns["correct"][0]) / len(x)
+        fault_free_score = 1.0 if accuracy is None else accuracy
+        names = [name for name in ("wrong", "correct", "noticed") if name in tally.columns]
         return Degradation(
-            chips,
-            len(x),
-            {
-                name: tally.columns[name].reshape(len(rates), -1)
-                for name in ("wrong", "correct", "noticed")
-                if name in tally.columns
-            },
-            accuracy,
-            max_loss,
-            (1.0 if accuracy is None else accuracy) - max_loss / 100 if target is None else target,
-            confidence,
-            sum(counts) if counts else None,
-            healthy.mismatch or tally.mismatch,
+            trials=chips,
+            patterns=len(x),
+            columns={name: tally.columns[name].reshape(len(rates), -1) for name in names},
+            fault_free_accuracy=accuracy,
+            max_loss=max_loss,
+            target=fault_free_score - max_loss / 100 if target is None else target,
+            confidence=confidence,
+            mismatches=count_mismatches(fault_free, tally),
+            first_mismatch=fault_free.mismatch or tally.mismatch,
             first_assertion=tally.assertion,
         )
 

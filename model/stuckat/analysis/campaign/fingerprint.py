@@ -9,27 +9,30 @@ import numpy as np
 from stuckat.cache import package_digest
 
 
-def _pieces(value: object) -> Iterator[bytes | memoryview]:
+def _serialized(value: object) -> Iterator[bytes | memoryview]:
+    """An object's `identity`, if it has one, stands for it."""
     if isinstance(value, np.ndarray):
         yield f"{value.dtype.str}{value.shape}".encode()
         yield np.ascontiguousarray(value).data
     elif isinstance(value, str | int | float):
         yield repr(value).encode()
     elif hasattr(value, "identity"):
-        yield from _pieces((type(value).__name__, value.identity))
+        yield from _serialized((type(value).__name__, value.identity))
     elif is_dataclass(value):
-        yield from _pieces([type(value).__name__, *(getattr(value, field.name) for field in fields(value))])
+        yield from _serialized(
+            [type(value).__name__, *(getattr(value, field.name) for field in fields(value))]
+        )
     elif isinstance(value, list | tuple):
         yield f"[{len(value)}".encode()
         for item in value:
-            yield from _pieces(item)
+            yield from _serialized(item)
     else:
         yield repr(value).encode()
 
 
 def fingerprint(*inputs: object) -> str:
     digest = hashlib.sha256(package_digest())
-    for piece in _pieces(inputs):
+    for piece in _serialized(inputs):
         digest.update(piece)
         digest.update(b"\0")
     return digest.hexdigest()[:32]

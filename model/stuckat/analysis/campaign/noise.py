@@ -24,7 +24,7 @@ MAX_TRIALS = 1_000_000
 
 
 @dataclass(frozen=True)
-class _Source:
+class _NoiseSource:
     """Adds fresh noise. In fixed point the noisy value is converted to its format like any real value."""
 
     design: Design
@@ -57,8 +57,9 @@ class _Source:
                 return self.add(values, None)
             if signal is Signal.OUTPUTS:
                 return self.add(values, network.layers[k].output_format)
-            bound, step = network.accumulator_bound(k), network.accumulator_step(k)
-            noise = np.clip(np.rint(self.add(np.zeros(values.shape), None) / step), -bound, bound)
+            bound = network.accumulator_bound(k)
+            real_noise = self.rng.normal(0, self.sigma, values.shape)
+            noise = np.clip(np.rint(real_noise / network.accumulator_step(k)), -bound, bound)
             return np.asarray(np.clip(values + noise.astype(np.int64), *network.accumulator_range(k)))
 
         return [forward(network, x, tap) for _ in range(copies)]
@@ -70,10 +71,10 @@ class _Source:
         return [forward(network, noisy)] * copies
 
 
-NOISES: dict[str, Callable[[_Source, Array, int], list[Trace]]] = {
-    "weight-noise": _Source.in_weights,
-    "node-noise": _Source.in_nodes,
-    "input-noise": _Source.in_inputs,
+NOISES: dict[str, Callable[[_NoiseSource, Array, int], list[Trace]]] = {
+    "weight-noise": _NoiseSource.in_weights,
+    "node-noise": _NoiseSource.in_nodes,
+    "input-noise": _NoiseSource.in_inputs,
 }
 
 
@@ -103,17 +104,21 @@ def run_noise(
     check_choice("noise", kind, NOISES)
     if not (0 <= sigma <= MAX_REAL and 2 <= trials <= MAX_TRIALS):
         raise InputError(
-            f"noise needs a sigma from 0 to {MAX_REAL:g} and 2 to {MAX_TRIALS:,} trials; "
-            f"got {sigma} and {trials}"
+            f"noise needs a sigma from 0 to {MAX_REAL:g} and 2 to {MAX_TRIALS:,} trials; got {sigma} and {trials}"
         )
-    design, dataset = Design(network, redundancy), as_dataset(data)
-    x, expected = network.encode(dataset.x), expected_decisions(network, dataset)
-    healthy, source = run_design(design, x), _Source(design, sigma, np.random.default_rng(seed))
-    runs = (combine_copies(design, NOISES[kind](source, x, design.redundancy.copies)) for _ in range(trials))
-    rows = [score(design, x, healthy, run, expected, errors=True) for run in runs]
+    design = Design(network, redundancy)
+    dataset = as_dataset(data)
+    x = network.encode(dataset.x)
+    expected = expected_decisions(network, dataset)
+    fault_free = run_design(design, x)
+    source = _NoiseSource(design, sigma, np.random.default_rng(seed))
+    rows = []
+    for _ in range(trials):
+        run = combine_copies(design, NOISES[kind](source, x, design.redundancy.copies))
+        rows.append(score(design, x, fault_free, run, expected, errors=True))
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0] if name != "max_error"}
-    if healthy.decisions.size:
-        columns["tolerance"] = 1 - columns["wrong"] / healthy.decisions.size
+    if fault_free.decisions.size:
+        columns["tolerance"] = 1 - columns["wrong"] / fault_free.decisions.size
     if expected is not None:
         columns["accuracy"] = columns.pop("correct") / len(x)
     return Noise(design, kind, sigma, seed, len(x), columns)

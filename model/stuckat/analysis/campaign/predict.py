@@ -44,12 +44,14 @@ def predict(
     on: str | Target = "model",
 ) -> Prediction:
     """Run every pattern once, with all of `faults` present together."""
-    dataset, target = as_dataset(data), as_target(on)
+    dataset = as_dataset(data)
+    target = as_target(on)
     design = target.design(network, redundancy, w, lanes)
-    resolved, x = resolve(design, faults), network.encode(dataset.x)
+    fault_set = resolve(design, faults)
+    x = network.encode(dataset.x)
     expected = expected_decisions(network, dataset)
     target.prepare(design)
-    (run,) = target.run(design, x, [resolved])
+    (run,) = target.run(design, x, [fault_set])
     if "decisions" not in run.shown:
         scores = run.outputs - network.decision_level if "outputs" in run.shown else run.accumulators
         run = replace(run, decisions=network.decision.of(scores))

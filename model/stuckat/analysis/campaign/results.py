@@ -34,9 +34,7 @@ class Campaign:
     first_mismatch: Mismatch | None
     options: dict[str, Any]  # what was asked for, to store beside the results
     voted: int | None = None  # inferences that the engine sent through a voter
-    confusions: Array | None = (
-        None  # [fault-free class, faulty class]: the wrong decisions of the faults tried
-    )
+    confusions: Array | None = None  # the wrong decisions, counted by [fault-free class, faulty class]
     curve: Tally | None = None  # what `max_groups` counted beside the campaign
     first_assertion: str | None = None  # of the design's own, that failed under a fault
 
@@ -54,8 +52,13 @@ class Campaign:
 
     @property
     def decisions(self) -> int:
-        """Under each fault."""
+        """How many the network makes under each fault."""
         return self.patterns * self.design.decisions_per_pattern
+
+    @property
+    def harm(self) -> Array:
+        """Each fault's wrong decisions or, for regression, its MSE."""
+        return self.columns["wrong" if self.decisions else "mse"]
 
     @cached_property
     def critical_rows(self) -> Array:
@@ -79,14 +82,13 @@ class Campaign:
 
     @property
     def critical_share(self) -> float | None:
-        """Of the list's active faults: exact, or estimated from a sample. None for regression."""
+        """The critical share of the list's active faults: exact, or estimated from a sample. None for regression."""
         if not self.decisions or not self.active:
             return None
         if self.weights is None:
             return self.critical / self.active
-        return float(
-            self.weights[self.columns["wrong"] > 0].sum() / self.weights[self.columns["active"]].sum()
-        )
+        critical, active = self.weights[self.critical_rows], self.weights[self.columns["active"]]
+        return float(critical.sum() / active.sum())
 
     @property
     def lowest_accuracy(self) -> float | None:
@@ -96,18 +98,20 @@ class Campaign:
     @property
     def severity(self) -> dict[str, list[int]]:
         """How many of the faults tried cost more than each of SEVERITIES: of `agreement`, and of `accuracy`."""
-        critical = self.critical_rows
-        losses = {"agreement": (self.columns["wrong"][critical], self.decisions)} if self.decisions else {}
+
+        def count_above_each(lost: Array, total: int) -> list[int]:
+            permille = lost.astype(np.int64) * 1000  # integers compare exactly
+            return [int((permille > round(10 * points) * total).sum()) for points in SEVERITIES]
+
+        counts = {}
+        if self.decisions:
+            counts["agreement"] = count_above_each(self.columns["wrong"][self.critical_rows], self.decisions)
         if self.fault_free_accuracy is not None:
-            lost = round(self.fault_free_accuracy * self.patterns) - self.columns["correct"][critical]
-            losses["accuracy"] = (lost, self.patterns)
-        return {
-            name: [
-                int((lost.astype(np.int64) * 1000 > round(10 * points) * whole).sum())
-                for points in SEVERITIES
-            ]
-            for name, (lost, whole) in losses.items()
-        }
+            lost = (
+                round(self.fault_free_accuracy * self.patterns) - self.columns["correct"][self.critical_rows]
+            )
+            counts["accuracy"] = count_above_each(lost, self.patterns)
+        return counts
 
     @cached_property
     def weights(self) -> Array | None:
@@ -141,5 +145,6 @@ class Campaign:
 
     def outcomes(self, rows: slice = slice(None)) -> Array:
         """Each fault's place in OUTCOMES. Without decisions, one that moves an output is `changed`."""
-        harm = self.columns["wrong" if self.decisions else "mse"][rows] > 0
-        return np.where(harm, np.int8(2 if self.decisions else 3), self.columns["active"][rows].view(np.int8))
+        harmful = np.int8(OUTCOMES.index("critical" if self.decisions else "changed"))
+        inactive_or_harmless = self.columns["active"][rows].view(np.int8)
+        return np.where(self.harm[rows] > 0, harmful, inactive_or_harmless)

@@ -8,7 +8,7 @@ import numpy as np
 
 from stuckat.analysis.campaign.results import Campaign
 from stuckat.analysis.campaign.sampling import Sample, check_confidence, draw_faults, draw_links
-from stuckat.analysis.campaign.schedule import Execution, run_chunks
+from stuckat.analysis.campaign.schedule import Execution, count_mismatches, run_chunks
 from stuckat.analysis.scoring.accuracy import expected_verdicts
 from stuckat.analysis.targets import as_target
 from stuckat.engine.job import EngineJob
@@ -30,23 +30,25 @@ def check_list_size(faults: FaultList) -> None:
         raise InputError(f"{len(faults):,} faults is past the limit of {MAX_FAULTS:,}; filter or sample them")
 
 
-def _attempts(
+def _samples_to_try(
     faults: FaultList,
     sample: int | None,
     margin: float | None,
-    links: float | None,
+    link_fraction: float | None,
     confidence: float,
     seed: int,
 ) -> Iterator[tuple[Sample | None, float]]:
-    """The samples to try in turn, each with the confidence that its interval must have. None is the whole list."""
-    if sum(option is not None for option in (sample, margin, links)) > 1:
+    """Each sample, with the confidence that its interval must have. The last is None, for the whole list."""
+    if [sample, margin, link_fraction].count(None) < 2:
         raise InputError("choose one of a sample size, a margin, and a link fraction")
     check_confidence(confidence)
     rng = np.random.default_rng(seed)
     if sample is not None and sample < len(faults):
         yield draw_faults(faults, sample, rng), confidence
-    elif links is not None and len((drawn := draw_links(faults, links, rng)).indices) < len(faults):
-        yield drawn, confidence
+    elif link_fraction is not None:
+        drawn = draw_links(faults, link_fraction, rng)
+        if len(drawn.indices) < len(faults):
+            yield drawn, confidence
     elif margin is not None:
         if not 0 < margin < 1:
             raise InputError(f"the margin lies between 0 and 1, such as 0.001; got {margin}")
@@ -57,7 +59,8 @@ def _attempts(
         count = math.ceil(2 * math.log(2 / risk) / margin)
         while count < len(faults) / 2:
             yield draw_faults(faults, count, rng), 1 - risk
-            count, risk = 4 * count, risk / 2
+            count *= 4
+            risk /= 2
     check_list_size(faults)
     yield None, confidence
 
@@ -68,22 +71,27 @@ def check_groups(max_groups: int) -> None:
 
 
 def has_curve(faults: FaultList) -> bool:
-    """Whether copies could outweigh these faults."""
-    design = faults.design
-    return design.network.decision is not Decision.NONE and not (
-        design.redundancy.is_coded or faults.has_shared
+    """Whether there is a replication curve: whether more copies could outweigh these faults."""
+    decides = faults.design.network.decision is not Decision.NONE
+    return decides and not faults.design.redundancy.is_coded and not faults.has_shared
+
+
+def _run_with_curve(
+    job: EngineJob, indices: Indices, execution: Execution | None, groups: int
+) -> tuple[Tally, Tally]:
+    """The campaign's tally, and the replication curve's."""
+    check_groups(groups)
+    tally = run_chunks(replace(job, max_groups=groups, voter=TMR), indices, execution)
+    curve = {name: tally.columns.pop(name) for name in ("groups", "limit", "critical", "outvotes")}
+    return Tally(tally.columns, totals={"confusions": tally.totals["confusions"]}), Tally(
+        curve, totals=tally.totals
     )
 
 
-def _with_curve(
-    job: EngineJob, indices: Indices, execution: Execution | None, groups: int
-) -> tuple[Tally, Tally]:
-    """The campaign's own tally, and the replication curve's."""
-    check_groups(groups)
-    both = run_chunks(replace(job, max_groups=groups, voter=TMR), indices, execution)
-    curve = {name: both.columns.pop(name) for name in ("groups", "limit", "critical", "outvotes")}
-    own = Tally(both.columns, totals={"confusions": both.totals["confusions"]})
-    return own, Tally(curve, totals=both.totals)
+def _is_within_margin(campaign: Campaign, margin: float) -> bool:
+    if campaign.interval is None or campaign.tolerance is None:
+        return True
+    return all(abs(bound - campaign.tolerance) <= margin for bound in campaign.interval)
 
 
 def run_campaign(
@@ -115,23 +123,26 @@ def run_campaign(
     by more than `max_error`, or an autoencoder's MSE that crosses the threshold `reconstruction`.
     With `max_groups`, an exhaustive campaign of a plain design on the model also counts what `study_replication` needs.
     """
-    dataset, target = as_dataset(data), as_target(on)
+    dataset = as_dataset(data)
+    target = as_target(on)
     design = target.design(network, redundancy, w, lanes, criterion_of(max_error, reconstruction))
-    faults, x = target.fault_list(design, kind, keep), network.encode(dataset.x)
-    expected, errors = expected_verdicts(design, dataset), errors or network.decision is Decision.NONE
+    faults = target.fault_list(design, kind, keep)
+    x = network.encode(dataset.x)
+    expected = expected_verdicts(design, dataset)
     if not target.takes_faults(design):
         raise InputError(
             "this design takes no faults, having no [registers] or no saboteurs; cosim checks it without"
         )
     target.prepare(design)
-    job = target.job(faults, x, expected, errors)
-    healthy = job.fault_free()
+    job = target.job(faults, x, expected, errors or network.decision is Decision.NONE)
+    fault_free = job.fault_free()
     decisions = len(x) * design.decisions_per_pattern
+    classes = confused_classes(design)
     options = {
         "kind": faults.kind,
         "redundancy": design.redundancy.options,
         "w": design.stuck_magnitude,
-        "filter": {name: sorted(kept) for name, kept in vars(faults.keep).items()},
+        "filter": {name: sorted(values) for name, values in vars(faults.keep).items()},
         "sample": sample,
         "margin": margin,
         "link_fraction": link_fraction,
@@ -143,19 +154,17 @@ def run_campaign(
         "seed": seed,
     }
     counts_curve = max_groups and design.redundancy == PLAIN and has_curve(faults)
-    for drawn, level in _attempts(faults, sample, margin, link_fraction, confidence, seed):
+    for drawn, round_confidence in _samples_to_try(faults, sample, margin, link_fraction, confidence, seed):
         indices = drawn.indices if drawn else range(len(faults))
+        curve = None
         if counts_curve and not drawn and isinstance(job, EngineJob):
-            tally, curve = _with_curve(job, indices, execution, max_groups)
+            tally, curve = _run_with_curve(job, indices, execution, max_groups)
         else:
-            tally, curve = run_chunks(job, indices, execution), None
+            tally = run_chunks(job, indices, execution)
         interval = None
         if drawn and decisions:
-            low, high = drawn.interval(tally.columns["wrong"] / decisions, level)
+            low, high = drawn.interval(tally.columns["wrong"] / decisions, round_confidence)
             interval = (1 - high, 1 - low)
-        counts = [
-            part.columns["mismatches"].sum() for part in (healthy, tally) if "mismatches" in part.columns
-        ]
         campaign = Campaign(
             faults,
             indices,
@@ -164,20 +173,15 @@ def run_campaign(
             drawn,
             confidence,
             interval,
-            fault_free_accuracy=None if expected is None else int(healthy.columns["correct"][0]) / len(x),
-            mismatches=int(sum(counts)) if counts else None,
-            first_mismatch=healthy.mismatch or tally.mismatch,
+            fault_free_accuracy=None if expected is None else int(fault_free.columns["correct"][0]) / len(x),
+            mismatches=count_mismatches(fault_free, tally),
+            first_mismatch=fault_free.mismatch or tally.mismatch,
             options=options,
             voted=int(tally.totals["voted"][0]) if "voted" in tally.totals else None,
-            confusions=tally.totals["confusions"].reshape(classes, -1)
-            if (classes := confused_classes(design))
-            else None,
+            confusions=tally.totals["confusions"].reshape(classes, -1) if classes else None,
             curve=curve,
             first_assertion=tally.assertion,
         )
-        estimate = campaign.tolerance or 0.0
-        if campaign.mismatches or not (
-            margin and interval and max(abs(e - estimate) for e in interval) > margin
-        ):
+        if campaign.mismatches or not margin or _is_within_margin(campaign, margin):
             break
     return campaign

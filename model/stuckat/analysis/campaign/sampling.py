@@ -18,6 +18,8 @@ from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList
 from stuckat.spec.sites.catalog import WEIGHT
 
+_BISECTIONS = 60
+
 
 @dataclass(frozen=True, eq=False)
 class Stratum:
@@ -30,13 +32,15 @@ class Stratum:
 
     @property
     def indices(self) -> Array:
-        return np.asarray(
-            (self.start + self.drawn[:, None] * self.cluster + np.arange(self.cluster)).reshape(-1)
-        )
+        cluster_starts = self.start + self.drawn * self.cluster
+        return np.add.outer(cluster_starts, np.arange(self.cluster)).reshape(-1)
+
+    @property
+    def faults_drawn(self) -> int:
+        return len(self.drawn) * self.cluster
 
     @property
     def weight(self) -> float:
-        """How many faults of the list each drawn fault stands for."""
         return self.population / len(self.drawn)
 
 
@@ -50,30 +54,34 @@ class Sample:
 
     @property
     def weights(self) -> Array:
-        """Per fault."""
-        return np.concatenate([np.full(len(s.drawn) * s.cluster, s.weight) for s in self.strata])
+        """How many faults of the list each drawn fault stands for."""
+        return np.concatenate([np.full(stratum.faults_drawn, stratum.weight) for stratum in self.strata])
 
     def interval(self, shares: Array, confidence: float) -> tuple[float, float]:
         """Bounds on the whole list's mean of a quantity in [0, 1], from its value for each drawn fault."""
-        known = estimated = seen = 0.0  # totals: of whole strata; of the others, weighted and as drawn
-        draws = unseen = start = 0
-        largest = 0.0  # the most that one draw can add to the estimate
+        exact_total = 0.0  # of the strata that were drawn whole
+        seen_total = estimated_total = 0.0  # of the others: as drawn, and weighted
+        largest_draw = 0.0  # the most that one draw can add to the estimate
+        draws = start = 0
         for stratum in self.strata:
-            stop = start + len(stratum.drawn) * stratum.cluster
-            total, start = float(shares[start:stop].sum()), stop
+            total = float(shares[start : start + stratum.faults_drawn].sum())
+            start += stratum.faults_drawn
             if len(stratum.drawn) == stratum.population:
-                known += total
+                exact_total += total
                 continue
-            estimated, seen = estimated + total * stratum.weight, seen + total
+            seen_total += total
+            estimated_total += total * stratum.weight
             draws += len(stratum.drawn)
-            unseen += (stratum.population - len(stratum.drawn)) * stratum.cluster
-            largest = max(largest, stratum.weight * stratum.cluster)
-        low = high = 0.0
-        if draws:
-            scale = largest * draws
-            low, high = (scale * bound for bound in hoeffding_bounds(estimated / scale, draws, confidence))
+            largest_draw = max(largest_draw, stratum.weight * stratum.cluster)
+        scale = largest_draw * draws
+        low, high = hoeffding_bounds(estimated_total / scale, draws, confidence) if draws else (0.0, 0.0)
+
+        # The total is at least what was seen, and at most that plus 1 for each fault that was not drawn.
         size = sum(stratum.population * stratum.cluster for stratum in self.strata)
-        return (known + max(low, seen)) / size, (known + min(high, seen + unseen)) / size
+        unseen = size - sum(stratum.faults_drawn for stratum in self.strata)
+        low = max(scale * low, seen_total)
+        high = min(scale * high, seen_total + unseen)
+        return (exact_total + low) / size, (exact_total + high) / size
 
 
 def check_confidence(confidence: float) -> None:
@@ -83,19 +91,19 @@ def check_confidence(confidence: float) -> None:
 
 def hoeffding_bounds(mean: float, draws: int, confidence: float) -> tuple[float, float]:
     """The true means from which `draws` values in [0, 1] could plausibly give `mean`."""
-    allowed = math.log(2 / (1 - confidence)) / draws
+    max_divergence = math.log(2 / (1 - confidence)) / draws
 
     def divergence(q: float) -> float:
         return sum(a * math.log(a / max(b, 1e-300)) for a, b in ((mean, q), (1 - mean, 1 - q)) if a > 0)
 
-    def edge(outside: float) -> float:
+    def bisect_towards(outside: float) -> float:
         inside = mean
-        for _ in range(60):
+        for _ in range(_BISECTIONS):
             middle = (inside + outside) / 2
-            inside, outside = (middle, outside) if divergence(middle) <= allowed else (inside, middle)
+            inside, outside = (middle, outside) if divergence(middle) <= max_divergence else (inside, middle)
         return outside
 
-    return edge(0.0), edge(1.0)
+    return bisect_towards(0.0), bisect_towards(1.0)
 
 
 def _draw(start: int, population: int, cluster: int, count: int, rng: np.random.Generator) -> Stratum:
@@ -110,16 +118,15 @@ def draw_faults(faults: FaultList, count: int, rng: np.random.Generator) -> Samp
     if count < len(faults.blocks):
         return Sample([_draw(0, len(faults), 1, count, rng)])
     sizes = [block.size for block in faults.blocks]
-    shares = [max(1, (count - len(sizes)) * size // len(faults)) for size in sizes]
-    heaviest = [(-size / share, n) for n, (size, share) in enumerate(zip(sizes, shares, strict=True))]
+    draws = [max(1, (count - len(sizes)) * size // len(faults)) for size in sizes]
+    # Each draw that is left goes to the block whose drawn faults stand for the most.
+    heaviest = [(-sizes[n] / draws[n], n) for n in range(len(sizes))]
     heapq.heapify(heaviest)
-    for _ in range(count - sum(shares)):
-        n = heaviest[0][1]
-        shares[n] += 1
-        heapq.heapreplace(heaviest, (-sizes[n] / shares[n], n))
-    return Sample(
-        [_draw(b.start, b.size, 1, share, rng) for b, share in zip(faults.blocks, shares, strict=True)]
-    )
+    for _ in range(count - sum(draws)):
+        _, n = heapq.heappop(heaviest)
+        draws[n] += 1
+        heapq.heappush(heaviest, (-sizes[n] / draws[n], n))
+    return Sample([_draw(block.start, block.size, 1, draws[n], rng) for n, block in enumerate(faults.blocks)])
 
 
 def draw_links(faults: FaultList, fraction: float, rng: np.random.Generator) -> Sample:
@@ -128,7 +135,7 @@ def draw_links(faults: FaultList, fraction: float, rng: np.random.Generator) -> 
         raise InputError(f"the link fraction must be above 0 and at most 1; got {fraction}")
     strata = []
     for block in faults.blocks:
-        sites = block.size // block.per_place
-        count = max(1, round(sites * fraction)) if block.site is WEIGHT else sites
-        strata.append(_draw(block.start, sites, block.per_place, count, rng))
+        places = block.size // block.per_place
+        count = max(1, round(places * fraction)) if block.site is WEIGHT else places
+        strata.append(_draw(block.start, places, block.per_place, count, rng))
     return Sample(strata)

@@ -21,8 +21,7 @@ def check_results_path(path: PathLike) -> None:
         check_writable(f"{path}.json")
 
 
-def provenance(campaign: Campaign) -> dict[str, Any]:
-    """What identifies a campaign."""
+def _provenance(campaign: Campaign) -> dict[str, Any]:
     return {
         "stuckat_campaign": FORMAT_VERSION,
         "stuckat_version": VERSION,
@@ -36,8 +35,8 @@ def provenance(campaign: Campaign) -> dict[str, Any]:
 
 def save_campaign(campaign: Campaign, path: PathLike) -> None:
     """Write a row per fault. The provenance goes in a Parquet file's `DataFrame.attrs`, or in `FILE.csv.json`."""
-    from stuckat.analysis.campaign.rows import rows_of  # Arrow is slow to import
-    from stuckat.formats.results import save_tables
+    from stuckat.analysis.campaign.rows import record_batches  # Arrow is slow to import
+    from stuckat.formats.results_file import save_batches
 
     check_results_path(path)
-    save_tables(rows_of(campaign), provenance(campaign), path)
+    save_batches(record_batches(campaign), _provenance(campaign), path)

@@ -1,8 +1,9 @@
 """Cutting a campaign into chunks, and running them on all cores or on a cluster."""
 
+import math
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -38,11 +39,12 @@ class Execution:
             raise InputError(f"jobs must be at least 1; got {self.jobs}")
 
 
-class _Gatherer:
+class _TallyMerger:
     """Puts chunks together in list order, whatever the order in which they finish."""
 
     def __init__(self, faults: int) -> None:
-        self.faults, self.done = faults, 0
+        self.faults = faults
+        self.done = 0
         self.columns: dict[str, Array] = {}
         self.totals: dict[str, Array] = {}
         self.mismatches: dict[int, Mismatch] = {}
@@ -67,53 +69,64 @@ class _Gatherer:
         return Tally(self.columns, mismatch, self.totals, assertion)
 
 
+def count_mismatches(*tallies: Tally) -> int | None:
+    """None unless the target was compared with the model."""
+    counts = [int(tally.columns["mismatches"].sum()) for tally in tallies if "mismatches" in tally.columns]
+    return sum(counts) if counts else None
+
+
 def run_chunks(job: Job, indices: Indices, execution: Execution | None, items: str = "faults") -> Tally:
     """Run the faults at `indices` and gather their columns, in that order. A message calls them `items`."""
-    how = execution or Execution()
+    execution = execution or Execution()
+    show_progress = execution.progress or (lambda done, total: None)
     if not isinstance(job, EngineJob):
-        return _run_chunks(job, indices, how, items)
+        return _run_chunks(job, indices, execution, items, show_progress)
 
-    def run(slab: Job, number: int) -> Tally:
+    def run_slab(slab: Job, number: int) -> Tally:
         """All the chunks on one slab of patterns, so that its fault-free run is worked out once."""
 
-        def tell(done: int, total: int) -> None:
-            if how.progress:
-                how.progress((number * total + done) // len(job.slabs), total)
+        def show_overall_progress(done: int, total: int) -> None:
+            show_progress((number * total + done) // len(job.slabs), total)
 
-        return _run_chunks(slab, indices, replace(how, progress=tell), items)
+        return _run_chunks(slab, indices, execution, items, show_overall_progress)
 
-    return job.by_slabs(run)
+    return job.by_slabs(run_slab)
 
 
-def _run_chunks(job: Job, indices: Indices, how: Execution, items: str) -> Tally:
-    gathered = _Gatherer(len(indices))
-    if how.scheduler and not job.parallel:
+def _run_chunks(
+    job: Job, indices: Indices, execution: Execution, items: str, show_progress: Callable[[int, int], None]
+) -> Tally:
+    gathers_coverage = isinstance(job, TargetJob) and job.target.gathers
+    if execution.scheduler and not job.parallel:
         raise InputError("a board is one device, so its work cannot go to a cluster")
-    if isinstance(job, TargetJob) and job.target.gathers:
-        if how.scheduler:
-            raise InputError("coverage is gathered on one machine, so its work cannot go to a cluster")
-        how = replace(how, checkpoint=None)
-    jobs = (how.jobs or usable_cores()) if job.parallel else 1
-    tell = how.progress or (lambda done, total: None)
-    size = min(job.chunk_size, -(-len(indices) // jobs))
-    chunks = {start: indices[start : start + size] for start in range(0, len(indices), size)}
-    store = how.checkpoint.begin(fingerprint(job, indices)) if how.checkpoint else None
+    if execution.scheduler and gathers_coverage:
+        raise InputError("coverage is gathered on one machine, so its work cannot go to a cluster")
+    checkpoint = None if gathers_coverage else execution.checkpoint
+    total = len(indices)
+    threads = (execution.jobs or usable_cores()) if job.parallel else 1
+    size = min(job.chunk_size, math.ceil(total / threads))
+    chunks = {start: indices[start : start + size] for start in range(0, total, size)}
+
+    merger = _TallyMerger(total)
+    store = checkpoint.begin(fingerprint(job, indices)) if checkpoint else None
     for start, chunk in list(chunks.items()):
         if store and (tally := store.load(start, len(chunk))):
-            gathered.add(start, len(chunks.pop(start)), tally)
-    if gathered.done:
-        progress.info(
-            "resuming: %s of %s %s were done already", f"{gathered.done:,}", f"{len(indices):,}", items
-        )
-    tell(gathered.done, len(indices))
-    with closing(
-        on_cluster(job, chunks, how.scheduler, how.wait) if how.scheduler else on_threads(job, chunks, jobs)
-    ) as results:
+            merger.add(start, len(chunk), tally)
+            del chunks[start]
+    if merger.done:
+        progress.info("resuming: %s of %s %s were done already", f"{merger.done:,}", f"{total:,}", items)
+    show_progress(merger.done, total)
+
+    if execution.scheduler:
+        results = on_cluster(job, chunks, execution.scheduler, execution.wait)
+    else:
+        results = on_threads(job, chunks, threads)
+    with closing(results):
         for start, tally in results:
             if store:
                 store.save(start, len(chunks[start]), tally)
-            gathered.add(start, len(chunks[start]), tally)
-            tell(gathered.done, len(indices))
-    if how.checkpoint:
-        how.checkpoint.finish()
-    return gathered.result()
+            merger.add(start, len(chunks[start]), tally)
+            show_progress(merger.done, total)
+    if checkpoint:
+        checkpoint.finish()
+    return merger.result()

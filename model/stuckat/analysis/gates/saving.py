@@ -32,25 +32,23 @@ def _provenance(campaign: GateCampaign) -> dict[str, Any]:
 
 def save_gates(campaign: GateCampaign, path: PathLike) -> None:
     """Write a row per fault, as .parquet or .csv."""
-    import pyarrow as pa
+    import pyarrow as pa  # slow to import
 
-    from stuckat.formats.results import BATCH, Piece, Rows, save_tables
+    from stuckat.formats.results_file import BATCH_ROWS, save_batches
 
     check_results_path(path)
-    netlist, found, cells = campaign.subject.netlist, campaign.outcomes, campaign.tried.cell
+    netlist, outcomes = campaign.subject.netlist, campaign.outcomes
+    cells = campaign.tried.cell
     columns = {
         "fault": campaign.tried.names(netlist),
         "cell": pa.array([cell.kind.name.lower() for cell in netlist.cells]).take(cells),
         "module": pa.array([cell.module for cell in netlist.cells], pa.string()).take(cells),
         "line": pa.array([cell.line or None for cell in netlist.cells], pa.string()).take(cells),
-        "outcome": pa.array([verdict.name.lower() for verdict in Verdict]).take(found.verdict),
-        "pattern": pa.array(campaign.rows[found.pattern].astype(np.int32), mask=~campaign.dangerous),
-        "flagged": found.flagged,
-        "exposed": found.exposed,
+        "outcome": pa.array([verdict.name.lower() for verdict in Verdict]).take(outcomes.verdict),
+        "pattern": pa.array(campaign.rows[outcomes.pattern].astype(np.int32), mask=~campaign.dangerous),
+        "flagged": outcomes.flagged,
+        "exposed": outcomes.exposed,
     }
-    weights = {"weight": campaign.sample.weights} if campaign.sample else {}
-    batches: list[Rows] = [
-        {name: [Piece(batch[name])] for name in batch.schema.names}
-        for batch in pa.table(columns | weights).to_batches(BATCH)
-    ]
-    save_tables(iter(batches), _provenance(campaign), path)
+    if campaign.sample:
+        columns["weight"] = campaign.sample.weights
+    save_batches(iter(pa.table(columns).to_batches(BATCH_ROWS)), _provenance(campaign), path)

@@ -16,13 +16,13 @@ from stuckat.spec.networks.labels import class_indices
 from stuckat.spec.networks.network import Decision, Network
 
 log = logging.getLogger(__name__)
-_FEWEST_TO_JUDGE = 10  # patterns
-#: A network beats chance by this many standard errors or, on few patterns, by this share of the way to perfect.
-_SIGNIFICANT, _CLEAR = 3.0, 0.3
+_MIN_PATTERNS = 10
+_MIN_STANDARD_ERRORS = 3.0  # by which a network must beat chance
+_MIN_GAIN = 0.3  # or, on few patterns, by this share of the way from chance to perfect
 
 
 def expected_decisions(network: Network, data: Dataset) -> Array | None:
-    """The decisions that the labels ask for, or None where that is unknown. -1 is never met."""
+    """The decisions that the labels ask for, or None where that is unknown. No decision equals -1."""
     require_settled(network, data)
     y = data.y
     if y is None or network.decision is Decision.NONE:
@@ -41,10 +41,11 @@ def expected_decisions(network: Network, data: Dataset) -> Array | None:
 
 
 def expected_verdicts(design: Design, data: Dataset) -> Array | None:
-    """Likewise under a criterion. An autoencoder's labels are 1 for an anomaly and 0 for none."""
+    """As `expected_decisions`, but an autoencoder's labels are 1 for an anomaly and 0 for none."""
     if not isinstance(design.criterion, Reconstruction) or data.y is None or data.y.ndim > 1:
         return expected_decisions(design.network, data)
-    if ((classes := class_indices(data.y, (0, 1))) < 0).any():
+    classes = class_indices(data.y, (0, 1))
+    if (classes < 0).any():
         log.warning("the labels are not 0 for normal and 1 for anomalous, so no accuracy is given")
         return None
     return classes[:, None]
@@ -56,9 +57,9 @@ def accuracy(decisions: Array, expected: Array | None) -> float | None:
 
 
 def _chance(network: Network, decisions: Array, expected: Array) -> float:
-    """The share of right decisions if they were dealt to the patterns at random."""
+    """The share of right decisions if they were shuffled among the patterns."""
     choices = network.outputs if network.decision is Decision.ARGMAX else 2
-    if (expected == expected[0]).all():  # every deal would be as good as the network
+    if (expected == expected[0]).all():  # every shuffle would be as good as the network
         return 1 / choices
     shares = ((decisions == n).mean(axis=0) * (expected == n).mean(axis=0) for n in np.unique(decisions))
     return float(np.mean(sum(shares)))
@@ -66,11 +67,12 @@ def _chance(network: Network, decisions: Array, expected: Array) -> float:
 
 def require_better_than_chance(network: Network, decisions: Array, expected: Array | None) -> None:
     """Refuse data on which the network does not work: formats or protection chosen on it would mean nothing."""
-    if expected is None or len(expected) < _FEWEST_TO_JUDGE:
+    if expected is None or len(expected) < _MIN_PATTERNS:
         return
-    right, chance = float((decisions == expected).mean()), _chance(network, decisions, expected)
-    noise = math.sqrt(chance * (1 - chance) / len(expected))
-    if right - chance <= min(_SIGNIFICANT * noise, _CLEAR * (1 - chance)):
+    right = float((decisions == expected).mean())
+    chance = _chance(network, decisions, expected)
+    standard_error = math.sqrt(chance * (1 - chance) / len(expected))
+    if right - chance <= min(_MIN_STANDARD_ERRORS * standard_error, _MIN_GAIN * (1 - chance)):
         raise InputError(
             f"the network does no better than chance on this data: {right:.1%} of its decisions are right, and "
             f"guessing gives {chance:.1%}. The inputs may lack their scaling (import --divide-by), the label "

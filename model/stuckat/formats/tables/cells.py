@@ -1,5 +1,6 @@
 """The cells of one column, as text, numbers or labels."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -14,143 +15,154 @@ from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.spec.networks.labels import TRUTH_VALUES
 
-MISSING = frozenset(["", "?", "na", "n/a", "nan", "null", "#n/a"])
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
-GROUPED = re.compile(r"[-+]?\d+([.,\s']\d+)+")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_SAMPLE = 500  # rows
+_SAMPLED_ROWS = 500
 
 
-def number(cell: str, decimal: str | None = None) -> float:
-    """NaN if the cell is no number with this decimal mark, or with either."""
+def is_missing(cell: str) -> bool:
+    return cell.lower() in {"", "?", "na", "n/a", "nan", "null", "#n/a"}
+
+
+def parse_number(cell: str, decimal: str | None = None) -> float:
+    """NaN if the cell is no number. Without a `decimal` mark, a point and a comma are both accepted."""
     if not NUMBER.fullmatch(cell):
         return TRUTH_VALUES.get(cell.lower(), np.nan)
-    if decimal and ",.".replace(decimal, "") in cell:
+    if decimal and ("," if decimal == "." else ".") in cell:
         return np.nan
     return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
 
 
-def numbers(cells: Sequence[str]) -> Array:
-    """Each one's `number`. Where all are plain, Python reads them as well, and much sooner."""
+def parse_numbers(cells: Sequence[str]) -> Array:
+    """`parse_number` of each cell. Where all are written as Python writes them, `float` is much faster."""
     if not "".join(cells).strip("0123456789.eE+-"):
         with suppress(ValueError):
             return np.array(list(map(float, cells)))
-    return np.array(list(map(number, cells)))
+    return np.array(list(map(parse_number, cells)))
 
 
 def numeric_share(cells: Sequence[str]) -> float:
-    """Of the cells that are not missing."""
-    counts = {cell: n for cell, n in Counter(cells).items() if cell.lower() not in MISSING}
-    return sum(n for cell, n in counts.items() if NUMBER.fullmatch(cell)) / max(sum(counts.values()), 1)
+    """The share of the cells that are numbers, leaving out the missing ones."""
+    counts = {cell: count for cell, count in Counter(cells).items() if not is_missing(cell)}
+    numbers = sum(count for cell, count in counts.items() if NUMBER.fullmatch(cell))
+    return numbers / max(sum(counts.values()), 1)
+
+
+def _as_doubles(strings: Any) -> Array | None:
+    import pyarrow.compute as pc
+
+    try:
+        return np.from_dlpack(pc.ascii_trim_whitespace(strings).cast("float64").combine_chunks())
+    except ValueError:
+        return None
 
 
 class Column:
-    """What Arrow parsed: strings, or doubles whose strings `reread` gives. Cells become Python's only on demand."""
+    """A column that Arrow parsed as strings or, with `reread_strings`, as doubles. It is converted on demand."""
 
-    def __init__(self, parsed: Any, reread: Callable[[], Any] | None = None) -> None:
-        self._parsed, self._reread = parsed, reread
-        self._numbers: dict[str, Array] = {}
+    def __init__(self, parsed: Any, reread_strings: Callable[[], Any] | None = None) -> None:
+        self._parsed = parsed
+        self._reread_strings = reread_strings
+        self._numbers_by_mark: dict[str, Array] = {}
 
     @cached_property
     def strings(self) -> Any:
-        return self._reread() if self._reread else self._parsed
+        """The cells as an Arrow array."""
+        return self._reread_strings() if self._reread_strings else self._parsed
 
     @cached_property
     def cells(self) -> list[str]:
         return [cell.strip() for cell in self.strings.to_pylist()]
 
     @cached_property
-    def plain(self) -> Array | None:
+    def doubles(self) -> Array | None:
         """The values, if every cell is a number as Python would write it."""
-        return np.from_dlpack(self._parsed.combine_chunks()) if self._reread else self._cast(self.strings)
-
-    @staticmethod
-    def _cast(strings: Any) -> Array | None:
-        import pyarrow.compute as pc
-
-        try:
-            return np.from_dlpack(pc.ascii_trim_whitespace(strings).cast("float64").combine_chunks())
-        except ValueError:
-            return None
+        if self._reread_strings:
+            return np.from_dlpack(self._parsed.combine_chunks())
+        return _as_doubles(self.strings)
 
     @property
     def is_empty(self) -> bool:
-        return self.plain is None and not any(self.cells)
+        return self.doubles is None and not any(self.cells)
+
+    @property
+    def has_commas(self) -> bool:
+        return self.doubles is None and self.count_mark(",") > 0
 
     @cached_property
     def numeric_share(self) -> float:
-        """Among some rows from all over the table."""
-        if self.plain is not None:
+        """Estimated from evenly spaced rows."""
+        if self.doubles is not None:
             return 1.0
-        return numeric_share(self.cells[:: -(-len(self.cells) // _SAMPLE)])
+        return numeric_share(self.cells[:: math.ceil(len(self.cells) / _SAMPLED_ROWS)])
 
-    def count(self, mark: str) -> int:
-        """How often a decimal mark occurs; in a column of doubles, how often a point must."""
+    def count_mark(self, mark: str) -> int:
+        """How often a decimal mark occurs. In a column parsed as doubles, each fraction counts as a point."""
         import pyarrow.compute as pc
 
-        if self._reread and self.plain is not None:
-            return int(np.count_nonzero(self.plain > np.floor(self.plain))) if mark == "." else 0
+        if self._reread_strings and self.doubles is not None:
+            return int(np.count_nonzero(self.doubles > np.floor(self.doubles))) if mark == "." else 0
         return int(pc.sum(pc.count_substring(self.strings, mark)).as_py())
 
     def numbers(self, decimal: str) -> Array:
         """NaN where a cell is no number. True and False are 1 and 0."""
-        if decimal not in self._numbers:
+        if decimal not in self._numbers_by_mark:
             import pyarrow.compute as pc
 
-            values = self.plain
-            if decimal == ",":
-                values = None if self.count(".") else self._cast(pc.replace_substring(self.strings, ",", "."))
+            values = None if decimal == "," else self.doubles
+            if decimal == "," and not self.count_mark("."):
+                values = _as_doubles(pc.replace_substring(self.strings, ",", "."))
             if values is None:
-                parsed = {cell: number(cell, decimal) for cell in set(self.cells)}
-                values = np.array([parsed[cell] for cell in self.cells], np.float64)
-            self._numbers[decimal] = values
-        return self._numbers[decimal]
+                value_of = {cell: parse_number(cell, decimal) for cell in set(self.cells)}
+                values = np.array([value_of[cell] for cell in self.cells], np.float64)
+            self._numbers_by_mark[decimal] = values
+        return self._numbers_by_mark[decimal]
 
     def spells_a_number_in_two_ways(self) -> bool:
-        """Whether labels such as `1.1` and `1.10`, or `7` and `07`, are names. `1` and `1.0` are one number."""
-        counts = Counter(self.cells)
-        if len(counts) > len(self.cells) / 2:
+        """Labels such as `1.1` and `1.10`, or `7` and `07`, must be names. `1` and `1.0` count as one spelling."""
+        distinct = set(self.cells)
+        if len(distinct) > len(self.cells) / 2:
             return False
-        values = [number(cell) for cell in {re.sub(r"[.,]0*$|^\+", "", cell) for cell in counts}]
-        spelt = [value for value in values if not np.isnan(value)]
-        return len(set(spelt)) < len(spelt)
+        spellings = {re.sub(r"[.,]0*$|^\+", "", cell) for cell in distinct}
+        values = [value for value in map(parse_number, spellings) if not np.isnan(value)]
+        return len(set(values)) < len(values)
 
     def labels(self, lines: Sequence[int]) -> Array:
-        """Text, or '' if it is missing. What looks like a slip for a commoner label is refused."""
-        cleaned = {
-            c: "" if c.lower() in MISSING else unicodedata.normalize("NFC", c) for c in set(self.cells)
-        }
-        labels = [cleaned[cell] for cell in self.cells]
-        commonest: dict[str, tuple[str, int]] = {}
-        for label, count in Counter(labels).most_common():
-            folded = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-            usual, often = commonest.setdefault(folded, (label, count))
-            is_rare = count == 1 or 10 * count <= often
-            if usual != label and len(label) > 1 and is_rare and label.lower() not in TRUTH_VALUES:
-                line = lines[labels.index(label if count < often or labels.index(label) else usual)]
-                raise InputError(
-                    f"line {line}: the labels {label!r} and {usual!r} look like one class; spell them alike"
-                )
+        """The cells as text, with '' for a missing one."""
+        label_of = {cell: unicodedata.normalize("NFC", cell) for cell in set(self.cells)}
+        label_of |= dict.fromkeys(filter(is_missing, label_of), "")
+        labels = [label_of[cell] for cell in self.cells]
+        _refuse_typos(labels, lines)
         return np.array(labels)
+
+
+def _refuse_typos(labels: list[str], lines: Sequence[int]) -> None:
+    """Refuse a rare label that differs from a commoner one only in its case or a final point."""
+    commonest: dict[str, tuple[str, int]] = {}
+    for label, count in Counter(labels).most_common():
+        folded = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        usual, usual_count = commonest.setdefault(folded, (label, count))
+        is_rare = count == 1 or 10 * count <= usual_count
+        if usual != label and len(label) > 1 and is_rare and label.lower() not in TRUTH_VALUES:
+            line = lines[labels.index(label)]
+            raise InputError(
+                f"line {line}: the labels {label!r} and {usual!r} look like one class; spell them alike"
+            )
 
 
 def decimal_mark(columns: Sequence[Column], lines: Sequence[int]) -> str:
     """A comma if the numbers show that they use one. `1,234` alone could mean either thing, and is refused."""
-    suspects = [column for column in columns if column.plain is None and column.count(",")]
-    found = (
-        (line, cell)
-        for column in suspects
-        for line, cell in zip(lines, column.cells, strict=True)
-        if "," in cell and NUMBER.fullmatch(cell)
-    )
-    doubtful = []
-    for line, cell in found:
-        if not _MAYBE_THOUSANDS.fullmatch(cell):
-            commas, points = (sum(column.count(mark) for column in columns) for mark in ",.")
-            return "," if commas > points else "."
-        doubtful.append((line, cell))
-    if doubtful:
-        line, cell = min(doubtful)
+    ambiguous = []
+    for column in columns:
+        if not column.has_commas:
+            continue
+        for line, cell in zip(lines, column.cells, strict=True):
+            if _MAYBE_THOUSANDS.fullmatch(cell):
+                ambiguous.append((line, cell))
+            elif "," in cell and NUMBER.fullmatch(cell):
+                return max(".,", key=lambda mark: sum(column.count_mark(mark) for column in columns))
+    if ambiguous:
+        line, cell = min(ambiguous)
         raise InputError(
             f"line {line}: {cell!r} may have a decimal comma or a thousands mark; give --decimal , or remove the marks"
         )

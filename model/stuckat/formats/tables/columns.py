@@ -2,23 +2,25 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections import defaultdict
 from enum import Enum, auto
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
-from stuckat.formats.tables import cells
+from stuckat.formats.tables.cells import is_missing
 from stuckat.formats.tables.delimited import Grid
 from stuckat.spec.networks.labels import looks_like_classes
 
+MIN_ROWS_TO_JUDGE = 10  # fewer say nothing about which column is the label
+_MIN_ROWS_FOR_ROW_NUMBERS = 6
+_MIN_ROWS_FOR_IDS = 20
 _ROW_NUMBER_NAME = re.compile(r"#|n|no|nr|idx|index|row|row ?(no|num|number|index)|unnamed 0|uu?id|level 0")
 _REMARK_NAME = re.compile(r"(remark|note|comment|description)s?")
-_FEWEST_COUNTED, _FEWEST_CODES = 6, 20  # rows in which row numbers, and other IDs, show
 
 
-class Identifier(Enum):
+class IsId(Enum):
     """Whether a column numbers or names the rows."""
 
     NO = auto()
@@ -27,117 +29,134 @@ class Identifier(Enum):
 
 
 def _folded(name: str) -> str:
+    """Without differences of letter case and spacing."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _letters(name: str) -> str:
-    """skl2onnx turns `width (cm)` into `width__cm_`."""
+def _alphanumeric(name: str) -> str:
+    """Without punctuation either, since skl2onnx turns `width (cm)` into `width__cm_`."""
     return re.sub(r"[\W_]", "", _folded(name))
 
 
-class Columns:
+class DataTable:
+    """The columns of a data file. `n` is always a column's number, from 0."""
+
     def __init__(self, grid: Grid, decimal: str | None) -> None:
-        self.all, self.lines, self.given = grid.columns, grid.lines, grid.names
-        self.names = [
-            (self.given[n] if self.given else "") or f"column {n + 1}" for n in range(len(self.all))
-        ]
+        self.columns = grid.columns
+        self.lines = grid.lines
+        self.rows = len(grid.lines)
+        self.has_header = bool(grid.names)
+        self.header_names = grid.names or [""] * len(grid.columns)
+        self.names = [name or f"column {n + 1}" for n, name in enumerate(self.header_names)]
         self._decimal = decimal
-        self._places: list[tuple[Callable[[str], str], dict[str, list[int]]]] = []
-        for spelling in (str, _folded, _letters):
-            places: dict[str, list[int]] = {}
-            for n, name in enumerate(self.names):
-                places.setdefault(spelling(name), []).append(n)
-            self._places.append((spelling, places))
-        if grid.header and (
-            unfit := [n for n, found in self._places[0][1].items() if len(found) > 1 or n == "?"]
-        ):
-            raise InputError(
-                f"line {grid.header.line} is taken for the header, but {unfit[0]!r} cannot name one column"
-            )
+
+        self._columns_called: dict[tuple[object, str], list[int]] = defaultdict(list)
+        for n, name in enumerate(self.names):
+            for spelling in (str, _folded, _alphanumeric):
+                self._columns_called[spelling, spelling(name)].append(n)
+        for name in self.names:
+            if grid.header and (name == "?" or len(self._columns_called[str, name]) > 1):
+                raise InputError(
+                    f"line {grid.header.line} is taken for the header, but {name!r} cannot name one column"
+                )
 
     def describe(self, n: int) -> str:
-        return f"column {n + 1}" + (f" ({self.given[n]!r})" if self.given and self.given[n] else "")
+        name = self.header_names[n]
+        return f"column {n + 1} ({name!r})" if name else f"column {n + 1}"
 
     def named(self, name: str) -> int | None:
         """Letter case, spacing and punctuation matter only where they tell two columns apart."""
-        for spelling, places in self._places:
-            is_number = spelling is _letters and not any(map(str.isalpha, name))  # -1 is not 1
-            if len(found := places.get(spelling(name), [])) == 1 and not is_number:
-                return found[0]
+        has_letters = any(map(str.isalpha, name))  # a number keeps its punctuation: -1 is not 1
+        for spelling in (str, _folded, _alphanumeric) if has_letters else (str, _folded):
+            matches = self._columns_called[spelling, spelling(name)]
+            if len(matches) == 1:
+                return matches[0]
         return None
 
     def find(self, wanted: str) -> int:
-        if (place := self.named(wanted)) is not None:
-            return place
+        """The column that an option gives by name or by number."""
+        if (n := self.named(wanted)) is not None:
+            return n
         if re.fullmatch(r"-?\d{1,9}", wanted) and 0 < abs(int(wanted)) <= len(self.names):
             return int(wanted) - 1 if int(wanted) > 0 else len(self.names) + int(wanted)
         raise InputError(
             f"there is no column {wanted!r}; give a name from the header, or a number from 1 to {len(self.names)}"
         )
 
-    def is_text(self, n: int) -> bool:
-        return not self.all[n].is_empty and self.all[n].numeric_share < 0.5
-
     def values(self, n: int) -> Array:
-        """To judge a column by: its numbers with either decimal mark, and NaN for other cells."""
-        column = self.all[n]
-        return column.numbers(self._decimal or ("," if column.plain is None and column.count(",") else "."))
+        """The column's numbers with whichever decimal mark it uses, and NaN for other cells."""
+        column = self.columns[n]
+        return column.numbers(self._decimal or ("," if column.has_commas else "."))
 
-    def _known(self, n: int) -> Array:
-        return np.asarray(self.values(n)[np.isfinite(self.values(n))])
+    def _finite_values(self, n: int) -> Array:
+        values = self.values(n)
+        return np.asarray(values[np.isfinite(values)])
 
-    def distinct(self, n: int) -> int:
+    def count_distinct(self, n: int) -> int:
         if self.is_text(n):
-            return len({cell for cell in self.all[n].cells if cell.lower() not in cells.MISSING})
-        return len(np.unique(self._known(n)))
+            return sum(not is_missing(cell) for cell in set(self.columns[n].cells))
+        return len(np.unique(self._finite_values(n)))
+
+    def is_text(self, n: int) -> bool:
+        return not self.columns[n].is_empty and self.columns[n].numeric_share < 0.5
+
+    def is_integer(self, n: int) -> bool:
+        values = self.values(n)
+        for part in (values[:50], values):  # the first rows settle it for most columns
+            if (part > np.floor(part)).any():
+                return False
+        return not self.is_text(n)
 
     def is_remark(self, n: int) -> bool:
-        return bool(_REMARK_NAME.fullmatch(_folded(self.names[n]))) and (
-            self.all[n].is_empty or self.is_text(n)
-        )
+        has_the_name = bool(_REMARK_NAME.fullmatch(_folded(self.names[n])))
+        return has_the_name and (self.columns[n].is_empty or self.is_text(n))
 
     def is_like_classes(self, n: int) -> bool:
         if self.is_text(n):
-            return self.distinct(n) < len(self.lines) or len(self.lines) < 10  # IDs do not repeat
-        return self.is_whole(n) and looks_like_classes(self._known(n)) and self.distinct(n) > 1
-
-    def is_whole(self, n: int) -> bool:
-        """The first rows settle it for most columns."""
-        values = self.values(n)
-        return not any((part > np.floor(part)).any() for part in (values[:50], values)) and not self.is_text(
-            n
+            return self.count_distinct(n) < self.rows or self.rows < MIN_ROWS_TO_JUDGE  # IDs do not repeat
+        return (
+            self.is_integer(n) and looks_like_classes(self._finite_values(n)) and self.count_distinct(n) > 1
         )
 
-    def _is_code(self, n: int) -> bool:
-        return self.is_whole(n) and self.distinct(n) >= 0.9 * len(self.lines) and self._known(n).min() >= 0
+    def is_id(self, n: int) -> IsId:
+        """Judged by the column's name and then by its values."""
+        name = self.header_names[n]
+        if self.has_header and not name and n == 0:  # as pandas and R write their index
+            return IsId.YES if self.is_integer(n) or self.is_text(n) else IsId.MAYBE
+        if not (self.is_integer(n) or (self.is_text(n) and name)):
+            return IsId.NO
+        words = re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())  # camelCase too
+        if "id" in words[:1] + words[-1:]:
+            return IsId.YES
+        if _ROW_NUMBER_NAME.fullmatch(" ".join(words)) and self.count_distinct(n) == self.rows:
+            return IsId.YES
+        if self.is_text(n) or self.rows < 4:
+            return IsId.NO
 
-    def identifier(self, n: int) -> Identifier:
-        """By its name, or because its values count the rows or, in the first column, are codes."""
-        name, rows = self.given[n] if self.given else "", len(self.lines)
-        words = re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-        if self.given and not name and n == 0:
-            return Identifier.YES if self.is_whole(n) or self.is_text(n) else Identifier.MAYBE
-        if not (self.is_whole(n) or (self.is_text(n) and name)):
-            return Identifier.NO
-        if "id" in words[:1] + words[-1:] or (
-            _ROW_NUMBER_NAME.fullmatch(" ".join(words)) and self.distinct(n) == rows
-        ):
-            return Identifier.YES
-        if self.is_text(n) or rows < 4:
-            return Identifier.NO
-        values = self._known(n)
-        if len(values) == rows == np.ptp(values) + 1 and self.distinct(n) == rows:
+        values = self._finite_values(n)
+        if len(values) == self.rows == np.ptp(values) + 1 and self.count_distinct(n) == self.rows:
+            has_enough_rows = self.rows >= _MIN_ROWS_FOR_ROW_NUMBERS
             if n == 0 and not name and values.min() in (0, 1):
-                return Identifier.YES if rows >= _FEWEST_COUNTED else Identifier.MAYBE
-            return Identifier.MAYBE if rows >= _FEWEST_COUNTED else Identifier.NO
-        if n > 0 or rows < _FEWEST_CODES or not self._is_code(n):
-            return Identifier.NO
+                return IsId.YES if has_enough_rows else IsId.MAYBE
+            return IsId.MAYBE if has_enough_rows else IsId.NO
+        return IsId.MAYBE if n == 0 and self._first_column_may_be_ids() else IsId.NO
+
+    def _has_unique_integers(self, n: int) -> bool:
+        """Whether the values are integers from 0 up that hardly repeat."""
+        if not self.is_integer(n) or self.count_distinct(n) < 0.9 * self.rows:
+            return False
+        return bool(self._finite_values(n).min() >= 0)
+
+    def _first_column_may_be_ids(self) -> bool:
+        """For IDs that are not consecutive, such as serial numbers."""
+        if self.rows < _MIN_ROWS_FOR_IDS or not self._has_unique_integers(0):
+            return False
+        values = self._finite_values(0)
         if (np.diff(values) > 0).all():
-            return Identifier.MAYBE
-        others = range(1, min(len(self.all), 20))
-        is_measured = 2 * sum(map(self._is_code, others)) >= len(
-            others
-        )  # raw readings, like their neighbours
-        is_dense = values.max() <= 10 * rows and self.distinct(n) == rows
+            return True
+        neighbours = range(1, min(len(self.columns), 20))
+        if 2 * sum(map(self._has_unique_integers, neighbours)) >= len(neighbours):
+            return False  # they are raw readings, like their neighbours
+        is_dense = values.max() <= 10 * self.rows and self.count_distinct(0) == self.rows
         is_serial = values.min() >= 1000 and len(str(int(values.min()))) == len(str(int(values.max())))
-        return Identifier.MAYBE if not is_measured and (is_dense or is_serial or not name) else Identifier.NO
+        return bool(is_dense or is_serial or not self.header_names[0])

@@ -12,15 +12,16 @@ MAX_CHARACTERS = 256 << 20
 _BLANK = " \t,;|\N{NO-BREAK SPACE}"
 _OPEN_QUOTE = re.compile(r'(^|[,;|\s])"([^"]|"")*$')
 _COMMENT = re.compile(r"\s*#(?![,;|\t]|N/A|[A-Z/0]+[!?])")  # not a column called #, or a spreadsheet's error
-_REMARK = re.compile(r'\s+#\s[^"]*$')
+_TRAILING_COMMENT = re.compile(r'\s+#\s[^"]*$')
 
 #: Text by the number of its first line, from 1.
 Lines = dict[int, str]
 
 
 def read_text(path: Path) -> str:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
             text = str(file.read(MAX_CHARACTERS + 1))
     except UnicodeDecodeError:
         raise InputError("it is not UTF-8 text; from a spreadsheet, save it as 'CSV UTF-8'") from None
@@ -33,40 +34,45 @@ def read_text(path: Path) -> str:
     return text
 
 
-def _joined(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    """A quoted cell may hold line breaks."""
-    for start, line in lines:
-        parts = [line]
-        is_open = bool(line.count('"') % 2 and not _COMMENT.match(line) and _OPEN_QUOTE.search(line))
-        while is_open:
-            if (following := next(lines, None)) is None:
+def _join_quoted(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Join the lines of a record whose quoted cell holds line breaks."""
+    for start, record in lines:
+        parts = [record]
+        if record.count('"') % 2 and not _COMMENT.match(record) and _OPEN_QUOTE.search(record):
+            for _, line in lines:
+                parts.append(line)
+                if line.count('"') % 2:
+                    break
+            else:
                 raise InputError(f"line {start}: a quote is left open")
-            parts.append(following[1])
-            is_open = following[1].count('"') % 2 == 0
         yield start, "\n".join(parts)
 
 
-def split_lines(text: str) -> tuple[Lines, Lines]:
-    """The records that are not blank or Markdown's fence, and the comments without their #."""
-    lines: Iterator[tuple[int, str]] = enumerate(text.split("\n"), 1)
-    records = {
-        n: line
-        for n, line in (_joined(lines) if '"' in text else lines)
-        if line.strip(_BLANK) and line[:3] != "```"
+def _strip_trailing_comments(records: Lines) -> None:
+    matches = {
+        n: match for n, line in records.items() if "#" in line and (match := _TRAILING_COMMENT.search(line))
     }
+    on_few_rows = 2 * len(matches) < len(records)
+    for n, match in matches.items():
+        before = records[n][: match.start()]
+        # On most rows, and after a word, it is part of a label such as "Class # 2".
+        if before[-1:].isdecimal() or (on_few_rows and re.search(r"\d", before)):
+            records[n] = before
+
+
+def split_lines(text: str) -> tuple[Lines, Lines]:
+    """The records, and the comments without their #. Blank lines and Markdown's fences are dropped."""
+    lines: Iterator[tuple[int, str]] = enumerate(text.split("\n"), 1)
+    if '"' in text:
+        lines = _join_quoted(lines)
+    records = {n: line for n, line in lines if line.strip(_BLANK) and not line.startswith("```")}
     if "#" not in text:
         return records, {}
-    marked = {n: line.lstrip()[1:] for n, line in records.items() if _COMMENT.match(line)}
-    if (
-        len(marked) == len(records)
-        or 2 * sum(rest[:1].isalnum() for rest in marked.values()) > len(records) > 2
-    ):
-        marked = {n: rest for n, rest in marked.items() if not rest[:1].isalnum()}  # cells such as #ff0000
-    records = {n: line for n, line in records.items() if n not in marked}
-    remarks = {n: found for n, line in records.items() if "#" in line and (found := _REMARK.search(line))}
-    for n, remark in remarks.items():
-        before = records[n][: remark.start()]
-        # On most rows, and after a word, it is part of a label such as "Class # 2".
-        if before[-1:].isdecimal() or (2 * len(remarks) < len(records) and re.search(r"\d", before)):
-            records[n] = before
-    return records, {n: rest.lstrip("# ") for n, rest in marked.items()}
+    comments = {n: line.lstrip()[1:] for n, line in records.items() if _COMMENT.match(line)}
+    # Where most lines begin with a cell such as #ff0000, those lines are records.
+    like_cells = {n for n, comment in comments.items() if comment[:1].isalnum()}
+    if len(comments) == len(records) or 2 * len(like_cells) > len(records) > 2:
+        comments = {n: comment for n, comment in comments.items() if n not in like_cells}
+    records = {n: line for n, line in records.items() if n not in comments}
+    _strip_trailing_comments(records)
+    return records, {n: comment.lstrip("# ") for n, comment in comments.items()}

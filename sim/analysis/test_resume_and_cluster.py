@@ -23,10 +23,10 @@ from stuckat import Checkpoint, Execution, InputError, run_campaign, study_repli
 
 def until(condition):
     deadline = time.monotonic() + 120
-    while not (found := condition()):
+    while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
-    return found
+    return result
 
 
 def stop_at_half(done, total):
@@ -57,11 +57,11 @@ def test_a_campaign_resumes_unless_its_inputs_changed(tmp_path, sonar, sonar_fix
     ):
         with pytest.raises(InputError, match="cannot resume"):
             run(**change)
-    damaged, *whole = tmp_path.iterdir()
+    damaged, *intact = tmp_path.iterdir()
     damaged.write_bytes(damaged.read_bytes()[:100])
     seen = []
     assert same_columns(run(progress=lambda done, total: seen.append(done)), run_campaign(sonar_fixed, sonar))
-    assert seen[0] == len(whole) * 47648 // 8 > 0
+    assert seen[0] == len(intact) * 47648 // 8 > 0
     assert not list(tmp_path.iterdir())
 
     with pytest.raises(KeyboardInterrupt):
@@ -78,12 +78,12 @@ def test_a_finished_campaign_leaves_nothing_to_refuse_later(cli):
 
 
 def test_a_resumed_curve_is_the_same(tmp_path, sonar, sonar_float):
-    with suppress(KeyboardInterrupt), Checkpoint(tmp_path) as kept:
+    with suppress(KeyboardInterrupt), Checkpoint(tmp_path) as checkpoint:
         study_replication(
-            sonar_float, sonar, execution=Execution(jobs=4, checkpoint=kept, progress=stop_at_half)
+            sonar_float, sonar, execution=Execution(jobs=4, checkpoint=checkpoint, progress=stop_at_half)
         )
-    with Checkpoint(tmp_path) as kept:
-        resumed = study_replication(sonar_float, sonar, execution=Execution(jobs=4, checkpoint=kept))
+    with Checkpoint(tmp_path) as checkpoint:
+        resumed = study_replication(sonar_float, sonar, execution=Execution(jobs=4, checkpoint=checkpoint))
     assert resumed.curve == study_replication(sonar_float, sonar).curve
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from matplotlib.figure import Figure
+from pyarrow import csv, parquet
 
 from cases import conformance
 from stuckat import (
@@ -23,6 +25,7 @@ from stuckat import (
     save_campaign,
 )
 from stuckat.formats.network_file import network_hash
+from stuckat.formats.results_file import save_batches
 from stuckat.report.maps import heat_map
 
 
@@ -32,9 +35,9 @@ def test_saved_results_name_each_fault_and_the_run(cli, case_files, suffix):
         "faults", *case_files("cascade"), "--replicate", 2, "--seed", 7, "-o", f"r.{suffix}", "--json"
     ).json
     frame = pd.read_parquet("r.parquet") if suffix == "parquet" else pd.read_csv("r.csv")
-    about = frame.attrs or json.loads(Path("r.csv.json").read_text())
+    provenance = frame.attrs or json.loads(Path("r.csv.json").read_text())
     network, x = conformance("cascade")
-    assert (about["network_sha256"], about["seed"], about["redundancy"]) == (
+    assert (provenance["network_sha256"], provenance["seed"], provenance["redundancy"]) == (
         network_hash(network),
         7,
         ["--replicate", "2"],
@@ -45,11 +48,32 @@ def test_saved_results_name_each_fault_and_the_run(cli, case_files, suffix):
         summary["critical"],
         len(frame) / 2,
     ]
-    healthy = predict(network, x).decisions
+    fault_free = predict(network, x).decisions
     for row in frame[::17].itertuples():
         assert (
-            predict(network, x, faults=[row.fault], redundancy=Redundancy(2)).decisions != healthy
+            predict(network, x, faults=[row.fault], redundancy=Redundancy(2)).decisions != fault_free
         ).sum() == row.wrong
+
+
+def test_batches_are_saved_as_one_table_with_dictionaries_as_text(tmp_path):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(4, size=100)
+    names = pa.DictionaryArray.from_arrays(codes, ['say "a"', "b,\nc", "", "猫"])
+    columns = {
+        "optional": pa.array(["x", None, "", "y"]).take(codes),
+        "none": pa.nulls(len(codes), "int16"),
+        "signed": codes - 2,
+        "real": rng.normal(size=len(codes)) ** 9,
+        "flag": codes > 1,
+    }
+    for suffix in ("csv", "parquet"):
+        save_batches(
+            iter([pa.record_batch({"name": names, **columns})] * 2), {}, tmp_path / f"saved.{suffix}"
+        )
+    expected = pa.concat_tables([pa.table({"name": names.dictionary_decode(), **columns})] * 2)
+    csv.write_csv(expected, tmp_path / "expected.csv")
+    assert (tmp_path / "saved.csv").read_bytes() == (tmp_path / "expected.csv").read_bytes()
+    assert parquet.read_table(tmp_path / "saved.parquet").equals(expected)
 
 
 @pytest.mark.parametrize(
@@ -60,10 +84,10 @@ def test_breakdowns_equal_a_group_by(tmp_path, settings):
     save_campaign(campaign, tmp_path / "r.parquet")
     frame = pd.read_parquet(tmp_path / "r.parquet")
     for keys in (["layer"], ["part"], ["layer", "bit"]):
-        found = breakdown(campaign, *keys)
-        assert found.keys() == {key for key, _ in frame.groupby(keys)}
+        subsets = breakdown(campaign, *keys)
+        assert subsets.keys() == {key for key, _ in frame.groupby(keys)}
         for key, rows in frame.groupby(keys):
-            share = found[key]
+            share = subsets[key]
             assert (share.faults, share.critical, share.wrong) == (
                 len(rows),
                 (rows.wrong > 0).sum(),
@@ -88,11 +112,11 @@ def test_breakdowns_equal_a_group_by(tmp_path, settings):
 
 def test_the_worst_faults_replay_and_are_wrong_on_their_limiting_pattern(cli, case_files):
     files = case_files("relu-argmax")
-    healthy = np.array(cli("predict", *files, "--json").json["decisions"])
+    fault_free = np.array(cli("predict", *files, "--json").json["decisions"])
     worst = cli("faults", *files, "--replicate", 2, "--json").json["worst"]
     assert [w["wrong"] for w in worst] == sorted((w["wrong"] for w in worst), reverse=True) != []
     for entry in worst:
-        wrong = cli(*shlex.split(entry["replay"])[1:], "--json").json["decisions"] != healthy
+        wrong = cli(*shlex.split(entry["replay"])[1:], "--json").json["decisions"] != fault_free
         assert (wrong.sum(), wrong[entry["pattern"]].any()) == (entry["wrong"], True)
 
 
