@@ -30,9 +30,8 @@ def load_arrays(path: Path, required: str, *optional: str) -> dict[str, Array]:
                 raise InputError("cannot read it: it is not NumPy data, or holds Python objects") from None
             raise InputError(f"cannot read it: it is damaged ({error})") from None
     if required not in arrays:
-        raise InputError(
-            f"it needs an array called {required}, and has {', '.join(names.values()) or 'none'}"
-        )
+        present = ", ".join(names.values()) or "none"
+        raise InputError(f"it needs an array called {required}, and has {present}")
     for name, array in arrays.items():
         if not isinstance(array, np.ndarray):
             raise InputError(f"cannot read it: its {name} is damaged, or is not NumPy data")

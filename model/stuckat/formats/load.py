@@ -22,7 +22,7 @@ from stuckat.spec.networks.preprocessing import with_decision
 
 MODEL_SUFFIXES = (".onnx", ".tflite")
 _FRAMEWORK_SUFFIXES = (".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".joblib", ".h5", ".keras", ".safetensors")
-_UNSUPPORTED_TABLES = {
+_UNREAD_FORMATS = {
     ".xlsx": "workbooks",
     ".xls": "workbooks",
     ".ods": "workbooks",
@@ -111,10 +111,8 @@ def load_data(
     options = options or TableOptions()
     is_builtin = isinstance(source, str) and source in BUILTIN
     suffix = Path(source).suffix.lower()
-    if suffix in _UNSUPPORTED_TABLES:
-        raise InputError(
-            f"{source}: stuckat does not read {_UNSUPPORTED_TABLES[suffix]}; save it as CSV or .npz"
-        )
+    if suffix in _UNREAD_FORMATS:
+        raise InputError(f"{source}: stuckat does not read {_UNREAD_FORMATS[suffix]}; save it as CSV or .npz")
     is_text = not is_builtin and suffix not in arrays.SUFFIXES
     unlabelled = tuple(options.label) == ("none",)
     table_options = replace(options, label=()) if unlabelled else options

@@ -12,6 +12,11 @@ from pyarrow import csv, parquet
 from stuckat.files import PathLike, replacing, write_text
 
 BATCH_ROWS = 1 << 18
+_ENCODED_ROWS = 1 << 14  # at a time; Arrow's default of 1,024 is much slower
+
+
+def _csv_writer(file: BinaryIO, schema: pa.Schema) -> csv.CSVWriter:
+    return csv.CSVWriter(file, schema, write_options=csv.WriteOptions(batch_size=_ENCODED_ROWS))
 
 
 def _parquet_writer(file: BinaryIO, schema: pa.Schema) -> parquet.ParquetWriter:
@@ -21,14 +26,14 @@ def _parquet_writer(file: BinaryIO, schema: pa.Schema) -> parquet.ParquetWriter:
         use_dictionary=[field.name for field in schema if pa.types.is_dictionary(field.type)],
         write_statistics=[field.name for field in schema if pa.types.is_primitive(field.type)],
         store_schema=False,  # so a dictionary is read as the strings that it stands for
-        write_batch_size=1 << 14,
+        write_batch_size=_ENCODED_ROWS,
     )
 
 
 def save_batches(batches: Iterator[pa.RecordBatch], provenance: dict[str, Any], path: PathLike) -> None:
     """The provenance goes in a Parquet file's `DataFrame.attrs`, or in `FILE.csv.json`."""
     is_csv = Path(path).suffix.lower() == ".csv"
-    open_writer = csv.CSVWriter if is_csv else _parquet_writer
+    open_writer = _csv_writer if is_csv else _parquet_writer
     first = next(batches)
     with replacing(path) as scratch, scratch.open("wb") as file, open_writer(file, first.schema) as writer:
         for batch in chain([first], batches):

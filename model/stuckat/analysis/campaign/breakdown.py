@@ -31,6 +31,7 @@ class SubsetResults:
 
 Breakdown = dict[tuple[int | str, ...], SubsetResults]
 Shares = Breakdown  # RENAMED
+_EffectSums = tuple[dict[str, int | str], Array]
 
 
 class _Sums(NamedTuple):
@@ -52,7 +53,7 @@ class WorstFault:
     max_error: float | None
 
 
-def _sums_by_effect(campaign: Campaign) -> Iterator[tuple[dict[str, int | str], Array]]:
+def _sums_by_effect(campaign: Campaign) -> Iterator[_EffectSums]:
     """For each effect of each block: its keys, and two rows of `_Sums`, as counted and as weighted for a sample."""
     for block, span in campaign.fault_list.split(campaign.indices):
         wrong = campaign.columns["wrong"][span]
@@ -97,9 +98,7 @@ def _subset_results(campaign: Campaign, sums: Array) -> SubsetResults:
     )
 
 
-def _group_by(
-    campaign: Campaign, rows: Iterable[tuple[dict[str, int | str], Array]], *keys: str
-) -> Breakdown:
+def _group_by(campaign: Campaign, rows: Iterable[_EffectSums], *keys: str) -> Breakdown:
     totals: dict[tuple[int | str, ...], Array] = defaultdict(lambda: np.zeros((2, len(_Sums._fields))))
     for row_keys, sums in rows:
         if all(key in row_keys for key in keys):

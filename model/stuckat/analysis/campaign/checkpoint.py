@@ -83,9 +83,8 @@ class ChunkStore:
         if content is None:
             return None
         arrays = dict(np.load(io.BytesIO(content)))
-        totals = {
-            name.removeprefix(_TOTAL): arrays.pop(name) for name in list(arrays) if name.startswith(_TOTAL)
-        }
+        total_names = [name for name in arrays if name.startswith(_TOTAL)]
+        totals = {name.removeprefix(_TOTAL): arrays.pop(name) for name in total_names}
         assertion = arrays.pop("assertion").item() if "assertion" in arrays else None
         mismatch = None
         if "mismatch" in arrays:

@@ -1,7 +1,7 @@
 """Co-simulation: the RTL against the model, fault by fault and value by value."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 
 import numpy as np
 
@@ -46,11 +46,10 @@ class Cosim:
     fault_free_mismatches: int
     first_mismatch: Mismatch | None  # its pattern is a row of the data
     drill: Drill | None = None
-    block_mismatches: dict[FaultBlock, Mismatch] = field(
-        default_factory=dict, kw_only=True
-    )  # each one's first
-    first_assertion: str | None = field(default=None, kw_only=True)  # of the design's own, under a fault
-    edits_not_run: Sequence[str] = field(default=(), kw_only=True)  # files of the folder `hdl`
+    _: KW_ONLY
+    block_mismatches: dict[FaultBlock, Mismatch] = field(default_factory=dict)  # the first in each block
+    first_assertion: str | None = None  # of the design's own, under a fault
+    edits_not_run: Sequence[str] = ()  # files of the folder `hdl`
 
     @property
     def faults(self) -> int:
@@ -206,9 +205,8 @@ def cosim(
         # One start of the simulator, with the fault-free run last, so that a waveform begins with the named faults.
         fault_sets = GivenSets(design, [named, ()] if named else [()])
         first_tally = TargetJob(fault_sets, target, x[rows])(range(len(fault_sets)))
-        tally = replace(
-            first_tally, columns={name: column[:-1] for name, column in first_tally.columns.items()}
-        )
+        faulty_columns = {name: column[:-1] for name, column in first_tally.columns.items()}
+        tally = replace(first_tally, columns=faulty_columns)
     else:
         job = target.job(fault_list, x[rows])
         first_tally = job.fault_free()

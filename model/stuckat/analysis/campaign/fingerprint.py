@@ -19,9 +19,8 @@ def _serialized(value: object) -> Iterator[bytes | memoryview]:
     elif hasattr(value, "identity"):
         yield from _serialized((type(value).__name__, value.identity))
     elif is_dataclass(value):
-        yield from _serialized(
-            [type(value).__name__, *(getattr(value, field.name) for field in fields(value))]
-        )
+        members = [getattr(value, field.name) for field in fields(value)]
+        yield from _serialized([type(value).__name__, *members])
     elif isinstance(value, list | tuple):
         yield f"[{len(value)}".encode()
         for item in value:

@@ -107,9 +107,8 @@ class Campaign:
         if self.decisions:
             counts["agreement"] = count_above_each(self.columns["wrong"][self.critical_rows], self.decisions)
         if self.fault_free_accuracy is not None:
-            lost = (
-                round(self.fault_free_accuracy * self.patterns) - self.columns["correct"][self.critical_rows]
-            )
+            correct = self.columns["correct"][self.critical_rows]
+            lost = round(self.fault_free_accuracy * self.patterns) - correct
             counts["accuracy"] = count_above_each(lost, self.patterns)
         return counts
 

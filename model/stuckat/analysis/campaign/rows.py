@@ -24,15 +24,12 @@ def _fault_columns(block: FaultBlock, indices: Array) -> dict[str, pa.Array]:
 
     copy_text = copy.cast(pa.string()) if block.copies > 1 else None
     index_texts = [axis.cast(pa.string()) for axis in index]
-    place_names = pc.binary_join_element_wise(
-        *name_pieces(copy_text, block.layer, block.site, index_texts, ""), ""
-    )
-    effect_names = pa.array(map(str, block.effects))
+    pieces = name_pieces(copy_text, block.layer, block.site, index_texts, effect="")
+    place_names = pc.binary_join_element_wise(*pieces, "").take(place_of_fault)
+    effect_names = pa.array(map(str, block.effects)).take(effects)
     rows = len(indices)
     return {
-        "fault": pc.binary_join_element_wise(
-            place_names.take(place_of_fault), effect_names.take(effects), ""
-        ),
+        "fault": pc.binary_join_element_wise(place_names, effect_names, ""),
         "copy": copy.take(place_of_fault),
         "layer": pa.repeat(pa.scalar(block.layer if block.site.is_in_a_layer else None, pa.int16()), rows),
         "part": pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), [block.part]),

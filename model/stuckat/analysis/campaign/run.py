@@ -83,9 +83,8 @@ def _run_with_curve(
     check_groups(groups)
     tally = run_chunks(replace(job, max_groups=groups, voter=TMR), indices, execution)
     curve = {name: tally.columns.pop(name) for name in ("groups", "limit", "critical", "outvotes")}
-    return Tally(tally.columns, totals={"confusions": tally.totals["confusions"]}), Tally(
-        curve, totals=tally.totals
-    )
+    totals = {"confusions": tally.totals["confusions"]}
+    return Tally(tally.columns, totals=totals), Tally(curve, totals=tally.totals)
 
 
 def _is_within_margin(campaign: Campaign, margin: float) -> bool:

@@ -33,7 +33,7 @@ class Stratum:
     @property
     def indices(self) -> Array:
         cluster_starts = self.start + self.drawn * self.cluster
-        return np.add.outer(cluster_starts, np.arange(self.cluster)).reshape(-1)
+        return np.ravel(cluster_starts[:, None] + np.arange(self.cluster))
 
     @property
     def faults_drawn(self) -> int:

@@ -102,10 +102,9 @@ def labelled_classes(network: Network, y: Array, x: Array) -> Array | None:
             example,
         )
         return None
+    count = unknown.sum()
     _refuse_off_by_one(network.labels or (), distinct_labels(y), example)
     log.warning(
-        "%d labels, such as %r, are no class of the network; they count as misclassified",
-        unknown.sum(),
-        example,
+        "%d labels, such as %r, are no class of the network; they count as misclassified", count, example
     )
     return classes

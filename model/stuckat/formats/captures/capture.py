@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import filterfalse, product
@@ -69,6 +69,7 @@ Packed = Packing  # RENAMED
 Reading = CaptureReading  # RENAMED
 #: A way to read the file, or the reason why the file rules that way out.
 _Attempt = CaptureReading | InputError
+_Options = Mapping[str, object]
 
 
 class Capture(np.ndarray[Any, Any]):
@@ -95,7 +96,7 @@ class _Decoder:
     probes: Probes
     columns: list[int]
     rows: list[int]
-    options: dict[str, object]  # that ask for these rows
+    row_options: dict[str, object]  # that ask for these rows
     has_idle_rows: bool
 
     @property
@@ -160,12 +161,11 @@ class _Decoder:
 
     def _radixes(self, cell_bits: int) -> Sequence[Radix | None]:
         """Those to try. None stands for the ones that the file declares."""
-        undeclared = {
-            cell for n in self.columns if not self.probes.columns[n].radix for cell in self._cells(n)
-        }
+        undeclared = [n for n in self.columns if not self.probes.columns[n].radix]
         if self.asked_radix or not undeclared:
             return [self.asked_radix]
-        return possible_radixes(undeclared, cell_bits, self.probes.from_analyzer)
+        cells = {cell for n in undeclared for cell in self._cells(n)}
+        return possible_radixes(cells, cell_bits, self.probes.from_analyzer)
 
     def _as_words(self) -> Iterator[_Attempt]:
         width = self.words_per_pattern
@@ -176,7 +176,7 @@ class _Decoder:
             )
             return
         for radix in self._radixes(self.bits):
-            options = self.options | {"--holds": self.holds, "--radix": radix, "--packed": Packing.NO}
+            options = {"--radix": radix, "--packed": Packing.NO}
             try:
                 if radix is Radix.REAL:
                     yield self._from_reals(options)
@@ -210,9 +210,8 @@ class _Decoder:
         (n,) = self.columns
         probe = self.probes.columns[n]
         width = self.words_per_pattern
-        signed_bits = (
-            None if self.holds is Holds.OUTPUTS and self.bits == 1 else self.signed_bits
-        )  # +-1 is one bit
+        is_one_bit_output = self.holds is Holds.OUTPUTS and self.bits == 1  # a +-1 word is packed as its bit
+        signed_bits = None if is_one_bit_output else self.signed_bits
         orders = [packing] if packing else [Packing.FIRST_LOWEST, Packing.FIRST_HIGHEST]
         may_be_bus = bool(packing)
         for guessed_radix in self._radixes(width * self.bits):
@@ -233,17 +232,17 @@ class _Decoder:
                 values = np.array([split_bus(bus, width, stride, stored_bits) for bus in buses], np.int64)
                 if order is Packing.FIRST_HIGHEST:
                     values = values[:, ::-1]
-                options = self.options | {"--holds": self.holds, "--radix": guessed_radix, "--packed": order}
-                yield from self._from_integers(values, options)
+                yield from self._from_integers(values, {"--radix": guessed_radix, "--packed": order})
 
-    def _from_integers(self, values: Array, options: dict[str, object]) -> Iterator[_Attempt]:
+    def _reading(self, values: Array, options: _Options, **details: Any) -> CaptureReading:
+        options = {**self.row_options, "--holds": self.holds, **options}
+        return CaptureReading(values, self.holds, options, has_idle_rows=self.has_idle_rows, **details)
+
+    def _from_integers(self, values: Array, options: _Options) -> Iterator[_Attempt]:
+        header = _COLUMN_NAMES.get(self.holds)
         names = [(self.probes.columns[n].name or "").lower() for n in self.columns]
-        is_named = self.holds in _COLUMN_NAMES and all(
-            re.search(_COLUMN_NAMES[self.holds], name) for name in names
-        )
-        reading = CaptureReading(
-            values, self.holds, options, has_idle_rows=self.has_idle_rows, is_named=is_named
-        )
+        is_named = header is not None and all(re.search(header, name) for name in names)
+        reading = self._reading(values, options, is_named=is_named)
         format, outputs = self.format, self.network.outputs
         if self.holds is Holds.OUTPUTS:
             if format.encoding is Encoding.BIPOLAR and values.min() >= 0:  # given as bits, not as +-1
@@ -252,9 +251,8 @@ class _Decoder:
                 values, format.bits
             ):  # printed as signed
                 values = format.word(values)
-            yield replace(
-                reading, values=values, fits=np.array_equal(format.of_word(format.word(values)), values)
-            )
+            fits = np.array_equal(format.of_word(format.word(values)), values)
+            yield replace(reading, values=values, fits=fits)
         elif self.holds is Holds.ACCUMULATORS:
             yield replace(reading, fits=_fits_signed(values, self.bits))
         elif values.min() < 0 or values.max() >= self.classes:
@@ -268,7 +266,7 @@ class _Decoder:
             ):  # each beat has the best class so far
                 yield replace(reading, values=values[outputs - 1 :: outputs])
 
-    def _from_reals(self, options: dict[str, object]) -> CaptureReading:
+    def _from_reals(self, options: _Options) -> CaptureReading:
         if self.holds is not Holds.OUTPUTS:
             raise InputError(f"reals are read as outputs only; give the {self.holds} as raw integers")
         cells = [self.probes.columns[n].cells[row] for row in self.rows for n in self.columns]
@@ -284,9 +282,7 @@ class _Decoder:
         fits = bool(greatest.min() >= lowest_word and least.max() <= highest_word)
         shape = (-1, self.network.outputs)
         upper_bounds = None if np.array_equal(least, greatest) else greatest.reshape(shape)
-        return CaptureReading(
-            least.reshape(shape), self.holds, options, fits, self.has_idle_rows, greatest=upper_bounds
-        )
+        return self._reading(least.reshape(shape), options, fits=fits, greatest=upper_bounds)
 
 
 @dataclass(frozen=True)
@@ -313,9 +309,8 @@ class _CaptureOptions:
                     raise
                 yield error
                 continue
-            options = probes.options | {
-                "--valid": ",".join(probes.columns[n].name or str(n + 1) for n in flags)
-            }
+            flag_names = [probes.columns[n].name or str(n + 1) for n in flags]
+            options = probes.options | {"--valid": ",".join(flag_names)}
             has_idle_rows = any(probes.columns[n].cells[row] == "0" for n in handshakes for row in rows)
             for holds in [self.holds] if self.holds else Holds:
                 decoder = _Decoder(network, holds, self.radix, probes, columns, rows, options, has_idle_rows)
@@ -359,9 +354,7 @@ def load_capture(
         for attempt in attempts():
             if isinstance(attempt, CaptureReading):
                 capture = attempt.values.view(Capture)
-                capture.readings = lambda: (
-                    other for other in attempts() if isinstance(other, CaptureReading)
-                )
+                capture.readings = lambda: (way for way in attempts() if isinstance(way, CaptureReading))
                 return capture
             errors.append(attempt)
         raise errors[0]

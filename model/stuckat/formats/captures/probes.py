@@ -88,9 +88,8 @@ class Probes:
         raise InputError(f"no one column is called {wanted!r}; it has {self.describe()}")
 
     def cell_error(self, row: int, n: int, reason: str) -> InputError:
-        return InputError(
-            f"line {self.lines[row]}, column {n + 1}: {self.columns[n].cells[row][:40]!r} {reason}"
-        )
+        cell = self.columns[n].cells[row]
+        return InputError(f"line {self.lines[row]}, column {n + 1}: {cell[:40]!r} {reason}")
 
     def rows_with(self, flags: list[int]) -> list[int]:
         """The rows on which all these columns are set. Whether a flag is zero does not depend on its radix."""

@@ -158,13 +158,10 @@ def possible_radixes(cells: Collection[str], bits: int, from_analyzer: bool) -> 
 
     # Decimal digits alone could be in any radix.
     is_padded = any(re.match(r"0\d", cell) for cell in cells)
-    radixes = (
-        [Radix.HEX, Radix.DEC] if has_hex_length and (is_padded or from_analyzer) else [Radix.DEC, Radix.HEX]
-    )
+    is_hex_likelier = has_hex_length and (is_padded or from_analyzer)
+    radixes = [Radix.HEX, Radix.DEC] if is_hex_likelier else [Radix.DEC, Radix.HEX]
     radixes += [Radix.UNSIGNED, Radix.REAL]
     if "".join(cells).strip("01"):
         return radixes
-    has_binary_length = len(lengths) == 1 and (
-        min(lengths) >= bits or (is_padded and min(lengths) > hex_digits)
-    )
-    return [Radix.BIN, *radixes] if has_binary_length else [*radixes, Radix.BIN]
+    is_long = min(lengths) >= bits or (is_padded and min(lengths) > hex_digits)
+    return [Radix.BIN, *radixes] if is_long and len(lengths) == 1 else [*radixes, Radix.BIN]

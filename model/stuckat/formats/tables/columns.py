@@ -114,9 +114,8 @@ class DataTable:
     def is_like_classes(self, n: int) -> bool:
         if self.is_text(n):
             return self.count_distinct(n) < self.rows or self.rows < MIN_ROWS_TO_JUDGE  # IDs do not repeat
-        return (
-            self.is_integer(n) and looks_like_classes(self._finite_values(n)) and self.count_distinct(n) > 1
-        )
+        has_class_numbers = self.is_integer(n) and looks_like_classes(self._finite_values(n))
+        return has_class_numbers and self.count_distinct(n) > 1
 
     def is_id(self, n: int) -> IsId:
         """Judged by the column's name and then by its values."""

@@ -14,14 +14,7 @@ from typing import Any
 
 from stuckat.errors import InputError
 from stuckat.formats.tables.cells import Column
-from stuckat.formats.tables.header import (
-    FirstRow,
-    Row,
-    Syntax,
-    classify_first_row,
-    find_header,
-    names_columns,
-)
+from stuckat.formats.tables.header import FirstRow, Row, Syntax, classify_first_row, find_header, is_header
 from stuckat.formats.tables.lines import Lines, split_lines
 
 log = logging.getLogger(__name__)
@@ -153,9 +146,7 @@ def _fit_header(header: Row, width: int) -> Row:
 def _numeric_columns(rows: Sequence[Row], width: int) -> set[int]:
     """The columns of plain numbers. Those at the ends are left out, since a label is needed as text."""
     inner = range(1, width - 1)
-    return {
-        n for n in inner if all(n < len(row.cells) and _PLAIN_NUMBER.fullmatch(row.cells[n]) for row in rows)
-    }
+    return {n for n in inner if all(_PLAIN_NUMBER.fullmatch(row.cells[n]) for row in rows)}
 
 
 def read_grid(text: str, header_line: int | None, syntax: Syntax) -> Grid:
@@ -179,7 +170,7 @@ def read_grid(text: str, header_line: int | None, syntax: Syntax) -> Grid:
         data_line = top[start].line if start < len(top) else top[-1].line + 1
         if not header and data_line - 1 in comments:
             comment = _split_row(data_line - 1, comments[data_line - 1], delimiter)
-            header = comment if names_columns(comment, width) else None
+            header = comment if is_header(comment, width) else None
     elif header_line == 0:
         data_line = 0
     elif header_line in records or header_line in comments:

@@ -90,7 +90,7 @@ def find_header(
     return None, start
 
 
-def names_columns(comment: Row, width: int) -> bool:
+def is_header(comment: Row, width: int) -> bool:
     """Whether a comment right above the data is a header, as NumPy writes one, and not a remark."""
     names = comment.cells[: comment.width]
     is_prose = any(name.lower() in _PROSE_WORDS or name.endswith((".", ":", ",")) for name in names)
@@ -130,7 +130,8 @@ def classify_first_row(first: Row, later: Sequence[Row], syntax: Syntax) -> Firs
             words_over_labels += 1
     if words_over_values >= min(2, len(cells) / 2):
         return FirstRow.HEADER
-    return _classify_numbers(cells, columns, syntax, words_over_values > 0, words_over_labels > 0)
+    has_word = words_over_values + words_over_labels > 0
+    return _classify_numbers(cells, columns, syntax, has_word, word_over_values=words_over_values > 0)
 
 
 def _has_fraction(cell: str) -> bool:
@@ -149,26 +150,20 @@ def _is_evenly_spaced(values: Array) -> Array:
 
 
 def _classify_numbers(
-    cells: list[str],
-    columns: Sequence[Sequence[str]],
-    syntax: Syntax,
-    word_over_values: bool,
-    word_over_labels: bool,
+    cells: list[str], columns: list[tuple[str, ...]], syntax: Syntax, has_word: bool, word_over_values: bool
 ) -> FirstRow:
     """Weigh the signs that the numbers in a first row are names: years, wavelengths, or pandas' 0, 1, 2, ..."""
     numeric = [n for n, cell in enumerate(cells) if NUMBER.fullmatch(cell)]
     if not numeric:
         return FirstRow.DATA
     count = len(numeric)
-    counting = next(
-        (i for i, n in enumerate(numeric) if cells[n] != str(i)), count
-    )  # how many run 0, 1, 2, ...
+    # How many of them run 0, 1, 2, ...
+    counting = next((i for i, n in enumerate(numeric) if cells[n] != str(i)), count)
     if not cells[0] and all(columns[0]) and counting == len(cells) - 1:
         return FirstRow.HEADER  # pandas', with its index
 
     first = parse_numbers([cells[n] for n in numeric])
     later = np.array([parse_numbers(columns[n]) for n in numeric]).T
-    has_word = word_over_values or word_over_labels
     real_columns = sum(np.mean(list(map(_has_fraction, columns[n]))) > 0.8 for n in numeric)
     integers_over_reals = not any(_has_fraction(cells[n]) for n in numeric) and 2 * real_columns >= count
     even_spacing_is_usual = count >= 3 and _is_evenly_spaced(later).mean() > 0.5

@@ -49,9 +49,8 @@ def _join_quoted(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
 
 
 def _strip_trailing_comments(records: Lines) -> None:
-    matches = {
-        n: match for n, line in records.items() if "#" in line and (match := _TRAILING_COMMENT.search(line))
-    }
+    with_hash = {n: line for n, line in records.items() if "#" in line}
+    matches = {n: match for n, line in with_hash.items() if (match := _TRAILING_COMMENT.search(line))}
     on_few_rows = 2 * len(matches) < len(records)
     for n, match in matches.items():
         before = records[n][: match.start()]

@@ -79,11 +79,8 @@ class _RoleChooser:
             raise InputError(
                 f"{table.describe(min(both))} is kept as an input, and also dropped or the label"
             )
-        self.remaining = [
-            n
-            for n, column in enumerate(table.columns)
-            if n not in excluded and (table.header_names[n] or not column.is_empty)
-        ]
+        allowed = [n for n in range(len(table.columns)) if n not in excluded]
+        self.remaining = [n for n in allowed if table.header_names[n] or not table.columns[n].is_empty]
 
     def by_name(self, features: Sequence[str]) -> Roles:
         matches = [self.table.named(name) for name in features]
@@ -283,9 +280,8 @@ class _RoleChooser:
             ]
         scores = {}
         for label in (last, first, *class_columns[:8]):
-            scores[label] = _prediction_score(
-                table, network, [n for n in self.remaining if n != label], label
-            )
+            inputs = [n for n in self.remaining if n != label]
+            scores[label] = _prediction_score(table, network, inputs, label)
         best = max(scores, key=scores.__getitem__)
         if scores[best] > scores[last] + _CLEARLY_BETTER:
             if best in class_columns:

@@ -64,9 +64,9 @@ def _bad_cell_error(table: DataTable, roles: Roles, is_bad: Array) -> InputError
     row, place = np.argwhere(is_bad)[0]
     n = (roles.inputs + roles.labels)[place]
     cell = table.columns[n].cells[row]
-    problem = (
-        f"the value is missing ({cell!r})" if is_missing(cell) else f"{cell[:40]!r} is not a finite number"
-    )
+    problem = f"{cell[:40]!r} is not a finite number"
+    if is_missing(cell):
+        problem = f"the value is missing ({cell!r})"
     remedy = f"--drop-incomplete leaves out the {is_bad.any(axis=1).sum():,} row(s) with such a cell"
     if _GROUPED_NUMBER.fullmatch(cell):
         remedy = "write numbers with one decimal mark throughout, and no thousands marks"
