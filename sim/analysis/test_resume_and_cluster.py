@@ -164,10 +164,10 @@ def test_only_the_workers_need_stuckat_and_there_must_be_one(cli, case_files):
     )
 
     @contextmanager
-    def dask(*arguments, flags=("-S",)):
-        with subprocess.Popen(
-            [sys.executable, *flags, "-m", "dask", *arguments, *local], env=bare
-        ) as process:
+    def dask(*arguments, has_stuckat=False):
+        python = [sys.executable] if has_stuckat else [sys.executable, "-S"]
+        env = os.environ if has_stuckat else bare
+        with subprocess.Popen([*python, "-m", "dask", *arguments, *local], env=env) as process:
             try:
                 yield
             finally:
@@ -183,5 +183,5 @@ def test_only_the_workers_need_stuckat_and_there_must_be_one(cli, case_files):
         with dask("worker", "--no-nanny"):
             lacking = cli(*command, "--wait", 100)
         assert (lacking.status, "stuckat on every worker" in lacking.err) == (2, True)
-        with dask("worker", "--no-nanny", flags=()):
+        with dask("worker", "--no-nanny", has_stuckat=True):
             assert cli(*command, "--wait", 100).json["wrong"] == 29
