@@ -23,10 +23,10 @@ from stuckat import Checkpoint, Execution, InputError, run_campaign, study_repli
 
 def until(condition):
     deadline = time.monotonic() + 120
-    while not (found := condition()):
+    while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
-    return found
+    return result
 
 
 def stop_at_half(done, total):
@@ -57,11 +57,11 @@ def test_a_campaign_resumes_unless_its_inputs_changed(tmp_path, sonar, sonar_fix
     ):
         with pytest.raises(InputError, match="cannot resume"):
             run(**change)
-    damaged, *whole = tmp_path.iterdir()
+    damaged, *intact = tmp_path.iterdir()
     damaged.write_bytes(damaged.read_bytes()[:100])
     seen = []
     assert same_columns(run(progress=lambda done, total: seen.append(done)), run_campaign(sonar_fixed, sonar))
-    assert seen[0] == len(whole) * 47648 // 8 > 0
+    assert seen[0] == len(intact) * 47648 // 8 > 0
     assert not list(tmp_path.iterdir())
 
     with pytest.raises(KeyboardInterrupt):
@@ -78,12 +78,12 @@ def test_a_finished_campaign_leaves_nothing_to_refuse_later(cli):
 
 
 def test_a_resumed_curve_is_the_same(tmp_path, sonar, sonar_float):
-    with suppress(KeyboardInterrupt), Checkpoint(tmp_path) as kept:
+    with suppress(KeyboardInterrupt), Checkpoint(tmp_path) as checkpoint:
         study_replication(
-            sonar_float, sonar, execution=Execution(jobs=4, checkpoint=kept, progress=stop_at_half)
+            sonar_float, sonar, execution=Execution(jobs=4, checkpoint=checkpoint, progress=stop_at_half)
         )
-    with Checkpoint(tmp_path) as kept:
-        resumed = study_replication(sonar_float, sonar, execution=Execution(jobs=4, checkpoint=kept))
+    with Checkpoint(tmp_path) as checkpoint:
+        resumed = study_replication(sonar_float, sonar, execution=Execution(jobs=4, checkpoint=checkpoint))
     assert resumed.curve == study_replication(sonar_float, sonar).curve
 
 
@@ -164,10 +164,10 @@ def test_only_the_workers_need_stuckat_and_there_must_be_one(cli, case_files):
     )
 
     @contextmanager
-    def dask(*arguments, flags=("-S",)):
-        with subprocess.Popen(
-            [sys.executable, *flags, "-m", "dask", *arguments, *local], env=bare
-        ) as process:
+    def dask(*arguments, has_stuckat=False):
+        python = [sys.executable] if has_stuckat else [sys.executable, "-S"]
+        env = os.environ if has_stuckat else bare
+        with subprocess.Popen([*python, "-m", "dask", *arguments, *local], env=env) as process:
             try:
                 yield
             finally:
@@ -183,5 +183,5 @@ def test_only_the_workers_need_stuckat_and_there_must_be_one(cli, case_files):
         with dask("worker", "--no-nanny"):
             lacking = cli(*command, "--wait", 100)
         assert (lacking.status, "stuckat on every worker" in lacking.err) == (2, True)
-        with dask("worker", "--no-nanny", flags=()):
+        with dask("worker", "--no-nanny", has_stuckat=True):
             assert cli(*command, "--wait", 100).json["wrong"] == 29
