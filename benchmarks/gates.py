@@ -12,11 +12,13 @@ from pathlib import Path
 import numpy as np
 
 import stuckat
-from stuckat.analysis.gates.run import prepare_gates, simulate
+from stuckat.analysis.gates.run import simulate_faults
+from stuckat.analysis.gates.subject import prepare_gates
 from stuckat.hardware.gates.verilog import write_bench
 from stuckat.hardware.tools.verilator import verilate
 
-LEAST_RATIO, PEER_FAULTS = 300, 24
+LEAST_RATIO = 300
+VERILATOR_FAULTS = 24
 MAIN = """
 #include "Vstuckat_gate_bench.h"
 #include "verilated.h"
@@ -27,7 +29,7 @@ int main() {
 """
 
 
-def command(*arguments):
+def time_command(*arguments):
     """Its results, its seconds, and the most megabytes that it or Yosys held."""
     start = time.perf_counter()
     words = [Path(sys.executable).with_name("stuckat"), "gates", *map(str, arguments), "--json", "--restart"]
@@ -38,23 +40,25 @@ def command(*arguments):
     return json.loads(text), time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def peer(network, x, folder):
-    """Faults a second, with its build left out. Only the sampled faults are wired in, so they cost it nothing.
+def time_verilator(network, x, folder):
+    """Faults a second, and the share of the cycles that it needs if each fault stops at its first failure.
 
-    It is credited with stopping each fault at its first failure, as stuckat does.
+    Its build is left out. Only the sampled faults are wired in, so they cost it nothing.
     """
-    subject, _ = prepare_gates(network, x, lanes=4)
-    rng, cycles = np.random.default_rng(0), int(subject.run.beats[-1]) + 1
-    faults = subject.pins.at(rng.choice(subject.pins.numbers, PEER_FAULTS, replace=False))
+    prepared, _ = prepare_gates(network, x, lanes=4)
+    rng = np.random.default_rng(0)
+    cycles = int(prepared.recording.beat_cycles[-1]) + 1
+    faults = prepared.pins.faults(rng.choice(prepared.pins.numbers, VERILATOR_FAULTS, replace=False))
     (folder / "main.cpp").write_text(MAIN)
-    build = write_bench(subject.bench, faults, cycles, folder).with_sources(folder / "main.cpp")
-    program = verilate(build, "stuckat_gate_bench", ["-Wno-lint"])
+    build = write_bench(prepared.netlist, prepared.bench, faults, cycles, folder)
+    program = verilate(build.with_sources(folder / "main.cpp"), "stuckat_gate_bench", ["-Wno-lint"])
     start = time.perf_counter()
     subprocess.run([program], cwd=folder, check=True, stdout=subprocess.DEVNULL)
     seconds = time.perf_counter() - start
-    assert len(set((folder / "ports.txt").read_text().split())) > len(x), "the peer's faults changed nothing"
-    found, _ = simulate(subject, subject.pins.at(rng.choice(subject.pins.numbers, 2000, replace=False)))
-    return PEER_FAULTS / seconds, np.minimum(found.cycle, cycles).mean() / cycles
+    assert len(set((folder / "ports.txt").read_text().split())) > len(x), "the faults changed nothing"
+    sample = prepared.pins.faults(rng.choice(prepared.pins.numbers, 2000, replace=False))
+    outcomes, _ = simulate_faults(prepared, sample)
+    return VERILATOR_FAULTS / seconds, np.minimum(outcomes.cycle, cycles).mean() / cycles
 
 
 def main():
@@ -63,7 +67,7 @@ def main():
     network = stuckat.quantize(stuckat.train(data, hidden=[24]).network, data).network
     with tempfile.TemporaryDirectory() as name:
         stuckat.save_network(network, net := Path(name, "sonar.json"))
-        rate, needed = peer(network, data.x, Path(name))
+        rate, needed = time_verilator(network, data.x, Path(name))
         print(
             f"Verilator, 4 lanes: {rate * len(data.x):,.0f} inferences/s; {rate / needed:.2f} faults/s, stopping early"
         )
@@ -76,11 +80,11 @@ def main():
             ("--lanes", 16, "--tmr", *fewer),
         ]
         for options in runs:
-            found, seconds, megabytes = command(net, "sonar", *options)
-            ratios.append(found["faults"] / seconds * needed / rate)
+            result, seconds, megabytes = time_command(net, "sonar", *options)
+            ratios.append(result["faults"] / seconds * needed / rate)
             print(
-                f"gates {' '.join(map(str, options))}: {found['gates']:,} gates, {found['faults']:,} faults, "
-                f"{seconds:.1f} s, {found['faults'] / seconds:,.0f} faults/s, {megabytes:.0f} MB"
+                f"gates {' '.join(map(str, options))}: {result['gates']:,} gates, {result['faults']:,} faults, "
+                f"{seconds:.1f} s, {result['faults'] / seconds:,.0f} faults/s, {megabytes:.0f} MB"
             )
     print(f"On one core: {ratios[0]:,.0f} x Verilator; on two, {ratios[1] / ratios[0]:.2f} x that")
     return int(ratios[0] < LEAST_RATIO)

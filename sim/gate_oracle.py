@@ -1,15 +1,17 @@
-"""The gate simulator against Icarus: every port in every cycle, and each class as the docs define it."""
+"""The gate simulator against Icarus: every port in every cycle, and each verdict as the docs define it."""
 
 import numpy as np
 
 import stuckat
-from stuckat.analysis.gates.run import prepare_gates, simulate
-from stuckat.hardware.gates.simulation import follow
-from stuckat.hardware.gates.tables import Verdict
-from stuckat.hardware.gates.verilog import under_icarus
+from stuckat.analysis.gates.run import simulate_faults
+from stuckat.analysis.gates.subject import prepare_gates
+from stuckat.hardware.gates.bench import RESET_CYCLES
+from stuckat.hardware.gates.faults import Verdict
+from stuckat.hardware.gates.simulation import probe
+from stuckat.hardware.gates.verilog import outputs_under_icarus
 
 
-def tiny_subject(**options):
+def tiny_netlist(**options):
     """2-2-2 with 3-bit words, on three patterns that are not all decided alike."""
     word = stuckat.Format(3, 1)
     formats = dict.fromkeys(("weight_format", "bias_format", "output_format"), word)
@@ -18,56 +20,68 @@ def tiny_subject(**options):
         stuckat.FixedLayer([[2, -3], [-2, 3]], [-1, 1], "linear", **formats),
     ]
     network = stuckat.FixedNetwork(layers, decision="argmax", input_format=word)
-    return prepare_gates(network, np.array([[1.5, -1], [-0.5, 1.5], [0.5, 0]]), lanes=1, **options)[0]
+    prepared, _ = prepare_gates(network, np.array([[1.5, -1], [-0.5, 1.5], [0.5, 0]]), lanes=1, **options)
+    return prepared
 
 
-def some_faults(subject, count, seed=0):
-    return subject.pins.at(
-        np.sort(np.random.default_rng(seed).choice(subject.pins.numbers, count, replace=False))
-    )
+def seeded_faults(prepared, count, seed=0):
+    numbers = np.random.default_rng(seed).choice(prepared.pins.numbers, count, replace=False)
+    return prepared.pins.faults(np.sort(numbers))
 
 
-def verdict_by_the_book(subject, ports):
+def documented_verdict(prepared, ports):
     """For stuckat's own RTL with a decision, from one fault's bits `[cycle, net]`."""
-    network, bench, outputs, at = subject.design.network, subject.bench, {}, 0
-    for name, nets in subject.netlist.outputs.items():
-        outputs[name], at = ports[:, at : at + len(nets)] @ (1 << np.arange(len(nets))), at + len(nets)
-    right = subject.run.on_beats(subject.netlist.outputs["m_axis_decision"])
+    network = prepared.design.network
+    timeout = prepared.expected.timeout
+    outputs = {}
+    start = 0
+    for name, nets in prepared.netlist.outputs.items():
+        outputs[name] = ports[:, start : start + len(nets)] @ (1 << np.arange(len(nets)))
+        start += len(nets)
+    fault_free = prepared.recording.on_beats(prepared.netlist.outputs["m_axis_decision"])
     words = beats = 0
     flagged = wrong = False
-    due = bench.reset_cycles - 1 + subject.rules.patience
-    for cycle in range(bench.reset_cycles, len(ports)):
-        words = min(words + outputs["s_axis_tready"][cycle], len(bench.words))
+    deadline = RESET_CYCLES - 1 + timeout
+    for cycle in range(RESET_CYCLES, len(ports)):
+        words = min(words + outputs["s_axis_tready"][cycle], len(prepared.bench.words))
         flagged |= "alarm" in outputs and outputs["alarm"][cycle]
         if outputs["m_axis_tvalid"][cycle]:
             flagged |= outputs["m_axis_flags"][cycle] >> 1 & 1
-            pattern, left = beats // network.outputs, -(beats + 1) % network.outputs
-            if words < (pattern + 1) * network.inputs or outputs["m_axis_tlast"][cycle] != (left == 0):
+            pattern = beats // network.outputs
+            beats_to_come = -(beats + 1) % network.outputs
+            is_last = beats_to_come == 0
+            if words < (pattern + 1) * network.inputs or outputs["m_axis_tlast"][cycle] != is_last:
                 break
-            wrong |= (
-                left < network.decisions_per_pattern and outputs["m_axis_decision"][cycle] != right[beats]
-            )
-            if left == 0 and wrong:
+            if beats_to_come < network.decisions_per_pattern:
+                wrong |= outputs["m_axis_decision"][cycle] != fault_free[beats]
+            if is_last and wrong:
                 break
-            beats, due = beats + 1, cycle + subject.rules.patience if left == 0 else due
-        if cycle >= min(due, len(ports) - 1):
-            if beats == len(right):
+            beats += 1
+            if is_last:
+                deadline = cycle + timeout
+        if cycle >= min(deadline, len(ports) - 1):
+            if beats == len(fault_free):
                 return Verdict.MASKED
             break
-    return Verdict.DETECTED if flagged else Verdict.SILENT if wrong else Verdict.HUNG
+    if flagged:
+        return Verdict.DETECTED
+    return Verdict.SILENT if wrong else Verdict.HUNG
 
 
-def icarus_ports(subject, faults):
-    return under_icarus(subject.bench, faults, len(subject.run.trace) - 1)
+def icarus_ports(prepared, faults):
+    return outputs_under_icarus(prepared.netlist, prepared.bench, faults, prepared.recording.cycles)
 
 
-def differing_ports(subject, faults, ports):
+def simulated_ports(prepared, faults, nets, cycles):
+    return probe(prepared.recording, prepared.expected, prepared.pins.collapse(faults), nets, cycles)
+
+
+def differing_ports(prepared, faults, ports):
     """How many faults differ from Icarus's `ports` in any cycle."""
-    simulated = subject.pins.simulated(faults)
-    ours = follow(subject.run, subject.rules, simulated, subject.bench.watched, ports.shape[1])
-    return int((ours != ports).any(axis=(1, 2)).sum())
+    simulated = simulated_ports(prepared, faults, prepared.netlist.output_nets, ports.shape[1])
+    return int((simulated != ports).any(axis=(1, 2)).sum())
 
 
-def differing_verdicts(subject, faults, ports):
-    ours = simulate(subject, faults, stuckat.Execution(jobs=1))[0].verdict
-    return int((ours != [verdict_by_the_book(subject, each) for each in ports]).sum())
+def differing_verdicts(prepared, faults, ports):
+    outcomes, _ = simulate_faults(prepared, faults, stuckat.Execution(jobs=1))
+    return int((outcomes.verdict != [documented_verdict(prepared, bits) for bits in ports]).sum())

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 #: float64 reals in a float network; int64 raw integers in a fixed one.
 Array = NDArray[Any]
+_CACHE_LINE_BYTES = 64
 
 STATISTICS: dict[str, Callable[[Array], Any]] = {
     "min": np.min,
@@ -20,7 +21,8 @@ STATISTICS: dict[str, Callable[[Array], Any]] = {
 
 
 def aligned(dtype: type, *shape: int) -> Array:
-    """Uninitialised, and beginning on a cache line."""
+    """An uninitialised array that begins on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    spare = np.empty(size + 64, np.uint8)
-    return spare[-spare.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+    buffer = np.empty(size + _CACHE_LINE_BYTES, np.uint8)
+    start = -buffer.ctypes.data % _CACHE_LINE_BYTES
+    return buffer[start : start + size].view(dtype).reshape(shape)

@@ -8,7 +8,7 @@ from pathlib import Path
 import platformdirs
 
 from stuckat.errors import InputError, progress
-from stuckat.files import replacing
+from stuckat.files import atomic_file
 
 _DIGEST_BYTES = 32
 
@@ -20,7 +20,7 @@ def cache_folder(name: str) -> Path:
 
 @cache
 def package_digest() -> bytes:
-    """Of all the package's code but its Verilog library, which the simulators' own identities cover."""
+    """A digest of all the package's code but its Verilog library, which the simulators' identities cover."""
     package = Path(__file__).parent
     digest = hashlib.sha256()
     for folder, subfolders, names in os.walk(package):
@@ -31,29 +31,29 @@ def package_digest() -> bytes:
     return digest.digest()
 
 
-def sealed(content: bytes) -> bytes:
-    return content + hashlib.sha256(content).digest()
-
-
-def fetch(path: Path) -> bytes | None:
-    """What `keep` stored; None if it is absent or damaged."""
+def read_cached(path: Path) -> bytes | None:
+    """What `write_cached` stored; None if it is absent or damaged."""
     try:
         stored = path.read_bytes()
     except OSError:
         return None
-    content = stored[:-_DIGEST_BYTES]
-    return content if sealed(content) == stored else None
+    content, digest = stored[:-_DIGEST_BYTES], stored[-_DIGEST_BYTES:]
+    return content if hashlib.sha256(content).digest() == digest else None
 
 
 @cache
-def _say_once(folder: Path) -> None:
+def _report_unwritable_once(folder: Path) -> None:
     progress.info("cannot write in %s, so this run goes on without keeping its work there", folder)
 
 
-def keep(path: Path, content: bytes) -> None:
+def write_cached(path: Path, content: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as scratch:
-            scratch.write_bytes(sealed(content))
+        with atomic_file(path) as scratch:
+            scratch.write_bytes(content + hashlib.sha256(content).digest())
     except (OSError, InputError):
-        _say_once(path.parent)
+        _report_unwritable_once(path.parent)
+
+
+fetch = read_cached  # RENAMED
+keep = write_cached  # RENAMED

@@ -13,23 +13,23 @@ from stuckat.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-_inputs: list[set[Path]] = []  # of the command that is running
-_scratch: set[Path] = set()
+_guarded_inputs: list[set[Path]] = []  # a set for each open `guarding_inputs`
+_scratch_paths: set[Path] = set()
 
 
 @contextmanager
 def guarding_inputs() -> Iterator[set[Path]]:
     """Within this, no file that was read can be written. It yields the set of them."""
-    _inputs.append(set())
+    _guarded_inputs.append(set())
     try:
-        yield _inputs[-1]
+        yield _guarded_inputs[-1]
     finally:
-        _inputs.pop()
+        _guarded_inputs.pop()
 
 
 def note_input(path: PathLike) -> None:
-    for guarded in _inputs:
-        guarded.add(Path(path))
+    for inputs in _guarded_inputs:
+        inputs.add(Path(path))
 
 
 def is_same_file(one: PathLike, other: PathLike) -> bool:
@@ -39,7 +39,7 @@ def is_same_file(one: PathLike, other: PathLike) -> bool:
 def check_writable(path: PathLike) -> None:
     """Refuse a path that cannot take a file, so that long work is not started for nothing."""
     target = Path(path)
-    if any(is_same_file(target, source) for guarded in _inputs for source in guarded):
+    if any(is_same_file(target, source) for inputs in _guarded_inputs for source in inputs):
         raise InputError(f"cannot write {target}: it is an input of this command")
     if target.is_dir():
         raise InputError(f"cannot write {target}: it is a folder")
@@ -54,7 +54,7 @@ def _nearest_existing(path: PathLike) -> Path:
 
 
 def check_folder(path: PathLike) -> None:
-    """Likewise, for a folder that is made if it is absent."""
+    """Refuse a folder that can be neither written nor made."""
     nearest = _nearest_existing(path)
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"cannot write in {path}: {nearest} is not a folder that can be written")
@@ -67,25 +67,25 @@ def _remove(path: Path) -> None:
 
 
 @contextmanager
-def _temporary(path: Path, standing_for: PathLike) -> Iterator[Path]:
-    """A failed write names no file, or a scratch one; it is given the name that the user knows."""
-    _scratch.add(path)
+def _temporary(path: Path, shown_as: PathLike) -> Iterator[Path]:
+    """Remove `path` afterwards. An `OSError` that names it, or no file, is made to name `shown_as`."""
+    _scratch_paths.add(path)
     try:
         yield path
     except OSError as error:
-        if error.errno and (
-            error.filename is None or str(path) in (str(error.filename) + str(error.filename2))
-        ):
-            error.filename, error.strerror = os.fspath(standing_for), os.strerror(error.errno)
+        is_about_path = error.filename is None or str(path) in f"{error.filename}{error.filename2}"
+        if error.errno and is_about_path:
+            error.filename = os.fspath(shown_as)
+            error.strerror = os.strerror(error.errno)
         raise
     finally:
         _remove(path)
-        _scratch.discard(path)
+        _scratch_paths.discard(path)
 
 
 def remove_scratch() -> None:
-    """For a process that ends without unwinding."""
-    for path in list(_scratch):
+    """Remove all scratch files now, for a process that will end without unwinding."""
+    for path in list(_scratch_paths):
         _remove(path)
 
 
@@ -99,7 +99,7 @@ def scratch_folder() -> Iterator[Path]:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
+def atomic_file(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which takes the place of `path` on success."""
     check_writable(path)
     if Path(path).exists() and not Path(path).is_file():
@@ -112,7 +112,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 
 @contextmanager
-def filling(folder: PathLike) -> Iterator[Path]:
+def atomic_folder(folder: PathLike) -> Iterator[Path]:
     """Yield a scratch folder whose files all move into `folder` on success. On failure nothing is changed or made."""
     check_folder(folder)
     target = Path(folder)
@@ -130,13 +130,17 @@ def filling(folder: PathLike) -> Iterator[Path]:
             (scratch / name).replace(target / name)
 
 
+replacing = atomic_file  # RENAMED
+filling = atomic_folder  # RENAMED
+
+
 def copy_file(source: PathLike, path: PathLike) -> None:
     """Copy a file's content, leaving any earlier file as it was if that fails."""
-    with replacing(path) as scratch:
+    with atomic_file(path) as scratch:
         shutil.copyfile(source, scratch)
 
 
 def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 text, leaving any earlier file as it was if that fails."""
-    with replacing(path) as scratch:
+    with atomic_file(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace")

@@ -17,34 +17,35 @@ _STOP_SECONDS = 0.7
 _Key = TypeVar("_Key")
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_thread = threading.local()
+_this_thread = threading.local()
+_blas_controller = cache(ThreadpoolController)
 
 
 class Stopped(BaseException):
     """Unwinds a thread whose results are no longer wanted."""
 
 
-def new_flag() -> Array:
+def new_stop_flag() -> Array:
     """An array of one bool, so that a compiled kernel can watch it too."""
     return np.zeros(1, np.bool_)
 
 
 @contextmanager
-def watching(flag: Array) -> Iterator[None]:
-    _thread.flag = flag
+def stoppable_by(flag: Array) -> Iterator[None]:
+    """Within this, `raise_if_stopped` raises in this thread once the flag is set."""
+    _this_thread.flag = flag
     try:
         yield
     finally:
-        del _thread.flag
+        del _this_thread.flag
 
 
-def stop_flag() -> Array:
-    """The flag that this thread is watching."""
-    return getattr(_thread, "flag", new_flag())
+new_flag = new_stop_flag  # RENAMED
+watching = stoppable_by  # RENAMED
 
 
 def raise_if_stopped() -> None:
-    if stop_flag()[0]:
+    if getattr(_this_thread, "flag", False):
         raise Stopped
 
 
@@ -52,22 +53,20 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-_blas = cache(ThreadpoolController)
-
-
 def on_threads(
     work: Callable[[_Item], _Result], items: Mapping[_Key, _Item], jobs: int
 ) -> Generator[tuple[_Key, _Result], None, None]:
     """Each item's result as it finishes. Threads are enough: tools are processes, and kernels release the GIL."""
-    pool, stop = ThreadPoolExecutor(jobs), new_flag()
+    pool = ThreadPoolExecutor(jobs)
+    stop = new_stop_flag()
 
     def stoppable(item: _Item) -> _Result:
-        with watching(stop):
+        with stoppable_by(stop):
             return work(item)
 
     futures = {}
     try:
-        with _blas().limit(limits=1):  # its threads would come on top of ours
+        with _blas_controller().limit(limits=1):  # its threads would come on top of ours
             for key, item in items.items():
                 futures[pool.submit(stoppable, item)] = key
             for future in as_completed(futures):

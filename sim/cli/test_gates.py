@@ -20,33 +20,25 @@ def files(cli):
 
 def test_a_campaign_is_saved_drawn_and_replayed(cli):
     result = cli(*GATES, "--lanes", 1, "-o", "g.parquet", "--netlist", "n.v", "--report", "g.html", "--json")
-    found, table = result.json, pd.read_parquet("g.parquet")
-    assert (
-        found["faults"] == len(table) == sum(found[name] for name in ("masked", "detected", "silent", "hung"))
-    )
-    assert found["machines"] < found["faults"] and table.attrs["gates"] == found["gates"]
-    assert (
-        table.outcome.value_counts()["silent"]
-        == found["silent"]
-        == sum(row["silent"] for row in found["by_module"])
-    )
-    assert table.pattern.isna().equals(table.outcome == "masked") and table.exposed.mean() == pytest.approx(
-        found["exposed"]
-    )
-    assert (
-        "macs" in found["by_module"][0]["module"] and table.line.str.startswith("stuckat_sequencer.v:").any()
-    )
-    assert (
-        "module stuckat_top" in Path("n.v").read_text() and "--waves replay.vcd" in Path("g.html").read_text()
-    )
+    summary = result.json
+    table = pd.read_parquet("g.parquet")
+    classified = sum(summary[name] for name in ("masked", "detected", "silent", "hung"))
+    assert summary["faults"] == len(table) == classified
+    assert summary["machines"] < summary["faults"] and table.attrs["gates"] == summary["gates"]
+    silent_by_module = sum(row["silent"] for row in summary["by_module"])
+    assert table.outcome.value_counts()["silent"] == summary["silent"] == silent_by_module
+    assert table.pattern.isna().equals(table.outcome == "masked")
+    assert table.exposed.mean() == pytest.approx(summary["exposed"])
+    assert "macs" in summary["by_module"][0]["module"]
+    assert table.line.str.startswith("stuckat_sequencer.v:").any()
+    assert "module stuckat_top" in Path("n.v").read_text()
+    assert "--waves replay.vcd" in Path("g.html").read_text()
     assert run_tool(["iverilog", "-Wall", "-o", "n.vvp", "n.v"], Path(), timeout=60) == ""
     row = table[table.outcome == "silent"].iloc[-1]
     replay = cli(*GATES, "--lanes", 1, "--fault", row.fault, "--waves", "w.vcd", "--json")
     assert (replay.status, replay.json["mismatches"]) == (0, 0) and Path("w.vcd").stat().st_size
-    assert (replay.json["replayed"][0]["outcome"], replay.json["replayed"][0]["pattern"]) == (
-        "silent",
-        row.pattern,
-    )
+    (replayed,) = replay.json["replayed"]
+    assert (replayed["outcome"], replayed["pattern"]) == ("silent", row.pattern)
 
 
 def test_upsets_in_a_users_design_replay_as_printed(cli):

@@ -41,7 +41,7 @@ def url():
         yield address
 
 
-class Wire:
+class NoisyPort:
     """A port whose bytes pass through `harm` in both directions."""
 
     def __init__(self, port, harm):
@@ -56,7 +56,7 @@ class Wire:
         return byte
 
 
-def assert_right(session, faults):
+def assert_equals_model(session, faults):
     layout = session.layout
     expected = packed_beats(layout, run_design(layout.design, RAW, faults))
     assert session.run(RAW, faults) == [unpack_beat(layout, word) for word in expected]
@@ -134,10 +134,10 @@ def test_a_bad_wire_never_gives_a_wrong_result(url, damage):
     design, rng = Design(OTHER_WEIGHTS, TMR), np.random.default_rng(SEED)
     with serial.serial_for_url(url, timeout=0.01) as port:
         session = BoardSession(
-            Link(Wire(port, lambda data: b"".join(map(spoil, data)))), design, 10**7, timeout=0.1
+            Link(NoisyPort(port, lambda data: b"".join(map(spoil, data)))), design, 10**7, timeout=0.1
         )
         for _ in range(20):
-            assert_right(session, held_faults(rng, session.layout, 2))
+            assert_equals_model(session, held_faults(rng, session.layout, 2))
     assert len(harmed) > 8
 
 
@@ -149,8 +149,8 @@ def test_noise_that_disarms_the_faults_unseen_is_noticed(url):
         return END + b"noise" + data if len(data) > 1 and len(requests) % 9 == 0 else data
 
     with serial.serial_for_url(url, timeout=0.01) as port:
-        session = BoardSession(Link(Wire(port, noise_before_some_requests)), design, 10**7, timeout=1)
-        assert_right(session, resolve(design, ["copy1.layer2.node[0]=1"]))
+        session = BoardSession(Link(NoisyPort(port, noise_before_some_requests)), design, 10**7, timeout=1)
+        assert_equals_model(session, resolve(design, ["copy1.layer2.node[0]=1"]))
     assert len(requests) > len(RAW) + 6
 
 
@@ -182,19 +182,8 @@ def test_users_can_start_the_simulated_board(cli, case_files):
         [sys.executable, "-m", "stuckat", "board", net, "--replicate", "3"], stdout=subprocess.PIPE, text=True
     ) as board:
         try:
-            result = cli(
-                "cosim",
-                net,
-                data,
-                "--replicate",
-                3,
-                "--sample",
-                9,
-                "--on",
-                "board",
-                "--port",
-                board.stdout.readline().strip(),
-            )
+            on_board = ("--on", "board", "--port", board.stdout.readline().strip())
+            result = cli("cosim", net, data, "--replicate", 3, "--sample", 9, *on_board)
         finally:
             board.send_signal(signal.SIGINT)
     assert (result.status, "PASS" in result.out, board.returncode) == (0, True, 0)

@@ -1,32 +1,41 @@
 """The gate simulator can be trusted. `make check-gates` tries every fault, and Sonar."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import stuckat
-from gate_oracle import differing_ports, differing_verdicts, icarus_ports, some_faults, tiny_subject
-from stuckat.analysis.gates.run import prepare_gates, run_gates_of, simulate
+from gate_oracle import (
+    differing_ports,
+    differing_verdicts,
+    icarus_ports,
+    seeded_faults,
+    simulated_ports,
+    tiny_netlist,
+)
+from stuckat.analysis.gates.run import run_prepared, simulate_faults
+from stuckat.analysis.gates.subject import prepare_gates
 from stuckat.hardware.gates import machines, simulation
-from stuckat.hardware.gates.faults import CLOCK, OUTPUT, GateFaults, StuckPins, named_faults
-from stuckat.hardware.gates.netlist import Kind
-from stuckat.hardware.gates.tables import Verdict
+from stuckat.hardware.gates.faults import CLOCK, OUTPUT, GateFaults, Verdict, named_faults
+from stuckat.hardware.gates.netlist import CellKind
 from user_designs import lay_out, patterns, small_network
 
 
 @pytest.fixture(scope="module")
 def tiny():
-    return tiny_subject()
+    return tiny_netlist()
 
 
 @pytest.fixture(scope="module")
-def witnessed(tiny):
+def icarus_run(tiny):
     """Seeded faults, and those of every memory pin and of some clocks, with their ports under Icarus."""
-    every = tiny.pins.at(tiny.pins.numbers)
-    on_memories = np.array([tiny.netlist.cells[n].kind is Kind.PIN for n in every.cell])
+    every = tiny.pins.faults(tiny.pins.numbers)
+    on_memories = np.array([tiny.netlist.cells[n].kind is CellKind.PIN for n in every.cell])
     chosen = [
-        some_faults(tiny, 200),
+        seeded_faults(tiny, 200),
         every.take(on_memories),
         every.take(np.flatnonzero(every.pin == CLOCK)[::15]),
     ]
@@ -34,13 +43,17 @@ def witnessed(tiny):
     return faults, icarus_ports(tiny, faults)
 
 
-def test_ports_and_classes_equal_those_under_icarus(tiny, witnessed):
-    assert differing_ports(tiny, *witnessed) == differing_verdicts(tiny, *witnessed) == 0
-    assert set(simulate(tiny, witnessed[0])[0].verdict) == {Verdict.MASKED, Verdict.SILENT, Verdict.HUNG}
+def test_ports_and_classes_equal_those_under_icarus(tiny, icarus_run):
+    assert differing_ports(tiny, *icarus_run) == differing_verdicts(tiny, *icarus_run) == 0
+    assert set(simulate_faults(tiny, icarus_run[0])[0].verdict) == {
+        Verdict.MASKED,
+        Verdict.SILENT,
+        Verdict.HUNG,
+    }
 
 
 def test_upsets_equal_those_under_icarus(tiny):
-    campaign = run_gates_of(tiny, np.arange(3), upsets=120, seed=1)
+    campaign = run_prepared(tiny, np.arange(3), upsets=120, seed=1)
     ports = icarus_ports(tiny, campaign.tried)
     assert (
         differing_ports(tiny, campaign.tried, ports) == differing_verdicts(tiny, campaign.tried, ports) == 0
@@ -51,74 +64,74 @@ def test_upsets_equal_those_under_icarus(tiny):
 
 
 def test_a_flag_with_the_failure_makes_it_detected():
-    subject = tiny_subject(redundancy=stuckat.Redundancy(ecc=True))
-    campaign = run_gates_of(subject, np.arange(3))
+    prepared = tiny_netlist(redundancy=stuckat.Redundancy(ecc=True))
+    campaign = run_prepared(prepared, np.arange(3))
     flagged = np.flatnonzero(campaign.outcomes.flagged)
     faults = campaign.tried.take(flagged[:: len(flagged) // 30])
     assert campaign.detected > 0
-    assert differing_verdicts(subject, faults, icarus_ports(subject, faults)) == 0
+    assert differing_verdicts(prepared, faults, icarus_ports(prepared, faults)) == 0
 
 
-def _with_program(subject, **changes):
-    compiled = subject.run.compiled
-    return replace(
-        subject,
-        run=replace(subject.run, compiled=replace(compiled, program=compiled.program._replace(**changes))),
-    )
+def _with_program(prepared, **changes):
+    compiled = prepared.recording.compiled
+    compiled = replace(compiled, program=compiled.program._replace(**changes))
+    return replace(prepared, recording=replace(prepared.recording, compiled=compiled))
 
 
-def _no_block_is_woken(subject, monkeypatch):
-    return _with_program(subject, readers=np.zeros_like(subject.run.compiled.program.readers))
+def _no_block_is_woken(prepared, monkeypatch):
+    program = prepared.recording.compiled.program
+    return _with_program(prepared, readers=0 * program.readers, input_readers=0 * program.input_readers)
 
 
-def _a_ram_is_never_spoilt(subject, monkeypatch):
-    return _with_program(subject, ram_readers=subject.run.compiled.program.ram_readers[:0])
+def _a_ram_is_never_tainted(prepared, monkeypatch):
+    return _with_program(prepared, ram_readers=prepared.recording.compiled.program.ram_readers[:0])
 
 
-def _a_write_misses_its_last_column(subject, monkeypatch):
-    lists, (*_, data, columns) = (
-        subject.run.compiled.program.lists.copy(),
-        subject.run.compiled.program.writes[0],
-    )
-    lists[2 * columns - data - 1] = 0
-    return _with_program(subject, lists=lists)
+def _a_write_misses_its_last_column(prepared, monkeypatch):
+    program = prepared.recording.compiled.program
+    port = program.write_ports[0]
+    columns = port["first_column"] - port["first_data"]
+    port_lists = program.port_lists.copy()
+    port_lists[port["first_column"] + columns - 1] = 0
+    return _with_program(prepared, port_lists=port_lists)
 
 
-def _a_branch_is_taken_for_its_stem(subject, monkeypatch):
-    fixes = machines._fixes
-    monkeypatch.setattr(machines, "_fixes", lambda steps, pins, own: fixes(steps, pins * 0 + OUTPUT, own))
-    return subject
+def _a_branch_is_taken_for_its_stem(prepared, monkeypatch):
+    injections = machines._injections
+
+    def on_outputs(steps, pins, numbers):
+        return injections(steps, np.full_like(pins, OUTPUT), numbers)
+
+    monkeypatch.setattr(machines, "_injections", on_outputs)
+    return prepared
 
 
-def _the_wrong_faults_are_collapsed(subject, monkeypatch):
-    kinds = subject.pins._kinds
-    monkeypatch.setattr(StuckPins, "_kinds", np.where(kinds == Kind.XOR, Kind.OR, kinds))
-    return replace(subject)
+def _the_wrong_faults_are_collapsed(prepared, monkeypatch):
+    broken = replace(prepared)  # which has `pins` of its own
+    kinds = broken.pins._kinds
+    kinds[kinds == CellKind.XOR] = CellKind.OR
+    return broken
 
 
-def _machines_share_their_handshakes(subject, monkeypatch):
-    feed = subject.run.feed
-    return replace(
-        subject,
-        run=replace(
-            subject.run, feed=feed._replace(in_data=feed.in_data[:0], words=feed.words[:, :0].copy())
-        ),
-    )
+def _machines_share_their_handshakes(prepared, monkeypatch):
+    streams = prepared.recording.streams
+    streams = streams._replace(in_data=streams.in_data[:0], words=streams.words[:, :0].copy())
+    return replace(prepared, recording=replace(prepared.recording, streams=streams))
 
 
 @pytest.mark.parametrize(
     "plant",
     [
         _no_block_is_woken,
-        _a_ram_is_never_spoilt,
+        _a_ram_is_never_tainted,
         _a_write_misses_its_last_column,
         _a_branch_is_taken_for_its_stem,
         _the_wrong_faults_are_collapsed,
         _machines_share_their_handshakes,
     ],
 )
-def test_a_planted_bug_is_caught(tiny, witnessed, monkeypatch, plant):
-    faults, ports = witnessed
+def test_a_planted_bug_is_caught(tiny, icarus_run, monkeypatch, plant):
+    faults, ports = icarus_run
     broken = plant(tiny, monkeypatch)
     # Alone in its vector, a fault keeps no block awake for another.
     assert differing_ports(broken, faults, ports) or any(
@@ -126,24 +139,24 @@ def test_a_planted_bug_is_caught(tiny, witnessed, monkeypatch, plant):
     )
 
 
-def test_a_fault_alone_gives_what_it_gives_in_a_crowd(tiny, witnessed):
-    faults, ports = witnessed
+def test_a_fault_alone_gives_what_it_gives_among_others(tiny, icarus_run):
+    faults, ports = icarus_run
     assert not any(
         differing_ports(tiny, faults.take(slice(n, n + 1)), ports[n : n + 1]) for n in range(len(ports))
     )
 
 
 def test_dropping_and_repacking_change_nothing(monkeypatch):
-    subject, _ = prepare_gates(small_network(), patterns(12), lanes=2)
-    faults, found = some_faults(subject, 3000), []
+    prepared, _ = prepare_gates(small_network(), patterns(12), lanes=2)
+    faults, found = seeded_faults(prepared, 3000), []
     for least, jobs in ((0, 1), (10**9, 2)):
-        monkeypatch.setattr(simulation, "_WORTH_PACKING", least)
-        found.append(simulate(subject, faults, stuckat.Execution(jobs=jobs))[0])
+        monkeypatch.setattr(simulation, "_CYCLES_WORTH_REPACKING", least)
+        found.append(simulate_faults(prepared, faults, stuckat.Execution(jobs=jobs))[0])
     assert np.array_equal(*found) and found[0].pattern[found[0].verdict == Verdict.SILENT].max() > 5
 
 
 def test_an_interrupted_run_resumes(tiny, tmp_path):
-    faults, done = tiny.pins.at(tiny.pins.numbers), []
+    faults, done = tiny.pins.faults(tiny.pins.numbers), []
 
     def interrupt(now, total):
         if now:
@@ -151,27 +164,30 @@ def test_an_interrupted_run_resumes(tiny, tmp_path):
 
     def run(progress):
         with stuckat.Checkpoint(tmp_path) as checkpoint:
-            return simulate(
+            return simulate_faults(
                 tiny, faults, stuckat.Execution(jobs=3, checkpoint=checkpoint, progress=progress)
             )[0]
 
     with pytest.raises(KeyboardInterrupt):
         run(interrupt)
-    assert np.array_equal(run(lambda now, total: done.append(now)), simulate(tiny, faults)[0]) and done[0] > 0
+    assert (
+        np.array_equal(run(lambda now, total: done.append(now)), simulate_faults(tiny, faults)[0])
+        and done[0] > 0
+    )
 
 
 def test_every_fault_has_one_name(tiny):
-    faults = tiny.pins.at(tiny.pins.numbers)
+    faults = tiny.pins.faults(tiny.pins.numbers)
     assert np.array_equal(named_faults(tiny.netlist, faults.names(tiny.netlist)), faults)
 
 
 @pytest.mark.parametrize("name", ["pipeline", "serial"])
 def test_a_users_design_equals_itself_under_icarus(tmp_path, caplog, name):
     lay_out(tmp_path)
-    subject, _ = prepare_gates(small_network(), patterns(2), dut=tmp_path / f"{name}.toml")
+    prepared, _ = prepare_gates(small_network(), patterns(2), dut=tmp_path / f"{name}.toml")
     assert "differs from the model" not in caplog.text
-    faults = some_faults(subject, 12)
-    assert differing_ports(subject, faults, icarus_ports(subject, faults)) == 0
+    faults = seeded_faults(prepared, 12)
+    assert differing_ports(prepared, faults, icarus_ports(prepared, faults)) == 0
 
 
 @pytest.mark.parametrize("decision", ["argmax", "sign", "none"])
@@ -179,23 +195,24 @@ def test_a_users_design_equals_itself_under_icarus(tmp_path, caplog, name):
 def test_scores_are_judged_as_the_network_decides(tmp_path, decision):
     lay_out(tmp_path, network := small_network(decision))
     limit = 0.25 if decision == "none" else None
-    subject, _ = prepare_gates(network, patterns(6), dut=tmp_path / "pipeline.toml", max_error=limit)
-    faults, run = some_faults(subject, 500), subject.run
-    nets = [net for n in range(3) for net in subject.netlist.outputs["out_beat"][64 * n : 64 * n + 8]]
-    bits = simulation.follow(run, subject.rules, subject.pins.simulated(faults), nets, run.beats[-1] + 1)[
-        :, run.beats
-    ]
-    scores, right = (
-        np.packbits(bits, axis=2, bitorder="little").view(np.int8).astype(int),
-        stuckat.predict(network, patterns(6)).outputs,
-    )
+    prepared, _ = prepare_gates(network, patterns(6), dut=tmp_path / "pipeline.toml", max_error=limit)
+    faults = seeded_faults(prepared, 500)
+    beats = prepared.recording.beat_cycles
+    nets = [net for n in range(3) for net in prepared.netlist.outputs["out_beat"][64 * n : 64 * n + 8]]
+    bits = simulated_ports(prepared, faults, nets, beats[-1] + 1)[:, beats]
+    scores = np.packbits(bits, axis=2, bitorder="little").view(np.int8).astype(int)
+    right = stuckat.predict(network, patterns(6)).outputs
     wrong = {
         "argmax": scores.argmax(axis=2) != right.argmax(axis=1),
         "sign": (scores > 0) != (right > 0),
         "none": abs(scores - right) > 4,
     }
     expected = wrong[decision].reshape(500, -1).any(axis=1)
-    assert (
-        np.array_equal(simulate(subject, faults)[0].verdict, expected * Verdict.SILENT)
-        and 0 < expected.sum() < 500
-    )
+    outcomes, _ = simulate_faults(prepared, faults)
+    assert np.array_equal(outcomes.verdict, expected * Verdict.SILENT)
+    assert 0 < expected.sum() < 500
+
+
+def test_the_kernels_are_imported_only_when_they_run():
+    code = "import sys, stuckat.analysis.gates.replay; print(*sys.modules)"
+    assert "gates.bench_kernels" not in subprocess.check_output([sys.executable, "-c", code], text=True)

@@ -19,6 +19,8 @@ from stuckat.spec.design import Design
 from stuckat.spec.golden import Run
 
 _USB_SECONDS = 0.016  # an FTDI chip's default latency
+_BITS_PER_BYTE = 10  # on the UART
+_WRITE_TIMEOUT = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,14 +47,15 @@ class Board(Target):
             raise InputError("--on board needs --port, such as /dev/ttyUSB1 or socket://127.0.0.1:4000")
 
     def seconds(self, design: Design) -> float:
-        return _USB_SECONDS + 10 * (2 * design.network.inputs + 8 * design.network.outputs + 20) / self.baud
+        bytes_per_pattern = 2 * design.network.inputs + 8 * design.network.outputs + 20  # roughly
+        return _USB_SECONDS + _BITS_PER_BYTE * bytes_per_pattern / self.baud
 
-    def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
+    def _open(self) -> serial.SerialBase:
         # pyserial's RFC 2217 client takes no write timeout, and has one of its own.
-        patience = None if str(self.port).lower().startswith("rfc2217://") else 30
+        write_timeout = None if str(self.port).lower().startswith("rfc2217://") else _WRITE_TIMEOUT
         try:
-            port = serial.serial_for_url(
-                self.port, self.baud, timeout=0.05, write_timeout=patience, exclusive=True
+            return serial.serial_for_url(
+                self.port, self.baud, timeout=0.05, write_timeout=write_timeout, exclusive=True
             )
         except OSError as error:
             raise InputError(f"cannot open the port {self.port}: {error}") from None
@@ -60,11 +63,13 @@ class Board(Target):
             raise InputError(
                 f"cannot open the port {self.port} ({error}); give a device, socket://HOST:PORT or rfc2217://HOST:PORT"
             ) from None
+
+    def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
         try:
-            with port:
+            with self._open() as port:
                 session = BoardSession(Link(port), design, self.baud, self.timeout)
-                beats = [session.run(x, faults) for faults in fault_sets]
+                beats_of_sets = [session.run(x, faults) for faults in fault_sets]
                 session.disarm()
         except OSError as error:
             raise CheckError(f"the link to the board went dead: {error}") from None
-        return [decode(session.layout, len(x), np.array(each), None) for each in beats]
+        return [decode(session.layout, len(x), np.array(beats), None) for beats in beats_of_sets]

@@ -16,7 +16,7 @@ from stuckat.spec.golden import Run, run_design
 log = logging.getLogger(__name__)
 _HIERARCHICAL = re.compile(r"(\S.*:\d+): Warning: Identifier `\\?(\S+\.\S+)' is implicitly declared")
 #: What Verilog may have that simulates in one way and synthesises in another, the likeliest first.
-_SUSPECTS = {
+_CAUSES = {
     r"`(ifn?def|elsif)\s+(SYNTHESIS|YOSYS)\b": "Yosys defines SYNTHESIS and YOSYS, so it reads other code there",
     r"(synthesis|synopsys)\s+translate_off": "Yosys skips what follows translate_off",
     r"\bfor\s*\([^$]{0,200}?\]\s*<?=[^$]{0,400}\$readmem": "Yosys lets this loop win over the later $readmemh",
@@ -24,33 +24,34 @@ _SUSPECTS = {
 }
 
 
-def _suspects(dut: Dut, yosys_log: str) -> Iterator[str]:
-    """The first place of each kind."""
+def _likely_causes(dut: Dut, yosys_log: str) -> Iterator[str]:
+    """Each cause that the sources or the log show, with the first place that has it."""
     if reference := _HIERARCHICAL.search(yosys_log):
         yield f"{reference[1]}: Yosys makes the hierarchical reference {reference[2]} 0, so use a port"
-    for pattern, cause in _SUSPECTS.items():
+    for pattern, cause in _CAUSES.items():
         for path, text in dut.verilog.items():
-            if found := re.search(pattern, text):
-                line = text.count("\n", 0, found.start()) + 1
+            if match := re.search(pattern, text):
+                line = text.count("\n", 0, match.start()) + 1
                 yield f"{path.name}:{line}: {cause}"
                 break
 
 
 def likely_cause(dut: Dut, yosys_log: str) -> str:
-    if suspects := list(_suspects(dut, yosys_log)):
-        return f"Likely cause: {'; or '.join(suspects)}"
+    if causes := list(_likely_causes(dut, yosys_log)):
+        return f"Likely cause: {'; or '.join(causes)}"
     return (
         "Look for what only a simulator obeys: a delay, a race between blocking assignments, a force or an X"
     )
 
 
-def _simulated(design: Design, x: Array, dut: Dut) -> Run:
+def _simulate_verilog(design: Design, x: Array, dut: Dut) -> Run:
     """Icarus starts at once, and Verilator reads more SystemVerilog."""
     progress.info("the netlist differs from the model; simulating the Verilog, to see whether that does too")
     try:
-        return Icarus(dut=dut).run(design, x, [()])[0]
+        (run,) = Icarus(dut=dut).run(design, x, [()])
     except (InputError, MissingToolError):
-        return Verilator(dut=dut).run(design, x, [()])[0]
+        (run,) = Verilator(dut=dut).run(design, x, [()])
+    return run
 
 
 def check_netlist(design: Design, x: Array, dut: Dut, netlist_run: Run, yosys_log: str) -> None:
@@ -58,7 +59,7 @@ def check_netlist(design: Design, x: Array, dut: Dut, netlist_run: Run, yosys_lo
     from_model = first_difference(design.network, run_design(design, x), netlist_run)
     if from_model is None:
         return
-    if difference := first_difference(design.network, _simulated(design, x, dut), netlist_run):
+    if difference := first_difference(design.network, _simulate_verilog(design, x, dut), netlist_run):
         raise CheckError(
             f"without any fault, the netlist does not behave as the design does: on pattern {difference.pattern}, "
             f"{difference.quantity} {difference.unit} is {difference.model} in simulation and "

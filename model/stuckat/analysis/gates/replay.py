@@ -1,61 +1,70 @@
 """Faults of a netlist under Icarus, beside the gate simulator."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
-from stuckat.analysis.gates.run import simulate
-from stuckat.analysis.gates.subject import Subject
+from stuckat.analysis.gates.run import simulate_faults
+from stuckat.analysis.gates.subject import PreparedNetlist
 from stuckat.errors import InputError
 from stuckat.files import PathLike
-from stuckat.hardware.gates.faults import UPSET, GateFaults
-from stuckat.hardware.gates.simulation import Outcomes, follow
-from stuckat.hardware.gates.tables import Verdict
-from stuckat.hardware.gates.verilog import under_icarus
+from stuckat.hardware.gates.bench import RESET_CYCLES
+from stuckat.hardware.gates.faults import UPSET, GateFaults, Verdict
+from stuckat.hardware.gates.simulation import GateOutcomes, probe
+from stuckat.hardware.gates.verilog import outputs_under_icarus
 from stuckat.threads import on_threads, usable_cores
 
-_AFTER = 4  # cycles that are shown past a failure
-_AT_ONCE = 256  # faults in one netlist
+_CYCLES_PAST_FAILURE = 4
+_FAULTS_PER_BUILD = 256
 
 
 @dataclass(frozen=True, eq=False)
 class GateReplay:
     """Each fault ran alone for `cycles`. `mismatches` counts those in which any port differed in any cycle."""
 
-    subject: Subject
+    subject: PreparedNetlist
     faults: GateFaults
-    outcomes: Outcomes
+    outcomes: GateOutcomes
     cycles: int
     mismatches: int
     first_mismatch: str | None
 
 
+def _mismatches(
+    prepared: PreparedNetlist, faults: GateFaults, cycles: int, waves: PathLike | None
+) -> list[str]:
+    """For each fault on which the two simulators disagree, where they first do."""
+    netlist = prepared.netlist
+    collapsed = prepared.pins.collapse(faults)
+    simulated = probe(prepared.recording, prepared.expected, collapsed, netlist.output_nets, cycles)
+    differs = simulated != outputs_under_icarus(netlist, prepared.bench, faults, cycles, waves)
+    net_names = [f"{port}[{n}]" for port, nets in netlist.outputs.items() for n in range(len(nets))]
+    mismatches = []
+    for name, places in zip(faults.names(netlist), differs, strict=True):
+        if places.any():
+            cycle, net = np.argwhere(places)[0]
+            mismatches.append(f"{name}: {net_names[net]} in cycle {cycle}")
+    return mismatches
+
+
 def replay_gates(
-    subject: Subject, faults: GateFaults, waves: PathLike | None = None, jobs: int | None = None
+    prepared: PreparedNetlist, faults: GateFaults, waves: PathLike | None = None, jobs: int | None = None
 ) -> GateReplay:
-    """Until the last of them has failed, or the stream has ended."""
-    run, bench, count = subject.run, subject.bench, len(faults.cell)
+    """Run until the last of the faults has failed, or the stream has ended."""
+    count = len(faults.cell)
     if waves and count > 1:
         raise InputError("a waveform shows a single run; name one fault")
-    flips = faults.value[faults.pin == UPSET]
-    if ((flips < bench.reset_cycles) | (flips > run.beats[-1])).any():
-        raise InputError(f"an upset on these patterns is in cycle {bench.reset_cycles} to {run.beats[-1]}")
-    outcomes, _ = simulate(subject, faults)
-    ends = np.where(outcomes.verdict == Verdict.MASKED, run.beats[-1], outcomes.cycle)
-    cycles, jobs = min(int(ends.max()) + _AFTER, len(run.trace) - 1), jobs or usable_cores()
-    size, names = min(-(-count // jobs), _AT_ONCE), faults.names(subject.netlist)
-    ports = [f"{port}[{n}]" for port, nets in subject.netlist.outputs.items() for n in range(len(nets))]
-
-    def differences(start: int) -> list[str]:
-        some = faults.take(slice(start, start + size))
-        ours = follow(run, subject.rules, subject.pins.simulated(some), bench.watched, cycles)
-        places = [np.argwhere(each)[:1] for each in ours != under_icarus(bench, some, cycles, waves)]
-        return [
-            f"{names[n]}: {ports[net]} in cycle {cycle}"
-            for n, own in enumerate(places, start)
-            for cycle, net in own
-        ]
-
-    by_start = dict(on_threads(differences, {start: start for start in range(0, count, size)}, jobs))
-    found = [line for start in sorted(by_start) for line in by_start[start]]
-    return GateReplay(subject, faults, outcomes, cycles, len(found), found[0] if found else None)
+    last_beat = prepared.recording.beat_cycles[-1]
+    upset_cycles = faults.value[faults.pin == UPSET]
+    if ((upset_cycles < RESET_CYCLES) | (upset_cycles > last_beat)).any():
+        raise InputError(f"an upset on these patterns is in cycle {RESET_CYCLES} to {last_beat}")
+    outcomes, _ = simulate_faults(prepared, faults)
+    ends = np.where(outcomes.verdict == Verdict.MASKED, last_beat, outcomes.cycle)
+    cycles = min(int(ends.max()) + _CYCLES_PAST_FAILURE, prepared.recording.cycles)
+    jobs = jobs or usable_cores()
+    size = min(ceil(count / jobs), _FAULTS_PER_BUILD)
+    chunks = {start: faults.take(slice(start, start + size)) for start in range(0, count, size)}
+    results = dict(on_threads(lambda chunk: _mismatches(prepared, chunk, cycles, waves), chunks, jobs))
+    mismatches = [mismatch for start in chunks for mismatch in results[start]]
+    return GateReplay(prepared, faults, outcomes, cycles, len(mismatches), next(iter(mismatches), None))

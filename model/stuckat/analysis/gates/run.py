@@ -8,74 +8,76 @@ import numpy as np
 
 from stuckat.analysis.campaign.sampling import Sample, Stratum, check_confidence, hoeffding_bounds
 from stuckat.analysis.campaign.schedule import Execution, run_chunks
-from stuckat.analysis.gates.subject import Subject, subject_of
+from stuckat.analysis.gates.subject import PreparedNetlist
+from stuckat.analysis.gates.subject import prepare_gates as prepare_gates  # RENAMED
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.faults.sources import Indices, as_array
 from stuckat.faults.tally import Tally
 from stuckat.files import PathLike
-from stuckat.hardware.dut.description import Dut, load_dut
-from stuckat.hardware.gates.faults import UPSET, GateFaults
-from stuckat.hardware.gates.netlist import Kind
-from stuckat.hardware.gates.recording import Recording
-from stuckat.hardware.gates.simulation import Outcomes, classify
-from stuckat.hardware.gates.tables import MACHINES, Rules, Verdict
-from stuckat.spec.criteria import criterion_of
-from stuckat.spec.design import Design
-from stuckat.spec.networks.dataset import Data, as_dataset, chosen_rows
-from stuckat.spec.networks.fixed import require_fixed
+from stuckat.hardware.dut.description import Dut
+from stuckat.hardware.gates.bench import RESET_CYCLES, ExpectedBeats
+from stuckat.hardware.gates.faults import UPSET, GateFaults, Verdict
+from stuckat.hardware.gates.machines import MACHINES
+from stuckat.hardware.gates.netlist import CellKind
+from stuckat.hardware.gates.recording import GateRecording
+from stuckat.hardware.gates.simulation import GateOutcomes, classify
+from stuckat.spec.networks.dataset import Data
 from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import Redundancy
 
 MAX_UPSETS = 10_000_000
-_VECTORS, _STATE_ROWS = 16, 1 << 21  # in a chunk, at most
+_VECTORS_PER_CHUNK = 16  # at most
+_RAM_VECTORS_PER_CHUNK = 1 << 21  # at most; each bit of RAM takes one for each vector of machines
 
 
 @dataclass(frozen=True, eq=False)
 class _GateJob:
-    run: Recording
-    rules: Rules
+    recording: GateRecording
+    expected: ExpectedBeats
     faults: GateFaults
     parallel = True
 
     @property
     def identity(self) -> object:
-        """The trace follows from these."""
-        compiled = self.run.compiled
-        return compiled.program, compiled.initial, compiled.ram, self.run.feed, self.rules, self.faults
+        """The trace is left out, since it follows from these."""
+        compiled = self.recording.compiled
+        circuit = (compiled.program, compiled.initial_flops, compiled.initial_ram)
+        return circuit, self.recording.streams, self.expected, self.faults
 
     @property
     def chunk_size(self) -> int:
-        return MACHINES * int(np.clip(_STATE_ROWS // (len(self.run.compiled.ram) + 1), 1, _VECTORS))
+        vectors = _RAM_VECTORS_PER_CHUNK // (len(self.recording.compiled.initial_ram) + 1)
+        return MACHINES * int(np.clip(vectors, 1, _VECTORS_PER_CHUNK))
 
     def fault_free(self) -> Tally:
         return Tally({})
 
     def __call__(self, indices: Indices) -> Tally:
-        return Tally(classify(self.run, self.rules, self.faults.take(as_array(indices)))._asdict())
+        return Tally(classify(self.recording, self.expected, self.faults.take(as_array(indices)))._asdict())
 
 
-def simulate(
-    subject: Subject, faults: GateFaults, execution: Execution | None = None
-) -> tuple[Outcomes, int]:
-    """Each fault's outcome, and how many machines that took. Equivalent faults share one."""
-    simulated = subject.pins.simulated(faults)
-    wide = int(simulated.value.max()) + 1
-    keys = (subject.run.compiled.step[simulated.cell] * (UPSET + 1) + simulated.pin) * wide + simulated.value
-    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
-    columns = run_chunks(
-        _GateJob(subject.run, subject.rules, simulated.take(first)), range(len(first)), execution
-    ).columns
-    return Outcomes(*(columns[name][which] for name in Outcomes._fields)), len(first)
+def simulate_faults(
+    prepared: PreparedNetlist, faults: GateFaults, execution: Execution | None = None
+) -> tuple[GateOutcomes, int]:
+    """Each fault's outcome, and how many machines that took. Equivalent faults share a machine."""
+    collapsed = prepared.pins.collapse(faults)
+    # These keys put the machines in order of step, so that the faults of one vector wake few blocks.
+    steps = prepared.recording.compiled.step_of_cell[collapsed.cell]
+    keys = (steps * (UPSET + 1) + collapsed.pin) * (int(collapsed.value.max()) + 1) + collapsed.value
+    _, distinct, machine_of_fault = np.unique(keys, return_index=True, return_inverse=True)
+    job = _GateJob(prepared.recording, prepared.expected, collapsed.take(distinct))
+    columns = run_chunks(job, range(len(distinct)), execution).columns
+    return GateOutcomes(*(columns[name][machine_of_fault] for name in GateOutcomes._fields)), len(distinct)
 
 
 @dataclass(frozen=True, eq=False)
 class GateCampaign:
     """`tried` are the faults that ran, and the `outcomes` have a row for each. Counts are of those, uncollapsed."""
 
-    subject: Subject
+    subject: PreparedNetlist
     tried: GateFaults
-    outcomes: Outcomes
+    outcomes: GateOutcomes
     machines: int
     rows: Array  # of the data
     sample: Sample | None = None
@@ -120,7 +122,7 @@ class GateCampaign:
         return np.asarray(self.outcomes.verdict != Verdict.MASKED)
 
     def share(self, which: Array) -> float:
-        """Of all faults, from a truth value for each that was tried."""
+        """The share of all faults that have some property, from a truth value for each that was tried."""
         return float(np.average(which, weights=self.sample.weights if self.sample else None))
 
     def interval(self, which: Array) -> tuple[float, float] | None:
@@ -139,62 +141,47 @@ class GateCampaign:
     def groups(self, key: str) -> dict[str, Array]:
         """The faults of each `module`, `line` or `register`."""
         cells = self.subject.netlist.cells
-        names, of_cell = np.unique([getattr(cell, key) or "" for cell in cells], return_inverse=True)
-        own = of_cell[self.tried.cell]
-        order = np.argsort(own, kind="stable")
-        found, starts = np.unique(own[order], return_index=True)
-        return dict(zip(names[found].tolist(), np.split(order, starts[1:]), strict=True))
+        names, group_of_cell = np.unique([getattr(cell, key) or "" for cell in cells], return_inverse=True)
+        group_of_fault = group_of_cell[self.tried.cell]
+        order = np.argsort(group_of_fault, kind="stable")
+        groups, starts = np.unique(group_of_fault[order], return_index=True)
+        return dict(zip(names[groups].tolist(), np.split(order, starts[1:]), strict=True))
 
     def bounds(self, which: Array) -> tuple[float, float]:
-        """On a share within one group of a sample."""
+        """The interval of a share within one group of a sample."""
         return hoeffding_bounds(float(which.mean()), len(which), self.confidence)
 
 
-def _upsets(subject: Subject, count: int, rng: np.random.Generator) -> tuple[GateFaults, Sample]:
-    """Equally many for each register, so that a small one is measured as well as a wide one."""
-    registers, run = dict[str, list[int]](), subject.run
-    for n, cell in enumerate(subject.netlist.cells):
-        if cell.kind is Kind.FLOP and cell.module is not None:
+def _draw_evenly(sizes: list[int], count: int, rng: np.random.Generator) -> Sample:
+    """Equally many from each stratum. What a small one cannot give comes from the larger ones."""
+    strata = {}
+    for position, n in enumerate(np.argsort(sizes, kind="stable").tolist()):
+        share = min(count // (len(sizes) - position), sizes[n])
+        strata[n] = Stratum(sum(sizes[:n]), sizes[n], 1, np.sort(rng.choice(sizes[n], share, replace=False)))
+        count -= share
+    return Sample([strata[n] for n in sorted(strata)])
+
+
+def _draw_upsets(
+    prepared: PreparedNetlist, count: int, rng: np.random.Generator
+) -> tuple[GateFaults, Sample]:
+    """Equally many for each register, so that a narrow one is measured as well as a wide one."""
+    registers: dict[str, list[int]] = {}
+    for n, cell in enumerate(prepared.netlist.cells):
+        if cell.kind is CellKind.FLOP and cell.module is not None:
             registers.setdefault(cell.register, []).append(n)
     if not registers:
         raise InputError("the design has no flip-flops to upset")
-    flops, cycles = np.concatenate(list(registers.values())), int(run.beats[-1]) + 1 - run.feed.reset_cycles
-    sizes = (
-        [cycles * len(own) for own in registers.values()]
-        if count >= len(registers)
-        else [cycles * len(flops)]
-    )
-    strata, left = {}, count
-    for k, n in enumerate(np.argsort(sizes, kind="stable").tolist()):
-        drawn = np.sort(rng.choice(sizes[n], min(left // (len(sizes) - k), sizes[n]), replace=False))
-        strata[n], left = Stratum(sum(sizes[:n]), sizes[n], 1, drawn), left - len(drawn)
-    sample = Sample([strata[n] for n in sorted(strata)])
+    cycles = int(prepared.recording.beat_cycles[-1]) + 1 - RESET_CYCLES
+    sizes = [cycles * len(flops) for flops in registers.values()]
+    sample = _draw_evenly(sizes if count >= len(sizes) else [sum(sizes)], count, rng)
     flop, cycle = np.divmod(sample.indices, cycles)
-    return GateFaults(flops[flop], np.full(len(flop), UPSET), cycle + run.feed.reset_cycles), sample
+    cells = np.concatenate(list(registers.values()))[flop]
+    return GateFaults(cells, np.full(len(cells), UPSET), cycle + RESET_CYCLES), sample
 
 
-def prepare_gates(
-    network: Network,
-    data: Data,
-    *,
-    redundancy: Redundancy | None = None,
-    lanes: int | None = None,
-    dut: PathLike | Dut | None = None,
-    max_error: float | None = None,
-    rows: Sequence[int] | None = None,
-) -> tuple[Subject, Array]:
-    """The netlist with its fault-free run on some rows of the data, by default all; and those rows."""
-    fixed, x = require_fixed(network, "a netlist"), as_dataset(data).x
-    if dut is not None and lanes:
-        raise InputError("--lanes is for stuckat's own RTL, and has no effect with --dut")
-    design = Design(fixed, redundancy, None, lanes, criterion_of(max_error, None))
-    chosen = chosen_rows(rows, len(x))
-    described = dut if dut is None or isinstance(dut, Dut) else load_dut(dut)
-    return subject_of(design, fixed.encode(x[chosen]), described), chosen
-
-
-def run_gates_of(
-    subject: Subject,
+def run_prepared(
+    prepared: PreparedNetlist,
     rows: Array,
     *,
     sample: int | None = None,
@@ -203,18 +190,23 @@ def run_gates_of(
     seed: int = 0,
     execution: Execution | None = None,
 ) -> GateCampaign:
-    rng, numbers, drawn = np.random.default_rng(seed), subject.pins.numbers, None
+    rng = np.random.default_rng(seed)
+    numbers = prepared.pins.numbers
+    drawn = None
     if upsets is not None:
-        faults, drawn = _upsets(subject, upsets, rng)
+        faults, drawn = _draw_upsets(prepared, upsets, rng)
     elif not len(numbers):
         raise InputError("the design has no gates: its outputs are constants, or its inputs")
+    elif sample is not None and sample < len(numbers):
+        drawn = _draw_evenly([len(numbers)], sample, rng)
+        faults = prepared.pins.faults(numbers[drawn.indices])
     else:
-        if sample is not None and sample < len(numbers):
-            drawn = Sample(
-                [Stratum(0, len(numbers), 1, np.sort(rng.choice(len(numbers), sample, replace=False)))]
-            )
-        faults = subject.pins.at(numbers[drawn.indices] if drawn else numbers)
-    return GateCampaign(subject, faults, *simulate(subject, faults, execution), rows, drawn, seed, confidence)
+        faults = prepared.pins.faults(numbers)
+    outcomes, machines = simulate_faults(prepared, faults, execution)
+    return GateCampaign(prepared, faults, outcomes, machines, rows, drawn, seed, confidence)
+
+
+run_gates_of = run_prepared  # RENAMED
 
 
 def run_gates(
@@ -239,13 +231,12 @@ def run_gates(
     check_confidence(confidence)
     if sample is not None and upsets is not None:
         raise InputError("choose one of a sample of the stuck pins, and upsets")
-    if not all(count is None or 1 <= count <= MAX_UPSETS for count in (sample, upsets)):
-        raise InputError(
-            f"a sample has 1 to {MAX_UPSETS:,} faults; got {upsets if sample is None else sample}"
-        )
-    prepared = prepare_gates(
+    count = upsets if sample is None else sample
+    if count is not None and not 1 <= count <= MAX_UPSETS:
+        raise InputError(f"a sample has 1 to {MAX_UPSETS:,} faults; got {count}")
+    prepared, chosen = prepare_gates(
         network, data, redundancy=redundancy, lanes=lanes, dut=dut, max_error=max_error, rows=rows
     )
-    return run_gates_of(
-        *prepared, sample=sample, upsets=upsets, confidence=confidence, seed=seed, execution=execution
+    return run_prepared(
+        prepared, chosen, sample=sample, upsets=upsets, confidence=confidence, seed=seed, execution=execution
     )

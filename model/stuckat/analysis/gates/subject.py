@@ -1,5 +1,6 @@
-"""A design's netlist on its bench, with its fault-free run and the rules that judge a faulty one."""
+"""Preparing a design for a gate campaign: its netlist, its bench, its fault-free run, and what counts as wrong."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,177 +8,220 @@ import numpy as np
 
 from stuckat.analysis.gates.equivalence import check_netlist, likely_cause
 from stuckat.arrays import Array
-from stuckat.errors import CheckError, progress
-from stuckat.files import scratch_folder
-from stuckat.hardware.dut.description import Dut
+from stuckat.errors import CheckError, InputError, progress
+from stuckat.files import PathLike, scratch_folder
+from stuckat.hardware.dut.description import Dut, load_dut
+from stuckat.hardware.gates.bench import ExpectedBeats, GateBench
 from stuckat.hardware.gates.faults import StuckPins
+from stuckat.hardware.gates.from_yosys import reduce_to_gates
 from stuckat.hardware.gates.netlist import Netlist, Nets
-from stuckat.hardware.gates.recording import Bench, Recording, record
-from stuckat.hardware.gates.reducing import reduce_to_gates
-from stuckat.hardware.gates.tables import Rules
+from stuckat.hardware.gates.recording import GateRecording, record_fault_free
 from stuckat.hardware.simulation.simulator import user_device
-from stuckat.hardware.simulation.user import UserRtl
 from stuckat.hardware.tools.build import Build
 from stuckat.rtl.beats import BEAT_SIGNALS, decode
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import top_ports, write_design
 from stuckat.spec.compare import first_difference
-from stuckat.spec.criteria import MaxError
+from stuckat.spec.criteria import MaxError, criterion_of
 from stuckat.spec.design import Design
 from stuckat.spec.fixedpoint.formats import Encoding
 from stuckat.spec.fixedpoint.rounding import signed
 from stuckat.spec.golden import run_design
-from stuckat.spec.networks.network import Decision
+from stuckat.spec.networks.dataset import Data, as_dataset, chosen_rows
+from stuckat.spec.networks.fixed import require_fixed
+from stuckat.spec.networks.network import Decision, Network
 from stuckat.spec.redundancy.codes import UNCORRECTABLE
+from stuckat.spec.redundancy.scheme import Redundancy
 
-_ANY = 1 << 62
-_RESET_CYCLES = 8
+_HUGE = 1 << 62
+_INT64 = np.iinfo(np.int64)
+# The adapter around a DUT gives each field of a word or beat this many bits, and has these inputs for faults.
+_FIELD_BITS = 64
+_ADAPTER_CONFIGURATION = {"cfg_valid": 1, "cfg": 248}
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class PreparedNetlist:
     design: Design
     dut: Dut | None
-    bench: Bench
-    run: Recording
-    rules: Rules
-    cycles: int  # of one inference
-
-    @property
-    def netlist(self) -> Netlist:
-        return self.bench.netlist
+    netlist: Netlist
+    bench: GateBench
+    recording: GateRecording
+    expected: ExpectedBeats
 
     @cached_property
     def pins(self) -> StuckPins:
         return StuckPins(self.netlist)
 
+    @property
+    def cycles(self) -> int:
+        """Those of one inference, from its first word to its last beat."""
+        first_word = np.searchsorted(self.recording.words_taken, 1) - 1
+        return int(self.recording.pattern_ends[0] - first_word + 1)
 
-def _bits(words: Array, width: int) -> Array:
-    """From fields `[word, field]`, the first lowest."""
-    return np.stack([(words >> n & 1).astype(np.uint8) for n in range(width)], axis=-1).reshape(
-        len(words), -1
+
+Subject = PreparedNetlist  # RENAMED
+
+
+def _word_bits(fields: Array, width: int) -> Array:
+    """From `[word, field]` to `[word, bit]`, with the first field lowest."""
+    bits = np.stack([(fields >> n & 1).astype(np.uint8) for n in range(width)], axis=-1)
+    return bits.reshape(len(fields), -1)
+
+
+def _values_on_beats(recording: GateRecording, fields: list[Nets]) -> Array:
+    """Unsigned, as `[beat, field]`."""
+    return np.array([recording.on_beats(nets) for nets in fields]).reshape(-1, len(recording.beat_cycles)).T
+
+
+def _expected_beats(
+    design: Design, recording: GateRecording, fields: list[Nets], holds: str, is_checked: Array
+) -> ExpectedBeats:
+    """`holds` names the array of a `Run` that is in the fields. `is_checked` is `[beat of a pattern, field]`."""
+    network = design.fixed
+    encoding = network.layers[-1].output_format.encoding
+    is_signed = holds == "accumulators" or (holds == "outputs" and encoding is Encoding.SIGNED)
+    is_bipolar_bit = holds == "outputs" and encoding is Encoding.BIPOLAR and len(fields[0]) == 1
+    values = np.ascontiguousarray(_values_on_beats(recording, fields))
+    if is_signed:
+        values = signed(values, len(fields[0]))
+
+    low = high = values
+    scores = 0
+    if isinstance(design.criterion, MaxError):
+        step = network.output_step if holds == "outputs" else network.accumulator_step(network.last)
+        if is_bipolar_bit:
+            step *= 2
+        tolerance = int(min(design.criterion.limit / step, _HUGE / 2))
+        low, high = values - tolerance, values + tolerance
+    elif holds != "decisions" and network.decision is Decision.SIGN:
+        level = network.decision_level if holds == "outputs" and not is_bipolar_bit else 0
+        low = np.where(values > level, level + 1, -_HUGE)
+        high = np.where(values > level, _HUGE, level)
+    elif holds != "decisions" and network.decision is Decision.ARGMAX:
+        scores = network.outputs
+        is_checked = np.zeros_like(is_checked)
+
+    patterns = len(values) // len(is_checked)
+    is_checked = np.tile(is_checked, (patterns, 1))
+    return ExpectedBeats(
+        fields=np.array([recording.compiled.shared_indices(nets) for nets in fields]),
+        is_signed=is_signed,
+        low=np.where(is_checked, low, _INT64.min),
+        high=np.where(is_checked, high, _INT64.max),
+        scores=scores,
+        argmax=values.reshape(patterns, -1)[:, : network.outputs].argmax(axis=1),
+        timeout=recording.timeout,
     )
 
 
-def _rules(design: Design, run: Recording, fields: list[Nets], holds: str, counted: Array) -> Rules:
-    """`holds` names the array of a `Run` that is in the fields, and `counted` is `[beat of a pattern, field]`."""
-    network, values = design.fixed, np.column_stack([run.on_beats(nets) for nets in fields])
-    format, patterns = network.layers[-1].output_format, len(values) // len(counted)
-    is_signed = holds == "accumulators" or (holds == "outputs" and format.encoding is Encoding.SIGNED)
-    is_bipolar = holds == "outputs" and format.encoding is Encoding.BIPOLAR and len(fields[0]) == 1
-    low = high = values = signed(values, len(fields[0])) if is_signed else values
-    scores, counted = 0, np.tile(counted, (patterns, 1))
-    if isinstance(design.criterion, MaxError):
-        step = (
-            network.output_step * (1 + is_bipolar)
-            if holds == "outputs"
-            else network.accumulator_step(network.last)
-        )
-        room = int(min(design.criterion.limit / step, _ANY / 2))
-        low, high = values - room, values + room
-    elif holds != "decisions" and network.decision is Decision.SIGN:
-        level = network.decision_level if holds == "outputs" and not is_bipolar else 0
-        low, high = np.where(values > level, level + 1, -_ANY), np.where(values > level, _ANY, level)
-    elif holds != "decisions" and network.decision is Decision.ARGMAX:
-        scores, counted = network.outputs, np.zeros_like(counted)
-    choices = values.reshape(patterns, -1)[:, : network.outputs].argmax(axis=1)
-    low, high = np.where(counted, low, -2 * _ANY), np.where(counted, high, 2 * _ANY - 1)
-    numbers = np.array(list(map(run.compiled.numbers, fields)))
-    return Rules(numbers, is_signed, low, high, scores, choices, run.patience)
-
-
-def _own(design: Design, x: Array) -> tuple[Bench, Recording, Rules]:
-    layout, network = Layout(design, slots=0), design.fixed
-    tied = {name: bits for _, bits, name in top_ports(layout) if name.startswith("cfg_")}
+def _prepare_our_rtl(design: Design, x: Array) -> PreparedNetlist:
+    network = design.fixed
+    layout = Layout(design, slots=0)
+    configuration = {name: bits for _, bits, name in top_ports(layout) if name.startswith("cfg_")}
     with scratch_folder() as folder:
-        netlist, _ = reduce_to_gates(
-            Build(write_design(layout, folder), folder), "stuckat_top", tied, ["trace_valid", "trace_data"]
-        )
-    ports, format = {**netlist.inputs, **netlist.outputs}, network.input_format
-    bench = Bench(
-        netlist,
+        build = Build(write_design(layout, folder), folder)
+        netlist, _ = reduce_to_gates(build, "stuckat_top", configuration, ["trace_valid", "trace_data"])
+    ports = {**netlist.inputs, **netlist.outputs}
+    bench = GateBench(
+        words=_word_bits(network.input_format.word(x).reshape(-1, 1), network.input_format.bits),
+        patterns=len(x),
+        beats_per_pattern=network.outputs,
+        hang_cycles=2 * layout.cycles,
         reset=ports["rst"][0],
-        reset_cycles=_RESET_CYCLES,
         in_valid=ports["s_axis_tvalid"][0],
         in_ready=ports["s_axis_tready"][0],
         in_data=ports["s_axis_tdata"],
-        words=_bits(format.word(x).reshape(-1, 1), format.bits),
-        patterns=len(x),
         out_valid=ports["m_axis_tvalid"][0],
         out_ready=ports["m_axis_tready"][0],
-        beats_per_pattern=network.outputs,
-        longest=2 * layout.cycles,
         last=ports["m_axis_tlast"][0],
         alarms=ports.get("alarm", ()),
         beat_alarms=(ports["m_axis_flags"][UNCORRECTABLE.bit_length() - 1],),
     )
-    run, decides = record(bench), network.decision is not Decision.NONE
-    counted = np.arange(network.outputs)[::-1, None] < (network.decisions_per_pattern or network.outputs)
-    rules = _rules(
-        design,
-        run,
-        [ports["m_axis_decision" if decides else "m_axis_tdata"]],
-        "decisions" if decides else "outputs",
-        counted,
-    )
-    seen = decode(layout, len(x), np.column_stack([run.on_beats(ports[name]) for name in BEAT_SIGNALS]), None)
-    if difference := first_difference(design.network, run_design(design, x), seen):
+    recording = record_fault_free(netlist, bench)
+    beats = _values_on_beats(recording, [ports[name] for name in BEAT_SIGNALS])
+    if difference := first_difference(network, run_design(design, x), decode(layout, len(x), beats, None)):
         raise CheckError(f"without any fault, the netlist differs from the model: {difference}")
-    return bench, run, rules
+
+    beats_to_come = np.arange(network.outputs)[::-1, None]  # the decisions are on a pattern's last beats
+    is_checked = beats_to_come < (network.decisions_per_pattern or network.outputs)
+    if network.decision is Decision.NONE:
+        expected = _expected_beats(design, recording, [ports["m_axis_tdata"]], "outputs", is_checked)
+    else:
+        expected = _expected_beats(design, recording, [ports["m_axis_decision"]], "decisions", is_checked)
+    return PreparedNetlist(design, None, netlist, bench, recording, expected)
 
 
-def _users(design: Design, x: Array, device: UserRtl) -> tuple[Bench, Recording, Rules]:
+def _adapter_fields(port: Nets, count: int, bits: int) -> list[Nets]:
+    return [port[n * _FIELD_BITS : n * _FIELD_BITS + bits] for n in range(count)]
+
+
+def _prepare_dut(design: Design, x: Array, dut: Dut) -> PreparedNetlist:
     """Its adapter is in the netlist, so that each faulty machine is paced by its own handshakes."""
+    device = user_device(dut, design)
+    wiring = device.wiring
     with scratch_folder() as folder:
         netlist, yosys_log = reduce_to_gates(
-            device.write(folder),
-            "stuckat_dut",
-            {"cfg_valid": 1, "cfg": 248},
-            ["trace_valid", "trace"],
-            "user",
+            device.write(folder), "stuckat_dut", _ADAPTER_CONFIGURATION, ["trace_valid", "trace"], "user"
         )
-    wiring, ports = device.wiring, {**netlist.inputs, **netlist.outputs}
-
-    def fields(port: str, first: int, count: int, bits: int) -> list[Nets]:
-        return [ports[port][64 * n : 64 * n + bits] for n in range(first, first + count)]
-
-    bench = Bench(
-        netlist,
+    ports = {**netlist.inputs, **netlist.outputs}
+    bench = GateBench(
+        words=_word_bits(wiring.fields(x), wiring.inputs.bits),
+        patterns=len(x),
+        beats_per_pattern=wiring.beats,
+        hang_cycles=device.streams.patience,
         reset=ports["rst"][0],
-        reset_cycles=_RESET_CYCLES,
         in_valid=ports["in_valid"][0],
         in_ready=ports["in_ready"][0],
-        in_data=sum(fields("in_word", 0, wiring.inputs.count, wiring.inputs.bits), ()),
-        words=_bits(wiring.fields(x), wiring.inputs.bits),
-        patterns=len(x),
+        in_data=sum(_adapter_fields(ports["in_word"], wiring.inputs.count, wiring.inputs.bits), ()),
         out_valid=ports["out_valid"][0],
         out_ready=ports["out_ready"][0],
-        beats_per_pattern=wiring.beats,
-        longest=device.streams.patience,
     )
     try:
-        run = record(bench)
+        recording = record_fault_free(netlist, bench)
     except CheckError as error:
-        cause = likely_cause(wiring.dut, yosys_log)
+        cause = likely_cause(dut, yosys_log)
         raise CheckError(f"{error}. If `cosim` passes, synthesis has changed the design. {cause}") from None
-    scores, decisions = wiring.scores, wiring.decisions
-    shown = [
-        fields("out_beat", 0, scores.count, scores.bits),
-        fields("out_beat", scores.count, decisions.count, decisions.bits),
-    ]
-    judged, holds = (shown[1], "decisions") if decisions.count else (shown[0], wiring.dut.keys.output.holds)
-    counted = np.arange(wiring.beats * len(judged)).reshape(wiring.beats, -1) < design.network.outputs
-    rules = _rules(design, run, judged, holds, counted | (decisions.beats == 1))
-    values = [np.array([run.on_beats(nets) for nets in some]).reshape(-1, len(run.beats)).T for some in shown]
-    check_netlist(design, x, wiring.dut, wiring.run(values[0], values[1]), yosys_log)
-    return bench, run, rules
+    scores = _adapter_fields(ports["out_beat"], wiring.scores.count, wiring.scores.bits)
+    after_scores = ports["out_beat"][len(scores) * _FIELD_BITS :]
+    decisions = _adapter_fields(after_scores, wiring.decisions.count, wiring.decisions.bits)
+    netlist_run = wiring.run(_values_on_beats(recording, scores), _values_on_beats(recording, decisions))
+    check_netlist(design, x, dut, netlist_run, yosys_log)
+
+    fields = decisions or scores
+    holds = "decisions" if decisions else dut.keys.output.holds
+    units = np.arange(wiring.beats * len(fields)).reshape(wiring.beats, -1)
+    is_checked = (units < design.network.outputs) | (wiring.decisions.beats == 1)
+    expected = _expected_beats(design, recording, fields, holds, is_checked)
+    return PreparedNetlist(design, dut, netlist, bench, recording, expected)
 
 
-def subject_of(design: Design, x: Array, dut: Dut | None = None) -> Subject:
-    """`x` are encoded patterns. On them, the netlist must equal the golden model, or else a user's Verilog."""
+def prepare_netlist(design: Design, x: Array, dut: Dut | None = None) -> PreparedNetlist:
+    """On the encoded patterns `x`, the netlist must equal the golden model, or else the DUT's Verilog."""
     progress.info("reducing the design to gates with Yosys")
-    bench, run, rules = _users(design, x, user_device(dut, design)) if dut else _own(design, x)
-    first_word = int(np.searchsorted(run.taken, 1)) - 1
-    return Subject(
-        design, dut, bench, run, rules, int(run.beats[bench.beats_per_pattern - 1]) - first_word + 1
-    )
+    return _prepare_dut(design, x, dut) if dut else _prepare_our_rtl(design, x)
+
+
+subject_of = prepare_netlist  # RENAMED
+
+
+def prepare_gates(
+    network: Network,
+    data: Data,
+    *,
+    redundancy: Redundancy | None = None,
+    lanes: int | None = None,
+    dut: PathLike | Dut | None = None,
+    max_error: float | None = None,
+    rows: Sequence[int] | None = None,
+) -> tuple[PreparedNetlist, Array]:
+    """The netlist, prepared on some rows of the data, by default all; and those rows."""
+    fixed = require_fixed(network, "a netlist")
+    x = as_dataset(data).x
+    if dut is not None and lanes:
+        raise InputError("--lanes is for stuckat's own RTL, and has no effect with --dut")
+    design = Design(fixed, redundancy, None, lanes, criterion_of(max_error, None))
+    chosen = chosen_rows(rows, len(x))
+    if dut is not None and not isinstance(dut, Dut):
+        dut = load_dut(dut)
+    return prepare_netlist(design, fixed.encode(x[chosen]), dut), chosen

@@ -17,23 +17,25 @@ from stuckat.hardware.fpga.ice40 import Ice40
 FAMILIES: tuple[Family, ...] = (Ice40(), Ecp5())
 BOARDS = {path.stem: path for path in sorted(Path(__file__).parent.glob("descriptions/*.toml"))}
 DEFAULT_BAUD = 115200
+_MIN_CLOCKS_PER_BIT = 8
+_MAX_BAUD_ERROR = 0.02
 
 # These go into a constraints file and onto a command line, so they are kept to plain words.
 _Word = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9:]*$")]
 _Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 
 
-class _Strict(BaseModel):
+class _BoardModel(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
-class Pins(_Strict):
+class Pins(_BoardModel):
     clk: _Word
     rx: _Word
     tx: _Word
 
 
-class BoardDescription(_Strict):
+class BoardDescription(_BoardModel):
     device: str
     package: _Word
     clock_mhz: float = Field(gt=0)
@@ -43,7 +45,7 @@ class BoardDescription(_Strict):
 
     @property
     def high_ports(self) -> dict[str, str]:
-        """The top's outputs that are always 1, with their pins. No other name in it ends so."""
+        """The top's outputs that are always 1, with their pins. No other name in it ends in `_high`."""
         return {f"{name}_high": pin for name, pin in self.held_high.items()}
 
     @property
@@ -72,15 +74,15 @@ def load_board(name: PathLike) -> BoardDescription:
         raise InputError(f"{path}: {validation_problem(error)}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    check_choice(
-        f"device in {path}:", board.device, [device for family in FAMILIES for device in family.devices]
-    )
+    devices = [device for family in FAMILIES for device in family.devices]
+    check_choice(f"device in {path}:", board.device, devices)
     pins = [(f"pins.{name}", pin) for name, pin in board.pins]
     pins += [(f"held_high.{name}", pin) for name, pin in board.held_high.items()]
-    for (one, pin), (other, same) in combinations(pins, 2):
-        if pin.upper() == same.upper():
-            raise InputError(f"{path}: {one} and {other} are both {pin}; each needs a pin of its own")
-    if board.clocks_per_bit < 8 or abs(board.clocks_per_bit * board.baud / board.clock_mhz / 1e6 - 1) > 0.02:
+    for (key, pin), (other_key, other_pin) in combinations(pins, 2):
+        if pin.upper() == other_pin.upper():
+            raise InputError(f"{path}: {key} and {other_key} are both {pin}; each needs a pin of its own")
+    baud_error = abs(board.clocks_per_bit * board.baud / board.clock_mhz / 1e6 - 1)
+    if board.clocks_per_bit < _MIN_CLOCKS_PER_BIT or baud_error > _MAX_BAUD_ERROR:
         raise InputError(
             f"{path}: the clock must be at least 8 times the baud rate, and within 2% of a multiple"
         )

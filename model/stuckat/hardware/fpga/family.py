@@ -24,26 +24,22 @@ class Family(ABC):
     name: ClassVar[str]
     devices: ClassVar[tuple[str, ...]]  # as nextpnr names them
     suffix: ClassVar[str]  # of a bitstream
-    most_memory_bits: ClassVar[int]  # of its largest device
-    cells: ClassVar[Mapping[str, Resource]]  # by how the names of Yosys's cell types begin
-    sites: ClassVar[Mapping[str, Resource]]  # by nextpnr's names
+    max_memory_bits: ClassVar[int]  # of its largest device
+    cell_prefixes: ClassVar[Mapping[str, Resource]]  # how the names of Yosys's cell types begin
+    nextpnr_cells: ClassVar[Mapping[str, Resource]]  # as its report of usage names them
+    save_options: ClassVar[tuple[str, ...]]  # with which nextpnr saves what `pack` reads
 
     @abstractmethod
-    def require(self) -> None:
+    def require_tools(self) -> None:
         """Refuse if a program is missing."""
 
     @abstractmethod
-    def mapping(self, device: str) -> str:
+    def synth_command(self, device: str) -> str:
         """The Yosys command, without -top."""
 
     @abstractmethod
-    def placer(self, device: str, package: str, pins: Mapping[str, str], folder: Path) -> list[str]:
+    def nextpnr(self, device: str, package: str, pins: Mapping[str, str], folder: Path) -> list[str]:
         """Write the pins into `folder`, and return nextpnr with the options that name them and the part."""
-
-    @property
-    @abstractmethod
-    def saving(self) -> list[str]:
-        """nextpnr's options to save what `pack` reads."""
 
     @abstractmethod
     def pack(self, folder: Path) -> Path:

@@ -12,33 +12,32 @@ class Ice40(Family):
     name = "iCE40"
     devices = ("lp1k", "lp4k", "lp8k", "hx1k", "hx4k", "hx8k", "up3k", "up5k", "u1k", "u2k", "u4k")
     suffix = ".bin"
-    most_memory_bits = 32 * 4096 + 7680  # block RAM and flip-flops
-    cells: ClassVar[Mapping[str, Resource]] = {
+    save_options = ("--asc", "placed.asc")
+    max_memory_bits = 32 * 4096 + 7680  # block RAM and flip-flops
+    cell_prefixes: ClassVar[Mapping[str, Resource]] = {
         "SB_LUT4": Resource.LUT,
         "SB_DFF": Resource.FLIP_FLOP,
         "SB_RAM": Resource.BLOCK_RAM,
         "SB_MAC16": Resource.DSP,
     }
-    sites: ClassVar[Mapping[str, Resource]] = {
+    nextpnr_cells: ClassVar[Mapping[str, Resource]] = {
         "ICESTORM_LC": Resource.LOGIC_CELL,
         "ICESTORM_RAM": Resource.BLOCK_RAM,
         "ICESTORM_DSP": Resource.DSP,
     }
 
-    def require(self) -> None:
+    def require_tools(self) -> None:
         require("yosys", "nextpnr-ice40", "icepack")
 
-    def mapping(self, device: str) -> str:
+    def synth_command(self, device: str) -> str:
         return "synth_ice40 -dsp" if device.startswith("u") else "synth_ice40"
 
-    def placer(self, device: str, package: str, pins: Mapping[str, str], folder: Path) -> list[str]:
+    mapping = synth_command  # RENAMED
+
+    def nextpnr(self, device: str, package: str, pins: Mapping[str, str], folder: Path) -> list[str]:
         (folder / "pins.pcf").write_text("".join(f"set_io {name} {pin}\n" for name, pin in pins.items()))
         for_speed = ["--placer-heap-timingweight", "30", "--placer-heap-critexp", "4"]  # worth about 2 MHz
         return ["nextpnr-ice40", f"--{device}", "--package", package, "--pcf", "pins.pcf", *for_speed]
-
-    @property
-    def saving(self) -> list[str]:
-        return ["--asc", "placed.asc"]
 
     def pack(self, folder: Path) -> Path:
         run_tool(["icepack", "placed.asc", "stuckat.bin"], folder, timeout=600)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stuckat.errors import CheckError, InputError
-from stuckat.files import PathLike, check_folder, check_writable, copy_file, filling, scratch_folder
+from stuckat.files import PathLike, atomic_folder, check_folder, check_writable, copy_file, scratch_folder
 from stuckat.hardware.fpga.boards import BoardDescription, load_board
 from stuckat.hardware.fpga.family import Family, Resource
 from stuckat.hardware.link.identity import BOARD_SLOTS, write_board_design
@@ -27,6 +27,9 @@ _REMEDIES = {
     Resource.BLOCK_RAM: f"use fewer --lanes, or {_LESS_MEMORY}",
     Resource.DSP: "use fewer --lanes or copies, or words of at most 16 bits",
 }
+_IN_CORE = re.compile(r"g_copy\[\d+\]\.core\.")
+_PATH_LENGTH = 60  # only the start of a cell's name is its instance's path
+_USAGE = re.compile(r"(\w+):\s+(\d+)/\s*(\d+)\s+\d+%")  # in nextpnr's log: a kind of cell, used and available
 
 
 @dataclass(frozen=True)
@@ -50,14 +53,15 @@ class Synthesis:
 
 
 def count_cells(family: Family, folder: Path, cycles: int) -> Synthesis:
-    """Of the netlist in `folder`."""
-    logic = tuple(start for start, kind in family.cells.items() if kind in (Resource.LUT, Resource.FLIP_FLOP))
+    """The cost of the netlist in `folder`, before it is placed."""
+    prefixes = family.cell_prefixes.items()
+    logic = tuple(prefix for prefix, resource in prefixes if resource in (Resource.LUT, Resource.FLIP_FLOP))
     total, core = Counter[Resource](), Counter[Resource]()
-    for name, cell in netlist_cells(folder, logic).items():
-        kinds = [kind for start, kind in family.cells.items() if cell.startswith(start)]
-        total.update(kinds)
-        if re.search(r"g_copy\[\d+\]\.core\.", name[:60]):
-            core.update(kinds)
+    for name, cell_type in netlist_cells(folder, logic).items():
+        resources = [resource for prefix, resource in prefixes if cell_type.startswith(prefix)]
+        total.update(resources)
+        if _IN_CORE.search(name[:_PATH_LENGTH]):
+            core.update(resources)
     return Synthesis(
         cycles,
         luts=total[Resource.LUT],
@@ -70,17 +74,13 @@ def count_cells(family: Family, folder: Path, cycles: int) -> Synthesis:
 
 
 def _nextpnr(board: BoardDescription, folder: Path) -> list[str]:
-    return [
-        *board.family.placer(board.device, board.package, board.ports, folder),
-        "--json",
-        "netlist.json",
-    ]
+    return [*board.family.nextpnr(board.device, board.package, board.ports, folder), "--json", "netlist.json"]
 
 
 def checked_board(name: PathLike) -> BoardDescription:
-    """A board whose package and pins nextpnr knows. An empty design shows that at once."""
+    """Load a board, and try an empty design on it, to see at once whether nextpnr knows its package and pins."""
     board = load_board(name)
-    board.family.require()
+    board.family.require_tools()
     ports = {port: {"direction": "input", "bits": [n]} for n, port in enumerate(board.ports, 2)}
     with scratch_folder() as folder:
         (folder / "netlist.json").write_text(json.dumps({"modules": {"top": {"ports": ports}}}))
@@ -95,47 +95,34 @@ def checked_board(name: PathLike) -> BoardDescription:
 
 
 def _place(result: Synthesis, board: BoardDescription, folder: Path, seed: int) -> Synthesis:
-    command = [
-        *_nextpnr(board, folder),
-        "--freq",
-        str(board.clock_mhz),
-        "--seed",
-        str(seed),
-        "--timing-allow-fail",
-    ]
-    usage = re.findall(
-        r"(\w+):\s+(\d+)/\s*(\d+)\s+\d+%", run_tool([*command, "--pack-only"], folder, timeout=TIMEOUT)
-    )
-    sites = board.family.sites
-    cells = next(int(used) for name, used, _ in usage if sites.get(name) is Resource.LOGIC_CELL)
-    result = replace(result, logic_cells=cells)
+    """Add to `result` the figures from placing and routing, or the problem that stops those."""
+    command = _nextpnr(board, folder)
+    command += ["--freq", str(board.clock_mhz), "--seed", str(seed), "--timing-allow-fail"]
+    usage = _USAGE.findall(run_tool([*command, "--pack-only"], folder, timeout=TIMEOUT))
+    resources = board.family.nextpnr_cells
+    logic_cells = next(int(used) for name, used, _ in usage if resources.get(name) is Resource.LOGIC_CELL)
+    result = replace(result, logic_cells=logic_cells)
     for name, used, available in usage:
         if int(used) > int(available):
-            what, remedy = (
-                (sites[name], _REMEDIES[sites[name]]) if name in sites else (name, "use a larger part")
-            )
-            return replace(
-                result, problem=f"it needs {used} {what} and the {board.device} has {available}; {remedy}"
-            )
+            remedy = _REMEDIES[resources[name]] if name in resources else "use a larger part"
+            shortage = f"it needs {used} {resources.get(name, name)} and the {board.device} has {available}"
+            return replace(result, problem=f"{shortage}; {remedy}")
     try:
-        run_tool([*command, *board.family.saving, "--report", "timing.json"], folder, timeout=TIMEOUT)
+        run_tool([*command, *board.family.save_options, "--report", "timing.json"], folder, timeout=TIMEOUT)
     except CheckError as error:
-        crowded = f"with {result.logic_cells} logic cells, {_REMEDIES[Resource.LOGIC_CELL]}"
-        return replace(result, problem=f"it could not be placed and routed ({error}); {crowded}")
-    fmax = min(
-        clock["achieved"] for clock in json.loads((folder / "timing.json").read_text())["fmax"].values()
-    )
+        remedy = f"with {logic_cells} logic cells, {_REMEDIES[Resource.LOGIC_CELL]}"
+        return replace(result, problem=f"it could not be placed and routed ({error}); {remedy}")
+    clocks = json.loads((folder / "timing.json").read_text())["fmax"].values()
+    fmax = min(clock["achieved"] for clock in clocks)
     result = replace(result, fmax_mhz=round(fmax, 2))
     if fmax < board.clock_mhz:
         remedy = "use a slower clock, fewer --slots, narrower formats, or another --seed"
-        return replace(
-            result,
-            problem=f"it misses timing: {fmax:.1f} MHz against the clock's {board.clock_mhz:g}; {remedy}",
-        )
+        problem = f"it misses timing: {fmax:.1f} MHz against the clock's {board.clock_mhz:g}; {remedy}"
+        return replace(result, problem=problem)
     return result
 
 
-def price(
+def try_synthesis(
     layout: Layout,
     board: BoardDescription,
     seed: int = 0,
@@ -143,25 +130,28 @@ def price(
     hdl: PathLike | None = None,
     keep: PathLike | None = None,
 ) -> Synthesis:
-    """Go as far toward a bitstream as the design allows."""
+    """Go as far toward a bitstream as the design allows. What stops it is the result's `problem`."""
     family = board.family
     bits = layout.copies * sum(image.words.size * image.bits for image in parameter_images(layout).values())
-    if bits > family.most_memory_bits:
+    if bits > family.max_memory_bits:
         problem = f"it needs {bits:,} bits of block RAM, more than any {family.name} has; use {_LESS_MEMORY}"
         return Synthesis(layout.cycles, problem=problem)
     with scratch_folder() as folder:
         try:
             sources = write_board_design(layout, folder, board.clocks_per_bit, hdl, list(board.high_ports))
-            map_design(sources, "stuckat_board", folder, family.mapping(board.device))
+            map_design(sources, "stuckat_board", folder, family.synth_command(board.device))
             result = _place(count_cells(family, folder, layout.cycles), board, folder, seed)
             if bitstream and not result.problem:
                 copy_file(family.pack(folder), bitstream)
         finally:  # the logs are most wanted when it failed
             if keep is not None:
-                with filling(keep) as kept:
+                with atomic_folder(keep) as destination:
                     for path in filter(Path.is_file, folder.iterdir()):
-                        shutil.copy(path, kept)
+                        shutil.copy(path, destination)
     return result
+
+
+price = try_synthesis  # RENAMED
 
 
 def synthesize(
@@ -188,9 +178,9 @@ def synthesize(
         check_folder(keep)
         if Path(keep, "stuckat_top.v").exists() and not Path(keep, "yosys.log").exists():
             raise InputError(f"{keep} has a stuckat_top.v that would be overwritten; name another folder")
-    usual = (1, default_slots(network, BOARD_SLOTS, all_sites))
-    layout = layout_for(Design(network, redundancy), hdl, lanes, slots, usual, all_sites)
-    result = price(layout, checked_board(board), seed, bitstream, hdl, keep)
+    defaults = (1, default_slots(network, BOARD_SLOTS, all_sites))
+    layout = layout_for(Design(network, redundancy), hdl, lanes, slots, defaults, all_sites)
+    result = try_synthesis(layout, checked_board(board), seed, bitstream, hdl, keep)
     if result.problem:
         raise CheckError(f"the design does not work on {board}: {result.problem}")
     return replace(result, slots=layout.slots)

@@ -1,5 +1,6 @@
-"""Cells joined by numbered nets, on one clock. Nets 0 and 1 are the constants."""
+"""Cells joined by numbered nets, on one clock."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -9,33 +10,35 @@ from stuckat.arrays import Array
 from stuckat.errors import InputError
 
 Nets = tuple[int, ...]
+CONSTANT_NETS = (0, 1)  # each has its number as its value
 
 
-class Kind(IntEnum):
+class CellKind(IntEnum):
     AND = 0
     OR = 1
     XOR = 2
-    MUX = 3  # of A, B and S, it gives B if S is 1
+    MUX = 3  # B if S else A
     NOT = 4
     FLOP = 5
     PIN = 6  # of a memory's port: a wire that can be stuck
-    READ = 7  # from an address to a word, within the cycle; 0 past the memory's end
-    WRITE = 8  # from an enable, an address and some of a word's bits, at the clock
+    READ = 7  # gives the word at an address within the cycle, or 0 past the memory's end
+    WRITE = 8  # at the clock; its inputs are an enable, an address and the data
+
+
+Kind = CellKind  # RENAMED
 
 
 @dataclass(frozen=True, slots=True)
 class Cell:
-    """`module` is its instance's path; None if it is the bench's, and so never faulty."""
-
-    kind: Kind
+    kind: CellKind
     inputs: Nets
     outputs: Nets
-    module: str | None
-    line: str = ""
+    module: str | None  # its instance's path; None in the bench's adapter, which is never faulty
+    line: str = ""  # in the Verilog
     name: str = ""
-    initial: int = 0  # of a flip-flop
-    memory: int = 0  # of a port
-    columns: Nets = ()  # the bits of a word that a WRITE sets
+    initial: int = 0  # a flip-flop's value at power-up
+    memory: int = 0  # a port's, as an index into `Netlist.memories`
+    columns: tuple[int, ...] = ()  # the bits of a word that a WRITE sets
 
     @property
     def register(self) -> str:
@@ -44,86 +47,94 @@ class Cell:
 
 
 @dataclass(frozen=True, eq=False)
-class Memory:
+class NetlistMemory:
     name: str
-    first: int  # address
+    first_address: int
     contents: Array  # at power-up, as bits `[row, column]`
 
 
 @dataclass(frozen=True, eq=False)
 class Netlist:
-    """Each cell comes after those that it waits for within a cycle, and some output depends on it."""
+    """After `pruned_and_sorted`, every cell affects an output, and comes after the gates that drive it."""
 
     top: str
     clock: str
     inputs: Mapping[str, Nets]
     outputs: Mapping[str, Nets]
     cells: Sequence[Cell]
-    memories: Sequence[Memory]
+    memories: Sequence[NetlistMemory]
 
-    def count(self, *kinds: Kind) -> int:
+    def count(self, *kinds: CellKind) -> int:
         return sum(cell.kind in kinds and cell.module is not None for cell in self.cells)
 
     @cached_property
     def gates(self) -> int:
-        """Flip-flops included."""
-        return self.count(*(kind for kind in Kind if kind <= Kind.FLOP))
+        """How many there are, flip-flops included."""
+        return self.count(*(kind for kind in CellKind if kind <= CellKind.FLOP))
 
     @cached_property
-    def written(self) -> frozenset[int]:
-        """The memories that are no ROMs."""
-        return frozenset(cell.memory for cell in self.cells if cell.kind is Kind.WRITE)
+    def rams(self) -> frozenset[int]:
+        """The memories that have a write port."""
+        return frozenset(cell.memory for cell in self.cells if cell.kind is CellKind.WRITE)
+
+    @property
+    def output_nets(self) -> Nets:
+        return tuple(net for nets in self.outputs.values() for net in nets)
 
 
-def _live(cells: Sequence[Cell], drivers: Mapping[int, int], outputs: Nets) -> list[int]:
-    writes: dict[int, list[int]] = {}
-    for n, cell in enumerate(cells):
-        if cell.kind is Kind.WRITE:
-            writes.setdefault(cell.memory, []).append(n)
-    found, stack = set[int](), [drivers[net] for net in outputs if net in drivers]
+def _live_cells(netlist: Netlist, drivers: Mapping[int, int]) -> list[int]:
+    """The cells on which some output depends."""
+    write_ports = defaultdict(list)
+    for n, cell in enumerate(netlist.cells):
+        if cell.kind is CellKind.WRITE:
+            write_ports[cell.memory].append(n)
+    live = set[int]()
+    stack = [drivers[net] for net in netlist.output_nets if net in drivers]
     while stack:
-        if (n := stack.pop()) not in found:
-            found.add(n)
-            stack += [drivers[net] for net in cells[n].inputs if net in drivers]
-            stack += writes.pop(cells[n].memory, []) if cells[n].kind is Kind.READ else []
-    return sorted(found)
+        n = stack.pop()
+        if n not in live:
+            live.add(n)
+            cell = netlist.cells[n]
+            stack += [drivers[net] for net in cell.inputs if net in drivers]
+            if cell.kind is CellKind.READ:
+                stack += write_ports.pop(cell.memory, [])
+    return sorted(live)
 
 
-def _ordered(
-    cells: Sequence[Cell], drivers: Mapping[int, int], live: list[int], names: Mapping[int, str]
+def _topological_order(
+    netlist: Netlist, drivers: Mapping[int, int], net_names: Mapping[int, str]
 ) -> Iterator[int]:
+    """The live cells, depth first. The gates' numbers, and so the faults' names, follow from this order."""
+    cells = netlist.cells
     done = set[int]()
-    for root in live:
-        path = {} if root in done else {root: iter(cells[root].inputs)}
+    for root in _live_cells(netlist, drivers):
+        path = {} if root in done else {root: iter(cells[root].inputs)}  # each cell's unvisited inputs
         while path:
-            n = next(reversed(path))
-            for net in path[n]:
-                if (source := drivers.get(net)) is None or source in done or cells[source].kind is Kind.FLOP:
+            current = next(reversed(path))
+            for net in path[current]:
+                driver = drivers.get(net)
+                if driver is None or driver in done or cells[driver].kind is CellKind.FLOP:
                     continue
-                if source in path:
-                    loop = [cells[each] for each in list(path)[list(path).index(source) :]]
-                    named = [names[net] for cell in loop for net in cell.outputs if net in names]
-                    raise InputError(
-                        f"the design has a combinational loop, through {named[0] if named else loop[0].line}"
-                    )
-                path[source] = iter(cells[source].inputs)
+                if driver in path:
+                    loop = list(path)[list(path).index(driver) :]
+                    names = (net_names[out] for n in loop for out in cells[n].outputs if out in net_names)
+                    place = next(names, cells[driver].line)
+                    raise InputError(f"the design has a combinational loop, through {place}")
+                path[driver] = iter(cells[driver].inputs)
                 break
             else:
                 path.popitem()
-                done.add(n)
-                yield n
+                done.add(current)
+                yield current
 
 
-def arranged(netlist: Netlist, names: Mapping[int, str]) -> Netlist:
-    """From cells in any order, of which some may be unused. Those without a name are numbered."""
-    cells, drivers = netlist.cells, dict[int, int]()
-    for n, cell in enumerate(cells):
+def pruned_and_sorted(netlist: Netlist, net_names: Mapping[int, str]) -> Netlist:
+    """Drop the unused cells, sort the others, and number those that have no name."""
+    drivers: dict[int, int] = {}
+    for n, cell in enumerate(netlist.cells):
         for net in cell.outputs:
-            if drivers.setdefault(net, n) != n or net < 2:
-                raise InputError(f"the design has two drivers for {names.get(net, cell.line)}")
-    live = _live(cells, drivers, tuple(net for nets in netlist.outputs.values() for net in nets))
-    order = _ordered(cells, drivers, live, names)
-    return replace(
-        netlist,
-        cells=[cells[n] if cells[n].name else replace(cells[n], name=f"g{k}") for k, n in enumerate(order)],
-    )
+            if drivers.setdefault(net, n) != n or net in CONSTANT_NETS:
+                raise InputError(f"the design has two drivers for {net_names.get(net, cell.line)}")
+    cells = [netlist.cells[n] for n in _topological_order(netlist, drivers, net_names)]
+    named = [cell if cell.name else replace(cell, name=f"g{n}") for n, cell in enumerate(cells)]
+    return replace(netlist, cells=named)

@@ -1,255 +1,274 @@
 """A netlist as straight-line blocks, each of which is skipped in the cycles in which no fault reaches it.
 
-A block is the cells that feed the same registers, memories and ports. The nets between blocks are *shared*: their
+A *block* is the cells that feed the same registers, memories and ports. The nets between blocks are *shared*: their
 fault-free values are recorded, and a faulty machine holds only its differences from those. Within a block, nets
-live in *slots*, which are reused so that they stay in the processor's first cache.
+live in *slots*, which are reused so that they stay in the processor's first cache. A *step* evaluates one cell,
+and a *batch* is steps of one kind that do not depend on each other.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count, groupby
-from typing import NamedTuple
+from itertools import chain, count, groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.hardware.gates.netlist import Cell, Kind, Netlist
-
-#: The columns of `Program.blocks`: where its rows of `loads`, `runs`, `stores` and `readers` begin. Those of its
-#: flip-flops follow the others.
-LOADS, RUNS, STORES, FLOP_STORES, READERS, FLOP_READERS, READS_RAM = range(7)
-#: The columns of `Program.memories`.
-FIRST, ROWS, WIDTH, START, IS_RAM = range(5)
-_AS_XOR = {Kind.NOT: 1, Kind.FLOP: 0, Kind.PIN: 0}  # with this constant
+from stuckat.hardware.gates.netlist import CONSTANT_NETS, Cell, CellKind, Netlist
 
 
-class Program(NamedTuple):
-    blocks: Array  # and a last row, which ends the others and has the readers of the inputs
-    loads: Array  # [shared net, slot]
-    runs: Array  # [kind, first step]: steps of one kind, none of which waits for another
-    out: (
-        Array  # each step's slots. A READ's are its memory, and the bounds of its address and word in `lists`
-    )
+def record_type(field_type: type, fields: str) -> np.dtype[Any]:
+    """For a table with named columns. Kernels read them as attributes of a row."""
+    return np.dtype([(name, field_type) for name in fields.split()])
+
+
+#: A block's loads, batches, stores and readers end where the next block's begin. Its flip-flops' come last.
+_BLOCK = record_type(
+    np.uint32, "first_load first_batch first_store first_reader first_flop_store first_flop_reader reads_ram"
+)
+_TRANSFER = record_type(np.uint32, "net slot")
+_BATCH = record_type(np.uint32, "kind first_step")
+#: The last three are positions in `port_lists`. The address lies between the enable and the data.
+_WRITE_PORT = record_type(np.uint32, "memory enable first_data first_column")
+_MEMORY = record_type(np.int64, "first_address rows width first_bit is_ram")
+_RAM_READER = record_type(np.uint32, "memory block")
+#: These cells are evaluated as an XOR with a constant.
+_XOR_CONSTANT = {CellKind.NOT: 1, CellKind.FLOP: 0, CellKind.PIN: 0}
+
+
+class GateProgram(NamedTuple):
+    """The tables that the kernels run. `blocks` and `batches` each end with an empty one."""
+
+    blocks: Array
+    loads: Array  # from a shared net into a slot
+    batches: Array
+    # Each step's slots. A READ has instead its memory, and the bounds of its address and word in `port_lists`.
+    out: Array
     a: Array
     b: Array
     s: Array
-    stores: Array  # [slot, shared net]
-    readers: Array  # blocks
-    lists: Array
-    writes: Array  # [memory, and in `lists`: its enable and address, its bits, their columns]
+    stores: Array  # from a slot to a shared net
+    readers: Array  # the blocks that load what a block stores
+    input_readers: Array  # the blocks that load the design's inputs
+    port_lists: Array  # the slots of read ports, and the shared nets and columns of write ports
+    write_ports: Array
     memories: Array
-    ram_readers: Array  # [memory, block]
-    rom: Array  # a byte for each bit
+    ram_readers: Array
+    rom_bits: Array
 
 
 @dataclass(frozen=True, eq=False)
-class Compiled:
-    """The flip-flops are the first shared nets. `step`, `block` and `flop` are per cell."""
-
-    program: Program
-    shared: dict[int, int]
+class CompiledNetlist:
+    program: GateProgram
+    shared_index: dict[int, int]  # by net; the flip-flops come first
     slots: int
-    step: Array
-    block: Array
-    flop: Array
-    initial: Array  # per flip-flop
-    ram: Array  # the bits of all RAMs at power-up
+    step_of_cell: Array
+    block_of_cell: Array
+    flop_of_cell: Array  # -1 for other cells
+    initial_flops: Array
+    initial_ram: Array  # the bits of all RAMs
 
-    def numbers(self, nets: Sequence[int]) -> Array:
-        """Their places among the shared nets."""
-        return np.array([self.shared[net] for net in nets], np.int64)
-
-
-def _blocks(netlist: Netlist) -> list[list[int]]:
-    """A net feeds fewer sinks than one that it comes from, or the same, which gives their order."""
-    sinks, feeds, members = (
-        defaultdict[str, int](count().__next__),
-        defaultdict[int, int](int),
-        defaultdict[int, list[int]](list),
-    )
-    ends = [(f"port {name}", nets) for name, nets in netlist.outputs.items()]
-    for cell in netlist.cells:
-        if cell.kind in (Kind.FLOP, Kind.WRITE):
-            ends.append((cell.register if cell.kind is Kind.FLOP else f"memory {cell.memory}", cell.inputs))
-    for sink, nets in ends:
-        for net in nets:
-            feeds[net] |= 1 << sinks[sink]
-    for n, cell in reversed(list(enumerate(netlist.cells))):
-        own = 1 << sinks[cell.register] if cell.kind is Kind.FLOP else 0
-        for net in cell.outputs if cell.kind is not Kind.FLOP else ():
-            own |= feeds[net]
-        for net in cell.inputs:
-            feeds[net] |= own
-        members[own].append(n)
-    return [members[own][::-1] for own in sorted(members, key=lambda own: (-own.bit_count(), own)) if own]
+    def shared_indices(self, nets: Iterable[int]) -> Array:
+        return np.array([self.shared_index[net] for net in nets], np.int64)
 
 
-def _kind(cell: Cell) -> Kind:
-    return Kind.XOR if cell.kind in _AS_XOR else cell.kind
+def _step_kind(cell: Cell) -> CellKind:
+    return CellKind.XOR if cell.kind in _XOR_CONSTANT else cell.kind
 
 
 def _results(cell: Cell) -> Sequence[int]:
-    """What a flip-flop will hold is the net ~Q."""
-    return (~cell.outputs[0],) if cell.kind is Kind.FLOP else cell.outputs
+    """The nets that a cell's step computes. A flip-flop's next state has the negative number `~Q`."""
+    return (~cell.outputs[0],) if cell.kind is CellKind.FLOP else cell.outputs
 
 
-def _levels(cells: Sequence[Cell], members: list[int]) -> list[list[int]]:
-    depth, levels = dict[int, int](), defaultdict[int, list[int]](list)
+class _Block:
+    def __init__(self, cells: Sequence[Cell], members: list[int]) -> None:
+        self.members = members
+        self.results = {net for n in members for net in _results(cells[n])}
+        operands = {net for n in members for net in cells[n].inputs}
+        self.inputs = sorted(operands.difference(self.results, CONSTANT_NETS))
+
+
+def _partition(netlist: Netlist) -> list[_Block]:
+    """Group the cells by their sinks. A cell has all the sinks of those that it drives, so more sinks come first."""
+    sink_inputs = [(f"port {name}", nets) for name, nets in netlist.outputs.items()]
+    for cell in netlist.cells:
+        if cell.kind is CellKind.FLOP:
+            sink_inputs.append((cell.register, cell.inputs))
+        elif cell.kind is CellKind.WRITE:
+            sink_inputs.append((f"memory {cell.memory}", cell.inputs))
+    sink_number = defaultdict[str, int](count().__next__)
+    sinks_of_net = defaultdict[int, int](int)  # a bit for each sink
+    for sink, nets in sink_inputs:
+        for net in nets:
+            sinks_of_net[net] |= 1 << sink_number[sink]
+    members = defaultdict(list)
+    for n, cell in reversed(list(enumerate(netlist.cells))):
+        sinks = 1 << sink_number[cell.register] if cell.kind is CellKind.FLOP else 0
+        for net in _results(cell):
+            sinks |= sinks_of_net[net]
+        for net in cell.inputs:
+            sinks_of_net[net] |= sinks
+        members[sinks].append(n)
+    order = sorted(members, key=lambda sinks: (-sinks.bit_count(), sinks))
+    return [_Block(netlist.cells, members[sinks][::-1]) for sinks in order if sinks]
+
+
+def _levelize(cells: Sequence[Cell], members: list[int]) -> list[list[int]]:
+    """A block's cells by their depth in it, and within a level by kind."""
+    depth: dict[int, int] = {}
+    levels = defaultdict(list)
     for n in members:
         level = max([depth.get(net, 0) for net in cells[n].inputs], default=0)
         depth.update(dict.fromkeys(_results(cells[n]), level + 1))
         levels[level].append(n)
-    return [sorted(levels[level], key=lambda n: _kind(cells[n])) for level in sorted(levels)]
+    return [sorted(levels[level], key=lambda n: _step_kind(cells[n])) for level in sorted(levels)]
 
 
-class _Writer:
+class _Compiler:
     def __init__(self, netlist: Netlist) -> None:
-        self.cells, self.members = netlist.cells, _blocks(netlist)
-        self.flops = [n for n, cell in enumerate(self.cells) if cell.kind is Kind.FLOP]
-        self.readers = defaultdict[int, set[int]](set)
-        self.made = [{net for n in members for net in _results(self.cells[n])} for members in self.members]
-        self.needs = [
-            sorted({net for n in members for net in self.cells[n].inputs} - made - {0, 1})
-            for members, made in zip(self.members, self.made, strict=True)
-        ]
-        for block, needs in enumerate(self.needs):
-            for net in needs:
-                self.readers[net].add(block)
-        watched = [
-            *netlist.inputs.values(),
-            *netlist.outputs.values(),
-            *(c.inputs for c in self.cells if c.kind is Kind.WRITE),
-        ]
-        nets = [
-            *(self.cells[n].outputs[0] for n in self.flops),
-            0,
-            1,
-            *self.readers,
-            *(n for nets in watched for n in nets),
-        ]
-        self.shared = {net: n for n, net in enumerate(dict.fromkeys(nets))}
-        self.rows: dict[str, list[Sequence[int]]] = defaultdict(list)
-        self.lists, self.woken, self.step = list[int](), list[int](), np.zeros(len(self.cells), np.int64)
-        self.fresh, self.pool = count(2), list[int]()
+        self.netlist = netlist
+        self.cells = netlist.cells
+        self.blocks = _partition(netlist)
+        self.flops = [n for n, cell in enumerate(self.cells) if cell.kind is CellKind.FLOP]
+        self.write_ports = [cell for cell in self.cells if cell.kind is CellKind.WRITE]
+        self.readers_of_net = defaultdict[int, set[int]](set)
+        for n, block in enumerate(self.blocks):
+            for net in block.inputs:
+                self.readers_of_net[net].add(n)
+        shared = [self.cells[n].outputs[0] for n in self.flops]
+        shared += chain(CONSTANT_NETS, self.readers_of_net, *netlist.inputs.values(), netlist.output_nets)
+        shared += [net for port in self.write_ports for net in port.inputs]
+        self.shared_index = {net: n for n, net in enumerate(dict.fromkeys(shared))}
+        self.tables = defaultdict[str, list[Any]](list)  # the rows so far, by their names in `GateProgram`
+        self.step_of_cell = np.zeros(len(self.cells), np.int64)
+        self.new_slots = count(len(CONSTANT_NETS))
+        self.free_slots: list[int] = []
 
-    def listed(self, *parts: Sequence[int]) -> list[int]:
-        bounds = [len(self.lists)]
-        for part in parts:
-            self.lists += part
-            bounds.append(len(self.lists))
-        return bounds
+    def _lengths(self, *tables: str) -> list[int]:
+        return [len(self.tables[name]) for name in tables]
 
-    def wake(self, nets: Sequence[int]) -> int:
-        start = len(self.woken)
-        self.woken += sorted({block for net in nets for block in self.readers.get(net, ())})
-        return start
+    def _readers(self, nets: Iterable[int]) -> list[int]:
+        return sorted({block for net in nets for block in self.readers_of_net.get(net, ())})
 
-    def add_block(self, block: int, reads_ram: bool) -> None:
-        cells, rows, levels = self.cells, self.rows, _levels(self.cells, self.members[block])
-        now, later = (
-            sorted(net for net in self.made[block] if test(net))
-            for test in (self.shared.__contains__, lambda net: net < 0)
-        )
-        slot = {0: 0, 1: 1} | {net: next(self.fresh) for net in (*self.needs[block], *now, *later)}
-        stores = len(rows["stores"])
-        rows["blocks"].append(
-            (
-                len(rows["loads"]),
-                len(rows["runs"]),
-                stores,
-                stores + len(now),
-                self.wake(now),
-                self.wake([~net for net in later]),
-                reads_ram,
+    def _add_port_lists(self, *lists: Sequence[int]) -> list[int]:
+        """Returns where each begins."""
+        starts = []
+        for entries in lists:
+            starts += self._lengths("port_lists")
+            self.tables["port_lists"] += entries
+        return starts
+
+    def _add_step(self, n: int, slot_of: dict[int, int]) -> None:
+        cell = self.cells[n]
+        for net in _results(cell):
+            if net not in slot_of:
+                slot_of[net] = self.free_slots.pop() if self.free_slots else next(self.new_slots)
+        inputs = [slot_of[net] for net in cell.inputs]
+        results = [slot_of[net] for net in _results(cell)]
+        if cell.kind is CellKind.READ:
+            step = [cell.memory, *self._add_port_lists(inputs, results, [])]
+        else:
+            step = [*results, *inputs, _XOR_CONSTANT.get(cell.kind, 0), 0][:4]  # unused pins get slot 0
+        self.step_of_cell[n] = len(self.tables["steps"])
+        self.tables["steps"].append(step)
+
+    def _add_batches(self, block: _Block, slot_of: dict[int, int]) -> None:
+        """The nets that `slot_of` lacks are internal, and hold a slot only until their last use."""
+        cells = self.cells
+        levels = _levelize(cells, block.members)
+        last_use: dict[int, int] = {}
+        for depth, level in enumerate(levels):
+            nets = (net for n in level for net in (*cells[n].inputs, *_results(cells[n])))
+            last_use |= {net: depth for net in nets if net not in slot_of}
+        expiring = defaultdict(list)
+        for net, depth in last_use.items():
+            expiring[depth].append(net)
+        for depth, level in enumerate(levels):
+            for kind, batch in groupby(level, lambda n: _step_kind(cells[n])):
+                self.tables["batches"].append((kind, len(self.tables["steps"])))
+                for n in batch:
+                    self._add_step(n, slot_of)
+            # No sooner than this: a faulty gate is evaluated again after its batch.
+            self.free_slots += [slot_of[net] for net in expiring[depth]]
+
+    def _add_block(self, block: _Block) -> None:
+        tables = self.tables
+        outputs = sorted(net for net in block.results if net in self.shared_index)
+        next_states = sorted(net for net in block.results if net < 0)
+        slot_of = {net: net for net in CONSTANT_NETS}
+        slot_of |= {net: next(self.new_slots) for net in (*block.inputs, *outputs, *next_states)}
+        starts = self._lengths("loads", "batches", "stores", "readers")
+        tables["loads"] += [(self.shared_index[net], slot_of[net]) for net in block.inputs]
+        tables["stores"] += [(self.shared_index[net], slot_of[net]) for net in outputs]
+        tables["readers"] += self._readers(outputs)
+        flop_starts = self._lengths("stores", "readers")
+        tables["stores"] += [(self.shared_index[~net], slot_of[net]) for net in next_states]
+        tables["readers"] += self._readers(~net for net in next_states)
+        self._add_batches(block, slot_of)
+        memories = {self.cells[n].memory for n in block.members if self.cells[n].kind is CellKind.READ}
+        rams = sorted(memories & self.netlist.rams)
+        tables["ram_readers"] += [(ram, len(tables["blocks"])) for ram in rams]
+        tables["blocks"].append((*starts, *flop_starts, bool(rams)))
+
+    def _add_memories(self) -> tuple[Array, Array]:
+        """Returns the bits of all ROMs, and of all RAMs."""
+        for port in self.write_ports:
+            nets = [self.shared_index[net] for net in port.inputs]
+            starts = self._add_port_lists(
+                nets[: -len(port.columns)], nets[-len(port.columns) :], port.columns
             )
+            self.tables["write_ports"].append((port.memory, *starts))
+        roms: list[Array] = [np.zeros(0, np.uint8)]
+        rams = roms.copy()
+        for n, memory in enumerate(self.netlist.memories):
+            is_ram = n in self.netlist.rams
+            contents = rams if is_ram else roms
+            first_bit = sum(map(len, contents))
+            self.tables["memories"].append((memory.first_address, *memory.contents.shape, first_bit, is_ram))
+            contents.append(memory.contents.ravel())
+        return np.concatenate(roms), np.concatenate(rams)
+
+    def compile(self) -> CompiledNetlist:
+        tables = self.tables
+        block_of_cell = np.zeros(len(self.cells), np.int64)
+        for n, block in enumerate(self.blocks):
+            self._add_block(block)
+            block_of_cell[block.members] = n
+        self._add_block(_Block(self.cells, []))
+        tables["batches"].append((CellKind.AND, len(tables["steps"])))
+        rom_bits, ram_bits = self._add_memories()
+        out, a, b, s = np.array(tables["steps"], np.uint32).reshape(-1, 4).T.copy()
+        program = GateProgram(
+            np.array(tables["blocks"], _BLOCK),
+            np.array(tables["loads"], _TRANSFER),
+            np.array(tables["batches"], _BATCH),
+            *(out, a, b, s),
+            np.array(tables["stores"], _TRANSFER),
+            np.array(tables["readers"], np.uint32),
+            np.array(self._readers(chain(*self.netlist.inputs.values())), np.uint32),
+            np.array(tables["port_lists"], np.uint32),
+            np.array(tables["write_ports"], _WRITE_PORT),
+            np.array(tables["memories"], _MEMORY),
+            np.array(tables["ram_readers"], _RAM_READER),
+            rom_bits,
         )
-        rows["loads"] += [(self.shared[net], slot[net]) for net in self.needs[block]]
-        rows["stores"] += [(slot[net], self.shared[max(net, ~net)]) for net in (*now, *later)]
-        last_use = {
-            net: k
-            for k, level in enumerate(levels)
-            for n in level
-            for net in (*cells[n].inputs, *_results(cells[n]))
-            if net not in slot
-        }
-        ending = defaultdict[int, list[int]](list)
-        for net, k in last_use.items():
-            ending[k].append(net)
-        for k, level in enumerate(levels):
-            for kind, run in groupby(level, lambda n: _kind(cells[n])):
-                rows["runs"].append((kind, len(rows["steps"])))
-                for n in run:
-                    for net in _results(cells[n]):
-                        if net not in slot:
-                            slot[net] = self.pool.pop() if self.pool else next(self.fresh)
-                    self.step[n] = len(rows["steps"])
-                    rows["steps"].append(self._step(cells[n], slot))
-            self.pool += [
-                slot[net] for net in ending[k]
-            ]  # only now: a faulty gate is computed again after its run
-
-    def _step(self, cell: Cell, slot: dict[int, int]) -> Sequence[int]:
-        inputs, results = [slot[net] for net in cell.inputs], [slot[net] for net in _results(cell)]
-        if cell.kind is Kind.READ:
-            return cell.memory, *self.listed(inputs, results)
-        return (*results, *inputs, _AS_XOR.get(cell.kind, 0), 0)[:4]
-
-    def add_write(self, cell: Cell) -> None:
-        nets, bits = [self.shared[net] for net in cell.inputs], len(cell.columns)
-        self.rows["writes"].append((cell.memory, *self.listed(nets[:-bits], nets[-bits:], cell.columns)[:3]))
-
-    def table(self, name: str, columns: int) -> Array:
-        return np.array(self.rows[name], np.uint32).reshape(-1, columns)
-
-
-def compile_netlist(netlist: Netlist) -> Compiled:
-    writer, cells = _Writer(netlist), netlist.cells
-    rows, block_of, flop = writer.rows, np.zeros(len(cells), np.int64), np.full(len(cells), -1)
-    for block, members in enumerate(writer.members):
-        rams = {cells[n].memory for n in members if cells[n].kind is Kind.READ} & netlist.written
-        rows["ram_readers"] += [(memory, block) for memory in sorted(rams)]
-        writer.add_block(block, bool(rams))
-        block_of[members] = block
-    ends = (len(rows["loads"]), len(rows["runs"]), len(rows["stores"]), len(rows["stores"]))
-    rows["blocks"].append(
-        (*ends, writer.wake([net for nets in netlist.inputs.values() for net in nets]), len(writer.woken), 0)
-    )
-    rows["runs"].append((Kind.AND, len(rows["steps"])))
-    for cell in cells:
-        if cell.kind is Kind.WRITE:
-            writer.add_write(cell)
-    bits: dict[bool, list[Array]] = {False: [np.zeros(0, np.uint8)], True: [np.zeros(0, np.uint8)]}
-    for n, memory in enumerate(netlist.memories):
-        own = bits[n in netlist.written]
-        rows["memories"].append(
-            (memory.first, *memory.contents.shape, sum(map(len, own)), n in netlist.written)
+        flop_of_cell = np.full(len(self.cells), -1)
+        flop_of_cell[self.flops] = np.arange(len(self.flops))
+        initial = np.array([self.cells[n].initial for n in self.flops], np.int64)
+        slots = next(self.new_slots)
+        return CompiledNetlist(
+            program,
+            self.shared_index,
+            slots,
+            self.step_of_cell,
+            block_of_cell,
+            flop_of_cell,
+            initial,
+            ram_bits,
         )
-        own.append(memory.contents.ravel())
-    out, a, b, s = map(np.ascontiguousarray, writer.table("steps", 4).T)
-    program = Program(
-        *(writer.table(name, columns) for name, columns in (("blocks", 7), ("loads", 2), ("runs", 2))),
-        out=out,
-        a=a,
-        b=b,
-        s=s,
-        stores=writer.table("stores", 2),
-        readers=np.array(writer.woken, np.uint32),
-        lists=np.array(writer.lists, np.uint32),
-        writes=writer.table("writes", 4),
-        memories=writer.table("memories", 5).astype(np.int64),
-        ram_readers=writer.table("ram_readers", 2),
-        rom=np.concatenate(bits[False]),
-    )  # type: ignore[misc]
-    flop[writer.flops] = np.arange(len(writer.flops))
-    initial = np.array([cells[n].initial for n in writer.flops], np.int64)
-    return Compiled(
-        program,
-        writer.shared,
-        next(writer.fresh),
-        writer.step,
-        block_of,
-        flop,
-        initial,
-        np.concatenate(bits[True]),
-    )
+
+
+def compile_netlist(netlist: Netlist) -> CompiledNetlist:
+    return _Compiler(netlist).compile()

@@ -1,143 +1,132 @@
-"""A netlist on its bench, and the record of its fault-free run."""
+"""The record of a netlist's fault-free run on its bench."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import CheckError, InputError
+from stuckat.hardware.gates.bench import RESET_CYCLES, GateBench, GateStreams
 from stuckat.hardware.gates.faults import GateFaults
-from stuckat.hardware.gates.machines import STRETCH, power_up, work_of
-from stuckat.hardware.gates.netlist import Netlist, Nets
-from stuckat.hardware.gates.program import Compiled, compile_netlist
-from stuckat.hardware.gates.tables import Feed
+from stuckat.hardware.gates.machines import CYCLES_PER_CALL, Workspace, new_workspace, power_up
+from stuckat.hardware.gates.netlist import Netlist
+from stuckat.hardware.gates.program import CompiledNetlist, compile_netlist
 from stuckat.threads import raise_if_stopped
 
 MAX_TRACE_BYTES = 1 << 30
-_GRACE = 16
+_GRACE_CYCLES = 16
+_PATTERNS_TO_EXTRAPOLATE = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Bench:
-    """A netlist's nets by their roles, and the bits `[word, bit]` to send. Other inputs are 0."""
+class GateRecording:
+    """It goes on past the last beat, for the sake of faulty machines that are slower."""
 
-    netlist: Netlist
-    reset: int
-    reset_cycles: int
-    in_valid: int
-    in_ready: int
-    in_data: Nets
-    words: Array
-    patterns: int
-    out_valid: int
-    out_ready: int
-    beats_per_pattern: int
-    longest: int  # cycles without a beat, after which the fault-free design has hung
-    last: int | None = None
-    alarms: Nets = ()
-    beat_alarms: Nets = ()
+    compiled: CompiledNetlist
+    streams: GateStreams
+    trace: Array  # a row of packed shared nets for each cycle, and one more with the flip-flops' last state
+    words_taken: Array  # before each cycle
 
     @property
-    def watched(self) -> Nets:
-        return tuple(net for nets in self.netlist.outputs.values() for net in nets)
+    def cycles(self) -> int:
+        return len(self.trace) - 1
 
-
-@dataclass(frozen=True, eq=False)
-class Recording:
-    """The fault-free run. `trace` has the shared nets' bits in each cycle, and goes on for slow machines."""
-
-    compiled: Compiled
-    feed: Feed
-    trace: Array
-    taken: Array
-    beats: Array  # their cycles
-
-    def bits(self, nets: Sequence[int], cycles: Array | slice) -> Array:
-        """`[cycle, net]`."""
-        numbers = self.compiled.numbers(nets)
-        return np.asarray(self.trace[cycles][:, numbers >> 6] >> (numbers & 63) & 1)
-
-    def on_beats(self, nets: Sequence[int]) -> Array:
-        """An unsigned word of up to 63 bits."""
-        return np.asarray(self.bits(nets, self.beats) @ (1 << np.arange(len(nets))))
+    def bits(self, shared: Array | int, cycles: Array | slice) -> Array:
+        """Some shared nets, by their indices, as `[cycle, net]`."""
+        return np.asarray(self.trace[cycles][:, shared >> 6] >> (shared & 63) & 1)
 
     @cached_property
-    def gaps(self) -> Array:
-        """The cycles that each pattern's end comes after the last one's, or after the reset."""
-        ends = self.beats[self.feed.beats_per_pattern - 1 :: self.feed.beats_per_pattern]
-        return np.diff(ends, prepend=self.feed.reset_cycles - 1)
+    def beat_cycles(self) -> Array:
+        return np.flatnonzero(self.bits(self.streams.out_valid, slice(RESET_CYCLES, -1))) + RESET_CYCLES
+
+    def on_beats(self, nets: Sequence[int]) -> Array:
+        """The unsigned value of up to 63 nets on each beat."""
+        bits = self.bits(self.compiled.shared_indices(nets), self.beat_cycles)
+        return np.asarray(bits @ (1 << np.arange(len(nets))))
 
     @property
-    def patience(self) -> int:
-        return 2 * int(self.gaps.max()) + _GRACE
+    def pattern_ends(self) -> Array:
+        """The cycle of each pattern's last beat."""
+        return self.beat_cycles[self.streams.beats_per_pattern - 1 :: self.streams.beats_per_pattern]
+
+    @property
+    def timeout(self) -> int:
+        """The cycles that a faulty machine may take over one pattern."""
+        return 2 * int(np.diff(self.pattern_ends, prepend=RESET_CYCLES - 1).max()) + _GRACE_CYCLES
 
 
-def _feed(bench: Bench, compiled: Compiled) -> Feed:
-    numbers, one = compiled.numbers, compiled.shared.__getitem__
-    return Feed(
-        numbers([1, bench.out_ready]),
-        one(bench.reset),
-        bench.reset_cycles,
-        one(bench.in_valid),
-        one(bench.in_ready),
-        numbers(bench.in_data),
-        np.ascontiguousarray(bench.words, np.uint8),
-        len(bench.words) // bench.patterns,
-        one(bench.out_valid),
-        -1 if bench.last is None else one(bench.last),
-        bench.beats_per_pattern,
-        numbers(bench.alarms),
-        numbers(bench.beat_alarms),
-        numbers(list(dict.fromkeys(bench.watched))),
+def _empty_recording(netlist: Netlist, bench: GateBench) -> GateRecording:
+    compiled = compile_netlist(netlist)
+    index = compiled.shared_index
+    streams = GateStreams(
+        words=np.ascontiguousarray(bench.words, np.uint8),
+        words_per_pattern=len(bench.words) // bench.patterns,
+        beats_per_pattern=bench.beats_per_pattern,
+        tied_high=compiled.shared_indices([1, bench.out_ready]),
+        reset=index[bench.reset],
+        in_valid=index[bench.in_valid],
+        in_ready=index[bench.in_ready],
+        in_data=compiled.shared_indices(bench.in_data),
+        out_valid=index[bench.out_valid],
+        last=-1 if bench.last is None else index[bench.last],
+        alarms=compiled.shared_indices(bench.alarms),
+        beat_alarms=compiled.shared_indices(bench.beat_alarms),
+        outputs=compiled.shared_indices(dict.fromkeys(netlist.output_nets)),
     )
+    trace = np.zeros((1, ceil(len(index) / 64)), np.int64)
+    flops = np.arange(len(compiled.initial_flops))
+    np.bitwise_or.at(trace[0], flops // 64, compiled.initial_flops << flops % 64)
+    return GateRecording(compiled, streams, trace, np.zeros(1, np.int64))
 
 
-def record(bench: Bench) -> Recording:
-    """Raises `CheckError` if the fault-free design hangs, sends too much, or raises an alarm."""
-    from stuckat.hardware.gates.streams import run_sound
-
-    compiled, wanted = compile_netlist(bench.netlist), bench.patterns * bench.beats_per_pattern
-    feed, nothing, width = _feed(bench, compiled), np.zeros(0, np.int64), -(-len(compiled.shared) // 64)
-    work = work_of(compiled, power_up(compiled, 1)[0], GateFaults(nothing, nothing, nothing), 0)
-    run = Recording(compiled, feed, np.zeros((1, width), np.int64), np.zeros(1, np.int64), nothing)
-    np.bitwise_or.at(
-        run.trace[0],
-        np.arange(len(compiled.initial)) // 64,
-        compiled.initial << np.arange(len(compiled.initial)) % 64,
-    )
-
-    def extended(cycles: int, expected: int) -> Recording:
-        if 8 * width * expected > MAX_TRACE_BYTES:
-            most = max(bench.patterns * MAX_TRACE_BYTES // (9 * width * expected), 1)
-            raise InputError(
-                f"a record of {expected:,} cycles is past the limit of 1 GiB; give --patterns {most}"
-            )
-        start = len(run.trace) - 1
-        trace, taken = (
-            np.pad(run.trace, ((0, cycles - start), (0, 0))),
-            np.pad(run.taken, (0, cycles - start)),
+def _check_size(recording: GateRecording, cycles: int, patterns: int) -> None:
+    size = cycles * recording.trace[0].nbytes
+    if size > MAX_TRACE_BYTES:
+        fitting = max(patterns * MAX_TRACE_BYTES // (size + size // 8), 1)
+        raise InputError(
+            f"a record of {cycles:,} cycles is past the limit of 1 GiB; give --patterns {fitting}"
         )
-        for first in range(start, cycles, STRETCH):
-            raise_if_stopped()
-            run_sound(compiled.program, work, feed, trace, taken, first, min(first + STRETCH, cycles))
-        valid = trace[bench.reset_cycles : cycles, feed.out_valid >> 6] >> (feed.out_valid & 63) & 1
-        return Recording(compiled, feed, trace, taken, np.flatnonzero(valid) + bench.reset_cycles)
 
-    while (sent := len(run.beats)) < wanted:
-        done, since = len(run.trace) - 1, int(run.beats[-1]) if sent else bench.reset_cycles
-        if done - since > bench.longest:
+
+def _extended(recording: GateRecording, work: Workspace, cycles: int) -> GateRecording:
+    from stuckat.hardware.gates.bench_kernels import run_fault_free
+
+    added = cycles - recording.cycles
+    trace = np.pad(recording.trace, ((0, added), (0, 0)))
+    taken = np.pad(recording.words_taken, (0, added))
+    for start in range(recording.cycles, cycles, CYCLES_PER_CALL):
+        raise_if_stopped()
+        stop = min(start + CYCLES_PER_CALL, cycles)
+        run_fault_free(recording.compiled.program, work, recording.streams, trace, taken, start, stop)
+    return replace(recording, trace=trace, words_taken=taken)
+
+
+def record_fault_free(netlist: Netlist, bench: GateBench) -> GateRecording:
+    """Raises `CheckError` if the design hangs, sends too much, or raises an alarm."""
+    recording = _empty_recording(netlist, bench)
+    (state,) = power_up(recording.compiled, 1)
+    work = new_workspace(recording.compiled, state, GateFaults(*np.zeros((3, 0), np.int64)), 0)
+    wanted = bench.patterns * bench.beats_per_pattern
+    while (sent := len(recording.beat_cycles)) < wanted:
+        last_beat = int(recording.beat_cycles[-1]) if sent else RESET_CYCLES
+        if recording.cycles - last_beat > bench.hang_cycles:
             raise CheckError(f"without any fault, the netlist hangs after {sent:,} of {wanted:,} beats")
-        whole = sent // bench.beats_per_pattern
-        run = extended(done + done // 2 + 64, 2 * since * bench.patterns // whole if whole > 8 else done)
-    cycles = max(2 * int(run.beats[wanted - 1]) + run.patience, len(run.trace))
-    run = extended(cycles, cycles)
-    if len(run.beats) != wanted:
-        raise CheckError(f"without any fault, the netlist sends {len(run.beats):,} beats, and not {wanted:,}")
-    if (
-        run.bits(bench.alarms, slice(bench.reset_cycles, -1)).any()
-        or run.bits(bench.beat_alarms, run.beats).any()
-    ):
+        finished = len(recording.pattern_ends)
+        can_extrapolate = finished > _PATTERNS_TO_EXTRAPOLATE
+        likely_cycles = 2 * last_beat * bench.patterns // finished if can_extrapolate else recording.cycles
+        _check_size(recording, likely_cycles, bench.patterns)
+        recording = _extended(recording, work, recording.cycles * 3 // 2 + 64)
+
+    cycles = max(2 * int(recording.beat_cycles[wanted - 1]) + recording.timeout, len(recording.trace))
+    _check_size(recording, cycles, bench.patterns)
+    recording = _extended(recording, work, cycles)
+    if (sent := len(recording.beat_cycles)) != wanted:
+        raise CheckError(f"without any fault, the netlist sends {sent:,} beats, and not {wanted:,}")
+    alarms = recording.bits(recording.streams.alarms, slice(RESET_CYCLES, -1))
+    beat_alarms = recording.bits(recording.streams.beat_alarms, recording.beat_cycles)
+    if alarms.any() or beat_alarms.any():
         raise CheckError("without any fault, the netlist raises an alarm")
-    return run
+    return recording

@@ -1,26 +1,27 @@
 """Running a netlist with one fault in each of many machines."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.hardware.gates import tables
-from stuckat.hardware.gates.faults import OUTPUT, UPSET, GateFaults
-from stuckat.hardware.gates.machines import STRETCH, packed, power_up, unpacked, work_of
+from stuckat.hardware.gates import machines
+from stuckat.hardware.gates.bench import RESET_CYCLES, ExpectedBeats
+from stuckat.hardware.gates.faults import OUTPUT, GateFaults, Verdict
+from stuckat.hardware.gates.machines import CYCLES_PER_CALL, MACHINES, WORDS, pack, unpack, zero_vectors
+from stuckat.hardware.gates.monitor import ACTIVE, EXPOSED, FLAGGED, MASKS, PENDING, SCOREBOARD, GateMonitor
 from stuckat.hardware.gates.netlist import Nets
-from stuckat.hardware.gates.recording import Recording
-from stuckat.hardware.gates.streams import run_faulty
-from stuckat.hardware.gates.tables import MACHINES, WORDS, Rules, Verdict, zeros
+from stuckat.hardware.gates.recording import GateRecording
 from stuckat.threads import raise_if_stopped
 
-_WORTH_PACKING = 1000  # cycles still to run
+_CYCLES_WORTH_REPACKING = 1000  # that are still to run
+_ROWS_UNPACKED_AT_ONCE = 4096
 
 
-class Outcomes(NamedTuple):
-    """Per fault. `pattern` and `cycle` are where its class was settled."""
+class GateOutcomes(NamedTuple):
+    """Arrays with an entry per fault. `pattern` and `cycle` are where its verdict was settled."""
 
     verdict: Array
     pattern: Array
@@ -29,112 +30,113 @@ class Outcomes(NamedTuple):
     exposed: Array
 
 
-@dataclass(eq=False)
-class _Crowd:
-    """The machines that are still running, in the order of their faults."""
+def _repacked(vectors: Array, survivors: Array) -> Array:
+    """`[vector, row, word]` with only the surviving machines."""
+    repacked = zero_vectors(ceil(len(survivors) / MACHINES), vectors.shape[1])
+    for start in range(0, vectors.shape[1], _ROWS_UNPACKED_AT_ONCE):
+        rows = slice(start, start + _ROWS_UNPACKED_AT_ONCE)
+        repacked[:, rows] = pack(unpack(vectors[:, rows]).take(survivors, axis=1))
+    return repacked
 
-    run: Recording
-    rules: Rules
-    faults: GateFaults
-    rows: Array = field(init=False)
-    state: Array = field(init=False)
-    books: Array = field(init=False)
 
-    def __post_init__(self) -> None:
-        compiled, faults, count = self.run.compiled, self.faults, len(self.faults.cell)
-        self.rows, self.state = np.arange(count), power_up(compiled, -(-count // MACHINES))
-        self.state[:, [tables.PENDING, tables.ALIVE]] = packed(np.ones((2, count), np.uint8))
-        self.books = np.zeros((len(self.state) * MACHINES, tables.BOOKS), np.int64)
-        self.books[:, tables.DUE] = self.run.feed.reset_cycles - 1 + self.rules.patience
-        flops = compiled.flop[faults.cell]  # a stuck Q is a stuck D that is wrong from the start
-        (own,) = np.nonzero((flops >= 0) & (faults.pin == OUTPUT))
-        wrong = faults.value[own] ^ compiled.initial[flops[own]]
-        np.bitwise_or.at(
-            self.state, (own // MACHINES, tables.MASKS + flops[own], own // 64 % WORDS), wrong << own % 64
-        )
+class _FaultyMachines:
+    """A machine for each fault, in their order, until `keep_only` drops some."""
 
-    def advance(self, start: int, stop: int, watched: Array, logs: Array) -> None:
-        compiled, run = self.run.compiled, self.run
-        for n, state in enumerate(self.state):
+    def __init__(self, recording: GateRecording, expected: ExpectedBeats, faults: GateFaults) -> None:
+        self._recording = recording
+        self._expected = expected
+        self._faults = faults
+        count = len(faults.cell)
+        self._fault_of_machine = np.arange(count)
+        self.vectors = ceil(count / MACHINES)
+        self._masks = zero_vectors(self.vectors, MASKS)
+        self._masks[:, [PENDING, ACTIVE]] = pack(np.ones((2, count), np.uint8))
+        self._scoreboards = np.zeros(self.vectors * MACHINES, SCOREBOARD)
+        self._scoreboards["deadline"] = RESET_CYCLES - 1 + expected.timeout
+        self._state = machines.power_up(recording.compiled, self.vectors)
+
+        # A stuck Q is simulated as a stuck D, in a flip-flop that has the stuck value from the start.
+        flops = recording.compiled.flop_of_cell[faults.cell]
+        stuck_q = np.flatnonzero((flops >= 0) & (faults.pin == OUTPUT))
+        differs = faults.value[stuck_q] ^ recording.compiled.initial_flops[flops[stuck_q]]
+        places = (stuck_q // MACHINES, flops[stuck_q], stuck_q // 64 % WORDS)
+        np.bitwise_or.at(self._state, places, differs << stuck_q % 64)
+
+    def advance(self, start: int, stop: int, probes: Array, logs: Array) -> None:
+        from stuckat.hardware.gates.bench_kernels import run_faulty
+
+        recording = self._recording
+        compiled = recording.compiled
+        flops = len(compiled.initial_flops)
+        for n, (state, masks) in enumerate(zip(self._state, self._masks, strict=True)):
             raise_if_stopped()
-            if not state[tables.ALIVE].any():
+            if not masks[ACTIVE].any():
                 continue
             span = slice(n * MACHINES, (n + 1) * MACHINES)
-            faults = self.faults.take(self.rows[span])
-            work, (flipped,) = work_of(compiled, state, faults, start), np.nonzero(faults.pin == UPSET)
-            upsets = np.column_stack([faults.value[flipped], compiled.flop[faults.cell[flipped]], flipped])
-            upsets, masks = upsets[np.argsort(upsets[:, 0])], state[: tables.MASKS]
-            run_faulty(
-                compiled.program,
-                work,
-                run.feed,
-                self.rules,
-                run.trace,
-                run.taken,
-                masks,
-                self.books[span],
-                upsets,
-                watched,
-                logs[n],
-                start,
-                stop,
-            )
-            state[tables.MASKS :][: len(compiled.initial)] = work.differences[
-                stop & 1, : len(compiled.initial)
-            ]
+            faults = self._faults.take(self._fault_of_machine[span])
+            work = machines.new_workspace(compiled, state, faults, start)
+            monitor = GateMonitor(self._expected, masks, self._scoreboards[span], probes, logs[n])
+            trace, taken = recording.trace, recording.words_taken
+            run_faulty(compiled.program, work, recording.streams, monitor, trace, taken, start, stop)
+            state[:flops] = work.differences[stop & 1, :flops]
 
-    def report(self, found: Outcomes) -> Array:
-        """Returns which are still running."""
-        masks, books = (
-            unpacked(self.state[:, : tables.MASKS])[:, : len(self.rows)],
-            self.books[: len(self.rows)],
-        )
-        patterns = (
-            np.minimum(books[:, tables.BEATS], len(self.rules.low) - 1) // self.run.feed.beats_per_pattern
-        )
-        columns = (books[:, tables.VERDICT], patterns, books[:, tables.ENDED], masks[tables.FLAGGED])
-        exposed = masks[tables.EXPOSED] | (books[:, tables.VERDICT] != Verdict.MASKED)
-        for column, values in zip(found, (*columns, exposed), strict=True):
-            column[self.rows] = values
-        return np.flatnonzero(masks[tables.ALIVE])
+    def write_outcomes(self, outcomes: GateOutcomes) -> Array:
+        """Returns the machines that are still active."""
+        rows = self._fault_of_machine
+        masks = unpack(self._masks)[:, : len(rows)]
+        scoreboards = self._scoreboards[: len(rows)]
+        beat = np.minimum(scoreboards["beats"], len(self._expected.low) - 1)
+        outcomes.verdict[rows] = scoreboards["verdict"]
+        outcomes.pattern[rows] = beat // self._recording.streams.beats_per_pattern
+        outcomes.cycle[rows] = scoreboards["end_cycle"]
+        outcomes.flagged[rows] = masks[FLAGGED]
+        outcomes.exposed[rows] = masks[EXPOSED] | (scoreboards["verdict"] != Verdict.MASKED)
+        return np.flatnonzero(masks[ACTIVE])
 
-    def close_ranks(self, running: Array) -> None:
-        pieces = np.array_split(self.state, -(-self.state.shape[1] // 4096), axis=1)
-        state = zeros(-(-len(running) // MACHINES), self.state.shape[1])
-        np.concatenate([packed(unpacked(piece).take(running, axis=1)) for piece in pieces], axis=1, out=state)
-        self.rows, self.state = self.rows[running], state
-        self.books = np.pad(self.books[running], ((0, -len(running) % MACHINES), (0, 0)))
+    def keep_only(self, survivors: Array) -> None:
+        """Fault dropping: pack these machines into fewer vectors."""
+        self._fault_of_machine = self._fault_of_machine[survivors]
+        self._state = _repacked(self._state, survivors)
+        self._masks = _repacked(self._masks, survivors)
+        self.vectors = len(self._state)
+        spare = np.zeros(-len(survivors) % MACHINES, SCOREBOARD)
+        self._scoreboards = np.concatenate([self._scoreboards[survivors], spare])
 
 
-def _stretches(first: int, cycles: int) -> Iterator[tuple[int, int]]:
-    """Most faults that fail do so early."""
+def _spans(first_length: int, cycles: int) -> Iterator[tuple[int, int]]:
+    """Ranges of cycles that double in length, since most faults that fail do so early."""
     start = 0
     while start < cycles:
-        yield start, (start := min(start + min(max(start, first), STRETCH), cycles))
+        length = min(max(start, first_length), CYCLES_PER_CALL)
+        yield start, min(start + length, cycles)
+        start += length
 
 
-def _no_outcomes(count: int) -> Outcomes:
-    return Outcomes(*(np.zeros(count, kind) for kind in (np.int8, np.int32, np.int64, np.bool_, np.bool_)))
-
-
-def classify(run: Recording, rules: Rules, faults: GateFaults) -> Outcomes:
-    """No fault may be on a clock pin. Neighbours in the program should be neighbours here, for speed."""
-    crowd, found, busy = _Crowd(run, rules, faults), _no_outcomes(len(faults.cell)), int(run.beats[-1])
-    no_logs = zeros(len(crowd.state), 0, 0)
-    for start, stop in _stretches(run.feed.reset_cycles + int(run.gaps[0]) + 1, len(run.trace) - 1):
-        crowd.advance(start, stop, np.zeros(0, np.int64), no_logs)
-        if not len(running := crowd.report(found)):
+def classify(recording: GateRecording, expected: ExpectedBeats, faults: GateFaults) -> GateOutcomes:
+    """The faults must be collapsed, so that none is on a clock pin. It is fastest with them in order of step."""
+    faulty = _FaultyMachines(recording, expected, faults)
+    dtypes = (np.int8, np.int32, np.int64, np.bool_, np.bool_)
+    outcomes = GateOutcomes(*(np.zeros(len(faults.cell), dtype) for dtype in dtypes))
+    no_probes = np.zeros(0, np.int64)
+    no_logs = zero_vectors(faulty.vectors, 0, 0)
+    for start, stop in _spans(int(recording.pattern_ends[0]) + 2, recording.cycles):
+        faulty.advance(start, stop, no_probes, no_logs)
+        survivors = faulty.write_outcomes(outcomes)
+        if not len(survivors):
             break
-        if -(-len(running) // MACHINES) < len(crowd.state) and busy - stop > _WORTH_PACKING:
-            crowd.close_ranks(running)
-    return found
+        saves_a_vector = ceil(len(survivors) / MACHINES) < faulty.vectors
+        if saves_a_vector and recording.beat_cycles[-1] - stop > _CYCLES_WORTH_REPACKING:
+            faulty.keep_only(survivors)
+    return outcomes
 
 
-def follow(run: Recording, rules: Rules, faults: GateFaults, nets: Nets, cycles: int) -> Array:
-    """The bits `[fault, cycle, net]` of some ports, with no machine dropped."""
-    crowd = _Crowd(run, rules, faults)
-    logs = zeros(len(crowd.state), cycles, len(nets))
-    for start, stop in _stretches(run.feed.reset_cycles + 1, cycles):
-        crowd.advance(start, stop, run.compiled.numbers(nets), logs)
-    bits = unpacked(logs.reshape(len(logs), -1, WORDS))[:, : len(faults.cell)]
+def probe(
+    recording: GateRecording, expected: ExpectedBeats, faults: GateFaults, nets: Nets, cycles: int
+) -> Array:
+    """The bits `[fault, cycle, net]` of some ports, with no machine dropped. The faults must be collapsed."""
+    faulty = _FaultyMachines(recording, expected, faults)
+    logs = zero_vectors(faulty.vectors, cycles, len(nets))
+    for start, stop in _spans(RESET_CYCLES + 1, cycles):
+        faulty.advance(start, stop, recording.compiled.shared_indices(nets), logs)
+    bits = unpack(logs.reshape(len(logs), -1, WORDS))[:, : len(faults.cell)]
     return bits.T.reshape(-1, cycles, len(nets))

@@ -8,12 +8,12 @@ from stuckat.arrays import Array
 from stuckat.engine import vectors
 from stuckat.engine.kernels import inlined
 from stuckat.engine.vectors import Vector, item, lowest_bit
-from stuckat.hardware.gates.tables import WORDS
+from stuckat.hardware.gates.machines import WORDS
 
 
 @inlined
 def load(rows: Array, row: int) -> Vector:
-    """Of a C-ordered int64 array `[row, WORDS]`."""
+    """`rows` is a C-ordered int64 array `[row, WORDS]`."""
     return vectors.load(rows, np.int64(row) * WORDS, WORDS)
 
 
@@ -28,8 +28,14 @@ def repeated(word: Any) -> Vector:
 
 
 @inlined
-def only_word(index: int, word: int) -> Vector:
-    return vectors.with_item(repeated(0), word, index)
+def broadcast(bit: Any) -> Vector:
+    """The same bit in every machine."""
+    return repeated(-np.int64(bit))
+
+
+@inlined
+def word_mask(word: int) -> Vector:
+    return vectors.with_item(repeated(0), -1, word)
 
 
 @inlined
@@ -49,7 +55,7 @@ def without(vector: Vector, mask: Vector) -> Vector:
 
 @inlined
 def first_machine(vector: Vector) -> int:
-    """There must be one."""
+    """The lowest machine whose bit is set. There must be one."""
     word = 0
     while item(vector, word) == 0:
         word += 1

@@ -7,7 +7,9 @@ from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 END, ESC = b"\xc0", b"\xdb"
-REPLY_HEAD = struct.Struct("<BHI")
+_ESCAPED_END, _ESCAPED_ESC = ESC + b"\xdc", ESC + b"\xdd"
+_CRC_BYTES = 4
+REPLY_HEAD = struct.Struct("<BHI")  # the request's number, and the first two fields of a `Reply`
 
 
 class Request(IntEnum):
@@ -35,33 +37,40 @@ class LinkError(Exception):
     """An exchange failed, and may succeed if it is tried again."""
 
 
-def slip(checked: bytes) -> bytes:
-    return END + checked.replace(ESC, ESC + b"\xdd").replace(END, ESC + b"\xdc") + END
+def _with_crc(content: bytes) -> bytes:
+    return content + zlib.crc32(content).to_bytes(_CRC_BYTES, "little")
+
+
+def slip(payload: bytes) -> bytes:
+    return END + payload.replace(ESC, _ESCAPED_ESC).replace(END, _ESCAPED_END) + END
 
 
 def frame(content: bytes) -> bytes:
-    return slip(content + zlib.crc32(content).to_bytes(4, "little"))
+    return slip(_with_crc(content))
 
 
 def unframe(escaped: bytes) -> bytes | None:
     """The content of the bytes between two ENDs, or None if they are damaged."""
-    checked = escaped.replace(ESC + b"\xdc", END).replace(ESC + b"\xdd", ESC)
-    content = checked[:-4]
-    return content if content and zlib.crc32(content).to_bytes(4, "little") == checked[-4:] else None
+    payload = escaped.replace(_ESCAPED_END, END).replace(_ESCAPED_ESC, ESC)
+    content = payload[:-_CRC_BYTES]
+    return content if content and _with_crc(content) == payload else None
 
 
 class Link:
     """One request at a time. Requests are numbered, so that a late reply is never taken for a newer one's."""
 
     def __init__(self, port: Port) -> None:
-        self.port, self._number = port, 0
+        self._port = port
+        self._number = 0
 
     def exchange(self, request: Request, body: bytes, timeout: float) -> Reply:
         self._number = (self._number + 1) % 256
-        self.port.write(frame(bytes([self._number, request]) + body))
-        deadline, received, damaged = time.monotonic() + timeout, bytearray(), False
+        self._port.write(frame(bytes([self._number, request]) + body))
+        deadline = time.monotonic() + timeout
+        received = bytearray()
+        damaged = False
         while time.monotonic() < deadline:
-            byte = self.port.read(1)
+            byte = self._port.read(1)
             # After damage, wait for the line to fall quiet. A request sent sooner would cut off whatever
             # the board is still sending, and that would damage the next reply in turn.
             if damaged and not byte:

@@ -59,17 +59,10 @@ def write_board_design(
         "INPUTS": layout.network.inputs,
         "IN_BITS": layout.network.input_format.bits,
         "BEAT_BITS": sum(beat_widths(layout)),
-        "IDENTITY": f"104'h{Identity.of(layout).pack()[::-1].hex()}",
+        "IDENTITY": f"{8 * _FIELDS.size}'h{Identity.of(layout).pack()[::-1].hex()}",
         "TAG": f"32'h{weights_tag(layout):08x}",
     }
+    ports = {"ports": top_ports(layout), "high_ports": high_ports}
     top = folder / "stuckat_board.v"
-    top.write_text(
-        render(
-            "stuckat_board.v",
-            ports=top_ports(layout),
-            beat=beat_fields(layout),
-            parameters=parameters,
-            high_ports=high_ports,
-        )
-    )
+    top.write_text(render("stuckat_board.v", beat=beat_fields(layout), parameters=parameters, **ports))
     return [*with_wrapper("board", write_design(layout, folder, hdl), hdl), top]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from math import ceil
 from typing import TypeVar
 
 import numpy as np
@@ -19,19 +20,23 @@ from stuckat.spec.golden import run_design
 from stuckat.threads import raise_if_stopped
 
 log = logging.getLogger(__name__)
-ATTEMPTS = 8
-_PROBES = 8  # patterns
+_ATTEMPTS = 8
+_TEST_PATTERNS = 8
+_OLD_PROTOCOL = 1
+_COUNT_MODULUS = 1 << 16
+_BITS_PER_ESCAPED_BYTE = 20
+_SLOWEST_CLOCK_HZ = 1e6
 _T = TypeVar("_T")
 
 
 def _beat_bytes(layout: Layout) -> int:
-    return -(-sum(beat_widths(layout)) // 8)
+    return ceil(sum(beat_widths(layout)) / 8)
 
 
 def run_request(layout: Layout, pattern: Array) -> bytes:
     """The body that asks for one encoded pattern to be run."""
     format = layout.network.input_format
-    return b"".join(word.to_bytes(-(-format.bits // 8), "little") for word in format.word(pattern).tolist())
+    return b"".join(word.to_bytes(ceil(format.bits / 8), "little") for word in format.word(pattern).tolist())
 
 
 def beats_of_reply(layout: Layout, body: bytes) -> list[list[int]]:
@@ -48,42 +53,48 @@ class BoardSession:
     """
 
     def __init__(self, link: Link, design: Design, baud: int, timeout: float) -> None:
-        self._link, self._baud, self._timeout = link, baud, timeout
-        self._armed: Sequence[commands.Command] = ()
-        self._commands: int | None = None  # None while the network's state is unknown
-        first = self._retrying(lambda: link.exchange(Request.RESET, b"", timeout))
-        self._identity = Identity.unpack(first.body)
+        self._link = link
         self._design = design
-        self._tag = first.tag
-        if self._identity.protocol not in (1, PROTOCOL):
+        self._baud = baud
+        self._timeout = timeout
+        self._arming: Sequence[commands.Command] = ()  # the commands that put the current faults in place
+        self._command_count: int | None = (
+            None  # since the last reset; None while the board's state is unknown
+        )
+        greeting = self._retrying(lambda: link.exchange(Request.RESET, b"", timeout))
+        self._identity = Identity.unpack(greeting.body)
+        self._tag = greeting.tag
+        self.layout = self._bitstream_layout()
+        if self._tag != weights_tag(self.layout):
+            self._load_weights()
+        if self._identity.protocol == _OLD_PROTOCOL:
+            self._check_by_results()
+
+    def _bitstream_layout(self) -> Layout:
+        """Refuses a bitstream that is not for this design."""
+        identity = self._identity
+        if identity.protocol not in (_OLD_PROTOCOL, PROTOCOL):
             raise InputError(
-                f"the board speaks protocol {self._identity.protocol}, and this stuckat {PROTOCOL}; synthesise it again"
+                f"the board speaks protocol {identity.protocol}, and this stuckat {PROTOCOL}; synthesise it again"
             )
         # Only the digest tells whether a board with saboteurs has those of all sites.
-        lanes, slots = self._identity.lanes, self._identity.slots
-        self.layout = Layout(design, lanes, slots)
-        if slots and self._identity != Identity.of(self.layout):
-            self.layout = Layout(design, lanes, slots, all_sites=True)
-        if self._identity.protocol == PROTOCOL and self._identity != Identity.of(self.layout):
+        layout = Layout(self._design, identity.lanes, identity.slots)
+        if identity.slots and identity != Identity.of(layout):
+            layout = Layout(self._design, identity.lanes, identity.slots, all_sites=True)
+        if identity.protocol == PROTOCOL and identity != Identity.of(layout):
             raise InputError(f"the board has the wrong bitstream: it was built for {self._another_design}")
-        if self._tag != weights_tag(self.layout):
-            self._load()
-        if self._identity.protocol == 1:
-            self._check_by_results()
+        return layout
 
     @property
     def _another_design(self) -> str:
-        design = self._design
-        ours = f"{design.network.shape} network, {design.redundancy}"
-        return f"another shape, formats, tables or protection than this {ours}"
+        wanted = f"{self._design.network.shape} network, {self._design.redundancy}"
+        return f"another shape, formats, tables or protection than this {wanted}"
 
     def _check_by_results(self) -> None:
         """In place of a digest: the board must give the model's results on some seeded patterns."""
-        network = self.layout.network
-        words = np.random.default_rng(0).integers(
-            1 << network.input_format.bits, size=(_PROBES, network.inputs)
-        )
-        x = network.input_format.of_word(words)
+        format = self.layout.network.input_format
+        shape = (_TEST_PATTERNS, self.layout.network.inputs)
+        x = format.of_word(np.random.default_rng(0).integers(1 << format.bits, size=shape))
         beats = packed_beats(self.layout, run_design(self.layout.design, x))
         try:
             is_right = self.run(x, ()) == [unpack_beat(self.layout, word) for word in beats]
@@ -100,15 +111,15 @@ class BoardSession:
         )
 
     def _retrying(self, attempt: Callable[[], _T]) -> _T:
-        for left in reversed(range(ATTEMPTS)):
+        for attempts_left in reversed(range(_ATTEMPTS)):
             raise_if_stopped()
             try:
                 return attempt()
             except LinkError as error:
-                self._commands = None
-                if not left:
+                self._command_count = None
+                if not attempts_left:
                     raise CheckError(
-                        f"the link to the board failed {ATTEMPTS} times running: {error}; "
+                        f"the link to the board failed {_ATTEMPTS} times running: {error}; "
                         "check the port, the baud rate, and that the bitstream is loaded"
                     ) from None
                 progress.debug("trying the board again: %s", error)
@@ -117,12 +128,14 @@ class BoardSession:
     def _exchange(
         self, request: Request, body: bytes = b"", *, reply_bytes: int = 0, new_tag: int | None = None
     ) -> Reply:
-        on_the_wire = 20 * (len(body) + reply_bytes) / self._baud  # if every byte needs escaping
-        reply = self._link.exchange(request, body, self._timeout + on_the_wire + self.layout.cycles / 1e6)
-        self._commands = (
-            0 if request == Request.RESET else ((self._commands or 0) + (request == Request.COMMAND)) % 65536
-        )
-        if reply.commands != self._commands:
+        seconds = _BITS_PER_ESCAPED_BYTE * (len(body) + reply_bytes) / self._baud
+        seconds += self.layout.cycles / _SLOWEST_CLOCK_HZ
+        reply = self._link.exchange(request, body, seconds + self._timeout)
+        if request == Request.RESET or self._command_count is None:
+            self._command_count = 0
+        if request == Request.COMMAND:
+            self._command_count = (self._command_count + 1) % _COUNT_MODULUS
+        if reply.commands != self._command_count:
             raise LinkError("the network was reset behind our back")
         if request == Request.RESET and reply.body != self._identity.pack():
             raise CheckError("the board's bitstream changed during the run")
@@ -132,34 +145,38 @@ class BoardSession:
         self._tag = reply.tag
         return reply
 
-    def _reliably(
+    def _request(
         self, request: Request, body: bytes, *, reply_bytes: int = 0, new_tag: int | None = None
     ) -> Reply:
+        """An exchange that is tried again if it fails, after a reset and with the faults armed anew."""
+
         def attempt() -> Reply:
-            if self._commands is None:
+            if self._command_count is None:
                 self._exchange(Request.RESET, new_tag=new_tag)
-                for command in self._armed:
+                for command in self._arming:
                     self._exchange(Request.COMMAND, bytes(command))
             return self._exchange(request, body, reply_bytes=reply_bytes, new_tag=new_tag)
 
         return self._retrying(attempt)
 
-    def _load(self) -> None:
+    def _load_weights(self) -> None:
         log.info("the board holds other weights; loading these over the link")
         for command in commands.load(self.layout):
-            self._reliably(Request.COMMAND, bytes(command), new_tag=0)
+            self._request(Request.COMMAND, bytes(command), new_tag=0)
         tag = weights_tag(self.layout)
-        self._reliably(Request.SET_TAG, tag.to_bytes(4, "little"), new_tag=tag)
+        self._request(Request.SET_TAG, tag.to_bytes(4, "little"), new_tag=tag)
 
     def run(self, x: Array, faults: Sequence[Fault]) -> list[list[int]]:
         """The output beats of encoded patterns under these faults."""
         commands.check_lanes(self.layout, self._design, faults)
-        self._armed, self._commands = commands.arm(self.layout, faults), None
+        self._arming = commands.arm(self.layout, faults)
+        self._command_count = None  # so that the first request resets the board, and arms them
         reply_bytes = _beat_bytes(self.layout) * self.layout.network.outputs
-        replies = (
-            self._reliably(Request.RUN, run_request(self.layout, row), reply_bytes=reply_bytes) for row in x
-        )
-        return [beat for reply in replies for beat in beats_of_reply(self.layout, reply.body)]
+        beats = []
+        for pattern in x:
+            reply = self._request(Request.RUN, run_request(self.layout, pattern), reply_bytes=reply_bytes)
+            beats += beats_of_reply(self.layout, reply.body)
+        return beats
 
     def disarm(self) -> None:
         """Leave the board without a fault."""

@@ -16,9 +16,11 @@
 #include "Vstuckat_board.h"
 #include "verilated.h"
 
+static const int ON = 1;
+
 static int listen_on(int port) {
-    const int listener = socket(AF_INET, SOCK_STREAM, 0), on = 1;
-    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    const int listener = socket(AF_INET, SOCK_STREAM, 0);
+    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &ON, sizeof ON);
     sockaddr_in address{};
     address.sin_family = AF_INET;
     address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
@@ -35,7 +37,8 @@ static int listen_on(int port) {
 
 int main(int argc, char** argv) {
     if (argc != 4) return 2;
-    const long per_bit = std::atol(argv[2]), quiet_cycles = std::atol(argv[3]);
+    const long per_bit = std::atol(argv[2]);
+    const long quiet_cycles = std::atol(argv[3]);
     std::signal(SIGPIPE, SIG_IGN);
 
     Vstuckat_board board;
@@ -48,35 +51,41 @@ int main(int argc, char** argv) {
     board.rx = 1;
     for (int n = 0; n < 1000; ++n) cycle();  // the power-on reset
 
-    const int listener = listen_on(std::atoi(argv[1])), on = 1;
+    const int listener = listen_on(std::atoi(argv[1]));
     for (int client; (client = accept(listener, nullptr, nullptr)) >= 0; close(client)) {
-        setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-        std::deque<bool> levels;  // of rx, a bit time each
-        long held = 0, since_start = -1, quiet = 0;
-        unsigned char heard = 0;
+        setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &ON, sizeof ON);
+        std::deque<bool> rx_bits;    // still to send to the board
+        long rx_clocks = 0;          // since the bit began
+        long tx_clocks = -1;         // since the start bit began; -1 between bytes
+        long quiet = 0;
+        unsigned char tx_byte = 0;
         for (long now = 0;; ++now) {
-            if (levels.empty() && (now % 1024 == 0 || quiet > quiet_cycles)) {
+            if (rx_bits.empty() && (now % 1024 == 0 || quiet > quiet_cycles)) {
                 pollfd waiting{client, POLLIN, 0};
                 if (poll(&waiting, 1, quiet > quiet_cycles ? -1 : 0) > 0) {
                     unsigned char bytes[4096];
                     const ssize_t count = read(client, bytes, sizeof bytes);
                     if (count <= 0) break;
-                    for (ssize_t n = 0; n < count; ++n)
-                        for (int bit = 0; bit < 10; ++bit) levels.push_back((0x200 | bytes[n] << 1) >> bit & 1);
+                    for (ssize_t n = 0; n < count; ++n)  // a start bit, 8 data bits and a stop bit
+                        for (int bit = 0; bit < 10; ++bit) rx_bits.push_back((0x200 | bytes[n] << 1) >> bit & 1);
                 }
             }
-            board.rx = levels.empty() || levels.front();
-            if (!levels.empty() && ++held == per_bit) {
-                levels.pop_front();
-                held = 0;
+            board.rx = rx_bits.empty() || rx_bits.front();
+            if (!rx_bits.empty() && ++rx_clocks == per_bit) {
+                rx_bits.pop_front();
+                rx_clocks = 0;
             }
             cycle();
-            if (since_start >= 0 || !board.tx) ++since_start;
-            if (since_start >= 0 && since_start % per_bit == per_bit / 2) {
-                if (since_start / per_bit < 9) heard = heard >> 1 | board.tx << 7;
-                else if (since_start = -1; board.tx && write(client, &heard, 1) < 0) break;
+            if (tx_clocks >= 0 || !board.tx) ++tx_clocks;
+            if (tx_clocks >= 0 && tx_clocks % per_bit == per_bit / 2) {
+                if (tx_clocks / per_bit < 9) {
+                    tx_byte = tx_byte >> 1 | board.tx << 7;
+                } else {  // the stop bit
+                    tx_clocks = -1;
+                    if (board.tx && write(client, &tx_byte, 1) < 0) break;
+                }
             }
-            quiet = levels.empty() && since_start < 0 ? quiet + 1 : 0;
+            quiet = rx_bits.empty() && tx_clocks < 0 ? quiet + 1 : 0;
         }
     }
 }

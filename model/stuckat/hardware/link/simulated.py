@@ -9,13 +9,16 @@ from stuckat.errors import InputError
 from stuckat.files import PathLike, scratch_folder
 from stuckat.hardware.link.identity import BOARD_SLOTS, write_board_design
 from stuckat.hardware.tools.build import Build
-from stuckat.hardware.tools.process import gist, started
+from stuckat.hardware.tools.process import error_line, running_tool
 from stuckat.hardware.tools.verilator import verilate
 from stuckat.rtl.exported import layout_for
 from stuckat.spec.design import Design
 from stuckat.spec.geometry import DEFAULT_LANES
 from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import Redundancy
+
+_BRIDGE = Path(__file__).with_suffix(".cpp")
+_QUIET_BITS = 30  # of silence on the UART, beyond one inference, after which the simulation sleeps
 
 
 @contextmanager
@@ -34,22 +37,18 @@ def simulated_board(
 
     It has 8 lanes and 2 slots, unless they are given or `hdl`, a folder of Verilog, is an export.
     """
-    layout = layout_for(
-        Design(network, redundancy), hdl, lanes, slots, (DEFAULT_LANES, BOARD_SLOTS), all_sites
-    )
+    defaults = (DEFAULT_LANES, BOARD_SLOTS)
+    layout = layout_for(Design(network, redundancy), hdl, lanes, slots, defaults, all_sites)
     with scratch_folder() as folder:
-        sources = [
-            *write_board_design(layout, folder, clocks_per_bit, hdl),
-            Path(__file__).with_suffix(".cpp"),
-        ]
-        program = verilate(Build(sources, folder), "stuckat_board", ["-CFLAGS", "-std=c++17"])
-        arguments = (listen, clocks_per_bit, layout.cycles + 30 * clocks_per_bit)
-        with started([program, *map(str, arguments)], folder) as (process, log):
-            announced = folder / "port.txt"
-            while not (announced.exists() and announced.read_text().endswith("\n")):
+        build = Build(write_board_design(layout, folder, clocks_per_bit, hdl), folder).with_sources(_BRIDGE)
+        program = verilate(build, "stuckat_board", ["-CFLAGS", "-std=c++17"])
+        quiet_cycles = layout.cycles + _QUIET_BITS * clocks_per_bit
+        command = [str(word) for word in (program, listen, clocks_per_bit, quiet_cycles)]
+        with running_tool(command, folder) as (process, log):
+            port_file = folder / "port.txt"
+            while not (port_file.exists() and port_file.read_text().endswith("\n")):
                 if process.poll() is not None:
-                    raise InputError(
-                        f"the simulated board did not start on port {listen}: {gist(log.read_text())}"
-                    )
+                    reason = error_line(log.read_text())
+                    raise InputError(f"the simulated board did not start on port {listen}: {reason}")
                 time.sleep(0.01)
-            yield f"socket://127.0.0.1:{int(announced.read_text())}"
+            yield f"socket://127.0.0.1:{int(port_file.read_text())}"

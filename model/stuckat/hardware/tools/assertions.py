@@ -71,7 +71,7 @@ def with_errors_only(build: Build) -> Build:
 
 
 def failed_assertions(log: str) -> dict[str, str]:
-    """The first that failed under each label, as `file:line: text`. One without a fault raises `CheckError`."""
+    """The first failed check under each label, as `file:line: text`. A fault-free one raises `CheckError`."""
     failed: dict[str, str] = {}
     label = None
     for entry in _LOG_ENTRY.finditer(log):

@@ -9,6 +9,10 @@ from pathlib import Path
 from stuckat.errors import InputError
 from stuckat.hardware.tools.names import escaped
 
+_MISSING_IMAGE = re.compile(
+    r"\$readmem.: Unable to open (?P<icarus>.*) for reading|%Warning: (?P<verilator>.*):\d+: \$readmem file not found"
+)
+
 
 @dataclass(frozen=True)
 class Build:
@@ -25,24 +29,23 @@ class Build:
     is_foreign: bool = False
     origin: Path | None = None
 
-    def with_sources(self, *more: Path) -> "Build":
-        return replace(self, sources=[*self.sources, *more])
+    def with_sources(self, *extra: Path) -> "Build":
+        return replace(self, sources=[*self.sources, *extra])
 
     def relative(self, path: Path) -> str:
-        """As a tool that runs in `home` is told it, so that its messages name no scratch folder."""
+        """A path for a tool that runs in `home`. A user's is relative, so that no message names a scratch folder."""
         return escaped(os.path.relpath(path, self.home)) if self.is_foreign else str(path.resolve())
 
     @property
     def options(self) -> list[str]:
-        """In the form that Icarus, Verilator and Yosys share."""
+        """The include folders, as Icarus, Verilator and Yosys all take them."""
         return [f"-I{self.relative(folder)}" for folder in self.includes]
 
 
 def check_images(log: str) -> None:
-    """To a simulator, a memory file that is missing is only a warning."""
-    if found := re.search(
-        r"\$readmem.: Unable to open (.*) for reading|%Warning: (.*):\d+: \$readmem file not found", log
-    ):
+    """Refuse a run that missed a memory file. To a simulator, that is only a warning."""
+    if missing := _MISSING_IMAGE.search(log):
+        name = missing["icarus"] or missing["verilator"]
         raise InputError(
-            f"the design reads {found[1] or found[2]}, which was not found; `files` must name a file whose path ends so"
+            f"the design reads {name}, which was not found; `files` must name a file whose path ends so"
         )

@@ -14,7 +14,7 @@ import cocotb_tools.config
 from find_libpython import find_libpython
 
 from stuckat.errors import CheckError, MissingToolError
-from stuckat.hardware.tools.process import gist, run_tool
+from stuckat.hardware.tools.process import error_line, run_tool
 
 #: What a run leaves in its folder.
 RESULT_FILES = ("vvp.log", "results.xml", "waves.vcd")
@@ -39,10 +39,10 @@ def _libpython() -> str:
 
 
 def _environment(top: str, module: str, test_filter: str | None, seed: int) -> dict[str, str]:
-    is_ours = module.startswith("stuckat.")
+    is_our_module = module.startswith("stuckat.")
     # A test filter left in the caller's shell must not thin the run, and no setting at all may change a command's.
-    dropped = "COCOTB_" if is_ours else "COCOTB_TEST"
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
+    dropped_prefix = "COCOTB_" if is_our_module else "COCOTB_TEST"
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(dropped_prefix)}
     if test_filter:
         environment["COCOTB_TEST_FILTER"] = test_filter
     return environment | {
@@ -55,7 +55,7 @@ def _environment(top: str, module: str, test_filter: str | None, seed: int) -> d
         "COCOTB_TEST_MODULES": module,
         "COCOTB_RANDOM_SEED": str(seed),
         # By default pytest rewrites every imported module, which takes seconds. Ours word their own assertions.
-        "COCOTB_REWRITE_ASSERTION_FILES": "" if is_ours else f"{module.rpartition('.')[2]}.py",
+        "COCOTB_REWRITE_ASSERTION_FILES": "" if is_our_module else f"{module.rpartition('.')[2]}.py",
         "COCOTB_RESULTS_FILE": "results.xml",
     }
 
@@ -70,10 +70,10 @@ def run_cocotb(
     return run_tool(command, folder, timeout=timeout, env=_environment(top, module, test_filter, seed))
 
 
-def _test(case: ElementTree.Element) -> CocotbTest:
+def _parse_test(case: ElementTree.Element) -> CocotbTest:
     problems = [child for child in case if child.tag in ("failure", "error", "skipped")]
     reasons = [(problem.get("message") or problem.tag).splitlines()[0] for problem in problems]
-    properties = {each.get("name"): each.get("value", "") for each in case.iter("property")}
+    properties = {entry.get("name"): entry.get("value", "") for entry in case.iter("property")}
     return CocotbTest(
         case.get("name", ""),
         reasons[0] if reasons else None,
@@ -87,10 +87,10 @@ def read_results(folder: Path, log: str) -> list[CocotbTest]:
     try:
         cases = list(ElementTree.parse(folder / "results.xml").iter("testcase"))
     except (OSError, ElementTree.ParseError):
-        raise CheckError(f"the simulator ended without running a test: {gist(log)}") from None
+        raise CheckError(f"the simulator ended without running a test: {error_line(log)}") from None
     if not cases:
         raise CheckError("the simulator ran no test")
-    return list(map(_test, cases))
+    return [_parse_test(case) for case in cases]
 
 
 def require_passed(tests: list[CocotbTest]) -> None:

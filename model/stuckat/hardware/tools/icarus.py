@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from stuckat.errors import CheckError, InputError
 from stuckat.hardware.tools.build import Build
-from stuckat.hardware.tools.process import gist, require, run_tool
+from stuckat.hardware.tools.process import error_line, require, run_tool
 
 #: A second top. Its precision lets cocotb's clock run, whatever that of the design is.
 _SETTINGS = "`timescale 1ns / 1ps\nmodule stuckat_settings; initial begin {dump} end endmodule\n"
@@ -14,7 +14,8 @@ _DUMP = '$dumpfile("waves.vcd"); $dumpvars(0, {top});'
 def compile_icarus(build: Build, top: str, parameters: Mapping[str, int | str], waves: bool) -> None:
     """Write `sim.vvp`. In our own Verilog any warning is an error, since a misspelt parameter is only a warning."""
     require("iverilog", "vvp")
-    folder, language = build.home, "-g2012" if build.is_foreign else "-g2005"
+    folder = build.home
+    language = "-g2012" if build.is_foreign else "-g2005"
     (folder / "timescale.f").write_text("+timescale+1ns/1ps\n")
     command = ["iverilog", language, "-o", "sim.vvp", "-f", "timescale.f", "-s", top, *build.options]
     command += [f"-P{top}.{name}={value}" for name, value in parameters.items()]
@@ -29,4 +30,4 @@ def compile_icarus(build: Build, top: str, parameters: Mapping[str, int | str], 
             raise InputError(f"{error} (for SystemVerilog that Icarus lacks, give --on verilator)") from None
         raise
     if warnings and not build.is_foreign:
-        raise CheckError(f"iverilog warned: {gist(warnings.splitlines()[0])}")
+        raise CheckError(f"iverilog warned: {error_line(warnings.splitlines()[0])}")

@@ -16,12 +16,12 @@ from stuckat.hardware.tools.names import unescaped
 from stuckat.threads import raise_if_stopped
 
 #: Each program's package in Debian and Ubuntu, where that has another name.
-PACKAGES = {"vvp": "iverilog", "icepack": "fpga-icestorm"}
-_WATCH_SECONDS = 1.0
+_PACKAGES = {"vvp": "iverilog", "icepack": "fpga-icestorm"}
+_READING_INTERVAL = 1.0  # seconds between readings of a tool's `_Stopwatch`
 
 # The tool runs in a process group of its own, beside a watcher that reads a pipe from us. When that
 # pipe closes, because we closed it or because we were killed, the watcher kills the whole group.
-_WATCHED = """
+_WATCHER_SCRIPT = """
 exec 3<&0
 (read -r _ <&3; kill -KILL 0) & watcher=$!
 "$@" </dev/null 3<&-
@@ -29,7 +29,6 @@ status=$?
 kill $watcher; wait $watcher 2>/dev/null
 exit $status
 """
-
 
 # A child holds our open files until it execs, and a program that anyone holds open for writing cannot start.
 _forking = threading.Lock()
@@ -44,31 +43,31 @@ def write_program(path: Path, content: bytes) -> None:
 def require(*programs: str) -> None:
     for program in programs:
         if shutil.which(program) is None:
-            package = PACKAGES.get(program, program)
+            package = _PACKAGES.get(program, program)
             raise MissingToolError(
                 f"{program} is not on the PATH; on Debian or Ubuntu: apt install {package}"
             )
 
 
-def gist(log: str) -> str:
+def error_line(log: str) -> str:
     """The line of a tool's output that most likely says what went wrong."""
     log = re.sub(r"(?<=\S)ERROR: ", "\nERROR: ", log)  # Yosys's may break into a line that is half printed
     lines = [" ".join(line.split()) for line in log.splitlines() if line.strip()]
-    return next(
-        (line for line in lines if re.search(r"(?<![\w/])error\b", line, re.IGNORECASE)),
-        lines[-1] if lines else "it printed nothing",
-    )
+    errors = [line for line in lines if re.search(r"(?<![\w/])error\b", line, re.IGNORECASE)]
+    if errors:
+        return errors[0]
+    return lines[-1] if lines else "it printed nothing"
 
 
 @contextmanager
-def started(
+def running_tool(
     command: Sequence[PathLike], folder: Path, env: Mapping[str, str] | None = None
 ) -> Iterator[tuple["subprocess.Popen[bytes]", Path]]:
     """Start a program in `folder`, and yield it with the log of what it prints. Leaving kills it."""
     program = os.fspath(command[0])
     require(program)
     log = folder / f"{Path(program).name}.log"
-    watched = ["/bin/sh", "-c", _WATCHED, program, *command]
+    watched = ["/bin/sh", "-c", _WATCHER_SCRIPT, program, *command]
     with log.open("wb") as sink, _forking:
         process = subprocess.Popen(
             watched,
@@ -91,40 +90,41 @@ class _Stopwatch:
 
     def __init__(self, pid: int) -> None:
         self._pid = pid
-        self._computed = self._slept = 0.0
+        self._cpu_seconds = 0.0
+        self._sleep_seconds = 0.0
 
     def read(self) -> float:
-        """Call it every `_WATCH_SECONDS`."""
+        """Call it every `_READING_INTERVAL`."""
         import psutil  # most tools end before it is needed
 
         with suppress(psutil.Error):  # a process that ends meanwhile is counted by its parent next time
             shell = psutil.Process(self._pid)
             processes = [shell, *shell.children(recursive=True)]
             times = [process.cpu_times() for process in processes]
-            computed = sum(t.user + t.system + t.children_user + t.children_system for t in times)
+            cpu_seconds = sum(t.user + t.system + t.children_user + t.children_system for t in times)
             is_asleep = all(process.status() == psutil.STATUS_SLEEPING for process in processes)
-            if is_asleep and computed == self._computed:
-                self._slept += _WATCH_SECONDS
-            self._computed = computed
-        return self._computed + self._slept
+            if is_asleep and cpu_seconds == self._cpu_seconds:
+                self._sleep_seconds += _READING_INTERVAL
+            self._cpu_seconds = cpu_seconds
+        return self._cpu_seconds + self._sleep_seconds
 
 
 def run_tool(
     command: Sequence[PathLike], folder: Path, *, timeout: float, env: Mapping[str, str] | None = None
 ) -> str:
     """Run a program to its end, and return what it printed. `timeout` is in the seconds of `_Stopwatch`."""
-    with started(command, folder, env) as (process, log):
+    with running_tool(command, folder, env) as (process, log):
         stopwatch = _Stopwatch(process.pid)
-        next_reading = time.monotonic() + _WATCH_SECONDS
+        next_reading = time.monotonic() + _READING_INTERVAL
         while (status := process.poll()) is None:
             raise_if_stopped()
             if time.monotonic() >= next_reading:
                 if stopwatch.read() >= timeout:
                     raise CheckError(f"{log.stem} hung: it was stopped after {timeout:.0f} s of its own time")
-                next_reading = time.monotonic() + _WATCH_SECONDS
+                next_reading = time.monotonic() + _READING_INTERVAL
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.1)
     output = unescaped(log.read_text(errors="replace"))
     if status:
-        raise CheckError(f"{log.stem} failed with status {status}: {gist(output)}")
+        raise CheckError(f"{log.stem} failed with status {status}: {error_line(output)}")
     return output

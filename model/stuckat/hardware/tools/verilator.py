@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from stuckat.cache import cache_folder, fetch, keep
+from stuckat.cache import cache_folder, read_cached, write_cached
 from stuckat.errors import CheckError, progress
 from stuckat.files import scratch_folder
 from stuckat.hardware.tools.build import Build
@@ -22,28 +22,22 @@ _FLAGS = [
     *("--x-assign", "unique", "--x-initial", "unique"),
 ]
 #: A fault is written into a user's register from outside, and their delays mean nothing here.
-_FOREIGN_FLAGS = [
-    "-Wno-BLKANDNBLK",
-    "-Wno-lint",
-    "--no-timing",
-    "--timescale",
-    "1ns/1ps",
-    "--unroll-count",
-    "64",
-]
+_FOREIGN_FLAGS = ["-Wno-BLKANDNBLK", "-Wno-lint", "--no-timing", "--timescale", "1ns/1ps"]
+_UNROLL_FEW = ["--unroll-count", "64"]
 #: Slow to compile, but a generate loop, or one that assigns to an array with <=, must be unrolled.
 _UNROLL_ALL = ["--unroll-count", "1000000", "--unroll-stmts", "100000000"]
 _MAKE = ["make", "OPT_FAST=-O2", "OPT_GLOBAL=-O1"]
 _TIMEOUT = 3600
+_PACKAGE = Path(__file__).parents[2]
 _building = threading.Lock()
 _last_built: dict[Path, bytes] = {}  # so that a run without a cache builds once
 
 
-def _key(program: str, *inputs: object) -> str:
-    """Names what this installation of a program makes of these inputs."""
-    installed = Path(shutil.which(program) or "").resolve()
-    identity = repr((installed, installed.stat().st_mtime, _MAKE, inputs))
-    return hashlib.sha256(identity.encode()).hexdigest()[:24]
+def _cache_path(options: list[str], texts: list[bytes]) -> Path:
+    """Where the program is kept that this installation of Verilator makes of these inputs."""
+    installed = Path(shutil.which("verilator") or "").resolve()
+    identity = repr((installed, installed.stat().st_mtime, _MAKE, (options, texts)))
+    return cache_folder("verilator") / f"harness-{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
 
 
 def _make(top: str, objects: Path, env: dict[str, str]) -> None:
@@ -51,27 +45,26 @@ def _make(top: str, objects: Path, env: dict[str, str]) -> None:
     command = [*_MAKE, f"-j{os.cpu_count() or 1}", "-f", f"V{top}.mk"]
     if shutil.which("ccache"):
         with suppress(CheckError):  # its folder may be full or unwritable
-            cached = env | {"CCACHE_DIR": str(cache_folder("ccache")), "CCACHE_TEMPDIR": str(objects)}
-            run_tool([*command, "OBJCACHE=ccache"], objects, timeout=_TIMEOUT, env=cached)
+            ccache_env = env | {"CCACHE_DIR": str(cache_folder("ccache")), "CCACHE_TEMPDIR": str(objects)}
+            run_tool([*command, "OBJCACHE=ccache"], objects, timeout=_TIMEOUT, env=ccache_env)
             return
     run_tool([*command, "OBJCACHE="], objects, timeout=_TIMEOUT, env=env)
 
 
 def _staged(build: Build) -> tuple[dict[Path, bytes], Path]:
-    """The files to compile, by their places in a folder of their own; and where `home` is there."""
+    """Each file's content by its place in a build folder, and the place of `home`. A user's files keep their tree."""
     files = [*build.sources, *build.headers]
-    own = [path for path in files if build.is_foreign and not path.is_relative_to(Path(__file__).parents[2])]
-    root = Path(os.path.commonpath([build.home, *build.includes, *(path.parent for path in own)]))
+    user_files = [path for path in files if build.is_foreign and not path.is_relative_to(_PACKAGE)]
+    root = Path(os.path.commonpath([build.home, *build.includes, *(path.parent for path in user_files)]))
     home = build.home.relative_to(root)
-    return {
-        path.relative_to(root) if path in own else home / path.name: path.read_bytes() for path in files
-    }, home
+    places = [path.relative_to(root) if path in user_files else home / path.name for path in files]
+    return {place: path.read_bytes() for place, path in zip(places, files, strict=True)}, home
 
 
 def _foreign_flags(files: Mapping[Path, bytes]) -> list[str]:
-    """A lint comment for a later Verilator would be an error."""
+    """The sources may switch off a warning that only a later Verilator knows, which would be an error."""
     codes = {code for text in files.values() for code in re.findall(rb"verilator\s+lint_o\w+\s+(\w+)", text)}
-    return [*_FOREIGN_FLAGS, *(f"-Wfuture-{code.decode()}" for code in sorted(codes))]
+    return [*_FOREIGN_FLAGS, *_UNROLL_FEW, *(f"-Wfuture-{code.decode()}" for code in sorted(codes))]
 
 
 def _build(files: Mapping[Path, bytes], home: Path, top: str, options: Sequence[str]) -> bytes:
@@ -83,12 +76,10 @@ def _build(files: Mapping[Path, bytes], home: Path, top: str, options: Sequence[
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
         link_escaped_names(folder)
-        # Its Makefile takes only a path of plain characters.
-        objects, harness = (
-            folder / "stuckat_objects",
-            next(folder / path for path in files if path.suffix == ".cpp"),
-        )
-        command = ["verilator", *options, "--Mdir", str(objects), str(harness.rename(folder / harness.name))]
+        objects = folder / "stuckat_objects"
+        harness = next(folder / path for path in files if path.suffix == ".cpp")
+        harness = harness.rename(folder / harness.name)  # the Makefile takes only a path of plain characters
+        command = ["verilator", *options, "--Mdir", str(objects), str(harness)]
         try:
             run_tool(command, folder / home, timeout=_TIMEOUT, env=env)
         except CheckError as error:
@@ -102,31 +93,19 @@ def _build(files: Mapping[Path, bytes], home: Path, top: str, options: Sequence[
 def verilate(build: Build, top: str, flags: Sequence[str] = ()) -> Path:
     """Put the program in the build's home, from the cache if it is there. It reads the images when it runs."""
     require("verilator")
-    (files, home), folder = _staged(build), build.home
-    sources = [
-        escaped(os.path.relpath(path, home))
-        for path in list(files)[: len(build.sources)]
-        if path.suffix != ".cpp"
-    ]
-    options = [
-        *_FLAGS,
-        *(_foreign_flags(files) if build.is_foreign else ()),
-        "--top-module",
-        top,
-        *flags,
-        *build.options,
-        *sources,
-    ]
-    texts = list(files.values())
-    cached, program = (
-        cache_folder("verilator") / f"harness-{_key('verilator', options, texts)}",
-        folder / "harness",
-    )
+    files, home = _staged(build)
+    sources = list(files)[: len(build.sources)]
+    options = [*_FLAGS, *_foreign_flags(files)] if build.is_foreign else [*_FLAGS]
+    options += ["--top-module", top, *flags, *build.options]
+    options += [escaped(os.path.relpath(path, home)) for path in sources if path.suffix != ".cpp"]
+    cache_path = _cache_path(options, list(files.values()))
     with _building:
-        if (content := fetch(cached) or _last_built.get(cached)) is None:
+        content = read_cached(cache_path) or _last_built.get(cache_path)
+        if content is None:
             content = _build(files, home, top, options)
             _last_built.clear()
-            _last_built[cached] = content
-            keep(cached, content)
+            _last_built[cache_path] = content
+            write_cached(cache_path, content)
+    program = build.home / "harness"
     write_program(program, content)
     return program

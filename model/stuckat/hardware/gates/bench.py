@@ -1,0 +1,56 @@
+"""The bench around a netlist: what is sent to it, and what it should send back."""
+
+from typing import NamedTuple
+
+from stuckat.arrays import Array
+from stuckat.hardware.gates.netlist import Nets
+
+RESET_CYCLES = 8
+
+
+class GateBench(NamedTuple):
+    """The stimulus, and the ports' nets by their roles. Other inputs are 0."""
+
+    words: Array  # to send, as bits `[word, bit]`
+    patterns: int
+    beats_per_pattern: int
+    hang_cycles: int  # without a beat, after which the fault-free design has hung
+    reset: int
+    in_valid: int
+    in_ready: int
+    in_data: Nets
+    out_valid: int
+    out_ready: int
+    last: int | None = None
+    alarms: Nets = ()  # these count in any cycle
+    beat_alarms: Nets = ()  # and these only on a beat
+
+
+class GateStreams(NamedTuple):
+    """A `GateBench` as the kernels take it. Each net is given by its index among the shared nets."""
+
+    words: Array
+    words_per_pattern: int
+    beats_per_pattern: int
+    tied_high: Array
+    reset: int
+    in_valid: int
+    in_ready: int
+    in_data: Array
+    out_valid: int
+    last: int  # -1 if there is none
+    alarms: Array
+    beat_alarms: Array
+    outputs: Array
+
+
+class ExpectedBeats(NamedTuple):
+    """A pattern is wrong if a field of a beat lies outside its bounds, or if the wrong score is the largest."""
+
+    fields: Array  # shared nets, as `[field, bit]`
+    is_signed: bool
+    low: Array  # [beat, field]
+    high: Array
+    scores: int  # how many of a pattern's fields compete to be the largest; it may be 0
+    argmax: Array  # per pattern
+    timeout: int  # the most cycles from one pattern's end to the next

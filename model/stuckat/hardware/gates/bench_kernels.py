@@ -1,0 +1,234 @@
+"""Kernels: the driver and monitor around 512 machines. Each has its own place in both streams, and its own verdict.
+
+Inputs are offered back to back and outputs are always taken. A machine's first failure settles its verdict.
+"""
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.engine.kernels import borrowed, inlined, kernel
+from stuckat.engine.vectors import Vector, item, lowest_bit
+from stuckat.hardware.gates import logic_kernels as logic
+from stuckat.hardware.gates.bench import RESET_CYCLES, GateStreams
+from stuckat.hardware.gates.faults import Verdict
+from stuckat.hardware.gates.logic_kernels import SharedNets, fault_free_bit, faulty_bit, faulty_bits
+from stuckat.hardware.gates.machines import FOREVER, MACHINES, WORDS, Workspace
+from stuckat.hardware.gates.monitor import ACTIVE, EXPOSED, FLAGGED, OUT_OF_STEP, PENDING, GateMonitor
+from stuckat.hardware.gates.program import GateProgram
+from stuckat.hardware.gates.vectors import bit_of, broadcast, has_any, load, repeated, store
+
+_MASKED, _DETECTED, _SILENT, _HUNG = map(int, Verdict)
+
+
+@inlined
+def _record(trace: Array, cycle: int, net: int, bit: int) -> None:
+    trace[cycle, net >> 6] |= (bit & 1) << (net & 63)
+
+
+@kernel
+def run_fault_free(
+    program: GateProgram,
+    work: Workspace,
+    streams: GateStreams,
+    trace: Array,
+    taken: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """Record the shared nets in `trace`, and how many words were `taken` before each cycle."""
+    program, work, streams, trace, taken = borrowed((program, work, streams, trace, taken))
+    for cycle in range(start, stop):
+        now = logic.nets_at(work, trace, cycle)
+        word = min(taken[cycle], len(streams.words) - 1)
+        in_reset = cycle < RESET_CYCLES
+        for net in streams.tied_high:
+            _record(trace, cycle, net, 1)
+        _record(trace, cycle, streams.reset, in_reset)
+        _record(trace, cycle, streams.in_valid, not in_reset and taken[cycle] == word)
+        for n in range(len(streams.in_data)):
+            _record(trace, cycle, streams.in_data[n], streams.words[word, n])
+        for block in range(len(program.blocks) - 1):
+            logic.update_block(program, work, block, now)
+            for n in range(program.blocks[block].first_store, program.blocks[block + 1].first_store):
+                visible = cycle if n < program.blocks[block].first_flop_store else cycle + 1
+                _record(trace, visible, program.stores[n].net, work.slots[program.stores[n].slot, 0])
+        logic.write_memories(program, work, now)
+        handshake = fault_free_bit(now, streams.in_valid) & fault_free_bit(now, streams.in_ready)
+        taken[cycle + 1] = taken[cycle] + handshake
+
+
+@inlined
+def _drive(streams: GateStreams, monitor: GateMonitor, now: SharedNets, machines: Vector, taken: int) -> None:
+    """Offer each of the `machines` that are out of step its own word. The others get the fault-free inputs."""
+    store(now.differences, streams.in_valid, repeated(0))
+    for net in streams.in_data:
+        store(now.differences, net, repeated(0))
+    total = len(streams.words)
+    fault_free_data = streams.words[min(taken, total - 1)]
+    for word in range(WORDS):
+        remaining = item(machines, word)
+        while remaining:
+            bit = lowest_bit(remaining)
+            remaining ^= 1 << bit
+            position = taken + monitor.scoreboards[64 * word + bit].lead
+            if (position < total) != (taken < total):
+                now.differences[streams.in_valid, word] |= 1 << bit
+            data = streams.words[min(position, total - 1)]
+            for n in range(len(data)):
+                now.differences[streams.in_data[n], word] |= np.int64(data[n] ^ fault_free_data[n]) << bit
+
+
+@inlined
+def _watch_input(streams: GateStreams, monitor: GateMonitor, now: SharedNets, fault_free_takes: int) -> None:
+    """Change the lead of each machine whose handshake is not the fault-free one."""
+    takes = faulty_bits(now, streams.in_valid) & faulty_bits(now, streams.in_ready)
+    differing = (takes ^ broadcast(fault_free_takes)) & load(monitor.masks, ACTIVE)
+    if not has_any(differing):
+        return
+    for word in range(WORDS):
+        remaining = item(differing, word)
+        while remaining:
+            bit = lowest_bit(remaining)
+            remaining ^= 1 << bit
+            scoreboard = monitor.scoreboards[64 * word + bit]
+            scoreboard.lead += -1 if fault_free_takes else 1
+            monitor.masks[OUT_OF_STEP, word] &= ~(1 << bit)
+            if scoreboard.lead:
+                monitor.masks[OUT_OF_STEP, word] |= 1 << bit
+
+
+@inlined
+def _give_verdict(monitor: GateMonitor, machine: int, has_hung: bool, cycle: int) -> None:
+    scoreboard = monitor.scoreboards[machine]
+    if not (scoreboard.is_wrong or has_hung):
+        scoreboard.verdict = _MASKED
+    elif bit_of(monitor.masks, FLAGGED, machine):
+        scoreboard.verdict = _DETECTED
+    else:
+        scoreboard.verdict = _SILENT if scoreboard.is_wrong else _HUNG
+    scoreboard.end_cycle = cycle
+    monitor.masks[PENDING, machine >> 6] &= ~(1 << (machine & 63))
+
+
+@inlined
+def _check_beat(
+    streams: GateStreams, monitor: GateMonitor, now: SharedNets, machine: int, taken: int
+) -> None:
+    expected = monitor.expected
+    scoreboard = monitor.scoreboards[machine]
+    beat = scoreboard.beats
+    pattern, beat_in_pattern = divmod(beat, streams.beats_per_pattern)
+    is_last = beat_in_pattern == streams.beats_per_pattern - 1
+    is_early = taken + scoreboard.lead < (pattern + 1) * streams.words_per_pattern
+    if is_early or (streams.last >= 0 and faulty_bit(now, streams.last, machine) != is_last):
+        _give_verdict(monitor, machine, True, now.cycle)
+        return
+    fields, bits = expected.fields.shape
+    for field in range(fields):
+        value = 0
+        for n in range(bits):
+            value |= faulty_bit(now, expected.fields[field, n], machine) << n
+        if expected.is_signed:
+            value -= value >> (bits - 1) << bits
+        if not expected.low[beat, field] <= value <= expected.high[beat, field]:
+            scoreboard.is_wrong = True
+        unit = beat_in_pattern * fields + field
+        if unit < expected.scores and (unit == 0 or value > scoreboard.top_score):
+            scoreboard.top_score = value
+            scoreboard.argmax = unit
+    if is_last:
+        if expected.scores > 0 and scoreboard.argmax != expected.argmax[pattern]:
+            scoreboard.is_wrong = True
+        scoreboard.deadline = min(now.cycle + expected.timeout, len(now.trace) - 2)
+        if scoreboard.is_wrong:
+            _give_verdict(monitor, machine, False, now.cycle)
+            return
+    scoreboard.beats = beat + 1
+
+
+@inlined
+def _watch_outputs(streams: GateStreams, monitor: GateMonitor, now: SharedNets, taken: int) -> None:
+    masks = monitor.masks
+    pending = load(masks, PENDING)
+    valid = faulty_bits(now, streams.out_valid) & pending
+    exposed = load(now.differences, streams.in_ready) | load(now.differences, streams.out_valid)
+    flagged = repeated(0)
+    for net in streams.alarms:
+        flagged = flagged | load(now.differences, net)
+    if has_any(valid):
+        for net in streams.beat_alarms:
+            flagged = flagged | (faulty_bits(now, net) & valid)
+        for net in streams.outputs:
+            exposed = exposed | (load(now.differences, net) & valid)
+    store(masks, FLAGGED, load(masks, FLAGGED) | (flagged & pending))
+    store(masks, EXPOSED, load(masks, EXPOSED) | ((exposed | flagged) & pending))
+    if has_any(valid):
+        for word in range(WORDS):
+            remaining = item(valid, word)
+            while remaining:
+                bit = lowest_bit(remaining)
+                remaining ^= 1 << bit
+                _check_beat(streams, monitor, now, 64 * word + bit, taken)
+
+
+@inlined
+def _check_deadlines(monitor: GateMonitor, cycle: int) -> int:
+    """A machine that reaches its deadline has hung, unless it has sent every beat. Returns the next deadline."""
+    next_deadline = FOREVER
+    for machine in range(MACHINES):
+        if bit_of(monitor.masks, PENDING, machine):
+            scoreboard = monitor.scoreboards[machine]
+            if scoreboard.deadline <= cycle:
+                _give_verdict(monitor, machine, scoreboard.beats < len(monitor.expected.low), cycle)
+            else:
+                next_deadline = min(next_deadline, scoreboard.deadline)
+    return next_deadline
+
+
+@kernel
+def run_faulty(
+    program: GateProgram,
+    work: Workspace,
+    streams: GateStreams,
+    monitor: GateMonitor,
+    trace: Array,
+    taken: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """Run one vector of machines from cycle `start` to `stop`, against what `run_fault_free` recorded."""
+    program, work, streams, monitor, trace, taken = borrowed((program, work, streams, monitor, trace, taken))
+    next_deadline = start
+    next_upset = 0
+    drive_until = start + 1
+    for cycle in range(start, stop):
+        now = logic.nets_at(work, trace, cycle)
+        active = load(monitor.masks, ACTIVE)
+        if not has_any(active):
+            return
+        while next_upset < len(work.upsets) and work.upsets[next_upset].cycle <= cycle:
+            upset = work.upsets[next_upset]
+            next_upset += 1
+            if upset.cycle == cycle:
+                now.differences[upset.flop, upset.machine >> 6] ^= 1 << (upset.machine & 63)
+                for block in range(len(work.awake_until)):
+                    logic.wake(work, block, cycle + 1)
+        out_of_step = load(monitor.masks, OUT_OF_STEP) & active
+        if has_any(out_of_step):
+            drive_until = cycle + 2  # long enough to clear the differences of both parities
+            for reader in program.input_readers:
+                logic.wake(work, reader, cycle)
+        if cycle <= drive_until:
+            _drive(streams, monitor, now, out_of_step, taken[cycle])
+        logic.propagate(program, work, now, active)
+        logic.write_memories(program, work, now)
+        if cycle >= RESET_CYCLES:
+            _watch_input(streams, monitor, now, taken[cycle + 1] - taken[cycle])
+            _watch_outputs(streams, monitor, now, taken[cycle + 1])
+        if cycle >= next_deadline:
+            next_deadline = _check_deadlines(monitor, cycle)
+        if len(monitor.log):
+            for n in range(len(monitor.probes)):
+                store(monitor.log[cycle], n, faulty_bits(now, monitor.probes[n]))
+        else:
+            store(monitor.masks, ACTIVE, load(monitor.masks, PENDING))

@@ -1,0 +1,218 @@
+"""Kernels: one cycle of a program's gates and memories, in 512 machines at once."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.engine.kernels import inlined
+from stuckat.engine.vectors import Vector
+from stuckat.hardware.gates import vectors
+from stuckat.hardware.gates.machines import FOREVER, Workspace
+from stuckat.hardware.gates.netlist import CellKind
+from stuckat.hardware.gates.program import GateProgram
+from stuckat.hardware.gates.vectors import bit_of, broadcast, has_any, load, repeated, select, store
+
+_AND, _OR, _XOR, _MUX = map(int, (CellKind.AND, CellKind.OR, CellKind.XOR, CellKind.MUX))
+_TOP_ADDRESS_BIT = 40  # no memory reaches this far, so higher bits are folded into it
+
+
+class SharedNets(NamedTuple):
+    """The shared nets in one cycle."""
+
+    cycle: int
+    trace: Array  # the fault-free bits of all cycles
+    differences: Array  # the machines' differences from this cycle's
+
+
+@inlined
+def nets_at(work: Workspace, trace: Array, cycle: int) -> SharedNets:
+    return SharedNets(cycle, trace, work.differences[cycle & 1])
+
+
+@inlined
+def fault_free_bit(now: SharedNets, net: int) -> int:
+    return (now.trace[now.cycle, net >> 6] >> (net & 63)) & 1  # type: ignore[no-any-return]
+
+
+@inlined
+def faulty_bit(now: SharedNets, net: int, machine: int) -> int:
+    return bit_of(now.differences, net, machine) ^ fault_free_bit(now, net)
+
+
+@inlined
+def faulty_bits(now: SharedNets, net: int) -> Vector:
+    return load(now.differences, net) ^ broadcast(fault_free_bit(now, net))
+
+
+@inlined
+def _read_memory(program: GateProgram, work: Workspace, step: int) -> None:
+    """One read for each distinct address among the machines."""
+    memory = program.memories[program.out[step]]
+    remaining = repeated(-1)
+    while has_any(remaining):
+        machine = vectors.first_machine(remaining)
+        same_address = remaining
+        address = 0
+        for n in range(np.int64(program.b[step]) - program.a[step]):
+            slot = program.port_lists[program.a[step] + n]
+            bit = bit_of(work.slots, slot, machine)
+            address |= bit << min(n, _TOP_ADDRESS_BIT)
+            same_address = vectors.without(same_address, load(work.slots, slot) ^ broadcast(bit))
+        remaining = remaining ^ same_address
+        row = address - memory.first_address
+        for n in range(memory.width):
+            value = repeated(0)
+            if 0 <= row < memory.rows:
+                place = memory.first_bit + row * memory.width + n
+                value = load(work.ram, place) if memory.is_ram else broadcast(program.rom_bits[place])
+            slot = program.port_lists[program.b[step] + n]
+            store(work.slots, slot, select(same_address, value, load(work.slots, slot)))
+
+
+@inlined
+def _inject(program: GateProgram, work: Workspace, kind: int, injection: Any) -> None:
+    """Evaluate a gate again with its stuck pins, for one word of machines."""
+    step = injection.step
+    stuck = load(work.stuck_values, 0)
+    a = select(repeated(injection.a), stuck, load(work.slots, program.a[step]))
+    b = select(repeated(injection.b), stuck, load(work.slots, program.b[step]))
+    s = select(repeated(injection.s), stuck, load(work.slots, program.s[step]))
+    if kind == _AND:
+        value = a & b
+    elif kind == _OR:
+        value = a | b
+    elif kind == _XOR:
+        value = a ^ b
+    else:
+        value = select(s, b, a)
+    value = select(repeated(injection.out), stuck, value)
+    out = program.out[step]
+    store(work.slots, out, select(vectors.word_mask(injection.word), value, load(work.slots, out)))
+
+
+@inlined
+def _evaluate(program: GateProgram, work: Workspace, block: int) -> None:
+    slots = work.slots
+    out, a, b, s = program.out, program.a, program.b, program.s
+    for batch in range(program.blocks[block].first_batch, program.blocks[block + 1].first_batch):
+        kind = program.batches[batch].kind
+        start = np.uint64(program.batches[batch].first_step)
+        stop = np.uint64(program.batches[batch + 1].first_step)
+        if kind == _AND:
+            for n in range(start, stop):
+                store(slots, out[n], load(slots, a[n]) & load(slots, b[n]))
+        elif kind == _XOR:
+            for n in range(start, stop):
+                store(slots, out[n], load(slots, a[n]) ^ load(slots, b[n]))
+        elif kind == _OR:
+            for n in range(start, stop):
+                store(slots, out[n], load(slots, a[n]) | load(slots, b[n]))
+        elif kind == _MUX:
+            for n in range(start, stop):
+                store(slots, out[n], select(load(slots, s[n]), load(slots, b[n]), load(slots, a[n])))
+        else:
+            for n in range(start, stop):
+                _read_memory(program, work, n)
+        for n in range(work.first_injection[batch], work.first_injection[batch + 1]):
+            _inject(program, work, kind, work.injections[n])
+
+
+@inlined
+def update_block(program: GateProgram, work: Workspace, block: int, now: SharedNets) -> None:
+    """Load a block's inputs, and evaluate its gates unless nothing has changed."""
+    changed = repeated(0)
+    for n in range(program.blocks[block].first_load, program.blocks[block + 1].first_load):
+        slot = program.loads[n].slot
+        value = faulty_bits(now, program.loads[n].net)
+        changed = changed | (value ^ load(work.slots, slot))
+        store(work.slots, slot, value)
+    if has_any(changed) or program.blocks[block].reads_ram or not work.evaluated[block]:
+        _evaluate(program, work, block)
+        work.evaluated[block] = True
+
+
+@inlined
+def wake(work: Workspace, block: int, cycle: int) -> None:
+    work.awake_until[block] = max(work.awake_until[block], cycle)
+
+
+@inlined
+def _store_differences(
+    program: GateProgram, work: Workspace, start: int, stop: int, nets: SharedNets, machines: Vector
+) -> bool:
+    """Run some rows of `stores`, and tell whether any of the `machines` differs. The others get no differences."""
+    differing = repeated(0)
+    for n in range(start, stop):
+        net = program.stores[n].net
+        difference = (
+            load(work.slots, program.stores[n].slot) ^ broadcast(fault_free_bit(nets, net))
+        ) & machines
+        store(nets.differences, net, difference)
+        differing = differing | difference
+    return has_any(differing)
+
+
+@inlined
+def propagate(program: GateProgram, work: Workspace, now: SharedNets, active: Vector) -> None:
+    """Work out the differences on the shared nets in this cycle, and on the flip-flops in the next."""
+    following = nets_at(work, now.trace, now.cycle + 1)
+    parity = 1 << (now.cycle & 1)
+    for block in range(len(program.blocks) - 1):
+        is_awake = work.awake_until[block] >= now.cycle
+        if not (is_awake or work.dirty[block] & parity):
+            continue
+        if is_awake:
+            update_block(program, work, block, now)
+        machines = active & broadcast(is_awake)  # a block that sleeps only clears its old differences
+        row, next_row = program.blocks[block], program.blocks[block + 1]
+        work.dirty[block] &= ~parity
+        if _store_differences(program, work, row.first_store, row.first_flop_store, now, machines):
+            work.dirty[block] |= parity
+            for n in range(row.first_reader, row.first_flop_reader):
+                wake(work, program.readers[n], now.cycle)
+        if _store_differences(program, work, row.first_flop_store, next_row.first_store, following, machines):
+            work.dirty[block] |= parity
+            for n in range(row.first_flop_reader, next_row.first_reader):
+                wake(work, program.readers[n], following.cycle)
+
+
+@inlined
+def _taint(program: GateProgram, work: Workspace, port: Any, now: SharedNets) -> None:
+    """Once a machine has written otherwise than the fault-free one, the RAM's readers never sleep."""
+    differing = repeated(0)
+    for n in range(port.enable, port.first_column):
+        differing = differing | load(now.differences, program.port_lists[n])
+    if has_any(differing):
+        store(work.tainted, port.memory, load(work.tainted, port.memory) | differing)
+        for reader in program.ram_readers:
+            if reader.memory == port.memory:
+                work.awake_until[reader.block] = FOREVER
+
+
+@inlined
+def write_memories(program: GateProgram, work: Workspace, now: SharedNets) -> None:
+    """At each port, one write for each distinct address among the machines."""
+    lists = program.port_lists
+    for port in program.write_ports:
+        remaining = faulty_bits(now, lists[port.enable])
+        if not (has_any(remaining) or fault_free_bit(now, lists[port.enable])):
+            continue
+        _taint(program, work, port, now)
+        memory = program.memories[port.memory]
+        while has_any(remaining):
+            machine = vectors.first_machine(remaining)
+            same_address = remaining
+            address = 0
+            for n in range(np.int64(port.first_data) - port.enable - 1):
+                net = lists[port.enable + 1 + n]
+                bit = faulty_bit(now, net, machine)
+                address |= bit << min(n, _TOP_ADDRESS_BIT)
+                same_address = vectors.without(same_address, faulty_bits(now, net) ^ broadcast(bit))
+            remaining = remaining ^ same_address
+            row = address - memory.first_address
+            if 0 <= row < memory.rows:
+                for n in range(np.int64(port.first_column) - port.first_data):
+                    place = memory.first_bit + row * memory.width + lists[port.first_column + n]
+                    data = faulty_bits(now, lists[port.first_data + n])
+                    store(work.ram, place, select(same_address, data, load(work.ram, place)))

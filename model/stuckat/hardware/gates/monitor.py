@@ -1,0 +1,30 @@
+"""What the bench's monitor knows of each faulty machine."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.hardware.gates.bench import ExpectedBeats
+from stuckat.hardware.gates.program import record_type
+
+# The rows of `GateMonitor.masks`. Each has a bit for the machines that:
+PENDING = 0  # have no verdict yet
+ACTIVE = 1  # have not been dropped
+FLAGGED = 2  # have raised an alarm
+EXPOSED = 3  # have differed at a port
+OUT_OF_STEP = 4  # are at another input word than the fault-free machine
+MASKS = 5
+
+#: `lead` is how many more words a machine has taken than the fault-free one, and `beats` how many it has sent.
+SCOREBOARD = record_type(np.int64, "lead beats deadline is_wrong top_score argmax verdict end_cycle")
+
+
+class GateMonitor(NamedTuple):
+    """For the machines of one vector."""
+
+    expected: ExpectedBeats
+    masks: Array
+    scoreboards: Array  # per machine
+    probes: Array  # shared nets to log
+    log: Array  # `[cycle, probe]`; unless this is empty, no machine is dropped
