@@ -55,7 +55,6 @@ class Ecp5(Family):
         return [_find_program("nextpnr-ecp5"), f"--{device}", "--package", package, "--lpf", "pins.lpf"]
 
     def pack(self, folder: Path) -> Path:
-        run_tool(
-            [_find_program("ecppack"), "--compress", "placed.config", "stuckat.bit"], folder, timeout=600
-        )
+        command = [_find_program("ecppack"), "--compress", "placed.config", "stuckat.bit"]
+        run_tool(command, folder, timeout=600)
         return folder / "stuckat.bit"

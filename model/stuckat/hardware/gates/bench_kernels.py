@@ -12,7 +12,7 @@ from stuckat.hardware.gates import logic_kernels as logic
 from stuckat.hardware.gates.bench import RESET_CYCLES, GateStreams
 from stuckat.hardware.gates.faults import Verdict
 from stuckat.hardware.gates.logic_kernels import SharedNets, fault_free_bit, faulty_bit, faulty_bits
-from stuckat.hardware.gates.machines import FOREVER, MACHINES, WORDS, Workspace
+from stuckat.hardware.gates.machines import FOREVER, MACHINES, WORDS, Span, Workspace
 from stuckat.hardware.gates.monitor import ACTIVE, EXPOSED, FLAGGED, OUT_OF_STEP, PENDING, GateMonitor
 from stuckat.hardware.gates.program import GateProgram
 from stuckat.hardware.gates.vectors import bit_of, broadcast, has_any, load, repeated, store
@@ -27,17 +27,11 @@ def _record(trace: Array, cycle: int, net: int, bit: int) -> None:
 
 @kernel
 def run_fault_free(
-    program: GateProgram,
-    work: Workspace,
-    streams: GateStreams,
-    trace: Array,
-    taken: Array,
-    start: int,
-    stop: int,
+    program: GateProgram, work: Workspace, streams: GateStreams, trace: Array, taken: Array, span: Span
 ) -> None:
     """Record the shared nets in `trace`, and how many words were `taken` before each cycle."""
     program, work, streams, trace, taken = borrowed((program, work, streams, trace, taken))
-    for cycle in range(start, stop):
+    for cycle in range(span.start, span.stop):
         now = logic.nets_at(work, trace, cycle)
         word = min(taken[cycle], len(streams.words) - 1)
         in_reset = cycle < RESET_CYCLES
@@ -193,15 +187,14 @@ def run_faulty(
     monitor: GateMonitor,
     trace: Array,
     taken: Array,
-    start: int,
-    stop: int,
+    span: Span,
 ) -> None:
-    """Run one vector of machines from cycle `start` to `stop`, against what `run_fault_free` recorded."""
+    """Run one vector of machines for some cycles, against what `run_fault_free` recorded."""
     program, work, streams, monitor, trace, taken = borrowed((program, work, streams, monitor, trace, taken))
-    next_deadline = start
+    next_deadline = span.start
     next_upset = 0
-    drive_until = start + 1
-    for cycle in range(start, stop):
+    drive_until = span.start + 1
+    for cycle in range(span.start, span.stop):
         now = logic.nets_at(work, trace, cycle)
         active = load(monitor.masks, ACTIVE)
         if not has_any(active):

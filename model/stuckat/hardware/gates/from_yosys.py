@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count, islice
@@ -83,7 +84,7 @@ class _ModuleReader:
         self._module = module
         self._prefix = f"{design_path}." if design_path else ""
         self._net_names = _net_names(module["netnames"])
-        self._initial: dict[int, int] = {}
+        self._initial = defaultdict[int, int](int)
         for wire in module["netnames"].values():
             values = zip(wire["bits"], wire["attributes"].get("init", "")[::-1], strict=False)
             self._initial |= {net: int(value == "1") for net, value in values if value != "x"}
@@ -136,10 +137,8 @@ class _ModuleReader:
                 )
             self._check_clock(pins["C"][0], q_name or line)
             (q,) = pins["Q"]
-            initial = self._initial.get(q, 0)
-            self._cells.append(
-                Cell(CellKind.FLOP, self._nets(pins["D"]), (q,), module, line, q_name, initial)
-            )
+            flop = Cell(CellKind.FLOP, self._nets(pins["D"]), (q,), module, line, q_name, self._initial[q])
+            self._cells.append(flop)
 
     def _add_pins(self, blank: Cell, name: str, inputs: Nets, outputs: Sequence[int] = ()) -> Nets:
         """Put a PIN cell on each of the `inputs`. Returns their outputs, which by default are new nets."""
@@ -153,10 +152,8 @@ class _ModuleReader:
         parameters = cell["parameters"]
         pins = cell["connections"]
         rows, width, address_bits = (int(parameters[key], 2) for key in ("SIZE", "WIDTH", "ABITS"))
-        contents = np.frombuffer(parameters["INIT"].encode()[::-1], np.uint8) == ord("1")
-        self._memories.append(
-            NetlistMemory(name, int(parameters["OFFSET"], 2), contents.reshape(rows, width))
-        )
+        contents = np.frombuffer(parameters["INIT"].encode()[::-1], np.uint8).reshape(rows, width) == ord("1")
+        self._memories.append(NetlistMemory(name, int(parameters["OFFSET"], 2), contents))
 
         for port in range(len(pins["RD_CLK"])):
             address = self._nets(_port_bits(pins["RD_ADDR"], port, address_bits))

@@ -145,9 +145,8 @@ def _store_differences(
     differing = repeated(0)
     for n in range(start, stop):
         net = program.stores[n].net
-        difference = (
-            load(work.slots, program.stores[n].slot) ^ broadcast(fault_free_bit(nets, net))
-        ) & machines
+        value = load(work.slots, program.stores[n].slot)
+        difference = (value ^ broadcast(fault_free_bit(nets, net))) & machines
         store(nets.differences, net, difference)
         differing = differing | difference
     return has_any(differing)

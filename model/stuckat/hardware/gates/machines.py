@@ -1,5 +1,6 @@
 """The state of a vector of machines, and its faults as the kernels take them."""
 
+from collections.abc import Iterator
 from math import ceil
 from typing import NamedTuple
 
@@ -12,10 +13,25 @@ from stuckat.hardware.gates.program import CompiledNetlist, record_type
 WORDS = 8  # of 64 bits, in a vector
 MACHINES = 64 * WORDS
 FOREVER = 1 << 62  # a cycle that never comes
-CYCLES_PER_CALL = 1 << 14  # of a kernel, at most, so that Ctrl-C is noticed
+_CYCLES_PER_CALL = 1 << 14  # of a kernel, at most, so that Ctrl-C is noticed
 #: For one step and one word of the vector: the machines in which each of the step's pins is stuck.
 _INJECTION = record_type(np.int64, "step word a b s out")
 _UPSET = record_type(np.int64, "cycle flop machine")
+
+
+class Span(NamedTuple):
+    """The cycles that one call of a kernel runs."""
+
+    start: int
+    stop: int
+
+
+def spans(start: int, stop: int, first_length: int = _CYCLES_PER_CALL) -> Iterator[Span]:
+    """From `first_length` on they double in length, since most faults that fail do so early."""
+    while start < stop:
+        length = min(max(start, first_length), _CYCLES_PER_CALL)
+        yield Span(start, min(start + length, stop))
+        start += length
 
 
 class Workspace(NamedTuple):
@@ -92,7 +108,6 @@ def new_workspace(compiled: CompiledNetlist, state: Array, faults: GateFaults, c
     stuck_values = zero_vectors(1)
     np.bitwise_or.at(stuck_values[0], stuck_machines // 64, stuck.value << stuck_machines % 64)
     injections = _injections(compiled.step_of_cell[stuck.cell], stuck.pin, stuck_machines)
-    first_injection = np.searchsorted(injections["step"], program.batches["first_step"]).astype(np.uint32)
     upset_machines = np.flatnonzero(faults.pin == UPSET)
     upset = faults.take(upset_machines)
     upsets = np.column_stack([upset.value, compiled.flop_of_cell[upset.cell], upset_machines])
@@ -103,11 +118,15 @@ def new_workspace(compiled: CompiledNetlist, state: Array, faults: GateFaults, c
     reads_tainted = tainted[program.ram_readers["memory"]].any(axis=1)
     awake_until[program.ram_readers["block"][reads_tainted]] = FOREVER
     return Workspace(
-        *(slots, differences, ram, tainted, awake_until),
+        slots=slots,
+        differences=differences,
+        ram=ram,
+        tainted=tainted,
+        awake_until=awake_until,
         dirty=np.zeros(blocks, np.int64),
         evaluated=np.zeros(blocks, np.bool_),
         stuck_values=stuck_values,
         injections=injections,
-        first_injection=first_injection,
+        first_injection=np.searchsorted(injections["step"], program.batches["first_step"]).astype(np.uint32),
         upsets=upsets[np.argsort(upset.value)].view(_UPSET).ravel(),
     )

@@ -216,9 +216,8 @@ class _Compiler:
         """Returns the bits of all ROMs, and of all RAMs."""
         for port in self.write_ports:
             nets = [self.shared_index[net] for net in port.inputs]
-            starts = self._add_port_lists(
-                nets[: -len(port.columns)], nets[-len(port.columns) :], port.columns
-            )
+            width = len(port.columns)
+            starts = self._add_port_lists(nets[:-width], nets[-width:], port.columns)
             self.tables["write_ports"].append((port.memory, *starts))
         roms: list[Array] = [np.zeros(0, np.uint8)]
         rams = roms.copy()
@@ -241,32 +240,33 @@ class _Compiler:
         rom_bits, ram_bits = self._add_memories()
         out, a, b, s = np.array(tables["steps"], np.uint32).reshape(-1, 4).T.copy()
         program = GateProgram(
-            np.array(tables["blocks"], _BLOCK),
-            np.array(tables["loads"], _TRANSFER),
-            np.array(tables["batches"], _BATCH),
-            *(out, a, b, s),
-            np.array(tables["stores"], _TRANSFER),
-            np.array(tables["readers"], np.uint32),
-            np.array(self._readers(chain(*self.netlist.inputs.values())), np.uint32),
-            np.array(tables["port_lists"], np.uint32),
-            np.array(tables["write_ports"], _WRITE_PORT),
-            np.array(tables["memories"], _MEMORY),
-            np.array(tables["ram_readers"], _RAM_READER),
-            rom_bits,
+            blocks=np.array(tables["blocks"], _BLOCK),
+            loads=np.array(tables["loads"], _TRANSFER),
+            batches=np.array(tables["batches"], _BATCH),
+            out=out,
+            a=a,
+            b=b,
+            s=s,
+            stores=np.array(tables["stores"], _TRANSFER),
+            readers=np.array(tables["readers"], np.uint32),
+            input_readers=np.array(self._readers(chain(*self.netlist.inputs.values())), np.uint32),
+            port_lists=np.array(tables["port_lists"], np.uint32),
+            write_ports=np.array(tables["write_ports"], _WRITE_PORT),
+            memories=np.array(tables["memories"], _MEMORY),
+            ram_readers=np.array(tables["ram_readers"], _RAM_READER),
+            rom_bits=rom_bits,
         )
         flop_of_cell = np.full(len(self.cells), -1)
         flop_of_cell[self.flops] = np.arange(len(self.flops))
-        initial = np.array([self.cells[n].initial for n in self.flops], np.int64)
-        slots = next(self.new_slots)
         return CompiledNetlist(
             program,
             self.shared_index,
-            slots,
-            self.step_of_cell,
-            block_of_cell,
-            flop_of_cell,
-            initial,
-            ram_bits,
+            slots=next(self.new_slots),
+            step_of_cell=self.step_of_cell,
+            block_of_cell=block_of_cell,
+            flop_of_cell=flop_of_cell,
+            initial_flops=np.array([self.cells[n].initial for n in self.flops], np.int64),
+            initial_ram=ram_bits,
         )
 
 

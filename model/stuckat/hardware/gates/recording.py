@@ -11,7 +11,7 @@ from stuckat.arrays import Array
 from stuckat.errors import CheckError, InputError
 from stuckat.hardware.gates.bench import RESET_CYCLES, GateBench, GateStreams
 from stuckat.hardware.gates.faults import GateFaults
-from stuckat.hardware.gates.machines import CYCLES_PER_CALL, Workspace, new_workspace, power_up
+from stuckat.hardware.gates.machines import Workspace, new_workspace, power_up, spans
 from stuckat.hardware.gates.netlist import Netlist
 from stuckat.hardware.gates.program import CompiledNetlist, compile_netlist
 from stuckat.threads import raise_if_stopped
@@ -85,10 +85,8 @@ def _empty_recording(netlist: Netlist, bench: GateBench) -> GateRecording:
 def _check_size(recording: GateRecording, cycles: int, patterns: int) -> None:
     size = cycles * recording.trace[0].nbytes
     if size > MAX_TRACE_BYTES:
-        fitting = max(patterns * MAX_TRACE_BYTES // (size + size // 8), 1)
-        raise InputError(
-            f"a record of {cycles:,} cycles is past the limit of 1 GiB; give --patterns {fitting}"
-        )
+        most = max(patterns * MAX_TRACE_BYTES // (size + size // 8), 1)
+        raise InputError(f"a record of {cycles:,} cycles is past the limit of 1 GiB; give --patterns {most}")
 
 
 def _extended(recording: GateRecording, work: Workspace, cycles: int) -> GateRecording:
@@ -97,10 +95,9 @@ def _extended(recording: GateRecording, work: Workspace, cycles: int) -> GateRec
     added = cycles - recording.cycles
     trace = np.pad(recording.trace, ((0, added), (0, 0)))
     taken = np.pad(recording.words_taken, (0, added))
-    for start in range(recording.cycles, cycles, CYCLES_PER_CALL):
+    for span in spans(recording.cycles, cycles):
         raise_if_stopped()
-        stop = min(start + CYCLES_PER_CALL, cycles)
-        run_fault_free(recording.compiled.program, work, recording.streams, trace, taken, start, stop)
+        run_fault_free(recording.compiled.program, work, recording.streams, trace, taken, span)
     return replace(recording, trace=trace, words_taken=taken)
 
 

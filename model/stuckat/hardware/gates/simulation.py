@@ -1,6 +1,5 @@
 """Running a netlist with one fault in each of many machines."""
 
-from collections.abc import Iterator
 from math import ceil
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from stuckat.arrays import Array
 from stuckat.hardware.gates import machines
 from stuckat.hardware.gates.bench import RESET_CYCLES, ExpectedBeats
 from stuckat.hardware.gates.faults import OUTPUT, GateFaults, Verdict
-from stuckat.hardware.gates.machines import CYCLES_PER_CALL, MACHINES, WORDS, pack, unpack, zero_vectors
+from stuckat.hardware.gates.machines import MACHINES, WORDS, Span, pack, spans, unpack, zero_vectors
 from stuckat.hardware.gates.monitor import ACTIVE, EXPOSED, FLAGGED, MASKS, PENDING, SCOREBOARD, GateMonitor
 from stuckat.hardware.gates.netlist import Nets
 from stuckat.hardware.gates.recording import GateRecording
@@ -62,7 +61,7 @@ class _FaultyMachines:
         places = (stuck_q // MACHINES, flops[stuck_q], stuck_q // 64 % WORDS)
         np.bitwise_or.at(self._state, places, differs << stuck_q % 64)
 
-    def advance(self, start: int, stop: int, probes: Array, logs: Array) -> None:
+    def advance(self, span: Span, probes: Array, logs: Array) -> None:
         from stuckat.hardware.gates.bench_kernels import run_faulty
 
         recording = self._recording
@@ -72,13 +71,13 @@ class _FaultyMachines:
             raise_if_stopped()
             if not masks[ACTIVE].any():
                 continue
-            span = slice(n * MACHINES, (n + 1) * MACHINES)
-            faults = self._faults.take(self._fault_of_machine[span])
-            work = machines.new_workspace(compiled, state, faults, start)
-            monitor = GateMonitor(self._expected, masks, self._scoreboards[span], probes, logs[n])
+            members = slice(n * MACHINES, (n + 1) * MACHINES)
+            faults = self._faults.take(self._fault_of_machine[members])
+            work = machines.new_workspace(compiled, state, faults, span.start)
+            monitor = GateMonitor(self._expected, masks, self._scoreboards[members], probes, logs[n])
             trace, taken = recording.trace, recording.words_taken
-            run_faulty(compiled.program, work, recording.streams, monitor, trace, taken, start, stop)
-            state[:flops] = work.differences[stop & 1, :flops]
+            run_faulty(compiled.program, work, recording.streams, monitor, trace, taken, span)
+            state[:flops] = work.differences[span.stop & 1, :flops]
 
     def write_outcomes(self, outcomes: GateOutcomes) -> Array:
         """Returns the machines that are still active."""
@@ -103,15 +102,6 @@ class _FaultyMachines:
         self._scoreboards = np.concatenate([self._scoreboards[survivors], spare])
 
 
-def _spans(first_length: int, cycles: int) -> Iterator[tuple[int, int]]:
-    """Ranges of cycles that double in length, since most faults that fail do so early."""
-    start = 0
-    while start < cycles:
-        length = min(max(start, first_length), CYCLES_PER_CALL)
-        yield start, min(start + length, cycles)
-        start += length
-
-
 def classify(recording: GateRecording, expected: ExpectedBeats, faults: GateFaults) -> GateOutcomes:
     """The faults must be collapsed, so that none is on a clock pin. It is fastest with them in order of step."""
     faulty = _FaultyMachines(recording, expected, faults)
@@ -119,13 +109,13 @@ def classify(recording: GateRecording, expected: ExpectedBeats, faults: GateFaul
     outcomes = GateOutcomes(*(np.zeros(len(faults.cell), dtype) for dtype in dtypes))
     no_probes = np.zeros(0, np.int64)
     no_logs = zero_vectors(faulty.vectors, 0, 0)
-    for start, stop in _spans(int(recording.pattern_ends[0]) + 2, recording.cycles):
-        faulty.advance(start, stop, no_probes, no_logs)
+    for span in spans(0, recording.cycles, first_length=int(recording.pattern_ends[0]) + 2):
+        faulty.advance(span, no_probes, no_logs)
         survivors = faulty.write_outcomes(outcomes)
         if not len(survivors):
             break
         saves_a_vector = ceil(len(survivors) / MACHINES) < faulty.vectors
-        if saves_a_vector and recording.beat_cycles[-1] - stop > _CYCLES_WORTH_REPACKING:
+        if saves_a_vector and recording.beat_cycles[-1] - span.stop > _CYCLES_WORTH_REPACKING:
             faulty.keep_only(survivors)
     return outcomes
 
@@ -136,7 +126,7 @@ def probe(
     """The bits `[fault, cycle, net]` of some ports, with no machine dropped. The faults must be collapsed."""
     faulty = _FaultyMachines(recording, expected, faults)
     logs = zero_vectors(faulty.vectors, cycles, len(nets))
-    for start, stop in _spans(RESET_CYCLES + 1, cycles):
-        faulty.advance(start, stop, recording.compiled.shared_indices(nets), logs)
+    for span in spans(0, cycles, first_length=RESET_CYCLES + 1):
+        faulty.advance(span, recording.compiled.shared_indices(nets), logs)
     bits = unpack(logs.reshape(len(logs), -1, WORDS))[:, : len(faults.cell)]
     return bits.T.reshape(-1, cycles, len(nets))

@@ -40,9 +40,8 @@ class _NetlistWriter:
 
     def __init__(self, netlist: Netlist, faults: GateFaults | None) -> None:
         self._netlist = netlist
-        self._faults_at = defaultdict[tuple[int, int], dict[int, int]](
-            dict
-        )  # by cell and pin: values by number
+        # For each cell and pin: its faults' values, by their numbers.
+        self._faults_at = defaultdict[tuple[int, int], dict[int, int]](dict)
         if faults is not None:
             for number, (n, pin, value) in enumerate(np.column_stack(faults).tolist()):
                 self._faults_at[n, pin][number] = value
@@ -51,9 +50,8 @@ class _NetlistWriter:
             self._names |= {net: f"{port}[{bit}]" for bit, net in enumerate(nets)}
         for cell in netlist.cells:
             for bit, net in enumerate(cell.outputs):
-                self._names[net] = (
-                    f"\\{cell.name} [{bit}]" if cell.kind is CellKind.READ else f"\\{cell.name} "
-                )
+                index = f"[{bit}]" if cell.kind is CellKind.READ else ""
+                self._names[net] = f"\\{cell.name} {index}"
 
     def concatenation(self, nets: Nets) -> str:
         return "{" + ", ".join(self._names[net] for net in reversed(nets or (0,))) + "}"
@@ -137,9 +135,8 @@ def outputs_under_icarus(
     require("iverilog", "vvp")
     lines = len(faults.cell) * cycles
     with scratch_folder() as folder:
-        compile_icarus(
-            write_bench(netlist, bench, faults, cycles, folder), "stuckat_gate_clock", {}, bool(waves)
-        )
+        build = write_bench(netlist, bench, faults, cycles, folder)
+        compile_icarus(build, "stuckat_gate_clock", {}, bool(waves))
         timeout = 60 + _SECONDS_PER_GATE_AND_CYCLE * lines * len(netlist.cells)
         run_tool(["vvp", "-n", "sim.vvp"], folder, timeout=timeout)
         if waves:

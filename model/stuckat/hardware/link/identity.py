@@ -62,7 +62,8 @@ def write_board_design(
         "IDENTITY": f"{8 * _FIELDS.size}'h{Identity.of(layout).pack()[::-1].hex()}",
         "TAG": f"32'h{weights_tag(layout):08x}",
     }
-    ports = {"ports": top_ports(layout), "high_ports": high_ports}
+    ports = top_ports(layout)
+    beat = beat_fields(layout)
     top = folder / "stuckat_board.v"
-    top.write_text(render("stuckat_board.v", beat=beat_fields(layout), parameters=parameters, **ports))
+    top.write_text(render(top.name, ports=ports, beat=beat, parameters=parameters, high_ports=high_ports))
     return [*with_wrapper("board", write_design(layout, folder, hdl), hdl), top]

@@ -58,9 +58,7 @@ class BoardSession:
         self._baud = baud
         self._timeout = timeout
         self._arming: Sequence[commands.Command] = ()  # the commands that put the current faults in place
-        self._command_count: int | None = (
-            None  # since the last reset; None while the board's state is unknown
-        )
+        self._command_count: int | None = None  # since the last reset, if that is known
         greeting = self._retrying(lambda: link.exchange(Request.RESET, b"", timeout))
         self._identity = Identity.unpack(greeting.body)
         self._tag = greeting.tag
