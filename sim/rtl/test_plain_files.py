@@ -71,5 +71,8 @@ def test_no_stale_list_stays(tmp_path):
     assert export(NETWORK, tmp_path, X).faults == 16
     assert export(NETWORK, tmp_path).faults == 0
     assert not list(tmp_path.glob("fault*"))
+    (tmp_path / "faults.csv").write_text("the user's own, since the last export lists none")
+    export(NETWORK, tmp_path)
+    assert (tmp_path / "faults.csv").exists()
     with pytest.raises(InputError, match="0 to 100,000 faults"):
         export(NETWORK, tmp_path, X, faults=-1)

@@ -17,17 +17,19 @@ from stuckat.spec.golden import run_design
 
 
 def write_export(
-    layout: Layout, x: Array, folder: Path, hdl: PathLike | None, axi: bool, plain: Mapping[str, str]
+    layout: Layout, x: Array, folder: Path, hdl: PathLike | None, axi: bool, portable: Mapping[str, str]
 ) -> None:
-    """`x` are the real patterns of its bench. `plain` describes the files for other benches, by name."""
-    raw, format = layout.network.encode(x), layout.network.input_format
+    """`x` are the real patterns of its bench. `portable` describes the files for other benches, by name."""
+    raw = layout.network.encode(x)
+    format = layout.network.input_format
     sources = write_axi_design(layout, folder, hdl) if axi else write_design(layout, folder, hdl)
     if axi and (own_top := configured_top(hdl)):
         check_same_design(own_top, sources[-1])
     for path in sources:
         if path.parent != folder.resolve():
             shutil.copyfile(path, folder / path.name)
-    beat, digits = beat_fields(layout), -(-sum(beat_widths(layout)) // 4)
+    beat = beat_fields(layout)
+    digits = -(-sum(beat_widths(layout)) // 4)
     # An edited top may read its images under other names.
     images = {stem: image for stem, image in all_images(layout).items() if (folder / f"{stem}.hex").exists()}
     texts = {
@@ -41,7 +43,7 @@ def write_export(
             images=images,
             axi=axi_sizes(layout) if axi else None,
             patterns=len(x),
-            plain=plain,
+            portable=portable,
         ),
         "stimulus.hex": Image(format.word(raw).reshape(-1, 1), format.bits).hex_text(),
         "expected.hex": "".join(

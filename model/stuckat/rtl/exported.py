@@ -30,11 +30,6 @@ _INTERFACE = (
 )
 
 
-def _stated(verilog: str) -> dict[str, str]:
-    text = re.sub(r"//.*|/\*[\s\S]*?\*/", "", verilog)
-    return {name: "".join(value.split()) for name, value in re.findall(r"\.([A-Z_]+)\s*\(([^()]*)\)", text)}
-
-
 def layout_for(
     design: Design,
     hdl: PathLike | None,
@@ -47,11 +42,11 @@ def layout_for(
 
     An export also says for itself whether it has all sites.
     """
-    if (top := configured_top(hdl)) is None:
-        return Layout(
-            design, usual[0] if lanes is None else lanes, usual[1] if slots is None else slots, all_sites
-        )
-    layout = _exported_layout(design, top, top.read_text(errors="replace"), lanes, slots)
+    top = configured_top(hdl)
+    if top is None:
+        usual_lanes, usual_slots = usual
+        return Layout(design, usual_lanes if lanes is None else lanes, usual_slots if slots is None else slots, all_sites)
+    layout = _exported_layout(design, top, top.read_bytes(), lanes, slots)
     if all_sites and not layout.all_sites:
         raise InputError(f"{top} lacks the saboteurs of --all-sites; export it again with that option")
     return layout
@@ -65,21 +60,24 @@ def load_export(folder: PathLike) -> Layout:
     return layout_for(Design(load_network(path)), folder, None, None, (DEFAULT_LANES, DEFAULT_SLOTS))
 
 
+def _size(top: Path, name: str, asked: int | None) -> int:
+    """The LANES or the SLOTS that a top sets."""
+    text = top_parameters(top).get(name, "")
+    if not text.isdecimal():
+        raise InputError(f"{top} does not set {name} to a number")
+    if asked not in (None, int(text)):
+        raise InputError(f"{top} has {text} {name.lower()}, so --{name.lower()} cannot be {asked}")
+    return int(text)
+
+
 @lru_cache(maxsize=4)
-def _exported_layout(design: Design, top: Path, verilog: str, lanes: int | None, slots: int | None) -> Layout:
-    """The top's text is part of the key, so that an edit is noticed."""
-    stated, sizes = _stated(verilog), []
-    for name, given in (("LANES", lanes), ("SLOTS", slots)):
-        if not stated.get(name, "").isdecimal():
-            raise InputError(f"{top} does not set {name} to a number")
-        if given not in (None, int(stated[name])):
-            raise InputError(
-                f"{top} has {stated[name]} {name.lower()}, so --{name.lower()} cannot be {given}"
-            )
-        sizes.append(int(stated[name]))
-    layout = Layout(design, sizes[0], sizes[1], stated.get("ALL_SITES", "0") != "0")
-    ours = {name: verilog_literal(value).replace(" ", "") for name, value in mlp_parameters(layout).items()}
-    if differing := [name for name in _INTERFACE if stated.get(name) != ours.get(name)]:
+def _exported_layout(design: Design, top: Path, content: bytes, lanes: int | None, slots: int | None) -> Layout:
+    """The top's `content` is part of the cache's key, so that an edit is noticed."""
+    stated = top_parameters(top)
+    has_all_sites = stated.get("ALL_SITES", "0") != "0"
+    layout = Layout(design, _size(top, "LANES", lanes), _size(top, "SLOTS", slots), has_all_sites)
+    expected = {name: verilog_literal(value).replace(" ", "") for name, value in mlp_parameters(layout).items()}
+    if differing := [name for name in _INTERFACE if stated.get(name) != expected.get(name)]:
         raise InputError(
             f"{top} was exported for another network or protection than this {design.network.shape}, "
             f"{design.redundancy}: its {differing[0]} differs. "

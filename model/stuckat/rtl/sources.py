@@ -23,7 +23,8 @@ _SUFFIXES = (".v", ".sv", ".vh", ".svh")
 
 def verilog_literal(value: Parameter) -> str:
     if isinstance(value, list):
-        return "{" + ", ".join(f"32'd{n}" if n >= 0 else f"-32'd{-n}" for n in reversed(value)) + "}"
+        words = [f"32'd{number}" if number >= 0 else f"-32'd{-number}" for number in reversed(value)]
+        return "{" + ", ".join(words) + "}"
     return f'"{value}"' if isinstance(value, str) else str(value)
 
 
@@ -40,7 +41,10 @@ def render(template: str, **context: object) -> str:
 
 def configured_top(hdl: PathLike | None) -> Path | None:
     """The folder's own stuckat_top.v, which an export has and a copy of the library has not."""
-    return top if hdl is not None and (top := Path(hdl).resolve() / "stuckat_top.v").is_file() else None
+    if hdl is None:
+        return None
+    top = Path(hdl).resolve() / "stuckat_top.v"
+    return top if top.is_file() else None
 
 
 def module_files(hdl: PathLike | None = None) -> list[Path]:
@@ -48,7 +52,8 @@ def module_files(hdl: PathLike | None = None) -> list[Path]:
     folder = Path(hdl or HDL).resolve()
     if not (folder / "stuckat_mlp.v").is_file():
         raise InputError(f"{folder} has no stuckat_mlp.v")
-    listing, paths = folder / "files.f", sorted(folder.glob("*.v"))
+    paths = sorted(folder.glob("*.v"))
+    listing = folder / "files.f"
     if listing.is_file():
         paths = [folder / line.strip() for line in listing.read_text().splitlines() if line.strip()]
         if missing := [path for path in paths if not path.is_file()]:
@@ -76,9 +81,8 @@ def with_wrapper(name: str, sources: Sequence[Path], hdl: PathLike | None) -> li
 def is_edited(path: Path) -> bool:
     """Whether the library has no file of that name with the same lines."""
     lines = path.read_bytes().splitlines()
-    return not any(
-        own.read_bytes().splitlines() == lines for own in HDL.rglob("*.v") if own.name == path.name
-    )
+    originals = [original for original in HDL.rglob("*.v") if original.name == path.name]
+    return not any(original.read_bytes().splitlines() == lines for original in originals)
 
 
 def edited_files(hdl: PathLike) -> list[Path]:
@@ -92,12 +96,15 @@ def edited_files(hdl: PathLike) -> list[Path]:
 def own_files(hdl: PathLike | None) -> list[Path]:
     """All that `write_design` reads."""
     top = configured_top(hdl)
-    return [*module_files(hdl), *([top, *sorted(top.parent.glob("*.hex"))] if top else [])]
+    if top is None:
+        return module_files(hdl)
+    return [*module_files(hdl), top, *sorted(top.parent.glob("*.hex"))]
 
 
 def top_ports(layout: Layout) -> list[tuple[str, int, str]]:
     """The direction, width and name of each port of stuckat_top."""
-    checks = layout.design.redundancy.self_check
+    self_check = layout.design.redundancy.self_check
+    alarm = [("output", 1, "alarm")] if self_check else []
     return [
         ("input", 1, "clk"),
         ("input", 1, "rst"),
@@ -113,8 +120,8 @@ def top_ports(layout: Layout) -> list[tuple[str, int, str]]:
         ("output", layout.acc_bits, "m_axis_acc"),
         ("output", layout.decision_bits, "m_axis_decision"),
         ("output", layout.copies, "m_axis_disagree"),
-        ("output", 2 + checks, "m_axis_flags"),
-        *[("output", 1, "alarm")] * checks,
+        ("output", 3 if self_check else 2, "m_axis_flags"),
+        *alarm,
         ("output", 1, "trace_valid"),
         ("output", 128 * layout.copies, "trace_data"),
     ]
@@ -125,17 +132,27 @@ def write_design(layout: Layout, folder: PathLike, hdl: PathLike | None = None) 
 
     If `hdl` is an export, they are copies of its own; otherwise they are written for `layout`.
     """
-    top, modules = Path(folder).resolve() / "stuckat_top.v", module_files(hdl)
-    if (own := configured_top(hdl)) is None:
+    top = Path(folder).resolve() / "stuckat_top.v"
+    modules = module_files(hdl)
+    exported_top = configured_top(hdl)
+    if exported_top is None:
         top.write_text(
             render("stuckat_top.v", layout=layout, ports=top_ports(layout), parameters=mlp_parameters(layout))
         )
         for stem, image in all_images(layout).items():
             top.with_name(f"{stem}.hex").write_text(image.hex_text())
-    elif own != top:
-        shutil.copyfile(own, top)
-        for name in re.findall(r'_FILE\s*\(\s*"([^"]+)"', own.read_text(errors="replace")):
-            if Path(name).name != name or not own.with_name(name).is_file():
-                raise InputError(f"{own} reads {name}, which is not beside it")
-            top.with_name(name).write_bytes(with_final_newline(own.with_name(name).read_bytes()))
+    elif exported_top != top:
+        shutil.copyfile(exported_top, top)
+        for name in _image_names(exported_top):
+            top.with_name(name).write_bytes(with_final_newline(exported_top.with_name(name).read_bytes()))
     return [*modules, top]
+
+
+def _image_names(top: Path) -> list[str]:
+    """Of the memory images that an export's top reads."""
+    literals = [text for parameter, text in top_parameters(top).items() if parameter.endswith("_FILE")]
+    names = [text.strip('"') for text in literals if text.startswith('"') and text != '""']
+    for name in names:
+        if Path(name).name != name or not top.with_name(name).is_file():
+            raise InputError(f"{top} reads {name}, which is not beside it")
+    return names

@@ -9,17 +9,17 @@ from numpy.typing import ArrayLike
 from stuckat.analysis.bringup.explanations import (
     Cause,
     Explanation,
-    entries,
+    as_explanations,
     exact_causes,
     in_order,
     nearest_singles,
     other_lanes,
 )
-from stuckat.analysis.bringup.pairs import can_pair, exact_pairs
+from stuckat.analysis.bringup.pair_search import can_pair, exact_pairs
 from stuckat.analysis.bringup.reading import choose_reading
-from stuckat.analysis.bringup.scene import Scene
-from stuckat.analysis.bringup.search import TRIED_KINDS, Search, fault_lists
-from stuckat.analysis.bringup.trying import Trying, shifts
+from stuckat.analysis.bringup.context import CaptureContext
+from stuckat.analysis.bringup.fault_search import TRIED_KINDS, FaultSearch, fault_lists
+from stuckat.analysis.bringup.mistake_search import MistakeSearch, fitting_shifts
 from stuckat.analysis.bringup.vectors import random_inputs
 from stuckat.arrays import Array
 from stuckat.errors import InputError
@@ -36,8 +36,10 @@ from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import Redundancy
 from stuckat.spec.sites.catalog import REGISTERS
 
-_SEPARATING_SECONDS, _RUN_SECONDS = 1.0, 5e-4  # nominal: in all, and to set up one fault
-_MOST_SUGGESTIONS, _MOST_TRIED = 16, 512
+_SEPARATING_SECONDS = 1.0  # nominal, in all
+_SETUP_SECONDS = 5e-4  # nominal, for one fault
+_MOST_SUGGESTED = 16  # patterns
+_MOST_TRIED = 512
 #: Among millions of pairs, one may well mend so many rows by chance.
 _CHANCE_ROWS = 2
 
@@ -86,20 +88,24 @@ def _design(network: Network, redundancy: Redundancy | None, lanes: int | None =
     return Design(require_fixed(network, "a capture"), redundancy, lanes=lanes)
 
 
-def _scene(design: Design, data: Data, capture: ArrayLike, partial: bool, slack: int) -> tuple[Scene, Array]:
-    network, seen = design.fixed, np.asarray(capture)
+def _read_capture(design: Design, data: Data, capture: ArrayLike, partial: bool, slack: int) -> tuple[CaptureContext, Array]:
+    """`slack` is how many rows the capture may have too many or too few."""
+    network = design.fixed
+    values = np.asarray(capture)
     scaled = network.scaled(as_dataset(data).x)
     if isinstance(capture, Capture) and capture.readings:
         readings = capture.readings()
-    elif seen.ndim == 2 and seen.shape[1] == network.outputs and seen.dtype.kind in "iu" and len(seen):
-        readings = iter([Reading(seen.astype(np.int64))])
+    elif values.ndim == 2 and values.shape[1] == network.outputs and values.dtype.kind in "iu" and len(values):
+        readings = iter([Reading(values.astype(np.int64))])
     else:
         raise InputError(
-            f"a capture holds raw integers as [pattern, {network.outputs}]; got {seen.dtype} {list(seen.shape)}"
+            f"a capture holds raw integers as [pattern, {network.outputs}]; got {values.dtype} {list(values.shape)}"
         )
-    healthy = run_design(design, network.converted(scaled))
-    chosen = choose_reading(readings, network, healthy, partial, slack)
-    return Scene(design, scaled[: len(chosen.values)] if partial else scaled, chosen.holds), chosen.values
+    fault_free = run_design(design, network.converted(scaled))
+    chosen = choose_reading(readings, network, fault_free, partial, slack)
+    if partial:
+        scaled = scaled[: len(chosen.values)]
+    return CaptureContext(design, scaled, chosen.holds), chosen.values
 
 
 def compare(
@@ -111,41 +117,57 @@ def compare(
     partial: bool = False,
 ) -> Comparison:
     """`capture` has a row for every pattern or, with `partial`, for the first ones."""
-    scene, seen = _scene(_design(network, redundancy), data, capture, partial, slack=0)
-    return Comparison(scene.healthy, seen, scene.holds)
+    context, values = _read_capture(_design(network, redundancy), data, capture, partial, slack=0)
+    return Comparison(context.fault_free, values, context.holds)
 
 
-def _separate(scene: Scene, candidates: Sequence[Fault], seed: int) -> tuple[Array | None, list[list[Fault]]]:
+def _separate(
+    context: CaptureContext, candidates: Sequence[Fault], seed: int
+) -> tuple[Array | None, list[list[Fault]]]:
     """From random patterns, take in turn the one that splits the candidates into the most groups."""
-    affordable = (_SEPARATING_SECONDS / len(candidates) - _RUN_SECONDS) / Golden().seconds(scene.design)
+    if len(candidates) < 2:
+        return None, [[fault] for fault in candidates]
+    affordable = (_SEPARATING_SECONDS / len(candidates) - _SETUP_SECONDS) / Golden().seconds(context.design)
     if affordable < 1:
         return None, [list(candidates)]
-    pool = random_inputs(scene.network, int(min(affordable, _MOST_TRIED)), np.random.default_rng(seed))
-    x = scene.network.encode(pool)
-    outputs = np.array([scene.seen(run_design(scene.design, x, [fault])) for fault in candidates])
-    marks = [np.unique(outputs[:, p], axis=0, return_inverse=True)[1].reshape(-1) for p in range(len(pool))]
-    group, chosen = np.zeros(len(candidates), np.int64), list[int]()
-    while len(chosen) < _MOST_SUGGESTIONS:
-        splits = [np.unique(group * len(candidates) + mark, return_inverse=True)[1] for mark in marks]
-        best = max(range(len(pool)), key=lambda p: splits[p].max())
-        if splits[best].max() == group.max():
+    pool = random_inputs(context.network, int(min(affordable, _MOST_TRIED)), np.random.default_rng(seed))
+    x = context.network.encode(pool)
+    outputs = np.array([context.captured(run_design(context.design, x, [fault])) for fault in candidates])
+    # For each pattern, a number for each candidate. Candidates with the same outputs have the same one.
+    signatures = [_numbered(outputs[:, pattern]) for pattern in range(len(pool))]
+    group_of = np.zeros(len(candidates), np.int64)
+    chosen: list[int] = []
+    while len(chosen) < _MOST_SUGGESTED:
+        splits = [_numbered(group_of * len(candidates) + signature) for signature in signatures]
+        best = int(np.argmax([split.max() for split in splits]))
+        if splits[best].max() == group_of.max():
             break
-        group, chosen = splits[best], [*chosen, best]
-    groups = [[candidates[n] for n in np.flatnonzero(group == g).tolist()] for g in range(group.max() + 1)]
+        group_of = splits[best]
+        chosen.append(best)
+    groups: list[list[Fault]] = [[] for _ in range(group_of.max() + 1)]
+    for fault, group in zip(candidates, group_of.tolist(), strict=True):
+        groups[group].append(fault)
     return pool[chosen] if chosen else None, groups
 
 
-def _without_a_single_cause(found: Diagnosis, search: Search, trying: Trying) -> Diagnosis:
-    scene, lists, seen, near = search.scene, search.lists, search.capture, search.near()
-    singles = list(nearest_singles(search, trying, near))
-    pairs = list(map(Cause, exact_pairs(scene, lists, seen, near)))
-    is_far = len(seen) - singles[0].matching > _CHANCE_ROWS
+def _numbered(rows: Array) -> Array:
+    """Each row's place among the distinct ones."""
+    _, numbers = np.unique(rows, axis=0, return_inverse=True)
+    return numbers.reshape(-1)
+
+
+def _without_a_single_cause(diagnosis: Diagnosis, search: FaultSearch, mistake_search: MistakeSearch) -> Diagnosis:
+    context, capture = search.context, search.capture
+    near = search.near()
+    singles = list(nearest_singles(search, mistake_search, near))
+    pairs = [Cause(pair) for pair in exact_pairs(context, search.lists, capture, near)]
+    is_far = len(capture) - singles[0].matching > _CHANCE_ROWS
     return replace(
-        found,
-        nearest=in_order(pairs, len(seen), singles),
-        explained=bool(pairs) and is_far and scene.holds is not Holds.DECISIONS,
-        paired=can_pair(scene.design),
-        other_lanes=other_lanes(scene, seen) if is_far and not pairs else [],
+        diagnosis,
+        nearest=in_order(pairs, len(capture), singles),
+        explained=bool(pairs) and is_far and context.holds is not Holds.DECISIONS,
+        paired=can_pair(context.design),
+        other_lanes=other_lanes(context, capture) if is_far and not pairs else [],
     )
 
 
@@ -166,34 +188,36 @@ def diagnose(
     """
     design = _design(network, redundancy, lanes)
     lists = [FaultList(design, kind)] if kind else fault_lists(design, TRIED_KINDS)
-    scene, seen = _scene(design, data, capture, partial, slack=1)
-    rows = len(seen)
-    found = Diagnosis(False, holds=scene.holds, rows=rows, lanes=design.lanes)
-    if np.array_equal(scene.healthy, seen):
-        return replace(found, matches=True, nearest=entries([Cause()], rows))
-    if rows != len(scene.x):
-        if not (mistakes := shifts(scene.healthy, seen)):
-            _scene(design, data, capture, partial, slack=0)  # no shift excuses its length
-        nearest = entries([Cause(mistake=name) for name in mistakes], rows)
-        return replace(found, mistakes=mistakes, nearest=nearest, explained=True)
-    found = replace(found, kinds=[faults.kind for faults in lists])
-    search, trying = Search(scene, lists, seen), Trying(scene, seen)
-    if not (causes := exact_causes(search, trying, seen)):
-        return _without_a_single_cause(found, search, trying)
+    context, values = _read_capture(design, data, capture, partial, slack=1)
+    rows = len(values)
+    diagnosis = Diagnosis(False, holds=context.holds, rows=rows, lanes=design.lanes)
+    if np.array_equal(context.fault_free, values):
+        return replace(diagnosis, matches=True, nearest=as_explanations([Cause()], rows))
+    if rows != len(context.x):
+        mistakes = fitting_shifts(context.fault_free, values)
+        if not mistakes:
+            _read_capture(design, data, capture, partial, slack=0)  # no shift excuses its length, so this refuses it
+        nearest = as_explanations([Cause(mistake=name) for name in mistakes], rows)
+        return replace(diagnosis, mistakes=mistakes, nearest=nearest, explained=True)
+    diagnosis = replace(diagnosis, kinds=[faults.kind for faults in lists])
+    search = FaultSearch(context, lists, values)
+    mistake_search = MistakeSearch(context, values)
+    causes = exact_causes(search, mistake_search, values)
+    if not causes:
+        return _without_a_single_cause(diagnosis, search, mistake_search)
+
     candidates = [fault for cause in causes for fault in cause.faults]
-    inputs, groups = (
-        _separate(scene, candidates, seed) if candidates[1:] else (None, [[f] for f in candidates])
-    )
-    is_one_row = rows > 1 and scene.fit(scene.healthy, seen).missed == 1
+    inputs, groups = _separate(context, candidates, seed)
+    is_one_row = rows > 1 and context.fit(context.fault_free, values).missed == 1
+    glitch = as_explanations([Cause()], rows - 1) if is_one_row else []
+    # Some table entry or stored value mimics almost any glitch. A weight or a bias acts on the other rows too.
+    has_bad_parameter = any(fault.site in REGISTERS and fault.effect.bit is not None for fault in candidates)
     return replace(
-        found,
+        diagnosis,
         candidates=candidates,
         mistakes=[cause.mistake for cause in causes if cause.mistake],
         inputs=inputs,
         groups=groups,
-        nearest=in_order(causes, rows, entries([Cause()], rows - 1) if is_one_row else []),
-        # Some table entry or stored value mimics almost any glitch. A weight or a bias acts on the other rows too.
-        explained=not is_one_row
-        or bool(kind)
-        or any(f.site in REGISTERS and f.effect.bit is not None for f in candidates),
+        nearest=in_order(causes, rows, glitch),
+        explained=not is_one_row or bool(kind) or has_bad_parameter,
     )

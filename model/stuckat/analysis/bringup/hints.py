@@ -1,13 +1,13 @@
 """What would fit, when a user's design differs from the model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from stuckat.analysis.bringup.mistakes import MISTAKES, Outcomes
-from stuckat.analysis.bringup.scene import Scene
+from stuckat.analysis.bringup.mistakes import Mistake, usual_mistakes
+from stuckat.analysis.bringup.context import CaptureContext
 from stuckat.arrays import Array
 from stuckat.errors import CheckError
 from stuckat.faults.names import resolve
@@ -33,59 +33,56 @@ def _does(mode: Rounding | Overflow) -> str:
     return _VERBS.get(mode, f"rounds {mode.replace('_', ' ').replace('-', ' ')}")
 
 
-def _wordings(scene: Scene) -> dict[str, str]:
-    network, found = scene.network, {}
-    for kind, own in (("rounding", network.rounding), ("overflow", network.overflow)):
-        for mode in type(own):
-            found[f"another {kind} mode: {mode}"] = (
-                f"your design {_does(mode)} where the network {_does(own)}"
-            )
-    return found
+def _wordings(context: CaptureContext) -> dict[str, str]:
+    """Some mistakes' names, as they are said of a user's design."""
+    wordings = {}
+    for kind, actual in (("rounding", context.network.rounding), ("overflow", context.network.overflow)):
+        for mode in type(actual):
+            wordings[f"another {kind} mode: {mode}"] = f"your design {_does(mode)} where the network {_does(actual)}"
+    return wordings
 
 
-def _in_transit(scene: Scene, seen: Array) -> Iterator[str]:
+def _port_mistakes(context: CaptureContext, values: Array) -> Iterator[str]:
     """Mistakes in the description of its ports."""
-    healthy, rows = scene.healthy, len(seen)
-    for shift in range(1, min(_MOST_SHIFT, rows // 4) + 1):
-        if np.array_equal(seen[shift:], healthy[:-shift]):
+    fault_free = context.fault_free
+    for shift in range(1, min(_MOST_SHIFT, len(values) // 4) + 1):
+        if np.array_equal(values[shift:], fault_free[:-shift]):
             yield f"its results come {shift} pattern(s) late: its latency or its valid is wrong"
-        if np.array_equal(seen[:-shift], healthy[shift:]):
+        if np.array_equal(values[:-shift], fault_free[shift:]):
             yield f"its results come {shift} pattern(s) early: its latency or its valid is wrong"
-    for inputs, outputs, which in ((1, -1, "outputs"), (-1, 1, "inputs"), (-1, -1, "inputs and outputs")):
-        if np.array_equal(seen[:, ::outputs], scene.outputs(scene.x[:, ::inputs])):
-            yield f"its {which} are in reverse order: the first must come first, or lie in the lowest bits"
+    for input_step, output_step, what in ((1, -1, "outputs"), (-1, 1, "inputs"), (-1, -1, "inputs and outputs")):
+        if np.array_equal(values[:, ::output_step], context.of_inputs(context.x[:, ::input_step])):
+            yield f"its {what} are in reverse order: the first must come first, or lie in the lowest bits"
             break
 
 
-def _deciding(scene: Scene) -> Outcomes:
-    own = scene.network.decides_on
-    for other in [each for each in DecidesOn if each is not own and scene.holds is Holds.DECISIONS]:
-        changed = replace(
-            scene, design=replace(scene.design, network=replace(scene.network, decides_on=other))
-        )
-        name = f"your design decides on the {other} where the network decides on the {own}"
-        yield name, partial(changed.outputs, scene.x)
+def _decision_mistakes(context: CaptureContext) -> list[Mistake]:
+    if context.holds is not Holds.DECISIONS:
+        return []
+    actual = context.network.decides_on
+    other = DecidesOn.OUTPUTS if actual is DecidesOn.ACCUMULATORS else DecidesOn.ACCUMULATORS
+    changed = context.with_network(replace(context.network, decides_on=other))
+    name = f"your design decides on the {other} where the network decides on the {actual}"
+    return [Mistake(name, partial(changed.of_inputs, context.x))]
 
 
-def _fitting(scene: Scene, seen: Array, outcomes: Outcomes) -> Iterator[str]:
-    wordings = _wordings(scene)
-    for name, predict in outcomes:
-        if (values := predict()) is not None and np.array_equal(values, seen):
+def _fitting(context: CaptureContext, values: Array, mistakes: Iterable[Mistake]) -> Iterator[str]:
+    wordings = _wordings(context)
+    for name, predict in mistakes:
+        predicted = predict()
+        if predicted is not None and np.array_equal(predicted, values):
             yield wordings.get(name, name)
 
 
-def _of_decisions(scene: Scene, seen: Array) -> list[str]:
-    """Where the scores that it shows are right."""
-    if np.array_equal(seen, scene.healthy):
+def _decision_hints(context: CaptureContext, decisions: Array) -> list[str]:
+    """For a design whose scores are right."""
+    if np.array_equal(decisions, context.fault_free):
         return []
-    own = scene.network.decides_on
-    fitting = list(_fitting(scene, seen, _deciding(scene)))
-    rule = f"the network decides on its {own}, " + (
-        "and 0 is not positive"
-        if scene.network.decision is Decision.SIGN
-        else "and a tie goes to the lowest class"
-    )
-    return [f"Its scores are right, so look at how it decides: {fitting[0] if fitting else rule}."]
+    network = context.network
+    ties = "0 is not positive" if network.decision is Decision.SIGN else "a tie goes to the lowest class"
+    rule = f"the network decides on its {network.decides_on}, and {ties}"
+    hint = next(_fitting(context, decisions, _decision_mistakes(context)), rule)
+    return [f"Its scores are right, so look at how it decides: {hint}."]
 
 
 def likely_mistakes(design: Design, x: Array, target: Target, first: Mismatch | None) -> list[str]:
@@ -93,25 +90,24 @@ def likely_mistakes(design: Design, x: Array, target: Target, first: Mismatch | 
     if not (first and isinstance(target, Simulator) and target.dut):
         return []
     start = max(first.difference.pattern + 1 - _MOST_ROWS, 0)
-    scaled, faults = design.fixed.scaled(x[start : start + _MOST_ROWS]), resolve(design, first.faults)
+    scaled = design.fixed.scaled(x[start : start + _MOST_ROWS])
+    faults = resolve(design, first.faults)
     try:
         (run,) = replace(target, waves=None).run(design, design.fixed.converted(scaled), [faults])
     except CheckError as error:  # it must not take the place of the verdict
         return [f"On other patterns, {error}."]
-    scene = Scene(design, scaled, next(holds for holds in Holds if holds in run.shown))
-    seen = scene.seen(run)
+    context = CaptureContext(design, scaled, next(holds for holds in Holds if holds in run.shown))
+    values = context.captured(run)
+    is_fault_free = np.array_equal(values, context.fault_free)
     if faults:
-        return [_IGNORED] * (
-            np.array_equal(seen, scene.healthy) and not np.array_equal(seen, scene.under(faults))
-        )
-    if np.array_equal(seen, scene.healthy):
-        return (
-            _of_decisions(replace(scene, holds=Holds.DECISIONS), run.decisions)
-            if "decisions" in run.shown
-            else []
-        )
-    usual = (outcome for mistake in (_deciding, *MISTAKES) for outcome in mistake(scene))
-    fitting = dict.fromkeys([*_in_transit(scene, seen), *_fitting(scene, seen, usual)])
-    fits = f"This would fit its {scene.holds} on all {len(seen):,} patterns tried"
+        is_ignored = is_fault_free and not np.array_equal(values, context.under_faults(faults))
+        return [_IGNORED] if is_ignored else []
+    if is_fault_free:
+        if "decisions" not in run.shown:
+            return []
+        return _decision_hints(replace(context, holds=Holds.DECISIONS), run.decisions)
+    mistakes = [*_decision_mistakes(context), *usual_mistakes(context)]
+    fitting = dict.fromkeys([*_port_mistakes(context, values), *_fitting(context, values, mistakes)])
+    fits = f"This would fit its {context.holds} on all {len(values):,} patterns tried"
     hints = [f"{fits}: {hint}." for hint in list(fitting)[:_MOST_HINTS]]
-    return hints or [f"None of the usual mistakes gives its {scene.holds}."]
+    return hints or [f"None of the usual mistakes gives its {context.holds}."]

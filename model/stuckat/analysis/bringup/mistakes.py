@@ -1,73 +1,77 @@
-"""The usual mistakes of a bring-up, each as the outputs that it would give. A new one is one more generator."""
+"""The usual mistakes of a bring-up, each with the capture that it would give. A new one is one more generator."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stuckat.analysis.bringup.loading import reversed_lanes, unloaded_tables, unloaded_words
-from stuckat.analysis.bringup.scene import Scene
+from stuckat.analysis.bringup.context import CaptureContext
+from stuckat.analysis.bringup.misloading import reversed_lanes, unloaded_tables, unloaded_words
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.formats.captures.capture import Holds
-from stuckat.spec.fixedpoint.rounding import (
-    SCALE_ROUNDINGS,
-    SHIFT_ROUNDINGS,
-    Overflow,
-    Rounding,
-    requantize,
-    signed,
-)
+from stuckat.spec.fixedpoint.rounding import SCALE_ROUNDINGS, SHIFT_ROUNDINGS, Overflow, Rounding, requantize, signed
 from stuckat.spec.golden import run_design
 from stuckat.spec.networks.fixed import FixedLayer
 from stuckat.spec.signals import Signal, Tap
 from stuckat.spec.sites.values import with_bad_bits
 from stuckat.spec.words import Effect
 
-#: What a mistake gives, worked out when it is asked for; None if the design cannot have it.
-Prediction = Callable[[], Array | None]
-Outcomes = Iterator[tuple[str, Prediction]]
+#: It works out a capture when it is called, or gives None if the design cannot have the mistake.
+Predictor = Callable[[], Array | None]
+#: From raw integers and their width, the integers that they are taken for.
 Misreading = Callable[[Array, int], Array]
-_STEPS = {1: "one fraction bit more", -1: "one fraction bit fewer"}
+_POINT_MOVES = {1: "one fraction bit more", -1: "one fraction bit fewer"}
+_WIDER_THAN_ANY_OUTPUT = 34  # bits
 
 
-def _layer_sets(scene: Scene) -> Iterator[tuple[str, Sequence[int]]]:
+class Mistake(NamedTuple):
+    name: str
+    predict: Predictor
+
+
+def _layer_sets(context: CaptureContext) -> Iterator[tuple[str, Sequence[int]]]:
     """A mistake may be made in all layers, or in one."""
-    count = len(scene.network.layers)
+    count = len(context.network.layers)
     if count > 1:
         yield "every layer", range(count)
-    yield from ((f"layer {k}", [k]) for k in range(count))
+    for k in range(count):
+        yield f"layer {k}", [k]
 
 
-def _with_inputs(scene: Scene, convert: Callable[..., Array], *arguments: Any) -> Prediction:
-    return lambda: scene.outputs(convert(*arguments))
+def _with_inputs(context: CaptureContext, convert: Callable[..., Array], *arguments: Any) -> Predictor:
+    return lambda: context.of_inputs(convert(*arguments))
 
 
-def _with_weights(scene: Scene, layers: Sequence[int], misread: Misreading) -> Prediction:
+def _with_tap(context: CaptureContext, tap: Tap) -> Predictor:
+    return lambda: context.of_inputs(context.x, tap)
+
+
+def _with_weights(context: CaptureContext, layers: Sequence[int], misread: Misreading) -> Predictor:
     def tap(k: int, signal: Signal, values: Array) -> Array:
         is_misread = signal is Signal.WEIGHTS and k in layers
-        return misread(values, scene.network.layers[k].weight_format.bits) if is_misread else values
+        return misread(values, context.network.layers[k].weight_format.bits) if is_misread else values
 
-    return partial(scene.outputs, scene.x, tap)
+    return _with_tap(context, tap)
 
 
-def _variant(
-    scene: Scene,
+def _with_edits(
+    context: CaptureContext,
     layers: Sequence[int] = (),
     edit: Callable[[FixedLayer], FixedLayer] = replace,
-    **changes: Any,
-) -> Prediction:
+    **settings: Any,
+) -> Predictor:
     """The same raw integers in an edited network, unless no such network can exist."""
 
     def predict() -> Array | None:
         with suppress(InputError):
-            edited = [edit(layer) if k in layers else layer for k, layer in enumerate(scene.network.layers)]
-            design = replace(scene.design, network=replace(scene.network, layers=edited, **changes))
-            return scene.seen(run_design(design, scene.x))
+            edited = [edit(layer) if k in layers else layer for k, layer in enumerate(context.network.layers)]
+            design = replace(context.design, network=replace(context.network, layers=edited, **settings))
+            return context.captured(run_design(design, context.x))
         return None
 
     return predict
@@ -77,160 +81,157 @@ def _unsigned(words: Array, bits: int) -> Array:
     return words & ((1 << bits) - 1)
 
 
-def _swapped(words: Array, bits: int, padded: bool = True) -> Array:
+def _swapped(words: Array, bits: int, sign_extended: bool = True) -> Array:
+    """With their bytes in reverse order."""
     size = -(-bits // 8)
-    octets = (((words if padded else _unsigned(words, bits)) >> (8 * n)) & 0xFF for n in range(size))
-    return signed(
-        sum((octet << (8 * (size - 1 - n)) for n, octet in enumerate(octets)), np.zeros_like(words)), 8 * size
-    )
+    padded = words if sign_extended else _unsigned(words, bits)
+    swapped = np.zeros_like(words)
+    for byte in range(size):
+        swapped = swapped << 8 | (padded >> 8 * byte) & 0xFF
+    return signed(swapped, 8 * size)
 
 
-def _everywhere(name: str, misread: Misreading, scene: Scene) -> Outcomes:
-    yield f"{name}: the inputs", _with_inputs(scene, misread, scene.x, scene.network.input_format.bits)
-    for where, layers in _layer_sets(scene):
-        yield f"{name}: the weights of {where}", _with_weights(scene, layers, misread)
+def _in_inputs_or_weights(context: CaptureContext, name: str, misread: Misreading) -> Iterator[Mistake]:
+    input_bits = context.network.input_format.bits
+    yield Mistake(f"{name}: the inputs", _with_inputs(context, misread, context.x, input_bits))
+    for where, layers in _layer_sets(context):
+        yield Mistake(f"{name}: the weights of {where}", _with_weights(context, layers, misread))
 
 
-def _output_words(scene: Scene) -> Outcomes:
+def _output_words(context: CaptureContext) -> Iterator[Mistake]:
     """Mistakes in reading the captured words themselves."""
-    if scene.holds is not Holds.OUTPUTS:
+    if context.holds is not Holds.OUTPUTS:
         return
-    words, bits = scene.healthy, scene.network.layers[-1].output_format.bits
+    words = context.fault_free
+    bits = context.network.layers[-1].output_format.bits
     for bus in (bits, *(bus for bus in (8, 16, 32) if bus > bits)):
-        yield "signed read as unsigned: the outputs", partial(_unsigned, words, bus)
-    for padded in (True, False):
-        yield "swapped bytes: the outputs", partial(_swapped, words, bits, padded)
-    yield "swapped bytes: the outputs", partial(_unsigned, _swapped(words, bits), -(-bits // 8) * 8)
-    sizes = [(34, Overflow.SATURATE), *((bits, overflow) for overflow in Overflow)]
-    for (step, more), (size, overflow), rounding in product(_STEPS.items(), sizes, SHIFT_ROUNDINGS):
-        moved = partial(requantize, words, -step, size, rounding, overflow)
-        yield f"binary point off by one: the captured outputs have {more}", moved
+        yield Mistake("signed read as unsigned: the outputs", partial(_unsigned, words, bus))
+    for sign_extended in (True, False):
+        yield Mistake("swapped bytes: the outputs", partial(_swapped, words, bits, sign_extended))
+    yield Mistake("swapped bytes: the outputs", partial(_unsigned, _swapped(words, bits), -(-bits // 8) * 8))
+    sizes = [(_WIDER_THAN_ANY_OUTPUT, Overflow.SATURATE), *((bits, overflow) for overflow in Overflow)]
+    for (move, how), (size, overflow), rounding in product(_POINT_MOVES.items(), sizes, SHIFT_ROUNDINGS):
+        moved = partial(requantize, words, -move, size, rounding, overflow)
+        yield Mistake(f"binary point off by one: the captured outputs have {how}", moved)
 
 
-def _signs(scene: Scene) -> Outcomes:
-    yield from _everywhere("signed read as unsigned", _unsigned, scene)
+def _with_stuck_output(context: CaptureContext, effect: Effect, outputs: slice) -> Array:
+    words = context.fault_free.copy()
+    words[:, outputs] = with_bad_bits(context.network.layers[-1].output_format, words[:, outputs], [effect])
+    return words
 
 
-def _bytes(scene: Scene) -> Outcomes:
-    for padded in (True, False):
-        yield from _everywhere("swapped bytes", partial(_swapped, padded=padded), scene)
+def _output_bits(context: CaptureContext) -> Iterator[Mistake]:
+    """A stuck bit on the bus that all outputs share, or in one output's own word."""
+    if context.holds is not Holds.OUTPUTS:
+        return
+    last = context.network.layers[-1]
+    places = {"every output": slice(None)}
+    if last.units > 1:
+        places |= {f"output {unit}": slice(unit, unit + 1) for unit in range(last.units)}
+    for (where, outputs), bit, value in product(places.items(), range(last.output_format.bits), "01"):
+        name = f"stuck output bit: bit {bit} of {where} is {value}"
+        yield Mistake(name, partial(_with_stuck_output, context, Effect(value, bit), outputs))
 
 
-def _modes(scene: Scene) -> Outcomes:
+def _loading(context: CaptureContext) -> Iterator[Mistake]:
+    design = context.design
+    memories = {
+        "weights": [Signal.WEIGHTS],
+        "biases": [Signal.BIASES],
+        "weights and biases": [Signal.WEIGHTS, Signal.BIASES],
+    }
+    for where, layers in _layer_sets(context):
+        name = f"reversed lane order: the weights of {where}"
+        yield Mistake(name, _with_tap(context, reversed_lanes(design, layers)))
+        for content, fill in (("zeros", 0), ("all ones", -1)):
+            for what, signals in memories.items():
+                name = f"unloaded memory: {content} in the {what} of {where}"
+                yield Mistake(name, _with_tap(context, unloaded_words(design, layers, signals, fill)))
+            if any(context.network.layers[k].table for k in layers):
+                name = f"unloaded memory: {content} in the table of {where}"
+                yield Mistake(name, _with_tap(context, unloaded_tables(design, layers, fill)))
+
+
+def _signs(context: CaptureContext) -> Iterator[Mistake]:
+    yield from _in_inputs_or_weights(context, "signed read as unsigned", _unsigned)
+
+
+def _byte_order(context: CaptureContext) -> Iterator[Mistake]:
+    for sign_extended in (True, False):
+        yield from _in_inputs_or_weights(context, "swapped bytes", partial(_swapped, sign_extended=sign_extended))
+
+
+def _with_scale_rounding(rounding: Rounding, layer: FixedLayer) -> FixedLayer:
+    return replace(layer, scale=layer.scale and replace(layer.scale, rounding=rounding))
+
+
+def _modes(context: CaptureContext) -> Iterator[Mistake]:
     for rounding in SHIFT_ROUNDINGS:
-        yield f"another rounding mode: {rounding}", _variant(scene, rounding=rounding)
+        yield Mistake(f"another rounding mode: {rounding}", _with_edits(context, rounding=rounding))
     for overflow in Overflow:
-        yield f"another overflow mode: {overflow}", _variant(scene, overflow=overflow)
+        yield Mistake(f"another overflow mode: {overflow}", _with_edits(context, overflow=overflow))
     for rounding in SHIFT_ROUNDINGS:
-        yield f"another rounding mode of the products: {rounding}", _variant(scene, product_rounding=rounding)
-    scaled = [k for k, layer in enumerate(scene.network.layers) if layer.scale]
-    for mode in SCALE_ROUNDINGS if scaled else ():
-        yield (
-            f"another rounding mode after the multiplier: {mode}",
-            _variant(scene, scaled, partial(_rounding, mode)),
-        )
-    format = scene.network.input_format
+        name = f"another rounding mode of the products: {rounding}"
+        yield Mistake(name, _with_edits(context, product_rounding=rounding))
+    if scaled_layers := [k for k, layer in enumerate(context.network.layers) if layer.scale]:
+        for rounding in SCALE_ROUNDINGS:
+            name = f"another rounding mode after the multiplier: {rounding}"
+            yield Mistake(name, _with_edits(context, scaled_layers, partial(_with_scale_rounding, rounding)))
 
-    def cut(whole: Callable[[Array], Array]) -> Array:
-        return format.raw(whole(scene.scaled / format.step) * format.step)
+    format = context.network.input_format
 
-    for how, whole in (("floored", np.floor), ("cut toward zero", np.trunc)):
-        yield f"another rounding mode: the inputs were {how}", _with_inputs(scene, cut, whole)
+    def rounded_inputs(round_steps: Callable[[Array], Array]) -> Array:
+        return format.raw(round_steps(context.scaled / format.step) * format.step)
+
+    for how, round_steps in (("floored", np.floor), ("cut toward zero", np.trunc)):
+        name = f"another rounding mode: the inputs were {how}"
+        yield Mistake(name, _with_inputs(context, rounded_inputs, round_steps))
     if format.zero:
-        yield (
-            "the inputs' zero point is not subtracted",
-            _variant(scene, input_format=replace(format, zero=0)),
-        )
+        name = "the inputs' zero point is not subtracted"
+        yield Mistake(name, _with_edits(context, input_format=replace(format, zero=0)))
 
 
-def _rounding(mode: Rounding, layer: FixedLayer) -> FixedLayer:
-    return replace(layer, scale=layer.scale and replace(layer.scale, rounding=mode))
+def _with_moved_point(layer: FixedLayer, fields: Sequence[str], move: int) -> FixedLayer:
+    present = {field: value for field in fields if (value := getattr(layer, field))}
+    return replace(layer, **{field: replace(value, frac=value.frac + move) for field, value in present.items()})
 
 
-def _moved(layer: FixedLayer, parts: Sequence[str], step: int) -> FixedLayer:
-    held = {part: value for part in parts if (value := getattr(layer, part))}
-    return replace(layer, **{part: replace(value, frac=value.frac + step) for part, value in held.items()})
-
-
-def _binary_point(scene: Scene) -> Outcomes:
-    name, network = "binary point off by one", scene.network
-    parts = {
+def _binary_point(context: CaptureContext) -> Iterator[Mistake]:
+    name = "binary point off by one"
+    fields_of = {
         "weights": ["weight_format"],
         "biases": ["bias_format"],
         "outputs": ["output_format"],
         "table": ["table"],
+        "accumulators": ["weight_format", "bias_format"],
     }
-    parts["accumulators"] = ["weight_format", "bias_format"]
-    for step, more in _STEPS.items():
-        moved = replace(network.input_format, frac=network.input_format.frac + step)
-        yield (
-            f"{name}: the inputs were converted with {more}",
-            _with_inputs(scene, moved.raw, scene.scaled),
-        )
-        yield f"{name}: the inputs are read with {more}", _variant(scene, input_format=moved)
-        for what, fields in parts.items():
-            for where, layers in _layer_sets(scene):
-                yield (
-                    f"{name}: {more} in the {what} of {where}",
-                    _variant(
-                        scene,
-                        layers,
-                        partial(_moved, parts=fields, step=step),
-                    ),
-                )
+    format = context.network.input_format
+    for move, how in _POINT_MOVES.items():
+        moved = replace(format, frac=format.frac + move)
+        yield Mistake(f"{name}: the inputs were converted with {how}", _with_inputs(context, moved.raw, context.scaled))
+        yield Mistake(f"{name}: the inputs are read with {how}", _with_edits(context, input_format=moved))
+        for what, fields in fields_of.items():
+            edit = partial(_with_moved_point, fields=fields, move=move)
+            for where, layers in _layer_sets(context):
+                yield Mistake(f"{name}: {how} in the {what} of {where}", _with_edits(context, layers, edit))
 
 
-def _transposed(scene: Scene) -> Outcomes:
-    for where, layers in _layer_sets(scene):
-        # Stored by columns and read by rows, or the reverse.
-        yield f"transposed weights: {where}", _with_weights(scene, layers, lambda w, _: w.T.reshape(w.shape))
-        yield (
-            f"transposed weights: {where}",
-            _with_weights(scene, layers, lambda w, _: w.reshape(w.T.shape).T),
-        )
+def _stored_by_columns(weights: Array, bits: int) -> Array:
+    return weights.T.reshape(weights.shape)
 
 
-def _stuck_output(scene: Scene, effect: Effect, outputs: slice) -> Array:
-    words = scene.healthy.copy()
-    words[:, outputs] = with_bad_bits(scene.network.layers[-1].output_format, words[:, outputs], [effect])
-    return words
+def _read_by_columns(weights: Array, bits: int) -> Array:
+    return weights.reshape(weights.T.shape).T
 
 
-def _output_bits(scene: Scene) -> Outcomes:
-    """On the bus that all outputs share, or in one output's own word."""
-    if scene.holds is not Holds.OUTPUTS:
-        return
-    last, places = scene.network.layers[-1], {"every output": slice(None)}
-    places |= {f"output {n}": slice(n, n + 1) for n in range(last.units) if last.units > 1}
-    for (where, outputs), bit, value in product(places.items(), range(last.output_format.bits), "01"):
-        name = f"stuck output bit: bit {bit} of {where} is {value}"
-        yield name, partial(_stuck_output, scene, Effect(value, bit), outputs)
+def _transposed(context: CaptureContext) -> Iterator[Mistake]:
+    for where, layers in _layer_sets(context):
+        for misread in (_stored_by_columns, _read_by_columns):
+            yield Mistake(f"transposed weights: {where}", _with_weights(context, layers, misread))
 
 
-def _loading(scene: Scene) -> Outcomes:
-    def loaded(tap: Callable[..., Tap], *arguments: Any) -> Prediction:
-        return lambda: scene.outputs(scene.x, tap(scene.design, *arguments))
-
-    memories = {"weights": [Signal.WEIGHTS], "biases": [Signal.BIASES]}
-    memories["weights and biases"] = [Signal.WEIGHTS, Signal.BIASES]
-    for where, layers in _layer_sets(scene):
-        yield f"reversed lane order: the weights of {where}", loaded(reversed_lanes, layers)
-        for ones, content in enumerate(("zeros", "all ones")):
-            for what, signals in memories.items():
-                name = f"unloaded memory: {content} in the {what} of {where}"
-                yield name, loaded(unloaded_words, layers, signals, ones)
-            if any(scene.network.layers[k].table for k in layers):
-                name = f"unloaded memory: {content} in the table of {where}"
-                yield name, loaded(unloaded_tables, layers, ones)
-
-
-MISTAKES: tuple[Callable[[Scene], Outcomes], ...] = (
-    _output_words,
-    _output_bits,
-    _loading,
-    _signs,
-    _bytes,
-    _modes,
-    _binary_point,
-    _transposed,
-)
+def usual_mistakes(context: CaptureContext) -> list[Mistake]:
+    """The likeliest first. The list is the same for any rows of one design."""
+    generators = (_output_words, _output_bits, _loading, _signs, _byte_order, _modes, _binary_point, _transposed)
+    return [mistake for generator in generators for mistake in generator(context)]

@@ -21,13 +21,13 @@ log = logging.getLogger(__name__)
 _UNREMARKABLE: dict[str, object] = {"--holds": Holds.OUTPUTS, "--packed": Packed.NO}
 
 
-def expected_values(healthy: Run, reading: Reading) -> Array:
-    return np.asarray(getattr(healthy, reading.holds))
+def _expected(fault_free: Run, reading: Reading) -> Array:
+    return np.asarray(getattr(fault_free, reading.holds))
 
 
-def _matching(reading: Reading, healthy: Run) -> float:
+def _agreement(reading: Reading, fault_free: Run) -> float:
     """The share of its values that are the model's, over the rows that both have."""
-    expected = expected_values(healthy, reading)[: len(reading.values)]
+    expected = _expected(fault_free, reading)[: len(reading.values)]
     return float((reading.values[: len(expected)] == expected).mean())
 
 
@@ -45,8 +45,8 @@ def _wrong_length(reading: Reading, patterns: int) -> InputError:
     return InputError(f"the capture has {rows:,} rows and the data has {patterns:,} patterns; {hint}")
 
 
-def _options(reading: Reading, other: Reading) -> str:
-    """Those by which `reading` differs from `other`."""
+def _differing_options(reading: Reading, other: Reading) -> str:
+    """The options by which `reading` differs from `other`."""
     differing = {name: value for name, value in reading.options.items() if value != other.options.get(name)}
     return " ".join(f"{name} {value}" for name, value in differing.items() if value not in (None, ""))
 
@@ -65,24 +65,24 @@ def _is_evident(reading: Reading, usual: Reading) -> bool:
     return (reading.is_named and usual.holds is not reading.holds) or not usual.fits
 
 
-def _nearest_to_model(reading: Reading, healthy: Run) -> Reading:
+def _nearest_to_model(reading: Reading, fault_free: Run) -> Reading:
     """A real with too few digits is given the benefit of the doubt."""
     if reading.greatest is None:
         return reading
-    rows = min(len(healthy.outputs), len(reading.values))
+    rows = min(len(fault_free.outputs), len(reading.values))
     values = reading.values.copy()
-    values[:rows] = np.clip(healthy.outputs[:rows], values[:rows], reading.greatest[:rows])
+    values[:rows] = np.clip(fault_free.outputs[:rows], values[:rows], reading.greatest[:rows])
     return replace(reading, values=values)
 
 
-def _settled(readings: list[Reading], network: FixedNetwork, healthy: Run) -> Reading:
+def _choose(readings: list[Reading], network: FixedNetwork, fault_free: Run) -> Reading:
     def errors(reading: Reading) -> Array:
-        expected = expected_values(healthy, reading)
+        expected = _expected(fault_free, reading)
         rows = min(len(expected), len(reading.values))
         return np.asarray(np.abs(reading.values[:rows] - expected[:rows].astype(np.float64)))
 
     usual = readings[0]
-    agreeing = [reading for reading in readings if _matching(reading, healthy) == 1]
+    agreeing = [reading for reading in readings if _agreement(reading, fault_free) == 1]
     for reading in agreeing:
         if reading is usual or _is_evident(reading, usual):
             if reading.greatest is not None:
@@ -92,47 +92,51 @@ def _settled(readings: list[Reading], network: FixedNetwork, healthy: Run) -> Re
                 )
             return reading
     if agreeing:
-        theirs, ours = _options(agreeing[0], usual), _options(usual, agreeing[0])
+        for_agreeing = _differing_options(agreeing[0], usual) or "--valid"
+        for_usual = _differing_options(usual, agreeing[0]) or "remove the columns that do not apply"
         raise InputError(
-            f"the capture can be read in two ways, and agrees with the model in one: give {theirs or '--valid'} if "
-            f"that is how it was taken, or else {ours or 'remove the columns that do not apply'}"
+            f"the capture can be read in two ways, and agrees with the model in one: give {for_agreeing} if "
+            f"that is how it was taken, or else {for_usual}"
         )
-    if "softmax" in network.left_out and (classes := classes_of_probabilities(readings, network, healthy)):
+    if "softmax" in network.left_out and (classes := classes_of_probabilities(readings, network, fault_free)):
         return classes
     # The board is wrong however it is read. The nearest reading says best how.
     evident = [reading for reading in readings[1:] if _is_evident(reading, usual)]
-    best = max(readings, key=lambda reading: _matching(reading, healthy))
-    share = _matching(best, healthy)
+    best = max(readings, key=lambda reading: _agreement(reading, fault_free))
+    share = _agreement(best, fault_free)
     if best in evident or (share > 0.5 and best.holds is usual.holds):
         return best if share > 0 else usual
     return min([usual, *evident], key=lambda reading: float(np.median(errors(reading))))
 
 
 def choose_reading(
-    readings: Iterable[Reading], network: FixedNetwork, healthy: Run, partial: bool, slack: int
+    readings: Iterable[Reading], network: FixedNetwork, fault_free: Run, partial: bool, slack: int
 ) -> Reading:
-    """`healthy` is the model's run. The capture has a row for each pattern, give or take `slack`, or is `partial`."""
-    patterns, found = len(healthy.outputs), []
+    """`fault_free` is the model's run. The capture has a row for each pattern, give or take `slack`, or is `partial`."""
+    patterns = len(fault_free.outputs)
+    tried = []
     for reading in readings:
-        found.append(_nearest_to_model(reading, healthy))
-        if np.array_equal(found[0].values, expected_values(healthy, found[0])) and not found[0].has_idle_rows:
+        tried.append(_nearest_to_model(reading, fault_free))
+        likeliest = tried[0]
+        if np.array_equal(likeliest.values, _expected(fault_free, likeliest)) and not likeliest.has_idle_rows:
             break
 
-    def misfit(reading: Reading) -> int:
+    def rows_off(reading: Reading) -> int:
         excess = len(reading.values) - patterns
         return max(excess, 0) if partial else abs(excess)
 
-    least = min(map(misfit, found))
+    least = min(map(rows_off, tried))
     if least > slack:
-        raise _wrong_length(next((reading for reading in found if reading.fits), found[0]), patterns)
-    candidates = [reading for reading in found if misfit(reading) == least]
+        in_range = [reading for reading in tried if reading.fits]
+        raise _wrong_length((in_range or tried)[0], patterns)
+    candidates = [reading for reading in tried if rows_off(reading) == least]
     candidates.sort(key=lambda reading: reading.has_idle_rows)
-    chosen = _settled(candidates, network, healthy)
-    if _is_bus(chosen) and _matching(chosen, healthy) < 1:
-        for reading in found:  # a short capture of a word a row may have as many rows as a bus would
+    chosen = _choose(candidates, network, fault_free)
+    if _is_bus(chosen) and _agreement(chosen, fault_free) < 1:
+        for reading in tried:  # a short capture of a word a row may have as many rows as a bus would
             is_by_words = reading.holds is chosen.holds and not _is_bus(reading)
-            if is_by_words and misfit(reading) and _matching(reading, healthy) == 1:
+            if is_by_words and rows_off(reading) and _agreement(reading, fault_free) == 1:
                 raise _wrong_length(reading, patterns)
-    if how := _options(chosen, Reading(chosen.values, options=_UNREMARKABLE)):
+    if how := _differing_options(chosen, Reading(chosen.values, options=_UNREMARKABLE)):
         log.info("the capture is read with %s", how)
     return chosen

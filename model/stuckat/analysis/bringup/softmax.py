@@ -17,17 +17,17 @@ from stuckat.spec.networks.network import Decision
 _SUM_SPREAD = 0.15
 
 
-def _as_probabilities(values: Array, scores: Array, format: Format, from_scores: float) -> Array | None:
-    """The values above their zero, if the rows have one sum and lie within `from_scores` of the scores' softmax."""
+def _as_probabilities(values: Array, scores: Array, format: Format, score_distance: float) -> Array | None:
+    """The values above their zero, if the rows have one sum and lie within `score_distance` of the scores' softmax."""
     if np.ptp(values) == 0:  # a dead board
         return None
     expected = softmax(format.real(scores))
     # As TFLite's int8, as unsigned words, and as reals.
     for shares in (values - format.word_range[0], format.word(values), values - format.zero):
         sums = shares.sum(axis=1, dtype=np.float64)
-        whole = np.median(sums)
-        has_one_sum = shares.min() >= 0 and np.median(np.abs(sums - whole)) < _SUM_SPREAD * whole
-        if has_one_sum and np.abs(shares - whole * expected).mean() < from_scores:
+        total = np.median(sums)
+        has_one_sum = shares.min() >= 0 and np.median(np.abs(sums - total)) < _SUM_SPREAD * total
+        if has_one_sum and np.abs(shares - total * expected).mean() < score_distance:
             return shares
     return None
 
@@ -44,14 +44,14 @@ def _probabilities(readings: Sequence[Reading], scores: Array, format: Format) -
 
 
 def classes_of_probabilities(
-    readings: Sequence[Reading], network: FixedNetwork, healthy: Run
+    readings: Sequence[Reading], network: FixedNetwork, fault_free: Run
 ) -> Reading | None:
     """None unless the capture holds probabilities. They are refused unless they put a wrong class first."""
-    shares = _probabilities(readings, healthy.outputs, network.layers[-1].output_format)
+    shares = _probabilities(readings, fault_free.outputs, network.layers[-1].output_format)
     if shares is None:
         return None
     rows = len(shares)
-    scores = healthy.outputs[:rows]
+    scores = fault_free.outputs[:rows]
     is_likeliest = shares == shares.max(axis=1, keepdims=True)
     is_highest = scores == scores.max(axis=1, keepdims=True)
     may_be_right = (is_likeliest & is_highest).any(axis=1)
@@ -59,5 +59,5 @@ def classes_of_probabilities(
         raise InputError(
             f"the capture looks like probabilities, which cannot be checked exactly: {SOFTMAX_ADVICE}"
         )
-    classes = np.where(may_be_right, healthy.decisions[:rows, 0], shares.argmax(axis=1))
+    classes = np.where(may_be_right, fault_free.decisions[:rows, 0], shares.argmax(axis=1))
     return Reading(classes[:, None], Holds.DECISIONS)

@@ -17,12 +17,13 @@ from stuckat.spec.networks.fixed import FixedNetwork
 from stuckat.spec.redundancy.scheme import PLAIN
 
 _POOL_WORK = 1e8  # candidate vectors x faults
-_SAMPLE_WORK, _FEWEST_SAMPLED = 5e10, 2000  # candidate vectors x faults x later weights
-_DROPS = (1, 2, 4, 8, 16)  # the vectors after which the exposed faults are dropped
+_SAMPLE_WORK = 5e10  # candidate vectors x faults x later weights
+_FEWEST_SAMPLED = 2000
+_DROP_AFTER = (1, 2, 4, 8, 16)  # the vectors after which the exposed faults are dropped
 
 
 @dataclass(frozen=True)
-class Coverage:
+class VectorCoverage:
     """Of one unprotected copy's active stuck bits, those that change a last accumulator on some vector."""
 
     exposed: int
@@ -36,25 +37,22 @@ def random_inputs(network: FixedNetwork, count: int, rng: np.random.Generator) -
     """
     format = network.input_format
     octaves = 6 if format.is_plain else min(6, format.bits - 1)
-    scaled = format.real(rng.uniform(format.min, format.max, (count, network.inputs))) * 2 ** rng.uniform(
-        -octaves, 0, (count, 1)
-    )
+    full_size = format.real(rng.uniform(format.min, format.max, (count, network.inputs)))
+    scaled = np.asarray(full_size * 2 ** rng.uniform(-octaves, 0, (count, 1)))
     if network.scaling is None:
-        return np.asarray(scaled)
-    return np.asarray(
-        scaled / np.where(network.scaling.scale == 0, 1, network.scaling.scale) + network.scaling.offset
-    )
+        return scaled
+    scale = np.where(network.scaling.scale == 0, 1, network.scaling.scale)
+    return np.asarray(scaled / scale + network.scaling.offset)
 
 
 def _exposed(faults: FaultList, indices: Indices, x: Array) -> Array:
     reference = Reference(run_design(faults.design, x).accumulators, of_accumulators=True)
-    return np.asarray(
-        run_chunks(EngineJob(faults, x, reference=reference), indices, None).columns["matching"] < len(x)
-    )
+    tally = run_chunks(EngineJob(faults, x, reference=reference), indices, None)
+    return np.asarray(tally.columns["matching"] < len(x))
 
 
 def _greedy(gains: Array, most: int) -> list[int]:
-    """From each pattern's exposed faults, as packed bits."""
+    """The patterns that each expose the most new faults. `gains` has each pattern's faults as packed bits."""
     chosen = list[int]()
     while len(chosen) < most:
         counts = np.bitwise_count(gains).sum(axis=1)
@@ -66,26 +64,29 @@ def _greedy(gains: Array, most: int) -> list[int]:
 
 
 def compact_vectors(
-    network: FixedNetwork, given: Array, most: int, rng: np.random.Generator
-) -> tuple[Array, Coverage]:
-    """Choose greedily among some of the `given` real patterns and as many random ones, until none exposes more.
+    network: FixedNetwork, patterns: Array, most: int, rng: np.random.Generator
+) -> tuple[Array, VectorCoverage]:
+    """Choose greedily among some of the `patterns` real patterns and as many random ones, until none exposes more.
 
     For a large network the choice rests on a sample of the faults. The coverage always counts them all.
     """
     faults = FaultList(Design(network, PLAIN), "stuck-bit")
-    size = int(np.clip(_POOL_WORK / len(faults), 48, 512))
-    some = rng.permutation(given)[: size // 2]
-    pool = np.vstack([some, random_inputs(network, size - len(some), rng)])
-    x, hidden = network.encode(pool), np.flatnonzero(active_faults(faults, range(len(faults))))
-    later = 1 + sum(layer.weights.size for layer in network.layers[1:])
-    sampled, active = max(int(_SAMPLE_WORK / (size * later)), _FEWEST_SAMPLED), len(hidden)
-    sample = hidden if sampled >= active else np.sort(rng.choice(hidden, sampled, replace=False))
+    pool_size = int(np.clip(_POOL_WORK / len(faults), 48, 512))
+    from_data = rng.permutation(patterns)[: pool_size // 2]
+    pool = np.vstack([from_data, random_inputs(network, pool_size - len(from_data), rng)])
+    x = network.encode(pool)
+
+    every_fault = range(len(faults))
+    active = np.flatnonzero(active_faults(faults, every_fault))
+    later_weights = 1 + sum(layer.weights.size for layer in network.layers[1:])
+    sample_size = max(int(_SAMPLE_WORK / (pool_size * later_weights)), _FEWEST_SAMPLED)
+    sample = active if sample_size >= len(active) else np.sort(rng.choice(active, sample_size, replace=False))
     chosen = _greedy(np.array([np.packbits(_exposed(faults, sample, row[None])) for row in x]), most)
-    first, *rest = filter(len, np.split(x[chosen], _DROPS))
-    hidden = hidden[
-        ~_exposed(faults, range(len(faults)), first)[hidden]
-    ]  # a range is the faster, for all its length
-    for rows in rest:
-        if len(hidden):
-            hidden = hidden[~_exposed(faults, hidden, rows)]
-    return pool[chosen], Coverage(active - len(hidden), active)
+
+    first, *later_rounds = (rows for rows in np.split(x[chosen], _DROP_AFTER) if len(rows))
+    is_exposed = _exposed(faults, every_fault, first)  # the whole list is faster than its active half
+    unexposed = active[~is_exposed[active]]
+    for rows in later_rounds:
+        if len(unexposed):
+            unexposed = unexposed[~_exposed(faults, unexposed, rows)]
+    return pool[chosen], VectorCoverage(len(active) - len(unexposed), len(active))

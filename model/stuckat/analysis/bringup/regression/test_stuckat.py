@@ -33,9 +33,8 @@ async def run_under(dut: Any, fault_sets: list[list[str]]) -> list[Run]:
 def stuck_bit(k: int, part: str, *, is_sign: bool = False, copy: int = 0) -> str:
     """The name of a fault in a random weight or bias of layer k. The bit is stuck at the value that it lacks."""
     layer = NETWORK.layers[k]
-    raw, format = (
-        (layer.weights, layer.weight_format) if part == "weight" else (layer.bias, layer.bias_format)
-    )
+    raw = layer.weights if part == "weight" else layer.bias
+    format = layer.weight_format if part == "weight" else layer.bias_format
     index = tuple(map(random.randrange, raw.shape))
     bit = format.bits - 1 if is_sign else random.randrange(format.bits)
     value = 1 - (int(format.word(raw)[index]) >> bit & 1)
@@ -84,7 +83,7 @@ if LAYOUT.slots and LAYOUT.copies > 1 and LAYOUT.design.redundancy.vote:
             [stuck_bit(0, "weight", is_sign=True, copy=c), f"copy{c}.layer{NETWORK.last}.node[0]=top"]
             for c in range(LAYOUT.copies)
         ]
-        healthy, *faulty = await run_under(dut, [[], *fault_sets])
+        fault_free, *faulty = await run_under(dut, [[], *fault_sets])
         for copy, run in enumerate(faulty):
-            assert (run.outputs == healthy.outputs).all(), f"copy {copy} changed an output"
-            assert (run.disagree | 1 << copy == 1 << copy).all(), f"another copy than {copy} was outvoted"
+            assert (run.outputs == fault_free.outputs).all(), f"copy {copy} changed an output"
+            assert not (run.disagree & ~(1 << copy)).any(), f"another copy than {copy} was outvoted"

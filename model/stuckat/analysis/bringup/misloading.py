@@ -11,12 +11,12 @@ from stuckat.spec.signals import Signal, Tap
 from stuckat.spec.store import Store
 
 
-def _read(store: Store, k: int, rows: Array, checks: Array, like: Array) -> Array:
-    """Layer k's values, if its rows hold these words and check bits."""
+def _read(store: Store, k: int, rows: Array, checks: Array) -> Array:
+    """Layer k's `[unit, input]`, if its rows hold these words and check bits."""
     if store.row_code:
         rows, _ = store.row_code.decode(rows, checks)
     units, fan_in = store.values[k].shape
-    return store.registers[k].values(from_rows(rows, fan_in)[:units]).reshape(like.shape)
+    return store.registers[k].values(from_rows(rows, fan_in)[:units])
 
 
 def reversed_lanes(design: Design, layers: Sequence[int]) -> Tap:
@@ -26,33 +26,32 @@ def reversed_lanes(design: Design, layers: Sequence[int]) -> Tap:
         if signal is not Signal.WEIGHTS or k not in layers:
             return values
         store = design.weight_store
-        words, checks = store.rows[store.rows_of(k), ::-1], store.checks[store.rows_of(k)]
-        return _read(store, k, words, store.row_code.encode(words) if store.row_code else checks, values)
+        rows = store.rows[store.rows_of(k), ::-1]
+        checks = store.row_code.encode(rows) if store.row_code else store.checks[store.rows_of(k)]
+        return _read(store, k, rows, checks)
 
     return tap
 
 
-def unloaded_words(design: Design, layers: Sequence[int], signals: Sequence[Signal], ones: bool) -> Tap:
-    """Every cell is 0, or 1. So are the check bits, which the decoders then see."""
+def unloaded_words(design: Design, layers: Sequence[int], signals: Sequence[Signal], fill: int) -> Tap:
+    """Every cell has the bits of `fill`, which is 0 or -1. So have the check bits, which the decoders then see."""
 
     def tap(k: int, signal: Signal, values: Array) -> Array:
         if signal not in signals or k not in layers:
             return values
         store = design.weight_store if signal is Signal.WEIGHTS else design.bias_store
-        rows, check_bits = (
-            len(store.rows[store.rows_of(k)]),
-            store.row_code.check_bits if store.row_code else 0,
-        )
-        words = np.full((rows, store.lanes), ones * ((1 << store.registers[k].bits) - 1))
-        return _read(store, k, words, np.full(rows, ones * ((1 << check_bits) - 1)), values)
+        check_bits = store.row_code.check_bits if store.row_code else 0
+        rows = np.full_like(store.rows[store.rows_of(k)], fill & ((1 << store.registers[k].bits) - 1))
+        checks = np.full(len(rows), fill & ((1 << check_bits) - 1))
+        return _read(store, k, rows, checks).reshape(values.shape)
 
     return tap
 
 
-def unloaded_tables(design: Design, layers: Sequence[int], ones: bool) -> Tap:
+def unloaded_tables(design: Design, layers: Sequence[int], fill: int) -> Tap:
     def tap(k: int, signal: Signal, values: Array) -> Array:
         layer = design.fixed.layers[k]
         is_unloaded = signal is Signal.STAGE and k in layers and layer.table
-        return layer.output_format.of_word(np.full_like(values, -ones)) if is_unloaded else values
+        return layer.output_format.of_word(np.full_like(values, fill)) if is_unloaded else values
 
     return tap
