@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import stuckat
-from stuckat.analysis.bringup.plain import layer_files
+from stuckat.analysis.bringup.portable_files import layer_files
 
 DUTS = Path(__file__).parent / "duts"
 WORD = stuckat.Format(8, 4)

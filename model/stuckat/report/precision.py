@@ -8,7 +8,7 @@ import numpy as np
 
 from stuckat.analysis.quantizing.names import formats_of
 from stuckat.analysis.quantizing.quantize import Quantized
-from stuckat.analysis.studies.narrowing import Narrowest
+from stuckat.analysis.studies.format_search import Narrowest
 from stuckat.analysis.studies.precision import Point, Precision
 from stuckat.analysis.studies.rounding_errors import SOURCES
 from stuckat.report.content import COLOURS, MARKERS, Plot, Report, Table, percent, without_empty_columns

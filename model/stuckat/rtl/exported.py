@@ -1,6 +1,5 @@
 """A folder of Verilog that the user names. If it is an export, its top and images are taken as they are."""
 
-import re
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from stuckat.formats.load import load_network
 from stuckat.rtl.layout import DEFAULT_SLOTS, Layout
 from stuckat.rtl.parameters import mlp_parameters
 from stuckat.rtl.sources import configured_top, verilog_literal
+from stuckat.rtl.top_parameters import top_parameters
 from stuckat.spec.design import Design
 from stuckat.spec.geometry import DEFAULT_LANES
 
@@ -45,7 +45,12 @@ def layout_for(
     top = configured_top(hdl)
     if top is None:
         usual_lanes, usual_slots = usual
-        return Layout(design, usual_lanes if lanes is None else lanes, usual_slots if slots is None else slots, all_sites)
+        return Layout(
+            design,
+            usual_lanes if lanes is None else lanes,
+            usual_slots if slots is None else slots,
+            all_sites,
+        )
     layout = _exported_layout(design, top, top.read_bytes(), lanes, slots)
     if all_sites and not layout.all_sites:
         raise InputError(f"{top} lacks the saboteurs of --all-sites; export it again with that option")
@@ -71,12 +76,16 @@ def _size(top: Path, name: str, asked: int | None) -> int:
 
 
 @lru_cache(maxsize=4)
-def _exported_layout(design: Design, top: Path, content: bytes, lanes: int | None, slots: int | None) -> Layout:
+def _exported_layout(
+    design: Design, top: Path, content: bytes, lanes: int | None, slots: int | None
+) -> Layout:
     """The top's `content` is part of the cache's key, so that an edit is noticed."""
     stated = top_parameters(top)
     has_all_sites = stated.get("ALL_SITES", "0") != "0"
     layout = Layout(design, _size(top, "LANES", lanes), _size(top, "SLOTS", slots), has_all_sites)
-    expected = {name: verilog_literal(value).replace(" ", "") for name, value in mlp_parameters(layout).items()}
+    expected = {
+        name: verilog_literal(value).replace(" ", "") for name, value in mlp_parameters(layout).items()
+    }
     if differing := [name for name in _INTERFACE if stated.get(name) != expected.get(name)]:
         raise InputError(
             f"{top} was exported for another network or protection than this {design.network.shape}, "

@@ -1,6 +1,5 @@
 """The hand-written Verilog, and the configured top and memory images that go with it."""
 
-import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from stuckat.rtl.commands import COMMAND_BYTES
 from stuckat.rtl.images import all_images, with_final_newline
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.parameters import Parameter, mlp_parameters
+from stuckat.rtl.top_parameters import top_parameters
 
 _PACKAGE = Path(__file__).parents[1]
 #: Inside the package when it is installed; beside `model` in a checkout.

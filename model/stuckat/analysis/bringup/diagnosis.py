@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stuckat.analysis.bringup.context import CaptureContext
 from stuckat.analysis.bringup.explanations import (
     Cause,
     Explanation,
@@ -15,11 +16,10 @@ from stuckat.analysis.bringup.explanations import (
     nearest_singles,
     other_lanes,
 )
-from stuckat.analysis.bringup.pair_search import can_pair, exact_pairs
-from stuckat.analysis.bringup.reading import choose_reading
-from stuckat.analysis.bringup.context import CaptureContext
 from stuckat.analysis.bringup.fault_search import TRIED_KINDS, FaultSearch, fault_lists
 from stuckat.analysis.bringup.mistake_search import MistakeSearch, fitting_shifts
+from stuckat.analysis.bringup.pair_search import can_pair, exact_pairs
+from stuckat.analysis.bringup.reading import choose_reading
 from stuckat.analysis.bringup.vectors import random_inputs
 from stuckat.arrays import Array
 from stuckat.errors import InputError
@@ -88,14 +88,18 @@ def _design(network: Network, redundancy: Redundancy | None, lanes: int | None =
     return Design(require_fixed(network, "a capture"), redundancy, lanes=lanes)
 
 
-def _read_capture(design: Design, data: Data, capture: ArrayLike, partial: bool, slack: int) -> tuple[CaptureContext, Array]:
+def _read_capture(
+    design: Design, data: Data, capture: ArrayLike, partial: bool, slack: int
+) -> tuple[CaptureContext, Array]:
     """`slack` is how many rows the capture may have too many or too few."""
     network = design.fixed
     values = np.asarray(capture)
     scaled = network.scaled(as_dataset(data).x)
     if isinstance(capture, Capture) and capture.readings:
         readings = capture.readings()
-    elif values.ndim == 2 and values.shape[1] == network.outputs and values.dtype.kind in "iu" and len(values):
+    elif (
+        values.ndim == 2 and values.shape[1] == network.outputs and values.dtype.kind in "iu" and len(values)
+    ):
         readings = iter([Reading(values.astype(np.int64))])
     else:
         raise InputError(
@@ -156,7 +160,9 @@ def _numbered(rows: Array) -> Array:
     return numbers.reshape(-1)
 
 
-def _without_a_single_cause(diagnosis: Diagnosis, search: FaultSearch, mistake_search: MistakeSearch) -> Diagnosis:
+def _without_a_single_cause(
+    diagnosis: Diagnosis, search: FaultSearch, mistake_search: MistakeSearch
+) -> Diagnosis:
     context, capture = search.context, search.capture
     near = search.near()
     singles = list(nearest_singles(search, mistake_search, near))
@@ -196,7 +202,9 @@ def diagnose(
     if rows != len(context.x):
         mistakes = fitting_shifts(context.fault_free, values)
         if not mistakes:
-            _read_capture(design, data, capture, partial, slack=0)  # no shift excuses its length, so this refuses it
+            _read_capture(
+                design, data, capture, partial, slack=0
+            )  # no shift excuses its length, so this refuses it
         nearest = as_explanations([Cause(mistake=name) for name in mistakes], rows)
         return replace(diagnosis, mistakes=mistakes, nearest=nearest, explained=True)
     diagnosis = replace(diagnosis, kinds=[faults.kind for faults in lists])

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from stuckat.analysis.bringup.context import Fit, CaptureContext
-from stuckat.analysis.bringup.fault_search import LINE_KINDS, NearFault, FaultSearch, fault_lists
+from stuckat.analysis.bringup.context import CaptureContext, Fit
+from stuckat.analysis.bringup.fault_search import LINE_KINDS, FaultSearch, NearFault, fault_lists
 from stuckat.analysis.bringup.mistake_search import MistakeSearch
 from stuckat.arrays import Array
 from stuckat.spec.fault import Fault
@@ -58,7 +58,9 @@ def exact_causes(search: FaultSearch, mistake_search: MistakeSearch, values: Arr
     return [*mistakes[:2], *faults[:1], *mistakes[2:], *faults[1:]]
 
 
-def nearest_singles(search: FaultSearch, mistake_search: MistakeSearch, near: Sequence[NearFault]) -> Iterator[Explanation]:
+def nearest_singles(
+    search: FaultSearch, mistake_search: MistakeSearch, near: Sequence[NearFault]
+) -> Iterator[Explanation]:
     """The best few predictions, each with every cause that gives it."""
     context, capture = search.context, search.capture
     baseline = context.fit(context.fault_free, capture)

@@ -1,12 +1,18 @@
 """Exporting a design with its vectors, as a folder that stands alone."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from stuckat.analysis.bringup.portable_files import layer_files, pick_faults, result_files, write_portable_files
+from stuckat.analysis.bringup.portable_files import (
+    layer_files,
+    pick_faults,
+    result_files,
+    write_portable_files,
+)
 from stuckat.analysis.bringup.regression.files import EDITABLE_FILES, write_regression
 from stuckat.analysis.bringup.vectors import VectorCoverage, compact_vectors, random_inputs
 from stuckat.errors import InputError
@@ -42,7 +48,9 @@ def _listed_files(folder: Path) -> list[str]:
     try:
         return list(json.loads(path.read_bytes())["portable_files"])
     except (ValueError, LookupError, TypeError):
-        raise InputError(f"{path} is damaged; delete it, and any files of that export that you do not need") from None
+        raise InputError(
+            f"{path} is damaged; delete it, and any files of that export that you do not need"
+        ) from None
 
 
 def export(
@@ -86,7 +94,11 @@ def export(
     if compact:
         x, coverage = compact_vectors(layout.network, patterns, vectors or DEFAULT_VECTORS, rng)
     else:
-        x = patterns[:vectors] if len(patterns) else random_inputs(layout.network, vectors or DEFAULT_VECTORS, rng)
+        x = (
+            patterns[:vectors]
+            if len(patterns)
+            else random_inputs(layout.network, vectors or DEFAULT_VECTORS, rng)
+        )
     raw = layout.network.encode(x)
     if data is None and faults is None:
         faults = 0

@@ -63,7 +63,12 @@ def fault_lists(design: Design, kinds: Sequence[str]) -> list[FaultList]:
 
 
 def _fits(
-    context: CaptureContext, faults: FaultList, indices: Indices, capture: Array, rows: Array, with_distance: bool
+    context: CaptureContext,
+    faults: FaultList,
+    indices: Indices,
+    capture: Array,
+    rows: Array,
+    with_distance: bool,
 ) -> _Fits:
     """On these rows. Where no distance is worked out, the rows missed stand for it."""
     x = context.x[rows]
@@ -71,7 +76,9 @@ def _fits(
         columns = run_chunks(EngineJob(faults, x, expected=capture[rows]), indices, None).columns
         missed = len(rows) - columns["correct"]
         return _Fits(missed, missed)
-    reference = Reference(capture[rows], context.holds is Holds.ACCUMULATORS, distance if with_distance else None)
+    reference = Reference(
+        capture[rows], context.holds is Holds.ACCUMULATORS, distance if with_distance else None
+    )
     columns = run_chunks(EngineJob(faults, x, reference=reference), indices, None).columns
     missed = len(rows) - columns["matching"]
     return _Fits(missed, columns["distance"].round(DECIMALS) if with_distance else missed)
@@ -115,7 +122,12 @@ class FaultSearch:
     def _first_round(self, faults: FaultList) -> _Fits:
         if faults not in self._first_rounds:
             self._first_rounds[faults] = _fits(
-                self.context, faults, range(len(faults)), self.capture, self._first_round_rows, with_distance=True
+                self.context,
+                faults,
+                range(len(faults)),
+                self.capture,
+                self._first_round_rows,
+                with_distance=True,
             )
         return self._first_rounds[faults]
 
@@ -133,7 +145,9 @@ class FaultSearch:
 
     def exact(self, values: Array) -> list[Fault]:
         """Every fault that gives these values. Each list is tried on one differing row, and then on ever more."""
-        rounds = [rows for rows in np.split(self.context.rows_by_information(values), _DROP_AFTER) if len(rows)]
+        rounds = [
+            rows for rows in np.split(self.context.rows_by_information(values), _DROP_AFTER) if len(rows)
+        ]
         exact = []
         for faults in self.lists:
             indices = self._candidates(faults, values)

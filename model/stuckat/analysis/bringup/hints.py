@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from stuckat.analysis.bringup.mistakes import Mistake, usual_mistakes
 from stuckat.analysis.bringup.context import CaptureContext
+from stuckat.analysis.bringup.mistakes import Mistake, usual_mistakes
 from stuckat.arrays import Array
 from stuckat.errors import CheckError
 from stuckat.faults.names import resolve
@@ -38,7 +38,9 @@ def _wordings(context: CaptureContext) -> dict[str, str]:
     wordings = {}
     for kind, actual in (("rounding", context.network.rounding), ("overflow", context.network.overflow)):
         for mode in type(actual):
-            wordings[f"another {kind} mode: {mode}"] = f"your design {_does(mode)} where the network {_does(actual)}"
+            wordings[f"another {kind} mode: {mode}"] = (
+                f"your design {_does(mode)} where the network {_does(actual)}"
+            )
     return wordings
 
 
@@ -50,7 +52,11 @@ def _port_mistakes(context: CaptureContext, values: Array) -> Iterator[str]:
             yield f"its results come {shift} pattern(s) late: its latency or its valid is wrong"
         if np.array_equal(values[:-shift], fault_free[shift:]):
             yield f"its results come {shift} pattern(s) early: its latency or its valid is wrong"
-    for input_step, output_step, what in ((1, -1, "outputs"), (-1, 1, "inputs"), (-1, -1, "inputs and outputs")):
+    for input_step, output_step, what in (
+        (1, -1, "outputs"),
+        (-1, 1, "inputs"),
+        (-1, -1, "inputs and outputs"),
+    ):
         if np.array_equal(values[:, ::output_step], context.of_inputs(context.x[:, ::input_step])):
             yield f"its {what} are in reverse order: the first must come first, or lie in the lowest bits"
             break

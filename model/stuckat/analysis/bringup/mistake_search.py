@@ -44,7 +44,9 @@ class MistakeSearch:
 
     def exact(self, values: Array) -> list[str]:
         """The mistakes that give exactly these values, which differ from the fault-free ones."""
-        numbers = [number for number, probe in self._probes.items() if _equal(probe, values[self._probe_rows])]
+        numbers = [
+            number for number, probe in self._probes.items() if _equal(probe, values[self._probe_rows])
+        ]
         if numbers and values is not self._capture:  # other rows may tell more about these values
             rows = self._context.rows_by_information(values)[:_PROBE_ROWS]
             on_rows = usual_mistakes(self._context.take(rows))

@@ -14,7 +14,14 @@ from stuckat.analysis.bringup.misloading import reversed_lanes, unloaded_tables,
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.formats.captures.capture import Holds
-from stuckat.spec.fixedpoint.rounding import SCALE_ROUNDINGS, SHIFT_ROUNDINGS, Overflow, Rounding, requantize, signed
+from stuckat.spec.fixedpoint.rounding import (
+    SCALE_ROUNDINGS,
+    SHIFT_ROUNDINGS,
+    Overflow,
+    Rounding,
+    requantize,
+    signed,
+)
 from stuckat.spec.golden import run_design
 from stuckat.spec.networks.fixed import FixedLayer
 from stuckat.spec.signals import Signal, Tap
@@ -159,7 +166,9 @@ def _signs(context: CaptureContext) -> Iterator[Mistake]:
 
 def _byte_order(context: CaptureContext) -> Iterator[Mistake]:
     for sign_extended in (True, False):
-        yield from _in_inputs_or_weights(context, "swapped bytes", partial(_swapped, sign_extended=sign_extended))
+        yield from _in_inputs_or_weights(
+            context, "swapped bytes", partial(_swapped, sign_extended=sign_extended)
+        )
 
 
 def _with_scale_rounding(rounding: Rounding, layer: FixedLayer) -> FixedLayer:
@@ -194,7 +203,9 @@ def _modes(context: CaptureContext) -> Iterator[Mistake]:
 
 def _with_moved_point(layer: FixedLayer, fields: Sequence[str], move: int) -> FixedLayer:
     present = {field: value for field in fields if (value := getattr(layer, field))}
-    return replace(layer, **{field: replace(value, frac=value.frac + move) for field, value in present.items()})
+    return replace(
+        layer, **{field: replace(value, frac=value.frac + move) for field, value in present.items()}
+    )
 
 
 def _binary_point(context: CaptureContext) -> Iterator[Mistake]:
@@ -209,7 +220,9 @@ def _binary_point(context: CaptureContext) -> Iterator[Mistake]:
     format = context.network.input_format
     for move, how in _POINT_MOVES.items():
         moved = replace(format, frac=format.frac + move)
-        yield Mistake(f"{name}: the inputs were converted with {how}", _with_inputs(context, moved.raw, context.scaled))
+        yield Mistake(
+            f"{name}: the inputs were converted with {how}", _with_inputs(context, moved.raw, context.scaled)
+        )
         yield Mistake(f"{name}: the inputs are read with {how}", _with_edits(context, input_format=moved))
         for what, fields in fields_of.items():
             edit = partial(_with_moved_point, fields=fields, move=move)
@@ -233,5 +246,14 @@ def _transposed(context: CaptureContext) -> Iterator[Mistake]:
 
 def usual_mistakes(context: CaptureContext) -> list[Mistake]:
     """The likeliest first. The list is the same for any rows of one design."""
-    generators = (_output_words, _output_bits, _loading, _signs, _byte_order, _modes, _binary_point, _transposed)
+    generators = (
+        _output_words,
+        _output_bits,
+        _loading,
+        _signs,
+        _byte_order,
+        _modes,
+        _binary_point,
+        _transposed,
+    )
     return [mistake for generator in generators for mistake in generator(context)]

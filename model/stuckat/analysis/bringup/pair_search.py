@@ -39,7 +39,9 @@ def _with_fault_written_in(context: CaptureContext, fault: Fault) -> CaptureCont
     read = FaultTap(context.design, [fault])
     with suppress(InputError):
         layers = [
-            replace(layer, weights=read(k, Signal.WEIGHTS, layer.weights), bias=read(k, Signal.BIASES, layer.bias))
+            replace(
+                layer, weights=read(k, Signal.WEIGHTS, layer.weights), bias=read(k, Signal.BIASES, layer.bias)
+            )
             for k, layer in enumerate(context.network.layers)
         ]
         return context.with_network(replace(context.network, layers=layers))
@@ -49,7 +51,9 @@ def _with_fault_written_in(context: CaptureContext, fault: Fault) -> CaptureCont
 def _first_faults(near: Sequence[NearFault]) -> list[Fault]:
     """Bad bits and lines, one for each fit. The one that misses the fewest rows leads, and the rest go by distance."""
     fault_of_fit = {
-        fit: fault for fit, fault in reversed(near) if fault.effect.bit is not None or not fault.site.is_in_a_layer
+        fit: fault
+        for fit, fault in reversed(near)
+        if fault.effect.bit is not None or not fault.site.is_in_a_layer
     }
     fits = sorted(fault_of_fit)[:1] + sorted(fault_of_fit, key=lambda fit: fit.distance)
     return [fault_of_fit[fit] for fit in dict.fromkeys(fits)]
@@ -70,7 +74,9 @@ class _PairSearch:
         faulty = _with_fault_written_in(self._context, first)
         if faulty is None:
             return []
-        candidates = FaultSearch(faulty, fault_lists(faulty.design, kinds), self._capture).exact(self._capture)
+        candidates = FaultSearch(faulty, fault_lists(faulty.design, kinds), self._capture).exact(
+            self._capture
+        )
         partners = []
         for second in candidates[: self._most_firsts * _PARTNERS_PER_FIRST]:
             # A fault of a line acts after a cell's, whichever was written in; so the golden model has the last word.
@@ -101,14 +107,18 @@ def exact_pairs(
     search = _PairSearch(context, capture, most)
     if near and min(fit.missed for fit, _ in near) == 1:  # likelier a glitch than a long search's find
         most = _FEWEST_FIRSTS
-    firsts = _first_faults([entry for entry in near if _changes_parameters(context.design, entry.fault)])[:most]
+    firsts = _first_faults([entry for entry in near if _changes_parameters(context.design, entry.fault)])[
+        :most
+    ]
     if search.finds_any(firsts, likely_kinds):
         return list(search.pairs.values())
 
     # The best first fault may only resemble the true one. What it leaves over still points to the other.
     for first in firsts[: 1 + most // 40]:
         if faulty := _with_fault_written_in(context, first):
-            seconds = _first_faults(FaultSearch(faulty, fault_lists(faulty.design, likely_kinds), capture).near())
+            seconds = _first_faults(
+                FaultSearch(faulty, fault_lists(faulty.design, likely_kinds), capture).near()
+            )
             if search.finds_any(seconds[: most // 4], likely_kinds):
                 return list(search.pairs.values())
 

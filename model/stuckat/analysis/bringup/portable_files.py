@@ -1,6 +1,5 @@
 """An export's files for other benches: one unprotected copy, layer by layer, and faults with their results."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from stuckat.faults.lists import FaultList
 from stuckat.faults.targets import Golden
 from stuckat.spec.design import Design
 from stuckat.spec.fault import Fault
+from stuckat.spec.fixedpoint.formats import Format
 from stuckat.spec.golden import Run, forward, run_design
 from stuckat.spec.networks.fixed import FixedNetwork
 from stuckat.spec.networks.network import Decision
@@ -49,12 +49,16 @@ def _words(stem: str, values: Array, format: Format, index: str) -> PortableFile
 def layer_files(network: FixedNetwork) -> list[PortableFile]:
     files = []
     for k, layer in enumerate(network.layers):
-        files.append(_words(f"layer{k}_weights", layer.weights, layer.weight_format, f"unit * {layer.fan_in} + input"))
+        files.append(
+            _words(f"layer{k}_weights", layer.weights, layer.weight_format, f"unit * {layer.fan_in} + input")
+        )
         if layer.has_bias:
             files.append(_words(f"layer{k}_biases", layer.bias, layer.bias_format, "unit"))
         if layer.table:
             entries = layer.table.values
-            files.append(_words(f"layer{k}_table", entries, layer.output_format, f"bin + {len(entries) // 2}"))
+            files.append(
+                _words(f"layer{k}_table", entries, layer.output_format, f"bin + {len(entries) // 2}")
+            )
         if layer.thresholds:
             values, falling = layer.thresholds.values, layer.thresholds.falling
             bits = max(int(values.max()), ~int(values.min())).bit_length() + 1
@@ -141,5 +145,3 @@ def write_portable_files(files: list[PortableFile], folder: Path) -> None:
                 f"the top reads a {file.name} of its own, and an export needs that name; rename it"
             )
         path.write_text(file.text)
-
-

@@ -112,7 +112,7 @@ def _choose(readings: list[Reading], network: FixedNetwork, fault_free: Run) -> 
 def choose_reading(
     readings: Iterable[Reading], network: FixedNetwork, fault_free: Run, partial: bool, slack: int
 ) -> Reading:
-    """`fault_free` is the model's run. The capture has a row for each pattern, give or take `slack`, or is `partial`."""
+    """`fault_free` is the model's run. The capture has a row for each pattern, within `slack`, or is `partial`."""
     patterns = len(fault_free.outputs)
     tried = []
     for reading in readings:

@@ -63,9 +63,11 @@ def demo(
 
     Then run the cocotb tests of those three, of replication and of the TMR voter.
     """
-    data, target = sonar(), as_rtl_target(on)
+    data = sonar()
+    target = as_rtl_target(on)
     trained = train(data, 24, seed=seed)
-    held_out, quantized = trained.test or data, quantize(trained.network, data)
+    held_out = trained.test or data
+    quantized = quantize(trained.network, data)
     network = quantized.network
     cosims = {
         scheme: cosim(
@@ -75,8 +77,7 @@ def demo(
     }
     regression = partial(_run_regression, network, held_out, target, seed)
     jobs = (execution and execution.jobs) or usable_cores()
-    tests = dict(on_threads(regression, {scheme: scheme for scheme in SCHEMES}, jobs))
+    as_finished = dict(on_threads(regression, {scheme: scheme for scheme in SCHEMES}, jobs))
+    tests = {scheme: as_finished[scheme] for scheme in SCHEMES}
     accuracy = predict(network, held_out).accuracy
-    return Demo(
-        trained, quantized, trained.accuracy, accuracy, cosims, {each: tests[each] for each in SCHEMES}
-    )
+    return Demo(trained, quantized, trained.accuracy, accuracy, cosims, tests)

@@ -12,8 +12,8 @@ from stuckat.analysis.campaign.results import Campaign
 from stuckat.analysis.campaign.run import run_campaign
 from stuckat.analysis.campaign.schedule import Execution
 from stuckat.analysis.scoring.accuracy import expected_decisions, require_better_than_chance
-from stuckat.analysis.studies.logic import LOGIC_TARGET, Chip, Goal, Logic, judge_logic, quick_rows
-from stuckat.analysis.studies.replication import Replication, study_replication
+from stuckat.analysis.studies.logic import LOGIC_TARGET, Goal, LogicFaults, LogicGoal, judge_logic, quick_rows
+from stuckat.analysis.studies.replication import Replication, ReplicationPoint, study_replication
 from stuckat.analysis.studies.selective import choose_top_bits
 from stuckat.errors import InputError, progress
 from stuckat.faults.lists import FaultList
@@ -22,6 +22,7 @@ from stuckat.files import PathLike
 from stuckat.hardware.fpga.boards import BoardDescription
 from stuckat.hardware.fpga.synthesis import Synthesis, checked_board, price
 from stuckat.rtl.layout import MAX_COPIES, Layout
+from stuckat.spec.checker import require_exact_sums
 from stuckat.spec.criteria import Reconstruction, criterion_of
 from stuckat.spec.design import Design
 from stuckat.spec.fixedpoint.rounding import MAX_ACCUMULATOR_BITS
@@ -36,11 +37,12 @@ from stuckat.spec.sites.catalog import REGISTERS
 from stuckat.threads import on_threads, usable_cores
 
 _CURVE_GROUPS = 16
-TARGET_AT_A_RATE, _MOST_TRIALS = 0.99, 20_000
+TARGET_AT_A_RATE = 0.99
+_MOST_TRIALS = 20_000
 
 
 @dataclass(frozen=True)
-class Option:
+class SchemeResult:
     """A scheme under the exhaustive campaign of its own registers, check bits included; and at the rate, if any."""
 
     name: str  # none, replication, selective, ECC, row ECC, self-check or TMR
@@ -53,7 +55,7 @@ class Option:
     stored_bits: int
     synthesis: Synthesis | None = None
     at_rate: RatePoint | None = None
-    logic: Logic | None = None  # where its gates were simulated
+    logic: LogicFaults | None = None  # where its gates were simulated
 
     def meets(self, target: float) -> bool:
         """At a rate, the whole interval must."""
@@ -74,12 +76,12 @@ class Hardening:
     fault_list: FaultList  # of the unprotected design
     patterns: int
     target: float
-    options: list[Option]
-    recommended: Option | None
+    options: list[SchemeResult]
+    recommended: SchemeResult | None
     minimum_groups: int | None  # for complete tolerance by replication, if so many can be built
     rate: float | None = None
     trials: int | None = None
-    chip: Chip | None = None
+    chip: LogicGoal | None = None
     narrowed: str | None = None
 
     @property
@@ -98,8 +100,13 @@ class Hardening:
 
 
 def _priced(
-    network: Network, options: list[Option], description: BoardDescription, lanes: int, seed: int, jobs: int
-) -> list[Option]:
+    network: Network,
+    options: list[SchemeResult],
+    description: BoardDescription,
+    lanes: int,
+    seed: int,
+    jobs: int,
+) -> list[SchemeResult]:
     def synthesis(scheme: Redundancy) -> Synthesis:
         progress.info("synthesising: %s", scheme)
         return price(Layout(Design(network, scheme), lanes, slots=0), description, seed)
@@ -109,16 +116,23 @@ def _priced(
     return [replace(option, synthesis=results[option.redundancy]) for option in options]
 
 
-def _measured(name: str, run: Campaign) -> Option:
-    figures = (run.faults, run.active, run.critical, run.wrong, run.tolerance or 0.0)
-    return Option(name, run.design.redundancy, *figures, run.design.stored_bits)
+def _measured(name: str, campaign: Campaign) -> SchemeResult:
+    return SchemeResult(
+        name,
+        campaign.design.redundancy,
+        faults=campaign.faults,
+        active=campaign.active,
+        critical=campaign.critical,
+        wrong=campaign.wrong,
+        tolerance=campaign.tolerance or 0.0,
+        stored_bits=campaign.design.stored_bits,
+    )
 
 
 def _can_build(network: FixedNetwork, groups: int) -> bool:
     """Whether the RTL takes so many copies, and an accumulator their sum."""
-    return groups <= MAX_COPIES and groups * network.accumulator_bound(network.last) < 1 << (
-        MAX_ACCUMULATOR_BITS - 1
-    )
+    largest_sum = groups * network.accumulator_bound(network.last)
+    return groups <= MAX_COPIES and largest_sum.bit_length() < MAX_ACCUMULATOR_BITS
 
 
 def _buildable_groups(study: Replication | None, network: FixedNetwork) -> int | None:
@@ -126,28 +140,52 @@ def _buildable_groups(study: Replication | None, network: FixedNetwork) -> int |
     return groups if groups and _can_build(network, groups) else None
 
 
-def _copies(study: Replication, plain: Campaign, target: float) -> tuple[list[Option], Option]:
-    """Replication and TMR, from the one pass. Past its curve's end, only the complete number of groups is asked for."""
-    network, bits, tmr = plain.design.fixed, plain.design.stored_bits, study.tmr
-    enough = next(
-        (point.groups for point in study.curve if point.tolerance >= target), study.minimum_groups or 2
+def _of_copies(name: str, scheme: Redundancy, plain: Campaign, point: ReplicationPoint) -> SchemeResult:
+    return SchemeResult(
+        name,
+        scheme,
+        faults=point.faults,
+        active=scheme.copies * plain.active,
+        critical=point.critical,
+        wrong=point.wrong,
+        tolerance=point.tolerance,
+        stored_bits=scheme.copies * plain.design.stored_bits,
     )
+
+
+def _replicated(study: Replication, plain: Campaign, target: float) -> list[SchemeResult]:
+    """Two groups, and the fewest that meet the target. Past the curve's end, that is the complete number."""
+    points = {point.groups: point for point in study.curve}
+    meeting = [point.groups for point in study.curve if point.tolerance >= target]
+    enough = meeting[0] if meeting else study.minimum_groups or 2
     options = []
     for groups in sorted({2, enough} - {1}):
-        if _can_build(network, groups):
-            harm = next(
-                ((p.critical, p.wrong, p.tolerance) for p in study.curve if p.groups == groups), (0, 0, 1.0)
-            )
-            critical, wrong, tolerance = harm
-            counts = (groups * plain.faults, groups * plain.active, critical, wrong)
-            options.append(Option("replication", Redundancy(groups), *counts, tolerance, groups * bits))
-    return options, Option(
-        "TMR", TMR, tmr.faults, 3 * plain.active, tmr.critical, tmr.wrong, tmr.tolerance, 3 * bits
-    )
+        if _can_build(plain.design.fixed, groups):
+            complete = ReplicationPoint(groups, groups * plain.faults, wrong=0, critical=0, tolerance=1.0)
+            options.append(_of_copies("replication", Redundancy(groups), plain, points.get(groups, complete)))
+    return options
+
+
+def _codes(plain: Campaign, target: float, with_self_check: bool) -> dict[str, Redundancy]:
+    """The schemes of one copy that suit the design, by name."""
+    design = plain.design
+    codes = {}
+    if all(block.site in REGISTERS for block in plain.fault_list.blocks):
+        codes["selective"] = Redundancy(triplicate=choose_top_bits(plain, target))
+    codes["ECC"] = Redundancy(ecc=True)
+    row_bits = design.lanes * max(layer.weight_format.bits for layer in design.fixed.layers)
+    if design.lanes > 1 and row_bits <= MAX_ROW_BITS:
+        codes["row ECC"] = Redundancy(ecc_row=True)
+    if with_self_check:
+        with suppress(InputError):  # it cannot guard every arithmetic
+            require_exact_sums(design.network)
+            codes["self-check"] = Redundancy(ecc=True, self_check=True)
+    return codes
 
 
 def _check_target(target: float | None, rate: float | None) -> float:
-    target = (1.0 if rate is None else TARGET_AT_A_RATE) if target is None else target
+    if target is None:
+        target = 1.0 if rate is None else TARGET_AT_A_RATE
     if not 0 < target <= 1:
         raise InputError(f"the target is a tolerance above 0 and up to 1, such as 0.9999; got {target}")
     if rate is not None and 1 - target < 10 / _MOST_TRIALS - 1e-12:
@@ -155,27 +193,33 @@ def _check_target(target: float | None, rate: float | None) -> float:
     return target
 
 
-def _why_not_the_chip(memories_only: bool, plain: Campaign, rate: float | None) -> str | None:
-    reasons = {
-        "as was asked": memories_only,
-        "since a bit error rate is theirs": rate is not None,
-        "since the kind names them": not all(block.site in REGISTERS for block in plain.fault_list.blocks),
-        "since the gate simulator judges no reconstruction": isinstance(
-            plain.design.criterion, Reconstruction
-        ),
-        "since Yosys is not installed": not shutil.which("yosys"),
-    }
-    return next((reason for reason, holds in reasons.items() if holds), None)
+def _why_memories_only(is_asked: bool, plain: Campaign, rate: float | None) -> str | None:
+    if is_asked:
+        return "as was asked"
+    if rate is not None:
+        return "since a bit error rate is theirs"
+    if not all(block.site in REGISTERS for block in plain.fault_list.blocks):
+        return "since the kind names them"
+    if isinstance(plain.design.criterion, Reconstruction):
+        return "since the gate simulator judges no reconstruction"
+    if not shutil.which("yosys"):
+        return "since Yosys is not installed"
+    return None
 
 
 def _with_logic(
-    plain: Campaign, options: list[Option], goal: Goal, target: float, seed: int, execution: Execution | None
-) -> tuple[list[Option], Chip]:
+    plain: Campaign,
+    options: list[SchemeResult],
+    goal: Goal,
+    target: float,
+    seed: int,
+    execution: Execution | None,
+) -> tuple[list[SchemeResult], LogicGoal]:
     """The gates of the schemes that guard logic; and of none and ECC, for comparison."""
     x = plain.x[quick_rows(plain.design, plain.patterns)]
-    chip = Chip(goal, target, judge_logic(plain.design, x, goal, None, seed, execution))
+    chip = LogicGoal(goal, target, judge_logic(plain.design, x, goal, None, seed, execution))
 
-    def judged(option: Option) -> Option:
+    def judged(option: SchemeResult) -> SchemeResult:
         if option.name not in ("ECC", "self-check", "TMR"):
             return option
         design = replace(plain.design, redundancy=option.redundancy)
@@ -184,13 +228,16 @@ def _with_logic(
     return [replace(options[0], logic=chip.plain), *map(judged, options[1:])], chip
 
 
-def _recommended(options: list[Option], target: float, chip: Chip | None) -> Option | None:
-    costs = {
-        n: (option.logic.gates if option.logic else 0, option.stored_bits)
-        for n, option in enumerate(options)
-        if option.meets(target) and (not chip or (option.logic and chip.is_met_by(option.logic)))
-    }
-    return options[min(costs, key=costs.__getitem__)] if costs else None
+def _recommended(options: list[SchemeResult], target: float, chip: LogicGoal | None) -> SchemeResult | None:
+    """The fewest gates, and then the fewest stored bits."""
+    good_enough = [option for option in options if option.meets(target)]
+    if chip:
+        good_enough = [option for option in good_enough if option.logic and chip.is_met_by(option.logic)]
+
+    def cost(option: SchemeResult) -> tuple[int, int]:
+        return option.logic.gates if option.logic else 0, option.stored_bits
+
+    return min(good_enough, key=cost, default=None)
 
 
 def harden(
@@ -218,72 +265,67 @@ def harden(
     There are 8 `lanes` or, on a `board`, 1. Labelled data on which the network does no better than chance is
     refused; give its inputs alone to go on.
     """
-    fixed, dataset, target = (
-        require_fixed(network, "hardening"),
-        as_dataset(data),
-        _check_target(target, rate),
-    )
-    aim, share = Goal.parse(goal or Goal.DETECT), LOGIC_TARGET if logic_target is None else logic_target
-    if not 0 < share <= 1:
-        raise InputError(f"the logic target is a share above 0 and up to 1, such as 0.99; got {share}")
+    fixed = require_fixed(network, "hardening")
+    dataset = as_dataset(data)
+    target = _check_target(target, rate)
+    logic_goal = Goal.parse(goal or Goal.DETECT)
+    logic_share = LOGIC_TARGET if logic_target is None else logic_target
+    if not 0 < logic_share <= 1:
+        raise InputError(f"the logic target is a share above 0 and up to 1, such as 0.99; got {logic_share}")
     lanes = lanes or (DEFAULT_LANES if board is None else 1)
     design = Design(fixed, PLAIN, None, lanes, criterion_of(max_error, reconstruction))
     if not design.decisions_per_pattern:
         raise InputError("a regression makes no decisions to count; say what is a failure with --max-error E")
-    chips = (
-        None
-        if rate is None
-        else BitErrorTrials(design, kind or "stuck-bit", [rate], math.ceil(10 / (1 - target) - 1e-6))
-    )
+    trials = None
+    if rate is not None:
+        trials = math.ceil(10 / (1 - target) - 1e-6)
+        BitErrorTrials(design, kind or "stuck-bit", [rate], trials)  # refuses a bad kind or rate now
     description = None if board is None else checked_board(board)
-    require_better_than_chance(
-        fixed,
-        fixed.decide(last_accumulators(fixed, fixed.encode(dataset.x))),
-        expected_decisions(fixed, dataset),
-    )
+    decisions = fixed.decide(last_accumulators(fixed, fixed.encode(dataset.x)))
+    require_better_than_chance(fixed, decisions, expected_decisions(fixed, dataset))
+
     common: dict[str, Any] = {"kind": kind, "lanes": lanes, "execution": execution}
     criterion: dict[str, Any] = {"max_error": max_error, "reconstruction": reconstruction}
     campaign = partial(run_campaign, fixed, dataset.x, **common, **criterion)
-    plain, study = campaign(redundancy=PLAIN), None
-    narrowed = _why_not_the_chip(memories_only, plain, rate)
+    plain = campaign(redundancy=PLAIN)
+    narrowed = _why_memories_only(memories_only, plain, rate)
     if narrowed and (goal or logic_target):
         raise InputError(f"a goal for the logic has no effect: only the memories are judged, {narrowed}")
+
+    single_fault_target = target if rate is None else 1
+    study = None
     if design.criterion or plain.fault_list.has_shared:
         replicated = [_measured("replication", campaign(redundancy=Redundancy(2)))]
         tmr = _measured("TMR", campaign(redundancy=TMR))
     else:
         study = study_replication(fixed, dataset.x, max_groups=_CURVE_GROUPS, **common)
-        replicated, tmr = _copies(study, plain, 1 if chips else target)
-    codes = {}
-    if all(block.site in REGISTERS for block in plain.fault_list.blocks):
-        codes["selective"] = Redundancy(triplicate=choose_top_bits(plain, 1 if chips else target))
-    codes["ECC"] = Redundancy(ecc=True)
-    if lanes > 1 and lanes * max(layer.weight_format.bits for layer in fixed.layers) <= MAX_ROW_BITS:
-        codes["row ECC"] = Redundancy(ecc_row=True)
-    if not narrowed:
-        with suppress(InputError):  # it cannot guard every arithmetic
-            codes["self-check"] = replace(design, redundancy=Redundancy(ecc=True, self_check=True)).redundancy
+        replicated = _replicated(study, plain, single_fault_target)
+        tmr = _of_copies("TMR", TMR, plain, study.tmr)
+    codes = _codes(plain, single_fault_target, with_self_check=not narrowed)
     coded = [_measured(name, campaign(redundancy=scheme)) for name, scheme in codes.items()]
     options = [_measured("none", plain), *replicated, *coded, tmr]
-    if chips:
-        options = [o for o in options if o.redundancy.copies <= TMR.copies]
+
+    if rate is not None:
+        assert trials is not None
+        options = [option for option in options if option.redundancy.copies <= TMR.copies]
         options.append(_measured("TMR", campaign(redundancy=replace(TMR, ecc=True))))
         at_rate = partial(
-            degrade, fixed, dataset.x, rates=chips.rates, trials=chips.count, seed=seed, **common, **criterion
+            degrade, fixed, dataset.x, rates=[rate], trials=trials, seed=seed, **common, **criterion
         )
         options = [
             replace(option, at_rate=at_rate(redundancy=option.redundancy).curve[0]) for option in options
         ]
     chip = None
     if not narrowed:
-        options, chip = _with_logic(plain, options, aim, share, seed, execution)
+        options, chip = _with_logic(plain, options, logic_goal, logic_share, seed, execution)
     if description:
-        options = _priced(
-            fixed, options, description, lanes, seed, (execution and execution.jobs) or usable_cores()
-        )
+        jobs = (execution and execution.jobs) or usable_cores()
+        options = _priced(fixed, options, description, lanes, seed, jobs)
     best = _recommended(options, target, chip)
     groups = _buildable_groups(study, fixed)
-    trials = chips.count if chips else None
     return Hardening(
         plain.fault_list, plain.patterns, target, options, best, groups, rate, trials, chip, narrowed
     )
+
+
+Option = SchemeResult  # RENAMED

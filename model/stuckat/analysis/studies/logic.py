@@ -15,9 +15,11 @@ from stuckat.rtl.layout import Layout
 from stuckat.spec.design import Design
 
 LOGIC_TARGET = 0.99
-_CYCLES, _FEWEST_PATTERNS = 50_000, 4  # that each machine runs
+_CYCLES = 50_000  # that each machine runs
+_FEWEST_PATTERNS = 4
 _WORK = MACHINES * 1_000_000  # machines times cycles, in a first look
-_LOOKS, _GROWTH = 3, 4
+_LOOKS = 3
+_GROWTH = 4  # of the sample, from one look to the next
 _CONFIDENCE = 1 - 0.05 / (2 * _LOOKS)  # so that all looks at two designs hold together with 95%
 
 
@@ -29,7 +31,7 @@ class Goal(Mode):
 
 
 @dataclass(frozen=True)
-class Logic:
+class LogicFaults:
     """Counts are of all faults, estimated where fewer were `tried`. `left` bounds those that miss the goal."""
 
     gates: int
@@ -42,33 +44,37 @@ class Logic:
 
 
 @dataclass(frozen=True)
-class Chip:
+class LogicGoal:
     """A scheme meets the goal if it leaves no more than 1 - `target` of the `plain` design's harmful faults."""
 
     goal: Goal
     target: float
-    plain: Logic
+    plain: LogicFaults
 
-    def is_met_by(self, logic: Logic) -> bool:
-        return logic.left[1] <= (1 - self.target) * self.plain.left[0]
+    def is_met_by(self, logic: LogicFaults) -> bool:
+        _, most_left = logic.left
+        fewest_harmful, _ = self.plain.left
+        return most_left <= (1 - self.target) * fewest_harmful
 
-    def is_missed_by(self, logic: Logic) -> bool:
-        return logic.left[0] > (1 - self.target) * self.plain.left[1]
+    def is_missed_by(self, logic: LogicFaults) -> bool:
+        fewest_left, _ = logic.left
+        _, most_harmful = self.plain.left
+        return fewest_left > (1 - self.target) * most_harmful
 
 
-def _logic(campaign: GateCampaign, goal: Goal) -> Logic:
-    total, left = campaign.all_faults, campaign.dangerous if goal is Goal.MASK else campaign.unflagged
-    low, high = campaign.interval(left) or (campaign.share(left),) * 2
-    kinds = (campaign.outcomes.verdict == Verdict.DETECTED, campaign.unflagged)
-    detected, unflagged = (round(total * campaign.share(which)) for which in kinds)
-    return Logic(
-        campaign.gates,
-        total,
-        campaign.faults,
-        len(campaign.rows),
-        detected,
-        unflagged,
-        (total * low, total * high),
+def _logic(campaign: GateCampaign, goal: Goal) -> LogicFaults:
+    total = campaign.all_faults
+    misses_goal = campaign.dangerous if goal is Goal.MASK else campaign.unflagged
+    share = campaign.share(misses_goal)
+    low, high = campaign.interval(misses_goal) or (share, share)
+    return LogicFaults(
+        gates=campaign.gates,
+        faults=total,
+        tried=campaign.faults,
+        patterns=len(campaign.rows),
+        detected=round(total * campaign.share(campaign.outcomes.verdict == Verdict.DETECTED)),
+        unflagged=round(total * campaign.share(campaign.unflagged)),
+        left=(total * low, total * high),
     )
 
 
@@ -79,8 +85,8 @@ def quick_rows(design: Design, patterns: int) -> Array:
 
 
 def judge_logic(
-    design: Design, x: Array, goal: Goal, chip: Chip | None, seed: int, execution: Execution | None
-) -> Logic:
+    design: Design, x: Array, goal: Goal, chip: LogicGoal | None, seed: int, execution: Execution | None
+) -> LogicFaults:
     """On encoded patterns. The sample grows while it cannot tell whether the `chip`'s goal is met."""
     progress.info("simulating the gates: %s", design.redundancy)
     subject = subject_of(design, x)
@@ -98,3 +104,7 @@ def judge_logic(
         if not (chip and campaign.sample) or chip.is_met_by(logic) or chip.is_missed_by(logic):
             break
     return logic
+
+
+Logic = LogicFaults  # RENAMED
+Chip = LogicGoal  # RENAMED

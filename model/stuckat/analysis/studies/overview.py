@@ -12,7 +12,8 @@ from stuckat.spec.networks.dataset import Dataset
 from stuckat.spec.networks.network import Decision
 
 #: Past these sizes, the campaign is a sample. MSE lets the engine skip nothing.
-_MOST_FAULTS, _MOST_FOR_REGRESSION = 50_000_000, 100_000
+_MOST_FAULTS = 50_000_000
+_MOST_FOR_REGRESSION = 100_000
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Overview:
     replication: Replication | None  # None for regression, for coded memories, and beside a sample
 
 
-def _choice(faults: FaultList) -> dict[str, Any]:
+def _list_options(faults: FaultList) -> dict[str, Any]:
     return {"kind": faults.kind, "keep": faults.keep, "w": faults.design.w, "lanes": faults.design.lanes}
 
 
@@ -31,7 +32,7 @@ def page_campaign(faults: FaultList, data: Dataset, execution: Execution | None,
     return run_campaign(
         network,
         data,
-        **_choice(faults),
+        **_list_options(faults),
         redundancy=faults.design.redundancy,
         sample=_MOST_FOR_REGRESSION if len(faults) > most else None,
         execution=execution,
@@ -51,6 +52,6 @@ def overview(
     if replication is None and has_curve(faults) and not campaign.sample:
         network = faults.design.network
         replication = study_replication(
-            network, data, **_choice(faults), execution=execution, campaign=campaign
+            network, data, **_list_options(faults), execution=execution, campaign=campaign
         )
     return Overview(campaign, replication)

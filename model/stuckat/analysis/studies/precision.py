@@ -9,8 +9,8 @@ from stuckat.analysis.campaign.run import run_campaign
 from stuckat.analysis.campaign.schedule import Execution
 from stuckat.analysis.quantizing.names import FormatChoice, formats_of
 from stuckat.analysis.quantizing.quantize import Calibration, Quantized
-from stuckat.analysis.studies.narrowing import Narrowest, loss_measure, narrowest_formats
-from stuckat.analysis.studies.rounding_errors import Range, split_error, value_ranges
+from stuckat.analysis.studies.format_search import Narrowest, loss_measure, narrowest_formats
+from stuckat.analysis.studies.rounding_errors import ValueRange, split_error, value_ranges
 from stuckat.errors import InputError
 from stuckat.spec.fixedpoint.choosing import needs_table
 from stuckat.spec.fixedpoint.formats import Format
@@ -27,7 +27,7 @@ _REGRESSION_SAMPLE = 20_000  # MSE lets the engine skip nothing
 
 
 @dataclass(frozen=True)
-class Point:
+class PrecisionPoint:
     """One way to quantise, and its stuck-bit campaign. A setting that the network does not use is None."""
 
     bits: int
@@ -45,13 +45,13 @@ class Point:
 class Precision:
     """`errors` is the split for each word length. `choice` is None if no formats are good enough."""
 
-    points: list[Point]
-    spare: list[Point]
+    points: list[PrecisionPoint]
+    spare: list[PrecisionPoint]
     errors: dict[int, dict[str, float]]
     measure: str  # what `max_loss` is a loss of
     max_loss: float
     choice: Narrowest | None
-    ranges: list[Range]  # against the narrowest formats, or else the widest tried
+    ranges: list[ValueRange]  # against the narrowest formats, or else the widest tried
 
     @property
     def narrowest(self) -> Quantized | None:
@@ -60,7 +60,7 @@ class Precision:
 
     @property
     def loss(self) -> float | None:
-        """Theirs, on the rows that were held out of the search."""
+        """That of the narrowest formats, on the rows that were held out of the search."""
         return self.choice.loss if self.choice else None
 
 
@@ -84,55 +84,70 @@ def study_precision(
         raise InputError("the sweep needs at least one word length, table size and rounding")
     if not max_loss >= 0:
         raise InputError(f"the loss to allow is 0 or more percentage points; got {max_loss}")
-    dataset, widths = as_dataset(data), sorted(set(bits))
-    rows, squashed = Calibration.of(network, dataset), [needs_table(n.curve) for n in network.layers]
+    dataset = as_dataset(data)
+    widths = sorted(set(bits))
+    has_table = [needs_table(layer.curve) for layer in network.layers]
+    rows = Calibration.of(network, dataset)
     rows.require_better_than_chance()
-    size = 256 if 256 in table_sizes else max(table_sizes)
-    mode = "half_up" if "half_up" in roundings else roundings[0]
-    convert = partial(rows.quantize, table_size=size, rounding=mode)
-    widest, x = convert(bits=widths[-1]), rows.x
+    usual_size = 256 if 256 in table_sizes else max(table_sizes)
+    usual_rounding = "half_up" if "half_up" in roundings else roundings[0]
+    convert = partial(rows.quantize, table_size=usual_size, rounding=usual_rounding)
+    widest = convert(bits=widths[-1])
 
     @cache  # the widest without spare bits is asked for twice
-    def point(width: int, table: int | None, rounding: str | None, spare: int) -> Point:
+    def point(width: int, table: int | None, rounding: str | None, spare: int) -> PrecisionPoint:
         formats: dict[str, FormatChoice] = {
             name: Format(width, format.frac - spare)
             for name, format in formats_of(widest.network).items()
             if spare and name.endswith(("weight", "bias"))
         }
-        result = convert(bits=width, table_size=table or size, rounding=rounding or mode, formats=formats)
+        result = convert(
+            bits=width, table_size=table or usual_size, rounding=rounding or usual_rounding, formats=formats
+        )
         if network.decision is Decision.NONE:
             run = run_campaign(
                 result.network, dataset.x, sample=_REGRESSION_SAMPLE, seed=seed, execution=execution
             )
-            return Point(width, table, rounding, spare, result, run.faults, None, None, run.mean("mse"))
+            return PrecisionPoint(
+                width, table, rounding, spare, result, run.faults, None, None, run.mean("mse")
+            )
         run = run_campaign(result.network, dataset.x, execution=execution)
-        return Point(width, table, rounding, spare, result, run.faults, run.critical, run.tolerance, None)
+        return PrecisionPoint(
+            width, table, rounding, spare, result, run.faults, run.critical, run.tolerance, None
+        )
 
-    tables: Sequence[int | None] = sorted(set(table_sizes)) if any(squashed) else [None]
-    modes: Sequence[str | None] = [None] if all(squashed) else list(dict.fromkeys(roundings))
+    tables: Sequence[int | None] = sorted(set(table_sizes)) if any(has_table) else [None]
+    modes: Sequence[str | None] = [None] if all(has_table) else list(dict.fromkeys(roundings))
     points = [point(*settings, 0) for settings in product(widths, tables, modes)]
-    spare = [point(widths[-1], tables[0] and size, modes[0] and mode, extra) for extra in SPARE_BITS]
-    errors = {width: split_error(network, convert(bits=width).network, x) for width in widths}
+    table = usual_size if any(has_table) else None
+    rounding = None if all(has_table) else usual_rounding
+    spare = [point(widths[-1], table, rounding, extra) for extra in SPARE_BITS]
+    errors = {width: split_error(network, convert(bits=width).network, rows.x) for width in widths}
 
     # A small table may be what stands in the way, whatever the word length.
-    larger = [size, *(n for n in (1024, 4096, 16384) if n > size and any(squashed))]
-    choice = narrowest_formats(rows, max_loss, larger, mode, seed)
-    ranges = value_ranges(network, (choice.result if choice else widest).network, x)
-    return Precision(points, spare, errors, loss_measure(rows)[0], max_loss, choice, ranges)
+    larger = [usual_size, *(n for n in (1024, 4096, 16384) if n > usual_size and any(has_table))]
+    choice = narrowest_formats(rows, max_loss, larger, usual_rounding, seed)
+    ranges = value_ranges(network, (choice.result if choice else widest).network, rows.x)
+    measure, _ = loss_measure(rows)
+    return Precision(points, spare, errors, measure, max_loss, choice, ranges)
 
 
 def compare_with_float(network: FixedNetwork, original: Network, data: Data) -> Quantized:
     """How a network that was quantised elsewhere differs from its float original, and what its accumulators need."""
     if not isinstance(network, FixedNetwork) or isinstance(original, FixedNetwork):
         raise InputError("the comparison needs a fixed-point network and, as --float, a float one")
-    ours, theirs = (
-        f"{n.inputs} inputs, {n.outputs} outputs and the decision '{n.decision}'" for n in (network, original)
+    interface, float_interface = (
+        f"{either.inputs} inputs, {either.outputs} outputs and the decision '{either.decision}'"
+        for either in (network, original)
     )
-    if ours != theirs:
-        raise InputError(f"the network has {ours}, but the float one has {theirs}")
+    if interface != float_interface:
+        raise InputError(f"the network has {interface}, but the float one has {float_interface}")
     for name in ("labels", "features"):
-        if len({getattr(n, name) for n in (network, original)} - {None}) > 1:
+        if len({getattr(network, name), getattr(original, name)} - {None}) > 1:
             raise InputError(f"the network and the float one have different {name}")
     dataset = as_dataset(data)
     rows = Calibration.of(replace(original, labels=network.labels or original.labels), dataset)
     return rows.compare(network, network.encode(dataset.x), {})
+
+
+Point = PrecisionPoint  # RENAMED

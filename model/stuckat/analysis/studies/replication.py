@@ -5,6 +5,7 @@ says for every G which decisions are wrong. This is Phatak and Koren's synthesis
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,7 +32,7 @@ CURVE_GROUPS = 7
 
 
 @dataclass(frozen=True)
-class Point:
+class ReplicationPoint:
     """The exhaustive campaign of a design with so many copies."""
 
     groups: int
@@ -54,8 +55,8 @@ class Replication:
 
     fault_list: FaultList
     patterns: int
-    curve: list[Point]
-    tmr: Point
+    curve: list[ReplicationPoint]
+    tmr: ReplicationPoint
     minimum_groups: int | None
     limiting_fault: Fault | None
     limiting_pattern: int | None
@@ -73,34 +74,46 @@ class Replication:
         return Redundancy(self.minimum_groups).applied_to(self.fault_list.design.network)
 
 
+class _Limit(NamedTuple):
+    """The groups that are needed, and the fault and the pattern that need them."""
+
+    groups: int
+    fault: Fault
+    pattern: int
+
+
 class _SingleBiases:
     """Output biases that are each one register holding G b: a stuck one loses every group's share."""
 
     def __init__(self, design: Design, x: Array, faults: list[Fault]) -> None:
-        self.network, self.faults = design.network, faults
-        self.healthy = run_design(design, x).accumulators
-        self.stuck = [run_design(design, x, [fault]).accumulators for fault in faults]
-        zeroed = (replace(fault, effect=replace(fault.effect, value="0")) for fault in faults)
-        self.per_group = [run_design(design, x, [fault]).accumulators for fault in zeroed]
+        self.network = design.network
+        self.faults = faults
+        self.fault_free = run_design(design, x).accumulators
+        # For each fault: the accumulators of the group that has it, and of each further group.
+        self.faulty = [run_design(design, x, [fault]).accumulators for fault in faults]
+        zeroed = [replace(fault, effect=Effect("0")) for fault in faults]
+        self.further = [run_design(design, x, [fault]).accumulators for fault in zeroed]
 
     def wrong(self, groups: int) -> list[Array]:
         """Per fault, the wrong decisions on each pattern."""
-        decide = self.network.decide
-        sums = (
-            float(groups - 1) * share + stuck for share, stuck in zip(self.per_group, self.stuck, strict=True)
-        )
-        return [(decide(acc) != decide(self.healthy)).sum(axis=1) for acc in sums]
+        right = self.network.decide(self.fault_free)
+        sums = [
+            float(groups - 1) * further + faulty
+            for further, faulty in zip(self.further, self.faulty, strict=True)
+        ]
+        return [(self.network.decide(acc) != right).sum(axis=1) for acc in sums]
 
-    def limit(self, least: tuple[int, Fault, int]) -> tuple[int, Fault, int]:
-        """Raise (groups, fault, pattern) to what these faults need. More groups can also make them worse."""
-        for fault, share, stuck in zip(self.faults, self.per_group, self.stuck, strict=True):
-            needs = groups_needed(self.network.decision, self.healthy, stuck, share).max(axis=1)
-            least = max(least, (int(needs.max()), fault, int(needs.argmax())), key=lambda limit: limit[0])
-        if least[0] < NEVER:
-            for fault, wrong in zip(self.faults, self.wrong(least[0]), strict=True):
+    def raised(self, limit: _Limit) -> _Limit:
+        """To what these faults need. More groups can also make them worse."""
+        for fault, further, faulty in zip(self.faults, self.further, self.faulty, strict=True):
+            needs = groups_needed(self.network.decision, self.fault_free, faulty, further).max(axis=1)
+            if needs.max() > limit.groups:
+                limit = _Limit(int(needs.max()), fault, int(needs.argmax()))
+        if limit.groups < NEVER:
+            for fault, wrong in zip(self.faults, self.wrong(limit.groups), strict=True):
                 if wrong.any():
-                    return NEVER, fault, int(wrong.argmax())
-        return least
+                    return _Limit(NEVER, fault, int(wrong.argmax()))
+        return limit
 
 
 def essential_links(design: Design, x: Array, execution: Execution | None = None) -> list[Fault]:
@@ -117,11 +130,13 @@ def _bits_set(packed: Array) -> Array:
     return np.asarray(np.unpackbits(packed[rows], axis=1).sum(axis=0))
 
 
-def _counted(campaign: Campaign | None, job: EngineJob) -> Tally | None:
+def _already_counted(campaign: Campaign | None, job: EngineJob) -> Tally | None:
+    """The campaign's own curve, if it is that of this job."""
     if not (campaign and campaign.curve) or len(campaign.curve.totals["curve"]) != job.max_groups:
         return None
-    theirs, every = replace(job, faults=campaign.fault_list, x=campaign.x), range(len(job.faults))
-    return campaign.curve if fingerprint(theirs, campaign.indices) == fingerprint(job, every) else None
+    campaigns_job = replace(job, faults=campaign.fault_list, x=campaign.x)
+    is_same = fingerprint(campaigns_job, campaign.indices) == fingerprint(job, range(len(job.faults)))
+    return campaign.curve if is_same else None
 
 
 def study_replication(
@@ -148,15 +163,17 @@ def study_replication(
         )
     check_groups(max_groups)
     design = Design(network, PLAIN, w, lanes)
-    faults, x = FaultList(design, kind, keep), network.encode(as_dataset(data).x)
+    faults = FaultList(design, kind, keep)
+    x = network.encode(as_dataset(data).x)
     check_list_size(faults)
     if faults.has_shared:
         raise InputError(
             f"the last layer's {faults.blocks[-1].site.plural} follow the combiner, so no copies protect them; "
             "keep to other layers with --layer"
         )
-    copied, final = len(faults), faults.blocks[-1]
+    copied = len(faults)  # the faults that each group has
     if single_output_bias:
+        final = faults.blocks[-1]
         if faults.kind not in ("stuck-value", "zero") or keep not in (None, Filter()):
             raise InputError("a single output bias is studied with all of the stuck-value or the zero faults")
         if network.decides_on_outputs or final.site is not BIAS or final.layer != network.last:
@@ -166,30 +183,28 @@ def study_replication(
         copied = final.start
     biases = _SingleBiases(design, x, [faults[n] for n in range(copied, len(faults))])
     job = EngineJob(faults, x, max_groups=max_groups, voter=TMR)
-    tally = None if single_output_bias else _counted(campaign, job)
+    tally = None if single_output_bias else _already_counted(campaign, job)
     tally = tally or run_chunks(job, range(copied), execution)
-    needs, decisions = tally.columns["groups"], len(x) * network.decisions_per_pattern
+    decisions = len(x) * network.decisions_per_pattern
+
     # Under TMR, each copy has its own output biases.
     parts = [tally, job(range(copied, len(faults)))] if single_output_bias else [tally]
     wrong = sum(int(part.totals["voter"].sum()) for part in parts)
     critical = sum(int(_bits_set(part.columns["outvotes"]).sum()) for part in parts)
     harmful_faults = _bits_set(tally.columns["critical"])
-    tmr = Point(3, 3 * len(faults), wrong, critical, 1 - wrong / (3 * len(faults) * decisions))
+    tmr = ReplicationPoint(3, 3 * len(faults), wrong, critical, 1 - wrong / (3 * len(faults) * decisions))
 
-    def point(groups: int) -> Point:
+    def point(groups: int) -> ReplicationPoint:
         """Each copy has the same faults, with the same effects."""
         alone = [int(wrong.sum()) for wrong in biases.wrong(groups)]
-        total, wrong = (
-            groups * copied + len(alone),
-            groups * int(tally.totals["curve"][groups - 1]) + sum(alone),
-        )
+        total = groups * copied + len(alone)
+        wrong = groups * int(tally.totals["curve"][groups - 1]) + sum(alone)
         harmful = groups * int(harmful_faults[groups - 1]) + sum(map(bool, alone))
-        return Point(groups, total, wrong, harmful, 1 - wrong / (total * decisions))
+        return ReplicationPoint(groups, total, wrong, harmful, 1 - wrong / (total * decisions))
 
-    worst = int(needs.argmax())
-    least, fault, pattern = biases.limit(
-        (int(needs[worst]), faults[worst], int(tally.columns["limit"][worst]))
-    )
+    worst = int(tally.columns["groups"].argmax())
+    of_copies = _Limit(int(tally.columns["groups"][worst]), faults[worst], int(tally.columns["limit"][worst]))
+    least, fault, pattern = biases.raised(of_copies)
     return Replication(
         faults,
         len(x),

@@ -17,7 +17,7 @@ SOURCES = ("input", "weight", "table", "activation")
 
 
 @dataclass(frozen=True)
-class Range:
+class ValueRange:
     """The float values that a format has to hold. `low` and `high` bound the middle 98% of nonzero magnitudes."""
 
     name: str
@@ -35,21 +35,22 @@ def _layer_outputs(network: Network, fixed: FixedNetwork, x: Array, source: str 
     """In float64, but for the one source of error."""
 
     def tap(k: int, signal: Signal, values: Array) -> Array:
-        twin = fixed.layers[k]
+        fixed_layer = fixed.layers[k]
         match source, signal:
             case "weight", Signal.WEIGHTS:
-                return twin.weight_format.real(twin.weights)
+                return fixed_layer.weight_format.real(fixed_layer.weights)
             case "weight", Signal.BIASES:
-                return twin.bias_format.real(twin.bias)
-            case "table", Signal.ACCUMULATORS if twin.table:
-                half, frac = len(twin.table.values) // 2, twin.table.frac
-                return np.asarray(
-                    np.ldexp(np.clip(np.floor(np.ldexp(values, frac)), -half, half - 1) + 0.5, -frac)
-                )
-            case "activation", Signal.OUTPUTS if not (twin.table or twin.scale or twin.thresholds):
-                return _snapped(values, twin.output_format, fixed.rounding)
+                return fixed_layer.bias_format.real(fixed_layer.bias)
+            case "table", Signal.ACCUMULATORS if fixed_layer.table:
+                half = len(fixed_layer.table.values) // 2
+                bins = np.clip(np.floor(np.ldexp(values, fixed_layer.table.frac)), -half, half - 1)
+                return np.asarray(np.ldexp(bins + 0.5, -fixed_layer.table.frac))
+            case "activation", Signal.OUTPUTS if not (
+                fixed_layer.table or fixed_layer.scale or fixed_layer.thresholds
+            ):
+                return _snapped(values, fixed_layer.output_format, fixed.rounding)
             case "activation", Signal.OUTPUTS:
-                return _snapped(values, twin.output_format)
+                return _snapped(values, fixed_layer.output_format)
         return values
 
     trace = forward(network, _snapped(x, fixed.input_format) if source == "input" else x, tap)
@@ -65,11 +66,15 @@ def split_error(network: Network, fixed: FixedNetwork, x: Array) -> dict[str, fl
     return {source: float(np.sqrt(np.mean(error**2))) for source, error in errors.items()}
 
 
-def value_ranges(network: Network, fixed: FixedNetwork, x: Array) -> list[Range]:
-    per_layer = zip(network.layers, _layer_outputs(network, fixed, x, None), strict=True)
-    held = [x, *(values for layer, outputs in per_layer for values in (layer.weights, layer.bias, outputs))]
+def value_ranges(network: Network, fixed: FixedNetwork, x: Array) -> list[ValueRange]:
+    in_each_format = [x]
+    for layer, outputs in zip(network.layers, _layer_outputs(network, fixed, x, None), strict=True):
+        in_each_format += [layer.weights, layer.bias, outputs]
     ranges = []
-    for (name, format), values in zip(formats_of(fixed).items(), held, strict=True):
+    for (name, format), values in zip(formats_of(fixed).items(), in_each_format, strict=True):
         magnitudes = np.abs(values[values != 0]) if values.any() else np.zeros(1)
-        ranges.append(Range(name, format, *np.percentile(magnitudes, [1, 99, 100]).tolist()))
+        ranges.append(ValueRange(name, format, *np.percentile(magnitudes, [1, 99, 100]).tolist()))
     return ranges
+
+
+Range = ValueRange  # RENAMED

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from stuckat.analysis.campaign.breakdown import breakdown
 from stuckat.analysis.campaign.results import Campaign
@@ -14,12 +15,27 @@ from stuckat.spec.sites.catalog import REGISTERS
 from stuckat.spec.sites.cells import RegisterSite
 
 
-def _options(
-    campaign: Campaign, k: int, left: dict[tuple[int | str, ...], int]
-) -> Iterator[tuple[int, int, int, int]]:
-    """For each count of top bits in layer k: the design's stored bits, and the layer's faults and wrong decisions.
+class _LayerChoice(NamedTuple):
+    top: int
+    stored_bits: int  # of the whole design
+    faults: int
+    wrong: int
 
-    Triplicating a bit removes exactly the wrong decisions that `left` has for it. Faults of whole words are run.
+
+class _Choice(NamedTuple):
+    """For the layers so far."""
+
+    cost: int
+    excess: float  # wrong decisions, past those that the target allows
+    tops: tuple[int, ...]
+
+
+def _layer_choices(
+    campaign: Campaign, k: int, wrong_by_bit: dict[tuple[int | str, ...], int]
+) -> Iterator[_LayerChoice]:
+    """Each count of top bits that layer k can triplicate.
+
+    Triplicating a bit removes exactly its wrong decisions in `wrong_by_bit`. Faults of whole words are run.
     """
     layer = require_fixed(campaign.design.network, "selective protection").layers[k]
     widths = {site.name: site.format(layer).bits for site in REGISTERS}
@@ -28,15 +44,16 @@ def _options(
         tops = tuple(top if n == k else 0 for n in range(len(campaign.design.network.layers)))
         design = replace(campaign.design, redundancy=Redundancy(triplicate=tops))
         faults = FaultList(design, campaign.fault_list.kind, Filter(layers=[k]))
-        if left:
+        if wrong_by_bit:
             wrong = sum(
-                left.get((k, part, bit), 0) for part, bits in widths.items() for bit in range(bits - top)
+                wrong_by_bit.get((k, part, bit), 0)
+                for part, bits in widths.items()
+                for bit in range(bits - top)
             )
         else:
-            wrong = int(
-                run_chunks(EngineJob(faults, campaign.x), range(len(faults)), None).columns["wrong"].sum()
-            )
-        yield top, design.stored_bits, len(faults), wrong
+            tally = run_chunks(EngineJob(faults, campaign.x), range(len(faults)), None)
+            wrong = int(tally.columns["wrong"].sum())
+        yield _LayerChoice(top, design.stored_bits, len(faults), wrong)
         if wrong == 0 or not isinstance(faults.blocks[0].site, RegisterSite):  # more bits would mend nothing
             return
 
@@ -48,17 +65,19 @@ def choose_top_bits(campaign: Campaign, target: float) -> tuple[int, ...]:
     knapsack, solved exactly by keeping its Pareto front.
     """
     allowed = (1 - target) * campaign.decisions  # wrong decisions per fault
-    left = {place: share.wrong for place, share in breakdown(campaign, "layer", "part", "bit").items()}
-    front: list[tuple[int, float, tuple[int, ...]]] = [(0, 0.0, ())]
+    wrong_by_bit = {
+        place: share.wrong for place, share in breakdown(campaign, "layer", "part", "bit").items()
+    }
+    front = [_Choice(0, 0.0, ())]
     for k in range(len(campaign.design.network.layers)):
-        options = list(_options(campaign, k, left))
+        options = list(_layer_choices(campaign, k, wrong_by_bit))
         extended = sorted(
-            (cost + stored, excess + wrong - allowed * faults, (*tops, top))
+            _Choice(cost + stored, excess + wrong - allowed * faults, (*tops, top))
             for cost, excess, tops in front
             for top, stored, faults, wrong in options
         )
         front = []
         for choice in extended:
-            if not front or choice[1] < front[-1][1]:
+            if not front or choice.excess < front[-1].excess:
                 front.append(choice)
-    return next((tops for _, excess, tops in front if excess <= 0), front[-1][2])
+    return next((choice for choice in front if choice.excess <= 0), front[-1]).tops

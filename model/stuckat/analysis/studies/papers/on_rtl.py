@@ -40,13 +40,22 @@ def _confirm(
     network: FixedNetwork, data: Dataset, target: Target, scheme: Redundancy, seconds: float, seed: int
 ) -> Confirmed:
     campaign = run_campaign(network, data, kind=KIND, redundancy=scheme)
-    wrong, order = campaign.columns["wrong"], np.random.default_rng(seed).permutation(campaign.faults)
+    wrong = campaign.columns["wrong"]
+    order = np.random.default_rng(seed).permutation(campaign.faults)
     affordable = max(int(seconds / (target.seconds(campaign.design) * len(data))), 2)
     critical = order[wrong[order] > 0][: affordable - affordable // 5 - 1]
-    indices = np.sort(np.concatenate([critical, order[wrong[order] == 0][: affordable - len(critical)]]))
-    seen = run_chunks(target.job(campaign.fault_list, campaign.x), indices, None).columns
-    counts = (int(column.sum()) for column in (wrong[indices], seen["wrong"], seen["mismatches"]))
-    return Confirmed(scheme, campaign.critical, len(indices), len(critical), *counts)
+    harmless = order[wrong[order] == 0][: affordable - len(critical)]
+    indices = np.sort(np.concatenate([critical, harmless]))
+    on_rtl = run_chunks(target.job(campaign.fault_list, campaign.x), indices, None).columns
+    return Confirmed(
+        scheme,
+        critical=campaign.critical,
+        faults=len(indices),
+        critical_run=len(critical),
+        wrong_in_engine=int(wrong[indices].sum()),
+        wrong_on_rtl=int(on_rtl["wrong"].sum()),
+        mismatches=int(on_rtl["mismatches"].sum()),
+    )
 
 
 def confirm_curve(

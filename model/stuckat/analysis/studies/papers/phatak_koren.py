@@ -39,13 +39,12 @@ class Benchmark:
     @property
     def name(self) -> str:
         size = "" if self.algorithm == "cascade" else f" {self.hidden} hidden,"
-        return f"{self.problem},{size} {self.algorithm}, {self.activation}" + (
-            f", {self.code}" if self.code else ""
-        )
+        code = f", {self.code}" if self.code else ""
+        return f"{self.problem},{size} {self.algorithm}, {self.activation}{code}"
 
 
 @dataclass(frozen=True, eq=False)
-class Studied:
+class StudiedNetwork:
     """One trained network, with exhaustive stuck-value results on its training patterns."""
 
     benchmark: Benchmark
@@ -66,7 +65,7 @@ class Studied:
 class Estimates:
     """Five estimates of a network's tolerance at each share of links, as (estimate, low, high)."""
 
-    of: Studied
+    of: StudiedNetwork
     trials: dict[float, list[tuple[float, float, float]]]
 
     @property
@@ -78,18 +77,15 @@ class Estimates:
 @dataclass(frozen=True)
 class PhatakKoren:
     xor: dict[str, int | None]  # the minimum groups of the hand-built networks
-    networks: list[Studied]
+    networks: list[StudiedNetwork]
     estimates: list[Estimates]
     nettalk_sampled: list[float]  # Figure 5 as the paper made it, from 1% of the links
     on_rtl: CurveOnRtl
     left_out: dict[str, str]  # a problem, and where to get its data
 
-    def of(self, problem: str, algorithm: str | None = None) -> list[Studied]:
-        return [
-            n
-            for n in self.networks
-            if n.benchmark.problem == problem and algorithm in (None, n.benchmark.algorithm)
-        ]
+    def of(self, problem: str, algorithm: str | None = None) -> list[StudiedNetwork]:
+        of_problem = [studied for studied in self.networks if studied.benchmark.problem == problem]
+        return [studied for studied in of_problem if algorithm in (None, studied.benchmark.algorithm)]
 
 
 def xor_network(activation: str) -> Network:
@@ -97,6 +93,9 @@ def xor_network(activation: str) -> Network:
     hidden = Layer(np.array([[20, -20], [-20, 20]]), np.array([-10, -10]), activation)
     bias = {"sigmoid": -8, "bipolar": 19}[activation]
     return Network([hidden, Layer(np.array([[20, 20]]), np.array([bias]), activation)], Decision.SIGN)
+
+
+_SONAR_ON_RTL = Benchmark("Sonar", 42, "backprop", "sigmoid")
 
 
 def _benchmarks(quick: bool) -> Iterator[Benchmark]:
@@ -107,7 +106,7 @@ def _benchmarks(quick: bool) -> Iterator[Benchmark]:
         yield Benchmark("8-2-8 encoder", 2, "rprop", activation, "one-hot")
         yield Benchmark("Sonar", 60, "cascade", activation)
     yield Benchmark("Sonar", 60, "backprop", "sigmoid")
-    yield Benchmark("Sonar", 42, "backprop", "sigmoid")
+    yield _SONAR_ON_RTL
     yield Benchmark("Two Spirals", 60, "cascade", "centered")
     yield Benchmark("Vowel", 40, "backprop", "sigmoid", "one-hot")
     yield Benchmark("Vowel", 75, "cascade", "centered", "binary")
@@ -127,14 +126,14 @@ def _problems(data_dir: PathLike | None) -> dict[str, Dataset]:
     return problems
 
 
-def _study(benchmark: Benchmark, data: Dataset, seed: int) -> Studied:
+def _study(benchmark: Benchmark, data: Dataset, seed: int) -> StudiedNetwork:
     settings: Mapping[str, Any] = {key: value for key, value in vars(benchmark).items() if key != "problem"}
     trained = train(data, **settings, scale="none", test=0, seed=seed)
     replication = study_replication(trained.network, data, max_groups=GROUPS)
-    return Studied(benchmark, seed, trained, replication)
+    return StudiedNetwork(benchmark, seed, trained, replication)
 
 
-def _estimates(studied: Studied, fractions: tuple[float, ...]) -> Estimates:
+def _estimates(studied: StudiedNetwork, fractions: tuple[float, ...]) -> Estimates:
     def trial(fraction: float, n: int) -> tuple[float, float, float]:
         seed = TRIALS * studied.seed + n
         campaign = run_campaign(
@@ -148,51 +147,51 @@ def _estimates(studied: Studied, fractions: tuple[float, ...]) -> Estimates:
     )
 
 
+def _sampled_curve(trained: Trained, seed: int) -> list[float]:
+    """The tolerance of each number of groups, from 1% of the links."""
+    campaigns = (
+        run_campaign(
+            trained.network, trained.train, link_fraction=0.01, redundancy=Redundancy(groups), seed=seed
+        )
+        for groups in range(1, GROUPS + 1)
+    )
+    return [campaign.tolerance or 0.0 for campaign in campaigns]
+
+
 def reproduce_phatak_koren(
     *, quick: bool = False, data_dir: PathLike | None = None, on: str | Target = "verilator", seed: int = 0
 ) -> PhatakKoren:
     """Train every benchmark from consecutive seeds, none of them chosen, and try every fault on each network."""
-    problems, target = _problems(data_dir), as_rtl_target(on)
+    problems = _problems(data_dir)
+    target = as_rtl_target(on)
     # A missing simulator is refused now, and not after the training.
     target.prepare(Design(quantize(xor_network("sigmoid"), problems["XOR"]).network))
-    networks: list[Studied] = []
+    networks: list[StudiedNetwork] = []
     estimates: list[Estimates] = []
     for benchmark in _benchmarks(quick):
         if benchmark.problem not in problems:
             continue
         progress.info("training and testing: %s", benchmark.name)
-        seeds = {"Vowel": (1, 5), "NETtalk": (1, 3)}.get(benchmark.problem, (3, 10))[not quick]
-        for n in range(seeds):
-            networks.append(studied := _study(benchmark, problems[benchmark.problem], seed + n))
+        quick_seeds, full_seeds = {"Vowel": (1, 5), "NETtalk": (1, 3)}.get(benchmark.problem, (3, 10))
+        for n in range(quick_seeds if quick else full_seeds):
+            studied = _study(benchmark, problems[benchmark.problem], seed + n)
+            networks.append(studied)
             if benchmark.problem in ("Two Spirals", "NETtalk") or benchmark.algorithm == "backprop":
                 for_a_figure = n == 0 and benchmark.problem != "NETtalk"
                 estimates.append(_estimates(studied, LINK_FRACTIONS if for_a_figure else LINK_FRACTIONS[:1]))
 
-    sampled = [
-        run_campaign(
-            n.trained.network, n.trained.train, link_fraction=0.01, redundancy=Redundancy(g), seed=seed
-        )
-        for n in [n for n in networks if n.benchmark.problem == "NETtalk"][:1]
-        for g in range(1, GROUPS + 1)
-    ]
+    nettalk = [studied.trained for studied in networks if studied.benchmark.problem == "NETtalk"]
+    nettalk_sampled = _sampled_curve(nettalk[0], seed) if nettalk else []
+    xor = {
+        activation: study_replication(xor_network(activation), problems["XOR"]).minimum_groups
+        for activation in ("sigmoid", "bipolar")
+    }
+
     progress.info("confirming the fixed-point Sonar curve on %s", target.name)
-    sonar = next(n.trained for n in networks if n.benchmark == Benchmark("Sonar", 42, "backprop", "sigmoid"))
-    schemes = [*(Redundancy(g) for g in range(1, (2 if quick else GROUPS) + 1)), TMR]
-    return PhatakKoren(
-        {
-            name: study_replication(xor_network(name), problems["XOR"]).minimum_groups
-            for name in ("sigmoid", "bipolar")
-        },
-        networks,
-        estimates,
-        [campaign.tolerance or 0.0 for campaign in sampled],
-        confirm_curve(
-            quantize(sonar.network, sonar.train).network,
-            sonar.train,
-            target,
-            schemes,
-            6 if quick else 60,
-            seed,
-        ),
-        {name: source for name, source in papers.SOURCES.items() if name not in problems},
-    )
+    sonar = next(studied.trained for studied in networks if studied.benchmark == _SONAR_ON_RTL)
+    most_groups = 2 if quick else GROUPS
+    schemes = [*map(Redundancy, range(1, most_groups + 1)), TMR]
+    fixed = quantize(sonar.network, sonar.train).network
+    on_rtl = confirm_curve(fixed, sonar.train, target, schemes, seconds=6 if quick else 60, seed=seed)
+    left_out = {name: source for name, source in papers.SOURCES.items() if name not in problems}
+    return PhatakKoren(xor, networks, estimates, nettalk_sampled, on_rtl, left_out)

@@ -1,6 +1,7 @@
 """The experiment of Singh, Chandra and Rai, "Empirical study of FFANNs tolerance to weight stuck at zero fault"."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -37,11 +38,12 @@ TABLE_2: dict[tuple[str, str], dict[str, tuple[float, ...]]] = {
     },
 }
 #: As shares of the variance of the fault-free output. Past 1, the faulty network is worse than a constant.
-PRUNABLE_BELOW, CRITICAL_ABOVE = 0.001, 1.0
+PRUNABLE_BELOW = 0.001
+CRITICAL_ABOVE = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Zeroed:
+class ZeroedNetwork:
     """One network, and the errors with each of its weights and biases stuck at zero."""
 
     number: int  # from 1
@@ -52,108 +54,105 @@ class Zeroed:
 
     @property
     def prunable(self) -> list[str]:
-        return [
-            s
-            for s, mse in zip(self.sites, self.errors["mse"], strict=True)
-            if mse < PRUNABLE_BELOW * self.variance
-        ]
+        return list(compress(self.sites, self.errors["mse"] < PRUNABLE_BELOW * self.variance))
 
     @property
     def critical(self) -> list[str]:
-        return [
-            s
-            for s, mse in zip(self.sites, self.errors["mse"], strict=True)
-            if mse > CRITICAL_ABOVE * self.variance
-        ]
+        return list(compress(self.sites, self.errors["mse"] > CRITICAL_ABOVE * self.variance))
 
 
 @dataclass(frozen=True)
 class Singh:
     """For each function, several repeats of the paper's experiment on 30 networks."""
 
-    experiments: dict[str, list[list[Zeroed]]]
+    experiments: dict[str, list[list[ZeroedNetwork]]]
 
-    def chosen(self, rule: str, function: str) -> list[Zeroed]:
+    def chosen(self, rule: str, function: str) -> list[ZeroedNetwork]:
         """Each repeat's network with the least worst MSE (MINMAX) or the least mean MSE (MINMEAN)."""
         statistic = STATISTICS[rule.removeprefix("MIN").lower()]
         return [
-            min(networks, key=lambda n: statistic(n.errors["mse"])) for networks in self.experiments[function]
+            min(networks, key=lambda net: statistic(net.errors["mse"]))
+            for networks in self.experiments[function]
         ]
 
     def table_2(self, rule: str, function: str, error: str, statistic: str) -> float:
         """The median over the repeats."""
-        return float(np.median([STATISTICS[statistic](n.errors[error]) for n in self.chosen(rule, function)]))
+        return float(
+            np.median([STATISTICS[statistic](net.errors[error]) for net in self.chosen(rule, function)])
+        )
 
 
-def _zeroed(number: int, data: Dataset, hidden: int, rng: np.random.Generator) -> Zeroed:
+def _zeroed(number: int, data: Dataset, hidden: int, rng: np.random.Generator) -> ZeroedNetwork:
     assert data.y is not None
-    network = Network(
-        rprop(
-            Problem(data.x, data.y[:, None], "linear", Decision.NONE), Recipe((hidden,), "tanh"), rng
-        ).layers
-    )
+    problem = Problem(data.x, data.y[:, None], "linear", Decision.NONE)
+    network = Network(rprop(problem, Recipe((hidden,), "tanh"), rng).layers)
     campaign = run_campaign(network, data, kind="zero")
     sites = [str(fault).removesuffix("=0") for fault in campaign.fault_list]
     errors = {name: campaign.columns[name] for name in ("mse", "mape")}
-    return Zeroed(number, network, sites, errors, float(predict(network, data).outputs.var()))
+    return ZeroedNetwork(number, network, sites, errors, float(predict(network, data).outputs.var()))
 
 
 def reproduce_singh(*, quick: bool = False, seed: int = 0) -> Singh:
     """Each repeat draws 200 new samples and trains 30 networks on them, for 5,000 RPROP epochs each."""
-    experiments: dict[str, list[list[Zeroed]]] = {name: [] for name in FUNCTIONS}
+    experiments: dict[str, list[list[ZeroedNetwork]]] = {name: [] for name in FUNCTIONS}
     for repeat in range(seed, seed + (2 if quick else 9)):
         for name, (function, hidden) in FUNCTIONS.items():
             progress.info("training and testing: %s, seed %d", name, repeat)
-            data, rng = function(repeat), np.random.default_rng([repeat, hidden])
-            experiments[name].append([_zeroed(n + 1, data, hidden, rng) for n in range(NETWORKS)])
+            data = function(repeat)
+            rng = np.random.default_rng([repeat, hidden])
+            experiments[name].append(
+                [_zeroed(number, data, hidden, rng) for number in range(1, NETWORKS + 1)]
+            )
     return Singh(experiments)
 
 
 def _near_table_2(
     result: Singh, rule: str, function: str, error: str, statistic: str, factor: float
 ) -> Claim:
-    theirs = TABLE_2[rule, function][error][list(STATISTICS).index(statistic)]
-    ours = result.table_2(rule, function, error, statistic)
-    statement = (
-        f"Table 2, {function} {rule}: {statistic} {error.upper()} {theirs:.3g}, within a factor of {factor:g}"
-    )
+    published = TABLE_2[rule, function][error][list(STATISTICS).index(statistic)]
+    measured = result.table_2(rule, function, error, statistic)
+    statement = f"Table 2, {function} {rule}: {statistic} {error.upper()} {published:.3g}, within a factor of {factor:g}"
     return Claim(
-        statement, f"{ours:.3g} ({ours / theirs:.2f} times)", [1 / factor <= ours / theirs <= factor]
+        statement,
+        f"{measured:.3g} ({measured / published:.2f} times)",
+        [1 / factor <= measured / published <= factor],
     )
 
 
 def claims(result: Singh) -> list[Claim]:
-    found = [
+    of_table_2 = [
         _near_table_2(result, rule, function, *bound)
         for rule, function in TABLE_2
         for bound in (("mse", "mean", 2), ("mse", "max", 2.5), ("mape", "mean", 1.6))
     ]
-    best = list(dict.fromkeys(n for rule, function in TABLE_2 for n in result.chosen(rule, function)))
+    best = list(dict.fromkeys(net for rule, function in TABLE_2 for net in result.chosen(rule, function)))
     repeats = [networks for experiments in result.experiments.values() for networks in experiments]
-    ratios = [
-        max(means) / min(means) for means in ([n.errors["mse"].mean() for n in nets] for nets in repeats)
-    ]
-    zeros = [int(np.count_nonzero(n.errors["mse"] == 0)) for n in best]
+    means_of_repeat = [[net.errors["mse"].mean() for net in networks] for networks in repeats]
+    ratios = [max(means) / min(means) for means in means_of_repeat]
+    zeros = [int(np.count_nonzero(net.errors["mse"] == 0)) for net in best]
     return [
-        *found,
+        *of_table_2,
         Claim(
             "Some weights can be pruned with no change at all",
             f"{span(zeros)} weights",
-            [n > 0 for n in zeros],
+            [count > 0 for count in zeros],
         ),
         Claim(
             "Some can be pruned with little change",
-            f"{span(len(n.prunable) for n in best)} weights",
-            [bool(n.prunable) for n in best],
+            f"{span(len(net.prunable) for net in best)} weights",
+            [bool(net.prunable) for net in best],
         ),
         Claim(
             "Some weights are critical",
-            f"{span(len(n.critical) for n in best)} weights",
-            [bool(n.critical) for n in best],
+            f"{span(len(net.critical) for net in best)} weights",
+            [bool(net.critical) for net in best],
         ),
         Claim(
             "The initial weights matter: mean MSE varies twofold or more",
             f"{span(ratios, '.3g')} times",
-            [bool(r >= 2) for r in ratios],
+            [bool(ratio >= 2) for ratio in ratios],
         ),
     ]
+
+
+Zeroed = ZeroedNetwork  # RENAMED

@@ -41,11 +41,11 @@ class Narrowest:
 def loss_measure(rows: Calibration) -> tuple[str, Callable[[Quantized], float]]:
     """Its name, and the loss in percentage points."""
     if rows.expected is not None:
-        return "accuracy", lambda q: 100 * ((q.float_accuracy or 0) - (q.accuracy or 0))
+        return "accuracy", lambda result: 100 * ((result.float_accuracy or 0) - (result.accuracy or 0))
     if rows.network.decision is not Decision.NONE:
-        return "agreement with float", lambda q: 100 * (1 - (q.agreement or 0))
+        return "agreement with float", lambda result: 100 * (1 - (result.agreement or 0))
     spread = float(rows.outputs.std()) or 1.0
-    return "RMS error, relative to the outputs' deviation", lambda q: 100 * q.rms_error / spread
+    return "RMS error, relative to the outputs' deviation", lambda result: 100 * result.rms_error / spread
 
 
 def _margins(network: Network, exact: Array, accumulators: Array) -> Array:
@@ -61,42 +61,44 @@ def changed_decisions(rows: Calibration, result: Quantized) -> float:
 
     Few margins are near zero, and by luck there may be none, so the lowest tenth are also tried evenly spread.
     """
-    network, exact = rows.network, rows.accumulators
-    margins = _margins(network, exact, exact)
-    errors, seen = _margins(network, exact, result.accumulators) - margins, np.sort(margins)
-    low = min(max(len(seen) // 10, 10), len(seen))
-    spread = low * np.clip(-errors / max(seen[low - 1], 1e-300), 0, 1)
-    crossed = np.maximum(np.searchsorted(seen, -errors), spread)
+    exact = rows.accumulators
+    margins = _margins(rows.network, exact, exact)
+    errors = _margins(rows.network, exact, result.accumulators) - margins
+    rising = np.sort(margins)
+    lowest = min(max(len(rising) // 10, 10), len(rising))
+    if_spread_evenly = lowest * np.clip(-errors / max(rising[lowest - 1], 1e-300), 0, 1)
+    crossed = np.maximum(np.searchsorted(rising, -errors), if_spread_evenly)
     return float(100 * crossed.mean() / len(exact))
 
 
 def _search(
-    network: Network, convert: Callable[..., Quantized], good: Callable[[Quantized], bool]
+    network: Network, convert: Callable[..., Quantized], is_good: Callable[[Quantized], bool]
 ) -> Quantized | None:
     """Narrow all formats together and then each alone, largest memory first, until none can lose a bit."""
-    sizes = {
-        f"layer{k}.{part}": values.size
-        for k, n in enumerate(network.layers)
-        for part, values in (("weight", n.weights), ("bias", n.bias))
-    }
-    shared, by_size = (
-        shared_names(network),
-        sorted(format_names(network), key=lambda name: -sizes.get(name, 0)),
-    )
+    sizes = {}
+    for k, layer in enumerate(network.layers):
+        sizes[f"layer{k}.weight"] = layer.weights.size
+        sizes[f"layer{k}.bias"] = layer.bias.size
+    shared = shared_names(network)
+    by_size = sorted(format_names(network), key=lambda name: -sizes.get(name, 0))
     groups = [*([name] for name in by_size if name not in shared), shared]
-    if (
-        network.decision is not Decision.NONE
-    ):  # no decision depends on the last outputs, so they would shrink to nothing
-        groups.remove([format_names(network)[-1]])
-    start = next((bits for bits in _STARTS if good(convert(bits=bits))), None)
+    if network.decision is not Decision.NONE:
+        groups.remove(
+            [format_names(network)[-1]]
+        )  # no decision depends on the last outputs, so they would vanish
+    start = next((bits for bits in _STARTS if is_good(convert(bits=bits))), None)
     if start is None:
         return None
-    widths, best = dict.fromkeys(format_names(network), start), convert(bits=start)
+    widths = dict.fromkeys(format_names(network), start)
+    best = convert(bits=start)
 
     def narrow(names: list[str]) -> bool:
         nonlocal widths, best
         trial = widths | {name: widths[name] - 1 for name in names}
-        if min(trial.values()) < MIN_BITS or not good(result := convert(formats=trial)):
+        if min(trial.values()) < MIN_BITS:
+            return False
+        result = convert(formats=trial)
+        if not is_good(result):
             return False
         widths, best = trial, result
         return True
@@ -112,32 +114,37 @@ def narrowest_formats(
     rows: Calibration, max_loss: float, table_sizes: Sequence[int], rounding: str, seed: int
 ) -> Narrowest | None:
     """Choose on a seeded two thirds of the rows, with the first table size that will do, and judge on the others."""
-    order, loss = np.random.default_rng(seed).permutation(len(rows.x)), loss_measure(rows)[1]
-    held = len(order) // 3 if len(order) >= FEWEST_TO_SPLIT else 0
-    fit, decides = rows.take(order[held:]), rows.network.decision is not Decision.NONE
+    _, loss = loss_measure(rows)
+    order = np.random.default_rng(seed).permutation(len(rows.x))
+    held_count = len(order) // 3 if len(order) >= FEWEST_TO_SPLIT else 0
+    search_rows = rows.take(order[held_count:])
+    decides = rows.network.decision is not Decision.NONE
 
-    def good(result: Quantized, allowed: float) -> bool:
-        return (
-            loss(result) <= max_loss + 1e-9
-            and (changed_decisions(fit, result) if decides else loss(result)) <= allowed
-        )
+    def is_good(result: Quantized, allowed: float) -> bool:
+        if not loss(result) <= max_loss + 1e-9:
+            return False
+        risk = changed_decisions(search_rows, result) if decides else loss(result)
+        return risk <= allowed
 
     allowed = max(_SHARE_OF_BUDGET["classifier" if decides else "regression"] * max_loss, _LEAST_RISK)
     rejected: list[float] = []
     for attempt in range(_ATTEMPTS):
         for size in table_sizes:
             settings: dict[str, Any] = {"table_size": size, "rounding": rounding}
-            found = _search(
-                rows.network, partial(fit.quantize, **settings), partial(good, allowed=allowed / 1.5**attempt)
+            narrowest = _search(
+                rows.network,
+                partial(search_rows.quantize, **settings),
+                partial(is_good, allowed=allowed / 1.5**attempt),
             )
-            if found:
+            if narrowest:
                 break
         else:
             return None
-        settings["formats"] = formats_of(found.network)
+        settings["formats"] = formats_of(narrowest.network)
         result = rows.quantize(**settings)
-        held_out = rows.take(order[:held]).quantize(**settings) if held else None
-        if (lost := loss(held_out or result)) <= max_loss + 1e-9:
+        held_out = rows.take(order[:held_count]).quantize(**settings) if held_count else None
+        lost = loss(held_out or result)
+        if lost <= max_loss + 1e-9:
             return Narrowest(result, held_out, lost, rejected)
         rejected.append(lost)
     return None
