@@ -4,7 +4,7 @@ from typing import Any
 
 from stuckat.analysis.quantizing.names import formats_of
 from stuckat.analysis.quantizing.quantize import Quantized
-from stuckat.analysis.studies.narrowing import Narrowest
+from stuckat.analysis.studies.format_search import Narrowest
 from stuckat.analysis.studies.precision import Point, Precision
 from stuckat.report.content import Report, ReportTable, optional_percent
 from stuckat.report.precision_plots import errors_plot, ranges_plot, sweep_plot
