@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from stuckat import Design, FaultList, Layer, Network, predict, quantize
-from stuckat.analysis.bringup.scene import Scene
-from stuckat.analysis.bringup.search import Search
+from stuckat.analysis.bringup.context import CaptureContext
+from stuckat.analysis.bringup.fault_search import FaultSearch
 from stuckat.formats.captures.capture import Holds
 
 
@@ -19,10 +19,10 @@ def test_pruning_loses_no_fault(after_ranking):
     rng = np.random.default_rng(1)
     x = rng.normal(size=(12, 8)) * (rng.random((12, 8)) < 0.3)  # as sparse as an image
     network = quantize(small_network(rng), x, bits=6).network
-    faults, scene = FaultList(Design(network)), Scene(Design(network), x, Holds.OUTPUTS)
+    faults, scene = FaultList(Design(network)), CaptureContext(Design(network), x, Holds.OUTPUTS)
     outputs_of = {fault: predict(network, x, faults=[fault]).outputs for fault in faults}
-    shown = [values for values in outputs_of.values() if not np.array_equal(values, scene.healthy)]
-    search = Search(scene, [faults], shown[0])
+    shown = [values for values in outputs_of.values() if not np.array_equal(values, scene.fault_free)]
+    search = FaultSearch(scene, [faults], shown[0])
     assert not after_ranking or search.near()
     for values in shown[::8]:
         assert search.exact(values) == [

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from stuckat.analysis.bringup.export import export
-from stuckat.analysis.bringup.plain import DEFAULT_FAULTS
+from stuckat.analysis.bringup.portable_files import DEFAULT_FAULTS
 from stuckat.cli import parsing, paths
 from stuckat.cli.options import choosing, reading, writing
 from stuckat.cli.options.reading import NetArgument
