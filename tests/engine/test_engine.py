@@ -34,11 +34,12 @@ from stuckat import (
 from stuckat.analysis.campaign.schedule import run_chunks
 from stuckat.analysis.quantizing.quantize import quantize
 from stuckat.analysis.studies import replication
-from stuckat.engine import slabs, stages
-from stuckat.engine.pair_sums import Weights
-from stuckat.engine.pairs import Scratch, Staged, finish
+from stuckat.engine import segments, stages
+from stuckat.engine.arithmetic.indexing import TILE, TILE_STRIDE
+from stuckat.engine.arithmetic.rounding import EXACT
+from stuckat.engine.packed.layers import GeneralStage, PackedScratch, last_layer
+from stuckat.engine.packed.sums import PackedWeights
 from stuckat.engine.replication import NEVER, groups_needed, needs_and_curve
-from stuckat.engine.runs import SPAN, TILE
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.lists import FaultList
@@ -49,7 +50,7 @@ from stuckat.spec.fixedpoint.rounding import SCALE_ROUNDINGS, SHIFT_ROUNDINGS
 from stuckat.spec.networks.network import Decision
 from stuckat.spec.redundancy.scheme import MAX_GROUPS
 
-NEWER_KINDS = [
+VALUE_AND_LINE_KINDS = [
     "node-top",
     "node-bit",
     "input-bit",
@@ -105,7 +106,7 @@ def test_fixed_networks(seed):
 
 
 @pytest.mark.parametrize("seed", range(150))
-def test_deployed_networks(seed):
+def test_imported_arithmetic(seed):
     rng = np.random.default_rng(seed)
     network, x = deployed_network(seed)
     for kind in ("stuck-bit", fault_list(rng, Design(network)).kind):
@@ -115,7 +116,7 @@ def test_deployed_networks(seed):
         )
 
 
-@pytest.mark.parametrize("kind", [*NEWER_KINDS, "stuck-bit", "stuck-value"])
+@pytest.mark.parametrize("kind", [*VALUE_AND_LINE_KINDS, "stuck-bit", "stuck-value"])
 @pytest.mark.parametrize("first", range(0, 120, 10))
 def test_every_memory_and_line(kind, first):
     rng, schemes = np.random.default_rng(first), [*SCHEMES[:4], *CODED[:2], Redundancy(ecc_row=True)]
@@ -149,7 +150,7 @@ def test_the_criteria_of_a_regression(seed):
 
 
 def calibrated_network(seed):
-    """Wider and livelier than a random one, so that most faults are skipped on the strength of a bound."""
+    """Wider and livelier than a random one, so that most faults are pruned on the strength of a bound."""
     rng = np.random.default_rng(seed)
     sizes, x = rng.integers(3, 12, rng.integers(3, 6)), rng.normal(size=(60, 12))
     hidden = pick(rng, ("relu", "relu", "relu6", "linear", "tanh", "leaky_relu(0.1)", "gelu"))
@@ -178,14 +179,14 @@ def calibrated_network(seed):
 
 
 @pytest.mark.parametrize("seed", range(100))
-def test_skipping_changes_no_result(seed):
+def test_pruning_changes_no_result(seed):
     """With errors, every fault that moves a value is followed to the outputs."""
     network, x = calibrated_network(seed)
     scheme, how = Redundancy(1 + seed % 7 // 5), Execution(jobs=1)
-    skipping, whole = (
+    pruned, whole = (
         run_campaign(network, x, redundancy=scheme, errors=e, execution=how) for e in (False, True)
     )
-    assert np.flatnonzero(skipping.columns["wrong"] != whole.columns["wrong"]).tolist() == []
+    assert np.flatnonzero(pruned.columns["wrong"] != whole.columns["wrong"]).tolist() == []
     assert 0 < whole.critical < whole.active
 
 
@@ -228,14 +229,14 @@ def test_a_deep_network_with_many_patterns(activation):
 
 @pytest.mark.parametrize("rounding", SHIFT_ROUNDINGS)
 @pytest.mark.parametrize("seed", range(4))
-def test_skipping_allows_for_coarsely_rounded_products(rounding, seed):
+def test_pruning_allows_for_coarsely_rounded_products(rounding, seed):
     rng = np.random.default_rng(seed)
     sizes, x = pairwise([6, 8, 12, 12, 3]), rng.normal(size=(80, 6))
     layers = [Layer(rng.normal(size=(units, n)) / n**0.5, np.zeros(units), "relu") for n, units in sizes]
     network = Network([*layers[:-1], replace(layers[-1], activation="linear")], "argmax")
     network = replace(quantize(network, x, hls4ml="ap_fixed<12,5>").network, product_rounding=rounding)
-    skipping, whole = (run_campaign(network, x, errors=errors).columns["wrong"] for errors in (False, True))
-    assert (skipping == whole).all() and whole.any()
+    pruned, whole = (run_campaign(network, x, errors=errors).columns["wrong"] for errors in (False, True))
+    assert (pruned == whole).all() and whole.any()
 
 
 @pytest.mark.parametrize("seed", range(120))
@@ -244,10 +245,13 @@ def test_pairs_of_16_bits_at_their_ends(seed):
 
 
 def test_sums_that_would_overflow_are_caught(monkeypatch):
-    of = Weights.of
-    monkeypatch.setattr(
-        Weights, "of", lambda *given: (own := of(*given)) and own._replace(most_squares=1 << 30)
-    )
+    pack = PackedWeights.of
+
+    def never_split(*arguments):
+        weights = pack(*arguments)
+        return weights and weights._replace(safe_squares=1 << 30)
+
+    monkeypatch.setattr(PackedWeights, "of", never_split)
     with pytest.raises(AssertionError):
         for seed in range(40):
             assert_equal_campaigns(*extreme_network(seed), errors=True, sample=300)
@@ -259,26 +263,31 @@ def test_sums_on_both_sides_of_32_bits(inputs, sign):
     """Weights and values point the same way, so that the bound on their sum is tight. Some values are zero."""
     weights = np.full((3, inputs + 2), sign * 32767) * [[1], [-1], [0]]
     weights[:, :2] = 0
-    stage = Staged(np.zeros(3, np.int64), stages.FixedStage(extreme_network(0)[0], 0).tables)
-    paired, sizes = Weights.of(weights, 1 << 15, (0, 0, 0)), np.arange(-32768, 32768)
+    stage = GeneralStage(np.zeros(3, np.int64), stages.FixedStage(extreme_network(0)[0], 0).tables)
+    packed = PackedWeights.of(weights, 1 << 15, EXACT)
+    sizes = np.arange(-32768, 32768)
     values = np.zeros((inputs + 2 + inputs % 2, len(sizes)), np.int16)
     values[2 : 2 + inputs] = sizes
-    tiles = np.zeros((len(sizes) // TILE, len(values) // 2, SPAN, 2), np.int16)
+    tiles = np.zeros((len(sizes) // TILE, len(values) // 2, TILE_STRIDE, 2), np.int16)
     tiles[:, :, :TILE] = values.reshape(-1, 2, len(tiles), TILE).transpose(2, 0, 3, 1)
-    scratch = Scratch(paired.plans(), np.empty((8, TILE), np.int32), np.empty((6, SPAN), np.int64))
+    scratch = PackedScratch(
+        packed.empty_plans(), np.empty((8, TILE), np.int32), np.empty((6, TILE_STRIDE), np.int64)
+    )
     sums = np.empty((3, len(sizes)), np.int64)
-    finish(paired, stage, False, tiles.view(np.int32)[..., 0], scratch, sums)
-    assert (sums == weights @ values[: inputs + 2]).all() and sums.max() > 1 << 31 and paired.most_squares > 0
+    last_layer(packed, stage, False, tiles.view(np.int32)[..., 0], scratch, sums)
+    assert (sums == weights @ values[: inputs + 2]).all() and sums.max() > 1 << 31 and packed.safe_squares > 0
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_slabs_of_patterns_change_no_result(monkeypatch, seed):
+def test_segments_of_patterns_change_no_result(monkeypatch, seed):
     rng = np.random.default_rng(seed)
     network, x = (random_network, deployed_network, calibrated_network)[seed % 3](seed)
     data, decides = labelled(network, x, rng), network.decision is not Decision.NONE
     whole = decides and study_replication(network, x, max_groups=9)
-    monkeypatch.setattr(slabs, "_VALUES", (network.inputs + network.first_unit[-1]) * (len(x) // 3 + 1))
-    assert len(slabs.cut(network, len(x))) > 1
+    monkeypatch.setattr(
+        segments, "_MOST_VALUES", (network.inputs + network.first_unit[-1]) * (len(x) // 3 + 1)
+    )
+    assert len(segments.cut_patterns(network, len(x))) > 1
     assert_equal_campaigns(network, data, errors=seed % 2 == 0, redundancy=pick(rng, SCHEMES[:4]), sample=200)
     if whole:
         assert study_replication(network, x, max_groups=9) == replace(whole, fault_list=ANY)
@@ -301,20 +310,20 @@ def test_a_campaign_counts_the_curve_in_its_own_pass(monkeypatch, seed):
     assert not any(job.max_groups for job in passes)
 
 
-PLANTED = {
-    "ties go up": {"even": 0},
+PLANTED_STAGE_BUGS = {
+    "ties go up": {"to_even": 0},
     "no offset": {"offset": 0},
-    "no zero point": {"add": 0},
+    "no zero point": {"output_offset": 0},
     "no leak": {"leak": -1},
     "no ceiling": {"ceiling": 1 << 62},
-    "no wrap": {"sum_mask": -1},
+    "no wrap": {"acc_mask": -1},
 }
 
 
-@pytest.mark.parametrize("bug", PLANTED)
-def test_a_planted_bug_in_the_new_arithmetic_is_caught(monkeypatch, bug):
-    fields = stages._fields
-    monkeypatch.setattr(stages, "_fields", lambda stage: fields(stage) | PLANTED[bug])
+@pytest.mark.parametrize("bug", PLANTED_STAGE_BUGS)
+def test_a_planted_bug_in_a_stage_is_caught(monkeypatch, bug):
+    constants = stages._stage_constants
+    monkeypatch.setattr(stages, "_stage_constants", lambda stage: constants(stage) | PLANTED_STAGE_BUGS[bug])
     with pytest.raises(AssertionError):
         for seed in range(150):
             network, x = deployed_network(seed)
@@ -375,7 +384,7 @@ def test_a_scale_on_every_kind_of_tie(rounding, shift):
         [[1], [1]], [0, 0], weight_format=word, bias_format=word, output_format=word, scale=scale
     )
     network, values = FixedNetwork([layer], input_format=word), np.stack([acc, acc])
-    stages.FixedStage(network, 0).rows(values)
+    stages.FixedStage(network, 0).apply_to_rows(values)
     assert values.T.tolist() == network.activate(0, acc[:, None]).tolist()
 
 
@@ -401,10 +410,10 @@ def test_the_one_pass_curve_equals_explicit_replication(make, seed):
         assert point.tolerance == pytest.approx(explicit.tolerance, abs=1e-12)
 
     def limit_is_wrong(groups):
-        runs = (
-            predict(network, x, faults=f, redundancy=Redundancy(groups)) for f in ([], [study.limiting_fault])
-        )
-        return (next(runs).decisions != next(runs).decisions)[study.limiting_pattern].any()
+        scheme = Redundancy(groups)
+        before = predict(network, x, redundancy=scheme).decisions
+        after = predict(network, x, faults=[study.limiting_fault], redundancy=scheme).decisions
+        return (before != after)[study.limiting_pattern].any()
 
     least = study.minimum_groups
     if least is None:
@@ -420,13 +429,17 @@ def test_the_groups_on_outputs_equal_a_trial_of_every_number(activation, overflo
     rng = np.random.default_rng(0)
     original = Network([Layer(rng.normal(size=(3, 2)), np.zeros(3), activation)], "argmax")
     network = quantize(original, x := rng.normal(size=(300, 2)), bits=6, overflow=overflow).network
-    network, healthy = replace(network, decides_on="outputs"), predict(network, x).accumulators
-    faulty = healthy + (rng.normal(size=healthy.shape) * 4.0 ** rng.integers(1, 9, (300, 1))).astype(int)
+    network, fault_free = replace(network, decides_on="outputs"), predict(network, x).accumulators
+    faulty = fault_free + (rng.normal(size=fault_free.shape) * 4.0 ** rng.integers(1, 9, (300, 1))).astype(
+        int
+    )
     groups = np.arange(1, MAX_GROUPS + 1)
-    wrong = [network.decide(healthy + (faulty - healthy) // g) != network.decide(healthy) for g in groups]
+    wrong = [
+        network.decide(fault_free + (faulty - fault_free) // g) != network.decide(fault_free) for g in groups
+    ]
     needs = (np.hstack(wrong) * groups).max(axis=1) + 1
-    found = needs_and_curve(network, healthy, faulty, 1)[0]
-    assert np.minimum(found, MAX_GROUPS + 1).tolist() == needs.tolist() and len(set(needs)) > 20
+    searched = needs_and_curve(network, fault_free, faulty, 1)[0]
+    assert np.minimum(searched, MAX_GROUPS + 1).tolist() == needs.tolist() and len(set(needs)) > 20
 
 
 def test_groups_for_faults_far_past_any_integer():

@@ -28,13 +28,15 @@ from stuckat.engine.changes import active_faults
 from stuckat.faults.kinds import KINDS
 from stuckat.faults.names import resolve
 
-WHOLE = Format(8, 0)
+INTEGER = Format(8, 0)
 
 
-def one_weight(weight, bias=0, bias_format=WHOLE):
+def one_weight(weight, bias=0, bias_format=INTEGER):
     """With the input 1 and no bias, the accumulator is the weight as it is read."""
-    layer = FixedLayer([[weight]], [bias], weight_format=WHOLE, bias_format=bias_format, output_format=WHOLE)
-    return FixedNetwork([layer], "sign", input_format=WHOLE)
+    layer = FixedLayer(
+        [[weight]], [bias], weight_format=INTEGER, bias_format=bias_format, output_format=INTEGER
+    )
+    return FixedNetwork([layer], "sign", input_format=INTEGER)
 
 
 @pytest.mark.parametrize(
@@ -203,5 +205,5 @@ def test_severity_counts_the_points_that_faults_cost(cli, sonar, sonar_fixed):
     runs = [predict(sonar_fixed, sonar, faults=[fault]) for fault in campaign.fault_list]
     lost = np.array([100 * (campaign.fault_free_accuracy - run.accuracy) for run in runs])
     assert campaign.severity["accuracy"] == [(lost > points).sum() for points in (0.1, 1, 10)]
-    healthy = predict(sonar_fixed, sonar).decisions
-    assert campaign.confusions[0, 1] == sum((run.decisions > healthy).sum() for run in runs) > 0
+    fault_free = predict(sonar_fixed, sonar).decisions
+    assert campaign.confusions[0, 1] == sum((run.decisions > fault_free).sum() for run in runs) > 0

@@ -1,47 +1,42 @@
-"""A network and its fault-free run, in the number types that the engine works in.
+"""Step 1: a network and its fault-free run, in the layout and the number types that the later steps work in.
 
 Values have no zero point here, and matrices are `[unit, pattern]`, so that every loop runs along the patterns.
-Integers are held in floats wherever those are exact, since floats have BLAS.
+Integers are kept in floats, which have BLAS, wherever a bound on the sums shows that floats hold them exactly.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.engine.products import Rounder
-from stuckat.engine.stages import FastStage, FixedStage, FloatStage, knows_stages, rounding_terms
+from stuckat.engine.arithmetic.rounding import EXACT, ProductRounding, rounding_constants
+from stuckat.engine.stages import FastStage, FixedStage, FloatStage, knows_stages
 from stuckat.spec.design import Design
 from stuckat.spec.golden import Trace
 from stuckat.spec.networks.fixed import FixedNetwork
 from stuckat.spec.networks.network import Network
 
-#: A float network's sums depend on their order. This is millions of times float64's own relative error.
-ROUNDING = 1e-9
-#: The share of that which a sum's order really moves it by, and the share of an output that this may come to.
-_NOISE, _TOLERABLE_NOISE = 1e-5, 1e-3
+#: A bound on how far the order of its terms moves a float sum, relative to their size. It is millions of ulps.
+ORDER_ERROR = 1e-9
+_REALISTIC_ERROR = 1e-5  # the share of that bound by which a sum really moves
+_TOLERABLE_NOISE = 1e-3  # the share of an output that this may come to
 
 
-@dataclass(frozen=True, eq=False)
-class Sums:
-    """A layer as `weights[unit, input]` and a `bias` in the accumulator's own steps."""
-
-    weights: Array
-    bias: Array
-    rounder: Rounder = (0, 0, 0)
-
-
-def _unshifted_bound(network: FixedNetwork, k: int) -> int:
-    return (network.sum_bound(k) + 1) << network.product_shift(k)
+class LayerParameters(NamedTuple):
+    weights: Array  # [unit, input]
+    bias: Array  # in the accumulator's steps
+    rounding: ProductRounding = EXACT
 
 
 def can_run(network: Network) -> bool:
-    fits = not isinstance(network, FixedNetwork) or all(
-        _unshifted_bound(network, k) <= 1 << 62 for k in range(len(network.layers))
-    )
-    return fits and knows_stages(network)
+    """Whether the engine knows every stage, and int64 holds the sums even before their products are rounded."""
+    if isinstance(network, FixedNetwork):
+        for k in range(len(network.layers)):
+            if (network.sum_bound(k) + 1) << network.product_shift(k) > 1 << 62:
+                return False
+    return knows_stages(network)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,107 +55,103 @@ class Baseline:
 
     @cached_property
     def stages(self) -> list[FastStage]:
-        network = self.network
-        if isinstance(network, FixedNetwork):
-            return [FixedStage(network, k) for k in range(len(network.layers))]
-        return [FloatStage(layer.curve) for layer in network.layers]
+        if self.is_fixed:
+            return [FixedStage(self.design.fixed, k) for k in range(len(self.network.layers))]
+        return [FloatStage(layer.curve) for layer in self.network.layers]
 
     @cached_property
-    def layers(self) -> list[Sums]:
+    def layers(self) -> list[LayerParameters]:
         network = self.network
         if not isinstance(network, FixedNetwork):
-            return [Sums(layer.weights, layer.bias) for layer in network.layers]
-        found = []
+            return [LayerParameters(layer.weights, layer.bias) for layer in network.layers]
+        layers = []
         for k, layer in enumerate(network.layers):
-            terms = rounding_terms(network.product_shift(k), network.product_rounding)
-            rounder = int(terms["shift"]), int(terms["nudge"]), int(terms["even"])
-            found.append(Sums(layer.centred(layer.weights), layer.bias << network.bias_shift(k), rounder))
-        return found
+            constants = rounding_constants(network.product_shift(k), network.product_rounding)
+            rounding = ProductRounding(*(int(constants[name]) for name in ProductRounding._fields))
+            bias = layer.bias << network.bias_shift(k)
+            layers.append(LayerParameters(layer.centred(layer.weights), bias, rounding))
+        return layers
 
     @cached_property
-    def wide(self) -> Any:
-        """The type that holds any faulty sum."""
-        network = self.network
-        if not isinstance(network, FixedNetwork):
+    def acc_dtype(self) -> Any:
+        """It holds any sum exactly, whatever the faults in the weights."""
+        if not self.is_fixed:
             return np.float64
-        largest = self.design.redundancy.summed * max(map(network.sum_bound, range(len(network.layers))))
-        return (
-            np.int64 if largest >= 1 << 51 or any(layer.rounder[0] for layer in self.layers) else np.float64
+        largest = self.design.redundancy.summed * max(
+            map(self.design.fixed.sum_bound, range(len(self.layers)))
         )
+        rounds_products = any(layer.rounding.shift for layer in self.layers)
+        return np.int64 if largest >= 1 << 51 or rounds_products else np.float64
 
     @cached_property
-    def narrow(self) -> Any:
-        """The type that holds the sums of the stored weights, on any values."""
-        network = self.network
-        if not isinstance(network, FixedNetwork) or self.wide is np.int64:
-            return self.wide
-        bounds = (
-            max(np.abs(n.weights).sum(axis=1).max(), 2) * float(network.source_format(k).magnitude)
-            + np.abs(n.bias).max()
-            for k, n in enumerate(self.layers)
-            if k
-        )
-        return np.float32 if max(bounds, default=0) < 1 << 23 else self.wide
+    def propagation_dtype(self) -> Any:
+        """It holds the sums of the layers after a fault, whose weights are fault-free. It may be narrower."""
+        if not self.is_fixed or self.acc_dtype is np.int64:
+            return self.acc_dtype
+        for k, layer in enumerate(self.layers[1:], start=1):
+            gain = max(np.abs(layer.weights).sum(axis=1).max(), 2)
+            if (
+                gain * float(self.design.fixed.source_format(k).magnitude) + np.abs(layer.bias).max()
+                >= 1 << 23
+            ):
+                return self.acc_dtype
+        return np.float32
 
-    def zero(self, k: int) -> int:
+    def zero_point(self, k: int) -> int:
         """Of layer k's outputs, or of the inputs for k = -1."""
-        return self.network.source_format(k + 1).zero if isinstance(self.network, FixedNetwork) else 0
+        return self.design.fixed.source_format(k + 1).zero if self.is_fixed else 0
+
+    def golden_accumulators(self, k: int) -> Array:
+        """As the golden model has them: `[pattern, unit]`."""
+        return self.trace.accumulators[:, self.network.units_of(k)]
 
     def accumulators(self, k: int, dtype: Any = None) -> Array:
-        return np.ascontiguousarray(
-            self.trace.accumulators[:, self.network.units_of(k)].T, dtype or self.wide
-        )
+        return np.ascontiguousarray(self.golden_accumulators(k).T, dtype or self.acc_dtype)
 
     def outputs(self, k: int) -> Array:
         """Layer k's, or the inputs for k = -1."""
         if k < 0:
-            return np.ascontiguousarray(self.x.T - self.zero(k), self.wide)
-        network, own = self.network, self.network.units_of(k)
-        raw = (
-            self.trace.hidden[:, own]
-            if k < network.last
-            else network.activate(k, self.trace.accumulators[:, own])
-        )
-        return np.ascontiguousarray(raw.T - self.zero(k), self.wide)
+            raw = self.x
+        elif k < self.network.last:
+            raw = self.trace.hidden[:, self.network.units_of(k)]
+        else:
+            raw = self.network.activate(k, self.golden_accumulators(k))
+        return np.ascontiguousarray(raw.T - self.zero_point(k), self.acc_dtype)
 
     def sources(self, k: int) -> Array:
-        """`[pattern, value]` that layer k reads, and then the 1 that its biases multiply."""
+        """`[pattern, source]`: the values that layer k reads, and last the 1 of its biases."""
         span, inputs = self.network.sources(k), self.network.inputs
-        values = np.ones((len(self.x), span.stop - span.start + 1), self.wide)
-        own = max(inputs - span.start, 0)
-        values[:, :own] = self.x[:, :own]
-        values[:, own:-1] = self.trace.hidden[:, span.start + own - inputs : span.stop - inputs]
-        if zero := self.zero(k - 1):
+        inputs_read = max(inputs - span.start, 0)
+        values = np.ones((len(self.x), span.stop - span.start + 1), self.acc_dtype)
+        values[:, :inputs_read] = self.x[:, :inputs_read]
+        values[:, inputs_read:-1] = self.trace.hidden[:, max(span.start - inputs, 0) : span.stop - inputs]
+        if zero := self.zero_point(k - 1):
             values[:, :-1] -= zero
         return values
 
     @cached_property
-    def slack(self) -> Array:
+    def order_error(self) -> Array:
         """Per pattern: how far the order of a float network's sums could move its last accumulators."""
-        if self.is_fixed:
-            return np.zeros(len(self.x))
         last = self.network.last
-        terms = np.maximum(np.abs(self.sources(last)[:, :-1]), 1.0) @ np.abs(self.layers[last].weights).max(
-            axis=0
-        )
-        return np.asarray(
-            ROUNDING * self.design.redundancy.summed * (terms + np.abs(self.accumulators(last)).max(axis=0))
-        )
+        source_sizes = np.maximum(np.abs(self.sources(last)[:, :-1]), 1.0)
+        term_sizes = source_sizes @ np.abs(self.layers[last].weights).max(axis=0)
+        largest_acc = np.abs(self.accumulators(last)).max(axis=0)
+        return np.asarray(ORDER_ERROR * self.design.redundancy.summed * (term_sizes + largest_acc))
 
     @cached_property
     def output_noise(self) -> Array:
-        """`[pattern, output]`: a change within it may come from the order of a float network's sums."""
+        """`[pattern, output]`: a smaller change of an output may come from the order of a float network's sums."""
         if self.is_fixed:
             return np.zeros((len(self.x), self.network.outputs))
         curve = self.network.layers[-1].curve
         acc = self.accumulators(self.network.last).T
-        shift = _NOISE * self.slack[:, None]
+        error = _REALISTIC_ERROR * self.order_error[:, None]
         outputs = curve(acc)
-        moves = np.maximum(np.abs(curve(acc + shift) - outputs), np.abs(curve(acc - shift) - outputs))
+        moves = np.maximum(np.abs(curve(acc + error) - outputs), np.abs(curve(acc - error) - outputs))
         return np.ascontiguousarray(moves + 2 * np.spacing(np.abs(outputs)))
 
     @property
-    def resolves_outputs(self) -> bool:
-        """Whether every output that is not zero stands clear of its noise, as a relative error needs."""
+    def outputs_exceed_noise(self) -> bool:
+        """Whether every output is zero or stands well clear of its noise, as a relative error needs."""
         sizes = np.abs(self.outputs(self.network.last).T)
         return not ((sizes > 0) & (self.output_noise > _TOLERABLE_NOISE * sizes)).any()

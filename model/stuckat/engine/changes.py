@@ -1,8 +1,13 @@
-"""What the faults of a block change, worked out for many at once. The spec's sites do the same one fault at a time."""
+"""Step 2: what the faults of a block change, such as by how much a weight is read otherwise after its decoder.
+
+The spec's sites do the same one fault at a time. Only `change_kind` decides which sites the engine takes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +21,11 @@ from stuckat.spec.sites.lines import LineSite
 from stuckat.spec.sites.values import StageSite
 from stuckat.spec.words import Effect, FixedRegisters
 
-_FEW_FAULTS = 1 << 15  # so many are sooner worked out together than an effect at a time
+_FEW_FAULTS = 1 << 15  # a grid of up to so many is quicker to work out whole than an effect at a time
 
 
 class ChangeKind(Enum):
-    """Each has its own way through the engine. The comments say what `Changes.by` then holds."""
+    """Each has its own way through the engine. The comments say what `Changes.amounts` then holds."""
 
     WEIGHT = auto()  # the change in the weight that is read
     BIAS = auto()  # the change in the bias that is read
@@ -33,13 +38,34 @@ class ChangeKind(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Changes:
-    """What some faults of a block do, as a grid of places and effects. Those asked for are a slice of the flat grid."""
+    """What some faults of a block do, as a grid with a row for each place and a column for each effect.
 
-    places: Array  # flat, within one copy
-    by: Array  # [place, effect]
-    effects: Array  # [place, effect], or one row for all: the effect's number in the block
-    asked: slice
-    active: Array  # for each fault that was asked for
+    The fault ids run through the grid row by row. It may hold a few more faults than were requested.
+    """
+
+    block: FaultBlock
+    places: Array  # for each row: its flat place within one copy
+    amounts: Array  # [row, column]
+    effects: Array  # [row, column], or one row for all: the effect's number in the block
+    requested: slice  # of the flat grid
+    active: Array  # for each requested fault
+    first_id: int = 0
+
+    @cached_property
+    def kind(self) -> ChangeKind | None:
+        return change_kind(self.block)
+
+    @cached_property
+    def units(self) -> Array:
+        """For each row."""
+        return self.places // self.block.places_per_unit
+
+    @property
+    def requested_ids(self) -> range:
+        return range(self.first_id, self.first_id + self.amounts.size)[self.requested]
+
+    def fault_ids(self, rows: Array | int, columns: Array | int) -> Any:
+        return self.first_id + rows * self.amounts.shape[1] + columns
 
 
 def change_kind(block: FaultBlock) -> ChangeKind | None:
@@ -74,19 +100,19 @@ def _of_registers(block: FaultBlock, places: Array, effects: Sequence[Effect]) -
     assert isinstance(site, RegisterSite)
     registers = site.registers(design, k)
     stored = site.stored(design, k).reshape(-1)[places]
-    clean = registers.encode(stored)
+    fault_free = registers.encode(stored)
     if isinstance(registers, FixedRegisters) and effects[0].bit is not None:
         keep, flip = bit_masks(effects)
-        words = clean[:, None] & keep ^ flip
+        words = fault_free[:, None] & keep ^ flip
     else:
-        words = np.column_stack([site.faulty_words(design, k, clean, [effect]) for effect in effects])
-    active = words != clean[:, None]
+        words = np.column_stack([site.faulty_words(design, k, fault_free, [effect]) for effect in effects])
+    active = words != fault_free[:, None]
     if change_kind(block) is ChangeKind.MANY_WEIGHTS:
         return active.astype(np.int64), active
     if row_code := site.store(design).row_code:
         decoder = row_decoder(row_code)
         lanes = (places // block.shape[1] % row_code.lanes)[:, None]
-        correction = decoder.correction(decoder.syndromes(lanes, words ^ clean[:, None]))
+        correction = decoder.correction(decoder.syndromes(lanes, words ^ fault_free[:, None]))
         assert not correction.bits[correction.lanes != lanes].any(), (
             "one bad bit made the decoder change another word"
         )
@@ -138,10 +164,12 @@ def _of_a_range(block: FaultBlock, indices: range) -> Changes:
     first_place, skipped = divmod(indices.start - block.start, block.per_place)
     count = -(-(skipped + len(indices)) // block.per_place)
     places = np.arange(first_place, first_place + count) % block.places
-    by, active = _of_places(block, places, block.effects)
-    asked = slice(skipped, skipped + len(indices))
+    amounts, active = _of_places(block, places, block.effects)
+    requested = slice(skipped, skipped + len(indices))
     every_effect = np.arange(len(block.effects))[None]
-    return Changes(places, np.ascontiguousarray(by), every_effect, asked, active.reshape(-1)[asked])
+    return Changes(
+        block, places, np.ascontiguousarray(amounts), every_effect, requested, active.reshape(-1)[requested]
+    )
 
 
 def _of_scattered(block: FaultBlock, indices: Array) -> Changes:
@@ -150,20 +178,20 @@ def _of_scattered(block: FaultBlock, indices: Array) -> Changes:
     is_new_place = np.diff(places, prepend=-1) != 0
     whole_grid = np.count_nonzero(is_new_place) * len(block.effects)
     if isinstance(block.site, RegisterSite) and whole_grid <= max(4 * len(places), _FEW_FAULTS):
-        by, active = _of_places(block, places[is_new_place], block.effects)
+        amounts, active = _of_places(block, places[is_new_place], block.effects)
         in_grid = (np.cumsum(is_new_place) - 1) * len(block.effects) + effects
-        by, active = by.take(in_grid), active.take(in_grid)
+        amounts, active = amounts.take(in_grid), active.take(in_grid)
     else:
-        by = np.empty(len(places), block.design.network.layers[0].weights.dtype)
+        amounts = np.empty(len(places), block.design.network.layers[0].weights.dtype)
         active = np.empty(len(places), np.bool_)
         for effect in np.flatnonzero(np.bincount(effects)).tolist():
             rows = np.flatnonzero(effects == effect)
-            by[rows, None], active[rows, None] = _of_places(block, places[rows], [block.effects[effect]])
-    return Changes(places, by[:, None], effects[:, None], slice(None), active)
+            amounts[rows, None], active[rows, None] = _of_places(block, places[rows], [block.effects[effect]])
+    return Changes(block, places, amounts[:, None], effects[:, None], slice(None), active)
 
 
 def changes_of(block: FaultBlock, indices: Indices) -> Changes:
-    """Of the faults at these places in the block's list."""
+    """For the faults at these indices of the fault list, which all lie in one block."""
     if isinstance(indices, range) and not block.by_sign:
         return _of_a_range(block, indices)
     return _of_scattered(block, as_array(indices))

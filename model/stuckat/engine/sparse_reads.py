@@ -1,4 +1,4 @@
-"""Reading only the words of a store that faults touch. `FaultyStore`, in the spec, reads them all."""
+"""Reading only the words of a store that faults touch, for `multi_fault/`. The spec's `FaultyStore` reads them all."""
 
 from functools import cache
 from itertools import pairwise
@@ -98,16 +98,16 @@ class SparseReader:
         is_touched = checks != store.checks
         is_touched[np.flatnonzero(rows != store.rows) // store.lanes] = True
         touched = np.flatnonzero(is_touched)
-        words, clean = rows[touched], store.rows[touched]
+        words, fault_free = rows[touched], store.rows[touched]
 
         decoder = row_decoder(store.row_code)
-        of_each_word = decoder.syndromes(np.arange(store.lanes), words ^ clean)
+        of_each_word = decoder.syndromes(np.arange(store.lanes), words ^ fault_free)
         syndromes = np.bitwise_xor.reduce(of_each_word, axis=1) ^ checks[touched] ^ store.checks[touched]
         lanes, bits = decoder.correction(syndromes)
         words[np.arange(len(words)), lanes] ^= bits
 
-        which, lanes = np.nonzero(words != clean)
-        return self._by_layer(touched[which] * store.lanes + lanes, words[which, lanes])
+        changed, lanes = np.nonzero(words != fault_free)
+        return self._by_layer(touched[changed] * store.lanes + lanes, words[changed, lanes])
 
     def _dead_lane(self, lane: int) -> list[ChangedWords]:
         changed = []

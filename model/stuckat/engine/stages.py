@@ -1,4 +1,8 @@
-"""A layer's output stage, applied in place to long runs of accumulators. Its outputs have no zero point."""
+"""A layer's output stage in the engine's form: in place, on many accumulators, giving outputs without a zero point.
+
+`_stage_constants` is the only function of the engine that knows the spec's stage classes. It maps each onto the integer
+steps of `arithmetic/activation.py`. A network with any other stage is left to the golden model.
+"""
 
 import math
 from functools import cached_property
@@ -7,26 +11,42 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.engine.activating import Tables, activate_runs
-from stuckat.engine.runs import Runs
+from stuckat.engine.arithmetic.activation import StageTables, activate_runs
+from stuckat.engine.arithmetic.indexing import UnitRuns
+from stuckat.engine.arithmetic.rounding import rounding_constants
 from stuckat.spec.fixedpoint.activations import Activation, Clamp
 from stuckat.spec.fixedpoint.constants import UNBOUNDED
-from stuckat.spec.fixedpoint.rounding import Overflow, Rounding
+from stuckat.spec.fixedpoint.rounding import Overflow
 from stuckat.spec.fixedpoint.stages import Lookup, Narrowing, Rescaling, Thresholding
 from stuckat.spec.networks.fixed import FixedNetwork
 from stuckat.spec.networks.network import Network
 
-_MOST = np.iinfo(np.int64).max
-#: The constants of one unit, with those that leave an accumulator as it is.
-_IDENTITY = (
-    {"sum_low": 0, "sum_mask": -1, "leak": -1, "floor": -UNBOUNDED, "ceiling": UNBOUNDED}
-    | {"multiplier": 1, "offset": 0, "shift": 0, "nudge": 0, "even": 0, "away": 0}
-    | {"least": -_MOST, "most": _MOST, "left": 0, "mask": -1, "low": -UNBOUNDED, "high": _MOST, "add": 0}
-)
-_CONSTANTS = np.dtype([(name, np.int64) for name in _IDENTITY])
+_INT64_MAX = np.iinfo(np.int64).max
+#: The constants of one unit, a line for each step in turn. With these values, a step changes nothing.
+_IDENTITY = {
+    "acc_low": 0,
+    "acc_mask": -1,  # wrap the sum into the accumulator
+    "leak": -1,
+    "floor": -UNBOUNDED,
+    "ceiling": UNBOUNDED,  # the activation
+    "multiplier": 1,
+    "offset": 0,  # rescale
+    "shift": 0,
+    "addend": 0,
+    "to_even": 0,
+    "away": 0,  # round
+    "clamp_low": -_INT64_MAX,
+    "clamp_high": _INT64_MAX,  # saturate
+    "left_shift": 0,
+    "output_mask": -1,
+    "output_low": -UNBOUNDED,
+    "output_high": _INT64_MAX,  # shift and fit
+    "output_offset": 0,  # add the zero point, or the number of a table's middle entry
+}
+_RECORD = np.dtype([(name, np.int64) for name in _IDENTITY])
 
 
-class Line(NamedTuple):
+class ClampedLine(NamedTuple):
     """A stage is within `noise` of clip(gain * acc + offset, low, high). Each is per unit, or one for all."""
 
     gain: Any
@@ -36,145 +56,135 @@ class Line(NamedTuple):
     noise: Any
 
 
-def rounding_terms(shift: Any, rounding: Rounding) -> dict[str, Any]:
-    """The constants by which `activating` rounds."""
-    rounds = (np.asarray(shift) > 0) & (str(rounding) != Rounding.FLOOR)
-    even, twice = (
-        rounds & (str(rounding) == Rounding.HALF_EVEN),
-        (shift > 31) & (rounding is Rounding.DOUBLE),
-    )
-    half = np.where(rounds, 1 << np.maximum(shift - 1, 0, dtype=np.int64), 0)
-    return {
-        "shift": shift,
-        "nudge": half - even + twice * (1 << 30),
-        "even": even * 1,
-        "away": twice * (1 << 31),
-    }
-
-
-def _fields(stage: object) -> dict[str, Any] | None:
-    """None for a stage that the kernel does not know."""
+def _stage_constants(stage: object) -> dict[str, Any]:
+    """Those that differ from `_IDENTITY`. There are none for a stage that the kernels do not know."""
     if type(stage) is Narrowing:
         low, high = stage.bounds
-        fit = {"mask": high - low} if stage.overflow is Overflow.WRAP else {"least": low, "most": high}
-        ends = {"floor": stage.floor, "ceiling": stage.ceiling, "low": low, "high": high}
-        leak = {} if stage.leak is None else {"leak": stage.leak}
-        return (
-            rounding_terms(max(stage.shift, 0), stage.rounding)
-            | {"left": max(-stage.shift, 0)}
-            | fit
-            | ends
-            | leak
-        )
+        constants = rounding_constants(max(stage.shift, 0), stage.rounding)
+        constants.update(floor=stage.floor, ceiling=stage.ceiling)
+        constants.update(left_shift=max(-stage.shift, 0), output_low=low, output_high=high)
+        if stage.leak is not None:
+            constants.update(leak=stage.leak)
+        if stage.overflow is Overflow.WRAP:
+            return constants | {"output_mask": high - low}
+        return constants | {"clamp_low": low, "clamp_high": high}
     if type(stage) is Rescaling:
-        scale, (low, high) = stage.scale, (end - stage.zero for end in stage.bounds)
-        ends = {"least": low, "most": high, "low": low, "high": high, "add": stage.zero}
-        terms = {"multiplier": scale.multiplier, "offset": scale.offset}
-        return rounding_terms(scale.shift, scale.rounding) | terms | ends
-    if type(stage) is Thresholding:
-        falling, top = stage.thresholds.falling, stage.stride * stage.thresholds.values.shape[1]
+        low, high = (end - stage.zero for end in stage.bounds)
+        constants = rounding_constants(stage.scale.shift, stage.scale.rounding)
+        constants.update(multiplier=stage.scale.multiplier, offset=stage.scale.offset)
+        return constants | {"clamp_low": low, "clamp_high": high, "output_offset": stage.zero}
+    if type(stage) is Thresholding:  # the output is output_offset + multiplier * the thresholds reached
+        falling = stage.thresholds.falling
+        top = stage.first + stage.stride * stage.thresholds.values.shape[1]
         return {
-            "add": stage.first + falling * top,
+            "output_offset": np.where(falling, top, stage.first),
             "multiplier": np.where(falling, -stage.stride, stage.stride),
         }
-    if type(stage) is Lookup and (bins := _fields(stage.bins)):
-        return bins | {"add": len(stage.entries) // 2}
-    return None
+    if type(stage) is Lookup and (constants := _stage_constants(stage.bins)):
+        return constants | {"output_offset": len(stage.entries) // 2}
+    return {}
 
 
 def knows_stages(network: Network) -> bool:
-    return all(isinstance(stage, Activation) or _fields(stage) for stage in network.stages)
+    return all(isinstance(stage, Activation) or _stage_constants(stage) for stage in network.stages)
 
 
-class FloatStage:
-    """`window` is the range of accumulators over which the stage is monotone."""
-
-    def __init__(self, curve: Activation) -> None:
-        self._curve, self.levels = curve, math.inf
-        self.window = curve.monotone_window(-math.inf, math.inf)
-        self.line = Line(1.0, 0.0, curve.low, curve.high, 0.0) if isinstance(curve, Clamp) else None
-
-    def __call__(self, values: Array, runs: Runs) -> None:
-        values[...] = self._curve(values)
-
-    def rows(self, matrix: Array, bias: Array | None = None) -> None:
-        matrix[...] = self._curve(matrix if bias is None else matrix + bias[:, None])
-
-    def wrap(self, values: Array) -> None:
-        """Reals do not wrap."""
+def _records(units: int, constants: dict[str, Any]) -> Array:
+    records = np.zeros(units, _RECORD)
+    for name, value in (_IDENTITY | constants).items():
+        records[name] = value
+    return records
 
 
 class FixedStage:
-    """Likewise. It first wraps the sums, where the accumulator's format does."""
+    """It first wraps the sums, if the accumulator's format does.
+
+    It is monotone for the accumulators inside `window`, and has `levels` different outputs.
+    """
 
     def __init__(self, network: FixedNetwork, k: int) -> None:
         layer, stage = network.layers[k], network.stages[k]
-        self.levels = layer.output_format.levels
-        self._has_words = stage.words is not None
-        self._is_narrowing = not (self._has_words or layer.scale)
         low, high = network.accumulator_range(k)
         self.window = stage.monotone_window(low, high)
+        self.levels = layer.output_format.levels
+        self._has_words = stage.words is not None
+        self._rescales = layer.scale is not None
         self._wraps = network.wraps(k)
-        wrapping = {"sum_low": low, "sum_mask": high - low} if self._wraps else {}
-        constants, wraps = (np.zeros(units, _CONSTANTS) for units in (layer.units, 1))
-        for records, own in ((constants, _fields(stage) or {}), (wraps, {})):
-            for name, value in (_IDENTITY | wrapping | own).items():
-                records[name] = value
-        self._no_bias, zero = np.zeros(layer.units, np.int64), layer.output_format.zero
-        self._wrapping = Tables(wraps, np.zeros((0, 0), np.int64), np.zeros(0, np.int64))
-        self.tables = self._wrapping._replace(constants=constants)
+        self._no_bias = np.zeros(layer.units, np.int64)
+
+        wrapping = {"acc_low": low, "acc_mask": high - low} if self._wraps else {}
+        thresholds, table = np.zeros((0, 0), np.int64), np.zeros(0, np.int64)
+        self._wrap_only = StageTables(_records(1, wrapping), thresholds, table)
+        constants = _records(layer.units, wrapping | _stage_constants(stage))
         if layer.table:
-            self.tables = self.tables._replace(table=layer.table.values - zero)
+            table = layer.table.values - layer.output_format.zero
         else:
-            constants["add"] -= zero
+            constants["output_offset"] -= layer.output_format.zero
         if layer.thresholds:
             count = layer.thresholds.values.shape[1]
-            spare = ((0, 0), (0, max(1 << count.bit_length(), 4) - count))
-            padded = np.pad(layer.thresholds.values, spare, constant_values=_MOST)
-            self.tables = self.tables._replace(thresholds=np.ascontiguousarray(padded))
+            thresholds = np.full((layer.units, max(1 << count.bit_length(), 4)), _INT64_MAX)
+            thresholds[:, :count] = layer.thresholds.values
+        self.tables = StageTables(constants, thresholds, table)
 
-    def __call__(self, values: Array, runs: Runs, bias: Array | None = None) -> None:
+    def apply(self, values: Array, runs: UnitRuns, bias: Array | None = None) -> None:
+        """To each value plus its unit's `bias`."""
         activate_runs(values.reshape(-1), runs, self._no_bias if bias is None else bias, self.tables)
 
-    def rows(self, matrix: Array, bias: Array | None = None) -> None:
-        """On `matrix[unit, :] + bias[unit]`."""
-        self(matrix, Runs.of_rows(matrix), bias)
+    def apply_to_rows(self, matrix: Array, bias: Array | None = None) -> None:
+        """To `matrix[unit, :] + bias[unit]`."""
+        self.apply(matrix, UnitRuns.of_rows(matrix), bias)
 
-    def wrap(self, values: Array) -> None:
+    def wrap(self, sums: Array) -> None:
+        """The first step alone, which turns sums into accumulators."""
         if self._wraps:
-            whole = Runs(np.array([0, values.size]), self._no_bias[:1])
-            activate_runs(values.reshape(-1), whole, self._no_bias, self._wrapping)
+            one_run = UnitRuns.of_rows(sums.reshape(1, -1))
+            activate_runs(sums.reshape(-1), one_run, self._no_bias, self._wrap_only)
 
     @cached_property
     def plain_shift(self) -> tuple[int, int] | None:
-        """`shift` and `nudge`, if every unit's output is clip((acc + nudge) >> shift) with the same ends."""
-        constants = self.tables.constants
-        free = ("shift", "nudge", "floor", "ceiling", "least", "most", "low", "high")
-        is_plain = all(constants[name][0] == value for name, value in _IDENTITY.items() if name not in free)
-        if not (is_plain and self._is_narrowing):
+        """`shift` and `addend`, if every unit's output is clip((acc + addend) >> shift), with the same ends."""
+        unit = self.tables.constants[0]
+        free = {"shift", "addend", "floor", "ceiling", "clamp_low", "clamp_high", "output_low", "output_high"}
+        has_other_steps = any(unit[name] != _IDENTITY[name] for name in _IDENTITY.keys() - free)
+        if has_other_steps or self._has_words or self._rescales:
             return None
-        return int(constants["shift"][0]), int(constants["nudge"][0])
+        return int(unit["shift"]), int(unit["addend"])
 
     @cached_property
-    def line(self) -> Line | None:
-        """Inside the window."""
-        c, (low, high) = self.tables.constants, self.window
-        if self._has_words or c["leak"][0] >= 0 or low > high:
+    def line(self) -> ClampedLine | None:
+        """What the stage is close to, inside the window."""
+        constants = self.tables.constants
+        low, high = self.window
+        if self._has_words or constants["leak"][0] >= 0 or low > high:
             return None
-        ends = np.tile(np.array([low, high]), (len(c), 1))
-        self.rows(ends)
-        step = np.ldexp(1.0, c["left"] - c["shift"])
-        floors, noise = (
-            (c["shift"] > 0) & (c["nudge"] + c["even"] == 0),
-            0.5 * (c["shift"] > 0) + 0.25 * (c["away"] > 0),
-        )
-        return Line(
-            c["multiplier"] * step,
-            c["offset"] * step - 0.5 * floors,
-            ends.min(axis=1),
-            ends.max(axis=1),
-            noise,
-        )
+        ends = np.tile(np.array([low, high]), (len(constants), 1))
+        self.apply_to_rows(ends)
+        step = np.ldexp(1.0, constants["left_shift"] - constants["shift"])
+        drops_bits = constants["shift"] > 0
+        floors = drops_bits & (constants["addend"] + constants["to_even"] == 0)
+        offset = constants["offset"] * step - np.where(floors, 0.5, 0)
+        noise = np.where(drops_bits, 0.5, 0) + np.where(constants["away"] > 0, 0.25, 0)
+        return ClampedLine(constants["multiplier"] * step, offset, ends.min(axis=1), ends.max(axis=1), noise)
+
+
+class FloatStage:
+    """A float layer's activation, with the members of a `FixedStage`."""
+
+    levels = math.inf
+
+    def __init__(self, curve: Activation) -> None:
+        self._curve = curve
+        self.window = curve.monotone_window(-math.inf, math.inf)
+        self.line = ClampedLine(1.0, 0.0, curve.low, curve.high, 0.0) if isinstance(curve, Clamp) else None
+
+    def apply(self, values: Array, runs: UnitRuns) -> None:
+        values[...] = self._curve(values)
+
+    def apply_to_rows(self, matrix: Array, bias: Array | None = None) -> None:
+        matrix[...] = self._curve(matrix if bias is None else matrix + bias[:, None])
+
+    def wrap(self, sums: Array) -> None:
+        """Reals do not wrap."""
 
 
 FastStage = FixedStage | FloatStage

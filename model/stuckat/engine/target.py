@@ -1,4 +1,4 @@
-"""The engine as a target."""
+"""The engine as a target: it chooses the job that suits a source of faults."""
 
 from dataclasses import dataclass
 from typing import ClassVar

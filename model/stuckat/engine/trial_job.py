@@ -1,4 +1,4 @@
-"""The fast engine's work on chips with many faults each."""
+"""Random chips with many faults each, as a `Job`. `multi_fault/` gives each copy's last accumulators."""
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -15,13 +15,13 @@ from stuckat.spec.golden import Run, Trace, combine_copies, run_design
 from stuckat.threads import raise_if_stopped
 
 if TYPE_CHECKING:
-    from stuckat.engine.chips import Chips
+    from stuckat.engine.multi_fault.evaluator import MultiFaultEvaluator
 
 _CHUNK_SECONDS = 1.0
 
 
 def trial_seconds(trials: BitErrorTrials, patterns: int) -> float:
-    """Nominal, for one chip."""
+    """A nominal time for one chip. It only sizes work."""
     design = trials.design
     return design.redundancy.copies * (3e-4 + 1e-11 * design.network.parameters * patterns)
 
@@ -37,56 +37,54 @@ class TrialJob:
 
     def __getstate__(self) -> dict[str, Any]:
         """What is derived is not sent to other machines."""
-        return {f.name: getattr(self, f.name) for f in fields(self)}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
     def chunk_size(self) -> int:
         return max(int(_CHUNK_SECONDS / trial_seconds(self.trials, len(self.x))), 1)
 
     @cached_property
-    def _healthy(self) -> Run:
+    def _fault_free_run(self) -> Run:
         return run_design(self.trials.design, self.x)
 
     @cached_property
-    def _chips(self) -> "Chips":
-        from stuckat.engine.baseline import Baseline  # they import Numba
-        from stuckat.engine.chips import Chips
-
-        return Chips(Baseline(self.trials.design, self.x, self._healthy.copies[0]), self.trials.singles)
-
-    def _row(self, run: Run) -> dict[str, float]:
-        return score(self.trials.design, self.x, self._healthy, run, self.expected, errors=False)
-
-    def _trial(self, index: int) -> dict[str, float]:
-        raise_if_stopped()
-        moved = self._chips(self.trials.drawn(index))
-        if all(acc is None for acc in moved):
-            return self._unharmed
-        design, healthy = self.trials.design, self._healthy.copies[0]
-        if len(moved) == 1 and moved[0] is not None and not design.criterion:  # no need of the outputs
-            return self._row(
-                replace(
-                    self._healthy, decisions=design.network.decide(moved[0].T.astype(np.int64, order="C"))
-                )
-            )
-        if design.redundancy.vote and not design.criterion:
-            fault_free = self._healthy.accumulators
-            voted = median(
-                [fault_free if acc is None else acc.T.astype(np.int64, order="C") for acc in moved]
-            )
-            return self._row(replace(self._healthy, decisions=design.network.decide(voted)))
-        copies = [
-            healthy if acc is None else Trace(acc.T.astype(np.int64, order="C"), self.x[:, :0])
-            for acc in moved
-        ]
-        return self._row(combine_copies(design, copies))
+    def _fault_free_acc(self) -> Array:
+        """One copy's last accumulators."""
+        trace = self._fault_free_run.copies[0]
+        return np.ascontiguousarray(trace.accumulators[:, -self.trials.design.network.outputs :])
 
     @cached_property
-    def _unharmed(self) -> dict[str, float]:
-        return self._row(self._healthy)
+    def _fault_free_row(self) -> dict[str, float]:
+        return self._score(self._fault_free_run)
+
+    @cached_property
+    def _evaluator(self) -> "MultiFaultEvaluator":
+        from stuckat.engine.baseline import Baseline  # they import Numba
+        from stuckat.engine.multi_fault.evaluator import MultiFaultEvaluator
+
+        baseline = Baseline(self.trials.design, self.x, self._fault_free_run.copies[0])
+        return MultiFaultEvaluator(baseline, self.trials.singles)
+
+    def _score(self, run: Run) -> dict[str, float]:
+        return score(self.trials.design, self.x, self._fault_free_run, run, self.expected, errors=False)
+
+    def _run_trial(self, index: int) -> dict[str, float]:
+        raise_if_stopped()
+        design, fault_free = self.trials.design, self._fault_free_run
+        of_copies = self._evaluator.last_accumulators(self.trials.drawn(index))
+        if all(acc is None for acc in of_copies):
+            return self._fault_free_row
+        accumulators = [
+            self._fault_free_acc if acc is None else acc.T.astype(np.int64, order="C") for acc in of_copies
+        ]
+        if not design.criterion and (
+            design.redundancy.vote or len(accumulators) == 1
+        ):  # no outputs are needed
+            return self._score(replace(fault_free, decisions=design.network.decide(median(accumulators))))
+        return self._score(combine_copies(design, [Trace(acc, self.x[:, :0]) for acc in accumulators]))
 
     def fault_free(self) -> Tally:
-        return Tally(columns_of([self._unharmed]))
+        return Tally(columns_of([self._fault_free_row]))
 
     def __call__(self, indices: Indices) -> Tally:
-        return Tally(columns_of(list(map(self._trial, indices))))
+        return Tally(columns_of(list(map(self._run_trial, indices))))

@@ -148,7 +148,7 @@ def _compressed_by_table(builder: Any, vector: Any, bits: Any) -> Any:
 
 
 def _compressed(builder: Any, vector: Any, mask: Any, lane_bits: int) -> Any:
-    """Likewise, by LLVM. It can fail to compress floats, so it is given integers."""
+    """First the mask's lanes, by LLVM's own instruction. It can fail to compress floats, so it is given integers."""
     lanes = vector.type.count
     integers = ir.VectorType(ir.IntType(lane_bits), lanes)
     name = f"llvm.experimental.vector.compress.v{lanes}i{lane_bits}"

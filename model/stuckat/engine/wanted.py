@@ -1,7 +1,6 @@
-"""What the engine is asked to count."""
+"""What the engine is asked to count, beside the wrong decisions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from stuckat.arrays import Array
@@ -16,15 +15,14 @@ class Reference(NamedTuple):
     distance: Callable[[Array], Array] | None = None  # what each difference adds to a fault's distance
 
 
-@dataclass(frozen=True, eq=False)
-class Wanted:
-    """Beside the wrong decisions. `EngineJob` describes each."""
+class Metrics(NamedTuple):
+    """`EngineJob` has the same fields, and describes them."""
 
-    expected: Array | None = None
-    errors: bool = False
-    max_groups: int = 0
-    reference: Reference | None = None
-    voter: Redundancy | None = None
+    expected: Array | None
+    errors: bool
+    max_groups: int
+    reference: Reference | None
+    voter: Redundancy | None
 
     @property
     def every_change(self) -> bool:

@@ -1,1 +1,1 @@
-"""Faults: their names, their kinds, and the sources that yield sets of them."""
+"""Faults: their names and kinds, the sources that yield sets of them, and the targets that run and score them."""

@@ -19,12 +19,12 @@ Effects = Callable[[Design, int, Site], Sequence[Effect]]
 class FaultKind:
     effects: Effects
     parts: tuple[str, ...] = ("weight", "bias")  # the names of its sites
-    by_sign: bool = (
-        False  # a register gets one effect: the first, or the second where it stores a negative value
-    )
+    #: If set, a register gets one effect only: the first, or the second where it stores a negative value.
+    by_sign: bool = False
 
 
 def word_effects(*values: str) -> Effects:
+    """The same effects on the whole word, at every site."""
     return lambda design, k, site: [Effect(value) for value in values]
 
 
@@ -40,24 +40,25 @@ def _sign_bit(design: Design, k: int, site: Site) -> list[Effect]:
 
 
 def _stuck_values(design: Design, k: int, site: Site) -> list[Effect]:
-    can_be_lost = site is WEIGHT and not site.refusal(design, k, Effect("0"))
-    return [Effect(value) for value in (("0", "+W", "-W") if can_be_lost else ("+W", "-W"))]
+    can_be_zero = site is WEIGHT and not site.refusal(design, k, Effect("0"))
+    values = ("0", "+W", "-W") if can_be_zero else ("+W", "-W")
+    return [Effect(value) for value in values]
 
 
 def _bit_flips(design: Design, k: int, site: Site) -> list[Effect]:
     return [Effect("flip", bit) for bit in range(site.bits(design, k))]
 
 
-_CELLS = ("weight", "bias", "check")
+_STORED_BITS = ("weight", "bias", "check")
 KINDS = {
-    "stuck-bit": FaultKind(_stuck_bits, _CELLS),
+    "stuck-bit": FaultKind(_stuck_bits, _STORED_BITS),
     "sign-bit": FaultKind(_sign_bit),
     "stuck-value": FaultKind(_stuck_values),
     "zero": FaultKind(word_effects("0")),
     "stuck-max": FaultKind(word_effects("+W", "-W"), by_sign=True),
     "stuck-opposite": FaultKind(word_effects("-W", "+W"), by_sign=True),
     "negate": FaultKind(word_effects("neg")),
-    "bit-flip": FaultKind(_bit_flips, _CELLS),
+    "bit-flip": FaultKind(_bit_flips, _STORED_BITS),
     "node-zero": FaultKind(word_effects("0"), parts=("node",)),
     "node-one": FaultKind(word_effects("1"), parts=("node",)),
     "stuck-node": FaultKind(word_effects("0", "1"), parts=("node",)),

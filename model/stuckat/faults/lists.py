@@ -2,7 +2,7 @@
 
 import math
 import operator
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,10 +25,10 @@ from stuckat.spec.sites.site import EVERY_LAYER, Index, Site
 from stuckat.spec.words import Effect
 
 
-def _divided(numbers: Array, by: int) -> tuple[Array, Array]:
+def _divmod(numbers: Array, divisor: int) -> tuple[Array, Array]:
     """As `np.divmod`, which is several times slower."""
-    quotient = numbers // by
-    return quotient, numbers - quotient * by
+    quotient = numbers // divisor
+    return quotient, numbers - quotient * divisor
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Filter:
 
 @dataclass(frozen=True, eq=False)
 class FaultBlock:
-    """The faults on one site of one layer, ordered by copy, then place, then effect."""
+    """The faults on one site of one layer, ordered by copy, then place, then effect. `start` is the first's index."""
 
     design: Design
     start: int
@@ -65,8 +65,17 @@ class FaultBlock:
         return math.prod(self.shape)
 
     @property
+    def places_per_unit(self) -> int:
+        return math.prod(self.shape[1:])
+
+    @property
     def per_place(self) -> int:
+        """The number of faults at each place."""
         return 1 if self.by_sign else len(self.effects)
+
+    @property
+    def per_copy(self) -> int:
+        return self.places * self.per_place
 
     @cached_property
     def copies(self) -> int:
@@ -74,16 +83,16 @@ class FaultBlock:
 
     @cached_property
     def size(self) -> int:
-        return self.copies * self.places * self.per_place
+        return self.copies * self.per_copy
 
     @property
     def stop(self) -> int:
         return self.start + self.size
 
     def locate(self, indices: Array) -> tuple[Array, Array, Array]:
-        """The copy, flat place and place in `effects` of faults in this block."""
-        row, effect = _divided(indices - self.start, self.per_place)
-        copy, place = _divided(row, self.places)
+        """For faults in this block: each one's copy, its flat place, and its effect's number."""
+        row, effect = _divmod(indices - self.start, self.per_place)
+        copy, place = _divmod(row, self.places)
         if self.by_sign:
             assert isinstance(self.site, RegisterSite)
             layer = self.design.network.layers[self.layer]
@@ -92,7 +101,7 @@ class FaultBlock:
         return copy, place, effect
 
     def fault(self, copy: int, place: int, effect: int) -> Fault:
-        unit, input_ = divmod(int(place), self.shape[1]) if self.shape[1:] else (int(place), None)
+        unit, input_ = divmod(int(place), self.shape[1]) if len(self.shape) > 1 else (int(place), None)
         named_copy = copy if self.copies > 1 else None
         return Fault(self.layer, self.part, unit, input_, self.effects[effect], named_copy)
 
@@ -103,36 +112,45 @@ class FaultList:
     def __init__(self, design: Design, kind: str | None = None, keep: Filter | None = None) -> None:
         self.design = design
         self.kind = kind or default_kind(design.network)
-        self.keep = keep = keep or Filter()
+        self.keep = keep or Filter()
         check_choice("fault kind", self.kind, KINDS)
-        spec, layers = KINDS[self.kind], range(len(design.network.layers))
+        sites = list(map(site_named, KINDS[self.kind].parts))
+        kept_sites = list(map(site_named, self.keep.parts)) or sites
         self.blocks: list[FaultBlock] = []
-        sites, parts = list(map(site_named, spec.parts)), list(map(site_named, keep.parts))
-        for k, site in product([EVERY_LAYER, *layers], sites):
-            is_kept = (not keep.layers or k in keep.layers) and site in (parts or sites)
-            if is_kept and site.is_in_a_layer == (k in layers) and 0 not in site.shape(design, k):
-                effects = tuple(
-                    e for e in spec.effects(design, k, site) if not keep.bits or e.bit in keep.bits
-                )
-                for refusal in filter(None, (site.refusal(design, k, effect) for effect in effects)):
-                    whose = f"layer {k}'s" if site.is_in_a_layer else "the"
-                    raise InputError(f"{whose} {site.plural} can have no {self.kind} fault: {refusal}")
-                if effects:
-                    self.blocks.append(FaultBlock(design, len(self), k, site, effects, spec.by_sign))
-        found: dict[str, tuple[Collection[object], set[object]]] = {
-            "layer": (keep.layers, {block.layer for block in self.blocks}),
-            "part": (keep.parts, {block.part for block in self.blocks}),
-            "bit": (keep.bits, {effect.bit for block in self.blocks for effect in block.effects}),
-        }
-        if missing := [
-            f"{what} {v}" for what, (asked, there) in found.items() for v in asked if v not in there
-        ]:
-            raise InputError(f"the filter finds no {self.kind} fault for {', '.join(missing)}")
+        for k, site in product([EVERY_LAYER, *range(len(design.network.layers))], sites):
+            is_kept = site in kept_sites and (not self.keep.layers or k in self.keep.layers)
+            if is_kept and site.is_in_a_layer == (k != EVERY_LAYER) and 0 not in site.shape(design, k):
+                self._add_block(k, site)
+        self._check_filter()
         if not self.blocks:
             raise InputError(f"this network has no {sites[0].plural} that can have a {self.kind} fault")
 
+    def _add_block(self, k: int, site: Site) -> None:
+        kind, bits = KINDS[self.kind], self.keep.bits
+        effects = tuple(
+            effect for effect in kind.effects(self.design, k, site) if not bits or effect.bit in bits
+        )
+        for effect in effects:
+            if refusal := site.refusal(self.design, k, effect):
+                whose = f"layer {k}'s" if site.is_in_a_layer else "the"
+                raise InputError(f"{whose} {site.plural} can have no {self.kind} fault: {refusal}")
+        if effects:
+            self.blocks.append(FaultBlock(self.design, len(self), k, site, effects, kind.by_sign))
+
+    def _check_filter(self) -> None:
+        """Refuse a layer, a part or a bit that selects no fault."""
+        layers = {block.layer for block in self.blocks}
+        parts = {block.part for block in self.blocks}
+        bits = {effect.bit for block in self.blocks for effect in block.effects}
+        missing = [f"layer {layer}" for layer in self.keep.layers if layer not in layers]
+        missing += [f"part {part}" for part in self.keep.parts if part not in parts]
+        missing += [f"bit {bit}" for bit in self.keep.bits if bit not in bits]
+        if missing:
+            raise InputError(f"the filter finds no {self.kind} fault for {', '.join(missing)}")
+
     @property
     def has_shared(self) -> bool:
+        """Whether some faults lie in what all copies share."""
         return any(block.site.is_shared(self.design, block.layer) for block in self.blocks)
 
     @property
@@ -142,7 +160,7 @@ class FaultList:
     @property
     def identity(self) -> object:
         """What a fingerprint covers."""
-        return self.design, self.kind, [sorted(kept) for kept in vars(self.keep).values()]
+        return self.design, self.kind, [sorted(values) for values in vars(self.keep).values()]
 
     def __len__(self) -> int:
         return self.blocks[-1].stop if self.blocks else 0
@@ -155,8 +173,11 @@ class FaultList:
         return block.fault(*map(int, block.locate(np.asarray(index))))
 
     def faults_at(self, indices: Indices) -> list[Fault]:
-        places = ((block, block.locate(as_array(indices[span]))) for block, span in self.split(indices))
-        return [block.fault(*each) for block, found in places for each in np.column_stack(found).tolist()]
+        faults = []
+        for block, span in self.split(indices):
+            located = np.column_stack(block.locate(as_array(indices[span])))
+            faults += [block.fault(copy, place, effect) for copy, place, effect in located.tolist()]
+        return faults
 
     def sets(self, indices: Indices) -> FaultSets:
         return [[fault] for fault in self.faults_at(indices)]
@@ -167,16 +188,17 @@ class FaultList:
     def split(self, indices: Indices) -> Iterator[tuple[FaultBlock, slice]]:
         """Each block that `indices` touch, with the slice of `indices` that falls in it."""
         for block in self.blocks:
-            first, last = (bisect_right(indices, edge - 1) for edge in (block.start, block.stop))
-            if last > first:
-                yield block, slice(first, last)
+            start, stop = bisect_left(indices, block.start), bisect_left(indices, block.stop)
+            if stop > start:
+                yield block, slice(start, stop)
 
     def split_copies(self, indices: Indices) -> Iterator[tuple[FaultBlock, int, slice]]:
-        """Likewise, for each copy in each block."""
+        """Each copy of a block that `indices` touch, with the slice of `indices` that falls in it."""
         for block, span in self.split(indices):
-            each = block.places * block.per_place
-            first, last = ((int(indices[n]) - block.start) // each for n in (span.start, span.stop - 1))
-            for copy in range(first, last + 1):
-                start, stop = (bisect_right(indices, block.start + n * each - 1) for n in (copy, copy + 1))
+            first_copy = (int(indices[span.start]) - block.start) // block.per_copy
+            last_copy = (int(indices[span.stop - 1]) - block.start) // block.per_copy
+            for copy in range(first_copy, last_copy + 1):
+                first = block.start + copy * block.per_copy
+                start, stop = bisect_left(indices, first), bisect_left(indices, first + block.per_copy)
                 if stop > start:
                     yield block, copy, slice(start, stop)

@@ -10,11 +10,14 @@ from stuckat.spec.networks.fixed import FixedNetwork
 _MOST_LISTED = 8
 
 
-def listed(faults: Sequence[Fault]) -> str:
+def describe_faults(faults: Sequence[Fault]) -> str:
     """A set of faults, for a message."""
     if len(faults) > _MOST_LISTED:
         return f"{len(faults):,} faults"
     return " + ".join(map(str, faults)) or "no fault"
+
+
+listed = describe_faults  # RENAMED
 
 
 def _problem(design: Design, fault: Fault) -> str | None:
@@ -43,8 +46,8 @@ def _problem(design: Design, fault: Fault) -> str | None:
 
 def resolve(design: Design, faults: Iterable[Fault | str]) -> tuple[Fault, ...]:
     """Parse fault names, and refuse any whose site does not exist."""
-    given = [faults] if isinstance(faults, str) else faults
-    parsed = tuple(Fault.parse(fault) if isinstance(fault, str) else fault for fault in given)
+    named = [faults] if isinstance(faults, str) else faults
+    parsed = tuple(Fault.parse(fault) if isinstance(fault, str) else fault for fault in named)
     for fault in parsed:
         if problem := _problem(design, fault):
             lanes = f", with {design.lanes} lanes" if fault.site.uses_lanes(design) else ""

@@ -10,7 +10,7 @@ from stuckat.arrays import Array
 from stuckat.spec.design import Design
 from stuckat.spec.fault import Fault
 
-#: Places in a source, in rising order.
+#: The numbers of some items of a source, in rising order.
 Indices = range | Array
 FaultSets = Sequence[Sequence[Fault]]
 
@@ -29,8 +29,8 @@ class FaultSource(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class GivenSets:
-    """Sets that the caller names."""
+class ExplicitFaultSets:
+    """A source whose sets the caller lists."""
 
     design: Design
     fault_sets: FaultSets
@@ -40,6 +40,9 @@ class GivenSets:
 
     def sets(self, indices: Indices) -> FaultSets:
         return [self.fault_sets[index] for index in indices]
+
+
+GivenSets = ExplicitFaultSets  # RENAMED
 
 
 def is_active(design: Design, faults: Sequence[Fault]) -> bool:

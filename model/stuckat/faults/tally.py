@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.faults.names import listed
+from stuckat.faults.names import describe_faults
 from stuckat.faults.sources import FaultSets, Indices
 from stuckat.spec.compare import Mismatch, check_run, differing_patterns
 from stuckat.spec.design import Design
@@ -15,14 +15,14 @@ from stuckat.spec.golden import Run, forward, run_design, verdicts
 from stuckat.spec.networks.network import Decision
 from stuckat.threads import raise_if_stopped
 
-MAX_CONFUSED = 256  # classes
+_MOST_CLASSES = 256  # with more, confusions are not counted
 #: Every per-fault column that a campaign can have.
 COLUMNS = {
     "active": np.bool_,  # the fault changes the word that is read
     "wrong": np.int32,  # decisions that differ from the fault-free network's
     "correct": np.int32,  # patterns decided as labelled
     "mse": np.float64,  # of the real outputs, against the fault-free ones
-    "mape": np.float64,  # likewise, in percent
+    "mape": np.float64,  # the mean relative error of the real outputs, in percent
     "max_error": np.float64,  # the farthest that any real output moves
     "mismatches": np.int32,  # patterns on which the target and the model differ in any value
     "visible": np.bool_,  # the fault changed some value that the target shows, so a dead saboteur would show
@@ -41,7 +41,7 @@ class Tally:
 
 
 class Job(Protocol):
-    """Work on any chunk of one fault source: a dataclass of its inputs, whose results do not depend on the cut."""
+    """Work on any chunk of one fault source. It is a dataclass of its inputs, and any chunking gives one result."""
 
     @property
     def chunk_size(self) -> int: ...
@@ -54,13 +54,6 @@ class Job(Protocol):
     def __call__(self, indices: Indices) -> Tally: ...
 
 
-def output_errors(healthy: Array, faulty: Array) -> tuple[float, float]:
-    """MSE and MAPE. A percentage of zero has no meaning, so MAPE leaves out outputs that should be zero."""
-    error, nonzero = faulty - healthy, healthy != 0
-    mape = 100 * np.abs(error[nonzero] / healthy[nonzero]).sum() / max(nonzero.sum(), 1)
-    return float(np.mean(error**2)), float(mape)
-
-
 def tally_runs(
     design: Design,
     x: Array,
@@ -71,26 +64,28 @@ def tally_runs(
     check: bool,
 ) -> Tally:
     """Score a target's run under each set of faults. With `check`, compare each with the golden model too."""
-    network, trace = design.network, forward(design.network, x)
-    healthy = run_design(design, x, (), trace)
+    network = design.network
+    trace = forward(network, x)
+    fault_free = run_design(design, x, (), trace)
     rows: list[dict[str, float]] = []
     mismatch = assertion = None
     confused = np.zeros(confused_classes(design) ** 2, np.int64)
     for faults, run in zip(fault_sets, runs, strict=True):
         raise_if_stopped()
         model = run_design(design, x, faults, trace) if check else run
-        row = score(design, x, healthy, whole := run.completed_by(model), expected, errors)
+        completed = run.completed_by(model)
+        row = score(design, x, fault_free, completed, expected, errors)
         if row["wrong"]:
-            confused += confusions(design, x, healthy, whole)
+            confused += confusions(design, x, fault_free, completed)
         if check:
-            row["mismatches"], found = check_run(network, faults, model, run)
-            seen = replace(healthy, copies=healthy.copies if run.copies else (), shown=run.shown)
-            row["visible"] = bool(differing_patterns(network, model, seen).any())
-            mismatch = mismatch or found
+            row["mismatches"], first_mismatch = check_run(network, faults, model, run)
+            mismatch = mismatch or first_mismatch
+            as_shown = replace(fault_free, copies=fault_free.copies if run.copies else (), shown=run.shown)
+            row["visible"] = bool(differing_patterns(network, model, as_shown).any())
         if run.failed_assertions is not None:
             row["noticed"] = bool(run.failed_assertions)
         if run.failed_assertions and not assertion:
-            assertion = f"with {listed(faults)}: {run.failed_assertions[0]}"
+            assertion = f"with {describe_faults(faults)}: {run.failed_assertions[0]}"
         rows.append(row)
     return Tally(columns_of(rows), mismatch, {"confusions": confused}, assertion)
 
@@ -100,33 +95,37 @@ def columns_of(rows: Sequence[Mapping[str, Any]]) -> dict[str, Array]:
 
 
 def confused_classes(design: Design) -> int:
-    """Among how many values a decision's confusions are counted: 0 for none, or for too many."""
+    """The side of the confusion matrix. It is 0 if the design decides nothing, or has too many classes."""
     if design.network.decision is Decision.ARGMAX:
-        return design.network.outputs if design.network.outputs <= MAX_CONFUSED else 0
+        return design.network.outputs if design.network.outputs <= _MOST_CLASSES else 0
     return 2 if design.decisions_per_pattern else 0
 
 
 def confusions(
-    design: Design, x: Array, healthy: Run, run: Run, patterns: Array | slice = slice(None)
+    design: Design, x: Array, fault_free: Run, run: Run, patterns: Array | slice = slice(None)
 ) -> Array:
     """The wrong decisions, counted by `fault-free * classes + faulty`."""
-    classes, (before, after) = (
-        confused_classes(design),
-        (verdicts(design, x, healthy, r)[patterns] for r in (healthy, run)),
-    )
-    return np.bincount((before * classes + after)[(before != after) & (classes > 0)], minlength=classes**2)
+    classes = confused_classes(design)
+    if not classes:
+        return np.zeros(0, np.int64)
+    before = verdicts(design, x, fault_free, fault_free)[patterns]
+    after = verdicts(design, x, fault_free, run)[patterns]
+    return np.bincount((before * classes + after)[before != after], minlength=classes**2)
 
 
 def score(
-    design: Design, x: Array, healthy: Run, run: Run, expected: Array | None, errors: bool
+    design: Design, x: Array, fault_free: Run, run: Run, expected: Array | None, errors: bool
 ) -> dict[str, float]:
     """One run's columns."""
-    before, after = verdicts(design, x, healthy, healthy), verdicts(design, x, healthy, run)
+    before, after = verdicts(design, x, fault_free, fault_free), verdicts(design, x, fault_free, run)
     row: dict[str, float] = {"wrong": int(np.count_nonzero(after != before))}
     if expected is not None:
         row["correct"] = (after == expected).all(axis=1).sum()
     if errors:
-        real = design.network.real_outputs
-        row["mse"], row["mape"] = output_errors(real(healthy.outputs), real(run.outputs))
-        row["max_error"] = np.abs(run.outputs - healthy.outputs).max() * design.network.output_step
+        real = design.network.real_outputs(fault_free.outputs)
+        error = design.network.real_outputs(run.outputs) - real
+        nonzero = real != 0  # a percentage of zero has no meaning, so the MAPE leaves those outputs out
+        row["mse"] = float(np.mean(error**2))
+        row["mape"] = float(100 * np.abs(error[nonzero] / real[nonzero]).sum() / max(nonzero.sum(), 1))
+        row["max_error"] = np.abs(run.outputs - fault_free.outputs).max() * design.network.output_step
     return row

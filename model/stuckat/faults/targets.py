@@ -20,6 +20,7 @@ from stuckat.threads import raise_if_stopped
 
 _CHUNK_SECONDS = 8.0
 _CHUNK_VALUES = 2_000_000
+_CHUNK_SETS = 4096
 
 
 class Target(ABC):
@@ -35,7 +36,7 @@ class Target(ABC):
         return False
 
     def own_lanes(self, design: Design) -> int | None:
-        """Those that it was given or built with, if any."""
+        """The number of lanes that this target was given or built with, if any."""
         return None
 
     def design(
@@ -46,11 +47,14 @@ class Target(ABC):
         lanes: int | None = None,
         criterion: Criterion | None = None,
     ) -> Design:
-        """With this target's lanes, unless it has none of its own."""
+        """A design with this target's lanes, if it has a number of its own."""
         design = Design(network, redundancy, w, lanes, criterion)
-        if (own := self.own_lanes(design)) is not None and lanes not in (None, own):
-            raise InputError(f"the {self.name} target has {own} lanes, so they cannot be {lanes}")
-        return design if own in (None, design.lanes) else replace(design, lanes=own or design.lanes)
+        target_lanes = self.own_lanes(design)
+        if target_lanes is not None and lanes not in (None, target_lanes):
+            raise InputError(f"the {self.name} target has {target_lanes} lanes, so they cannot be {lanes}")
+        if target_lanes and target_lanes != design.lanes:
+            return replace(design, lanes=target_lanes)
+        return design
 
     @abstractmethod
     def prepare(self, design: Design) -> None:
@@ -72,11 +76,11 @@ class Target(ABC):
         return True
 
     def fault_list(self, design: Design, kind: str | None, keep: Filter | None) -> FaultList:
-        """Narrowed to the places at which it takes faults."""
+        """The list of single faults, narrowed to the places where this target can inject them."""
         return FaultList(design, kind, keep)
 
     def notes(self, design: Design) -> list[str]:
-        """What a verdict on it must add."""
+        """Caveats that a verdict on this target must state."""
         return []
 
     def edits_not_run(self, design: Design) -> list[str]:
@@ -104,8 +108,8 @@ class TargetJob:
         """Long enough to hide a simulator's start, and short enough to bound memory and lost work."""
         design = self.faults.design
         values = design.network.first_unit[-1] * design.redundancy.copies
-        by_time, by_memory = _CHUNK_SECONDS / self.target.seconds(design), _CHUNK_VALUES / values
-        return max(1, min(int(min(by_time, by_memory) / len(self.x)), 4096))
+        inferences = min(_CHUNK_SECONDS / self.target.seconds(design), _CHUNK_VALUES / values)
+        return max(1, min(int(inferences / len(self.x)), _CHUNK_SETS))
 
     @property
     def parallel(self) -> bool:
@@ -146,8 +150,9 @@ class Golden(Target):
         return 2e-9 * design.network.parameters + 1e-6 * len(design.network.layers)
 
     def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
-        healthy, runs = forward(design.network, x), []
+        fault_free = forward(design.network, x)
+        runs = []
         for faults in fault_sets:
             raise_if_stopped()
-            runs.append(run_design(design, x, faults, healthy))
+            runs.append(run_design(design, x, faults, fault_free))
         return runs

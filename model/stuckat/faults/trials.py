@@ -18,6 +18,21 @@ BIT_KINDS = ("stuck-bit", "bit-flip")
 MAX_TRIALS = 1_000_000
 
 
+def _draw_bad_bits(rng: np.random.Generator, bits: int, rate: float) -> Array:
+    """The rising numbers of the bad bits. It draws the gaps between them, which are geometric."""
+    hazard = -math.log1p(-rate) if rate < 1 else math.inf
+    bad = np.zeros(0, np.int64)
+    last = -1
+    while rate and last < bits:
+        expected = rate * (bits - last)
+        draws = int(expected + 4 * expected**0.5) + 4  # nearly always enough to pass the last bit
+        gaps = np.minimum(rng.standard_exponential(draws), hazard * bits) / hazard
+        following = (gaps.astype(np.int64) + 1).cumsum() + last
+        bad = np.concatenate([bad, following]) if len(bad) else following
+        last = int(bad[-1])
+    return bad[: bad.searchsorted(bits)]
+
+
 @dataclass(frozen=True, eq=False)
 class BitErrorTrials:
     """`count` chips for each rate in turn. It is a `FaultSource`. A chip depends on its seed, rate and number alone."""
@@ -30,8 +45,8 @@ class BitErrorTrials:
 
     def __post_init__(self) -> None:
         check_choice("kind of bit error", self.kind, BIT_KINDS)
-        if bad := [rate for rate in self.rates if not 0 <= rate <= 1]:
-            raise InputError(f"a bit error rate lies from 0 to 1, such as 1e-4; got {bad[0]}")
+        if impossible := [rate for rate in self.rates if not 0 <= rate <= 1]:
+            raise InputError(f"a bit error rate lies from 0 to 1, such as 1e-4; got {impossible[0]}")
         if not 1 <= self.count <= MAX_TRIALS:
             raise InputError(f"a rate gets 1 to {MAX_TRIALS:,} trials; got {self.count}")
 
@@ -51,21 +66,15 @@ class BitErrorTrials:
         return len(self.rates) * self.count
 
     def drawn(self, index: int) -> Array:
-        """One chip's faults, as places in `singles`. The gaps between bad bits are geometric."""
-        place, trial = divmod(int(index), self.count)
-        rate, bits = float(self.rates[place]), self.bits
+        """One chip's faults, as indices in `singles`."""
+        rate_number, trial = divmod(int(index), self.count)
+        rate = float(self.rates[rate_number])
         rng = np.random.default_rng([self.seed, int(np.float64(rate).view(np.uint64)), trial])
-        bad, hazard = np.zeros(0, np.int64), -math.log1p(-rate) if rate < 1 else math.inf
-        while rate and (last := int(bad[-1]) if len(bad) else -1) < bits:
-            expected = rate * (bits - last)
-            gaps = (
-                np.minimum(rng.standard_exponential(int(expected + 4 * expected**0.5) + 4), hazard * bits)
-                / hazard
-            )
-            more = (gaps.astype(np.int64) + 1).cumsum() + last
-            bad = np.concatenate([bad, more]) if len(bad) else more
-        bad = bad[: bad.searchsorted(bits)]
-        return 2 * bad + rng.integers(2, size=len(bad), dtype=np.bool_) if self.faults_per_bit > 1 else bad
+        bad = _draw_bad_bits(rng, self.bits, rate)
+        if self.faults_per_bit == 1:
+            return bad
+        levels = rng.integers(2, size=len(bad), dtype=np.bool_)
+        return np.asarray(2 * bad + levels)
 
     def sets(self, indices: Indices) -> FaultSets:
         return [self.singles.faults_at(self.drawn(index)) for index in indices]

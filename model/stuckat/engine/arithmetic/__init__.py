@@ -1,0 +1,1 @@
+"""The golden model's arithmetic as kernels, on long arrays."""

@@ -1,0 +1,160 @@
+"""Step 4: from a new output of one unit to the last accumulators, for many cases at once.
+
+A layer that reads the faulty unit starts from its fault-free sums, and replaces that unit's product. The layers after
+it are worked out in full, with a column for each case. These are the golden model's own sums, in another order.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.engine.arithmetic.indexing import TILE, UnitRuns, gather
+from stuckat.engine.arithmetic.products import multiply, replace_one_input
+from stuckat.engine.arithmetic.rounding import ProductRounding
+from stuckat.engine.baseline import Baseline
+from stuckat.engine.packed.forward import PackedForward
+from stuckat.engine.scoring.case_results import CaseResults
+from stuckat.engine.stages import FastStage
+
+BATCH_VALUES = 1 << 16  # units x cases, so that a layer's batch stays in the cache
+
+
+class Cases(NamedTuple):
+    """In case n, the unit `units[n]` gives `values[n]` on the pattern `patterns[n]`. They are sorted by unit."""
+
+    units: Array
+    patterns: Array
+    values: Array
+
+    def take(self, rows: Array | slice) -> "Cases":
+        return Cases(self.units[rows], self.patterns[rows], self.values[rows])
+
+
+class DirectTerms(NamedTuple):
+    """For a layer that reads the faulty layer itself: the next one, or any later layer of a cascade."""
+
+    weights: Array  # [faulty layer's unit, unit]
+    sums: (
+        Array  # [unit, pattern]: fault-free, with the bias, and without the products of the layers in between
+    )
+
+
+class LaterLayer(NamedTuple):
+    """The outputs of all layers after the faulty one are stacked, with a row for each unit."""
+
+    stage: FastStage
+    rounding: ProductRounding
+    rows: slice  # of its own outputs in that stack
+    rows_read: slice
+    weights: Array  # [unit, row read]
+    direct: DirectTerms | None
+    bias: Array | None  # None where `direct` includes it
+
+
+class Propagator:
+    """From layer k's outputs, or from the inputs for k = -1."""
+
+    def __init__(self, baseline: Baseline, k: int) -> None:
+        self.baseline = baseline
+        self._k = k
+        self._dtype = baseline.propagation_dtype if k >= 0 else baseline.acc_dtype
+        self._fault_free = baseline.outputs(k).astype(self._dtype, copy=False)
+        self._packed = PackedForward.of(baseline, k)
+        self.widest = max(layer.units for layer in baseline.network.layers[k + 1 :])
+        if self._packed:  # it works a tile at a time, so it needs less of the cache
+            self.batch = (
+                max(BATCH_VALUES // max(self.widest // 8, baseline.network.outputs) // TILE, 2) * TILE
+            )
+        else:
+            self.batch = max(BATCH_VALUES // self.widest // TILE, 1) * TILE
+
+    @cached_property
+    def layers(self) -> list[LaterLayer]:
+        return [self._later_layer(n) for n in range(self._k + 1, len(self.baseline.layers))]
+
+    def _later_layer(self, n: int) -> LaterLayer:
+        baseline, network = self.baseline, self.baseline.network
+        all_weights, bias, rounding = baseline.layers[n]
+        # The faulty layer's outputs, among layer n's sources. A negative start means that they are not read.
+        faulty_stop = network.sources(self._k + 1).stop - network.sources(n).start
+        faulty_start = faulty_stop - len(self._fault_free)
+        first_unit = network.first_unit[self._k + 1]
+        rows = slice(network.first_unit[n] - first_unit, network.first_unit[n + 1] - first_unit)
+        rows_read = slice(max(-faulty_stop, 0), rows.start)
+        weights = np.ascontiguousarray(all_weights[:, max(faulty_stop, 0) :], self._dtype)
+        if faulty_start < 0:
+            return LaterLayer(baseline.stages[n], rounding, rows, rows_read, weights, None, bias)
+        sums = baseline.accumulators(n, self._dtype)
+        if weights.size:
+            between = np.ascontiguousarray(baseline.sources(n)[:, faulty_stop:-1].T, self._dtype)
+            sums -= self._multiply(weights, between, rounding)
+        direct = DirectTerms(
+            np.ascontiguousarray(all_weights[:, faulty_start:faulty_stop].T, self._dtype), sums
+        )
+        return LaterLayer(baseline.stages[n], rounding, rows, rows_read, weights, direct, None)
+
+    def _multiply(
+        self, weights: Array, values: Array, rounding: ProductRounding, out: Array | None = None
+    ) -> Array:
+        return multiply(weights, values, rounding, out, integers=self.baseline.is_fixed)
+
+    def _forward(
+        self, write_direct: Callable[[DirectTerms, ProductRounding, Array], None], cases: int
+    ) -> tuple[Array, Array]:
+        """The last accumulators, and the hidden outputs on the way. `write_direct` starts a layer's sums."""
+        stack = np.empty((self.layers[-1].rows.stop, cases), self._dtype)
+        for layer in self.layers:
+            sums = stack[layer.rows]
+            if layer.direct is None:
+                self._multiply(layer.weights, stack[layer.rows_read], layer.rounding, sums)
+            else:
+                write_direct(layer.direct, layer.rounding, sums)
+                if layer.weights.size:
+                    sums += self._multiply(layer.weights, stack[layer.rows_read], layer.rounding)
+            if layer is not self.layers[-1]:
+                layer.stage.apply_to_rows(sums, layer.bias)
+        acc = sums.astype(self.baseline.acc_dtype, copy=False)
+        if layer.bias is not None:
+            acc += layer.bias[:, None].astype(acc.dtype)
+        layer.stage.wrap(acc)
+        return acc, stack[: layer.rows.start]
+
+    def accumulators(self, cases: Cases) -> CaseResults:
+        """One copy's last accumulators in each case."""
+        if self._packed:
+            acc = self._packed.run(*cases, activated=False)
+            self.baseline.stages[-1].wrap(acc)
+            return CaseResults(cases.patterns, acc)
+        runs = UnitRuns.of(cases.units)
+        old = gather(self._fault_free, cases.units, cases.patterns)
+        new = cases.values.astype(self._dtype, copy=False)
+
+        def write_direct(direct: DirectTerms, rounding: ProductRounding, out: Array) -> None:
+            replace_one_input(direct.sums, direct.weights, rounding, runs, cases.patterns, old, new, out)
+
+        acc, hidden = self._forward(write_direct, len(new))
+        magnitude = None if self.baseline.is_fixed else np.abs(hidden).sum(axis=0) + np.abs(new - old)
+        return CaseResults(cases.patterns, acc, magnitude=magnitude)
+
+    def outputs(self, cases: Cases) -> CaseResults:
+        """What the last stage makes of one copy's accumulators in each case."""
+        if self._packed:
+            return CaseResults(cases.patterns, self._packed.run(*cases, activated=True))
+        results = self.accumulators(cases)
+        self.baseline.stages[-1].apply_to_rows(results.values)
+        return results
+
+    def from_whole_layer(self, patterns: Array, outputs: Array) -> CaseResults:
+        """The last accumulators, where any of the faulty layer's `outputs[unit, case]` may be new."""
+
+        def write_direct(direct: DirectTerms, rounding: ProductRounding, out: Array) -> None:
+            weights = np.ascontiguousarray(direct.weights.T)
+            old_products = self._multiply(weights, self._fault_free.take(patterns, axis=1), rounding)
+            self._multiply(weights, outputs.astype(self._dtype), rounding, out)
+            out += direct.sums.take(patterns, axis=1) - old_products
+
+        acc, _ = self._forward(write_direct, len(patterns))
+        return CaseResults(patterns, acc)

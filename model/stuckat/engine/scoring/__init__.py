@@ -1,0 +1,1 @@
+"""From the last accumulators of each case to the counts of each fault. Start at `scorer`."""

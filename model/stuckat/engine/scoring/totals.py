@@ -1,0 +1,162 @@
+"""The end of step 5: adding each case's scores to every fault that leads to it.
+
+Cases are numbered from 1 here. Case 0 has no scores, and stands for a fault whose output was safe.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.engine.kernels import kernel
+from stuckat.engine.scoring.case_results import ALL_CASES, ScoredCases, Scores
+from stuckat.engine.scoring.output_errors import LARGEST, RELATIVE, SQUARED
+
+
+@kernel
+def _add(totals: Array, fault_ids: Array, cases: Array, scores: Array) -> None:
+    for n in range(len(fault_ids)):
+        totals[fault_ids[n]] += scores[cases[n]]
+
+
+@kernel
+def _add_rows(totals: Array, fault_ids: Array, cases: Array, scores: Array) -> None:
+    for n in range(len(fault_ids)):
+        for column in range(scores.shape[1]):
+            totals[fault_ids[n], column] += scores[cases[n], column]
+
+
+@kernel
+def _add_errors(totals: Array, fault_ids: Array, cases: Array, errors: Array) -> None:
+    for n in range(len(fault_ids)):
+        of_fault, of_case = totals[fault_ids[n]], errors[cases[n]]
+        squared, relative, largest = of_case[SQUARED], of_case[RELATIVE], of_case[LARGEST]
+        of_fault[SQUARED] += squared
+        of_fault[RELATIVE] += relative
+        of_fault[LARGEST] = largest if largest > of_fault[LARGEST] else of_fault[LARGEST]
+
+
+@kernel
+def _keep_greatest(
+    greatest: Array, first_patterns: Array, fault_ids: Array, cases: Array, scores: Array, patterns: Array
+) -> None:
+    for n in range(len(fault_ids)):
+        if scores[cases[n]] > greatest[fault_ids[n]]:
+            greatest[fault_ids[n]] = scores[cases[n]]
+            first_patterns[fault_ids[n]] = patterns[cases[n] - 1]
+
+
+@kernel
+def _select(fault_ids: Array, cases: Array, has_score: Array, out: Array) -> int:
+    """Copy the fault ids and cases that have a score to the two rows of `out`. Returns how many."""
+    out_ids, out_cases = out[0], out[1]
+    count = np.uint64(0)
+    for n in range(len(fault_ids)):
+        out_ids[count], out_cases[count] = fault_ids[n], cases[n]
+        count += has_score[cases[n]]
+    return int(np.int64(count))
+
+
+class BlockTotals(NamedTuple):
+    """The totals of one block's faults, with a row for each."""
+
+    scores: Scores  # a score that is zero throughout may be left out
+    uncertain: dict[int, Array]  # by row: the patterns on which only the golden model can tell
+
+
+class FaultTotals:
+    """Each fault id's sum of each score. Of `groups` it keeps the greatest, with its first pattern in `limit`.
+
+    `confusions` counts the wrong decisions of the requested faults, but not the uncertain ones.
+    """
+
+    def __init__(self, is_requested: Array, classes: int, counts_groups: bool) -> None:
+        self._is_requested = is_requested
+        self._of_cases: Scores = {}
+        self._of_faults: Scores = {}
+        if counts_groups:
+            self._of_faults["groups"] = np.ones(len(is_requested), np.int64)
+            self._of_faults["limit"] = np.zeros(len(is_requested), np.int32)
+        self._uncertain_patterns: dict[int, list[int]] = defaultdict(list)
+        self.confusions = np.zeros(classes**2, np.int64)
+
+    def record(self, scored: Iterable[ScoredCases], count: int, batch: slice = ALL_CASES) -> None:
+        """Keep the scores of one `batch` out of `count` cases. Scores of the whole batch must come first."""
+        for cases, scores in scored:
+            for name, values in scores.items():
+                if name not in self._of_cases:
+                    dtype = np.int64 if name == "groups" else np.float64
+                    self._of_cases[name] = np.zeros((count + 1, *values.shape[1:]), dtype)
+                of_batch = self._of_cases[name][1:][batch]
+                of_batch[cases] = values if isinstance(cases, slice) else of_batch[cases] + values
+
+    def distribute(self, fault_ids: Array, patterns: Array, cases: Array | None = None) -> None:
+        """Add the recorded scores of `cases[n]` to `fault_ids[n]`, and forget them. `patterns` are the cases' own.
+
+        Without `cases`, each fault id has a case to itself, in the same order.
+        """
+        if cases is None:
+            fault_ids = fault_ids.astype(np.uint32)
+            cases = np.arange(1, len(fault_ids) + 1, dtype=np.uint32)
+        of_cases, self._of_cases = self._of_cases, {}
+        if (errors := of_cases.pop("errors", None)) is not None:
+            _add_errors(self._totals("errors", errors), fault_ids, cases, errors)
+        if not of_cases:
+            return
+
+        # Most cases score nothing else. A case that has a row of scores always has a single score too.
+        has_score: Any = reduce(
+            np.logical_or, [scores != 0 for scores in of_cases.values() if scores.ndim == 1]
+        )
+        selected = np.empty((2, len(fault_ids)), np.uint32)
+        count = _select(fault_ids, cases, has_score.view(np.uint8), selected)
+        if not count:
+            return
+        fault_ids, cases = selected[0, :count], selected[1, :count]
+
+        is_counted = self._is_requested[fault_ids]
+        if (uncertain := of_cases.pop("uncertain", None)) is not None and uncertain.any():
+            rows = np.flatnonzero(uncertain[cases])
+            is_counted[rows] = False
+            for fault_id, pattern in zip(
+                fault_ids[rows].tolist(), patterns[cases[rows] - 1].tolist(), strict=True
+            ):
+                self._uncertain_patterns[fault_id].append(pattern)
+        if "confused" in of_cases or "raised" in of_cases:
+            self._count_confusions(of_cases, cases[is_counted & (of_cases["wrong"][cases] > 0)])
+        for name, scores in of_cases.items():
+            if name == "groups":
+                _keep_greatest(
+                    self._of_faults[name], self._of_faults["limit"], fault_ids, cases, scores, patterns
+                )
+            elif scores.ndim == 1:
+                _add(self._totals(name, scores), fault_ids, cases, scores)
+            else:
+                _add_rows(self._totals(name, scores), fault_ids, cases, scores)
+
+    def _count_confusions(self, of_cases: Scores, cases: Array) -> None:
+        """It takes their scores out of `of_cases`, since no fault keeps a total of them."""
+        if "confused" in of_cases:
+            confused = of_cases.pop("confused")[cases].astype(int)
+            self.confusions += np.bincount(confused, minlength=len(self.confusions))
+        else:
+            raised = int(of_cases.pop("raised")[cases].sum())
+            lowered = int(of_cases["wrong"][cases].sum()) - raised
+            self.confusions += [0, raised, lowered, 0]
+
+    def _totals(self, name: str, scores: Array) -> Array:
+        if name not in self._of_faults:
+            self._of_faults[name] = np.zeros((len(self._is_requested), *scores.shape[1:]))
+        return self._of_faults[name]
+
+    def of_block(self, fault_ids: range) -> BlockTotals:
+        scores = {name: totals[fault_ids.start : fault_ids.stop] for name, totals in self._of_faults.items()}
+        uncertain = {
+            fault_id - fault_ids.start: np.array(patterns)
+            for fault_id, patterns in self._uncertain_patterns.items()
+            if fault_id in fault_ids
+        }
+        return BlockTotals(scores, uncertain)

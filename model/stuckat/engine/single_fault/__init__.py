@@ -1,0 +1,1 @@
+"""Taking single faults through the steps of the engine. Start at `evaluator`."""

@@ -1,0 +1,84 @@
+"""The cases of faults that set a value directly: on a node, an input, a threshold or a table entry.
+
+Nothing is pruned or merged here. A fault gets a case on each pattern where it changes a value.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from stuckat.arrays import Array
+from stuckat.engine.baseline import Baseline
+from stuckat.engine.changes import ChangeKind, Changes, bit_masks
+from stuckat.engine.propagation import Cases
+
+_BATCH_VALUES = 1 << 16
+
+
+class TableCases(NamedTuple):
+    """In case n, the fault `fault_ids[n]` gives the whole layer the `outputs[:, n]` on the pattern `patterns[n]`."""
+
+    fault_ids: Array
+    patterns: Array
+    outputs: Array
+
+
+def _faulty_values(baseline: Baseline, k: int, changes: Changes, before: Array, patterns: slice) -> Array:
+    """`[place, effect, pattern]`, from the fault-free values `before[place, 1, pattern]` of each place's unit."""
+    amounts = changes.amounts[:, :, None]
+    if (
+        changes.kind is ChangeKind.NODE_LEVEL
+    ):  # in the last layer it holds an accumulator, which has no zero point
+        return amounts - baseline.zero_point(k) if k < baseline.network.last else amounts
+    format = baseline.design.fixed.source_format(k + 1)
+    if changes.kind is ChangeKind.VALUE_BIT:
+        keep, flip = (masks[changes.effects, None] for masks in bit_masks(changes.block.effects))
+        words = format.word(before.astype(np.int64) + format.zero)
+        return format.of_word(words & keep ^ flip) - format.zero
+    thresholds = baseline.design.fixed.layers[k].thresholds
+    assert thresholds is not None
+    acc = baseline.golden_accumulators(k)[patterns, changes.units].T[:, None]
+    fault_free = thresholds.values.reshape(-1)[changes.places, None, None]
+    more_reached = (acc >= amounts).astype(np.int64) - (acc >= fault_free)
+    strides = np.where(thresholds.falling[changes.units], -format.stride, format.stride)
+    return np.asarray(before + more_reached * strides[:, None, None])
+
+
+def value_cases(
+    baseline: Baseline, k: int, changes: Changes, fault_free: Array
+) -> Iterator[tuple[Array, Cases]]:
+    """Batches of fault ids, each with its own case: wherever it changes its unit's `fault_free[unit, pattern]`."""
+    width = max(_BATCH_VALUES // changes.amounts.size, 1)
+    for start in range(0, len(baseline.x), width):
+        patterns = slice(start, start + width)
+        before = fault_free[changes.units, None, patterns]
+        after = _faulty_values(baseline, k, changes, before, patterns)
+        differs = after != before
+        rows, columns, offsets = np.nonzero(differs)
+        values = np.broadcast_to(after, differs.shape)[differs].astype(baseline.acc_dtype)
+        cases = Cases(changes.units[rows].astype(np.uint32), (start + offsets).astype(np.uint32), values)
+        yield changes.fault_ids(rows, columns), cases
+
+
+def table_cases(baseline: Baseline, k: int, changes: Changes, fault_free: Array) -> Iterator[TableCases]:
+    """A faulty entry changes every unit whose accumulator falls in its bin, so a case has all the layer's outputs."""
+    stage = baseline.network.stages[k]
+    assert stage.words is not None
+    entry_of = stage.with_words(np.arange(len(stage.words)))  # a table whose entries are their own numbers
+    entries = entry_of(baseline.golden_accumulators(k)).T  # [unit, pattern]
+    by_entry = np.argsort(entries, axis=None, kind="stable")
+    starts, stops = np.searchsorted(
+        entries.reshape(-1)[by_entry], np.stack([changes.places, changes.places + 1])
+    )
+    size = max(_BATCH_VALUES // len(fault_free), 1)
+    for row in np.flatnonzero(stops > starts).tolist():
+        reading_patterns = np.unique(by_entry[starts[row] : stops[row]] % len(baseline.x))
+        active_columns = np.flatnonzero(changes.amounts[row])
+        all_columns = active_columns.repeat(len(reading_patterns))
+        all_patterns = np.tile(reading_patterns, len(active_columns))
+        for start in range(0, len(all_patterns), size):
+            columns, patterns = all_columns[start : start + size], all_patterns[start : start + size]
+            moves = np.where(entries[:, patterns] == changes.places[row], changes.amounts[row, columns], 0)
+            outputs = np.ascontiguousarray(fault_free[:, patterns] + moves, baseline.acc_dtype)
+            yield TableCases(changes.fault_ids(row, columns), patterns.astype(np.uint32), outputs)
