@@ -77,9 +77,8 @@ class Baseline:
         """It holds any sum exactly, whatever the faults in the weights."""
         if not self.is_fixed:
             return np.float64
-        largest = self.design.redundancy.summed * max(
-            map(self.design.fixed.sum_bound, range(len(self.layers)))
-        )
+        sum_bounds = map(self.design.fixed.sum_bound, range(len(self.layers)))
+        largest = self.design.redundancy.summed * max(sum_bounds)
         rounds_products = any(layer.rounding.shift for layer in self.layers)
         return np.int64 if largest >= 1 << 51 or rounds_products else np.float64
 
@@ -90,10 +89,8 @@ class Baseline:
             return self.acc_dtype
         for k, layer in enumerate(self.layers[1:], start=1):
             gain = max(np.abs(layer.weights).sum(axis=1).max(), 2)
-            if (
-                gain * float(self.design.fixed.source_format(k).magnitude) + np.abs(layer.bias).max()
-                >= 1 << 23
-            ):
+            largest_input = float(self.design.fixed.source_format(k).magnitude)
+            if gain * largest_input + np.abs(layer.bias).max() >= 1 << 23:
                 return self.acc_dtype
         return np.float32
 

@@ -167,9 +167,8 @@ def _of_a_range(block: FaultBlock, indices: range) -> Changes:
     amounts, active = _of_places(block, places, block.effects)
     requested = slice(skipped, skipped + len(indices))
     every_effect = np.arange(len(block.effects))[None]
-    return Changes(
-        block, places, np.ascontiguousarray(amounts), every_effect, requested, active.reshape(-1)[requested]
-    )
+    active = active.reshape(-1)[requested]
+    return Changes(block, places, np.ascontiguousarray(amounts), every_effect, requested, active)
 
 
 def _of_scattered(block: FaultBlock, indices: Array) -> Changes:

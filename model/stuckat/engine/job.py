@@ -171,9 +171,7 @@ class EngineJob:
     def _run(self, indices: Indices) -> Tally:
         confused = np.zeros(confused_classes(self.faults.design) ** 2, np.int64)
         columns_from: dict[int, Columns] = {}  # by the place in `indices` of their first row
-        blocks_of: dict[tuple[int, int], list[tuple[FaultBlock, slice]]] = defaultdict(
-            list
-        )  # by layer and copy
+        blocks_of = defaultdict(list)  # by layer and copy
         for block, copy, span in self.faults.split_copies(indices):
             if self.declines(block):
                 rows = [self._golden_row(int(index), slice(None), confused) for index in indices[span]]
@@ -191,9 +189,8 @@ class EngineJob:
         for part in parts:
             for name, total in _pop_totals(part).items():
                 totals[name] = totals.get(name, 0) + total.astype(np.int64)
-        return Tally(
-            {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, totals=totals
-        )
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return Tally(columns, totals=totals)
 
     def _run_on_engine(
         self, indices: Indices, blocks: list[tuple[FaultBlock, slice]], copy: int, confused: Array
@@ -259,9 +256,8 @@ class EngineJob:
             is_wrong = verdicts(design, self.x, fault_free, run) != self._fault_free_verdicts
             row |= {"groups": 1, "limit": is_wrong.argmax(), "curve": [0] * self.max_groups}
         elif self.max_groups:
-            curve = replication_curve(
-                design.network, fault_free.accumulators, run.accumulators, self.max_groups
-            )
+            before, after = fault_free.accumulators, run.accumulators
+            curve = replication_curve(design.network, before, after, self.max_groups)
             row["groups"], row["limit"], row["curve"] = curve
         if self.voter:
             row["voter"] = self._wrong_after_vote(self.voter, run.copies[0])

@@ -37,9 +37,7 @@ class DirectTerms(NamedTuple):
     """For a layer that reads the faulty layer itself: the next one, or any later layer of a cascade."""
 
     weights: Array  # [faulty layer's unit, unit]
-    sums: (
-        Array  # [unit, pattern]: fault-free, with the bias, and without the products of the layers in between
-    )
+    sums: Array  # [unit, pattern]: fault-free, less the products of the layers in between
 
 
 class LaterLayer(NamedTuple):
@@ -65,9 +63,8 @@ class Propagator:
         self._packed = PackedForward.of(baseline, k)
         self.widest = max(layer.units for layer in baseline.network.layers[k + 1 :])
         if self._packed:  # it works a tile at a time, so it needs less of the cache
-            self.batch = (
-                max(BATCH_VALUES // max(self.widest // 8, baseline.network.outputs) // TILE, 2) * TILE
-            )
+            width = max(self.widest // 8, baseline.network.outputs)
+            self.batch = max(BATCH_VALUES // width // TILE, 2) * TILE
         else:
             self.batch = max(BATCH_VALUES // self.widest // TILE, 1) * TILE
 
@@ -91,9 +88,8 @@ class Propagator:
         if weights.size:
             between = np.ascontiguousarray(baseline.sources(n)[:, faulty_stop:-1].T, self._dtype)
             sums -= self._multiply(weights, between, rounding)
-        direct = DirectTerms(
-            np.ascontiguousarray(all_weights[:, faulty_start:faulty_stop].T, self._dtype), sums
-        )
+        direct_weights = np.ascontiguousarray(all_weights[:, faulty_start:faulty_stop].T, self._dtype)
+        direct = DirectTerms(direct_weights, sums)
         return LaterLayer(baseline.stages[n], rounding, rows, rows_read, weights, direct, None)
 
     def _multiply(

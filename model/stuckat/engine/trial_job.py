@@ -77,9 +77,8 @@ class TrialJob:
         accumulators = [
             self._fault_free_acc if acc is None else acc.T.astype(np.int64, order="C") for acc in of_copies
         ]
-        if not design.criterion and (
-            design.redundancy.vote or len(accumulators) == 1
-        ):  # no outputs are needed
+        # Without a criterion or a sum of copies, only the median's decisions are needed.
+        if not design.criterion and (design.redundancy.vote or len(accumulators) == 1):
             return self._score(replace(fault_free, decisions=design.network.decide(median(accumulators))))
         return self._score(combine_copies(design, [Trace(acc, self.x[:, :0]) for acc in accumulators]))
 

@@ -122,9 +122,8 @@ def activate(values: Array, unit: int, bias: int, tables: StageTables) -> None:
     if constants.leak >= 0:
         _leak(values, constants.leak)
     if tables.thresholds.size:
-        _count_thresholds(
-            values, bias, tables.thresholds[unit], constants.output_offset, constants.multiplier
-        )
+        first, stride = constants.output_offset, constants.multiplier
+        _count_thresholds(values, bias, tables.thresholds[unit], first, stride)
     elif constants.multiplier != 1 or constants.offset or constants.away:
         _requantize(values, bias, constants, rescales=True, shifts_or_wraps=False)
     elif constants.left_shift or constants.output_mask != -1:

@@ -30,7 +30,5 @@ def rounding_constants(shift: Any, mode: Rounding) -> dict[str, Any]:
     rounds = (np.asarray(shift) > 0) & (mode != Rounding.FLOOR)
     half = np.where(rounds, 1 << np.maximum(shift - 1, 0, dtype=np.int64), 0)
     to_even = np.where(rounds & (mode == Rounding.HALF_EVEN), 1, 0)
-    first_half = np.where(
-        (shift > 31) & (mode == Rounding.DOUBLE), 1 << 30, 0
-    )  # of the first of two roundings
+    first_half = np.where((shift > 31) & (mode == Rounding.DOUBLE), 1 << 30, 0)  # of a double rounding
     return {"shift": shift, "addend": half - to_even + first_half, "to_even": to_even, "away": 2 * first_half}

@@ -78,9 +78,8 @@ class MultiFaultEvaluator:
         block, places, words = faulty
         assert isinstance(block.site, RegisterSite)
         units, inputs = np.divmod(places, np.uint32(block.places_per_unit))
-        return ChangedWords(
-            block.layer, units, inputs, block.site.registers(self._design, block.layer).values(words)
-        )
+        values = block.site.registers(self._design, block.layer).values(words)
+        return ChangedWords(block.layer, units, inputs, values)
 
     def _decode_weights(self, faulty: list[_FaultyWords]) -> list[ChangedWords]:
         """Word by word, or row by row if the rows have a code. Then `faulty` may have check bits too."""
@@ -90,9 +89,8 @@ class MultiFaultEvaluator:
         rows, checks = store.rows.copy(), store.checks.copy()
         for block, places, words in faulty:
             if block.site is WEIGHT:
-                rows[self._weight_reader.place(block.layer, *np.divmod(places, block.places_per_unit))] = (
-                    words
-                )
+                units, inputs = np.divmod(places, block.places_per_unit)
+                rows[self._weight_reader.place(block.layer, units, inputs)] = words
             else:
                 checks[store.first_row[block.layer] + places] = words
         return self._weight_reader.read(rows, checks)
@@ -106,10 +104,9 @@ class MultiFaultEvaluator:
             if start == stop:
                 continue
             places, words = np.empty(stop - start, np.uint32), np.empty(stop - start, np.int64)
+            of_block = faults[start:stop]
             stored = self._stored[block]
-            count = _apply_faults(
-                faults[start:stop], first, block.per_place, self._are_stuck, stored, places, words
-            )
+            count = _apply_faults(of_block, first, block.per_place, self._are_stuck, stored, places, words)
             if count:
                 of_copy = biases_of_copy if block.site is BIAS else weights_of_copy
                 of_copy[copy].append(_FaultyWords(block, places[:count], words[:count]))

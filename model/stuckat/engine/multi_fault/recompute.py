@@ -112,9 +112,7 @@ class _LayerRecomputer:
         units = np.arange(len(bias_deltas))
         changed_products = len(changed.numbers) * len(units) if changed else 0
         cost = _WEIGHT_COST * len(faulty.deltas) + _INPUT_COST * changed_products
-        if (
-            cost > self._weights.size or self._rounding.shift
-        ):  # rounded products cannot be updated by their deltas
+        if cost > self._weights.size or self._rounding.shift:  # a rounded product is not linear
             return _NewSums(units, self._multiply_in_full(faulty, changed), self._bias + bias_deltas)
         if changed:
             rows = faulty.units

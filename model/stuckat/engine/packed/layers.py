@@ -68,9 +68,7 @@ def _activate_block(sums: Array, first_unit: int, stage: GeneralStage, out_tile:
     units = min(BLOCK_UNITS, len(stage.bias) - first_unit)
     for row in range(units):
         activate(sums[row, :TILE], first_unit + row, stage.bias[first_unit + row], stage.tables)
-    for row in range(
-        0, units, 2
-    ):  # an odd last unit is paired with anything, since no weight reads its partner
+    for row in range(0, units, 2):  # an odd last unit gets any partner, since no weight reads that
         even, odd = sums[row], sums[row + 1]
         pairs = out_tile[(first_unit + row) >> 1]
         for n in range(TILE):
@@ -113,9 +111,8 @@ def first_layer_general(
                     unit = np.uint64(first_unit + row)
                     weight = weights[unit]
                     if layer.rounding.shift:
-                        added = product(move + old, weight, layer.rounding) - product(
-                            old, weight, layer.rounding
-                        )
+                        added = product(move + old, weight, layer.rounding)
+                        added = added - product(old, weight, layer.rounding)
                     else:
                         added = move * weight
                     store(scratch, row * TILE_STRIDE + n, added + sums[unit])
@@ -143,10 +140,10 @@ def first_layer_shift(
             move = load(moves, n, INT32_LANES)
             for pair in range(len(stage.offsets) >> 1):
                 i, j = np.uint64(2 * pair), np.uint64(2 * pair + 1)
-                even = _shifted(
-                    move * weights[i, 0] + sums[i, 0], move * weights[i, 1] + sums[i, 1], i, stage
-                )
-                odd = _shifted(move * weights[j, 0] + sums[j, 0], move * weights[j, 1] + sums[j, 1], j, stage)
+                low, high = move * weights[i, 0] + sums[i, 0], move * weights[i, 1] + sums[i, 1]
+                even = _shifted(low, high, i, stage)
+                low, high = move * weights[j, 0] + sums[j, 0], move * weights[j, 1] + sums[j, 1]
+                odd = _shifted(low, high, j, stage)
                 store(out[tile], pair * TILE_STRIDE + n, _pack(even, odd))
 
 
@@ -179,9 +176,8 @@ def _sum_block(weights: PackedWeights, block: int, units: int, tile: Array, scra
     for row in range(min(BLOCK_UNITS, units - block * BLOCK_UNITS)):
         unit_sums, lows, highs = sums[row], parts[row], parts[BLOCK_UNITS + row]
         for n in range(TILE):
-            unit_sums[n] = np.int64(lows[n]) + (
-                np.int64(highs[n]) << weights.low_bits if weights.low_bits else 0
-            )
+            high_part = np.int64(highs[n]) << weights.low_bits if weights.low_bits else 0
+            unit_sums[n] = np.int64(lows[n]) + high_part
 
 
 @kernel

@@ -17,13 +17,9 @@ from stuckat.engine.kernels import inlined, subroutine
 from stuckat.engine.vectors import WIDEST_LANES, Vector, add_pair_products, count, load, repeated
 
 BLOCK_UNITS = 4  # their sums for one vector of cases stay in registers
-SUM_LIMIT = (1 << 31) - (
-    1 << 24
-)  # for a sum in an int32. It leaves room for the carry from the low bytes' sum.
+SUM_LIMIT = (1 << 31) - (1 << 24)  # for an int32, leaving room for the carry from the low bytes' sum
 _WHOLE, _LOW, _HIGH = range(3)  # the parts of the weights
-_END, _MAY_OVERFLOW, _STEPS = range(
-    3
-)  # the columns of a plan. Its steps fill those from `_STEPS` to `plan[_END]`.
+_END, _MAY_OVERFLOW, _STEPS = range(3)  # a plan's columns; its steps are `plan[_STEPS : plan[_END]]`
 
 BlockSums = tuple[Vector, Vector, Vector, Vector]
 
@@ -33,9 +29,7 @@ class PackedWeights(NamedTuple):
 
     blocks: Array  # [part, block, step, unit in the block]
     low_bits: int  # the width of the low part, or 0 if no sum can overflow
-    safe_squares: (
-        int  # the whole weights are safe if a case's squares, as `plan_vectors` adds them up, are no more
-    )
+    safe_squares: int  # the greatest sum of squares in `plan_vectors` for which the whole weights are safe
     rounding: ProductRounding
 
     @classmethod
@@ -54,9 +48,7 @@ class PackedWeights(NamedTuple):
         if rounding.shift or not (fits(low, largest_value) and fits(high, largest_value)):
             return None
         safe_squares = -1
-        if (
-            fits(weights, 0) and inputs < 1 << 16
-        ):  # `plan_vectors` drops 16 bits, and so loses under 1 for each pair
+        if fits(weights, 0) and inputs < 1 << 16:  # `plan_vectors` loses under 1 for each pair, by its shift
             safe_squares = (SUM_LIMIT**2 // int((weights**2).sum(axis=1).max()) >> 16) - inputs
         return cls(_blocks([weights, low, high], rounding), 8, min(safe_squares, SUM_LIMIT), rounding)
 

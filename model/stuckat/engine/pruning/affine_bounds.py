@@ -147,9 +147,8 @@ class _LayerBounds:
         self._lines = None
         if layer.stage.line and layer.stage.levels >= _FEWEST_LEVELS:
             columns = (*layer.stage.line, *map(float, layer.stage.window), error, 0.5, 1e-30)
-            self._lines = converted(
-                np.column_stack([np.broadcast_to(c, len(layer.weights)) for c in columns])
-            )
+            of_each_unit = [np.broadcast_to(column, len(layer.weights)) for column in columns]
+            self._lines = converted(np.column_stack(of_each_unit))
 
     def _weighted_sums(self, earlier: list[Array]) -> Array:
         reads_one_layer = self._weights.shape[1] == earlier[-1].shape[1]
@@ -173,10 +172,8 @@ class _LayerBounds:
             forms[_RADIUS] += self._error * np.abs(self._bias)
             return forms
         forms = np.empty((3, len(self._weights), len(moves)), self._dtype)
-        noise = 1 if self._layer.rounding.shift else 0  # from rounding the old product and the new
-        _direct_forms(
-            self._direct, runs, patterns, moves, self._dtype(self._error), self._dtype(noise), forms
-        )
+        noise = self._dtype(1 if self._layer.rounding.shift else 0)  # from rounding two products
+        _direct_forms(self._direct, runs, patterns, moves, self._dtype(self._error), noise, forms)
         if self._weights.size:
             forms += self._weighted_sums(earlier)
         return forms
@@ -219,6 +216,7 @@ class AffineBounds:
     def safe_shares(self, moves: Cases) -> Array:
         """The share of each move that is proven to change no decision. These cases' values are moves, not outputs."""
         margins = self._margins
+        limits = margins.acc, margins.down, margins.up, margins.best, margins.lead
         all_shares = np.zeros(len(moves.values))
         for start in range(0, len(all_shares), self._batch):
             batch = slice(start, start + self._batch)
@@ -226,14 +224,5 @@ class AffineBounds:
             escaped = np.zeros(len(shares), self._dtype)
             forms = self._last_forms(cases, escaped)
             shares[escaped <= 0] = 1
-            _limit_shares(
-                forms,
-                cases.patterns,
-                margins.acc,
-                margins.down,
-                margins.up,
-                margins.best,
-                margins.lead,
-                shares,
-            )
+            _limit_shares(forms, cases.patterns, *limits, shares)
         return all_shares

@@ -154,9 +154,8 @@ def _find_survivors(
                         move = product(delta + stored[vector], value, rounding)
                         move = move - product(stored[vector], value, rounding)
                     survives = (move < low) | (move > high)
-                    store_where(
-                        out.fault_ids, n, load(fault_ids, np.int64(vector) * _LANES, _LANES), survives
-                    )
+                    ids = load(fault_ids, np.int64(vector) * _LANES, _LANES)
+                    store_where(out.fault_ids, n, ids, survives)
                     store_where(out.values, n, move + fault_free, survives)
                     n += count(survives)
         out.pairs[listed, _ROW], out.pairs[listed, _PATTERN], out.pairs[listed, _END] = row, pattern, n
@@ -212,9 +211,8 @@ class FaultPruner:
         np.cumsum(counts, out=starts[1:])
         vectors = int(starts[-1])
         fault_ids, deltas = np.zeros(vectors * _LANES + 1, np.uint32), np.zeros(vectors * _LANES + 1, dtype)
-        self._faults = _FaultVectors(
-            starts, fault_ids, deltas, np.empty(vectors, dtype), np.empty(vectors), np.zeros(len(units))
-        )
+        stored, largest = np.empty(vectors, dtype), np.empty(vectors)
+        self._faults = _FaultVectors(starts, fault_ids, deltas, stored, largest, np.zeros(len(units)))
         next_vector = starts[:-1].reshape(counts.shape).copy()
         for part in faults:
             _fill_vectors(part, next_vector, self._faults)
@@ -223,11 +221,8 @@ class FaultPruner:
 
         # A batch may run over by all the faults of one row, and a vector's store by its length.
         capacity = _BATCH + (int(counts.sum(axis=1).max()) + 1) * _LANES
-        self._buffers = (
-            np.empty(capacity, np.uint32),
-            np.empty(capacity, dtype),
-            np.empty(capacity, np.uint32),
-        )
+        self._fault_ids, self._cases = np.empty(capacity, np.uint32), np.empty(capacity, np.uint32)
+        self._values = np.empty(capacity, dtype)
         self._case_values = np.empty(capacity + 1, dtype)
         self._slots = np.empty(1 << _HASH_BITS, np.uint32)
 
@@ -241,13 +236,11 @@ class FaultPruner:
 
     def survivors(self, sources: SortedSources, acc: Array, ranges: SafeRanges) -> Iterator[Survivors]:
         """In batches, each of which overwrites the one before."""
-        down, up = (
-            np.ascontiguousarray(
-                end if acc.dtype.kind == "f" else end.clip(-LONGEST_MOVE, LONGEST_MOVE), acc.dtype
-            )
-            for end in (ranges.down, ranges.up)
-        )
-        out = Survivors(*self._buffers, pairs=np.empty((acc.size + 1, 3), np.int64))
+        down, up = ranges.down, ranges.up
+        if acc.dtype.kind != "f":
+            down, up = down.clip(-LONGEST_MOVE, LONGEST_MOVE), up.clip(-LONGEST_MOVE, LONGEST_MOVE)
+        down, up = np.ascontiguousarray(down, acc.dtype), np.ascontiguousarray(up, acc.dtype)
+        out = Survivors(self._fault_ids, self._values, self._cases, np.empty((acc.size + 1, 3), np.int64))
         pair = 0
         while pair < acc.size:
             pair, listed = _find_survivors(self._faults, self._rounding, sources, acc, down, up, pair, out)

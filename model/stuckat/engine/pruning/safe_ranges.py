@@ -14,9 +14,7 @@ from stuckat.engine.pruning.inverse import LONGEST_MOVE, monotone_moves, outputs
 from stuckat.engine.stages import FastStage
 
 _MOST_ROUNDS = 3
-_FARTHEST = (
-    4  # times the largest output. A flipped exponent goes so far that a proof for its move would fail.
-)
+_FARTHEST = 4  # times the largest output; no proof would hold for the move of a flipped exponent
 _GOOD_ENOUGH = 0.5  # once this share of a move is proven, it is not tried again
 _SAMPLE = 128  # moves that are tried first, to see how many rounds pay
 _WORTHWHILE = 0.25  # the share of its moves that a round must settle
@@ -69,10 +67,9 @@ class SafeOutputs:
         """`[(least, greatest), unit, pattern]`. No fault moves `acc[unit, pattern]` as far as its `reach`."""
         rows = np.flatnonzero(~self._is_known[units, patterns].all(axis=1))
         if len(rows):
-            self._ends[:, units[rows], patterns] = self._proven_ends(
-                units[rows], patterns, acc[rows], reach[rows]
-            )
-            self._is_known[units[rows], patterns] = True
+            unknown = units[rows]
+            self._ends[:, unknown, patterns] = self._proven_ends(unknown, patterns, acc[rows], reach[rows])
+            self._is_known[unknown, patterns] = True
         return self._ends[:, units, patterns]
 
     def _farthest_moves(self, units: Array, outputs: Array, acc: Array, reach: Array) -> Array:

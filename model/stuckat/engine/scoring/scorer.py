@@ -48,9 +48,8 @@ class Scorer:
         self._criterion = baseline.design.criterion
         self._classes = confused_classes(baseline.design)
         self.ties = None if baseline.is_fixed else TieDetector(baseline)
-        self.needs_only_outputs = network.decision is Decision.NONE and not (
-            metrics.reference or metrics.max_groups or self._scheme.copies > 1
-        )
+        needs_acc = metrics.reference or metrics.max_groups or self._scheme.copies > 1
+        self.needs_only_outputs = network.decision is Decision.NONE and not needs_acc
 
         # The fault-free run, as `[output, pattern]`.
         self._acc, self._outputs = baseline.accumulators(network.last), baseline.outputs(network.last)
@@ -65,9 +64,8 @@ class Scorer:
         zero_point = baseline.zero_point(network.last)
         self._sign_level = network.decision_level - zero_point if network.decides_on_outputs else 0
         self._against_fault_free = Comparator(self._decisions, self._decisions)
-        self._against_labels = (
-            None if metrics.expected is None else Comparator(metrics.expected.T, self._decisions)
-        )
+        labels = metrics.expected
+        self._against_labels = None if labels is None else Comparator(labels.T, self._decisions)
         self.against_reference = None
         if metrics.reference and metrics.reference.of_accumulators:
             self.against_reference = Comparator(metrics.reference.values.T, self._scheme.summed * self._acc)
@@ -89,9 +87,7 @@ class Scorer:
 
         wrong = np.flatnonzero(scores["wrong"] > 0) if "wrong" in scores else np.zeros(0, np.int64)
         if metrics.max_groups and self._criterion:
-            scores["groups"] = (
-                1 + scores["wrong"]
-            )  # no real number, but it makes `limit` the first wrong pattern
+            scores["groups"] = 1 + scores["wrong"]  # only to make `limit` the first wrong pattern
         elif metrics.max_groups:
             cases = self._moved_cases(acc) if self._network.decides_on_outputs else wrong
             if len(cases):
@@ -126,9 +122,9 @@ class Scorer:
         elif self._baseline.acc_dtype is np.int64:
             values = combined.values // summed
         else:
-            values = (
-                np.floor(combined.values / summed) if self._baseline.is_fixed else combined.values / summed
-            )
+            values = combined.values / summed
+            if self._baseline.is_fixed:
+                values = np.floor(values)
         runs = UnitRuns.of_rows(values) if combined.units is None else UnitRuns.of(combined.units)
         self._baseline.stages[-1].apply(values, runs)
         return self._score_values(combined, combined.with_values(values))
@@ -140,10 +136,8 @@ class Scorer:
         if self.against_reference and metrics.reference:
             compared = combined if metrics.reference.of_accumulators else outputs
             scores["matching"] = self.against_reference.added_matches(compared)
-            if metrics.reference.distance:
-                scores["distance"] = self.against_reference.added_distance(
-                    compared, metrics.reference.distance
-                )
+            if distance := metrics.reference.distance:
+                scores["distance"] = self.against_reference.added_distance(compared, distance)
         if metrics.errors or self._criterion:
             errors = self._output_errors.of(outputs)
             if metrics.errors:
@@ -155,9 +149,8 @@ class Scorer:
             return scores
         if self.ties:
             scores["uncertain"] = self.ties.uncertain_decisions(combined)
-        return scores | self._score_decisions(
-            self._decide(outputs if network.decides_on_outputs else combined)
-        )
+        decisions = self._decide(outputs if network.decides_on_outputs else combined)
+        return scores | self._score_decisions(decisions)
 
     @cached_property
     def _output_errors(self) -> OutputErrors:

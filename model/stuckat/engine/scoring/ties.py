@@ -52,18 +52,16 @@ class TieDetector:
         return np.asarray(self._fault_free_error.take(acc.patterns) + ORDER_ERROR * size)
 
     def uncertain_decisions(self, acc: CaseResults) -> Array:
-        return np.asarray(
-            ~self._is_clear(acc.values, self._order_error(acc)) | self.is_near_tie.take(acc.patterns)
-        )
+        is_clear = self._is_clear(acc.values, self._order_error(acc))
+        return np.asarray(~is_clear | self.is_near_tie.take(acc.patterns))
 
     def uncertain_groups(self, acc: CaseResults, fault_free: Array, faulty: Array) -> Array:
         """Whether the errors could change how many groups a case needs. The two arrays are `[case, output]`."""
         network = self._network
-        wins = (
-            fault_free > 0
-            if network.decision is Decision.SIGN
-            else fault_free == fault_free.max(axis=1)[:, None]
-        )
+        if network.decision is Decision.SIGN:
+            wins = fault_free > 0
+        else:
+            wins = fault_free == fault_free.max(axis=1, keepdims=True)
         helping = np.where(wins, 1, -1)  # the direction that strengthens the fault-free decision
         faulty_error = helping * self._order_error(acc)[:, None]
         copy_error = helping * self._fault_free_error.take(acc.patterns)[:, None]

@@ -108,9 +108,8 @@ class FaultTotals:
             return
 
         # Most cases score nothing else. A case that has a row of scores always has a single score too.
-        has_score: Any = reduce(
-            np.logical_or, [scores != 0 for scores in of_cases.values() if scores.ndim == 1]
-        )
+        is_nonzero = [scores != 0 for scores in of_cases.values() if scores.ndim == 1]
+        has_score: Any = reduce(np.logical_or, is_nonzero)
         selected = np.empty((2, len(fault_ids)), np.uint32)
         count = _select(fault_ids, cases, has_score.view(np.uint8), selected)
         if not count:
@@ -121,17 +120,14 @@ class FaultTotals:
         if (uncertain := of_cases.pop("uncertain", None)) is not None and uncertain.any():
             rows = np.flatnonzero(uncertain[cases])
             is_counted[rows] = False
-            for fault_id, pattern in zip(
-                fault_ids[rows].tolist(), patterns[cases[rows] - 1].tolist(), strict=True
-            ):
+            for fault_id, pattern in np.column_stack([fault_ids[rows], patterns[cases[rows] - 1]]).tolist():
                 self._uncertain_patterns[fault_id].append(pattern)
         if "confused" in of_cases or "raised" in of_cases:
             self._count_confusions(of_cases, cases[is_counted & (of_cases["wrong"][cases] > 0)])
         for name, scores in of_cases.items():
             if name == "groups":
-                _keep_greatest(
-                    self._of_faults[name], self._of_faults["limit"], fault_ids, cases, scores, patterns
-                )
+                groups, limit = self._of_faults["groups"], self._of_faults["limit"]
+                _keep_greatest(groups, limit, fault_ids, cases, scores, patterns)
             elif scores.ndim == 1:
                 _add(self._totals(name, scores), fault_ids, cases, scores)
             else:

@@ -96,9 +96,8 @@ class SingleFaultEvaluator:
         is_requested = np.zeros(count, np.bool_)
         for fault_ids in requested:
             is_requested[fault_ids.start : fault_ids.stop] = True
-        totals = FaultTotals(
-            is_requested, confused_classes(self._baseline.design), self._metrics.max_groups > 0
-        )
+        classes = confused_classes(self._baseline.design)
+        totals = FaultTotals(is_requested, classes, counts_groups=self._metrics.max_groups > 0)
         with np.errstate(over="ignore", invalid="ignore"):  # a float that overflows makes its case uncertain
             self._run(numbered, copy, totals)
         return [totals.of_block(fault_ids) for fault_ids in requested], totals.confusions

@@ -119,9 +119,8 @@ class LayerEvaluator:
             sources = np.full(len(deltas), weights.shape[1])
             stored = np.zeros(len(deltas), baseline.acc_dtype)
             if baseline.is_fixed:
-                deltas = deltas << (
-                    baseline.design.fixed.bias_shift(k) + baseline.design.fixed.product_shift(k)
-                )
+                network = baseline.design.fixed
+                deltas = deltas << (network.bias_shift(k) + network.product_shift(k))
         rows = np.searchsorted(units, changes.units)
         first_ids = changes.fault_ids(np.arange(len(deltas)), 0)
         return WordFaults(rows, sources, first_ids, stored, np.ascontiguousarray(deltas))
@@ -140,10 +139,8 @@ class LayerEvaluator:
         if self._scorer.ties and (is_tied := self._scorer.ties.is_near_tie[patterns]).any():
             # Nothing is safe there. Even an output that stays the same here may not in the golden model's order.
             down, up = np.where(is_tied, 0, down), np.where(is_tied, 0, up)
-            min_output, max_output = (
-                np.where(is_tied, np.inf, min_output),
-                np.where(is_tied, -np.inf, max_output),
-            )
+            min_output = np.where(is_tied, np.inf, min_output)
+            max_output = np.where(is_tied, -np.inf, max_output)
         return SafeRanges(down, up, min_output, max_output)
 
     def _score(self, cases: Cases, copy: int, totals: FaultTotals) -> None:

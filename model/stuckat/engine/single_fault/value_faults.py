@@ -27,9 +27,7 @@ class TableCases(NamedTuple):
 def _faulty_values(baseline: Baseline, k: int, changes: Changes, before: Array, patterns: slice) -> Array:
     """`[place, effect, pattern]`, from the fault-free values `before[place, 1, pattern]` of each place's unit."""
     amounts = changes.amounts[:, :, None]
-    if (
-        changes.kind is ChangeKind.NODE_LEVEL
-    ):  # in the last layer it holds an accumulator, which has no zero point
+    if changes.kind is ChangeKind.NODE_LEVEL:  # a last layer's level is an accumulator, with no zero point
         return amounts - baseline.zero_point(k) if k < baseline.network.last else amounts
     format = baseline.design.fixed.source_format(k + 1)
     if changes.kind is ChangeKind.VALUE_BIT:
@@ -68,9 +66,8 @@ def table_cases(baseline: Baseline, k: int, changes: Changes, fault_free: Array)
     entry_of = stage.with_words(np.arange(len(stage.words)))  # a table whose entries are their own numbers
     entries = entry_of(baseline.golden_accumulators(k)).T  # [unit, pattern]
     by_entry = np.argsort(entries, axis=None, kind="stable")
-    starts, stops = np.searchsorted(
-        entries.reshape(-1)[by_entry], np.stack([changes.places, changes.places + 1])
-    )
+    sorted_entries = entries.reshape(-1)[by_entry]
+    starts, stops = np.searchsorted(sorted_entries, [changes.places, changes.places + 1])
     size = max(_BATCH_VALUES // len(fault_free), 1)
     for row in np.flatnonzero(stops > starts).tolist():
         reading_patterns = np.unique(by_entry[starts[row] : stops[row]] % len(baseline.x))
