@@ -15,7 +15,7 @@ from stuckat.faults.sources import GivenSets
 from stuckat.rtl.commands import needs_all_sites
 from stuckat.rtl.sources import HDL
 from stuckat.spec.redundancy.codes import Secded, Triplicated
-from stuckat.testbench.benches.orders import Orders
+from stuckat.testbench.benches.messages import Orders
 from stuckat.testbench.drill.benches import further_benches, run_bench
 from stuckat.testbench.pins import known
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import stuckat
-from stuckat.testbench.benches.orders import Orders
+from stuckat.testbench.benches.messages import Orders
 from stuckat.testbench.drill.benches import Bench, run_bench
 from stuckat.testbench.drill.plan import Planner
 from stuckat.testbench.drill.scripted import play_scripted

@@ -8,7 +8,7 @@ import pytest
 import stuckat
 from benches import packed
 from stuckat.rtl.streams import Traffic
-from stuckat.testbench.benches.orders import Exercise, Orders
+from stuckat.testbench.benches.messages import Exercise, Orders
 from stuckat.testbench.drill.benches import Bench, run_bench
 from stuckat.testbench.drill.scripted import play_scripted
 from user_designs import edit, lay_out, patterns, small_network

@@ -26,7 +26,7 @@ from stuckat import (
 )
 from stuckat.analysis.bringup import vectors
 from stuckat.engine.job import EngineJob
-from stuckat.engine.wanted import Reference
+from stuckat.engine.metrics import Reference
 from stuckat.faults.names import resolve
 from stuckat.spec.golden import run_design
 

@@ -17,7 +17,7 @@ from stuckat.arrays import Array
 from stuckat.engine.changes import ChangeKind, active_faults, change_kind, changes_of
 from stuckat.engine.replication import replication_curve
 from stuckat.engine.segments import SegmentTally, cut_patterns, join_segments
-from stuckat.engine.wanted import Metrics, Reference
+from stuckat.engine.metrics import Metrics, Reference
 from stuckat.faults.lists import FaultBlock, FaultList
 from stuckat.faults.sources import Indices
 from stuckat.faults.tally import Tally, columns_of, confused_classes, confusions, score

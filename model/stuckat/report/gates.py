@@ -7,7 +7,7 @@ import numpy as np
 
 from stuckat.analysis.gates.replay import GateReplay
 from stuckat.analysis.gates.run import GateCampaign
-from stuckat.analysis.gates.subject import Subject
+from stuckat.analysis.gates.prepare import Subject
 from stuckat.arrays import Array
 from stuckat.hardware.gates.netlist import Kind
 from stuckat.hardware.gates.tables import Verdict

@@ -11,7 +11,7 @@ from stuckat.analysis.campaign.schedule import run_chunks
 from stuckat.arrays import Array
 from stuckat.engine.changes import ChangeKind, change_kind
 from stuckat.engine.job import EngineJob
-from stuckat.engine.wanted import Reference
+from stuckat.engine.metrics import Reference
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.sources import Indices

@@ -8,7 +8,7 @@ from stuckat.analysis.campaign.schedule import run_chunks
 from stuckat.arrays import Array
 from stuckat.engine.changes import active_faults
 from stuckat.engine.job import EngineJob
-from stuckat.engine.wanted import Reference
+from stuckat.engine.metrics import Reference
 from stuckat.faults.lists import FaultList
 from stuckat.faults.sources import Indices
 from stuckat.spec.design import Design

@@ -8,8 +8,8 @@ import numpy as np
 
 from stuckat.analysis.campaign.sampling import Sample, Stratum, check_confidence, hoeffding_bounds
 from stuckat.analysis.campaign.schedule import Execution, run_chunks
-from stuckat.analysis.gates.subject import PreparedNetlist
-from stuckat.analysis.gates.subject import prepare_gates as prepare_gates
+from stuckat.analysis.gates.prepare import PreparedNetlist
+from stuckat.analysis.gates.prepare import prepare_gates as prepare_gates
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.faults.sources import Indices, as_array

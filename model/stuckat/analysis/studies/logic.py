@@ -6,7 +6,7 @@ import numpy as np
 
 from stuckat.analysis.campaign.schedule import Execution
 from stuckat.analysis.gates.run import GateCampaign, run_gates_of
-from stuckat.analysis.gates.subject import subject_of
+from stuckat.analysis.gates.prepare import subject_of
 from stuckat.arrays import Array
 from stuckat.choices import Mode
 from stuckat.errors import progress

@@ -24,7 +24,7 @@ from stuckat.engine.scoring.case_results import ALL_CASES, CaseResults, Comparat
 from stuckat.engine.scoring.output_errors import LARGEST, OutputErrors
 from stuckat.engine.scoring.ties import TieDetector
 from stuckat.engine.voter import median
-from stuckat.engine.wanted import Metrics
+from stuckat.engine.metrics import Metrics
 from stuckat.faults.tally import confused_classes
 from stuckat.spec.criteria import MaxError
 from stuckat.spec.networks.network import Decision

@@ -20,7 +20,7 @@ from stuckat.engine.scoring.scorer import Scorer
 from stuckat.engine.scoring.totals import BlockTotals, FaultTotals
 from stuckat.engine.single_fault.layer import LayerEvaluator
 from stuckat.engine.sparse_reads import SparseReader
-from stuckat.engine.wanted import Metrics
+from stuckat.engine.metrics import Metrics
 from stuckat.faults.tally import confused_classes
 from stuckat.spec.networks.network import Decision
 from stuckat.spec.signals import Signal

@@ -23,7 +23,7 @@ from stuckat.hardware.dut.file_search import IMAGE_SUFFIXES, find_images, matchi
 from stuckat.hardware.dut.keys import DutKeys, read_keys
 from stuckat.hardware.tools.assertions import has_assertions
 from stuckat.hardware.tools.build import Build
-from stuckat.hardware.tools.names import link_escaped_names
+from stuckat.hardware.tools.escaping import link_escaped_names
 from stuckat.rtl.images import with_final_newline
 
 log = logging.getLogger(__name__)

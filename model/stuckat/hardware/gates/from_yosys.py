@@ -13,7 +13,7 @@ import numpy as np
 from stuckat.errors import InputError
 from stuckat.hardware.gates.netlist import Cell, CellKind, Netlist, NetlistMemory, Nets, pruned_and_sorted
 from stuckat.hardware.tools.build import Build
-from stuckat.hardware.tools.names import unescaped
+from stuckat.hardware.tools.escaping import unescaped
 from stuckat.hardware.tools.process import require, run_tool
 from stuckat.hardware.tools.yosys import DELETE_CHECKS, TIMEOUT
 

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from stuckat.files import PathLike, replacing
-from stuckat.hardware.tools.names import unescaped
+from stuckat.hardware.tools.escaping import unescaped
 from stuckat.hardware.tools.verilator import COVERAGE_HEADER
 
 _BENCH_MODULES = ("stuckat_player", "stuckat_dut")

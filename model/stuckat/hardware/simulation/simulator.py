@@ -22,7 +22,7 @@ from stuckat.hardware.dut.wiring import Wiring
 from stuckat.hardware.simulation.device import CocotbTop, Device, StuckatRtl
 from stuckat.hardware.simulation.edited_files import edits_not_run
 from stuckat.hardware.simulation.script import WORD_BITS, PlayerRecords, Script, TransferResult
-from stuckat.hardware.simulation.user import UserRtl
+from stuckat.hardware.simulation.user_rtl import UserRtl
 from stuckat.hardware.tools.assertions import failed_assertions, with_errors_only
 from stuckat.hardware.tools.build import Build, check_images
 from stuckat.hardware.tools.process import require

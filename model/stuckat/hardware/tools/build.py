@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stuckat.errors import InputError
-from stuckat.hardware.tools.names import escaped
+from stuckat.hardware.tools.escaping import escaped
 
 _MISSING_IMAGE = re.compile(
     r"\$readmem.: Unable to open (?P<icarus>.*) for reading|%Warning: (?P<verilator>.*):\d+: \$readmem file not found"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from stuckat.errors import CheckError, MissingToolError
 from stuckat.files import PathLike
-from stuckat.hardware.tools.names import unescaped
+from stuckat.hardware.tools.escaping import unescaped
 from stuckat.threads import raise_if_stopped
 
 #: Each program's package in Debian and Ubuntu, where that has another name.

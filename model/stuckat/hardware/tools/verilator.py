@@ -13,7 +13,7 @@ from stuckat.cache import cache_folder, read_cached, write_cached
 from stuckat.errors import CheckError, progress
 from stuckat.files import scratch_folder
 from stuckat.hardware.tools.build import Build
-from stuckat.hardware.tools.names import escaped, link_escaped_names
+from stuckat.hardware.tools.escaping import escaped, link_escaped_names
 from stuckat.hardware.tools.process import require, run_tool, write_program
 
 COVERAGE_HEADER = "# SystemC::Coverage-3\n"

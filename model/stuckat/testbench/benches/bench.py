@@ -23,7 +23,7 @@ from stuckat.spec.sites.catalog import NODE
 from stuckat.spec.sites.site import Index, Site
 from stuckat.spec.words import Effect
 from stuckat.testbench import Driver, Injector, Monitor, Scoreboard
-from stuckat.testbench.benches.orders import CONFIG_FILE, RESULT_FILE, BenchConfig, BenchResult
+from stuckat.testbench.benches.messages import CONFIG_FILE, RESULT_FILE, BenchConfig, BenchResult
 from stuckat.testbench.benches.stimulus import fault_at, random_patterns
 from stuckat.testbench.pins import handle_at
 

@@ -4,7 +4,7 @@ import cocotb
 
 from stuckat.spec.redundancy.codes import ALARM
 from stuckat.testbench.benches.bench import StreamBench, bench_config, bench_result, drill_test
-from stuckat.testbench.benches.orders import CLOSING_CYCLES, Exercise, Observation
+from stuckat.testbench.benches.messages import CLOSING_CYCLES, Exercise, Observation
 from stuckat.testbench.pins import known
 
 _MAX_STALL_CHANCE = 0.8  # per cycle, so that a beat waits only a few cycles

@@ -19,7 +19,7 @@ from stuckat.rtl.commands import Command, Op, Write, arm
 from stuckat.spec.fault import Fault
 from stuckat.spec.sites.catalog import WEIGHT
 from stuckat.testbench.benches.bench import MlpBench, bench_result, drill_test
-from stuckat.testbench.benches.orders import CLOCKS_PER_BIT
+from stuckat.testbench.benches.messages import CLOCKS_PER_BIT
 from stuckat.testbench.benches.stimulus import with_words
 from stuckat.testbench.cycles import CLOCK_NS, start_clock
 from stuckat.testbench.injector import log_faults

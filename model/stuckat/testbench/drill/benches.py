@@ -12,7 +12,7 @@ from stuckat.hardware.tools.assertions import with_errors_only
 from stuckat.hardware.tools.cocotb import CocotbTest
 from stuckat.rtl.axi import is_axi_exported, write_axi_design
 from stuckat.rtl.sources import is_edited, wrapper_files
-from stuckat.testbench.benches.orders import (
+from stuckat.testbench.benches.messages import (
     CLOCKS_PER_BIT,
     CONFIG_FILE,
     RESULT_FILE,

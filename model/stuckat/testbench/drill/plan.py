@@ -16,7 +16,7 @@ from stuckat.spec.networks.fixed import FixedLayer, require_fixed
 from stuckat.spec.sites.catalog import CHECK, NODE, REGISTERS, SITES, WEIGHT
 from stuckat.spec.sites.site import EVERY_LAYER, Site
 from stuckat.spec.words import BIT_EFFECTS, Effect
-from stuckat.testbench.benches.orders import Exercise
+from stuckat.testbench.benches.messages import Exercise
 from stuckat.testbench.benches.stimulus import fault_at, random_patterns, random_words, with_layers
 from stuckat.testbench.drill.corners import corner_sums
 from stuckat.testbench.drill.weight_solver import solve_weights

@@ -22,7 +22,7 @@ from stuckat.spec.fault import Fault
 from stuckat.spec.golden import run_design
 from stuckat.spec.redundancy.codes import ALARM, UNCORRECTABLE
 from stuckat.spec.sites.catalog import CHECK, REGISTERS, WEIGHT
-from stuckat.testbench.benches.orders import BenchConfig, Exercise, Observation
+from stuckat.testbench.benches.messages import BenchConfig, Exercise, Observation
 from stuckat.testbench.drill.benches import BenchRun, BenchSpec, further_benches, run_drill_bench
 from stuckat.testbench.drill.corners import count_corners, count_wraps
 from stuckat.testbench.drill.plan import DrillPlanner

@@ -6,7 +6,7 @@ from stuckat.hardware.simulation.device import Device
 from stuckat.hardware.simulation.script import Script
 from stuckat.hardware.simulation.simulator import Simulator
 from stuckat.spec.design import Design
-from stuckat.testbench.benches.orders import CLOSING_CYCLES, Exercise, Observation
+from stuckat.testbench.benches.messages import CLOSING_CYCLES, Exercise, Observation
 
 
 def play_scripted(
