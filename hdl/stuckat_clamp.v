@@ -1,13 +1,13 @@
 // Multiplies a negative accumulator by LEAK / 2**16, floors that, and holds the result between two bounds.
-// Latency: 2 cycles after `valid`. Python twin: Narrowing.clamped.
+// Latency: 2 cycles after `valid`. Python twin: stuckat.spec.fixedpoint.stages.Narrowing.clamped.
 `default_nettype none
 
 module stuckat_clamp #(
-    parameter integer       ACC_BITS = 24,
+    parameter integer       ACC_BITS = 24,     // width of the accumulator
     parameter integer       BITS     = 24,     // of the result: ACC_BITS, or 64 if a bound lifts it out of that range
     parameter integer       LEAK     = 65536,  // 0 to 65536, which changes nothing
-    parameter signed [63:0] FLOOR    = 0,
-    parameter signed [63:0] CEILING  = 1536
+    parameter signed [63:0] FLOOR    = 0,      // the least result
+    parameter signed [63:0] CEILING  = 1536    // the greatest
 ) (
     input  wire                       clk,
     input  wire                       valid,
@@ -24,7 +24,11 @@ module stuckat_clamp #(
     always @(posedge clk) begin
         clamping <= valid;
         if (valid) leaked <= acc[ACC_BITS-1] ? product[16 +: ACC_BITS] : acc;
-        if (clamping) result <= wide < FLOOR ? FLOOR[BITS-1:0] : wide > CEILING ? CEILING[BITS-1:0] : wide[BITS-1:0];
+        if (clamping) begin
+            if (wide < FLOOR) result <= FLOOR[BITS-1:0];
+            else if (wide > CEILING) result <= CEILING[BITS-1:0];
+            else result <= wide[BITS-1:0];
+        end
     end
 
     wire unused = &{1'b0, product};

@@ -12,28 +12,29 @@
 
 module stuckat_code #(
     parameter integer BITS        = 16,           // of the data, up to 57
-    parameter integer CODE        = -1,
-    parameter integer ENCODING    = 0,            // 0 signed, 1 unsigned, 2 one bit for -1 or +1, 3 always zero
-    parameter integer STAGED      = 1,
+    parameter integer CODE        = -1,           // 0 none, -1 SECDED, or the top bits to triplicate
+    parameter integer ENCODING    = 0,            // 0 signed, 1 unsigned, 2 bipolar (a bit for -1 or +1), 3 always zero
+    parameter integer STAGED      = 1,            // 1 for a register before the decoder
     parameter integer STORED_BITS = 22,           // of the whole word
     parameter integer LANES       = 1,            // words in a row
     parameter integer WORD_BITS   = STORED_BITS,  // of a lane of `words`; bits past STORED_BITS are ignored
-    parameter integer VALUE_BITS  = BITS          // of a lane of `decoded`, a signed raw integer
+    parameter integer RAW_BITS    = BITS          // of a lane of `decoded`, a signed raw integer
 ) (
     input  wire                        clk,
     input  wire                        valid,
     input  wire [BITS-1:0]             plain,
     output wire [STORED_BITS-1:0]      encoded,
     input  wire [LANES*WORD_BITS-1:0]  words,
-    output wire [LANES*VALUE_BITS-1:0] decoded,
+    output wire [LANES*RAW_BITS-1:0]   decoded,
     output wire                        corrected,     // in any lane
     output wire                        uncorrectable
 );
+    localparam SIGNED = 0, BIPOLAR = 2, ALWAYS_ZERO = 3;
     localparam HAMMING_BITS = $clog2(BITS + $clog2(BITS + 1) + 1);
     localparam CHECK_BITS   = CODE < 0 ? HAMMING_BITS + 1 : 2 * CODE;
     localparam TOP          = CODE > 0 ? CODE : 1;
     localparam SECOND       = CODE > 0 ? BITS + CODE - 1 : 0;  // the highest bit of the top bits' second copy
-    localparam [VALUE_BITS-1:0] ZERO = 0, ONE = 1;
+    localparam [RAW_BITS-1:0] ZERO = 0, ONE = 1;
     localparam [63:0] NAMES_A_BIT = ~(~64'd1 << (BITS + HAMMING_BITS));  // by syndrome; 0 is the parity bit
 
     function integer column(input integer data_bit);
@@ -75,11 +76,11 @@ module stuckat_code #(
     endfunction
 
     // From {checks, words} to {uncorrectable, corrected, decoded}.
-    function [LANES*VALUE_BITS+1:0] decode(input [LANES*(7+WORD_BITS)-1:0] all);
+    function [LANES*RAW_BITS+1:0] decode(input [LANES*(7+WORD_BITS)-1:0] all);
         reg [STORED_BITS-1:0] word;
-        reg [TOP-1:0] a, b, c;
+        reg [TOP-1:0] first, second, third;
         reg [5:0] syndrome;
-        reg [1:0] found;
+        reg [1:0] found;  // {uncorrectable, corrected}, in the lanes so far
         reg odd, one_bad_bit;
         integer i;
         begin
@@ -87,11 +88,11 @@ module stuckat_code #(
             for (i = 0; i < LANES; i = i + 1) begin
                 word = all[i*WORD_BITS +: STORED_BITS];
                 if (CODE > 0) begin
-                    a = word[BITS-1-:TOP];
-                    b = word[SECOND-:TOP];
-                    c = word[STORED_BITS-1-:TOP];
-                    word[BITS-1-:TOP] = (a & b) | (a & c) | (b & c);
-                    found[0] = found[0] || a != b || a != c;
+                    first  = word[BITS-1-:TOP];
+                    second = word[SECOND-:TOP];
+                    third  = word[STORED_BITS-1-:TOP];
+                    word[BITS-1-:TOP] = (first & second) | (first & third) | (second & third);
+                    found[0] = found[0] || first != second || first != third;
                 end else if (CODE < 0) begin
                     {odd, syndrome} = all[LANES*WORD_BITS + 7*i +: 7];
                     if (odd) begin
@@ -100,12 +101,12 @@ module stuckat_code #(
                         word        = word ^ culprit(syndrome);
                     end else if (syndrome != 0) found[1] = 1'b1;
                 end
-                decode[i*VALUE_BITS +: VALUE_BITS]
-                    = ENCODING == 3 ? ZERO
-                    : ENCODING == 2 ? (word[0] ? ONE : ~ZERO)
-                    : {{(VALUE_BITS - BITS){ENCODING == 0 && word[BITS-1]}}, word[BITS-1:0]};
+                if (ENCODING == ALWAYS_ZERO) decode[i*RAW_BITS +: RAW_BITS] = ZERO;
+                else if (ENCODING == BIPOLAR) decode[i*RAW_BITS +: RAW_BITS] = word[0] ? ONE : ~ZERO;
+                else decode[i*RAW_BITS +: RAW_BITS]
+                    = {{(RAW_BITS - BITS){ENCODING == SIGNED && word[BITS-1]}}, word[BITS-1:0]};
             end
-            decode[LANES*VALUE_BITS +: 2] = found;
+            decode[LANES*RAW_BITS +: 2] = found;
         end
     endfunction
 
@@ -122,7 +123,8 @@ module stuckat_code #(
     endgenerate
 
     generate
-        if (STORED_BITS != BITS + CHECK_BITS || CODE > BITS || HAMMING_BITS > 6 || (CODE != 0 && STAGED == 0)) begin : g_bad
+        if (STORED_BITS != BITS + CHECK_BITS || CODE > BITS || HAMMING_BITS > 6
+            || (CODE != 0 && STAGED == 0)) begin : g_bad
             stuckat_error_STORED_BITS_does_not_suit_BITS_and_CODE refuse ();
         end else if (CODE == 0) begin : g_none
             assign encoded = plain;

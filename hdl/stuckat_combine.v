@@ -4,11 +4,11 @@
 // Where most copies are equal, the median is their bitwise majority, and is taken so. A copy that is unknown in a
 // simulator, or that changes its value after the comparison, then cannot reach the result.
 // Latency: the results hold from the cycle after `compare`, for as long as `values` do.
-// Python twin: Redundancy.combine.
+// Python twin: stuckat.spec.redundancy.scheme.Redundancy.combine.
 `default_nettype none
 
 module stuckat_combine #(
-    parameter integer COPIES = 3,
+    parameter integer COPIES = 3,   // odd, to vote
     parameter integer VOTE   = 1,   // 0 sum, 1 median
     parameter integer BITS   = 40   // wide enough for the sum
 ) (
@@ -50,28 +50,33 @@ module stuckat_combine #(
                 assign less[c*COPIES + c]  = 1'b0;
 
                 for (d = 0; d < c; d = d + 1) begin : g_pair
-                    wire [BITS-1:0] ours = values[c*BITS +: BITS], theirs = values[d*BITS +: BITS];
+                    wire [BITS-1:0] value_c = values[c*BITS +: BITS];
+                    wire [BITS-1:0] value_d = values[d*BITS +: BITS];
                     reg same, smaller;
 
                     // With `if`, an unknown value counts as different.
                     always @(posedge clk)
                         if (compare) begin
-                            if (theirs == ours) same <= 1'b1;
+                            if (value_d == value_c) same <= 1'b1;
                             else same <= 1'b0;
-                            smaller <= is_less(theirs, ours);
+                            smaller <= is_less(value_d, value_c);
                         end
 
-                    assign {equal[c*COPIES + d], equal[d*COPIES + c]} = {same, same};
-                    assign {less[c*COPIES + d], less[d*COPIES + c]} = {smaller, !smaller && !same};
+                    assign equal[c*COPIES + d] = same;
+                    assign equal[d*COPIES + c] = same;
+                    assign less[c*COPIES + d]  = smaller;
+                    assign less[d*COPIES + c]  = !smaller && !same;
                 end
 
                 // Neither the smaller copies nor the greater ones outnumber the rest.
-                wire [COPIES-1:0] its_equal = equal[c*COPIES +: COPIES], its_less = less[c*COPIES +: COPIES];
+                wire [COPIES-1:0] equal_copies = equal[c*COPIES +: COPIES];
+                wire [COPIES-1:0] lesser_copies = less[c*COPIES +: COPIES];
+                wire [COPIES-1:0] greater_copies = ~(lesser_copies | equal_copies);
                 wire most_are_less, most_are_greater;
 
-                stuckat_majority #(.COPIES(COPIES)) of_equal (.votes(its_equal), .result(is_common[c]));
-                stuckat_majority #(.COPIES(COPIES)) of_less (.votes(its_less), .result(most_are_less));
-                stuckat_majority #(.COPIES(COPIES)) of_greater (.votes(~(its_less | its_equal)), .result(most_are_greater));
+                stuckat_majority #(.COPIES(COPIES)) of_equal (.votes(equal_copies), .result(is_common[c]));
+                stuckat_majority #(.COPIES(COPIES)) of_less (.votes(lesser_copies), .result(most_are_less));
+                stuckat_majority #(.COPIES(COPIES)) of_greater (.votes(greater_copies), .result(most_are_greater));
 
                 assign is_median[c] = !most_are_less && !most_are_greater;
             end

@@ -3,13 +3,13 @@
 `default_nettype none
 
 module stuckat_command #(
-    parameter [3:0] PART = 0  // as in stuckat.spec.sites.site.Part
+    parameter [3:0] PART = 0  // as in stuckat.rtl.saboteurs.Part
 ) (
     input  wire         valid,
     input  wire [207:0] command,
-    input  wire [7:0]   copy,     // the number of this copy
+    input  wire [7:0]   copy,      // the number of this copy
     output wire         write,
-    output wire         any_write,  // it is a write, whether valid or not, and to whichever part
+    output wire         any_write, // it is a write, whether valid or not, and to whichever part
     output wire         read,
     output wire         arm,
     output wire         negate,
@@ -19,10 +19,9 @@ module stuckat_command #(
     output wire [15:0]  lane,
     output wire [23:0]  row,
     output wire [63:0]  clear,
-    output wire [63:0]  data      // the word to write, or the bits to flip
+    output wire [63:0]  data       // the word to write, or the bits to flip
 );
     localparam [3:0] DISARM = 0, WRITE = 1, ARM = 2, ARM_NEGATE = 3, READ = 4;
-
     localparam [7:0] EVERY_COPY = 255;
 
     wire [7:0] to_copy;

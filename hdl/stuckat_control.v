@@ -1,67 +1,70 @@
 // The control that the copies share. It moves each of their results through the combiner, the divider and the
 // last activation to the output, and restarts every copy after the last one.
 //
-// Its state is the vote on those of all that stuckat_controls keeps. If they are several, it also holds the copies at
-// their start for as long as no input comes.
-// Latency: 4 cycles from `result_valid` to `out_valid`, the divider's, and WAIT.
+// It acts on the vote over the states of all CONTROL_COPIES. If they are several, it also holds the copies at their
+// start for as long as no input comes.
+// Latency: 4 cycles from `result_valid` to `out_valid`, the divider's, and EXTRA_LATENCY.
 `default_nettype none
 
 module stuckat_control #(
-    parameter integer KEPT = 3,
-    parameter integer WAIT = 0   // cycles that the last activation and the decision take past the usual 2
+    parameter integer CONTROL_COPIES = 3,  // 1 or 3
+    parameter integer EXTRA_LATENCY  = 0,  // cycles that the last activation and the decision take past the usual 2
+    parameter integer STATE_BITS     = 8 + EXTRA_LATENCY  // no other value works
 ) (
-    input  wire clk,
-    input  wire rst,
-    input  wire in_valid,
-    input  wire in_ready,
-    input  wire result_valid,   // by the copies' majority
-    input  wire result_last,
-    input  wire divided,
-    input  wire out_ready,
-    input  wire [KEPT*(8+WAIT)-1:0] states,
-    output wire [8+WAIT-1:0] state,  // its own, before the vote
-    output wire restart,        // to the copies
-    output wire compare,        // the combiner's first step
-    output wire take,           // its second, after which the copies let go of their results
-    output wire start,          // of the divider and the decision
-    output wire judge,          // with WAIT: 2 cycles before out_valid, for a decision on the outputs
-    output wire out_valid,
-    output wire out_last
+    input  wire                                 clk,
+    input  wire                                 rst,
+    input  wire                                 in_valid,
+    input  wire                                 in_ready,
+    input  wire                                 result_valid,  // by the copies' majority
+    input  wire                                 result_last,
+    input  wire                                 divided,
+    input  wire                                 out_ready,
+    input  wire [CONTROL_COPIES*STATE_BITS-1:0] states,
+    output wire [STATE_BITS-1:0]                state,         // its own, before the vote
+    output wire                                 restart,       // to the copies
+    output wire                                 compare,       // the combiner's first step
+    output wire                                 take,          // its second, after which the copies drop their results
+    output wire                                 start,         // of the divider, and of a decision on the accumulators
+    output wire                                 decide,        // starts one on the outputs, 2 cycles before out_valid
+    output wire                                 out_valid,
+    output wire                                 out_last
 );
-    localparam BITS = 8 + WAIT;
+    wire active;    // an inference has begun
+    wire finished;  // its last result has just been taken
+    wire busy;      // a result is on its way to the output
+    wire [EXTRA_LATENCY:0] activating;
+    wire [EXTRA_LATENCY+1:0] since_divided = {activating, divided};  // bit n: `divided` was high n cycles ago
+    wire [STATE_BITS-1:0] voted;
 
-    wire [BITS-1:0] voted;
-    wire active, finished, busy;
-    wire [WAIT:0] activating;
-    wire [WAIT+1:0] moved = {activating, divided};
-    wire sent = out_valid && out_ready;
+    assign {active, finished, busy, take, start, activating, out_valid, out_last} = voted;
 
-    assign judge   = moved[WAIT];
+    assign decide  = since_divided[EXTRA_LATENCY];
     assign compare = result_valid && !busy;
-    assign restart = rst || finished || (KEPT > 1 && !active && !in_valid);
+    assign restart = rst || finished || (CONTROL_COPIES > 1 && !active && !in_valid);
 
+    wire sent = out_valid && out_ready;
     wire next_active   = (active && !finished) || (in_valid && in_ready);
     wire next_finished = take && result_last;
     wire next_busy     = compare || (busy && !sent);
-    wire next_valid    = moved[WAIT+1] || (out_valid && !sent);
+    wire next_take     = compare;
+    wire next_start    = take;
+    wire next_valid    = since_divided[EXTRA_LATENCY+1] || (out_valid && !sent);
     wire next_last     = take ? result_last : out_last;
 
-    wire [BITS-1:0] next = {next_active, next_finished, next_busy, compare, take, moved[WAIT:0], next_valid, next_last}
-                         & {BITS{!rst}};
+    wire [STATE_BITS-1:0] next = {next_active, next_finished, next_busy, next_take, next_start,
+                                  since_divided[EXTRA_LATENCY:0], next_valid, next_last} & {STATE_BITS{!rst}};
 
     (* keep_hierarchy = "yes" *)
-    stuckat_register #(.BITS(BITS)) register (.clk(clk), .next(next), .state(state));
+    stuckat_register #(.BITS(STATE_BITS)) register (.clk(clk), .next(next), .state(state));
 
     generate
-        if (KEPT == 1) begin : g_alone
+        if (CONTROL_COPIES == 1) begin : g_alone
             assign voted = states;
         end else begin : g_voted
             (* keep_hierarchy = "yes" *)
-            stuckat_majority #(.COPIES(KEPT), .BITS(BITS)) vote (.votes(states), .result(voted));
+            stuckat_majority #(.COPIES(CONTROL_COPIES), .BITS(STATE_BITS)) vote (.votes(states), .result(voted));
         end
     endgenerate
-
-    assign {active, finished, busy, take, start, activating, out_valid, out_last} = voted;
 endmodule
 
 `default_nettype wire

@@ -1,12 +1,12 @@
 // stuckat_decide, or several of them with a vote on their decisions.
-// Latency: that of stuckat_decide. Python twin: Network.decide.
+// Latency: that of stuckat_decide. Python twin: stuckat.spec.networks.network.Network.decide.
 `default_nettype none
 
 module stuckat_deciders #(
-    parameter integer KEPT       = 3,   // how many; odd
-    parameter integer BITS       = 40,  // these three, and the ports, as in stuckat_decide
-    parameter integer INDEX_BITS = 4,
-    parameter integer DECISION   = 2
+    parameter integer CONTROL_COPIES = 3,   // how many; odd
+    parameter integer BITS           = 40,  // these three, and the ports, as in stuckat_decide
+    parameter integer INDEX_BITS     = 4,
+    parameter integer DECISION       = 2
 ) (
     input  wire                  clk,
     input  wire                  rst,
@@ -15,7 +15,7 @@ module stuckat_deciders #(
     input  wire [BITS-1:0]       acc,
     output wire [INDEX_BITS-1:0] decision
 );
-    wire [KEPT*INDEX_BITS-1:0] decisions;
+    wire [CONTROL_COPIES*INDEX_BITS-1:0] decisions;
 
     stuckat_decide #(.BITS(BITS), .INDEX_BITS(INDEX_BITS), .DECISION(DECISION)) first (
         .clk(clk), .rst(rst), .valid(valid), .last(last), .acc(acc), .decision(decisions[INDEX_BITS-1:0])
@@ -23,7 +23,7 @@ module stuckat_deciders #(
 
     genvar spare;
     generate
-        for (spare = 1; spare < KEPT; spare = spare + 1) begin : g_spare
+        for (spare = 1; spare < CONTROL_COPIES; spare = spare + 1) begin : g_spare
             (* keep_hierarchy = "yes" *)
             stuckat_decide #(.BITS(BITS), .INDEX_BITS(INDEX_BITS), .DECISION(DECISION)) decide (
                 .clk(clk), .rst(rst), .valid(valid), .last(last), .acc(acc),
@@ -32,7 +32,7 @@ module stuckat_deciders #(
         end
     endgenerate
 
-    stuckat_majority #(.COPIES(KEPT), .BITS(INDEX_BITS)) vote (.votes(decisions), .result(decision));
+    stuckat_majority #(.COPIES(CONTROL_COPIES), .BITS(INDEX_BITS)) vote (.votes(decisions), .result(decision));
 endmodule
 
 `default_nettype wire

@@ -1,10 +1,9 @@
-// Gives a value CYCLES cycles late. CYCLES = 0 leaves a plain wire.
-// Latency: CYCLES. Python twin: the cycles that stuckat.rtl.timing adds.
+// Gives a value CYCLES cycles late.
 `default_nettype none
 
 module stuckat_delay #(
     parameter integer BITS   = 8,  // width of the value
-    parameter integer CYCLES = 2   // from 0
+    parameter integer CYCLES = 2   // 0 leaves a plain wire
 ) (
     input  wire            clk,
     input  wire [BITS-1:0] early,
@@ -15,11 +14,11 @@ module stuckat_delay #(
             assign late = early;
             wire unused = &{1'b0, clk};
         end else begin : g_registers
-            reg [CYCLES*BITS-1:0] held;
-            wire [(CYCLES+1)*BITS-1:0] moved = {held, early};
+            reg [CYCLES*BITS-1:0] stages;
+            wire [(CYCLES+1)*BITS-1:0] shifted = {stages, early};
 
-            always @(posedge clk) held <= moved[CYCLES*BITS-1:0];
-            assign late = moved[CYCLES*BITS +: BITS];
+            always @(posedge clk) stages <= shifted[CYCLES*BITS-1:0];
+            assign late = shifted[CYCLES*BITS +: BITS];
         end
     endgenerate
 endmodule

@@ -1,11 +1,11 @@
 // floor(value / DIVISOR) of a signed value, which must hold from `start` until the quotient
 // has been used.
 // Latency: `done` pulses with `start` for a power of two, else BITS + 1 cycles after it.
-// Python twin: Redundancy.mean.
+// Python twin: stuckat.spec.redundancy.scheme.Redundancy.mean.
 `default_nettype none
 
 module stuckat_divide #(
-    parameter integer BITS    = 40,
+    parameter integer BITS    = 40,  // width of the value
     parameter integer DIVISOR = 3    // from 1
 ) (
     input  wire            clk,
@@ -25,7 +25,7 @@ module stuckat_divide #(
         end else begin : g_long_division
             localparam COUNT_BITS = $clog2(BITS + 2);
             localparam [31:0] STEPS = BITS + 1;
-            localparam [31:0] D = DIVISOR;
+            localparam [31:0] DENOMINATOR = DIVISOR;
 
             // Below zero, floor(v / d) = ~(~v / d), and ~v is not negative.
             wire [BITS-1:0] invert = {BITS{value[BITS-1]}};
@@ -33,7 +33,7 @@ module stuckat_divide #(
             reg [LOG-1:0] remainder;
             reg [COUNT_BITS-1:0] steps;
             wire [LOG:0] trial = {remainder, digits[BITS-1]};
-            wire goes = trial >= D[LOG:0];
+            wire subtracts = trial >= DENOMINATOR[LOG:0];
 
             always @(posedge clk) begin
                 if (rst) steps <= 0;
@@ -44,8 +44,8 @@ module stuckat_divide #(
                     digits    <= value ^ invert;
                     remainder <= 0;
                 end else if (steps > 1) begin
-                    digits    <= {digits[BITS-2:0], goes};
-                    remainder <= goes ? trial[LOG-1:0] - D[LOG-1:0] : trial[LOG-1:0];
+                    digits    <= {digits[BITS-2:0], subtracts};
+                    remainder <= subtracts ? trial[LOG-1:0] - DENOMINATOR[LOG-1:0] : trial[LOG-1:0];
                 end
             end
 

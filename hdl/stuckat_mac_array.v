@@ -1,18 +1,18 @@
 // LANES multiply-accumulate lanes that share one operand; each lane works on one unit.
 // A sum is cleared as its first product is being made, so nothing stands between an adder and its register.
 // Latency: a product is in `sum` 2 cycles after `valid`; the earlier sums last until the cycle of `first`.
-// With NARROWS, each product is rounded before it is added, and all of that is a cycle later.
-// Python twin: the product in FixedNetwork.accumulate.
+// With ROUND_CYCLES, each product is rounded before it is added, and all of that is a cycle later.
+// Python twin: the products in stuckat.spec.networks.fixed.FixedNetwork.sums.
 `default_nettype none
 
 module stuckat_mac_array #(
-    parameter integer LANES       = 4,
-    parameter integer LANE_BITS   = 2,   // holds any lane's number
-    parameter integer WEIGHT_BITS = 16,
-    parameter integer VALUE_BITS  = 16,
-    parameter integer ACC_BITS    = 40,  // a sum that does not fit wraps
-    parameter integer NARROWS     = 0,   // 1 to drop `shift` bits of each product
-    parameter integer ROUNDING    = 0    // of those: 0 floor, 1 half up, 2 half even
+    parameter integer LANES        = 4,   // multipliers
+    parameter integer LANE_BITS    = 2,   // width of a lane's number
+    parameter integer WEIGHT_BITS  = 16,  // of a signed weight
+    parameter integer VALUE_BITS   = 16,  // of the signed operand
+    parameter integer ACC_BITS     = 40,  // of a sum; one that does not fit wraps
+    parameter integer ROUND_CYCLES = 0,   // 1 to drop `shift` bits of each product
+    parameter integer ROUNDING     = 0    // of those: 0 floor, 1 half up, 2 half even
 ) (
     input  wire                         clk,
     input  wire                         valid,
@@ -38,7 +38,9 @@ module stuckat_mac_array #(
 
     always @(posedge clk) multiplied <= valid;
 
-    stuckat_delay #(.BITS(2), .CYCLES(NARROWS)) narrowing (.clk(clk), .early({multiplied, first}), .late({add, clear}));
+    stuckat_delay #(.BITS(2), .CYCLES(ROUND_CYCLES)) round_delay (
+        .clk(clk), .early({multiplied, first}), .late({add, clear})
+    );
 
     // A shift past a product's width changes nothing more.
     localparam [31:0] WIDEST = PRODUCT_BITS;
@@ -54,14 +56,14 @@ module stuckat_mac_array #(
             wire signed [WEIGHT_BITS-1:0] weight = weights[i*WEIGHT_BITS +: WEIGHT_BITS];
             reg signed [PRODUCT_BITS-1:0] product;
             reg signed [ACC_BITS-1:0] acc;
-            wire signed [PRODUCT_BITS+NARROWS-1:0] term;
+            wire signed [PRODUCT_BITS+ROUND_CYCLES-1:0] term;
 
-            if (NARROWS != 0) begin : g_narrowed
+            if (ROUND_CYCLES != 0) begin : g_rounded
                 stuckat_round #(.BITS(PRODUCT_BITS + 1)) round (
                     .clk(clk), .valid(multiplied), .value({product[PRODUCT_BITS-1], product}), .shift(dropped),
                     .rounding(ROUNDING[1:0]), .result(term)
                 );
-            end else begin : g_whole
+            end else begin : g_exact
                 assign term = product;
             end
 

@@ -1,11 +1,11 @@
 // Each bit is 1 where more than half of the copies have a 1. It is built of AND and OR alone, so that in a
 // simulator the copies that agree mask an X from the others.
-// Latency: none. Python twin: Redundancy.combine_flags.
+// Latency: none. Python twin: stuckat.spec.redundancy.scheme.Redundancy.combine_flags.
 `default_nettype none
 
 module stuckat_majority #(
-    parameter integer COPIES = 3,
-    parameter integer BITS   = 1
+    parameter integer COPIES = 3,  // votes
+    parameter integer BITS   = 1   // width of each
 ) (
     input  wire [COPIES*BITS-1:0] votes,   // copy 0 lowest
     output wire [BITS-1:0]        result

@@ -1,5 +1,5 @@
 // The number that a layer multiplies by, from a word of the value memory: its raw integer less the zero point.
-// Latency: none. Python twin: Format.of_word, and the first factor in FixedNetwork.sums.
+// Latency: none. Python twin: the first factor in stuckat.spec.networks.fixed.FixedNetwork.sums.
 `default_nettype none
 
 module stuckat_operand #(
@@ -14,12 +14,14 @@ module stuckat_operand #(
     input  wire [WORD_BITS-1:0]  word,
     output wire [BITS-1:0]       value
 );
+    localparam [1:0] SIGNED = 0, BIPOLAR = 2;
+
     wire [31:0] k = {{(32 - LAYER_BITS){1'b0}}, layer};
     wire [1:0] encoding = ENCODING[32*k +: 2];
     wire [32:0] zero = {ZERO[32*k+31], ZERO[32*k +: 32]};
-    wire [BITS-1:0] extended = {{(BITS - WORD_BITS){encoding == 2'd0 && word[WORD_BITS-1]}}, word};
+    wire [BITS-1:0] extended = {{(BITS - WORD_BITS){encoding == SIGNED && word[WORD_BITS-1]}}, word};
 
-    assign value = encoding == 2'd2 ? {{(BITS - 1){!word[0]}}, 1'b1} : extended - zero[BITS-1:0];
+    assign value = encoding == BIPOLAR ? {{(BITS - 1){!word[0]}}, 1'b1} : extended - zero[BITS-1:0];
 
     wire unused = &{1'b0, zero};
 endmodule

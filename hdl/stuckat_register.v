@@ -2,7 +2,7 @@
 `default_nettype none
 
 module stuckat_register #(
-    parameter integer BITS = 1
+    parameter integer BITS = 1  // width of the state
 ) (
     input  wire            clk,
     input  wire [BITS-1:0] next,

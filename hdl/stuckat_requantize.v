@@ -9,13 +9,14 @@ module stuckat_requantize #(
     parameter integer SHIFT    = 4,   // bits dropped; negative shifts left
     parameter integer ROUNDING = 1,   // 0 floor, 1 half up, 2 half even
     parameter integer WRAP     = 0,   // 0 saturate, 1 wrap
-    parameter integer RELU     = 0
+    parameter integer RELU     = 0    // 1 to give 0 for a negative value
 ) (
     input  wire                clk,
     input  wire                valid,
     input  wire [IN_BITS-1:0]  value,
     output wire [OUT_BITS-1:0] result
 );
+    localparam FLOOR = 0, HALF_UP = 1, HALF_EVEN = 2;
     localparam LEFT  = SHIFT < 0 ? -SHIFT : 0;
     localparam RIGHT = SHIFT > 0 ? SHIFT : 0;
     localparam WIDE  = (IN_BITS + LEFT > RIGHT + OUT_BITS ? IN_BITS + LEFT : RIGHT + OUT_BITS) + 1;
@@ -23,7 +24,7 @@ module stuckat_requantize #(
     localparam [OUT_BITS-1:0] ZERO = 0, ONE = 1, MOST_POSITIVE = {OUT_BITS{1'b1}} >> 1;
 
     generate
-        if (ROUNDING < 0 || ROUNDING > 2) begin : g_bad
+        if (ROUNDING < FLOOR || ROUNDING > HALF_EVEN) begin : g_bad
             stuckat_error_ROUNDING_must_be_0_1_or_2 refuse ();
         end
     endgenerate
@@ -32,25 +33,28 @@ module stuckat_requantize #(
     wire [WIDE-RIGHT-OUT_BITS:0] top = wide[WIDE-1:RIGHT+OUT_BITS-1];
 
     // To even, a tie goes up only from an odd quotient.
-    wire from_half = |(wide & HALF), past_half = |(wide & (HALF - 1'b1));
-    wire rounds_up = ROUNDING != 0 && from_half && (ROUNDING == 1 || past_half || wide[RIGHT]);
+    wire from_half = |(wide & HALF);
+    wire past_half = |(wide & (HALF - 1'b1));
+    wire should_round_up = ROUNDING != FLOOR && from_half && (ROUNDING == HALF_UP || past_half || wide[RIGHT]);
 
     reg [OUT_BITS-1:0] floored;
-    reg up, fits, negative;
+    reg round_up, fits, negative;
 
     always @(posedge clk)
         if (valid) begin
             floored  <= wide[RIGHT +: OUT_BITS];
-            up       <= rounds_up;
+            round_up <= should_round_up;
             fits     <= &top || ~|top;
             negative <= value[IN_BITS-1];
         end
 
     wire is_cut    = RELU != 0 && negative;
     wire saturates = WRAP == 0 && (!fits || floored == MOST_POSITIVE);
-    wire [OUT_BITS-1:0] limit = negative && !fits ? ~MOST_POSITIVE : MOST_POSITIVE;
+    wire [OUT_BITS-1:0] limit   = negative && !fits ? ~MOST_POSITIVE : MOST_POSITIVE;
+    wire [OUT_BITS-1:0] rounded = floored + (round_up ? ONE : ZERO);
+    wire [OUT_BITS-1:0] fitted  = saturates ? limit : rounded;
 
-    assign result = is_cut ? ZERO : saturates ? limit : floored + (up ? ONE : ZERO);
+    assign result = is_cut ? ZERO : fitted;
 endmodule
 
 `default_nettype wire

@@ -1,10 +1,10 @@
 // A number modulo 31: the sum of its 5-bit digits, since 32 is 1 there. A multiple of 31 gives 0 or 31.
-// Latency: none. Python twin: stuckat.spec.redundancy.residues.residue.
+// Latency: none. Python twin: stuckat.spec.checker.residue.
 `default_nettype none
 
 module stuckat_residue #(
-    parameter integer BITS   = 16,  // up to 150
-    parameter integer SIGNED = 1
+    parameter integer BITS   = 16,  // of the number, up to 150
+    parameter integer SIGNED = 1    // 1 if it is two's complement
 ) (
     input  wire [BITS-1:0] number,
     output wire [4:0]      residue

@@ -1,14 +1,14 @@
 // Repeats the work of stuckat_mac_array modulo 31, a cycle behind it, and checks each sum that is picked from it.
-// Latency: `wrong` comes 2 cycles after `pick`. Python twin: stuckat.spec.golden.Checker.
+// Latency: `wrong` comes 2 cycles after `pick`. Python twin: stuckat.spec.checker.Checker.
 `default_nettype none
 
 module stuckat_residue_lanes #(
-    parameter integer LANES       = 2,
-    parameter integer LANE_BITS   = 1,
-    parameter integer OFFSETS     = 0,   // 1 to add `offsets` to the weights
-    parameter integer OFFSET_BITS = 9,
-    parameter integer VALUE_BITS  = 16,
-    parameter integer ACC_BITS    = 40
+    parameter integer LANES       = 2,   // of the array
+    parameter integer LANE_BITS   = 1,   // width of a lane's number
+    parameter integer HAS_OFFSETS = 0,   // 1 to add `offsets` to the weights
+    parameter integer OFFSET_BITS = 9,   // width of an offset
+    parameter integer VALUE_BITS  = 16,  // of the signed operand
+    parameter integer ACC_BITS    = 40   // of a sum
 ) (
     input  wire                         clk,
     input  wire                         restart,
@@ -24,18 +24,18 @@ module stuckat_residue_lanes #(
 );
     // To double is to rotate, so this needs no multiplier block.
     function [7:0] times(input [4:0] a, input [4:0] b);
-        reg [9:0] twice;
+        reg [9:0] repeated;
         integer n;
         begin
-            times = 8'd0;
-            twice = {b, b};
-            for (n = 0; n < 5; n = n + 1) times = times + {3'd0, twice[5-n +: 5] & {5{a[n]}}};
+            times    = 8'd0;
+            repeated = {b, b};
+            for (n = 0; n < 5; n = n + 1) times = times + {3'd0, repeated[5-n +: 5] & {5{a[n]}}};
         end
     endfunction
 
     wire [4:0] value_residue, sum_residue;
     wire [4:0] totals [0:LANES-1];
-    reg [4:0] operand, expected, found;
+    reg [4:0] operand, expected, actual;
     reg [ACC_BITS-1:0] picked;
     reg [LANE_BITS-1:0] picked_lane;
     reg multiplying, adding, clear, reducing, comparing;
@@ -44,14 +44,24 @@ module stuckat_residue_lanes #(
     stuckat_residue #(.BITS(ACC_BITS)) of_sum (.number(picked), .residue(sum_residue));
 
     always @(posedge clk) begin
-        {multiplying, adding, clear, operand} <= {valid, multiplying, first, value_residue};
-        {reducing, comparing} <= restart ? 2'b00 : {pick, reducing};
-        if (pick) {picked, picked_lane} <= {sum, lane};
-        {found, expected} <= {sum_residue, totals[LANES > 1 ? picked_lane : {LANE_BITS{1'b0}}]};
+        multiplying <= valid;
+        operand     <= value_residue;
+        clear       <= first;
+        adding      <= multiplying;
+
+        reducing  <= pick && !restart;
+        comparing <= reducing && !restart;
+        if (pick) begin
+            picked      <= sum;
+            picked_lane <= lane;
+        end
+        actual   <= sum_residue;
+        expected <= totals[LANES > 1 ? picked_lane : {LANE_BITS{1'b0}}];
     end
 
-    wire both_zero = (found == 5'd0 || &found) && (expected == 5'd0 || &expected);
-    assign wrong = comparing && found != expected && !both_zero;
+    // A multiple of 31 has two residues, 0 and 31.
+    wire both_zero = (actual == 5'd0 || &actual) && (expected == 5'd0 || &expected);
+    assign wrong = comparing && actual != expected && !both_zero;
 
     genvar i;
     generate
@@ -60,7 +70,7 @@ module stuckat_residue_lanes #(
             reg [4:0] factor, total;
             reg [7:0] product;
 
-            if (OFFSETS != 0) begin : g_offset
+            if (HAS_OFFSETS != 0) begin : g_offset
                 wire [OFFSET_BITS-1:0] offset = offsets[i*OFFSET_BITS +: OFFSET_BITS];
 
                 stuckat_residue #(.BITS(OFFSET_BITS + 6)) centre (

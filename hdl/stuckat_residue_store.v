@@ -1,17 +1,17 @@
 // Each weight modulo 31, in the rows and lanes of the weight memory. It obeys the same writes, but not the raw ones.
-// Latency: LATENCY cycles. It takes a read in every cycle. Python twin: stuckat.rtl.images.
+// Latency: LATENCY cycles. It takes a read in every cycle. Python twin: stuckat.rtl.images.parameter_images.
 `default_nettype none
 
 module stuckat_residue_store #(
-    parameter integer         LAYERS     = 1,
-    parameter [32*LAYERS-1:0] LAYER_BITS = 16,   // per layer: the width of a weight
-    parameter [32*LAYERS-1:0] ENCODING   = 0,    // per layer: 0 signed, 1 unsigned, 2 one bit for -1 or +1
-    parameter integer         VALUE_BITS = 16,   // holds any layer's raw integers, signed
-    parameter integer         LANES      = 2,
-    parameter integer         DEPTH      = 256,
-    parameter integer         ROW_BITS   = 8,
-    parameter integer         LATENCY    = 3,    // from 1
-    parameter                 FILE       = ""    // $readmemh image
+    parameter integer         LAYERS    = 1,
+    parameter integer         LANES     = 2,    // weights in a row
+    parameter integer         DEPTH     = 256,  // rows
+    parameter integer         ROW_BITS  = 8,    // width of a row address
+    parameter [32*LAYERS-1:0] DATA_BITS = 16,   // per layer: the width of a weight
+    parameter [32*LAYERS-1:0] ENCODING  = 0,    // per layer: 0 signed, 1 unsigned, 2 bipolar
+    parameter integer         RAW_BITS  = 16,   // holds any weight as a signed raw integer
+    parameter integer         LATENCY   = 3,    // from 1
+    parameter                 FILE      = ""    // $readmemh image
 ) (
     input  wire                clk,
     input  wire                cfg_valid,
@@ -21,7 +21,9 @@ module stuckat_residue_store #(
     input  wire [ROW_BITS-1:0] rd_row,
     output wire [5*LANES-1:0]  rd_data
 );
-    localparam [VALUE_BITS-1:0] ZERO = 0, ONE = 1;
+    localparam [3:0] PART_WEIGHTS = 0;
+    localparam integer SIGNED = 0, BIPOLAR = 2;
+    localparam [RAW_BITS-1:0] ZERO = 0, ONE = 1;
 
     wire write;
     wire [15:0] layer, lane;
@@ -29,28 +31,29 @@ module stuckat_residue_store #(
     wire [63:0] data;
 
     /* verilator lint_off PINCONNECTEMPTY */
-    stuckat_command #(.PART(4'd0)) fields (
+    stuckat_command #(.PART(PART_WEIGHTS)) fields (
         .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .write(write), .layer(layer), .lane(lane),
         .row(row), .data(data), .any_write(), .read(), .arm(), .negate(), .disarm(), .slot(), .clear()
     );
     /* verilator lint_on PINCONNECTEMPTY */
 
     localparam LAYER_INDEX = LAYERS > 1 ? $clog2(LAYERS) : 1;
-    wire [VALUE_BITS-1:0] raw_for [0:LAYERS-1];
+    wire [RAW_BITS-1:0] raw_for [0:LAYERS-1];
     wire [4:0] residue;
     wire [5*LANES-1:0] stored;
 
     genvar k;
     generate
         for (k = 0; k < LAYERS; k = k + 1) begin : g_layer
-            localparam integer OWN = LAYER_BITS[32*k +: 32], FORM = ENCODING[32*k +: 32];
+            localparam integer BITS = DATA_BITS[32*k +: 32];
+            localparam IS_SIGNED = ENCODING[32*k +: 32] == SIGNED, IS_BIPOLAR = ENCODING[32*k +: 32] == BIPOLAR;
 
-            assign raw_for[k] = FORM == 2 ? (data[0] ? ONE : ~ZERO)
-                                          : {{(VALUE_BITS - OWN){FORM == 0 && data[OWN-1]}}, data[OWN-1:0]};
+            assign raw_for[k] = IS_BIPOLAR ? (data[0] ? ONE : ~ZERO)
+                                           : {{(RAW_BITS - BITS){IS_SIGNED && data[BITS-1]}}, data[BITS-1:0]};
         end
     endgenerate
 
-    stuckat_residue #(.BITS(VALUE_BITS)) reduce (
+    stuckat_residue #(.BITS(RAW_BITS)) reduce (
         .number(raw_for[LAYERS > 1 ? layer[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}}]), .residue(residue)
     );
 

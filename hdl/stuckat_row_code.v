@@ -6,7 +6,7 @@
 
 module stuckat_row_code #(
     parameter integer WIDTH      = 64,  // of a row
-    parameter integer CHECK_BITS = 8
+    parameter integer CHECK_BITS = 8    // as many as SECDED needs for that
 ) (
     input  wire [WIDTH-1:0]      data,
     output wire [CHECK_BITS-1:0] checks,

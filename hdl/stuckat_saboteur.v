@@ -5,7 +5,7 @@
 // With `negate`, the low bits that `flip` covers are negated instead, saturating. Each slot is a stage of a
 // pipeline, so slots that name one word apply in slot order. An empty slot also has empty masks, so that no
 // single upset can arm it.
-// Latency: SLOTS + 1 cycles. Python twin: stuckat.spec.effects.sabotage.
+// Latency: SLOTS + 1 cycles. Python twin: stuckat.rtl.saboteurs.masks_of makes the masks.
 `default_nettype none
 
 module stuckat_saboteur #(
@@ -23,55 +23,56 @@ module stuckat_saboteur #(
     input  wire [BITS-1:0]       arm_clear,
     input  wire [BITS-1:0]       arm_flip,
     input  wire                  arm_negate,
-    input  wire [ROW_BITS-1:0]   row,         // the row that `stored` came from
-    input  wire [LANES*BITS-1:0] stored,
-    output wire [LANES*BITS-1:0] read
+    input  wire [ROW_BITS-1:0]   row,         // the row that `fault_free` came from
+    input  wire [LANES*BITS-1:0] fault_free,
+    output wire [LANES*BITS-1:0] faulty
 );
     localparam LANE_BITS  = LANES > 1 ? $clog2(LANES) : 1;
     localparam FAULT_BITS = LANE_BITS + 2 * BITS + 1;
     localparam WIDTH      = LANES * BITS;
 
     // To negate is to subtract 1, here by adding `flip`, and to invert. The most negative value is only inverted.
-    function [BITS-1:0] corrupt_word(input [BITS-1:0] word, input [BITS-1:0] zeroed, input [BITS-1:0] flip,
-                                     input negated);
+    function [BITS-1:0] corrupt_word(input [BITS-1:0] word, input [BITS-1:0] clear, input [BITS-1:0] flip,
+                                     input negate);
         reg [BITS-1:0] lowered;
         begin
             lowered = word + flip;
-            if (negated && (word & flip) != (flip & ~(flip >> 1))) corrupt_word = (word & ~flip) | (~lowered & flip);
-            else corrupt_word = (word & ~zeroed) ^ flip;
+            if (negate && (word & flip) != (flip & ~(flip >> 1))) corrupt_word = (word & ~flip) | (~lowered & flip);
+            else corrupt_word = (word & ~clear) ^ flip;
         end
     endfunction
 
     function [WIDTH-1:0] corrupt(input [WIDTH-1:0] words, input [FAULT_BITS-1:0] fault);
-        reg [LANE_BITS-1:0] victim;
-        reg [BITS-1:0] zeroed, flip;
-        reg negated;
+        reg [LANE_BITS-1:0] lane;
+        reg [BITS-1:0] clear, flip;
+        reg negate;
         integer i;
         begin
-            {victim, zeroed, flip, negated} = fault;
+            {lane, clear, flip, negate} = fault;
             corrupt = words;
             for (i = 0; i < LANES; i = i + 1)
-                if (LANES == 1 || victim == i[LANE_BITS-1:0])
-                    corrupt[i*BITS +: BITS] = corrupt_word(words[i*BITS +: BITS], zeroed, flip, negated);
+                if (LANES == 1 || lane == i[LANE_BITS-1:0])
+                    corrupt[i*BITS +: BITS] = corrupt_word(words[i*BITS +: BITS], clear, flip, negate);
         end
     endfunction
 
     reg [(SLOTS+1)*WIDTH-1:0] stages;  // the row before slot 0, and then after each slot
-    assign read = stages[SLOTS*WIDTH +: WIDTH];
+    assign faulty = stages[SLOTS*WIDTH +: WIDTH];
 
     genvar s;
     generate
         if (SLOTS == 0) begin : g_absent
-            always @(posedge clk) stages <= stored;
+            always @(posedge clk) stages <= fault_free;
             wire unused = &{1'b0, disarm, arm, arm_slot, arm_row, arm_lane, arm_clear, arm_flip, arm_negate, row};
         end else begin : g_present
             reg [SLOTS-1:0] armed;
             reg [SLOTS*ROW_BITS-1:0] rows;
             reg [SLOTS*FAULT_BITS-1:0] faults;
             reg [SLOTS*SLOTS-1:0] hits;  // per stage: the slots that its row hits
-            wire [SLOTS-1:0] hit, due;
-            wire [(SLOTS+1)*SLOTS-1:0] moved_hits = {hits, hit};
-            wire eventful = arm || disarm || |due;
+            wire [SLOTS-1:0] hit;        // by the row that is entering
+            wire [SLOTS-1:0] due;        // by the row that is at that slot's stage
+            wire [(SLOTS+1)*SLOTS-1:0] shifted_hits = {hits, hit};
+            wire has_work = arm || disarm || |due;
             integer slot;
 
             for (s = 0; s < SLOTS; s = s + 1) begin : g_slot
@@ -80,9 +81,9 @@ module stuckat_saboteur #(
             end
 
             always @(posedge clk) begin
-                stages <= {stages[SLOTS*WIDTH-1:0], stored};
-                hits   <= moved_hits[SLOTS*SLOTS-1:0];
-                if (eventful)  // which spares a simulator the loop
+                stages <= {stages[SLOTS*WIDTH-1:0], fault_free};
+                hits   <= shifted_hits[SLOTS*SLOTS-1:0];
+                if (has_work)  // which spares a simulator the loop
                     for (slot = 0; slot < SLOTS; slot = slot + 1) begin
                         if (due[slot])
                             stages[(slot+1)*WIDTH +: WIDTH]
@@ -91,12 +92,13 @@ module stuckat_saboteur #(
                             armed[slot] <= !disarm;
                             rows[slot*ROW_BITS +: ROW_BITS] <= disarm ? {ROW_BITS{1'b0}} : arm_row;
                             faults[slot*FAULT_BITS +: FAULT_BITS]
-                                <= disarm ? {FAULT_BITS{1'b0}} : {arm_lane[LANE_BITS-1:0], arm_clear, arm_flip, arm_negate};
+                                <= disarm ? {FAULT_BITS{1'b0}}
+                                          : {arm_lane[LANE_BITS-1:0], arm_clear, arm_flip, arm_negate};
                         end
                     end
             end
 
-            wire unused = &{1'b0, arm_lane, moved_hits};
+            wire unused = &{1'b0, arm_lane, shifted_hits};
         end
     endgenerate
 endmodule

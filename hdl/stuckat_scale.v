@@ -9,9 +9,9 @@ module stuckat_scale #(
     parameter integer         LAYER_BITS      = 1,   // width of a layer's number
     parameter integer         UNITS           = 4,   // rows of the ROM
     parameter integer         UNIT_BITS       = 2,   // width of a unit's number
-    parameter integer         ACC_BITS        = 24,
-    parameter integer         MULTIPLIER_BITS = 16,  // with its sign
-    parameter integer         OFFSET_BITS     = 1,   // with its sign
+    parameter integer         ACC_BITS        = 24,  // of the accumulator
+    parameter integer         MULTIPLIER_BITS = 16,  // of a multiplier, with its sign
+    parameter integer         OFFSET_BITS     = 1,   // of an offset, with its sign
     parameter integer         SUM_BITS        = 41,  // as BITS in stuckat_round, for any product plus its offset
     parameter [32*LAYERS-1:0] ROUNDING        = 2,   // per layer: as in stuckat_round
     parameter [32*LAYERS-1:0] ZERO            = 0,   // per layer, signed: the zero point
@@ -26,19 +26,22 @@ module stuckat_scale #(
     input  wire [ACC_BITS-1:0]   acc,
     output reg  [31:0]           result
 );
-    localparam ROW = OFFSET_BITS + 6 + MULTIPLIER_BITS;
+    localparam ROW_WIDTH = OFFSET_BITS + 6 + MULTIPLIER_BITS;
 
-    wire [ROW-1:0] row;
+    wire [ROW_WIDTH-1:0] row;
 
-    stuckat_memory #(.BITS(ROW), .DEPTH(UNITS), .ROW_BITS(UNIT_BITS), .FILE(FILE)) rom (
-        .clk(clk), .wr_en(1'b0), .wr_row({UNIT_BITS{1'b0}}), .wr_lane(16'd0), .wr_data({ROW{1'b0}}),
+    stuckat_memory #(.BITS(ROW_WIDTH), .DEPTH(UNITS), .ROW_BITS(UNIT_BITS), .FILE(FILE)) rom (
+        .clk(clk), .wr_en(1'b0), .wr_row({UNIT_BITS{1'b0}}), .wr_lane(16'd0), .wr_data({ROW_WIDTH{1'b0}}),
         .rd_en(valid), .rd_row(unit), .rd_data(row)
     );
 
-    // Word n of each is as it was n cycles after `valid`.
-    reg [5:1] steps;
-    reg [6*LAYER_BITS-1:LAYER_BITS] layers;
-    wire [31:0] rounded_layer = LAYERS > 1 ? {{(32 - LAYER_BITS){1'b0}}, layers[3*LAYER_BITS +: LAYER_BITS]} : 0;
+    // Each stage is named by the number of cycles since `valid`, and both of these are indexed by it.
+    localparam integer MULTIPLY = 1, OFFSET = 2, NUDGE = 3, SHIFT = 4, CLAMP = 5;
+    reg [CLAMP:1] valid_at;
+    reg [(CLAMP+1)*LAYER_BITS-1:LAYER_BITS] layers;
+    wire [LAYER_BITS-1:0] nudge_layer = layers[NUDGE*LAYER_BITS +: LAYER_BITS];
+    wire [LAYER_BITS-1:0] clamp_layer = layers[CLAMP*LAYER_BITS +: LAYER_BITS];
+    wire [31:0] nudge_k = LAYERS > 1 ? {{(32 - LAYER_BITS){1'b0}}, nudge_layer} : 0;
 
     wire signed [MULTIPLIER_BITS-1:0] multiplier = row[MULTIPLIER_BITS-1:0];
     reg signed [ACC_BITS-1:0] factor;
@@ -49,16 +52,16 @@ module stuckat_scale #(
     wire [SUM_BITS-1:0] rounded;
 
     stuckat_round #(.BITS(SUM_BITS)) round (
-        .clk(clk), .valid(steps[3]), .value(sum), .shift(sum_shift), .rounding(ROUNDING[32*rounded_layer +: 2]),
+        .clk(clk), .valid(valid_at[NUDGE]), .value(sum), .shift(sum_shift), .rounding(ROUNDING[32*nudge_k +: 2]),
         .result(rounded)
     );
 
     // The zero point is taken from the bounds, so that the adder stands beside the comparisons and not before them.
-    function [31:0] clamped(input [SUM_BITS-1:0] whole, input [LAYER_BITS-1:0] k);
+    function [31:0] clamped(input [SUM_BITS-1:0] value, input [LAYER_BITS-1:0] k);
         reg signed [63:0] wide, zero, low, high, least, most;
         integer n;
         begin
-            wide = {{(64 - SUM_BITS){whole[SUM_BITS-1]}}, whole};
+            wide = {{(64 - SUM_BITS){value[SUM_BITS-1]}}, value};
             {zero, low, high, least, most} = 0;
             for (n = 0; n < LAYERS; n = n + 1)
                 if (n == 0 || k == n[LAYER_BITS-1:0]) begin
@@ -68,26 +71,28 @@ module stuckat_scale #(
                     least = low - zero;
                     most  = high - zero;
                 end
-            clamped = wide < least ? low[31:0] : wide > most ? high[31:0] : wide[31:0] + zero[31:0];
+            if (wide < least) clamped = low[31:0];
+            else if (wide > most) clamped = high[31:0];
+            else clamped = wide[31:0] + zero[31:0];
         end
     endfunction
 
     always @(posedge clk) begin
-        steps  <= {steps[4:1], valid};
-        layers <= {layers[5*LAYER_BITS-1:LAYER_BITS], layer};
+        valid_at <= {valid_at[CLAMP-1:1], valid};
+        layers   <= {layers[CLAMP*LAYER_BITS-1:LAYER_BITS], layer};
         if (valid) factor <= acc;
-        if (steps[1]) begin
+        if (valid_at[MULTIPLY]) begin
             product <= factor * multiplier;
-            {offset, product_shift} <= row[ROW-1:MULTIPLIER_BITS];
+            {offset, product_shift} <= row[ROW_WIDTH-1:MULTIPLIER_BITS];
         end
-        if (steps[2]) begin
+        if (valid_at[OFFSET]) begin
             /* verilator lint_off WIDTH */
             sum <= product + offset;
             /* verilator lint_on WIDTH */
             sum_shift <= product_shift;
         end
-        if (steps[4]) scaled <= rounded;
-        if (steps[5]) result <= clamped(scaled, layers[5*LAYER_BITS +: LAYER_BITS]);
+        if (valid_at[SHIFT]) scaled <= rounded;
+        if (valid_at[CLAMP]) result <= clamped(scaled, clamp_layer);
     end
 endmodule
 

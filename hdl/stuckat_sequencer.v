@@ -8,7 +8,7 @@
 
 module stuckat_sequencer #(
     parameter integer         LAYERS       = 1,
-    parameter integer         LANES        = 1,
+    parameter integer         LANES        = 1,  // multipliers
     parameter [32*LAYERS-1:0] FIRST_SOURCE = 0,  // per layer: the first value that it reads
     parameter [32*LAYERS-1:0] LAST_SOURCE  = 3,  // per layer: the last
     parameter [32*LAYERS-1:0] LAST_UNIT    = 1,  // per layer: its last unit, counted over all layers
@@ -16,7 +16,7 @@ module stuckat_sequencer #(
     parameter integer         LAYER_BITS   = 1,  // width of a layer's number
     parameter integer         LANE_BITS    = 1,  // of a lane's
     parameter integer         ROW_BITS     = 8,  // of a weight row address
-    parameter integer         INDEX_BITS   = 8   // of a value's or a unit's number
+    parameter integer         UNIT_BITS    = 8   // of a value's or a unit's number
 ) (
     input  wire                  clk,
     input  wire                  restart,
@@ -27,10 +27,10 @@ module stuckat_sequencer #(
     output wire                  fetch,       // read `row` and `source`, and multiply them
     output reg                   first,       // with fetch: the first of its pass
     output reg  [ROW_BITS-1:0]   row,
-    output reg  [INDEX_BITS-1:0] source,
+    output reg  [UNIT_BITS-1:0]  source,
     output wire                  drain,       // take `lane`'s sum as `unit`
     output reg  [LANE_BITS-1:0]  lane,
-    output reg  [INDEX_BITS-1:0] unit
+    output reg  [UNIT_BITS-1:0]  unit
 );
     localparam [31:0] LAST_LAYER = LAYERS - 1, LAST_LANE = LANES - 1;
     localparam [32*LAYERS-1:0] NEXT_SOURCE = FIRST_SOURCE >> 32, NEXT_PAUSE = PAUSES >> 32;
@@ -41,17 +41,20 @@ module stuckat_sequencer #(
 
     wire [31:0] k = {{(32 - LAYER_BITS){1'b0}}, layer};
     wire last_layer = k == LAST_LAYER;
-    wire pass_ends  = source == LAST_SOURCE[32*k +: INDEX_BITS];
-    wire layer_ends = unit == LAST_UNIT[32*k +: INDEX_BITS];
+    wire pass_ends  = source == LAST_SOURCE[32*k +: UNIT_BITS];
+    wire layer_ends = unit == LAST_UNIT[32*k +: UNIT_BITS];
     wire [3:0] next_pause = NEXT_PAUSE[32*k +: 4];
-    wire sends = drain && last_layer;
+    wire drains_output = drain && last_layer;
 
     assign fetch = fetching && (!in_ready || in_valid);
     assign drain = draining && !in_flight[1];
 
     always @(posedge clk)
         if (restart) begin
-            {fetching, draining, in_ready, first} <= 4'b1011;
+            fetching  <= 1'b1;
+            draining  <= 1'b0;
+            in_ready  <= 1'b1;
+            first     <= 1'b1;
             pause     <= 0;
             in_flight <= 0;
             layer     <= 0;
@@ -60,26 +63,32 @@ module stuckat_sequencer #(
             lane      <= 0;
             unit      <= 0;
         end else begin
-            if (sends != taken) in_flight <= sends ? in_flight + 2'd1 : in_flight - 2'd1;
+            if (drains_output != taken) in_flight <= drains_output ? in_flight + 2'd1 : in_flight - 2'd1;
 
             if (fetch) begin
                 first  <= pass_ends;
                 row    <= row + 1'b1;
                 source <= source + 1'b1;
-                if (pass_ends) {fetching, draining, in_ready} <= 3'b010;
+                if (pass_ends) begin
+                    fetching <= 1'b0;
+                    draining <= 1'b1;
+                    in_ready <= 1'b0;
+                end
             end else if (drain) begin
                 unit <= unit + 1'b1;
                 lane <= lane + 1'b1;
                 if (layer_ends) begin
-                    {fetching, draining} <= {!last_layer && next_pause == 0, 1'b0};
-                    pause  <= next_pause;
-                    source <= NEXT_SOURCE[32*k +: INDEX_BITS];
-                    lane   <= 0;
+                    fetching <= !last_layer && next_pause == 0;
+                    draining <= 1'b0;
+                    pause    <= next_pause;
+                    source   <= NEXT_SOURCE[32*k +: UNIT_BITS];
+                    lane     <= 0;
                     if (!last_layer) layer <= layer + 1'b1;
                 end else if (lane == LAST_LANE[LANE_BITS-1:0]) begin
-                    {fetching, draining} <= 2'b10;
-                    source <= FIRST_SOURCE[32*k +: INDEX_BITS];
-                    lane   <= 0;
+                    fetching <= 1'b1;
+                    draining <= 1'b0;
+                    source   <= FIRST_SOURCE[32*k +: UNIT_BITS];
+                    lane     <= 0;
                 end
             end else if (pause != 0) begin
                 pause    <= pause - 4'd1;

@@ -1,92 +1,97 @@
 // The weights, or the biases, of all layers: an encoder, the memory, a saboteur, and then the decoder.
 //
-// A layer's words lie in the low bits of a lane; the rest are never read. Check bits that pass BITS lie
-// in a second memory, which covers only the rows of the layers that have them.
+// A layer's words lie in the low bits of a lane; the rest are never read. Check bits that do not fit the widest
+// layer's data lie in a second memory, which covers only the rows of the layers that have them.
 // With ROW_CODE, the words have no code of their own, and each row has one.
 // Latency: 3 + SLOTS cycles, and 1 more with any code. It takes a read in every cycle.
-// Python twin: stuckat.spec.registers.FixedRegisters.
+// Python twin: stuckat.spec.store.Store.
 `default_nettype none
 
 module stuckat_store #(
-    parameter [3:0]           PART        = 0,    // the commands it obeys: 0 weights, 1 biases
-    parameter integer         LAYERS      = 1,
-    parameter [32*LAYERS-1:0] LAYER_BITS  = 16,   // per layer: the width of a word, from 1
-    parameter [32*LAYERS-1:0] ENCODING    = 0,    // per layer: as in stuckat_code
-    parameter [32*LAYERS-1:0] CODE        = 0,    // per layer, signed: as in stuckat_code
-    parameter [32*LAYERS-1:0] END_ROW     = 256,  // per layer: the row after its last
-    parameter integer         BITS        = 16,   // the widest of LAYER_BITS
-    parameter integer         VALUE_BITS  = BITS, // holds any layer's raw integers, signed
-    parameter integer         LANES       = 1,    // words in a row
-    parameter integer         ROW_BITS    = 8,    // width of a row address
-    parameter integer         NUMBER_BITS = 1,    // width of a layer's number
-    parameter integer         INSPECT     = 0,    // 1 to obey read commands and to give rd_data_row
-    parameter integer         SLOTS       = 2,    // saboteur slots; 0 removes it
-    parameter                 FILE        = "",   // $readmemh images of the two memories
-    parameter                 EXTRA_FILE  = "",
-    parameter integer         ROW_CODE    = 0,    // 1 for SECDED over each row; CODE must be 0
-    parameter                 CHECK_FILE  = "",   // the image of its check bits
-    parameter integer         LINE_SLOTS  = 0,    // of the saboteurs on the address lines and on the data lines
-    parameter integer         RAW_WRITES  = 0     // 1 to obey writes that pass the encoder by
+    parameter [3:0]           PART       = 0,    // the commands it obeys: 0 weights, 1 biases
+    parameter integer         LAYERS     = 1,
+    parameter integer         LANES      = 1,    // words in a row
+    parameter [32*LAYERS-1:0] END_ROW    = 256,  // per layer: the row after its last
+    parameter integer         LAYER_BITS = 1,    // width of a layer's number
+    parameter integer         ROW_BITS   = 8,    // of a row address
+    parameter [32*LAYERS-1:0] DATA_BITS  = 16,   // per layer: the width of a word without its check bits, from 1
+    parameter [32*LAYERS-1:0] ENCODING   = 0,    // per layer: as in stuckat_code
+    parameter integer         RAW_BITS   = 16,   // holds any layer's words as signed raw integers
+    parameter [32*LAYERS-1:0] CODE       = 0,    // per layer, signed: as in stuckat_code
+    parameter integer         ROW_CODE   = 0,    // 1 for SECDED over each row; CODE must be 0
+    parameter integer         SLOTS      = 2,    // of the saboteur on the cells; 0 removes it
+    parameter integer         LINE_SLOTS = 0,    // of the saboteurs on the address lines and on the data lines
+    parameter integer         RAW_WRITES = 0,    // 1 to obey writes that bypass the encoder
+    parameter integer         INSPECT    = 0,    // 1 to obey read commands and to give rd_data_row
+    parameter                 FILE       = "",   // the $readmemh image of the first memory
+    parameter                 EXTRA_FILE = "",   // of the second
+    parameter                 CHECK_FILE = ""    // of the rows' check bits
 ) (
-    input  wire                  clk,
-    input  wire                  rst,
-    input  wire                  cfg_valid,
-    input  wire [207:0]          cfg_command,
-    input  wire [7:0]            cfg_copy,    // the number of this copy
-    input  wire                  rd_en,
-    input  wire [ROW_BITS-1:0]   rd_row,
-    input  wire [NUMBER_BITS-1:0] rd_layer,
-    output reg  [LANES*VALUE_BITS-1:0] rd_data,  // raw integers
-    output reg  [1:0]            rd_flags,    // {uncorrectable, corrected}, in any lane
-    output wire [ROW_BITS-1:0]   rd_data_row, // where they came from
-    output wire                  reply_valid, // to a read command, with the latency of any read
-    output wire [VALUE_BITS-1:0] reply        // a raw integer; of a +-1 word, its bit
+    input  wire                      clk,
+    input  wire                      rst,
+    input  wire                      cfg_valid,
+    input  wire [207:0]              cfg_command,
+    input  wire [7:0]                cfg_copy,     // the number of this copy
+    input  wire                      rd_en,
+    input  wire [ROW_BITS-1:0]       rd_row,
+    input  wire [LAYER_BITS-1:0]     rd_layer,
+    output reg  [LANES*RAW_BITS-1:0] rd_data,      // raw integers
+    output reg  [1:0]                rd_flags,     // {uncorrectable, corrected}, in any lane
+    output wire [ROW_BITS-1:0]       rd_data_row,  // where they came from
+    output wire                      reply_valid,  // to a read command, with the latency of any read
+    output wire [31:0]               reply         // a raw integer; of a bipolar word, its bit
 );
-    // ---- The geometry ----
+    localparam [3:0] PART_CHECKS = 3, PART_DATA_LINES = 7, PART_ADDRESS_LINES = 8, PART_RAW = 4'd14 + PART;
+    localparam integer BIPOLAR = 2, ALWAYS_ZERO = 3;
+
+    // ---- The sizes ----
+
+    function integer secded_bits(input integer data_bits);
+        secded_bits = $clog2(data_bits + $clog2(data_bits + 1) + 1) + 1;
+    endfunction
 
     // Layer k's code. No more bits can be triplicated than a word has, and words that are always zero need none.
     function integer code_of(input integer k);
         integer width;
         begin
-            width   = LAYER_BITS[32*k +: 32];
+            width   = DATA_BITS[32*k +: 32];
             code_of = CODE[32*k +: 32];
             if (code_of > width) code_of = width;
-            if (ENCODING[32*k +: 32] == 3) code_of = 0;
+            if (ENCODING[32*k +: 32] == ALWAYS_ZERO) code_of = 0;
         end
     endfunction
 
     function integer stored_bits(input integer k);
+        stored_bits = DATA_BITS[32*k +: 32] + (code_of(k) < 0 ? secded_bits(DATA_BITS[32*k +: 32]) : 2 * code_of(k));
+    endfunction
+
+    function integer widest(input with_check_bits);
+        integer k, bits;
         begin
-            stored_bits = LAYER_BITS[32*k +: 32];
-            if (code_of(k) < 0) stored_bits = stored_bits + $clog2(stored_bits + $clog2(stored_bits + 1) + 1) + 1;
-            else stored_bits = stored_bits + 2 * code_of(k);
+            widest = 0;
+            for (k = 0; k < LAYERS; k = k + 1) begin
+                bits = with_check_bits ? stored_bits(k) : DATA_BITS[32*k +: 32];
+                if (bits > widest) widest = bits;
+            end
         end
     endfunction
 
-    function integer widest_stored(input integer layers);
-        integer k;
-        begin
-            widest_stored = BITS;
-            for (k = 0; k < layers; k = k + 1) if (stored_bits(k) > widest_stored) widest_stored = stored_bits(k);
-        end
-    endfunction
-
-    // The first row of the first layer whose words pass BITS.
-    function integer first_wide_row(input integer layers);
+    // The first row of the first layer whose stored words are wider than that.
+    function integer first_wide_row(input integer bits);
         integer k;
         begin
             first_wide_row = 0;
-            for (k = layers - 1; k > 0; k = k - 1) if (stored_bits(k) > BITS) first_wide_row = END_ROW[32*(k-1) +: 32];
-            if (stored_bits(0) > BITS) first_wide_row = 0;
+            for (k = LAYERS - 1; k > 0; k = k - 1) if (stored_bits(k) > bits) first_wide_row = END_ROW[32*(k-1) +: 32];
+            if (stored_bits(0) > bits) first_wide_row = 0;
         end
     endfunction
 
     // The row after the last such layer.
-    function integer end_wide_row(input integer layers);
+    function integer end_wide_row(input integer bits);
         integer k;
         begin
             end_wide_row = 0;
-            for (k = 0; k < layers; k = k + 1) if (stored_bits(k) > BITS) end_wide_row = END_ROW[32*k +: 32];
+            for (k = 0; k < LAYERS; k = k + 1) if (stored_bits(k) > bits) end_wide_row = END_ROW[32*k +: 32];
         end
     endfunction
 
@@ -96,51 +101,60 @@ module stuckat_store #(
         begin
             first_like = k;
             for (other = k - 1; other >= 0; other = other - 1)
-                if (LAYER_BITS[32*other +: 32] == LAYER_BITS[32*k +: 32] && CODE[32*other +: 32] == CODE[32*k +: 32]
+                if (DATA_BITS[32*other +: 32] == DATA_BITS[32*k +: 32] && CODE[32*other +: 32] == CODE[32*k +: 32]
                     && ENCODING[32*other +: 32] == ENCODING[32*k +: 32])
                     first_like = other;
         end
     endfunction
 
-    localparam integer WORD = widest_stored(LAYERS), EXTRA = WORD - BITS, DEPTH = END_ROW[32*LAYERS-1-:32];
-    localparam [31:0] EXTRA_FIRST = first_wide_row(LAYERS), EXTRA_DEPTH = end_wide_row(LAYERS) - EXTRA_FIRST;
-    localparam [31:0] WIDEST = 32'd0 + BITS;
-    localparam integer CODED = CODE != 0 || ROW_CODE == 1 ? 1 : 0, TO_DECODER = 2 + SLOTS, LATENCY = TO_DECODER + CODED + 1;
-    localparam integer CHECK_BITS = $clog2(LANES * BITS + $clog2(LANES * BITS + 1) + 1) + 1;
-    localparam [3:0] CHECKS = 3, DATA_LINES = 7, ADDRESS_LINES = 8, RAW = 4'd14 + PART;
+    localparam integer DEPTH       = END_ROW[32*LAYERS-1-:32];
+    localparam integer LOW_BITS    = widest(1'b0);          // of a word, in the first memory
+    localparam integer WORD_BITS   = widest(1'b1);
+    localparam integer EXTRA_BITS  = WORD_BITS - LOW_BITS;  // in the second
+    localparam [31:0]  EXTRA_FIRST = first_wide_row(LOW_BITS);
+    localparam [31:0]  EXTRA_DEPTH = end_wide_row(LOW_BITS) - EXTRA_FIRST;
+    localparam integer CHECK_BITS  = secded_bits(LANES * LOW_BITS);
 
-    // ---- The memories and the saboteur ----
+    // The cycles from a read to the decoder's input, to its output, and to `rd_data`
+    localparam integer TO_DECODER = 2 + SLOTS;
+    localparam integer TO_DECODED = TO_DECODER + (CODE != 0 || ROW_CODE == 1 ? 1 : 0);
+    localparam integer LATENCY    = TO_DECODED + 1;
 
-    wire coded_write, raw_write, any_write, asked, arm, negate, disarm;
+    // ---- Commands ----
+
+    wire encoded_write, raw_write, read_command, arm, negate, disarm;
     wire [7:0] slot;
     wire [15:0] layer, lane;
     wire [23:0] row;
     wire [63:0] clear, data;
 
+    /* verilator lint_off PINCONNECTEMPTY */
     stuckat_command #(.PART(PART)) fields (
-        .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .write(coded_write), .any_write(any_write),
-        .read(asked), .arm(arm), .negate(negate), .disarm(disarm), .slot(slot), .layer(layer), .lane(lane), .row(row),
-        .clear(clear), .data(data)
+        .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .write(encoded_write), .read(read_command),
+        .arm(arm), .negate(negate), .disarm(disarm), .slot(slot), .layer(layer), .lane(lane), .row(row),
+        .clear(clear), .data(data), .any_write()
     );
 
-    /* verilator lint_off PINCONNECTEMPTY */
-    stuckat_command #(.PART(RAW)) raw_fields (
+    stuckat_command #(.PART(PART_RAW)) raw_fields (
         .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .write(raw_write), .any_write(), .read(), .arm(),
         .negate(), .disarm(), .slot(), .layer(), .lane(), .row(), .clear(), .data()
     );
     /* verilator lint_on PINCONNECTEMPTY */
 
     wire is_raw     = RAW_WRITES != 0 && raw_write;
-    wire write      = coded_write || is_raw;
-    wire inspecting = INSPECT != 0 && asked;
+    wire write      = encoded_write || is_raw;
+    wire inspecting = INSPECT != 0 && read_command;
     wire reading    = rd_en || inspecting;
     wire [ROW_BITS-1:0] asked_row = inspecting ? row[ROW_BITS-1:0] : rd_row;
-    wire [NUMBER_BITS-1:0] read_layer = inspecting ? layer[NUMBER_BITS-1:0] : rd_layer;
+    wire [LAYER_BITS-1:0] asked_layer = inspecting ? layer[LAYER_BITS-1:0] : rd_layer;
 
-    wire [WORD-1:0] to_write;
-    wire [WORD-1:0] new_word = is_raw ? data[WORD-1:0] : to_write;
-    wire [LANES*BITS-1:0] low;
-    wire [LANES*WORD-1:0] stored, from_cells, arriving, read;
+    wire [WORD_BITS-1:0] encoded_word;
+    wire [WORD_BITS-1:0] new_word = is_raw ? data[WORD_BITS-1:0] : encoded_word;
+
+    // ---- The memories and the saboteurs. A row goes from `stored` to `from_cells`, `from_lines` and `to_decode`. ----
+
+    wire [LANES*LOW_BITS-1:0] low;
+    wire [LANES*WORD_BITS-1:0] stored, from_cells, from_lines, to_decode;
     wire [1:0] row_flags;
     wire [ROW_BITS-1:0] read_row;
     reg [ROW_BITS-1:0] stored_row;
@@ -150,177 +164,190 @@ module stuckat_store #(
     // Only a bad address line leads past the last row, where zeros are read.
     wire is_past = LINE_SLOTS != 0 && {{(32 - ROW_BITS){1'b0}}, stored_row} >= DEPTH;
 
-    stuckat_mask_saboteur #(.PART(ADDRESS_LINES), .BITS(1), .LANES(ROW_BITS), .SLOTS(LINE_SLOTS)) address_lines (
+    stuckat_mask_saboteur #(.PART(PART_ADDRESS_LINES), .BITS(1), .LANES(ROW_BITS), .SLOTS(LINE_SLOTS)) address_lines (
         .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
-        .row(1'b0), .sound(asked_row), .passed(read_row)
+        .row(1'b0), .fault_free(asked_row), .faulty(read_row)
     );
 
-    stuckat_saboteur #(.BITS(WORD), .LANES(LANES), .ROW_BITS(ROW_BITS), .SLOTS(SLOTS)) saboteur (
+    stuckat_saboteur #(.BITS(WORD_BITS), .LANES(LANES), .ROW_BITS(ROW_BITS), .SLOTS(SLOTS)) saboteur (
         .clk(clk), .disarm(rst || disarm), .arm(arm), .arm_slot(slot), .arm_row(row[ROW_BITS-1:0]),
-        .arm_lane(lane), .arm_clear(clear[WORD-1:0]), .arm_flip(data[WORD-1:0]), .arm_negate(negate),
-        .row(stored_row), .stored(is_past ? {LANES{{WORD{1'b0}}}} : stored), .read(from_cells)
+        .arm_lane(lane), .arm_clear(clear[WORD_BITS-1:0]), .arm_flip(data[WORD_BITS-1:0]), .arm_negate(negate),
+        .row(stored_row), .fault_free(is_past ? {LANES{{WORD_BITS{1'b0}}}} : stored), .faulty(from_cells)
     );
 
-    stuckat_mask_saboteur #(.PART(DATA_LINES), .BITS(WORD), .LANES(LANES), .SLOTS(LINE_SLOTS)) data_lines (
+    stuckat_mask_saboteur #(.PART(PART_DATA_LINES), .BITS(WORD_BITS), .LANES(LANES), .SLOTS(LINE_SLOTS)) data_lines (
         .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
-        .row(1'b0), .sound(from_cells), .passed(arriving)
+        .row(1'b0), .fault_free(from_cells), .faulty(from_lines)
     );
 
-    genvar m;
     generate
         if (ROW_CODE != 1) begin : g_words
-            stuckat_memory #(.BITS(BITS), .LANES(LANES), .DEPTH(DEPTH), .ROW_BITS(ROW_BITS), .FILE(FILE)) memory (
-                .clk(clk), .wr_en(write), .wr_row(row[ROW_BITS-1:0]), .wr_lane(lane), .wr_data(new_word[BITS-1:0]),
+            stuckat_memory #(.BITS(LOW_BITS), .LANES(LANES), .DEPTH(DEPTH), .ROW_BITS(ROW_BITS), .FILE(FILE)) memory (
+                .clk(clk), .wr_en(write), .wr_row(row[ROW_BITS-1:0]), .wr_lane(lane), .wr_data(new_word[LOW_BITS-1:0]),
                 .rd_en(reading), .rd_row(read_row), .rd_data(low)
             );
 
-            assign read      = arriving;
+            assign to_decode = from_lines;
             assign row_flags = 2'b00;
         end else begin : g_rows
             wire check_write;
-            wire [CHECK_BITS-1:0] kept, checks, due_checks;
+            wire [CHECK_BITS-1:0] stored_checks, read_checks, delayed_checks;
 
             /* verilator lint_off PINCONNECTEMPTY */
-            stuckat_command #(.PART(CHECKS)) check_fields (
+            stuckat_command #(.PART(PART_CHECKS)) check_fields (
                 .valid(cfg_valid), .command(cfg_command), .copy(cfg_copy), .write(check_write), .any_write(), .read(),
                 .arm(), .negate(), .disarm(), .slot(), .layer(), .lane(), .row(), .clear(), .data()
             );
             /* verilator lint_on PINCONNECTEMPTY */
 
             stuckat_row_memory #(
-                .BITS(BITS), .LANES(LANES), .DEPTH(DEPTH), .ROW_BITS(ROW_BITS), .CHECK_BITS(CHECK_BITS), .FILE(FILE),
+                .BITS(LOW_BITS), .LANES(LANES), .DEPTH(DEPTH), .ROW_BITS(ROW_BITS), .CHECK_BITS(CHECK_BITS), .FILE(FILE),
                 .CHECK_FILE(CHECK_FILE)
             ) memory (
                 .clk(clk), .wr_en(write), .wr_raw(is_raw), .wr_checks_en(check_write), .wr_row(row[ROW_BITS-1:0]),
                 .wr_lane(lane), .wr_data(new_word), .wr_checks(data[CHECK_BITS-1:0]),
-                .rd_en(reading), .rd_row(read_row), .rd_data(low), .rd_checks(kept)
+                .rd_en(reading), .rd_row(read_row), .rd_data(low), .rd_checks(stored_checks)
             );
 
-            stuckat_mask_saboteur #(.PART(CHECKS), .BITS(CHECK_BITS), .ROW_BITS(ROW_BITS), .SLOTS(SLOTS)) check_cells (
+            stuckat_mask_saboteur #(
+                .PART(PART_CHECKS), .BITS(CHECK_BITS), .ROW_BITS(ROW_BITS), .SLOTS(SLOTS)
+            ) check_cells (
                 .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
-                .row(stored_row), .sound(is_past ? {CHECK_BITS{1'b0}} : kept), .passed(checks)
+                .row(stored_row), .fault_free(is_past ? {CHECK_BITS{1'b0}} : stored_checks), .faulty(read_checks)
             );
 
-            stuckat_delay #(.BITS(CHECK_BITS), .CYCLES(SLOTS + 1)) delay (.clk(clk), .early(checks), .late(due_checks));
+            stuckat_delay #(.BITS(CHECK_BITS), .CYCLES(SLOTS + 1)) delay (
+                .clk(clk), .early(read_checks), .late(delayed_checks)
+            );
 
-            stuckat_row_decoder #(.WIDTH(LANES * BITS), .CHECK_BITS(CHECK_BITS)) decoder (
-                .clk(clk), .data(arriving), .checks(due_checks), .mended(read), .flags(row_flags)
+            stuckat_row_decoder #(.WIDTH(LANES * LOW_BITS), .CHECK_BITS(CHECK_BITS)) decoder (
+                .clk(clk), .data(from_lines), .checks(delayed_checks), .corrected(to_decode), .flags(row_flags)
             );
         end
 
-        if (EXTRA == 0) begin : g_one_memory
+        if (EXTRA_BITS == 0) begin : g_one_memory
             assign stored = low;
         end else begin : g_two_memories
-            // A row before the first wraps round, and so lies past the depth too.
-            wire [ROW_BITS:0] written = {1'b0, row[ROW_BITS-1:0]} - EXTRA_FIRST[ROW_BITS:0];
-            wire [ROW_BITS:0] wanted  = {1'b0, read_row} - EXTRA_FIRST[ROW_BITS:0];
-            wire [LANES*EXTRA-1:0] high;
+            // The three rows, as this memory numbers them. One before its first wraps round, and so lies past its depth.
+            wire [ROW_BITS:0] extra_write_row  = {1'b0, row[ROW_BITS-1:0]} - EXTRA_FIRST[ROW_BITS:0];
+            wire [ROW_BITS:0] extra_read_row   = {1'b0, read_row} - EXTRA_FIRST[ROW_BITS:0];
+            wire [ROW_BITS:0] extra_stored_row = {1'b0, stored_row} - EXTRA_FIRST[ROW_BITS:0];
+            wire [LANES*EXTRA_BITS-1:0] high;
 
             // A bad address line can lead from a wide layer to a row that has no bits here.
-            wire [ROW_BITS:0] found = {1'b0, stored_row} - EXTRA_FIRST[ROW_BITS:0];
-            wire is_narrow = LINE_SLOTS != 0 && found >= EXTRA_DEPTH[ROW_BITS:0];
+            wire is_narrow = LINE_SLOTS != 0 && extra_stored_row >= EXTRA_DEPTH[ROW_BITS:0];
 
             stuckat_memory #(
-                .BITS(EXTRA), .LANES(LANES), .DEPTH(EXTRA_DEPTH), .ROW_BITS(ROW_BITS + 1), .FILE(EXTRA_FILE)
+                .BITS(EXTRA_BITS), .LANES(LANES), .DEPTH(EXTRA_DEPTH), .ROW_BITS(ROW_BITS + 1), .FILE(EXTRA_FILE)
             ) memory (
-                .clk(clk), .wr_en(write && written < EXTRA_DEPTH[ROW_BITS:0]), .wr_row(written), .wr_lane(lane),
-                .wr_data(new_word[WORD-1:BITS]), .rd_en(reading),
-                .rd_row(wanted < EXTRA_DEPTH[ROW_BITS:0] ? wanted : {(ROW_BITS + 1){1'b0}}), .rd_data(high)
+                .clk(clk), .wr_en(write && extra_write_row < EXTRA_DEPTH[ROW_BITS:0]), .wr_row(extra_write_row),
+                .wr_lane(lane), .wr_data(new_word[WORD_BITS-1:LOW_BITS]), .rd_en(reading),
+                .rd_row(extra_read_row < EXTRA_DEPTH[ROW_BITS:0] ? extra_read_row : {(ROW_BITS + 1){1'b0}}),
+                .rd_data(high)
             );
 
-            function [LANES*WORD-1:0] joined(input [LANES*EXTRA-1:0] highs, input [LANES*BITS-1:0] lows);
+            function [LANES*WORD_BITS-1:0] joined(input [LANES*EXTRA_BITS-1:0] highs, input [LANES*LOW_BITS-1:0] lows);
                 integer i;
                 for (i = 0; i < LANES; i = i + 1)
-                    joined[i*WORD +: WORD] = {highs[i*EXTRA +: EXTRA], lows[i*BITS +: BITS]};
+                    joined[i*WORD_BITS +: WORD_BITS] = {highs[i*EXTRA_BITS +: EXTRA_BITS], lows[i*LOW_BITS +: LOW_BITS]};
             endfunction
 
             // A process, so that a simulator sees one new row when both memories answer.
-            reg [LANES*WORD-1:0] both;
-            always @* both = joined(is_narrow ? {LANES{{EXTRA{1'b0}}}} : high, low);
+            reg [LANES*WORD_BITS-1:0] both;
+            always @* both = joined(is_narrow ? {LANES{{EXTRA_BITS{1'b0}}}} : high, low);
             assign stored = both;
         end
+    endgenerate
 
-        // ---- Each layer's code and sign extension ----
+    // ---- Each layer's code and sign extension ----
 
-        if (LAYER_BITS == {LAYERS{WIDEST}} && CODE == 0 && ENCODING == 0) begin : g_plain
-            assign to_write = data[WORD-1:0];
-            always @(posedge clk) {rd_flags, rd_data} <= {row_flags, read};
-            wire unused = &{1'b0, read_layer};
+    localparam [31:0] WIDEST_DATA = 32'd0 + LOW_BITS;
+
+    genvar m, n;
+    generate
+        if (DATA_BITS == {LAYERS{WIDEST_DATA}} && CODE == 0 && ENCODING == 0) begin : g_plain
+            assign encoded_word = data[WORD_BITS-1:0];
+            always @(posedge clk) {rd_flags, rd_data} <= {row_flags, to_decode};
+            wire unused = &{1'b0, asked_layer};
         end else begin : g_per_layer
-            localparam LAYER_INDEX = LAYERS > 1 ? $clog2(LAYERS) : 1;
-            wire [WORD-1:0] encoded_for [0:LAYERS-1];
-            wire [LANES*VALUE_BITS+1:0] decoded_for [0:LAYERS-1];
+            localparam integer LAYER_INDEX = LAYERS > 1 ? $clog2(LAYERS) : 1;
+            wire [WORD_BITS-1:0] encoded_for [0:LAYERS-1];
+            wire [LANES*RAW_BITS+1:0] decoded_for [0:LAYERS-1];  // {flags, raw integers}
 
-            // Each read, and its layer, as they were n + 1 cycles ago.
-            localparam CHOOSING = TO_DECODER + CODED;
+            // Each read, and its layer, as they were 1 cycle ago, 2 cycles ago, and so on
             reg [TO_DECODER-1:0] reads;
-            reg [CHOOSING*NUMBER_BITS-1:0] layers;
-            wire [NUMBER_BITS-1:0] chosen = layers[(CHOOSING-1)*NUMBER_BITS +: NUMBER_BITS];
-            wire [LANES*VALUE_BITS+1:0] decoded = decoded_for[LAYERS > 1 ? chosen[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}}];
+            reg [TO_DECODED*LAYER_BITS-1:0] layers;
+            wire [LAYER_BITS-1:0] decoded_layer = layers[(TO_DECODED-1)*LAYER_BITS +: LAYER_BITS];
+            wire [LAYER_INDEX-1:0] decoder_index = LAYERS > 1 ? decoded_layer[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}};
+            wire [LAYER_INDEX-1:0] encoder_index = LAYERS > 1 ? layer[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}};
+            wire [LANES*RAW_BITS+1:0] decoded = decoded_for[decoder_index];
+
+            assign encoded_word = encoded_for[encoder_index];
 
             always @(posedge clk) begin
                 reads  <= {reads[TO_DECODER-2:0], reading};
-                layers <= {layers[(CHOOSING-1)*NUMBER_BITS-1:0], read_layer};
+                layers <= {layers[(TO_DECODED-1)*LAYER_BITS-1:0], asked_layer};
                 {rd_flags, rd_data} <= decoded;
                 if (ROW_CODE == 1) rd_flags <= row_flags;
             end
 
             for (m = 0; m < LAYERS; m = m + 1) begin : g_layer
-                localparam integer OWN = LAYER_BITS[32*m +: 32], STORED = stored_bits(m), LIKE = first_like(m);
-
-                if (LIKE == m) begin : g_own
-                    wire [STORED-1:0] encoded;
-                    wire [LANES*VALUE_BITS-1:0] values;
+                if (first_like(m) == m) begin : g_code
+                    localparam integer BITS = DATA_BITS[32*m +: 32], STORED_BITS = stored_bits(m);
+                    wire [STORED_BITS-1:0] encoded;
+                    wire [LANES*RAW_BITS-1:0] raw;
                     wire corrected, uncorrectable;
 
                     stuckat_code #(
-                        .BITS(OWN), .CODE(code_of(m)), .STORED_BITS(STORED), .LANES(LANES), .WORD_BITS(WORD),
-                        .VALUE_BITS(VALUE_BITS), .ENCODING(ENCODING[32*m +: 32]), .STAGED(CODE != 0 ? 1 : 0)
+                        .BITS(BITS), .CODE(code_of(m)), .STORED_BITS(STORED_BITS), .LANES(LANES), .WORD_BITS(WORD_BITS),
+                        .RAW_BITS(RAW_BITS), .ENCODING(ENCODING[32*m +: 32]), .STAGED(CODE != 0 ? 1 : 0)
                     ) code (
                         .clk(clk), .valid(reads[TO_DECODER-1]),
-                        .plain(data[OWN-1:0]), .encoded(encoded), .words(read), .decoded(values),
+                        .plain(data[BITS-1:0]), .encoded(encoded), .words(to_decode), .decoded(raw),
                         .corrected(corrected), .uncorrectable(uncorrectable)
                     );
 
-                    wire [WORD-1:0] word_in = {{(WORD - STORED){1'b0}}, encoded};
-                    wire [LANES*VALUE_BITS+1:0] row_out = {uncorrectable, corrected, values};
+                    wire [WORD_BITS-1:0] padded = {{(WORD_BITS - STORED_BITS){1'b0}}, encoded};
+                    wire [LANES*RAW_BITS+1:0] flagged = {uncorrectable, corrected, raw};
+
+                    for (n = m; n < LAYERS; n = n + 1) begin : g_later
+                        if (first_like(n) == m) begin : g_sharing
+                            assign encoded_for[n] = padded;
+                            assign decoded_for[n] = flagged;
+                        end
+                    end
                 end
             end
 
-            for (m = 0; m < LAYERS; m = m + 1) begin : g_choice
-                localparam integer LIKE = first_like(m);
-                assign encoded_for[m] = g_layer[LIKE].g_own.word_in;
-                assign decoded_for[m] = g_layer[LIKE].g_own.row_out;
-            end
-
-            assign to_write = encoded_for[LAYERS > 1 ? layer[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}}];
-            wire unused = &{1'b0, chosen};
+            wire unused = &{1'b0, decoded_layer};
         end
+    endgenerate
 
-        // ---- Inspection. A read command must hold its layer and lane until the reply. ----
+    // ---- Inspection. A read command must hold its layer and lane until the reply. ----
 
+    generate
         if (INSPECT != 0) begin : g_inspect
-            reg [LATENCY-1:0] asks;
+            reg [LATENCY-1:0] inspections;
             reg [LATENCY*ROW_BITS-1:0] rows;
 
             always @(posedge clk) begin
-                asks <= rst ? {LATENCY{1'b0}} : {asks[LATENCY-2:0], inspecting};
+                inspections <= rst ? {LATENCY{1'b0}} : {inspections[LATENCY-2:0], inspecting};
                 rows <= {rows[(LATENCY-1)*ROW_BITS-1:0], asked_row};
             end
 
-            localparam [VALUE_BITS-1:0] ZERO = 0, ONE = 1;
-            wire [VALUE_BITS-1:0] raw = {16'd0, lane} < LANES ? rd_data[lane*VALUE_BITS +: VALUE_BITS] : ZERO;
-            wire is_bipolar = ENCODING != 0 && ENCODING[32*layer +: 2] == 2'd2;
+            localparam [RAW_BITS-1:0] ZERO = 0, ONE = 1;
+            wire [RAW_BITS-1:0] raw = {16'd0, lane} < LANES ? rd_data[lane*RAW_BITS +: RAW_BITS] : ZERO;
+            wire is_bipolar = ENCODING != 0 && ENCODING[32*layer +: 2] == BIPOLAR[1:0];
 
             assign rd_data_row = rows[(LATENCY-1)*ROW_BITS +: ROW_BITS];
-            assign reply_valid = asks[LATENCY-1];
-            assign reply       = !is_bipolar ? raw : raw == ONE ? ONE : ZERO;
-        end else begin : g_closed
+            assign reply_valid = inspections[LATENCY-1];
+            assign reply       = is_bipolar ? {31'd0, raw == ONE} : {{(32 - RAW_BITS){raw[RAW_BITS-1]}}, raw};
+        end else begin : g_no_inspection
             assign {rd_data_row, reply_valid, reply} = 0;
         end
     endgenerate
 
-    wire unused_fields = &{1'b0, any_write, layer, row, clear, data};
+    wire unused_fields = &{1'b0, layer, row, clear, data};
 endmodule
 
 `default_nettype wire

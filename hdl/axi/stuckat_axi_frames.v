@@ -4,8 +4,8 @@
 `default_nettype none
 
 module stuckat_axi_frames #(
-    parameter integer INPUTS = 4,   // beats in a good frame
-    parameter integer BITS   = 16
+    parameter integer INPUTS = 4,   // beats in a frame of the right length
+    parameter integer BITS   = 16   // width of an input word
 ) (
     input  wire            clk,
     input  wire            rst,
@@ -28,12 +28,13 @@ module stuckat_axi_frames #(
     reg [COUNT_BITS-1:0] count;
     reg padding, dropping;
     // The network holds at most two whole patterns: one in the copies, and one at the output.
-    reg [1:0] patterns, older, newer;
+    reg [1:0] patterns;
+    reg [1:0] older, newer;  // the verdicts on their frames
 
     wire is_open  = !dropping && (count != 0 || !hold);
-    wire passes   = in_valid && in_ready;
-    wire complete = passes && count == LAST[COUNT_BITS-1:0];
-    wire [1:0] verdict = {!padding && !s_axis_tlast, padding};
+    wire accepted = in_valid && in_ready;
+    wire complete = accepted && count == LAST[COUNT_BITS-1:0];
+    wire [1:0] verdict = {!padding && !s_axis_tlast, padding};  // with complete: {long, short}
 
     assign in_data       = padding ? {BITS{1'b0}} : s_axis_tdata;
     assign in_valid      = padding || (s_axis_tvalid && is_open);
@@ -49,7 +50,7 @@ module stuckat_axi_frames #(
             patterns <= 2'd0;
             older    <= 2'b00;
         end else begin
-            if (passes) begin
+            if (accepted) begin
                 count    <= complete ? {COUNT_BITS{1'b0}} : count + 1'b1;
                 padding  <= !complete && (padding || s_axis_tlast);
                 dropping <= complete && verdict[1];

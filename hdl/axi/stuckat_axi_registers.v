@@ -9,15 +9,15 @@
 //   3c the reply to a read command
 //   40 to 58 a command of stuckat_mlp, lowest word first. Writing the last word gives it.
 //
-// SLVERR answers a command that is not sound, a write to a command word while one is pending, a write to a register
+// SLVERR answers a command that is not legal, a write to a command word while one is pending, a write to a register
 // that takes none, and any access to an unknown address.
 `default_nettype none
 
 module stuckat_axi_registers #(
-    parameter [63:0]  DIGEST  = 0,
-    parameter integer INPUTS  = 4,
-    parameter integer OUTPUTS = 2,
-    parameter integer LANES   = 1,
+    parameter [63:0]  DIGEST  = 0,  // names the design: stuckat.rtl.digest.design_digest
+    parameter integer INPUTS  = 4,  // beats in an input frame
+    parameter integer OUTPUTS = 2,  // beats in an output frame
+    parameter integer LANES   = 1,  // these three: as in stuckat_mlp
     parameter integer SLOTS   = 2,
     parameter integer COPIES  = 1
 ) (
@@ -45,7 +45,7 @@ module stuckat_axi_registers #(
     input  wire                 finished,
     input  wire                 bad_frame,     // with finished
     input  wire [COPIES-1:0]    outvoted,      // in an output that is leaving
-    input  wire                 is_sound,      // cfg_command, by stuckat_axi_check
+    input  wire                 is_legal,      // cfg_command, by stuckat_axi_check
     output reg                  cfg_valid,     // the rest are as in stuckat_mlp
     output wire [207:0]         cfg_command,
     input  wire [COPIES-1:0]    reply_valid,
@@ -54,31 +54,35 @@ module stuckat_axi_registers #(
     input  wire [25*COPIES-1:0] read_place
 );
     localparam [1:0] OKAY = 0, SLVERR = 2;
-    localparam [5:0] CONTROL = 7, FIRST_WORD = 16, LAST_WORD = 22;
+    localparam [1:0] CORRECTED = 2'b01, UNCORRECTABLE = 2'b10;
+    localparam [5:0] CONTROL = 7, FIRST_WORD = 16, LAST_WORD = 22;  // of the registers, in words
+    localparam integer COMMAND_BYTES = 28;  // of its seven words; cfg_command is the lowest 26
+    localparam [31:0] MAGIC = 32'h6b757473;  // "stuk"
     localparam [31:0] INPUT_COUNT = INPUTS, OUTPUT_COUNT = OUTPUTS, SIZES = (COPIES << 24) + (SLOTS << 12) + LANES;
     localparam [31:0] SETTLING = SLOTS + 6;  // cycles in which any reply has come
 
-    reg [223:0] command;
+    reg [8*COMMAND_BYTES-1:0] command;
     reg answering, checking;  // the cycle after any write, and after one that gives a command
-    reg waiting, held, refused;
-    reg [7:0] lost;           // command words whose last write came while a command was pending
+    reg waiting;              // a legal command waits for the network to be idle
+    reg hold_frames, refused;
+    reg [7:0] lost_words;     // command words whose last write came while a command was pending
     reg [8:0] settling;
-    reg [31:0] inferences, bad_frames, outvotes, corrections, failures, last_read, last_outvoted, replied;
+    reg [31:0] inferences, bad_frames, outvotes, corrections, uncorrectables, last_error, last_outvoted, last_reply;
 
     wire pending = checking || waiting || settling != 0;
-    assign hold        = held || pending;
+    assign hold        = hold_frames || pending;
     assign cfg_command = command[207:0];
 
     // ---- Writes ----
 
-    wire [5:0] written = s_axil_awaddr[7:2];
-    wire to_control = s_axil_awready && written == CONTROL;
-    wire is_command = s_axil_awready && written >= FIRST_WORD && written <= LAST_WORD;
+    wire [5:0] write_index = s_axil_awaddr[7:2];
+    wire to_control = s_axil_awready && write_index == CONTROL;
+    wire is_command = s_axil_awready && write_index >= FIRST_WORD && write_index <= LAST_WORD;
     wire to_command = is_command && !pending;
-    wire is_last    = is_command && written == LAST_WORD && s_axil_wstrb[1];  // the command's highest byte
-    wire accepts    = checking && is_sound && lost == 8'd0;
-    wire clears     = to_control && s_axil_wstrb[0] && s_axil_wdata[1];
-    wire gives      = waiting && idle;
+    wire is_last    = is_command && write_index == LAST_WORD && s_axil_wstrb[1];  // the command's highest byte
+    wire accepts    = checking && is_legal && lost_words == 8'd0;
+    wire clears_counts = to_control && s_axil_wstrb[0] && s_axil_wdata[1];
+    wire issues     = waiting && idle;
     integer n;
 
     assign s_axil_wready = s_axil_awready;
@@ -90,50 +94,50 @@ module stuckat_axi_registers #(
         if (s_axil_awready) s_axil_bresp <= to_control || to_command ? OKAY : SLVERR;
         else if (checking && !accepts) s_axil_bresp <= SLVERR;
 
-        if (rst) command <= 224'd0;
+        if (rst) command <= 0;
         else if (to_command)
-            for (n = 0; n < 28; n = n + 1)
-                if (written[2:0] == n[4:2] && s_axil_wstrb[n % 4]) command[8*n +: 8] <= s_axil_wdata[8*(n%4) +: 8];
+            for (n = 0; n < COMMAND_BYTES; n = n + 1)
+                if (write_index[2:0] == n[4:2] && s_axil_wstrb[n % 4]) command[8*n +: 8] <= s_axil_wdata[8*(n%4) +: 8];
 
-        if (rst) held <= 1'b0;
-        else if (to_control && s_axil_wstrb[0]) held <= s_axil_wdata[0];
+        if (rst) hold_frames <= 1'b0;
+        else if (to_control && s_axil_wstrb[0]) hold_frames <= s_axil_wdata[0];
 
         // A command that lost a word to a pending one is refused whole, as it would be a mixture of the two.
-        if (rst) lost <= 8'd0;
-        else if (is_command) lost[written[2:0]] <= pending;
+        if (rst) lost_words <= 8'd0;
+        else if (is_command) lost_words[write_index[2:0]] <= pending;
 
         if (rst) refused <= 1'b0;
         else if (checking) refused <= !accepts;
         else if (is_last && pending) refused <= 1'b1;
 
         checking  <= !rst && is_last && !pending;
-        waiting   <= !rst && (accepts || (waiting && !gives));
-        cfg_valid <= !rst && gives;
+        waiting   <= !rst && (accepts || (waiting && !issues));
+        cfg_valid <= !rst && issues;
         if (rst) settling <= 9'd0;
-        else if (gives) settling <= SETTLING[8:0];
+        else if (issues) settling <= SETTLING[8:0];
         else if (settling != 0) settling <= settling - 9'd1;
     end
 
     // ---- Counts. Where several copies report at once, they count as one, and the lowest is named. ----
 
-    function [31:0] counted(input [31:0] so_far, input happened);
-        counted = happened && !(&so_far) ? so_far + 32'd1 : so_far;
+    function [31:0] incremented(input [31:0] so_far, input happened);
+        incremented = happened && !(&so_far) ? so_far + 32'd1 : so_far;
     endfunction
 
     integer c;
 
     always @(posedge clk)
-        if (rst || clears) begin
-            {inferences, bad_frames, outvotes, corrections, failures, last_read, last_outvoted} <= 0;
+        if (rst || clears_counts) begin
+            {inferences, bad_frames, outvotes, corrections, uncorrectables, last_error, last_outvoted} <= 0;
         end else begin
-            inferences  <= counted(inferences, finished);
-            bad_frames  <= counted(bad_frames, finished && bad_frame);
-            outvotes    <= counted(outvotes, |outvoted);
-            corrections <= counted(corrections, |(read_flags & {COPIES{2'b01}}));
-            failures    <= counted(failures, |(read_flags & {COPIES{2'b10}}));
+            inferences     <= incremented(inferences, finished);
+            bad_frames     <= incremented(bad_frames, finished && bad_frame);
+            outvotes       <= incremented(outvotes, |outvoted);
+            corrections    <= incremented(corrections, |(read_flags & {COPIES{CORRECTED}}));
+            uncorrectables <= incremented(uncorrectables, |(read_flags & {COPIES{UNCORRECTABLE}}));
             for (c = COPIES - 1; c >= 0; c = c - 1) begin
                 if (read_flags[2*c +: 2] != 2'b00)
-                    last_read <= {read_flags[2*c + 1], read_place[25*c + 24], c[5:0], read_place[25*c +: 24]};
+                    last_error <= {read_flags[2*c + 1], read_place[25*c + 24], c[5:0], read_place[25*c +: 24]};
                 if (outvoted[c]) last_outvoted <= c;
             end
         end
@@ -141,15 +145,15 @@ module stuckat_axi_registers #(
     integer r;
 
     always @(posedge clk)
-        if (rst || gives) replied <= 32'd0;
-        else for (r = COPIES - 1; r >= 0; r = r - 1) if (reply_valid[r]) replied <= reply[32*r +: 32];
+        if (rst || issues) last_reply <= 32'd0;
+        else for (r = COPIES - 1; r >= 0; r = r - 1) if (reply_valid[r]) last_reply <= reply[32*r +: 32];
 
     // ---- Reads ----
 
-    wire [31:0] status = {26'd0, refused, outvotes != 0, failures != 0, corrections != 0, idle, pending};
-    wire [32*23-1:0] words = {
-        command, replied, last_outvoted, last_read, failures, corrections, outvotes, bad_frames, inferences,
-        {31'd0, held}, status, SIZES, OUTPUT_COUNT, INPUT_COUNT, DIGEST, 32'h6b757473
+    wire [31:0] status = {26'd0, refused, outvotes != 0, uncorrectables != 0, corrections != 0, idle, pending};
+    wire [32*23-1:0] registers = {
+        command, last_reply, last_outvoted, last_error, uncorrectables, corrections, outvotes, bad_frames, inferences,
+        {31'd0, hold_frames}, status, SIZES, OUTPUT_COUNT, INPUT_COUNT, DIGEST, MAGIC
     };
     wire is_known = s_axil_araddr[7:2] <= LAST_WORD;
 
@@ -158,7 +162,7 @@ module stuckat_axi_registers #(
     always @(posedge clk) begin
         s_axil_rvalid <= !rst && (s_axil_rvalid ? !s_axil_rready : s_axil_arvalid);
         if (s_axil_arvalid && s_axil_arready) begin
-            s_axil_rdata <= is_known ? words[32*s_axil_araddr[6:2] +: 32] : 32'd0;
+            s_axil_rdata <= is_known ? registers[32*s_axil_araddr[6:2] +: 32] : 32'd0;
             s_axil_rresp <= is_known ? OKAY : SLVERR;
         end
     end

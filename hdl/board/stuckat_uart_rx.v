@@ -3,7 +3,7 @@
 `default_nettype none
 
 module stuckat_uart_rx #(
-    parameter integer CLOCKS_PER_BIT = 104  // at least 4
+    parameter integer CLOCKS_PER_BIT = 104  // clock frequency / baud rate; at least 4
 ) (
     input  wire       clk,
     input  wire       rst,
@@ -20,13 +20,14 @@ module stuckat_uart_rx #(
         end
     endgenerate
 
-    reg settling, line;
+    reg metastable, line;
     reg [3:0] bits_left;  // the start and stop bits included
     reg [TIMER_BITS-1:0] timer;
 
     always @(posedge clk) begin
-        {line, settling} <= {settling, rx};
-        valid <= 1'b0;
+        metastable <= rx;
+        line       <= metastable;
+        valid      <= 1'b0;
         if (rst) bits_left <= 4'd0;
         else if (bits_left == 4'd0) begin
             timer <= HALFWAY[TIMER_BITS-1:0];

@@ -3,7 +3,7 @@
 `default_nettype none
 
 module stuckat_uart_tx #(
-    parameter integer CLOCKS_PER_BIT = 104  // at least 2
+    parameter integer CLOCKS_PER_BIT = 104  // clock frequency / baud rate; at least 2
 ) (
     input  wire       clk,
     input  wire       rst,
