@@ -69,12 +69,12 @@ async def cycle(dut, **inputs):
 async def streamed(dut, latency, work, *outputs):
     """Give each set of inputs with `valid`, back to back, and return the outputs `latency` cycles after each."""
     await start_clock(dut)
-    given = []
+    results = []
     for n, inputs in enumerate([*work, *[{}] * (latency - 1)], 1):
         await cycle(dut, valid=bool(inputs), **inputs)
         if n >= latency:
-            given.append(tuple(known(getattr(dut, name)) for name in outputs))
-    return given
+            results.append(tuple(known(getattr(dut, name)) for name in outputs))
+    return results
 
 
 def mutant(folder, file, old, new):
@@ -93,17 +93,20 @@ def drill_bench(name, design, hdl=None):
 
 
 def touched(folder, file):
-    """A copy of the RTL in which that file has a comment more."""
+    """A copy of the RTL in which that file has one more comment."""
     return mutant(folder, file, "endmodule", "endmodule  // edited")
 
 
-def held_faults(rng, layout, count):
+def armable_faults(rng, layout, count):
     """Random faults that this hardware has saboteurs for."""
     faults = []
     while len(faults) < count:
         drawn = random_faults(rng, layout.design, 1)
         faults += [fault for fault in drawn if layout.all_sites or not needs_all_sites(layout.design, fault)]
     return faults
+
+
+held_faults = armable_faults  # RENAMED
 
 
 def checked(design, target, x, fault_sets):

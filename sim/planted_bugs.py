@@ -8,13 +8,13 @@ CODE = {
     ),
     "a double error hides a correction": ("code", "found[1] = 1'b1;", "found = 2'b10;"),
     "a bias's flags replace a weight's": (
-        "core",
-        "next_flags = flags | (",
-        "next_flags = (bias_flags != 0 && aligning ? 2'b00 : flags) | (",
+        "result_stage",
+        "next_flags = flags | new_flags",
+        "next_flags = new_flags != 0 ? new_flags : flags",
     ),
 }
 TRIPLICATED = {
-    "only the last lane can flag": ("code", "found[0] = found[0] || a != b", "found[0] = a != b"),
+    "only the last lane can flag": ("code", "found[0] = found[0] || first", "found[0] = first"),
 }
 ROW_CODE = {
     "a write counts the bad bit as data": (
@@ -28,7 +28,7 @@ ROW_CODE = {
         "rd_data ^ culprit ^ new_data",
     ),
     "a write blesses a bad row": ("row_memory", "rd_checks ^ change", "computed ^ change"),
-    "check bits cannot be written": ("row_memory", ": given_checks;", ": rd_checks;"),
+    "check bits cannot be written": ("row_memory", ": written_checks;", ": rd_checks;"),
     "an inference misses the write just before it": (
         "row_memory",
         "storing && read_row == row",
@@ -36,7 +36,7 @@ ROW_CODE = {
     ),
 }
 SELF_CHECK = {
-    "both sides share a restart": ("mlp", "restart[CHECKER + c % KEPT]", "restart[c % KEPT]"),
+    "both sides share a restart": ("mlp", ".restart(restart[CHECKER])", ".restart(restart[0])"),
     "the alarm pin is left at 0": (
         "mlp",
         ".alarm(alarm),\n                .flag(m_axis_flags[2])\n            );",
@@ -77,18 +77,18 @@ SELF_CHECK = {
     ),
     "a stall ends the flag": ("alarm", " && out_last[0] && out_ready);", " && out_last[0]);"),
     "a beat is compared with itself": ("mlp", ".beats(beats),", ".beats({2{beats[BEAT_BITS-1:0]}}),"),
-    "hidden outputs are not compared": ("core", "(trace_valid && result != lent_result)", "1'b0"),
+    "hidden outputs are not compared": ("checker", "trace_valid && result != core_result", "1'b0"),
     "an output's lowest bit is not compared": (
-        "core",
-        "result != lent_result",
-        "result >> 1 != lent_result >> 1",
+        "checker",
+        "result != core_result",
+        "result >> 1 != core_result >> 1",
     ),
     "a residue's top bit is not compared": (
         "residue_lanes",
-        "found != expected",
-        "found[3:0] != expected[3:0]",
+        "actual != expected",
+        "actual[3:0] != expected[3:0]",
     ),
-    "one residue of zero is enough": ("residue_lanes", "&found) && (", "&found) || ("),
+    "one residue of zero is enough": ("residue_lanes", "&actual) && (", "&actual) || ("),
     "the first lane is not checked": (
         "residue_lanes",
         "wrong = comparing &&",
@@ -96,26 +96,23 @@ SELF_CHECK = {
     ),
 }
 TMR = {
-    "the first control restarts every copy": ("mlp", "restart[CHECKER + c % KEPT]", "restart[0]"),
-    "a control restarts two copies": ("mlp", "restart[CHECKER + c % KEPT]", "restart[c / 2 * 2]"),
-    "one copy's handshakes are used": (
-        "mlp",
-        ".votes(handshakes[4*COPIES*e +: 4*COPIES])",
-        ".votes({COPIES{handshakes[11:8]}})",
-    ),
-    "one copy's last is used": ("mlp", ".result_last(most_last)", ".result_last(handshakes[5])"),
-    "one copy's ready is used": ("mlp", "s_axis_tready = in_ready[0]", "s_axis_tready = handshakes[3]"),
-    "the controls do not vote": ("control", ".votes(states)", ".votes({KEPT{state}})"),
+    "the first control restarts every copy": ("output_path", "[c % CONTROL_COPIES]", "[0]"),
+    "a control restarts two copies": ("output_path", "[c % CONTROL_COPIES]", "[c / 2 * 2]"),
+    "one copy's valid is used": ("output_path", ".votes(copy_valid)", ".votes({COPIES{copy_valid[2]}})"),
+    "one copy's trace is used": ("output_path", "(copy_trace_valid)", "({COPIES{copy_trace_valid[2]}})"),
+    "one copy's last is used": ("output_path", ".result_last(voted_last)", ".result_last(copy_last[1])"),
+    "one copy's ready is used": ("mlp", "= in_ready[0] &&", "= core_in_ready[0] &&"),
+    "the controls do not vote": ("control", ".votes(states)", ".votes({CONTROL_COPIES{state}})"),
     "the controls follow the last one": (
         "control",
         ".votes(states)",
-        ".votes({KEPT{states[KEPT*BITS-1 -: BITS]}})",
+        ".votes({CONTROL_COPIES{states[2*STATE_BITS +: STATE_BITS]}})",
     ),
-    "idle copies are not held": ("control", " || (KEPT > 1 && !active && !in_valid)", ""),
+    "idle copies are not held": ("control", " || (CONTROL_COPIES > 1 && !active && !in_valid)", ""),
     "the deciders do not vote": (
         "deciders",
         ".votes(decisions)",
-        ".votes({KEPT{decisions[INDEX_BITS-1:0]}})",
+        ".votes({CONTROL_COPIES{decisions[INDEX_BITS-1:0]}})",
     ),
     "one decider has no reset": (
         "deciders",
@@ -123,9 +120,9 @@ TMR = {
         "first (.clk(clk), .rst(1'b0)",
     ),
     "a restart leaves the count of units": (
-        "core",
-        "if (restart) passed <= 0;",
-        "if (rst || (restart && passed == ALL_UNITS)) passed <= 0;",
+        "result_stage",
+        "if (restart) units_done <= 0;",
+        "if (rst || (restart && units_done == UNITS)) units_done <= 0;",
     ),
 }
 AXI = {
@@ -167,10 +164,10 @@ LINK = {
     ),
     "an escape outlasts its frame": (
         "board/stuckat_link",
-        "escaped  <= 1'b0;\n            spoilt",
-        "escaped  <= escaped && !rst;\n            spoilt",
+        "escaped  <= 1'b0;\n            invalid",
+        "escaped  <= escaped && !rst;\n            invalid",
     ),
-    "a frame may end in an escape": ("board/stuckat_link", "!spoilt && !escaped &&", "!spoilt &&"),
+    "a frame may end in an escape": ("board/stuckat_link", "!invalid && !escaped &&", "!invalid &&"),
     "a bad frame does not reset": ("board/stuckat_link", "op == RESET : !is_empty", "op == RESET : 1'b0"),
     "a write keeps the tag": ("board/stuckat_link", "cfg_valid && is_write", "1'b0"),
     "an ESC is sent bare": ("board/stuckat_link", "(octet == END || octet == ESC)", "octet == END"),

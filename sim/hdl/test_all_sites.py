@@ -37,7 +37,7 @@ from stuckat.testbench.drill.run import run_drill
 
 ROW = Redundancy(ecc_row=True)
 PROTECTIONS = (ROW, replace(TMR, ecc_row=True), Redundancy(2, ecc_row=True), *CODED, *SCHEMES[:2], TMR)
-NEW_KINDS = list(KINDS)[list(KINDS).index("node-top") :]
+ALL_SITES_KINDS = list(KINDS)[list(KINDS).index("node-top") :]
 NETWORK, X = conformance("sigmoid-sign")
 
 
@@ -66,7 +66,7 @@ def fault_sets(design, rng, kinds):
     return [*sets, *mixes, drawn(rng, cells, 25), [], drawn(rng, cells, 300) + mixes[2], drawn(rng, cells, 2)]
 
 
-def mismatch(n, hdl=None, kinds=(*NEW_KINDS, "bit-flip", "stuck-value", "stuck-node"), seed=SEED):
+def mismatch(n, hdl=None, kinds=(*ALL_SITES_KINDS, "bit-flip", "stuck-value", "stuck-node"), seed=SEED):
     design, x = seeded(n, seed)
     tally = checked(design, Icarus(hdl=hdl), x, fault_sets(design, np.random.default_rng([seed, n]), kinds))
     assert tally.columns["visible"].any()
@@ -102,7 +102,7 @@ def test_layers_that_share_a_table_keep_their_own_faults():
     assert tally.mismatch is None and tally.columns["visible"].all()
 
 
-@pytest.mark.parametrize("kind", NEW_KINDS)
+@pytest.mark.parametrize("kind", ALL_SITES_KINDS)
 def test_cosim_takes_every_kind(cli, tmp_path, kind):
     network, x = CASES["low-bit"][:2] if kind == "threshold-bit" else (NETWORK, X)
     files = tmp_path / "net.json", tmp_path / "data.npz"
@@ -155,11 +155,11 @@ def test_a_board_tells_that_it_has_all_sites_and_takes_other_weights():
 @pytest.mark.parametrize(
     ("module", "old", "new", "n", "kind"),
     [
-        ("row_decoder", "held ^ culprit", "held", 0, "bit-flip"),
+        ("row_decoder", "late_data ^ culprit", "late_data", 0, "bit-flip"),
         ("row_code", "syndrome != 0 && !one_bad_bit", "1'b0", 2, "bit-flip"),
         ("row_memory", "wr_en && !wr_raw", "wr_en", 2, "bit-flip"),
-        ("mask_saboteur", "armed && named == from", "armed", 6, "input-bit"),
-        ("core", ".weights(live_factors)", ".weights(factors)", 6, "dead-lane"),
+        ("mask_saboteur", "armed[s] && row == rows[s*ROW_BITS +: ROW_BITS]", "armed[s]", 6, "input-bit"),
+        ("core", ".weights(factors)", ".weights(centred)", 6, "dead-lane"),
     ],
 )
 def test_a_planted_bug_is_caught(tmp_path, module, old, new, n, kind):
@@ -170,7 +170,7 @@ def test_address_lines_lead_past_the_end_and_to_rows_without_extra_bits(tmp_path
     design = Design(ODD, Redundancy(triplicate=(0, 3)), lanes=2)
     raw, sets = np.array([[9, -20, 31]]), [[fault] for fault in FaultList(design, "address-line")]
     assert checked(design, Icarus(), raw, sets).mismatch is None
-    for name, zeros in (("is_past", "{WORD{1'b0}}"), ("is_narrow", "{EXTRA{1'b0}}")):
+    for name, zeros in (("is_past", "{WORD_BITS{1'b0}}"), ("is_narrow", "{EXTRA_BITS{1'b0}}")):
         line = f"{name} ? {{LANES{{{zeros}}}}}"
         hdl = mutant(tmp_path / name, "stuckat_store.v", line, line.replace("b0", "b1"))
         assert checked(design, Icarus(hdl=hdl), raw, sets).mismatch

@@ -54,6 +54,6 @@ async def encodes_and_decodes(dut):
 )
 def test_code(bench, bits, number, staged):
     stored = bits + code_numbered(number, bits).check_bits
-    row = {"LANES": LANES, "WORD_BITS": stored + SPARE, "VALUE_BITS": bits + SPARE}
+    row = {"LANES": LANES, "WORD_BITS": stored + SPARE, "RAW_BITS": bits + SPARE}
     passed = bench("stuckat_code", BITS=bits, CODE=number, STAGED=staged, STORED_BITS=stored, **row)
     assert passed == ["encodes_and_decodes"]

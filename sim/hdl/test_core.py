@@ -1,4 +1,4 @@
-"""One core alone. Its weights and biases start as zeros, and are loaded through the configuration port."""
+"""One core alone, with the bench as its activation. Its weights and biases start as zeros, and are then loaded."""
 
 import itertools
 import random
@@ -16,14 +16,16 @@ from stuckat import Design, FixedLayer, FixedNetwork, Format, Redundancy, Table
 from stuckat.faults.names import resolve
 from stuckat.rtl import commands
 from stuckat.rtl.commands import Op
-from stuckat.rtl.images import all_images
+from stuckat.rtl.images import parameter_images
 from stuckat.rtl.parameters import mlp_parameters
+from stuckat.spec.fixedpoint.rounding import signed
 from stuckat.spec.golden import run_design
 from stuckat.spec.redundancy.codes import CORRECTED, UNCORRECTABLE
 from stuckat.testbench import Layout
 from stuckat.testbench.pins import known
 
 COPY = 0xA5
+ACTIVATION_LATENCY = 2
 
 
 def deep_network():
@@ -73,6 +75,7 @@ async def infer(dut, layout, faults=(), stall=0.0):
     inputs, due, trace, found = x[0].tolist(), accs[len(hidden) :], [], set()
     await cycle(dut, restart=1, in_valid=0, taken=0)
     compared = -5
+    activations = {}  # by the cycle in which each is due
     for now in itertools.count():
         assert now < 10 * layout.cycles, "it hung"
         assert (known(dut.in_ready), known(dut.reply_valid)) == (bool(inputs), 0)
@@ -80,6 +83,10 @@ async def infer(dut, layout, faults=(), stall=0.0):
             trace.append((known(dut.trace_acc), known(dut.result)))
         if known(dut.read_flags):
             found.add((known(dut.read_flags), known(dut.read_place)))
+        if known(dut.activate):
+            acc = signed(np.array([[known(dut.acc)]]), layout.acc_bits)
+            activations[now + ACTIVATION_LATENCY] = network.activate(known(dut.activate_layer), acc).item()
+        dut.hidden_output.value = activations.pop(now, random.getrandbits(layout.acc_bits))
         taken = now == compared + 1
         if known(dut.result_valid):
             assert (known(dut.result), known(dut.result_last)) == (due[0], len(due) == 1)
@@ -151,16 +158,35 @@ async def follows_the_golden_model_and_its_timing(dut):
         await runs_with_faults(dut, layout)
 
 
+def core_parameters(layout):
+    """What stuckat_mlp gives a core, for a network whose words are all signed and have no zero point."""
+    network, of_mlp = layout.network, mlp_parameters(layout)
+    sources = [network.sources(k) for k in range(len(network.layers))]
+    value_bits = max([of_mlp["IN_BITS"], *of_mlp["OUT_BITS"][:-1]])
+    return {
+        **{name: of_mlp[name] for name in ("LAYERS", "LANES", "IN_BITS", "ACC_BITS", "SLOTS")},
+        **{
+            name: f'"{value}"' for name, value in of_mlp.items() if re.fullmatch("(WEIGHT|BIAS).*_FILE", name)
+        },
+        **dict.fromkeys(["SOURCE_WORD_BITS", "OPERAND_BITS"], value_bits),
+        **dict.fromkeys(["RAW_WEIGHT_BITS", "FACTOR_BITS"], max(of_mlp["WEIGHT_BITS"])),
+        **per_layer(
+            **{name: of_mlp[name] for name in ("WEIGHT_BITS", "BIAS_BITS", "BIAS_SHIFT", "CODE")},
+            FIRST_SOURCE=[values.start for values in sources],
+            LAST_SOURCE=[values.stop - 1 for values in sources],
+            END_UNIT=network.first_unit[1:],
+            END_ROW=layout.geometry.first_row[1:],
+        ),
+        "LAYER_BITS": max(network.last.bit_length(), 1),
+        "RESULT_BITS": layout.acc_bits,
+        "INSPECT": 1,
+    }
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_core(bench, folder, case):
-    layout, parameters = CASES[case](), {}
+    layout = CASES[case]()
     (folder / "case").write_text(case)
-    for stem, image in all_images(layout).items():
-        text = image.hex_text()
-        (folder / f"{stem}.hex").write_text(text if "table" in stem else re.sub(r"\w", "0", text))
-    for name, value in mlp_parameters(layout).items():
-        if isinstance(value, list):
-            parameters |= per_layer(**{name: value})
-        elif not name.startswith(("COPIES", "VOTE", "DECISION", "OUTPUT_FILE")):
-            parameters[name] = f'"{value}"' if isinstance(value, str) else value
-    assert bench("stuckat_core", **parameters | {"INSPECT": 1}) == ["follows_the_golden_model_and_its_timing"]
+    for stem, image in parameter_images(layout).items():
+        (folder / f"{stem}.hex").write_text(re.sub(r"\w", "0", image.hex_text()))
+    assert bench("stuckat_core", **core_parameters(layout)) == ["follows_the_golden_model_and_its_timing"]

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from cocotb.triggers import ClockCycles
 
-from benches import SEED, WAVES, held_faults, mutant, parameter
+from benches import SEED, WAVES, armable_faults, mutant, parameter
 from cases import CODED, CONFORMANCE, SCHEMES, conformance, random_network, raw_values
 from stuckat import (
     TMR,
@@ -79,7 +79,7 @@ async def agrees_under_faults_and_stalls(dut, idle, stall):
     await bench.driver.start()
     await bench.check()
     for count in (1, 4):
-        faults = held_faults(bench.rng, bench.layout, count)
+        faults = armable_faults(bench.rng, bench.layout, count)
         await bench.driver.inject(faults)
         await bench.check(faults, patterns=3)
 
@@ -213,12 +213,12 @@ LOST_BITS = {
         "(write), .wr_row(row[ROW_BITS-1:0])",
         "(write), .wr_row({1'b0, row[ROW_BITS-2:0]})",
     ),
-    "row of the check bits": ("store", ".wr_row(written)", ".wr_row({2'b0, written[ROW_BITS-2:0]})"),
+    "row of the check bits": ("store", "(extra_write_row)", "({2'b0, extra_write_row[ROW_BITS-2:0]})"),
     "lane of a write": ("memory", "wr_lane == lane[15:0]", "wr_lane[2:0] == lane[15:0]"),
     "layer of a write": ("store", "? layer[LAYER_INDEX-1:0]", "? layer[LAYER_INDEX-2:0]"),
     "row of a fault": ("store", ".arm_row(row[ROW_BITS-1:0])", ".arm_row({1'b0, row[ROW_BITS-2:0]})"),
     "lane of a fault": ("store", ".arm_lane(lane)", ".arm_lane(lane & 16'd7)"),
-    "unit of a fault": ("core", "(cfg_row[NUMBER_BITS-1:0])", "({1'b0, cfg_row[NUMBER_BITS-2:0]})"),
+    "unit of a fault": ("mask_saboteur", "<= arm_row[ROW_BITS-1:0]", "<= arm_row[ROW_BITS-2:0]"),
 }
 
 

@@ -35,8 +35,8 @@ async def decoder_equals_the_model(dut):
         checks = code.encode(bits) ^ error >> width
         bits[0, [bit for bit in bad if bit < width]] ^= 1
         await cycle(dut, data=packed(bits[0], 1), checks=int(checks[0]))
-        mended, flags = code.decode(bits, checks)
-        assert (known(dut.mended), known(dut.flags)) == (packed(mended[0], 1), flags[0]), bad
+        corrected, flags = code.decode(bits, checks)
+        assert (known(dut.corrected), known(dut.flags)) == (packed(corrected[0], 1), flags[0]), bad
 
 
 @cocotb.test()

@@ -16,26 +16,26 @@ async def corrupts_only_the_armed_words(dut):
     """A row goes in every cycle, and comes out SLOTS + 1 cycles later."""
     bits, lanes, slots = (parameter(dut, name) for name in ("BITS", "LANES", "SLOTS"))
     armed, due = {}, []
-    *faulty_rows, healthy_row = 0, *random.sample(range(1, 1 << ROW_BITS), 3)
+    *faulty_rows, fault_free_row = 0, *random.sample(range(1, 1 << ROW_BITS), 3)
 
     async def read(row, **inputs):
         words = [random_signed(random.choice([bits, 2])) % (1 << bits) for _ in range(lanes)]
-        await cycle(dut, row=row, stored=packed(words, bits), **{"arm": 0, "disarm": 0} | inputs)
+        await cycle(dut, row=row, fault_free=packed(words, bits), **{"arm": 0, "disarm": 0} | inputs)
         for slot, (faulty_row, lane, masks) in sorted(armed.items()):
             if faulty_row == row and slot < slots:
                 words[lane] = sabotage(np.array(words[lane]), masks)
         due.append(packed(words, bits))
         if len(due) > slots:
-            assert known(dut.read) == due.pop(0)
+            assert known(dut.faulty) == due.pop(0)
 
     async def command(slot, lane, arm=1, disarm=0):
         for _ in range(slots):  # no faulty row is under way when a slot changes
-            await read(healthy_row)
+            await read(fault_free_row)
         row, masks = random.choice(faulty_rows), Masks(random.getrandbits(bits), random.getrandbits(bits))
         if random.random() < 0.4:
             masks = Masks(0, (1 << random.choice([2, bits, random.randint(2, bits)])) - 1, True)
         fault = {f"arm_{name}": value for name, value in masks._asdict().items()}
-        await read(healthy_row, arm=arm, disarm=disarm, arm_slot=slot, arm_row=row, arm_lane=lane, **fault)
+        await read(fault_free_row, arm=arm, disarm=disarm, arm_slot=slot, arm_row=row, arm_lane=lane, **fault)
         if disarm:
             armed.clear()
         elif arm:

@@ -64,8 +64,8 @@ def test_stalls_gaps_resets_and_writes_raise_no_alarm():
 @pytest.mark.parametrize(
     ("module", "line", "buggy_line"),
     [
-        ("core", "wrong_sum || (", "1'b0 || ("),
-        ("core", "trace_valid && result != lent_result", "1'b0"),
+        ("checker", "wrong_sum || wrong_result", "wrong_result"),
+        ("checker", "trace_valid && result != core_result", "1'b0"),
         ("residue_lanes", " && !both_zero", ""),
     ],
 )
@@ -138,7 +138,7 @@ async def an_upset_lands_at_either_edge(dut, edge):
     """This register loads in every cycle."""
     await start_clock(dut)
     await traffic(dut, 2, rst=lambda: 1)
-    register = dut.mlp.g_copy[0].core.trace_valid
+    register = dut.mlp.g_copy[0].core.result_stage.trace_valid
     await edge(dut.clk)
     Injector(dut, level_layout()).flip(register, 1)
     await Timer(1, "ns")

@@ -69,6 +69,6 @@ def test_sequencer(bench, lanes):
         LAST_UNIT=[u[-1] for u in units],
         PAUSES=pauses,
     )
-    widths = {"LAYER_BITS": 3, "LANE_BITS": max((lanes - 1).bit_length(), 1), "ROW_BITS": 8, "INDEX_BITS": 6}
+    widths = {"LAYER_BITS": 3, "LANE_BITS": max((lanes - 1).bit_length(), 1), "ROW_BITS": 8, "UNIT_BITS": 6}
     passed = bench("stuckat_sequencer", LAYERS=len(LAYERS), LANES=lanes, **widths, **vectors)
     assert passed == ["visits_every_weight_and_unit_on_time"]

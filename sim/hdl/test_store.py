@@ -82,7 +82,7 @@ class Store:
             assert (known(dut.rd_data), known(dut.rd_flags)) == (packed(values, bits), flags), row
             assert known(dut.rd_data_row) == row * self.shape.inspect
         if asked is not None:
-            assert known(dut.reply) == packed(values[asked : asked + 1], bits)
+            assert known(dut.reply) == packed(values[asked : asked + 1], 32)
 
     async def read(self, rows):
         for row in rows:
@@ -182,13 +182,13 @@ def test_store(bench, folder, case):
         "stuckat_store",
         PART=PART,
         LAYERS=len(shape.ends),
-        BITS=bits,
+        RAW_BITS=bits,
         LANES=shape.lanes,
         ROW_BITS=(len(rows) - 1).bit_length(),
-        NUMBER_BITS=max((len(shape.ends) - 1).bit_length(), 1),
+        LAYER_BITS=max((len(shape.ends) - 1).bit_length(), 1),
         INSPECT=shape.inspect,
         SLOTS=shape.slots,
         FILE='"low.hex"',
         EXTRA_FILE='"high.hex"',
-        **per_layer(LAYER_BITS=shape.widths, CODE=shape.numbers, END_ROW=shape.ends),
+        **per_layer(DATA_BITS=shape.widths, CODE=shape.numbers, END_ROW=shape.ends),
     ) == ["reads_what_is_written_and_armed"]

@@ -29,17 +29,27 @@ from stuckat.testbench import Layout, Scoreboard, write_design
 
 # A copy's data words, of which one bit each is tried. Every bit of any other register counts as control.
 DATA = {
-    *("rd_data", "stages", "checked", "value", "product", "acc", "aligned", "picked_bias", "picked_products"),
-    *("floored", "direct", "levels", "result", "earlier_accs", "trace_acc"),
+    *(
+        "rd_data",
+        "stages",
+        "checked",
+        "operand",
+        "product",
+        "acc",
+        "aligned",
+        "picked_bias",
+        "picked_products",
+    ),
+    *("floored", "direct", "clears", "flips", "result", "trace_acc"),
 }
 
 # All else that the copies share, and the signals of a beat that an upset there can change.
 SINGLE = {
     "acc": {"m_axis_acc", "m_axis_tdata", "m_axis_decision"},
     "outvoted": {"m_axis_disagree"},
-    "raised": {"m_axis_flags"},
+    "flags": {"m_axis_flags"},
     "activation": {"m_axis_tdata"},
-    "decide": set(),
+    "deciders": set(),
     "combine": set(),
 }
 
@@ -126,16 +136,21 @@ class Bit(NamedTuple):
 
     @property
     def copy(self):
-        found = re.match(r"g_copy\[(\d)\]\.core\.", self.register)
-        return int(found[1]) if found else None
+        match = re.match(r"g_(?:copy|hidden)\[(\d)\]\.", self.register)
+        return int(match[1]) if match else None
 
     @property
     def owner(self):
-        return self.register.removeprefix("g_end[0].").partition(".")[0]
+        return self.register.removeprefix("g_output[0].path.").partition(".")[0]
 
     @property
     def name(self):
-        return self.register.rpartition(".")[2]
+        """The delays of addresses are control, though they share their register's name with those of data."""
+        return (
+            "address"
+            if re.search(r"(source|lane)_delay", self.register)
+            else self.register.rpartition(".")[2]
+        )
 
 
 def flip_flops(folder):
@@ -326,8 +341,9 @@ def targets_in(bits, copy, rng):
 
 
 def named(bits, copy, *names):
-    """The bits of these registers of a core."""
-    registers = {f"g_copy[{copy}].core.{name}" for name in names}
+    """The bits of these registers of a core's result stage, or of its sequencer."""
+    owners = {name: "pipeline" if name.startswith("sequencer.") else "result_stage" for name in names}
+    registers = {f"g_copy[{copy}].core.{owner}.{name}" for name, owner in owners.items()}
     assert registers <= {bit.register for bit in bits}
     return [bit for bit in bits if bit.register in registers]
 
@@ -352,7 +368,7 @@ def test_the_list_of_flip_flops(bits):
     own = [{(bit.register.partition(".")[2], bit.position) for bit in bits if bit.copy == c} for c in COPIES]
     assert own[0] == own[1] == own[2] and len(control_of(bits, 0)) > 150
     assert {bit.name for bit in bits if bit.copy == 0} > DATA
-    assert {bit.owner for bit in bits if bit.copy is None} == {"control", *SINGLE}
+    assert {bit.owner for bit in bits if bit.copy is None} == {"controls", *SINGLE}
     print(
         f"{len(bits)} flip-flops; a copy has {len(own[0])}, of which {len(control_of(bits, 0))} are control"
     )
@@ -446,7 +462,7 @@ def check_unknowns(rig, bits, rng):
 
 def check_shared_control(rig, bits, rng):
     """Each bit is flipped in every cycle: in one register alone, and in the three in turn."""
-    control = [bit for bit in bits if bit.owner == "control"]
+    control = [bit for bit in bits if bit.owner == "controls"]
     triples = [[bit for bit in control if bit.position == n] for n in range(len(control) // 3)]
     assert len(control) >= 24 and all(len(triple) == 3 for triple in triples)
     scenes, trials = rig.scenes(rng), []
@@ -478,7 +494,7 @@ def test_no_output_changes(rig, bits, rng, check):
 def test_a_flip_in_what_stays_single_changes_only_its_own_signals(rig, bits, rng):
     """Flipped once, and in every cycle, until the second inference ends. The third is right again."""
     scenes, trials = rig.scenes(rng, patterns=3), []
-    single = [bit for bit in bits if bit.copy is None and bit.owner != "control"]
+    single = [bit for bit in bits if bit.copy is None and bit.owner != "controls"]
     for bit in single:
         once, always = rng.sample(scenes, 2)
         trials.append(Trial(once, [(rng.randrange(once.ends[0] - 12, once.ends[0] + 2), bit, FLIP)]))
@@ -499,17 +515,17 @@ def test_a_flip_in_what_stays_single_changes_only_its_own_signals(rig, bits, rng
 BUGS = {
     "no handshake vote": (
         check_handshakes,
-        ("mlp", ".votes(handshakes[4*COPIES*e +: 4*COPIES])", ".votes({COPIES{handshakes[3:0]}})"),
+        ("output_path", ".votes(copy_in_ready)", ".votes({COPIES{copy_in_ready[0]}})"),
         "a handshake changed",
     ),
     "a copy fakes a flag": (
         check_flags,
-        ("mlp", "VOTE != 0 ? most_flags : any_flags(own_flags)", "any_flags(own_flags)"),
+        ("output_path", "VOTE != 0 ? voted_flags : ", ""),
         "m_axis_flags changed",
     ),
     "a copy hides a flag": (
         check_flags,
-        ("mlp", "VOTE != 0 ? most_flags : any_flags(own_flags)", "most_flags & flags[1:0]"),
+        ("output_path", "? voted_flags :", "? voted_flags & copy_flags[1:0] :"),
         "m_axis_flags changed",
     ),
     "X passes the voter": (
@@ -519,12 +535,12 @@ BUGS = {
     ),
     "no vote in the control": (
         check_shared_control,
-        ("control", ".votes(states)", ".votes({KEPT{states[BITS-1:0]}})"),
+        ("control", ".votes(states)", ".votes({CONTROL_COPIES{states[STATE_BITS-1:0]}})"),
         "changed",
     ),
     "no restart while idle": (
         check_flips_while_idle,
-        ("control", " || (KEPT > 1 && !active && !in_valid)", ""),
+        ("control", " || (CONTROL_COPIES > 1 && !active && !in_valid)", ""),
         "changed",
     ),
 }
@@ -539,9 +555,9 @@ def test_the_bug_is_caught(folder, bits, rng, bug):
 
 
 def test_a_copy_that_stays_out_of_step_is_caught(folder, bits, rng):
-    lazy = "if (rst || (restart && passed == ALL_UNITS)) passed <= 0;"
-    rig = Rig(folder, bits, mutant(folder, "stuckat_core.v", "if (restart) passed <= 0;", lazy))
+    lazy = "if (rst || (restart && units_done == UNITS)) units_done <= 0;"
+    rig = Rig(folder, bits, mutant(folder, "stuckat_result_stage.v", "if (restart) units_done <= 0;", lazy))
     # The count of units must be back at 0 as the next inference starts, or the node fault hits another unit.
     scenes = rig.scenes(rng, faults=tuple(f"copy{copy}.layer0.node[1]=1" for copy in COPIES))
     with pytest.raises(AssertionError, match=r"copy 1 is out of step|m_axis_disagree is 010"):
-        rig.masks(flipped_once(scenes, named(bits, 1, "passed") * 4, rng))
+        rig.masks(flipped_once(scenes, named(bits, 1, "units_done") * 4, rng))

@@ -25,7 +25,7 @@ EQUIVALENT = {
     entry["name"]
     for entry in tomllib.loads(Path(__file__).with_name("equivalent.toml").read_text())["mutant"]
 }
-WHOLE_DESIGN = ("core", "parameters", "axi", "tmr", "mlp")
+WHOLE_DESIGN = ("core", "parameters", "axi", "tmr", "self_check", "mlp")
 LEAST_SHARE = 0.9
 
 
@@ -62,10 +62,11 @@ def regression_catches(folder, module):
         (folder / name).symlink_to(ROOT / name)
     shutil.copytree(ROOT / "sim", folder / "sim")
     files = [
-        f"sim/test_{name}.py"
-        for name in (WHOLE_DESIGN if module in WHOLE_DESIGN else (module, *WHOLE_DESIGN))
+        path
+        for name in dict.fromkeys([module, *WHOLE_DESIGN])
+        for path in folder.glob(f"sim/*/test_{name}.py")
     ]
-    command = [sys.executable, "-m", "pytest", "-xq", *(file for file in files if (folder / file).exists())]
+    command = [sys.executable, "-m", "pytest", "-xq", *files]
     environment = os.environ | {"PYTHONPATH": str(folder / "model")}
     with subprocess.Popen(
         command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, start_new_session=True

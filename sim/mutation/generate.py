@@ -37,7 +37,7 @@ RULES = [
     (r"(?<=\w\()(rst|restart)(?=\))", "1'b0"),  # a module's reset
 ]
 #: Loop headers, refusals of bad parameters, and sinks for unused bits.
-_NO_LOGIC = re.compile(r"^\s*(parameter|for \(.*\)( begin.*)?$|`)|g_bad|g_narrow|unused")
+_NO_LOGIC = re.compile(r"^\s*(parameter|for \(.*\)( begin.*)?$|`)|g_bad|unused")
 
 
 class Mutant(NamedTuple):

@@ -10,7 +10,10 @@ from stuckat.spec.fixedpoint.formats import NO_BIAS, AccumulatorFormat
 
 def _case(scheme, lanes, inputs, layers, decision, rounding, overflow="saturate"):
     """A layer is its units, activation, weight bits, output format, and what it reads."""
-    rng, source, widths, built = np.random.default_rng(0), Format(7, 4), [inputs], []
+    rng = np.random.default_rng(0)
+    source = Format(7, 4)
+    widths = [inputs]
+    built = []
     for units, activation, bits, output, reads in layers:
         formats = {
             "weight_format": Format(bits, bits - 2),
@@ -28,9 +31,10 @@ def _case(scheme, lanes, inputs, layers, decision, rounding, overflow="saturate"
     return network, source.real(raw_values(rng, source, (1, inputs))), scheme, lanes
 
 
-def _deployed(scheme, lanes, source, inputs, layers, decision, **modes):
+def _imported_case(scheme, lanes, source, inputs, layers, decision, **modes):
     """A layer is its units, its formats of weights, biases and outputs, and its other keys."""
-    rng, built = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    built = []
     for units, *texts, keys in layers:
         weight, bias, output = map(Format.parse, map(str, texts))
         words = (
@@ -67,7 +71,9 @@ _LOW_BIT = [
     (2, "s5/3", "s5/3", "u3/2", {"activation": "clip(0.3,1.3)"}),
 ]  # fmt: skip
 
-_USUAL, _WIDE, _LAST = Format(7, 4), Format(9, 5), "previous"
+_USUAL = Format(7, 4)
+_WIDE = Format(9, 5)
+_PREVIOUS = "previous"
 
 #: Each is a network, its data, its protection and the lanes.
 CASES = {
@@ -75,16 +81,20 @@ CASES = {
         Redundancy(),
         8,
         3,
-        [(10, "relu", 6, _WIDE, _LAST), (4, "linear", 6, _USUAL, _LAST)],
+        [(10, "relu", 6, _WIDE, _PREVIOUS), (4, "linear", 6, _USUAL, _PREVIOUS)],
         "argmax",
         "half_up",
     ),
-    "one layer": _case(Redundancy(), 1, 16, [(3, "linear", 3, _WIDE, _LAST)], "none", "half_even"),
+    "one layer": _case(Redundancy(), 1, 16, [(3, "linear", 3, _WIDE, _PREVIOUS)], "none", "half_even"),
     "ECC": _case(
         Redundancy(ecc=True),
         2,
         2,
-        [(2, "tanh", 8, _USUAL, _LAST), (1, "sigmoid", 5, _WIDE, _LAST), (2, "sigmoid", 5, _USUAL, _LAST)],
+        [
+            (2, "tanh", 8, _USUAL, _PREVIOUS),
+            (1, "sigmoid", 5, _WIDE, _PREVIOUS),
+            (2, "sigmoid", 5, _USUAL, _PREVIOUS),
+        ],
         "sign",
         "floor",
     ),
@@ -92,7 +102,7 @@ CASES = {
         Redundancy(3, vote=True, triplicate=(2, 0)),
         1,
         2,
-        [(1, "linear", 4, _USUAL, _LAST), (3, "relu", 4, _USUAL, _LAST)],
+        [(1, "linear", 4, _USUAL, _PREVIOUS), (3, "relu", 4, _USUAL, _PREVIOUS)],
         "argmax",
         "half_even",
     ),
@@ -101,7 +111,7 @@ CASES = {
         2,
         1,
         [
-            (1, "tanh", 4, _USUAL, _LAST),
+            (1, "tanh", 4, _USUAL, _PREVIOUS),
             (1, "linear", 5, _USUAL, "all"),
             (2, "linear", 4, Format(10, 7), "all"),
         ],
@@ -109,6 +119,6 @@ CASES = {
         "half_up",
         "wrap",
     ),
-    "int8": _deployed(Redundancy(), 2, "u5/0 zero=12", 3, _INT8, "argmax"),
-    "low-bit": _deployed(Redundancy(), 2, "b1/0", 4, _LOW_BIT, "sign", product_rounding="half_even"),
+    "int8": _imported_case(Redundancy(), 2, "u5/0 zero=12", 3, _INT8, "argmax"),
+    "low-bit": _imported_case(Redundancy(), 2, "b1/0", 4, _LOW_BIT, "sign", product_rounding="half_even"),
 }

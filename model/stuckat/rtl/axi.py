@@ -12,20 +12,20 @@ from stuckat.rtl.parameters import mlp_parameters
 from stuckat.rtl.sources import configured_top, module_files, render, with_wrapper, write_design
 
 
-def _whole_bytes(bits: int) -> int:
-    return -(-bits // 8) * 8
+def _padded_to_bytes(bits: int) -> int:
+    return (bits + 7) // 8 * 8
 
 
 def axi_sizes(layout: Layout) -> dict[str, int]:
-    """The widths of its streams."""
+    """The widths of the wrapper's streams."""
     return {
-        "in": _whole_bytes(layout.network.input_format.bits),
-        "out": _whole_bytes(layout.out_bits),
-        "user": 8 + _whole_bytes(layout.decision_bits),
+        "in": _padded_to_bytes(layout.network.input_format.bits),
+        "out": _padded_to_bytes(layout.out_bits),
+        "user": 8 + _padded_to_bytes(layout.decision_bits),  # a byte of flags, and the decision
     }
 
 
-def axi_top(layout: Layout) -> str:
+def _render_top(layout: Layout) -> str:
     return render(
         "stuckat_axi_top.v",
         layout=layout,
@@ -36,9 +36,10 @@ def axi_top(layout: Layout) -> str:
 
 
 def _mlp_settings(verilog: str) -> set[str]:
-    """Each `.NAME(value)` from the instance of stuckat_mlp on."""
-    bare = re.sub(r"//.*|/\*[\s\S]*?\*/|\s", "", verilog)
-    return set(re.findall(r"\.[A-Z_]+\([^()]*\)", bare.partition("stuckat_mlp#")[2])) - {".INSPECT(1)"}
+    """Each `.NAME(value)` of the instance of stuckat_mlp, but for INSPECT, which only the wrapper sets."""
+    code = re.sub(r"//.*|/\*[\s\S]*?\*/|\s", "", verilog)
+    _, _, instance = code.partition("stuckat_mlp#")
+    return set(re.findall(r"\.[A-Z_]+\([^()]*\)", instance)) - {".INSPECT(1)"}
 
 
 def is_axi_exported(hdl: PathLike | None) -> bool:
@@ -56,13 +57,13 @@ def write_axi_design(layout: Layout, folder: Path, hdl: PathLike | None) -> list
     if hdl is not None and is_axi_exported(hdl):
         shutil.copyfile(Path(hdl, top.name), top)
     else:
-        top.write_text(axi_top(layout))
+        top.write_text(_render_top(layout))
     return [*sources, top]
 
 
 def check_same_design(own_top: Path, wrapper_top: Path) -> None:
-    """The wrapper holds stuckat_mlp itself, so an edit to stuckat_top.v does not reach it."""
+    """The wrapper instantiates stuckat_mlp itself, so an edit to stuckat_top.v does not reach it."""
     plain, wrapped = (_mlp_settings(path.read_text(errors="replace")) for path in (own_top, wrapper_top))
-    if differing := sorted(plain ^ wrapped):
-        name = differing[0][1:].partition("(")[0]
+    if plain != wrapped:
+        name, _, _ = min(plain ^ wrapped).removeprefix(".").partition("(")
         raise InputError(f"{own_top} and the AXI wrapper would be different designs: their {name} differs")

@@ -1,13 +1,13 @@
-"""Between a `Run` and the RTL's output beats and trace records."""
+"""Converting between a `Run` and the RTL's output beats and trace records."""
 
 from collections.abc import Collection, Iterator
-from itertools import accumulate
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import CheckError
 from stuckat.rtl.layout import Layout
+from stuckat.rtl.roms import pack_fields
 from stuckat.rtl.sources import top_ports
 from stuckat.spec.fixedpoint.rounding import signed
 from stuckat.spec.golden import Run, Trace
@@ -37,11 +37,11 @@ def beat_widths(layout: Layout) -> list[int]:
 
 def unpack_beat(layout: Layout, word: int) -> list[int]:
     """The signals of a beat that was packed with the first lowest."""
-    widths = beat_widths(layout)
-    return [
-        word >> start & ((1 << bits) - 1)
-        for start, bits in zip(accumulate([0, *widths]), widths, strict=False)
-    ]
+    signals = []
+    for bits in beat_widths(layout):
+        signals.append(word & ((1 << bits) - 1))
+        word >>= bits
+    return signals
 
 
 def running_decisions(layout: Layout, acc: Array, outputs: Array) -> Array:
@@ -50,33 +50,45 @@ def running_decisions(layout: Layout, acc: Array, outputs: Array) -> Array:
     scores = outputs - network.decision_level if network.decides_on_outputs else acc
     if network.decision is Decision.ARGMAX:
         is_best = scores[:, 1:] > np.maximum.accumulate(scores, axis=1)[:, :-1]
-        later = np.maximum.accumulate(is_best * np.arange(1, network.outputs), axis=1)
-        return np.hstack([np.zeros_like(acc[:, :1]), later])
+        best_so_far = np.maximum.accumulate(np.where(is_best, np.arange(1, network.outputs), 0), axis=1)
+        return np.hstack([np.zeros_like(acc[:, :1]), best_so_far])
     return network.decision.of(scores) if network.decision is Decision.SIGN else np.zeros_like(acc)
+
+
+def _is_last_beat(layout: Layout) -> Array:
+    return np.asarray(np.arange(layout.network.outputs) == layout.network.outputs - 1)
 
 
 def packed_beats(layout: Layout, run: Run) -> Iterator[int]:
     """The beats that the RTL must give for a run of the model, each packed with the first signal lowest."""
-    acc, widths, last = run.accumulators, beat_widths(layout), layout.network.outputs - 1
-    is_last = np.arange(last + 1) == last
-    named = {
-        "m_axis_acc": acc,
+    widths = beat_widths(layout)
+    is_last = _is_last_beat(layout)
+    by_name = {
+        "m_axis_acc": run.accumulators,
         "m_axis_tdata": layout.network.layers[-1].output_format.word(run.outputs),
-        "m_axis_decision": running_decisions(layout, acc, run.outputs),
+        "m_axis_decision": running_decisions(layout, run.accumulators, run.outputs),
         "m_axis_disagree": run.disagree,
         "m_axis_flags": np.where(is_last, run.flags, 0),
         "m_axis_tlast": is_last,
     }
-    signals = np.broadcast_arrays(*(named[name] for name in BEAT_SIGNALS))
+    signals = np.broadcast_arrays(*(by_name[name] for name in BEAT_SIGNALS))
     for beat in np.stack(signals, axis=-1).reshape(-1, len(widths)).tolist():
-        fields = zip(beat, accumulate([0, *widths]), widths, strict=False)
-        yield sum((value & ((1 << bits) - 1)) << start for value, start, bits in fields)
+        yield pack_fields(beat, widths)
 
 
 def _shaped(what: str, words: Array, *shape: int) -> Array:
     if words.size != np.prod(shape):
         raise CheckError(f"the RTL gave {words.size} words of {what} where {np.prod(shape)} were due")
     return words.reshape(shape)
+
+
+def _decode_trace(layout: Layout, patterns: int, trace: Array, upset_copies: Collection[int]) -> list[Trace]:
+    *_, hidden_units, units = layout.network.first_unit
+    records = _shaped("trace", trace, patterns, units, layout.copies, 2)
+    acc, values = np.moveaxis(records, -1, 0)  # each is `[pattern, unit, copy]`
+    if np.delete((values != acc)[:, hidden_units:], list(upset_copies), axis=2).any():
+        raise CheckError("the RTL's trace_data has a value of the last layer that is not its accumulator")
+    return [Trace(acc[:, :, copy], values[:, :hidden_units, copy]) for copy in range(layout.copies)]
 
 
 def decode(
@@ -86,7 +98,7 @@ def decode(
     network = layout.network
     shaped = _shaped("output", beats, patterns, network.outputs, len(BEAT_SIGNALS))
     signal = {name: shaped[..., n] for n, name in enumerate(BEAT_SIGNALS)}
-    if (signal["m_axis_tlast"] != (np.arange(network.outputs) == network.outputs - 1)).any():
+    if (signal["m_axis_tlast"] != _is_last_beat(layout)).any():
         raise CheckError("the RTL's m_axis_tlast does not mark each pattern's last output")
     if signal["m_axis_flags"][:, :-1].any():
         raise CheckError("the RTL's m_axis_flags is not zero before a pattern's last output")
@@ -95,29 +107,15 @@ def decode(
     early = network.outputs - network.decisions_per_pattern  # the beats before the final decisions
     if early and (signal["m_axis_decision"] != running_decisions(layout, acc, outputs))[:, :early].any():
         raise CheckError("the RTL's m_axis_decision is wrong on a beat that carries no final decision")
-    copies = []
-    if trace is not None:
-        units = _shaped("trace", trace, patterns, network.first_unit[-1], layout.copies, 2)
-        last_layer = np.delete(units[:, network.first_unit[-2] :], list(upset_copies), axis=2)
-        if (last_layer[..., 1] != last_layer[..., 0]).any():
-            raise CheckError("the RTL's trace_data has a value of the last layer that is not its accumulator")
-        copies = [
-            Trace(units[:, :, c, 0], units[:, : network.first_unit[-2], c, 1]) for c in range(layout.copies)
-        ]
-    return Run(
-        acc,
-        outputs,
-        signal["m_axis_decision"][:, early:],
-        signal["m_axis_disagree"],
-        signal["m_axis_flags"][:, -1:],
-        copies,
-    )
+    copies = [] if trace is None else _decode_trace(layout, patterns, trace, upset_copies)
+    decisions = signal["m_axis_decision"][:, early:]
+    return Run(acc, outputs, decisions, signal["m_axis_disagree"], signal["m_axis_flags"][:, -1:], copies)
 
 
 def check_alarm(run: Run, levels: Array, was_high: bool = False, is_followed: bool = False) -> None:
-    """Hold the `alarm` pin to the run's flags, which are compared with the model's. `levels` has it for each beat.
+    """Check the `alarm` pin against the run's flags. `levels` has the pin's level at each beat.
 
-    It `was_high` if it had risen before the run. A run `is_followed` if the core had begun on a later pattern.
+    `was_high`: it had risen before the run. `is_followed`: the core had begun a later pattern when the run ended.
     """
     is_high = levels.reshape(len(run.flags), -1) != 0
     is_due = np.logical_or.accumulate(run.flags[:, 0] & ALARM != 0) | was_high

@@ -21,7 +21,7 @@ from stuckat.spec.sites.site import Index
 
 COMMAND_BYTES = 26
 EVERY_COPY = 255
-_FIELD_BITS = (8, 4, 4, 8, 16, 16, 24, 64, 64)
+_FIELD_BITS = {"copy": 8, "op": 4, "part": 4, "slot": 8, "layer": 16, "lane": 16, "row": 24, "clear": 64, "data": 64}  # fmt: skip
 
 
 class Op(IntEnum):
@@ -48,32 +48,29 @@ class Command:
 
     def __int__(self) -> int:
         packed = 0
-        for value, bits in zip(vars(self).values(), _FIELD_BITS, strict=True):
-            packed = packed << bits | (value & ((1 << bits) - 1))
+        for name, bits in _FIELD_BITS.items():
+            packed = packed << bits | (getattr(self, name) & ((1 << bits) - 1))
         return packed
 
     def __bytes__(self) -> bytes:
         return int(self).to_bytes(COMMAND_BYTES, "little")
 
 
-def _part(design: Design, fault: Fault) -> Part:
-    return fault_address(design, fault).part
-
-
 def slots_needed(design: Design, faults: Sequence[Fault]) -> int:
-    """In the fullest saboteur."""
-    return max(Counter((fault.copy or 0, _part(design, fault)) for fault in faults).values(), default=0)
+    """How many of these faults fall to the fullest saboteur."""
+    saboteurs = Counter((fault.copy or 0, fault_address(design, fault).part) for fault in faults)
+    return max(saboteurs.values(), default=0)
 
 
 def needs_all_sites(design: Design, fault: Fault) -> bool:
-    part = _part(design, fault)
+    part = fault_address(design, fault).part
     return part > Part.CHECKS or (part is Part.NODES and fault.effect.bit is not None)
 
 
 def check_lanes(layout: Layout, design: Design, faults: Sequence[Fault]) -> None:
     """Refuse faults that would mean something else on this hardware than in the design that they were named for."""
-    for fault in faults if layout.lanes != design.lanes else ():
-        if fault.site.uses_lanes(design):
+    for fault in faults:
+        if layout.lanes != design.lanes and fault.site.uses_lanes(design):
             raise InputError(
                 f"what {fault} does depends on the lanes, and the hardware has {layout.lanes}, not {design.lanes}; "
                 f"give --lanes {layout.lanes}"
@@ -82,22 +79,24 @@ def check_lanes(layout: Layout, design: Design, faults: Sequence[Fault]) -> None
 
 def arm(layout: Layout, faults: Sequence[Fault]) -> list[Command]:
     """The commands after which exactly these faults are present."""
-    for fault in () if layout.all_sites else faults:
-        if needs_all_sites(layout.design, fault):
+    for fault in faults:
+        if not layout.all_sites and needs_all_sites(layout.design, fault):
             raise InputError(f"this hardware has no saboteur for {fault}; build it with --all-sites")
-    if (needed := slots_needed(layout.design, faults)) > layout.slots:
+    needed = slots_needed(layout.design, faults)
+    if needed > layout.slots:
         raise InputError(
             f"these faults need {needed} slots in one saboteur, and the design has {layout.slots}"
         )
-    commands, used = [Command()], Counter[tuple[int, int]]()
+    commands = [Command(op=Op.DISARM)]
+    slots_used = Counter[tuple[int, Part]]()
     for fault in faults:
         part, row, lane = fault_address(layout.design, fault)
-        masks, copy = masks_of(layout.design, fault), fault.copy or 0
-        op = Op.ARM_NEGATE if masks.negate else Op.ARM
-        commands.append(
-            Command(copy, op, part, used[copy, part], max(fault.layer, 0), lane, row, masks.clear, masks.flip)
-        )
-        used[copy, part] += 1
+        clear, flip, negate = masks_of(layout.design, fault)
+        copy = fault.copy or 0
+        op = Op.ARM_NEGATE if negate else Op.ARM
+        slot = slots_used[copy, part]
+        commands.append(Command(copy, op, part, slot, max(fault.layer, 0), lane, row, clear, flip))
+        slots_used[copy, part] += 1
     return commands
 
 
@@ -113,13 +112,13 @@ class Write(NamedTuple):
         part, row, lane = address_of(layout.design, self.site, self.layer, self.place)
         format = self.site.format(layout.network.layers[self.layer])
         data = int(format.word(np.array(self.raw))) if format.encoding is Encoding.BIPOLAR else self.raw
-        return Command(EVERY_COPY, Op.WRITE, part, 0, self.layer, lane, row, data=data)
+        return Command(EVERY_COPY, Op.WRITE, part, layer=self.layer, lane=lane, row=row, data=data)
 
 
 def load(layout: Layout) -> Iterator[Command]:
     """The commands that write every weight and bias of every copy.
 
-    Rows' check bits follow, as no write of a word can set right a row that has two bad bits.
+    The rows' check bits follow, because writing its words does not repair a row that has two bad bits.
     """
     for k, site in product(range(len(layout.network.layers)), REGISTERS):
         stored = site.stored(layout.design, k)
@@ -133,14 +132,15 @@ def load(layout: Layout) -> Iterator[Command]:
 def write_checks(layout: Layout, k: int, index: Index) -> Command:
     """The command that gives a row of weights its right check bits, in every copy."""
     part, row, lane = address_of(layout.design, CHECK, k, index)
-    return Command(
-        EVERY_COPY, Op.WRITE, part, 0, k, lane, row, data=int(layout.design.weight_store.checks[row])
-    )
+    checks = int(layout.design.weight_store.checks[row])
+    return Command(EVERY_COPY, Op.WRITE, part, layer=k, lane=lane, row=row, data=checks)
 
 
 def changed_words(old: Design, new: Design) -> Iterator[Write]:
     """The writes that turn one design into another of its shape."""
-    for k, site in product(range(len(new.network.layers) if new is not old else 0), REGISTERS):
+    if new is old:
+        return
+    for k, site in product(range(len(new.network.layers)), REGISTERS):
         words = site.stored(new, k)
         changed = list(map(tuple, np.argwhere(words != site.stored(old, k)).tolist()))
         if site.uses_lanes(new):  # so that words under the same check bits are written back to back

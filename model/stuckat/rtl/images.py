@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.rtl.constants import scale_rows, threshold_rows, zero_rows
 from stuckat.rtl.layout import Layout
+from stuckat.rtl.roms import scale_rows, threshold_rows, zero_rows
 from stuckat.rtl.timing import has_zero_points
 from stuckat.spec.checker import RESIDUE_BITS, residue
 from stuckat.spec.fixedpoint.formats import Encoding, Format
@@ -30,12 +30,12 @@ class Image:
 
     def hex_text(self) -> str:
         """For $readmemh: a line for each row, lane 0 lowest."""
-        digits = -(-self.row_bits // 4)
+        digits = (self.row_bits + 3) // 4
         lanes = (self.words & ((1 << self.bits) - 1)).T
-        packed = sum(
-            (words.astype(object) << lane * self.bits for lane, words in enumerate(lanes)), np.array(0)
-        )
-        return (f"%0{digits}x\n" * len(self.words)) % tuple(packed)
+        rows = np.zeros(len(self.words), object)
+        for lane, words in enumerate(lanes):
+            rows += words.astype(object) << lane * self.bits
+        return (f"%0{digits}x\n" * len(rows)) % tuple(rows)
 
 
 def hidden_tables(network: FixedNetwork) -> tuple[list[int], list[int]]:
@@ -51,24 +51,23 @@ def hidden_tables(network: FixedNetwork) -> tuple[list[int], list[int]]:
 
 
 def _store_images(layout: Layout, site: RegisterSite) -> dict[str, Image]:
-    """The low bits of every word; and the check bits past them, over the layers that have any, or those of rows."""
-    design, layers, store = layout.design, layout.network.layers, site.store(layout.design)
-    bits, stored = (
-        max(1, *(site.format(layer).bits for layer in layers)),
-        [site.bits(design, k) for k in range(len(layers))],
-    )
-    images = {site.plural: Image(store.rows, bits)}
-    if wide := [k for k, width in enumerate(stored) if width > bits]:
-        images[f"{site.plural}_extra"] = Image(
-            store.rows[store.first_row[wide[0]] : store.first_row[wide[-1] + 1]] >> bits, max(stored) - bits
-        )
+    """The images of a hdl/stuckat_store.v: the words' low bits, any bits past those, and any rows' check bits."""
+    layers = layout.network.layers
+    store = site.store(layout.design)
+    low_bits = max(1, *(site.format(layer).bits for layer in layers))
+    stored_bits = [site.bits(layout.design, k) for k in range(len(layers))]
+    wide_layers = [k for k, bits in enumerate(stored_bits) if bits > low_bits]
+    images = {site.plural: Image(store.rows, low_bits)}
+    if wide_layers:
+        wide_rows = store.rows[store.first_row[wide_layers[0]] : store.first_row[wide_layers[-1] + 1]]
+        images[f"{site.plural}_extra"] = Image(wide_rows >> low_bits, max(stored_bits) - low_bits)
     if store.row_code:
         images[f"{site.plural}_checks"] = Image(store.checks[:, None], store.row_code.check_bits)
     return images
 
 
 def parameter_images(layout: Layout) -> dict[str, Image]:
-    """Of the weights and biases, by the stem of their file names."""
+    """The images of the weights and biases, by the stem of their file names."""
     images = _store_images(layout, WEIGHT) | _store_images(layout, BIAS)
     if layout.design.redundancy.self_check:
         rows = [as_rows(residue(layer.weights), layout.lanes) for layer in layout.network.layers]
@@ -78,42 +77,44 @@ def parameter_images(layout: Layout) -> dict[str, Image]:
 
 def _raw_bits(format: Format) -> int:
     """The width of its raw integers as signed numbers."""
-    return format.bits + (format.encoding is not Encoding.SIGNED)
+    return format.bits if format.encoding is Encoding.SIGNED else format.bits + 1
 
 
-def table_images(layout: Layout) -> dict[str, Image]:
-    network, images = layout.network, {}
-    if entries := hidden_tables(network)[0]:
-        bits = max(network.input_format.bits, *(_raw_bits(n.output_format) for n in network.layers[:-1]))
+def _table_images(network: FixedNetwork) -> dict[str, Image]:
+    *hidden, last = network.layers
+    entries, _ = hidden_tables(network)
+    images = {}
+    if entries:
+        bits = max(network.input_format.bits, *(_raw_bits(layer.output_format) for layer in hidden))
         images["tables"] = Image(np.array(entries)[:, None], bits)
-    if table := network.layers[-1].table:
-        images["output_table"] = Image(table.values[:, None], _raw_bits(network.layers[-1].output_format))
+    if last.table:
+        images["output_table"] = Image(last.table.values[:, None], _raw_bits(last.output_format))
     return images
 
 
-def constant_images(layout: Layout) -> dict[str, Image]:
-    """Of the zero points, scales and thresholds that the network has."""
-    layers, images = layout.network.layers, {}
+def _constant_images(layout: Layout) -> dict[str, Image]:
+    """The images of the zero points, scales and thresholds that the network has."""
+    layers = layout.network.layers
+    last = layout.network.last
+    images = {}
     if any(map(has_zero_points, layers)):
-        images["weight_zeros"] = Image(zero_rows(layout), max(n.weight_format.bits for n in layers) + 1)
-    for prefix, some in (("", range(len(layers))[:-1]), ("output_", range(len(layers))[-1:])):
-        for stem, is_used, rows_of in (
-            ("scales", any(layers[k].scale for k in some), scale_rows),
-            ("thresholds", any(layers[k].thresholds for k in some), threshold_rows),
-        ):
-            if is_used:
-                rows, bits = rows_of(layout, some)
-                images[prefix + stem] = Image(np.array(rows, object)[:, None], bits)
+        zero_bits = max(layer.weight_format.bits for layer in layers) + 1
+        images["weight_zeros"] = Image(zero_rows(layout), zero_bits)
+    for prefix, layer_numbers in (("", range(last)), ("output_", range(last, last + 1))):
+        if any(layers[k].scale for k in layer_numbers):
+            images[f"{prefix}scales"] = _wide_image(*scale_rows(layout, layer_numbers))
+        if any(layers[k].thresholds for k in layer_numbers):
+            images[f"{prefix}thresholds"] = _wide_image(*threshold_rows(layout, layer_numbers))
     return images
 
 
-def fixed_images(layout: Layout) -> dict[str, Image]:
-    """All that cannot be loaded at run time."""
-    return table_images(layout) | constant_images(layout)
+def _wide_image(rows: list[int], bits: int) -> Image:
+    """Each row is one word, which may be wider than NumPy's integers."""
+    return Image(np.array(rows, object)[:, None], bits)
 
 
 def all_images(layout: Layout) -> dict[str, Image]:
-    return parameter_images(layout) | fixed_images(layout)
+    return parameter_images(layout) | _table_images(layout.network) | _constant_images(layout)
 
 
 def with_final_newline(image: bytes) -> bytes:

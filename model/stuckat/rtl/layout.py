@@ -1,4 +1,4 @@
-"""A design as hardware."""
+"""The sizes of a design's hardware, and its limits."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +14,8 @@ from stuckat.spec.networks.network import Decision, Network
 from stuckat.spec.sites.catalog import site_named
 from stuckat.spec.sites.site import Index
 
-DEFAULT_SLOTS, MAX_SLOTS = 4, 256
+DEFAULT_SLOTS = 4
+MAX_SLOTS = 256
 MAX_COPIES = 63
 MAX_ROWS = 1 << 24
 
@@ -42,7 +43,7 @@ class Layout:
         require_fixed(design.network, "the RTL")
         if lanes is not None and lanes != design.lanes:
             design = replace(design, lanes=lanes)
-        vars(self).update(design=design, lanes=design.lanes, slots=slots, all_sites=all_sites)
+        vars(self).update(design=design, lanes=design.lanes, slots=slots, all_sites=all_sites)  # it is frozen
         if all_sites and not slots:
             raise InputError("--all-sites adds saboteurs and --slots 0 removes them; give one or the other")
         if not 0 <= self.slots <= MAX_SLOTS:
@@ -71,12 +72,14 @@ class Layout:
 
     def address(self, k: int, part: str, index: Index) -> tuple[int, int]:
         """The (row, lane) of a weight `[unit, input]`, or of a bias or node `[unit]`."""
-        return address_of(self.design, site_named(part), k, index)[1:]
+        _, row, lane = address_of(self.design, site_named(part), k, index)
+        return row, lane
 
     @cached_property
     def acc_bits(self) -> int:
-        last, summed = self.network.last, self.design.redundancy.summed
-        return max(self.network.accumulator_bits(k, summed if k == last else 1) for k in range(last + 1))
+        hidden_bits = [self.network.accumulator_bits(k) for k in range(self.network.last)]
+        last_bits = self.network.accumulator_bits(self.network.last, self.design.redundancy.summed)
+        return max([*hidden_bits, last_bits])
 
     @property
     def out_bits(self) -> int:
@@ -84,9 +87,8 @@ class Layout:
 
     @property
     def decision_bits(self) -> int:
-        return (
-            max((self.network.outputs - 1).bit_length(), 1) if self.network.decision is Decision.ARGMAX else 1
-        )
+        index_bits = max((self.network.outputs - 1).bit_length(), 1)
+        return index_bits if self.network.decision is Decision.ARGMAX else 1
 
     @cached_property
     def cycles(self) -> int:

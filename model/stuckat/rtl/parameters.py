@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
-from stuckat.rtl.constants import scale_widths
+import numpy as np
+
 from stuckat.rtl.images import all_images, hidden_tables
 from stuckat.rtl.layout import Layout
+from stuckat.rtl.roms import scale_widths
 from stuckat.rtl.stages import built_stages
 from stuckat.rtl.timing import has_zero_points
 from stuckat.spec.fixedpoint.rounding import Overflow
@@ -12,7 +14,8 @@ from stuckat.spec.networks.network import Reads
 
 #: A number, a number for each layer, or a file name.
 Parameter = int | list[int] | str
-_FILES = {
+#: The stem of each image's file name.
+_IMAGE_STEMS = {
     "WEIGHT_FILE": "weights",
     "BIAS_FILE": "biases",
     "TABLE_FILE": "tables",
@@ -35,29 +38,29 @@ def _halves(values: Iterable[int]) -> list[int]:
 
 
 def _optional_parameters(layout: Layout) -> dict[str, Parameter]:
-    """Those that few designs need. Each is left out where it is 0, which is its default."""
+    """The parameters that few designs need. Each is left out where it is 0, which is its default."""
     network = layout.network
     layers = network.layers
     stages = built_stages(network.stages)
     widths = scale_widths(network)
-    shifts = [network.product_shift(k) for k in range(len(layers))]
+    product_shifts = [network.product_shift(k) for k in range(len(layers))]
     parameters: dict[str, int | list[int]] = {
         "IN_ENCODING": network.input_format.encoding.number,
         "IN_ZERO": network.input_format.zero,
-        "OUT_ENCODING": [n.output_format.encoding.number for n in layers],
-        "OUT_ZERO": [n.output_format.zero for n in layers],
-        "WEIGHT_ENCODING": [n.weight_format.encoding.number for n in layers],
-        "BIAS_ENCODING": [n.bias_format.encoding.number for n in layers],
-        "WEIGHT_REACH": [n.weight_magnitude * has_zero_points(n) for n in layers],
-        "PRODUCT_SHIFT": shifts,
-        "PRODUCT_ROUNDING": network.product_rounding.number * any(shifts),
-        "WRAP_BITS": [network.accumulator_bits(k) * network.wraps(k) for k in range(len(layers))],
+        "OUT_ENCODING": [layer.output_format.encoding.number for layer in layers],
+        "OUT_ZERO": [layer.output_format.zero for layer in layers],
+        "WEIGHT_ENCODING": [layer.weight_format.encoding.number for layer in layers],
+        "BIAS_ENCODING": [layer.bias_format.encoding.number for layer in layers],
+        "WEIGHT_REACH": [layer.weight_magnitude if has_zero_points(layer) else 0 for layer in layers],
+        "PRODUCT_SHIFT": product_shifts,
+        "PRODUCT_ROUNDING": network.product_rounding.number if any(product_shifts) else 0,
+        "WRAP_BITS": [network.accumulator_bits(k) if network.wraps(k) else 0 for k in range(len(layers))],
         "STAGE": [int(stage.circuit) for stage in stages],
         "NARROW": [int(stage.narrow) for stage in stages],
         "LEAK": [stage.leak for stage in stages],
         "LOW": _halves(stage.low for stage in stages),
         "HIGH": _halves(stage.high for stage in stages),
-        "SCALE_ROUNDING": [n.scale.rounding.number if n.scale else 0 for n in layers],
+        "SCALE_ROUNDING": [layer.scale.rounding.number if layer.scale else 0 for layer in layers],
         "MULTIPLIER_BITS": widths.multiplier,
         "OFFSET_BITS": widths.offset,
         "SCALE_BITS": widths.total,
@@ -67,15 +70,18 @@ def _optional_parameters(layout: Layout) -> dict[str, Parameter]:
         "ALL_SITES": int(layout.all_sites),
         "SELF_CHECK": int(layout.design.redundancy.self_check),
     }
-    return {name: v for name, v in parameters.items() if (any(v) if isinstance(v, list) else v)}
+    return {name: value for name, value in parameters.items() if np.any(value)}
 
 
 def mlp_parameters(layout: Layout) -> dict[str, Parameter]:
-    network, scheme, images = layout.network, layout.design.redundancy, all_images(layout)
-    layers, (entries, bases) = network.layers, hidden_tables(network)
+    network = layout.network
+    layers = network.layers
+    scheme = layout.design.redundancy
+    images = all_images(layout)
+    table_entries, table_bases = hidden_tables(network)
     stages = built_stages(network.stages)
-    widths = (max(layer.weight_format.bits, layer.bias_format.bits) for layer in layers)
-    codes = [scheme.code(k, bits) for k, bits in enumerate(widths)]
+    word_bits = (max(layer.weight_format.bits, layer.bias_format.bits) for layer in layers)
+    codes = [scheme.code(k, bits) for k, bits in enumerate(word_bits)]
     return {
         "LAYERS": len(layers),
         "INPUTS": network.inputs,
@@ -99,8 +105,8 @@ def mlp_parameters(layout: Layout) -> dict[str, Parameter]:
         "OUT_SHIFT": [stage.shift for stage in stages],
         "RELU": [int(stage.relu) for stage in stages],
         "INDEX_BITS": [stage.index_bits for stage in stages],
-        "TABLE_BASE": bases,
-        "TABLE_DEPTH": len(entries),
+        "TABLE_BASE": table_bases,
+        "TABLE_DEPTH": len(table_entries),
         **_optional_parameters(layout),
-        **{name: f"{stem}.hex" for name, stem in _FILES.items() if stem in images},
+        **{name: f"{stem}.hex" for name, stem in _IMAGE_STEMS.items() if stem in images},
     }

@@ -1,6 +1,6 @@
 """The traffic that a bench puts on a design's streams, and the rules that the design must keep under it.
 
-The cocotb pieces and the Verilog player both go by these.
+The cocotb pieces and the Verilog player both use these.
 """
 
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ UNSTEADY = "the RTL changed or withdrew an output while it was stalled"
 UNASKED = "the RTL gave an output that no input asked for"
 UNKNOWN = "the RTL drove X or Z"
 
-SLACK = 200  # cycles past a design's patience, before it has hung
+SLACK = 200  # cycles that a design gets beyond its time limit, before it counts as hung
 
 
 @dataclass(frozen=True)
 class Traffic:
-    """The chances that an input comes late and that an output waits. One wait in two is up to `long_stall` cycles."""
+    """The chances that an input is late and that an output is stalled. Half the stalls last up to `long_stall`."""
 
     gaps: float = 0.0
     stalls: float = 0.0

@@ -1,4 +1,4 @@
-"""Self-check is made to act. Each comparison gets a difference that no other can see, and must raise the alarm.
+"""The drill of self-check. Each comparison is given a difference that no other can see, and must raise the alarm.
 
 Most upsets are in the checker, so the design's own results must still be the model's.
 """
@@ -15,34 +15,33 @@ from cocotb.triggers import FallingEdge, RisingEdge
 from stuckat.arrays import Array
 from stuckat.rtl import paths
 from stuckat.rtl.commands import Write
+from stuckat.spec.design import Design
 from stuckat.spec.fixedpoint.formats import Encoding
 from stuckat.spec.redundancy.codes import ALARM
 from stuckat.spec.sites.catalog import BIAS, WEIGHT
+from stuckat.spec.sites.cells import RegisterSite
 from stuckat.testbench.benches.bench import TopBench, drill_test, findings
 from stuckat.testbench.benches.stimulus import with_words
 from stuckat.testbench.pins import known
 from stuckat.testbench.scoreboard import Scoreboard
 
-_DESIGN, _CHECKER = 0, 1  # as stuckat_mlp numbers its cores, and what follows them
 _IDLE_CYCLES = 300
 
 
-def _ends_first(bits: int) -> list[int]:
-    """Every bit of a word. A large network tries only the first few."""
+def _bits_ends_first(bits: int) -> list[int]:
+    """Every bit of a word, with the lowest and the highest first, since a large network tries only a few."""
     return list(dict.fromkeys([0, bits - 1, *range(bits)]))
 
 
 class CheckerBench(TopBench):
-    has_held = False
+    has_checked_holding = False
 
     def zero_pattern(self) -> Array:
-        """Where the format has a zero, all the first layer's products are."""
+        """A pattern that makes all the first layer's products zero, if the input format has a zero."""
         format = self.network.input_format
         is_bipolar = format.encoding is Encoding.BIPOLAR
-        return np.full(
-            (1, self.network.inputs),
-            format.max if is_bipolar else min(max(format.zero, format.min), format.max),
-        )
+        raw = format.max if is_bipolar else min(max(format.zero, format.min), format.max)
+        return np.full((1, self.network.inputs), raw)
 
     async def _midway_through(self, strobe: Any, earlier: int) -> None:
         """Wait for the middle of a cycle in which `strobe` is high, after so many earlier ones."""
@@ -67,7 +66,7 @@ class CheckerBench(TopBench):
         await FallingEdge(self.dut.clk)
         self.injector.unstick()
 
-    async def alarms(self, x: Array, upset: Coroutine[Any, Any, None], counted: str) -> None:
+    async def expect_alarm(self, x: Array, upset: Coroutine[Any, Any, None], counted: str) -> None:
         """One inference with that upset must be flagged, and right in all else."""
         upsetting = cocotb.start_soon(upset)
         run = await self.infer(x)
@@ -76,12 +75,12 @@ class CheckerBench(TopBench):
         assert run.flags[0, 0] & ALARM, "the RTL's checker did not flag it"
         Scoreboard(self.design).check(x, replace(run, flags=run.flags & ~ALARM))
         findings.counts[counted] += 1
-        if not self.has_held:
-            await self._alarm_holds()
+        if not self.has_checked_holding:
+            await self._check_alarm_holds()
         await self.driver.reset(cycles=1)
 
-    async def _alarm_holds(self) -> None:
-        """Nothing but a reset ends it: no sound inference, no command and no lapse of time."""
+    async def _check_alarm_holds(self) -> None:
+        """Nothing but a reset ends it: no fault-free inference, no command and no lapse of time."""
         self.trial += ", and then no fault"
 
         async def watch() -> None:
@@ -96,90 +95,96 @@ class CheckerBench(TopBench):
         await self.driver.configure([same_weight.command(self.layout)])
         await self.monitor.expect_nothing(_IDLE_CYCLES)
         watching.cancel()
-        self.has_held = True
+        self.has_checked_holding = True
         findings.counts["held_alarms"] += 1
 
 
 @drill_test(CheckerBench, "sum_upsets")
 async def each_bit_of_a_residue_is_compared(bench: CheckerBench) -> None:
     """On sums of zero too, which have two residues."""
-    lanes = f"{paths.core(_CHECKER)}.g_checker.lanes"
+    lanes = f"{paths.CHECKER}.lanes"
     comparing = bench.signal(f"{lanes}.comparing")
-    trials = product(_ends_first(len(bench.signal(f"{lanes}.found"))), ("found", "expected"), (True, False))
+    bits = _bits_ends_first(len(bench.signal(f"{lanes}.actual")))
+    trials = product(bits, ("actual", "expected"), (True, False))
     for bit, name, is_zero in bench.some(list(trials), least=4):
         unit = 0 if is_zero else bench.below(bench.network.first_unit[-1])
         bench.trial = f"an upset of bit {bit} of the residue `{name}`, at unit {unit}"
         x = bench.zero_pattern() if is_zero else bench.patterns(1)
-        await bench.alarms(
-            x, bench.flip_when(comparing, unit, bench.signal(f"{lanes}.{name}"), bit), "sum_upsets"
-        )
+        upset = bench.flip_when(comparing, unit, bench.signal(f"{lanes}.{name}"), bit)
+        await bench.expect_alarm(x, upset, "sum_upsets")
 
 
 @drill_test(CheckerBench, "sum_upsets")
 async def a_bad_word_is_flagged_in_its_own_inference(bench: CheckerBench) -> None:
     """In each lane, and at each end of each layer. Long stalls let the core run an inference ahead of the output."""
-    places = [
-        (site, k, unit)
-        for k, layer in reversed(list(enumerate(bench.network.layers)))
-        for site, unit in [
-            (WEIGHT, layer.units - 1),
-            *[(BIAS, layer.units - 1)] * layer.has_bias,
-            *((WEIGHT, unit) for unit in range(min(bench.layout.lanes, layer.units - 1))),
-        ]
-    ]
+    places: list[tuple[RegisterSite, int, int]] = []
+    for k, layer in reversed(list(enumerate(bench.network.layers))):
+        last_unit = layer.units - 1
+        places.append((WEIGHT, k, last_unit))
+        if layer.has_bias:
+            places.append((BIAS, k, last_unit))
+        places += [(WEIGHT, k, unit) for unit in range(min(bench.layout.lanes, last_unit))]
     bench.monitor.stall = 0.8
     bench.monitor.long_stall = 2 * bench.layout.cycles
     for site, k, unit in bench.some(places, least=2):
         index = (unit, *map(bench.below, site.shape(bench.design, k)[1:]))
         count = 2 if bench.design.redundancy.is_coded else 1
-        faults = bench.bad_bits(
-            site, k, index, bench.rng.permutation(site.bits(bench.design, k))[:count].tolist()
-        )
+        bits = bench.rng.permutation(site.bits(bench.design, k))[:count].tolist()
+        faults = bench.bad_bits(site, k, index, bits)
         async with bench.spoilt(faults):
             x = np.vstack([bench.zero_pattern(), bench.patterns(1), bench.zero_pattern()])
             run = await bench.check(x, faults)
-        findings.counts["sum_upsets"] += bool((run.flags & ALARM).any())
+        findings.counts["sum_upsets"] += int((run.flags & ALARM).any())
+
+
+def _without_readers(design: Design, k: int, unit: int) -> Design:
+    """The design in which every weight that reads this unit of layer k is zero. `unit` counts over all layers."""
+    network = design.fixed
+    for later in range(k + 1, network.last + 1):
+        layer = network.layers[later]
+        column = network.inputs + unit - network.sources(later).start
+        if column >= 0 and layer.weight_format.encoding is not Encoding.BIPOLAR:
+            zeros = (layer.weights - layer.centred(layer.weights))[:, column]
+            words = np.clip(zeros, layer.weight_format.min, layer.weight_format.max)
+            design = with_words(design, WEIGHT, later, (slice(None), column), words)
+    return design
 
 
 @drill_test(CheckerBench)
 async def each_bit_of_a_hidden_output_is_compared(bench: CheckerBench) -> None:
     """The weights that read the unit are zero meanwhile, so that no later sum shows the difference."""
-    network, healthy = bench.network, bench.design
+    network = bench.network
+    fault_free = bench.design
     for k in bench.some(range(network.last)):
-        findings.counts["unit_upsets"] += 0
+        findings.counts["unit_upsets"] += 0  # only a network with a hidden layer reports this count
         unit = network.first_unit[k] + bench.below(network.layers[k].units)
-        result = bench.signal(f"{paths.core(_CHECKER)}.result")
-        passing = bench.signal(f"{paths.core(_CHECKER)}.trace_valid")
-        unread = healthy
-        for later in range(k + 1, network.last + 1):
-            layer, column = network.layers[later], network.inputs + unit - network.sources(later).start
-            if column >= 0 and layer.weight_format.encoding is not Encoding.BIPOLAR:
-                zeros = (layer.weights - layer.centred(layer.weights))[:, column]
-                words = np.clip(zeros, layer.weight_format.min, layer.weight_format.max)
-                unread = with_words(unread, WEIGHT, later, (slice(None), column), words)
-        await bench.rewrite(unread)
-        for bit in bench.some(_ends_first(network.layers[k].output_format.bits), least=2):
+        result = bench.signal(f"{paths.CHECKER}.result_stage.result")
+        trace_valid = bench.signal(f"{paths.CHECKER}.result_stage.trace_valid")
+        await bench.rewrite(_without_readers(fault_free, k, unit))
+        for bit in bench.some(_bits_ends_first(network.layers[k].output_format.bits), least=2):
             bench.trial = f"an upset of bit {bit} of the checker's output of unit {unit}"
-            await bench.alarms(bench.patterns(1), bench.flip_when(passing, unit, result, bit), "unit_upsets")
-        await bench.rewrite(healthy)
+            upset = bench.flip_when(trace_valid, unit, result, bit)
+            await bench.expect_alarm(bench.patterns(1), upset, "unit_upsets")
+        await bench.rewrite(fault_free)
 
 
 @drill_test(CheckerBench, "beat_upsets")
 async def each_bit_of_a_beat_is_compared(bench: CheckerBench) -> None:
     """On the first beat and on the last in turn."""
     for name in ("decision", "word", "acc"):
-        field = bench.signal(f"{paths.output_path(_CHECKER)}.{name}")
-        for n, bit in enumerate(bench.some(_ends_first(len(field)), least=2)):
-            beat = n % 2 * (bench.network.outputs - 1)
+        field = bench.signal(f"{paths.output_path(paths.CHECKER_SIDE)}.{name}")
+        for n, bit in enumerate(bench.some(_bits_ends_first(len(field)), least=2)):
+            beat = bench.network.outputs - 1 if n % 2 else 0
             bench.trial = f"an upset of bit {bit} of the checker's `{name}`, on beat {beat}"
             upset = bench.glitch_when(bench.dut.m_axis_tvalid, beat, field, bit)
-            await bench.alarms(bench.patterns(1), upset, "beat_upsets")
+            await bench.expect_alarm(bench.patterns(1), upset, "beat_upsets")
 
 
 @drill_test(CheckerBench, "handshake_upsets")
 async def each_handshake_is_compared(bench: CheckerBench) -> None:
     """Each while it is low, and while it is high. Where the upset comes first, the flag must outlast a stall."""
-    dut, last = bench.dut, bench.network.outputs - 1
+    dut = bench.dut
+    last = bench.network.outputs - 1
     trials = [
         ("in_ready", dut.s_axis_tvalid, 0),
         ("in_ready", dut.trace_valid, 0),
@@ -191,18 +196,18 @@ async def each_handshake_is_compared(bench: CheckerBench) -> None:
     for name, strobe, earlier in trials:
         bench.trial = f"an upset of the checker's `{name}`, while {strobe._name} is high"
         bench.monitor.stall = 0.0 if earlier else 0.8
-        upset = bench.glitch_when(strobe, earlier, bench.signal(name), _CHECKER)
-        await bench.alarms(bench.patterns(1), upset, "handshake_upsets")
+        upset = bench.glitch_when(strobe, earlier, bench.signal(name), bit=paths.CHECKER_SIDE)
+        await bench.expect_alarm(bench.patterns(1), upset, "handshake_upsets")
 
 
 @drill_test(CheckerBench, "handshake_upsets")
 async def a_side_that_stops_raises_the_alarm(bench: CheckerBench) -> None:
     """The other side must go on, so they share no control. The alarm needs no beat, and a reset ends it."""
-    for side in (_DESIGN, _CHECKER):
+    for side, core in ((paths.DESIGN_SIDE, paths.core(0)), (paths.CHECKER_SIDE, paths.CHECKER)):
         stops = [
             (f"{paths.control(0, side)}.restart", 1),
             (paths.control_state(0, side), 0),
-            (f"{paths.core(side)}.result_valid", 0),
+            (f"{core}.result_stage.result_valid", 0),
         ]
         for path, level in bench.some(stops):
             bench.trial = f"{path} stuck at {level}"

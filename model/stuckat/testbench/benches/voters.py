@@ -1,9 +1,10 @@
-"""The votes of TMR and n-MR are made to act, with each copy upset in turn. No output may change."""
+"""The drill of the votes of TMR and n-MR. Each copy and each control is upset in turn. No output may change."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import cocotb
 from cocotb.triggers import FallingEdge, RisingEdge
@@ -16,26 +17,34 @@ from stuckat.testbench.benches.bench import TopBench, drill_test, findings, in_c
 from stuckat.testbench.scoreboard import Scoreboard
 
 #: All that a core gives to the logic which the copies share.
-_CORE_OUTPUTS = ("sequencer.in_ready", "result_valid", "result_last", "trace_valid", "flags", "result")
-#: What a restart must set right.
-_CORE_STATE = (
-    *(f"sequencer.{name}" for name in ("layer", "row", "source", "lane", "unit", "in_flight", "pause")),
-    *("steps", "passed", "waiting", "flags"),
+_CORE_OUTPUTS = (
+    "pipeline.sequencer.in_ready",
+    *(f"result_stage.{name}" for name in ("result_valid", "result_last", "trace_valid", "flags", "result")),
 )
-_CONTROLS = 3
+#: All that a restart must set right.
+_CORE_STATE = (
+    *(
+        f"pipeline.sequencer.{name}"
+        for name in ("layer", "row", "source", "lane", "unit", "in_flight", "pause")
+    ),
+    *(f"pipeline.{name}" for name in ("fetch_at", "first_at", "drain_at", "hidden_at")),
+    *(f"result_stage.{name}" for name in ("units_done", "acc_waiting", "flags")),
+)
+_CONTROL_COPIES = 3
 _LEVELS = (0, 1)
 
 
 class VoterBench(TopBench):
-    async def outvotes(
+    async def expect_outvoted(
         self, stuck: Sequence[str], level: int, upset_copies: Sequence[int] = (), faults: Sequence[Fault] = ()
     ) -> None:
         """Two inferences while these signals are stuck, under gaps and stalls; and one after, in which all agree."""
         signals = list(map(self.signal, stuck))
         await FallingEdge(self.dut.clk)
         for signal in signals:
-            self.injector.stick(signal, level * ((1 << len(signal)) - 1))
-        self.driver.idle, self.monitor.stall = 0.2, 0.5
+            self.injector.stick(signal, (1 << len(signal)) - 1 if level else 0)
+        self.driver.idle = 0.2
+        self.monitor.stall = 0.5
         await self.check(self.patterns(len(self.some(range(2)))), faults, upset_copies)
         await FallingEdge(self.dut.clk)
         self.injector.unstick()
@@ -43,24 +52,26 @@ class VoterBench(TopBench):
         self.trial += ", and then freed"
         await self.check(self.patterns(1), faults)
 
-    def scramble(self, copy: int) -> None:
-        for name in _CORE_STATE:
-            register = self.signal(f"{paths.core(copy)}.{name}")
+    def state_registers(self, copy: int) -> list[Any]:
+        return [self.signal(f"{paths.core(copy)}.{name}") for name in _CORE_STATE]
+
+    def scramble(self, registers: Sequence[Any]) -> None:
+        for register in registers:
             self.injector.flip(register, 1 | self.below(1 << min(len(register), 32)))
 
     def flagged_faults(self) -> list[Fault]:
         """In every copy: a word that a code corrects and, if there is another row, one that it cannot."""
         if not self.design.redundancy.is_coded:
             return []
-        last, top = self.network.last, self.network.layers[0].weight_format.bits - 1
-        faults = self.bad_bits(WEIGHT, 0, (0, 0), [top])
+        last = self.network.last
+        faults = self.bad_bits(WEIGHT, 0, (0, 0), [self.network.layers[0].weight_format.bits - 1])
         if self.layout.geometry.first_row[-1] > 1:
             index = (self.network.outputs - 1, self.network.layers[last].fan_in - 1)
             faults += self.bad_bits(WEIGHT, last, index, range(min(WEIGHT.bits(self.design, last), 2)))
         return in_copies(faults, range(self.layout.copies))
 
 
-def _row(run: Run, n: int) -> Run:
+def _of_pattern(run: Run, n: int) -> Run:
     rows = slice(n, n + 1)
     traces = [Trace(trace.accumulators[rows], trace.hidden[rows]) for trace in run.copies]
     return replace(run, copies=traces, **{name: getattr(run, name)[rows] for name in RUN_ARRAYS})
@@ -76,30 +87,28 @@ async def a_minority_of_stuck_copies_is_outvoted(bench: VoterBench) -> None:
         faults = [] if level else bench.flagged_faults()
         async with bench.spoilt(faults) if faults else nullcontext():
             bench.trial = f"the handshakes, flags and result of copy {first} stuck at {level}"
-            await bench.outvotes(stuck, level, minority, faults)
+            await bench.expect_outvoted(stuck, level, minority, faults)
         findings.counts["copy_upsets"] += 1
 
 
 @drill_test(VoterBench, "copy_upsets")
 async def an_upset_copy_is_in_step_by_the_next_inference(bench: VoterBench) -> None:
-    """The two run back to back."""
+    """The two inferences run back to back."""
 
-    async def upset(copy: int) -> None:
+    async def upset(registers: Sequence[Any]) -> None:
         await RisingEdge(bench.dut.trace_valid)
         await FallingEdge(bench.dut.clk)
-        bench.scramble(copy)
+        bench.scramble(registers)
 
     scoreboard = Scoreboard(bench.design)
     for copy in bench.some(range(bench.layout.copies), least=3):
         bench.trial = f"an upset of the control of copy {copy}"
-        for name in _CORE_STATE:
-            bench.signal(f"{paths.core(copy)}.{name}")
+        cocotb.start_soon(upset(bench.state_registers(copy)))
         x = bench.patterns(2)
-        cocotb.start_soon(upset(copy))
         run = await bench.infer(x, [copy])
-        scoreboard.check(x[:1], _row(run, 0), upset_copies=[copy])
+        scoreboard.check(x[:1], _of_pattern(run, 0), upset_copies=[copy])
         bench.trial += ", in the inference before"
-        scoreboard.check(x[1:], _row(run, 1))
+        scoreboard.check(x[1:], _of_pattern(run, 1))
         findings.counts["copy_upsets"] += 1
 
 
@@ -110,7 +119,7 @@ async def idle_copies_are_held_at_their_start(bench: VoterBench) -> None:
     await bench.driver.wait(2)
     await FallingEdge(bench.dut.clk)
     for copy in range(bench.layout.copies):
-        bench.scramble(copy)
+        bench.scramble(bench.state_registers(copy))
     await bench.driver.wait(2)
     await bench.check(bench.patterns(1))
     findings.counts["copy_upsets"] += 1
@@ -119,34 +128,36 @@ async def idle_copies_are_held_at_their_start(bench: VoterBench) -> None:
 @drill_test(VoterBench, "control_upsets")
 async def each_control_and_decider_is_outvoted(bench: VoterBench) -> None:
     """The other two must then be right, and so must have recovered from a reset in mid-output."""
-    for n, level in product(range(_CONTROLS), _LEVELS):
+    for n, level in product(range(_CONTROL_COPIES), _LEVELS):
         bench.trial = f"the state of control {n} and the decision of decider {n} stuck at {level}"
         if level:
             cocotb.start_soon(bench.driver.send(bench.patterns(1)))
             await bench.driver.wait(bench.layout.cycles + 2)
             await bench.driver.reset()
-        await bench.outvotes([paths.control_state(n), paths.decision(n)], level)
+        await bench.expect_outvoted([paths.control_state(n), paths.decision(n)], level)
         findings.counts["control_upsets"] += 1
 
 
 @drill_test(VoterBench, "control_upsets")
 async def a_control_restarts_only_its_own_copies(bench: VoterBench) -> None:
     """A fault behind a control's vote can take only those copies with it."""
-    for n, level in product(range(_CONTROLS), bench.some(_LEVELS[::-1])):
+    for n, level in product(range(_CONTROL_COPIES), bench.some(_LEVELS[::-1])):
         bench.trial = f"the restart of control {n} stuck at {level}"
-        await bench.outvotes([f"{paths.control(n)}.restart"], level, range(n, bench.layout.copies, _CONTROLS))
+        its_copies = range(n, bench.layout.copies, _CONTROL_COPIES)
+        await bench.expect_outvoted([f"{paths.control(n)}.restart"], level, its_copies)
         findings.counts["control_upsets"] += 1
 
 
 @drill_test(VoterBench, "copy_upsets")
 async def copies_that_differ_give_their_median(bench: VoterBench) -> None:
-    """One copy differs, and then all do. It needs no saboteur."""
-    copies, last = bench.layout.copies, bench.network.last
+    """All copies differ, and then each alone. It needs no saboteur."""
+    copies = list(range(bench.layout.copies))
+    last = bench.network.last
     bits = bench.network.layers[last].weight_format.bits
-    choices = [[copy] for copy in range(copies)] + [list(range(copies))] * 6
-    for chosen in bench.some(choices[::-1]):
+    trials = [copies] * 6 + [[copy] for copy in reversed(copies)]
+    for faulty_copies in bench.some(trials):
         faults = []
-        for copy in chosen:
+        for copy in faulty_copies:
             index = (0, bench.below(bench.network.layers[last].fan_in))
             faults += bench.bad_bits(WEIGHT, last, index, bench.rng.permutation(bits)[:2].tolist(), copy)
         async with bench.spoilt(faults):
