@@ -11,12 +11,12 @@ from cocotb.triggers import FallingEdge
 
 from cases import random_faults
 from stuckat import Icarus
-from stuckat.faults.sources import GivenSets
+from stuckat.faults.sources import ExplicitFaultSets
 from stuckat.rtl.commands import needs_all_sites
 from stuckat.rtl.sources import HDL
 from stuckat.spec.redundancy.codes import Secded, Triplicated
-from stuckat.testbench.benches.messages import Orders
-from stuckat.testbench.drill.benches import further_benches, run_bench
+from stuckat.testbench.benches.messages import BenchConfig
+from stuckat.testbench.drill.benches import further_benches, run_drill_bench
 from stuckat.testbench.pins import known
 
 SEED = int(os.environ.get("SEED") or 0)
@@ -89,7 +89,7 @@ def mutant(folder, file, old, new):
 def drill_bench(name, design, hdl=None):
     """Run one of the drill's further benches, in full."""
     (bench,) = [bench for bench in further_benches(Icarus(hdl=hdl).device(design)) if bench.name == name]
-    return run_bench(bench, Orders(bench.top.subject, SEED, share=1.0), timeout=600, waves=None)
+    return run_drill_bench(bench, BenchConfig(bench.top.subject, SEED, share=1.0), timeout=600, waves=None)
 
 
 def touched(folder, file):
@@ -106,12 +106,9 @@ def armable_faults(rng, layout, count):
     return faults
 
 
-held_faults = armable_faults  # RENAMED
-
-
 def checked(design, target, x, fault_sets):
     """The tally of these sets on a target, compared with the golden model."""
-    return target.job(GivenSets(design, fault_sets), x)(range(len(fault_sets)))
+    return target.job(ExplicitFaultSets(design, fault_sets), x)(range(len(fault_sets)))
 
 
 def sabotage(word, masks):

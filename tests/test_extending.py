@@ -32,7 +32,7 @@ from stuckat.analysis.training.train import train
 from stuckat.engine.job import EngineJob
 from stuckat.engine.target import Model
 from stuckat.faults.kinds import KINDS, FaultKind, word_effects
-from stuckat.faults.sources import GivenSets
+from stuckat.faults.sources import ExplicitFaultSets
 from stuckat.formats.load import load_data
 from stuckat.rtl.layout import Layout
 from stuckat.spec.fixedpoint.activations import ACTIVATIONS, Activation, Clamp
@@ -147,7 +147,7 @@ def test_a_set_of_many_faults_takes_the_path_of_one():
     network, x = conformance("relu-argmax")
     design = Design(network)
     many = [fault for fault in FaultList(design, "negate") if fault.unit == 0]
-    tally = Model().job(GivenSets(design, [many, []]), network.encode(x))(range(2))
+    tally = Model().job(ExplicitFaultSets(design, [many, []]), network.encode(x))(range(2))
     wrong = (predict(network, x, faults=many).decisions != predict(network, x).decisions).sum()
     assert (tally.columns["wrong"].tolist(), tally.columns["active"].tolist()) == ([wrong, 0], [True, False])
 

@@ -53,7 +53,3 @@ def write_cached(path: Path, content: bytes) -> None:
             scratch.write_bytes(content + hashlib.sha256(content).digest())
     except (OSError, InputError):
         _report_unwritable_once(path.parent)
-
-
-fetch = read_cached  # RENAMED
-keep = write_cached  # RENAMED

@@ -130,10 +130,6 @@ def atomic_folder(folder: PathLike) -> Iterator[Path]:
             (scratch / name).replace(target / name)
 
 
-replacing = atomic_file  # RENAMED
-filling = atomic_folder  # RENAMED
-
-
 def copy_file(source: PathLike, path: PathLike) -> None:
     """Copy a file's content, leaving any earlier file as it was if that fails."""
     with atomic_file(path) as scratch:

@@ -40,10 +40,6 @@ def stoppable_by(flag: Array) -> Iterator[None]:
         del _this_thread.flag
 
 
-new_flag = new_stop_flag  # RENAMED
-watching = stoppable_by  # RENAMED
-
-
 def raise_if_stopped() -> None:
     if getattr(_this_thread, "flag", False):
         raise Stopped

@@ -84,7 +84,7 @@ def test_the_default_pick_allows_for_the_decoders(sonar, sonar_fixed, monkeypatc
 
 
 def test_a_mismatch_is_named_and_replays_with_a_waveform(cli, case_files, tmp_path):
-    hdl = mutant(tmp_path, "stuckat_saboteur.v", "(word & ~zeroed) ^ flip", "word")
+    hdl = mutant(tmp_path, "stuckat_saboteur.v", "(word & ~clear) ^ flip", "word")
     result = cli("cosim", *case_files("sigmoid-sign"), "--sample", 8, "--tmr", "--hdl", hdl, "--json")
     first = result.json["first_mismatch"]
     assert (result.status, first["layer"], first["quantity"]) == (1, 0, "accumulator")
@@ -104,14 +104,14 @@ def test_a_mismatch_is_named_and_replays_with_a_waveform(cli, case_files, tmp_pa
     [
         ("stuckat_decide.v", "is_positive ? ONE : ZERO", "is_positive ? ONE : 1'bx", "X or Z"),
         (
-            "stuckat_core.v",
+            "stuckat_result_stage.v",
             "trace_acc   <= activated ?",
             "trace_acc   <= activated ? 1'bx : activated ?",
             "X or Z",
         ),
         ("stuckat_control.v", "result_valid && !busy", "1'b0", "hung"),
         ("stuckat_control.v", "take ? result_last : out_last", "1'b1", "tlast"),
-        ("stuckat_mlp.v", "last, traced};", "last, 1'b0};", "words of trace"),
+        ("stuckat_mlp.v", "= voted_trace_valid[0];", "= 1'b0;", "words of trace"),
         ("stuckat_mlp.v", "genvar c;", "genvar c; initial #900 $finish;", "stuckat_mlp.v:"),
         ("stuckat_mlp.v", "genvar c;", "genvar c d;", "iverilog failed"),
     ],

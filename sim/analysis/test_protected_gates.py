@@ -34,7 +34,7 @@ def test_self_check_flags_nearly_all(campaign, harmful):
 def test_tmr_masks_all_within_a_copy_a_decider_or_a_spare_control(campaign, harmful):
     found = campaign(TMR)
     assert 0 < found.unflagged.sum() <= 0.02 * harmful
-    guarded = (".core", "decide.first", "g_spare", "g_kept[1]", "g_kept[2]")
+    guarded = (".core", "g_hidden", "deciders.first", "g_spare", "g_control[1]", "g_control[2]")
     for name in guarded:
         inside = np.concatenate([own for module, own in found.groups("module").items() if name in module])
         assert not found.unflagged[inside].any(), name

@@ -16,7 +16,7 @@ import pytest
 import serial
 from serial import rfc2217
 
-from benches import SEED, held_faults
+from benches import SEED, armable_faults
 from cases import CONFORMANCE, conformance
 from stuckat import TMR, Board, CheckError, Design, InputError, cosim, predict, run_campaign, simulated_board
 from stuckat.faults.names import resolve
@@ -137,7 +137,7 @@ def test_a_bad_wire_never_gives_a_wrong_result(url, damage):
             Link(NoisyPort(port, lambda data: b"".join(map(spoil, data)))), design, 10**7, timeout=0.1
         )
         for _ in range(20):
-            assert_equals_model(session, held_faults(rng, session.layout, 2))
+            assert_equals_model(session, armable_faults(rng, session.layout, 2))
     assert len(harmed) > 8
 
 

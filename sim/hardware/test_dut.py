@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import stuckat
-from stuckat.testbench.benches.messages import Orders
-from stuckat.testbench.drill.benches import Bench, run_bench
-from stuckat.testbench.drill.plan import Planner
+from stuckat.testbench.benches.messages import BenchConfig
+from stuckat.testbench.drill.benches import BenchSpec, run_drill_bench
+from stuckat.testbench.drill.plan import DrillPlanner
 from stuckat.testbench.drill.scripted import play_scripted
 from user_designs import edit, lay_out, patterns, small_network
 
@@ -100,10 +100,12 @@ def test_a_broken_stream_is_named(run, old, new, cause):
 def test_the_drill_gives_the_same_through_cocotb_and_through_the_verilog_adapter(run, name):
     design, simulator = stuckat.Design(small_network()), stuckat.Icarus(dut=f"my rtl/{name}.toml")
     device = simulator.device(design)
-    exercises = list(Planner(design, device, np.random.default_rng(0), share=0.3))
+    exercises = list(DrillPlanner(design, device, np.random.default_rng(0), share=0.3))
     scripted = play_scripted(design, simulator, device, exercises)
-    orders = Orders(device.top.subject, 0, 1.0, exercises)
-    driven = run_bench(Bench("exercises", "exercises", device.top), orders, 60, None).findings.observations
+    orders = BenchConfig(device.top.subject, 0, 1.0, exercises)
+    driven = run_drill_bench(
+        BenchSpec("exercises", "exercises", device.top), orders, 60, None
+    ).result.observations
     assert any(exercise.faults for exercise in exercises)
     for by_adapter, by_cocotb in zip(scripted, driven, strict=True):
         assert (by_adapter.mismatch, by_cocotb.mismatch) == (None, None)

@@ -8,8 +8,8 @@ import pytest
 import stuckat
 from benches import packed
 from stuckat.rtl.streams import Traffic
-from stuckat.testbench.benches.messages import Exercise, Orders
-from stuckat.testbench.drill.benches import Bench, run_bench
+from stuckat.testbench.benches.messages import BenchConfig, Exercise
+from stuckat.testbench.drill.benches import BenchSpec, run_drill_bench
 from stuckat.testbench.drill.scripted import play_scripted
 from user_designs import edit, lay_out, patterns, small_network
 
@@ -166,8 +166,10 @@ def test_cocotb_and_the_verilog_adapter_pace_a_design_alike(run, tmp_path, shape
 
     (scripted,) = play_scripted(design, simulator, device, [exercise])
     by_adapter = _arrivals(log, device.wiring, exercise.x)
-    orders = Orders(device.top.subject, 0, 1.0, [exercise])
-    (driven,) = run_bench(Bench("exercises", "exercises", device.top), orders, 60, None).findings.observations
+    orders = BenchConfig(device.top.subject, 0, 1.0, [exercise])
+    (driven,) = run_drill_bench(
+        BenchSpec("exercises", "exercises", device.top), orders, 60, None
+    ).result.observations
     by_cocotb = _arrivals(log, device.wiring, exercise.x)
 
     assert (scripted.mismatch, driven.mismatch) == (None, None)

@@ -16,8 +16,8 @@ from gate_oracle import (
     simulated_ports,
     tiny_netlist,
 )
-from stuckat.analysis.gates.run import run_prepared, simulate_faults
 from stuckat.analysis.gates.prepare import prepare_gates
+from stuckat.analysis.gates.run import run_prepared, simulate_faults
 from stuckat.hardware.gates import machines, simulation
 from stuckat.hardware.gates.faults import CLOCK, OUTPUT, GateFaults, Verdict, named_faults
 from stuckat.hardware.gates.netlist import CellKind

@@ -24,7 +24,7 @@ from stuckat.testbench import Layout, write_design
 
 def cells(folder, layout):
     """The mapping refuses latches."""
-    map_design(write_design(layout, folder), "stuckat_top", folder, Ice40().mapping("up5k"))
+    map_design(write_design(layout, folder), "stuckat_top", folder, Ice40().synth_command("up5k"))
     return count_cells(Ice40(), folder, layout.cycles)
 
 
@@ -53,7 +53,7 @@ class Netlist(Icarus):
     def simulate(self, session):
         folder = session.build.home
         *design, adapter, player = session.build.sources
-        map_design(design, "stuckat_top", folder, Ice40().mapping("up5k"))
+        map_design(design, "stuckat_top", folder, Ice40().synth_command("up5k"))
         mapped = count_cells(Ice40(), folder, 0)
         assert min(mapped.core_block_rams, mapped.dsps) >= self.least
         for image in re.findall(r'"(\w+\.hex)"', design[-1].read_text()):

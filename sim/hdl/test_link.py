@@ -146,4 +146,4 @@ def test_the_board_top_from_its_pins(folder):
     design = Design(conformance("relu-argmax")[0], lanes=1)
     run = drill_bench("link", design, touched(folder, "board/stuckat_link.v"))
     assert (run.problem, len(run.tests)) == (None, 4)
-    assert run.findings.counts["damaged_frames"] > 25
+    assert run.result.counts["damaged_frames"] > 25

@@ -93,5 +93,5 @@ def test_baking_a_bad_bit_in_is_caught(folder):
 
 def test_the_whole_design_under_bad_rows_and_writes_to_them():
     run = drill_bench("code", Design(conformance("relu-argmax")[0], Redundancy(ecc_row=True), lanes=3))
-    assert (run.problem, run.findings.missing) == (None, [])
-    assert min(run.findings.counts[name] for name in ("lane_pairs", "bad_row_writes")) > 10
+    assert (run.problem, run.result.missing) == (None, [])
+    assert min(run.result.counts[name] for name in ("lane_pairs", "bad_row_writes")) > 10

@@ -361,7 +361,7 @@ def flipped_once(scenes, bits, rng):
 
 def test_the_drill_upsets_each_copy_and_control():
     run = drill_bench("votes", LAYOUT.design)
-    assert (run.problem, run.findings.missing, run.findings.counts["control_upsets"]) == (None, [], 12)
+    assert (run.problem, run.result.missing, run.result.counts["control_upsets"]) == (None, [], 12)
 
 
 def test_the_list_of_flip_flops(bits):

@@ -73,7 +73,7 @@ def test_solved_weights_hit_every_corner_exactly():
         ("decide", "acc > best", "acc >= best", "plain"),
         ("requantize", "past_half || wide[RIGHT]", "past_half || !wide[RIGHT]", "TMR"),
         ("saboteur", "if (due[slot])", "if (due[slot] && slot < 3)", "plain"),
-        ("mlp", "e == 0) || !most_last", "e == 0)", "ECC"),
+        ("output_path", " || !voted_last", "", "ECC"),
         ("decide", "decision <= index;", "decision <= last || is_larger ? index : ONE;", "plain"),
         ("mlp", "in_ready[0] && !rst", "in_ready[0]", "one layer"),
         ("code", "else if (syndrome != 0) found[1] = 1'b1;", "", "ECC"),

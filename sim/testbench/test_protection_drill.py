@@ -66,7 +66,7 @@ def test_sound_exports_of_random_networks_pass_every_bench(tmp_path, n):
         design = Design(network, TMR, lanes=lanes)
     export(network, tmp_path, redundancy=design.redundancy, lanes=lanes, slots=n % 3, axi=True, vectors=1)
     drill = run_drill(design, Icarus(hdl=tmp_path), SEED, jobs=1)
-    assert (drill.problem, [bench.findings.missing for bench in drill.benches if bench.findings.missing]) == (
+    assert (drill.problem, [bench.result.missing for bench in drill.benches if bench.result.missing]) == (
         None,
         [],
     )
@@ -102,7 +102,7 @@ def test_a_signal_that_an_edit_renamed_is_named_and_not_passed(cosim, tmp_path):
     result = cosim("--hdl", hdl, "--ecc-row", "--junit", "junit.xml")
     assert result.status == 0
     assert "Not exercised: writes to a row with a bad bit." in result.out
-    assert "since the design has no mlp.g_copy[0].core.g_whole.weight_store." in result.out
+    assert "since the design has no mlp.g_copy[0].core.weight_store." in result.out
     assert ElementTree.parse("junit.xml").find(".//testcase[@name='drill of the code']/skipped") is not None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from cases import CONFORMANCE
-from stuckat.files import replacing
+from stuckat.files import atomic_file
 
 VALID_NETWORK = CONFORMANCE["sigmoid-sign"]["network"]
 
@@ -152,7 +152,7 @@ def test_an_input_is_never_overwritten_by_another_kind_of_file(cli, files, comma
 
 
 def test_a_failed_write_leaves_nothing(tmp_path):
-    with pytest.raises(OSError, match="full"), replacing(tmp_path / "out") as scratch:
+    with pytest.raises(OSError, match="full"), atomic_file(tmp_path / "out") as scratch:
         scratch.write_text("half")
         raise OSError("disk full")
     assert not list(tmp_path.iterdir())

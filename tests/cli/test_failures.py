@@ -18,7 +18,7 @@ import stuckat
 from stuckat import Checkpoint, Execution, Layer, Network, load_network, run_campaign, save_network
 from stuckat.analysis.campaign import checkpoint
 from stuckat.engine.job import EngineJob
-from stuckat.threads import Stopped, new_flag, watching
+from stuckat.threads import Stopped, new_stop_flag, stoppable_by
 
 
 @pytest.fixture
@@ -179,7 +179,7 @@ def test_a_stopped_kernel_gives_up_its_chunk():
     network = Network([Layer(rng.normal(size=(300, 300)) / 17, np.zeros(300), "tanh") for _ in range(6)])
     faults = stuckat.FaultList(stuckat.Design(network))
     job = EngineJob(faults, rng.normal(size=(2000, 300)), errors=True)
-    with watching(flag := new_flag()), pytest.raises(Stopped):
+    with stoppable_by(flag := new_stop_flag()), pytest.raises(Stopped):
         threading.Timer(0.2, flag.fill, [True]).start()
         job(range(200_000))
 

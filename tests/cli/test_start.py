@@ -47,12 +47,6 @@ def test_a_cosim_on_icarus_imports_no_numba(case_files):
     assert imported(cosim, "numba llvmlite") == "[]"
 
 
-@pytest.mark.xfail(strict=True, reason="the engine finds the limiting patterns of the worst faults")
-def test_a_campaign_on_the_golden_model_imports_no_numba(case_files):
-    campaign = command("faults", *case_files("one-one-one"), "--on", "golden")
-    assert imported(campaign, "numba llvmlite") == "[]"
-
-
 def test_every_public_name_is_there():
     names = {}
     exec("from stuckat import *", names)

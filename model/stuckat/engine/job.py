@@ -15,9 +15,9 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.engine.changes import ChangeKind, active_faults, change_kind, changes_of
+from stuckat.engine.metrics import Metrics, Reference
 from stuckat.engine.replication import replication_curve
 from stuckat.engine.segments import SegmentTally, cut_patterns, join_segments
-from stuckat.engine.metrics import Metrics, Reference
 from stuckat.faults.lists import FaultBlock, FaultList
 from stuckat.faults.sources import Indices
 from stuckat.faults.tally import Tally, columns_of, confused_classes, confusions, score
@@ -143,8 +143,6 @@ class EngineJob:
     def segments(self) -> list[slice]:
         return cut_patterns(self.faults.design.network, len(self.x))
 
-    slabs = property(lambda self: self.segments)  # RENAMED
-
     def by_segments(self, run: Callable[["EngineJob", int], Tally]) -> Tally:
         """`run` gets the same job on each segment of the patterns in turn, with the segment's number."""
         if len(self.segments) == 1:
@@ -157,8 +155,6 @@ class EngineJob:
             return SegmentTally(run(job, number), len(job.x), job._nonzero_outputs if self.errors else 0)
 
         return join_segments(starmap(run_segment, enumerate(self.segments)))
-
-    by_slabs = by_segments  # RENAMED
 
     def fault_free(self) -> Tally:
         if self.expected is None:

@@ -46,7 +46,7 @@ _IDENTITY = {
 _RECORD = np.dtype([(name, np.int64) for name in _IDENTITY])
 
 
-class ClampedLine(NamedTuple):
+class LinearApproximation(NamedTuple):
     """A stage is within `noise` of clip(gain * acc + offset, low, high). Each is per unit, or one for all."""
 
     gain: Any
@@ -151,7 +151,7 @@ class FixedStage:
         return int(unit["shift"]), int(unit["addend"])
 
     @cached_property
-    def line(self) -> ClampedLine | None:
+    def line(self) -> LinearApproximation | None:
         """What the stage is close to, inside the window."""
         constants = self.tables.constants
         low, high = self.window
@@ -164,7 +164,9 @@ class FixedStage:
         floors = drops_bits & (constants["addend"] + constants["to_even"] == 0)
         offset = constants["offset"] * step - np.where(floors, 0.5, 0)
         noise = np.where(drops_bits, 0.5, 0) + np.where(constants["away"] > 0, 0.25, 0)
-        return ClampedLine(constants["multiplier"] * step, offset, ends.min(axis=1), ends.max(axis=1), noise)
+        return LinearApproximation(
+            constants["multiplier"] * step, offset, ends.min(axis=1), ends.max(axis=1), noise
+        )
 
 
 class FloatStage:
@@ -175,7 +177,9 @@ class FloatStage:
     def __init__(self, curve: Activation) -> None:
         self._curve = curve
         self.window = curve.monotone_window(-math.inf, math.inf)
-        self.line = ClampedLine(1.0, 0.0, curve.low, curve.high, 0.0) if isinstance(curve, Clamp) else None
+        self.line = (
+            LinearApproximation(1.0, 0.0, curve.low, curve.high, 0.0) if isinstance(curve, Clamp) else None
+        )
 
     def apply(self, values: Array, runs: UnitRuns) -> None:
         values[...] = self._curve(values)

@@ -17,9 +17,6 @@ def describe_faults(faults: Sequence[Fault]) -> str:
     return " + ".join(map(str, faults)) or "no fault"
 
 
-listed = describe_faults  # RENAMED
-
-
 def _problem(design: Design, fault: Fault) -> str | None:
     """Why the design has no such fault."""
     site, k, effect = fault.site, fault.layer, fault.effect

@@ -42,9 +42,6 @@ class ExplicitFaultSets:
         return [self.fault_sets[index] for index in indices]
 
 
-GivenSets = ExplicitFaultSets  # RENAMED
-
-
 def is_active(design: Design, faults: Sequence[Fault]) -> bool:
     """Whether any of the faults changes a word or holds a value."""
     return any(fault.site.is_active(design, fault.layer, fault.index, fault.effect) for fault in faults)

@@ -44,9 +44,6 @@ def input_file(source: PathLike, what: str) -> Iterator[Path]:
         raise InputError(f"{path}: {error}") from None
 
 
-reading = input_file  # RENAMED
-
-
 def _replace_decision(network: Network, decision: Decision | None) -> Network:
     if decision is None:
         return network

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 from pyarrow import csv, parquet
 
-from stuckat.files import PathLike, replacing, write_text
+from stuckat.files import PathLike, atomic_file, write_text
 
 BATCH_ROWS = 1 << 18
 _ENCODED_ROWS = 1 << 14  # at a time; Arrow's default of 1,024 is much slower
@@ -35,7 +35,7 @@ def save_batches(batches: Iterator[pa.RecordBatch], provenance: dict[str, Any], 
     is_csv = Path(path).suffix.lower() == ".csv"
     open_writer = _csv_writer if is_csv else _parquet_writer
     first = next(batches)
-    with replacing(path) as scratch, scratch.open("wb") as file, open_writer(file, first.schema) as writer:
+    with atomic_file(path) as scratch, scratch.open("wb") as file, open_writer(file, first.schema) as writer:
         for batch in chain([first], batches):
             writer.write_batch(batch)
         if not is_csv:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stuckat.analysis.campaign.breakdown import Shares, Worst, breakdowns, worst_faults
+from stuckat.analysis.campaign.breakdown import Breakdown, WorstFault, breakdowns, worst_faults
 from stuckat.analysis.campaign.results import Campaign
 from stuckat.faults.targets import Target
 from stuckat.report.assertions import assertion_notes_and_data
@@ -29,7 +29,7 @@ from stuckat.spec.sites.site import EVERY_LAYER
 from stuckat.spec.words import Effect
 
 
-def _breakdown_table(key: str, shares: Shares) -> ReportTable:
+def _breakdown_table(key: str, shares: Breakdown) -> ReportTable:
     rows = [
         {
             key: "all" if name == EVERY_LAYER else name,
@@ -46,13 +46,13 @@ def _breakdown_table(key: str, shares: Shares) -> ReportTable:
     return ReportTable(f"By {key}", rows).without_empty_columns()
 
 
-def _breakdown_data(key: str, shares: Shares) -> list[dict[str, Any]]:
+def _breakdown_data(key: str, shares: Breakdown) -> list[dict[str, Any]]:
     return [
         {key: None if name == EVERY_LAYER else name, **asdict(share)} for (name,), share in shares.items()
     ]
 
 
-def _worst_table(campaign: Campaign, worst: Sequence[Worst], commands: Sequence[str]) -> ReportTable:
+def _worst_table(campaign: Campaign, worst: Sequence[WorstFault], commands: Sequence[str]) -> ReportTable:
     rows = [
         {
             "fault": entry.fault,
@@ -63,7 +63,7 @@ def _worst_table(campaign: Campaign, worst: Sequence[Worst], commands: Sequence[
         }
         for entry in worst
     ]
-    title = "The most harmful of the sampled faults" if campaign.sample else "Worst faults"
+    title = "The most harmful of the sampled faults" if campaign.sample else "WorstFault faults"
     return ReportTable(title, rows, commands=commands).without_empty_columns()
 
 

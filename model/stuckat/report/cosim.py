@@ -88,7 +88,7 @@ def _drill_notes(result: Cosim) -> list[str]:
     if missed:
         notes.append(f"Not exercised: {', '.join(missed)}.")
     for bench in result.drill.benches:
-        if missing := bench.findings.missing:
+        if missing := bench.result.missing:
             notes.append(
                 f"Not exercised: {len(missing)} of the {len(bench.tests)} tests of the {bench.name}, "
                 f"since the design has no {', '.join(dict.fromkeys(missing))} to upset."

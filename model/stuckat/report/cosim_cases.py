@@ -53,7 +53,7 @@ def _bench_case(bench: BenchRun, command: str) -> JunitCase:
     if bench.problem:
         lines = [f"{bench.problem}.", f"Replay it with a waveform: {command}"]
         return JunitCase(name, CaseOutcome.FAILURE, lines)
-    if missing := bench.findings.missing:
+    if missing := bench.result.missing:
         return _skipped(name, f"Some of its tests could not run: the design has no {missing[0]}.")
     return JunitCase(name, CaseOutcome.PASSED, [f"{count(len(bench.tests), 'cocotb test')} passed."])
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO
 
 from stuckat.errors import InputError
-from stuckat.files import PathLike, check_writable, replacing
+from stuckat.files import PathLike, atomic_file, check_writable
 from stuckat.report.content import Plot
 
 PLOT_FORMATS = ("png", "svg", "pdf")
@@ -54,7 +54,7 @@ def save_plots(plots: Sequence[Plot], path: PathLike) -> list[Path]:
     paths: list[Path] = []
     for plot in plots:
         destination = first.with_stem(f"{first.stem}-{plot.name}") if paths else first
-        with replacing(destination) as scratch:
+        with atomic_file(destination) as scratch:
             save_plot(plot, scratch, first.suffix.lower()[1:])
         paths.append(destination)
     return paths

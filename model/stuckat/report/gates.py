@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stuckat.analysis.gates.prepare import PreparedNetlist
 from stuckat.analysis.gates.replay import GateReplay
 from stuckat.analysis.gates.run import GateCampaign
-from stuckat.analysis.gates.prepare import Subject
 from stuckat.arrays import Array
-from stuckat.hardware.gates.netlist import Kind
-from stuckat.hardware.gates.tables import Verdict
+from stuckat.hardware.gates.faults import Verdict
+from stuckat.hardware.gates.netlist import CellKind
 from stuckat.report.content import (
     COLOURS,
     Plot,
@@ -41,17 +41,17 @@ _LEFT_OUT = (
 )
 
 
-def _scope(subject: Subject) -> tuple[list[str], dict[str, Any]]:
+def _scope(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
     design = subject.design
     netlist = subject.netlist
-    flops = netlist.count(Kind.FLOP)
+    flops = netlist.count(CellKind.FLOP)
     built_from = f"{count(design.lanes, 'lane')}, with no saboteurs and no configuration port"
     if subject.dut:
         built_from = f"{subject.dut.keys.top} of {subject.dut.path}"
     lines, data = network_scope(design)
     lines.append(
         f"Netlist: {built_from}; {netlist.gates:,} gates, of which {flops:,} are flip-flops; "
-        f"{count(netlist.count(Kind.PIN), 'memory pin')}."
+        f"{count(netlist.count(CellKind.PIN), 'memory pin')}."
     )
     if not design.decisions_per_pattern:
         lines.append("Any change in an output counts as a wrong result; --max-error E allows some.")

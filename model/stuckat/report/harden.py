@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from stuckat.analysis.studies.harden import Hardening, Option
-from stuckat.analysis.studies.logic import Goal, Logic
+from stuckat.analysis.studies.harden import Hardening, SchemeResult
+from stuckat.analysis.studies.logic import Goal, LogicFaults
 from stuckat.report.content import Report, ReportTable, attributes, count, percent
 from stuckat.report.harden_plots import chip_plot, memory_plot, scheme_label
 from stuckat.report.scope import LOGIC_PARTS, fault_scope
@@ -21,7 +21,7 @@ UNPROTECTED = {
 }
 
 
-def _option_data(option: Option) -> dict[str, Any]:
+def _option_data(option: SchemeResult) -> dict[str, Any]:
     nested = ("redundancy", "synthesis", "at_rate")
     data = {name: value for name, value in asdict(option).items() if name not in nested}
     if option.at_rate:
@@ -100,7 +100,7 @@ def _notes(study: Hardening) -> Iterator[str]:
             yield f"{scheme_label(option)} does not work on the board: {option.synthesis.problem}."
 
 
-def _estimate(logic: Logic, faults: int) -> str:
+def _estimate(logic: LogicFaults, faults: int) -> str:
     if logic.tried == logic.faults:
         return f"{faults:,}"
     return f"about {faults:,}" if faults else "none in the sample"

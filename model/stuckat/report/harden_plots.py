@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stuckat.analysis.studies.harden import Hardening, Option
+from stuckat.analysis.studies.harden import Hardening, SchemeResult
 from stuckat.report.content import COLOURS, MARKERS, Plot
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def scheme_label(option: Option) -> str:
+def scheme_label(option: SchemeResult) -> str:
     return f"selective: {option.redundancy}" if option.name == "selective" else str(option.redundancy)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from stuckat.analysis.studies.papers.claims import Claim
-from stuckat.files import filling
+from stuckat.files import atomic_folder
 from stuckat.report.content import Plot, Report, ReportTable
 from stuckat.report.figures import save_plot
 
@@ -39,7 +39,7 @@ def claims_report(
 
 def save_folder(report: Report, folder: Path, format: str) -> None:
     """Write each figure, each table as CSV, and results.json. None of them holds a user's text."""
-    with filling(folder) as scratch:
+    with atomic_folder(folder) as scratch:
         for plot in report.plots:
             save_plot(plot, scratch / f"{plot.name}.{format}", format)
         for table in report.tables:

@@ -5,7 +5,7 @@ from typing import Any
 from stuckat.analysis.quantizing.names import formats_of
 from stuckat.analysis.quantizing.quantize import Quantized
 from stuckat.analysis.studies.format_search import Narrowest
-from stuckat.analysis.studies.precision import Point, Precision
+from stuckat.analysis.studies.precision import Precision, PrecisionPoint
 from stuckat.report.content import Report, ReportTable, optional_percent
 from stuckat.report.precision_plots import errors_plot, ranges_plot, sweep_plot
 from stuckat.report.quantize import (
@@ -18,7 +18,7 @@ from stuckat.report.quantize import (
 )
 
 
-def _sweep_table(title: str, points: list[Point]) -> ReportTable:
+def _sweep_table(title: str, points: list[PrecisionPoint]) -> ReportTable:
     has_spare_bits = any(point.spare_bits for point in points)
     rows = [
         {
@@ -41,7 +41,7 @@ def _sweep_table(title: str, points: list[Point]) -> ReportTable:
     return ReportTable(title, rows).without_empty_columns()
 
 
-def _point_data(point: Point) -> dict[str, Any]:
+def _point_data(point: PrecisionPoint) -> dict[str, Any]:
     data = {name: value for name, value in vars(point).items() if name != "quantized"}
     return data | quantized_data(point.quantized)
 

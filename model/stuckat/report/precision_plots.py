@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stuckat.analysis.studies.precision import Point, Precision
+from stuckat.analysis.studies.precision import Precision, PrecisionPoint
 from stuckat.analysis.studies.rounding_errors import SOURCES
 from stuckat.report.content import COLOURS, MARKERS, Plot
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 #: The sweep has a panel for each of these that is not None.
-_MEASURES: dict[str, Callable[[Point], float | None]] = {
+_MEASURES: dict[str, Callable[[PrecisionPoint], float | None]] = {
     "accuracy (%)": lambda point: point.quantized.accuracy and 100 * point.quantized.accuracy,
     "agreement with float (%)": lambda point: point.quantized.agreement and 100 * point.quantized.agreement,
     "RMS output error": lambda point: point.quantized.rms_error,
@@ -25,7 +25,7 @@ _MEASURES: dict[str, Callable[[Point], float | None]] = {
 }
 
 
-def _series(points: list[Point]) -> dict[str, list[Point]]:
+def _series(points: list[PrecisionPoint]) -> dict[str, list[PrecisionPoint]]:
     """The points of each table size and rounding, by their name in the legend."""
     series = defaultdict(list)
     for point in points:

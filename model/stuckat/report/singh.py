@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stuckat.analysis.studies.papers.singh import TABLE_2, Singh, Zeroed, claims
+from stuckat.analysis.studies.papers.singh import TABLE_2, Singh, ZeroedNetwork, claims
 from stuckat.arrays import STATISTICS
 from stuckat.report.content import COLOURS, Plot, Report, ReportTable
 from stuckat.report.papers import claims_report
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _ERROR_LABELS = {"mse": "MSE", "mape": "MAPE (%)"}
 
 
-def _networks_plot(number: int, function: str, networks: list[Zeroed]) -> Plot:
+def _networks_plot(number: int, function: str, networks: list[ZeroedNetwork]) -> Plot:
     caption = f"{function}: the error of each network with one weight stuck at zero"
 
     def draw(figure: "Figure") -> None:
@@ -32,7 +32,7 @@ def _networks_plot(number: int, function: str, networks: list[Zeroed]) -> Plot:
     return Plot(f"figure-{number}", caption, draw, (7, 3.8))
 
 
-def _weights_plot(number: int, rule: str, function: str, error: str, network: Zeroed) -> Plot:
+def _weights_plot(number: int, rule: str, function: str, error: str, network: ZeroedNetwork) -> Plot:
     caption = f"{function}, {rule} network ({network.number}): the error with each weight stuck at zero"
 
     def draw(figure: "Figure") -> None:

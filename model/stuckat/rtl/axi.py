@@ -1,6 +1,5 @@
 """The AXI wrapper's top. hdl/axi has its modules, and docs/axi.md its registers."""
 
-import re
 import shutil
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from stuckat.rtl.digest import design_digest
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.parameters import mlp_parameters
 from stuckat.rtl.sources import configured_top, module_files, render, with_wrapper, write_design
+from stuckat.rtl.top_parameters import top_parameters
 
 
 def _padded_to_bytes(bits: int) -> int:
@@ -35,13 +35,6 @@ def _render_top(layout: Layout) -> str:
     )
 
 
-def _mlp_settings(verilog: str) -> set[str]:
-    """Each `.NAME(value)` of the instance of stuckat_mlp, but for INSPECT, which only the wrapper sets."""
-    code = re.sub(r"//.*|/\*[\s\S]*?\*/|\s", "", verilog)
-    _, _, instance = code.partition("stuckat_mlp#")
-    return set(re.findall(r"\.[A-Z_]+\([^()]*\)", instance)) - {".INSPECT(1)"}
-
-
 def is_axi_exported(hdl: PathLike | None) -> bool:
     """Whether that folder is an export with a wrapper of its own."""
     top = configured_top(hdl)
@@ -63,7 +56,8 @@ def write_axi_design(layout: Layout, folder: Path, hdl: PathLike | None) -> list
 
 def check_same_design(own_top: Path, wrapper_top: Path) -> None:
     """The wrapper instantiates stuckat_mlp itself, so an edit to stuckat_top.v does not reach it."""
-    plain, wrapped = (_mlp_settings(path.read_text(errors="replace")) for path in (own_top, wrapper_top))
-    if plain != wrapped:
-        name, _, _ = min(plain ^ wrapped).removeprefix(".").partition("(")
+    plain = top_parameters(own_top).items()
+    wrapped = top_parameters(wrapper_top).items()
+    if differing := (plain ^ wrapped) - {("INSPECT", "1")}:  # only the wrapper sets that
+        name, _ = min(differing)
         raise InputError(f"{own_top} and the AXI wrapper would be different designs: their {name} differs")

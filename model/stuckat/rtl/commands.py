@@ -21,7 +21,17 @@ from stuckat.spec.sites.site import Index
 
 COMMAND_BYTES = 26
 EVERY_COPY = 255
-_FIELD_BITS = {"copy": 8, "op": 4, "part": 4, "slot": 8, "layer": 16, "lane": 16, "row": 24, "clear": 64, "data": 64}  # fmt: skip
+_FIELD_BITS = {
+    "copy": 8,
+    "op": 4,
+    "part": 4,
+    "slot": 8,
+    "layer": 16,
+    "lane": 16,
+    "row": 24,
+    "clear": 64,
+    "data": 64,
+}
 
 
 class Op(IntEnum):

@@ -66,12 +66,12 @@ def _in_order_of_computation(network: Network, model: Run, observed: Run) -> Ite
     traces = list(zip(model.copies, observed.copies, strict=True)) if observed.copies else []
     for k in range(len(network.layers)):
         units = network.units_of(k)
-        for copy, (ours, theirs) in enumerate(traces):
+        for copy, (expected, actual) in enumerate(traces):
             yield _Compared(
-                copy, k, "accumulator", ours.accumulators[:, units], theirs.accumulators[:, units]
+                copy, k, "accumulator", expected.accumulators[:, units], actual.accumulators[:, units]
             )
             if k < network.last:
-                yield _Compared(copy, k, "output", ours.hidden[:, units], theirs.hidden[:, units])
+                yield _Compared(copy, k, "output", expected.hidden[:, units], actual.hidden[:, units])
     for name, quantity in _QUANTITIES.items():
         if name in observed.shown:
             yield _Compared(None, network.last, quantity, getattr(model, name), getattr(observed, name))
@@ -80,12 +80,12 @@ def _in_order_of_computation(network: Network, model: Run, observed: Run) -> Ite
 def differing_patterns(network: Network, model: Run, observed: Run) -> Array:
     """For each pattern, whether any value differs."""
     differs = np.zeros(len(model.outputs), dtype=np.bool_)
-    for _, _, quantity, ours, theirs in _in_order_of_computation(network, model, observed):
-        if ours.shape != theirs.shape:
+    for _, _, quantity, expected, actual in _in_order_of_computation(network, model, observed):
+        if expected.shape != actual.shape:
             raise CheckError(
-                f"the {quantity} has shape {theirs.shape} in the RTL and {ours.shape} in the model"
+                f"the {quantity} has shape {actual.shape} in the RTL and {expected.shape} in the model"
             )
-        unequal = ours != theirs
+        unequal = expected != actual
         if unequal.any():
             differs |= unequal.any(axis=1)
     return differs
@@ -96,11 +96,11 @@ def first_difference(network: Network, model: Run, observed: Run) -> Difference 
     if not patterns:
         return None
     pattern = patterns[0]
-    for copy, k, quantity, ours, theirs in _in_order_of_computation(network, model, observed):
-        if units := np.flatnonzero(ours[pattern] != theirs[pattern]).tolist():
+    for copy, k, quantity, expected, actual in _in_order_of_computation(network, model, observed):
+        if units := np.flatnonzero(expected[pattern] != actual[pattern]).tolist():
             unit = units[0]
             return Difference(
-                pattern, copy, k, unit, quantity, int(ours[pattern, unit]), int(theirs[pattern, unit])
+                pattern, copy, k, unit, quantity, int(expected[pattern, unit]), int(actual[pattern, unit])
             )
     raise AssertionError("a pattern differs in none of its values")
 

@@ -56,7 +56,7 @@ def activate(network: Network, k: int, acc: Array, tap: Tap) -> Array:
 
 
 def forward(network: Network, x: Array, tap: Tap = no_tap) -> Trace:
-    """One copy, up to its last accumulators. The twin of hdl/stuckat_core.v.
+    """One copy, up to its last accumulators. The twin of hdl/stuckat_core.v and its activation.
 
     The patterns `x` are encoded: raw integers in a fixed network, and reals in a float one.
     """

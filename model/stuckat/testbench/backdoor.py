@@ -12,8 +12,9 @@ from cocotb.task import Task
 from cocotb.types import LogicArray
 
 from stuckat.errors import CheckError
-from stuckat.hardware.dut.elaboration import size_of
-from stuckat.hardware.dut.registers import Hold, Place, RegisterMap
+from stuckat.hardware.dut.elaboration import dimension_size
+from stuckat.hardware.dut.places import RegisterPlace
+from stuckat.hardware.dut.registers import HeldWord, RegisterMap
 from stuckat.hardware.dut.wiring import Wiring
 from stuckat.spec.fault import Fault
 from stuckat.testbench.dut_ports import DutPorts
@@ -21,7 +22,7 @@ from stuckat.testbench.pins import handle_at
 from stuckat.testbench.stream_agent import running_agent
 
 # Both are keyed by top module. They are global because faulty words outlast the test that injected them.
-_active_holds: dict[Any, list[Hold]] = {}
+_active_holds: dict[Any, list[HeldWord]] = {}
 _hold_tasks: dict[Any, Task[None]] = {}
 
 
@@ -43,7 +44,7 @@ class RegisterBackdoor:
             path, _, index = path.rpartition("[")
             indices.insert(0, int(index.removesuffix("]")))
         ranges = declared[path].unpacked
-        sizes = list(map(size_of, ranges))
+        sizes = list(map(dimension_size, ranges))
         try:
             handle = handle_at(self._top, path)
             if len(sizes) > 1 and len(handle) == prod(sizes):  # Icarus flattens a multidimensional array
@@ -55,19 +56,19 @@ class RegisterBackdoor:
             raise CheckError(f"the simulator does not show {signal}; does the design read it?") from None
         return handle
 
-    def _split_word(self, place: Place) -> tuple[str, str, str]:
+    def _split_word(self, place: RegisterPlace) -> tuple[str, str, str]:
         """The word that contains a place, as the bits above the place, in it, and below it."""
         value = self._handle(place.signal, place.word).value
         bits = np.binary_repr(value, place.word_bits) if isinstance(value, int) else str(value)
         end = len(bits) - place.offset
         return bits[: end - place.width], bits[end - place.width : end], bits[end:]
 
-    def _peek(self, place: Place) -> int | None:
+    def _peek(self, place: RegisterPlace) -> int | None:
         """None if a bit is X or Z."""
         _, bits, _ = self._split_word(place)
         return None if bits.strip("01") else int(bits, 2)
 
-    def _poke(self, place: Place, value: int) -> None:
+    def _poke(self, place: RegisterPlace, value: int) -> None:
         above, old_bits, below = self._split_word(place)
         new_bits = f"{value:0{place.width}b}"
         if new_bits != old_bits:
@@ -79,7 +80,7 @@ class RegisterBackdoor:
         """Let changed words reach the logic that reads them."""
         if agent := running_agent(self._top):
             agent.invert_idle_input()  # a Verilog function is evaluated again only if an argument changes
-        await self._ports.cycles(Wiring.SETTLE)
+        await self._ports.cycles(Wiring.SETTLE_CYCLES)
 
     async def release(self) -> None:
         if self._top in _hold_tasks:
@@ -87,7 +88,7 @@ class RegisterBackdoor:
         if self._top in _active_holds:
             await self._ports.mid_cycle()
             for hold in _active_holds.pop(self._top):
-                self._poke(hold.place, hold.sound)
+                self._poke(hold.place, hold.fault_free)
             await self._propagate()
 
     async def read_back(self) -> None:
@@ -114,7 +115,7 @@ class RegisterBackdoor:
             _hold_tasks[self._top] = cocotb.start_soon(self._hold_forever(holds))
             await self._propagate()
 
-    async def _hold_for_one_cycle(self, holds: list[Hold]) -> None:
+    async def _hold_for_one_cycle(self, holds: list[HeldWord]) -> None:
         await self._ports.mid_cycle()
         for hold in holds:
             self._poke(hold.place, hold.faulty)
@@ -125,6 +126,6 @@ class RegisterBackdoor:
                     f"the fault on {hold.name} did not land: {hold.place.signal} did not keep the faulty word"
                 )
 
-    async def _hold_forever(self, holds: list[Hold]) -> None:
+    async def _hold_forever(self, holds: list[HeldWord]) -> None:
         while True:
             await self._hold_for_one_cycle(holds)

@@ -8,7 +8,7 @@ from cocotb.handle import Force, Immediate, Release
 from cocotb.triggers import ReadWrite
 
 from stuckat.errors import CheckError
-from stuckat.faults.names import listed, resolve
+from stuckat.faults.names import describe_faults, resolve
 from stuckat.hardware.tools.assertions import FAULT_FREE, FAULTY
 from stuckat.rtl.layout import Layout
 from stuckat.spec.fault import Fault
@@ -39,7 +39,7 @@ class Injector:
         """
         resolved = resolve(self.bfm.design, faults)
         if resolved:
-            log_faults(listed(resolved))
+            log_faults(describe_faults(resolved))
         await self.bfm.inject(resolved)
 
     async def release(self) -> None:

@@ -14,7 +14,7 @@ from cocotb.triggers import Event
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
-from stuckat.hardware.dut.wiring import Bus, Wiring
+from stuckat.hardware.dut.wiring import BusLayout, Wiring
 from stuckat.rtl.streams import HUNG, SLACK, UNASKED, UNSTEADY
 from stuckat.testbench.bfm import BackPressure, Response, WaitDraw
 from stuckat.testbench.dut_ports import DutPorts
@@ -115,7 +115,7 @@ class StreamAgent:
         beats = np.array(self._output_queue[:count], np.int64)
         del self._output_queue[:count]
         cycles = self._cycle - first_cycle
-        await self._ports.cycles(Wiring.REST + 1)
+        await self._ports.cycles(Wiring.REST_CYCLES + 1)
         scores, decisions = np.hsplit(beats, [self._wiring.scores.count])
         return Response(self._wiring.run(scores, decisions), cycles, self._stall_cycles - stalls_before)
 
@@ -199,7 +199,7 @@ class StreamAgent:
         self._previous_valid = is_valid
         return (has_risen and was_busy) if self._output_keys.stays_valid else is_valid
 
-    def _read_fields(self, key: str, bus: Bus, words: int) -> list[int]:
+    def _read_fields(self, key: str, bus: BusLayout, words: int) -> list[int]:
         """A port carries its `words` on a pattern's last beats. An unused field may hold anything, and reads as 0."""
         bus_beat = self._output_beats % self._wiring.beats - (self._wiring.beats - bus.beats)
         used_fields = min(bus.count, words - bus_beat * bus.count) if bus_beat >= 0 else 0
@@ -228,6 +228,6 @@ class StreamAgent:
             self._watchdog = 0
             if self._output_beats % wiring.beats == 0 and wiring.interval is None:
                 self._is_busy = False
-                self._input_delay = Wiring.REST
+                self._input_delay = Wiring.REST_CYCLES
             if len(self._output_queue) >= self._requested_beats:
                 self._progress.set()

@@ -25,7 +25,7 @@ from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList
 from stuckat.faults.targets import Golden
-from stuckat.formats.captures.capture import Capture, Holds, Reading
+from stuckat.formats.captures.capture import Capture, CaptureReading, Holds
 from stuckat.spec.design import Design
 from stuckat.spec.fault import Fault
 from stuckat.spec.geometry import DEFAULT_LANES
@@ -100,7 +100,7 @@ def _read_capture(
     elif (
         values.ndim == 2 and values.shape[1] == network.outputs and values.dtype.kind in "iu" and len(values)
     ):
-        readings = iter([Reading(values.astype(np.int64))])
+        readings = iter([CaptureReading(values.astype(np.int64))])
     else:
         raise InputError(
             f"a capture holds raw integers as [pattern, {network.outputs}]; got {values.dtype} {list(values.shape)}"

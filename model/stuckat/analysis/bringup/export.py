@@ -16,7 +16,7 @@ from stuckat.analysis.bringup.portable_files import (
 from stuckat.analysis.bringup.regression.files import EDITABLE_FILES, write_regression
 from stuckat.analysis.bringup.vectors import VectorCoverage, compact_vectors, random_inputs
 from stuckat.errors import InputError
-from stuckat.files import PathLike, check_folder, filling
+from stuckat.files import PathLike, atomic_folder, check_folder
 from stuckat.rtl.export import write_export
 from stuckat.rtl.exported import layout_for
 from stuckat.rtl.layout import DEFAULT_SLOTS, Layout, default_slots
@@ -105,7 +105,7 @@ def export(
     picked = pick_faults(layout.network, raw, faults, seed)
     portable = [*layer_files(layout.network), *result_files(layout.network, raw, picked)]
     earlier_files = _listed_files(target)
-    with filling(target) as scratch:
+    with atomic_folder(target) as scratch:
         write_export(layout, x, scratch, hdl, axi, {file.name: file.about for file in portable})
         write_portable_files(portable, scratch)
         write_regression(layout, scratch)

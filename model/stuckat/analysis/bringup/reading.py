@@ -13,29 +13,29 @@ import numpy as np
 from stuckat.analysis.bringup.softmax import classes_of_probabilities
 from stuckat.arrays import Array
 from stuckat.errors import InputError
-from stuckat.formats.captures.capture import Holds, Packed, Reading
+from stuckat.formats.captures.capture import CaptureReading, Holds, Packing
 from stuckat.spec.golden import Run
 from stuckat.spec.networks.fixed import FixedNetwork
 
 log = logging.getLogger(__name__)
-_UNREMARKABLE: dict[str, object] = {"--holds": Holds.OUTPUTS, "--packed": Packed.NO}
+_UNREMARKABLE: dict[str, object] = {"--holds": Holds.OUTPUTS, "--packed": Packing.NO}
 
 
-def _expected(fault_free: Run, reading: Reading) -> Array:
+def _expected(fault_free: Run, reading: CaptureReading) -> Array:
     return np.asarray(getattr(fault_free, reading.holds))
 
 
-def _agreement(reading: Reading, fault_free: Run) -> float:
+def _agreement(reading: CaptureReading, fault_free: Run) -> float:
     """The share of its values that are the model's, over the rows that both have."""
     expected = _expected(fault_free, reading)[: len(reading.values)]
     return float((reading.values[: len(expected)] == expected).mean())
 
 
-def _is_bus(reading: Reading) -> bool:
-    return reading.options.get("--packed", Packed.NO) is not Packed.NO
+def _is_bus(reading: CaptureReading) -> bool:
+    return reading.options.get("--packed", Packing.NO) is not Packing.NO
 
 
-def _wrong_length(reading: Reading, patterns: int) -> InputError:
+def _wrong_length(reading: CaptureReading, patterns: int) -> InputError:
     rows = len(reading.values)
     hint = (
         "--partial takes it for the first patterns" if rows < patterns else "--valid names what marks a row"
@@ -45,18 +45,18 @@ def _wrong_length(reading: Reading, patterns: int) -> InputError:
     return InputError(f"the capture has {rows:,} rows and the data has {patterns:,} patterns; {hint}")
 
 
-def _differing_options(reading: Reading, other: Reading) -> str:
+def _differing_options(reading: CaptureReading, other: CaptureReading) -> str:
     """The options by which `reading` differs from `other`."""
     differing = {name: value for name, value in reading.options.items() if value != other.options.get(name)}
     return " ".join(f"{name} {value}" for name, value in differing.items() if value not in (None, ""))
 
 
-def _is_evident(reading: Reading, usual: Reading) -> bool:
+def _is_evident(reading: CaptureReading, usual: CaptureReading) -> bool:
     """Whether the file, whatever the model gives, is better read so than in the usual way."""
     if reading.options.get("--capture-header") != usual.options.get("--capture-header"):
         return False
     order = reading.options.get("--packed")
-    if order is Packed.FIRST_HIGHEST and order is not usual.options.get("--packed"):
+    if order is Packing.FIRST_HIGHEST and order is not usual.options.get("--packed"):
         return False  # the outputs may have been swapped by mistake
     if reading.options == usual.options and reading.values.shape == usual.values.shape:
         return True  # the same bus, with other gaps between its words
@@ -65,7 +65,7 @@ def _is_evident(reading: Reading, usual: Reading) -> bool:
     return (reading.is_named and usual.holds is not reading.holds) or not usual.fits
 
 
-def _nearest_to_model(reading: Reading, fault_free: Run) -> Reading:
+def _nearest_to_model(reading: CaptureReading, fault_free: Run) -> CaptureReading:
     """A real with too few digits is given the benefit of the doubt."""
     if reading.greatest is None:
         return reading
@@ -75,8 +75,8 @@ def _nearest_to_model(reading: Reading, fault_free: Run) -> Reading:
     return replace(reading, values=values)
 
 
-def _choose(readings: list[Reading], network: FixedNetwork, fault_free: Run) -> Reading:
-    def errors(reading: Reading) -> Array:
+def _choose(readings: list[CaptureReading], network: FixedNetwork, fault_free: Run) -> CaptureReading:
+    def errors(reading: CaptureReading) -> Array:
         expected = _expected(fault_free, reading)
         rows = min(len(expected), len(reading.values))
         return np.asarray(np.abs(reading.values[:rows] - expected[:rows].astype(np.float64)))
@@ -110,8 +110,8 @@ def _choose(readings: list[Reading], network: FixedNetwork, fault_free: Run) -> 
 
 
 def choose_reading(
-    readings: Iterable[Reading], network: FixedNetwork, fault_free: Run, partial: bool, slack: int
-) -> Reading:
+    readings: Iterable[CaptureReading], network: FixedNetwork, fault_free: Run, partial: bool, slack: int
+) -> CaptureReading:
     """`fault_free` is the model's run. The capture has a row for each pattern, within `slack`, or is `partial`."""
     patterns = len(fault_free.outputs)
     tried = []
@@ -121,7 +121,7 @@ def choose_reading(
         if np.array_equal(likeliest.values, _expected(fault_free, likeliest)) and not likeliest.has_idle_rows:
             break
 
-    def rows_off(reading: Reading) -> int:
+    def rows_off(reading: CaptureReading) -> int:
         excess = len(reading.values) - patterns
         return max(excess, 0) if partial else abs(excess)
 
@@ -137,6 +137,6 @@ def choose_reading(
             is_by_words = reading.holds is chosen.holds and not _is_bus(reading)
             if is_by_words and rows_off(reading) and _agreement(reading, fault_free) == 1:
                 raise _wrong_length(reading, patterns)
-    if how := _differing_options(chosen, Reading(chosen.values, options=_UNREMARKABLE)):
+    if how := _differing_options(chosen, CaptureReading(chosen.values, options=_UNREMARKABLE)):
         log.info("the capture is read with %s", how)
     return chosen

@@ -7,7 +7,7 @@ import numpy as np
 from stuckat.analysis.training.gradients import softmax
 from stuckat.arrays import Array
 from stuckat.errors import InputError
-from stuckat.formats.captures.capture import SOFTMAX_ADVICE, Holds, Reading
+from stuckat.formats.captures.capture import SOFTMAX_ADVICE, CaptureReading, Holds
 from stuckat.spec.fixedpoint.formats import Format
 from stuckat.spec.golden import Run
 from stuckat.spec.networks.fixed import FixedNetwork
@@ -32,7 +32,7 @@ def _as_probabilities(values: Array, scores: Array, format: Format, score_distan
     return None
 
 
-def _probabilities(readings: Sequence[Reading], scores: Array, format: Format) -> Array | None:
+def _probabilities(readings: Sequence[CaptureReading], scores: Array, format: Format) -> Array | None:
     """If some reading is nearer to the softmax of the scores than any is to the scores."""
     captures = [reading.values[: len(scores)] for reading in readings if reading.holds is Holds.OUTPUTS]
     distances = [np.abs(values - scores[: len(values)].astype(np.float64)).mean() for values in captures]
@@ -44,8 +44,8 @@ def _probabilities(readings: Sequence[Reading], scores: Array, format: Format) -
 
 
 def classes_of_probabilities(
-    readings: Sequence[Reading], network: FixedNetwork, fault_free: Run
-) -> Reading | None:
+    readings: Sequence[CaptureReading], network: FixedNetwork, fault_free: Run
+) -> CaptureReading | None:
     """None unless the capture holds probabilities. They are refused unless they put a wrong class first."""
     shares = _probabilities(readings, fault_free.outputs, network.layers[-1].output_format)
     if shares is None:
@@ -60,4 +60,4 @@ def classes_of_probabilities(
             f"the capture looks like probabilities, which cannot be checked exactly: {SOFTMAX_ADVICE}"
         )
     classes = np.where(may_be_right, fault_free.decisions[:rows, 0], shares.argmax(axis=1))
-    return Reading(classes[:, None], Holds.DECISIONS)
+    return CaptureReading(classes[:, None], Holds.DECISIONS)

@@ -30,7 +30,6 @@ class SubsetResults:
 
 
 Breakdown = dict[tuple[int | str, ...], SubsetResults]
-Shares = Breakdown  # RENAMED
 _EffectSums = tuple[dict[str, int | str], Array]
 
 

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from stuckat.cache import fetch, keep
+from stuckat.cache import read_cached, write_cached
 from stuckat.errors import InputError, StuckatError
 from stuckat.faults.tally import Tally
 from stuckat.files import PathLike
@@ -75,11 +75,11 @@ class ChunkStore:
             arrays["assertion"] = np.array(tally.assertion)
         content = io.BytesIO()
         np.savez(content, allow_pickle=False, **arrays)
-        keep(self._path(start, count), content.getvalue())
+        write_cached(self._path(start, count), content.getvalue())
 
     def load(self, start: int, count: int) -> Tally | None:
         """None if the chunk is absent or damaged, so that it is run again."""
-        content = fetch(self._path(start, count))
+        content = read_cached(self._path(start, count))
         if content is None:
             return None
         arrays = dict(np.load(io.BytesIO(content)))

@@ -12,7 +12,7 @@ from stuckat.engine.changes import changes_of
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultBlock, FaultList, Filter
 from stuckat.faults.names import resolve
-from stuckat.faults.sources import GivenSets, Indices
+from stuckat.faults.sources import ExplicitFaultSets, Indices
 from stuckat.faults.tally import Job, Tally
 from stuckat.faults.targets import Target, TargetJob
 from stuckat.hardware.simulation.simulator import Simulator
@@ -203,7 +203,7 @@ def cosim(
     block_mismatches: dict[FaultBlock, Mismatch] = {}
     if indices is None:
         # One start of the simulator, with the fault-free run last, so that a waveform begins with the named faults.
-        fault_sets = GivenSets(design, [named, ()] if named else [()])
+        fault_sets = ExplicitFaultSets(design, [named, ()] if named else [()])
         first_tally = TargetJob(fault_sets, target, x[rows])(range(len(fault_sets)))
         faulty_columns = {name: column[:-1] for name, column in first_tally.columns.items()}
         tally = replace(first_tally, columns=faulty_columns)
@@ -223,7 +223,7 @@ def cosim(
         columns=tally.columns,
         fault_free_mismatches=int(first_tally.columns["mismatches"][-1]),
         first_mismatch=_with_data_row(mismatch, rows) if mismatch else None,
-        drill=run_drill(design, simulator, seed, jobs) if simulator and drill else None,
+        drill=run_drill(design, simulator, seed, jobs, benches) if simulator and drill else None,
         block_mismatches=block_mismatches,
         first_assertion=tally.assertion,
         edits_not_run=simulator.edits_not_run(design, [bench.top for bench in benches]) if simulator else [],

@@ -82,15 +82,15 @@ def run_chunks(job: Job, indices: Indices, execution: Execution | None, items: s
     if not isinstance(job, EngineJob):
         return _run_chunks(job, indices, execution, items, show_progress)
 
-    def run_slab(slab: Job, number: int) -> Tally:
-        """All the chunks on one slab of patterns, so that its fault-free run is worked out once."""
+    def run_segment(segment: Job, number: int) -> Tally:
+        """All the chunks on one segment of patterns, so that its fault-free run is worked out once."""
 
         def show_overall_progress(done: int, total: int) -> None:
-            show_progress((number * total + done) // len(job.slabs), total)
+            show_progress((number * total + done) // len(job.segments), total)
 
-        return _run_chunks(slab, indices, execution, items, show_overall_progress)
+        return _run_chunks(segment, indices, execution, items, show_overall_progress)
 
-    return job.by_slabs(run_slab)
+    return job.by_segments(run_segment)
 
 
 def _run_chunks(

@@ -60,9 +60,6 @@ class PreparedNetlist:
         return int(self.recording.pattern_ends[0] - first_word + 1)
 
 
-Subject = PreparedNetlist  # RENAMED
-
-
 def _word_bits(fields: Array, width: int) -> Array:
     """From `[word, field]` to `[word, bit]`, with the first field lowest."""
     bits = np.stack([(fields >> n & 1).astype(np.uint8) for n in range(width)], axis=-1)
@@ -200,9 +197,6 @@ def prepare_netlist(design: Design, x: Array, dut: Dut | None = None) -> Prepare
     """On the encoded patterns `x`, the netlist must equal the golden model, or else the DUT's Verilog."""
     progress.info("reducing the design to gates with Yosys")
     return _prepare_dut(design, x, dut) if dut else _prepare_our_rtl(design, x)
-
-
-subject_of = prepare_netlist  # RENAMED
 
 
 def prepare_gates(

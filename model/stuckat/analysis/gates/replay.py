@@ -5,8 +5,8 @@ from math import ceil
 
 import numpy as np
 
-from stuckat.analysis.gates.run import simulate_faults
 from stuckat.analysis.gates.prepare import PreparedNetlist
+from stuckat.analysis.gates.run import simulate_faults
 from stuckat.errors import InputError
 from stuckat.files import PathLike
 from stuckat.hardware.gates.bench import RESET_CYCLES

@@ -8,8 +8,7 @@ import numpy as np
 
 from stuckat.analysis.campaign.sampling import Sample, Stratum, check_confidence, hoeffding_bounds
 from stuckat.analysis.campaign.schedule import Execution, run_chunks
-from stuckat.analysis.gates.prepare import PreparedNetlist
-from stuckat.analysis.gates.prepare import prepare_gates as prepare_gates
+from stuckat.analysis.gates.prepare import PreparedNetlist, prepare_gates
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.faults.sources import Indices, as_array
@@ -204,9 +203,6 @@ def run_prepared(
         faults = prepared.pins.faults(numbers)
     outcomes, machines = simulate_faults(prepared, faults, execution)
     return GateCampaign(prepared, faults, outcomes, machines, rows, drawn, seed, confidence)
-
-
-run_gates_of = run_prepared  # RENAMED
 
 
 def run_gates(

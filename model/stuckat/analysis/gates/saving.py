@@ -9,7 +9,7 @@ from stuckat.analysis.campaign.saving import check_results_path
 from stuckat.analysis.gates.run import GateCampaign
 from stuckat.files import PathLike
 from stuckat.formats.network_file import network_hash
-from stuckat.hardware.gates.tables import Verdict
+from stuckat.hardware.gates.faults import Verdict
 from stuckat.version import VERSION
 
 FORMAT_VERSION = 1

@@ -20,7 +20,7 @@ from stuckat.faults.lists import FaultList
 from stuckat.faults.trials import BitErrorTrials
 from stuckat.files import PathLike
 from stuckat.hardware.fpga.boards import BoardDescription
-from stuckat.hardware.fpga.synthesis import Synthesis, checked_board, price
+from stuckat.hardware.fpga.synthesis import Synthesis, checked_board, try_synthesis
 from stuckat.rtl.layout import MAX_COPIES, Layout
 from stuckat.spec.checker import require_exact_sums
 from stuckat.spec.criteria import Reconstruction, criterion_of
@@ -109,7 +109,7 @@ def _priced(
 ) -> list[SchemeResult]:
     def synthesis(scheme: Redundancy) -> Synthesis:
         progress.info("synthesising: %s", scheme)
-        return price(Layout(Design(network, scheme), lanes, slots=0), description, seed)
+        return try_synthesis(Layout(Design(network, scheme), lanes, slots=0), description, seed)
 
     schemes = list(dict.fromkeys(option.redundancy for option in options))
     results = dict(on_threads(synthesis, {scheme: scheme for scheme in schemes}, jobs))
@@ -326,6 +326,3 @@ def harden(
     return Hardening(
         plain.fault_list, plain.patterns, target, options, best, groups, rate, trials, chip, narrowed
     )
-
-
-Option = SchemeResult  # RENAMED

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from stuckat.analysis.campaign.schedule import Execution
-from stuckat.analysis.gates.run import GateCampaign, run_gates_of
-from stuckat.analysis.gates.prepare import subject_of
+from stuckat.analysis.gates.prepare import prepare_netlist
+from stuckat.analysis.gates.run import GateCampaign, run_prepared
 from stuckat.arrays import Array
 from stuckat.choices import Mode
 from stuckat.errors import progress
-from stuckat.hardware.gates.tables import MACHINES, Verdict
+from stuckat.hardware.gates.faults import Verdict
+from stuckat.hardware.gates.machines import MACHINES
 from stuckat.rtl.layout import Layout
 from stuckat.spec.design import Design
 
@@ -89,10 +90,10 @@ def judge_logic(
 ) -> LogicFaults:
     """On encoded patterns. The sample grows while it cannot tell whether the `chip`'s goal is met."""
     progress.info("simulating the gates: %s", design.redundancy)
-    subject = subject_of(design, x)
+    subject = prepare_netlist(design, x)
     sample = max(_WORK // (len(x) * subject.cycles), 4 * MACHINES)
     for look in range(_LOOKS):
-        campaign = run_gates_of(
+        campaign = run_prepared(
             subject,
             np.arange(len(x)),
             sample=sample * _GROWTH**look,
@@ -104,7 +105,3 @@ def judge_logic(
         if not (chip and campaign.sample) or chip.is_met_by(logic) or chip.is_missed_by(logic):
             break
     return logic
-
-
-Logic = LogicFaults  # RENAMED
-Chip = LogicGoal  # RENAMED

@@ -148,6 +148,3 @@ def compare_with_float(network: FixedNetwork, original: Network, data: Data) -> 
     dataset = as_dataset(data)
     rows = Calibration.of(replace(original, labels=network.labels or original.labels), dataset)
     return rows.compare(network, network.encode(dataset.x), {})
-
-
-Point = PrecisionPoint  # RENAMED

@@ -75,6 +75,3 @@ def value_ranges(network: Network, fixed: FixedNetwork, x: Array) -> list[ValueR
         magnitudes = np.abs(values[values != 0]) if values.any() else np.zeros(1)
         ranges.append(ValueRange(name, format, *np.percentile(magnitudes, [1, 99, 100]).tolist()))
     return ranges
-
-
-Range = ValueRange  # RENAMED

@@ -26,9 +26,6 @@ class TrainingOptions(NamedTuple):
     rate: float | None = None
 
 
-Recipe = TrainingOptions  # RENAMED
-
-
 class TrainedLayers(NamedTuple):
     layers: list[Layer]
     epochs: int

@@ -34,9 +34,6 @@ class TrainingProblem:
         return bool(np.abs(outputs - self.targets).max() <= STOP_SHARE * span)
 
 
-Problem = TrainingProblem  # RENAMED
-
-
 @dataclass(frozen=True, eq=False)
 class Targets:
     """A data set's `y`, as a network's outputs."""

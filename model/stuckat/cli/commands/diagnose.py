@@ -14,7 +14,7 @@ from stuckat.cli.options.reading import CommandInputs
 from stuckat.cli.output import ReportOutput
 from stuckat.errors import progress
 from stuckat.faults.kinds import KINDS
-from stuckat.files import replacing
+from stuckat.files import atomic_file
 from stuckat.report.captures import diagnosis_report
 from stuckat.spec.geometry import DEFAULT_LANES
 
@@ -37,7 +37,7 @@ def command(
 ) -> int:
     diagnosis = diagnose(inputs.network, inputs.data, load_capture(inputs.network), **settings)
     if suggest and diagnosis.inputs is not None:
-        with replacing(suggest) as scratch, scratch.open("wb") as file:
+        with atomic_file(suggest) as scratch, scratch.open("wb") as file:
             np.savez(file, x=diagnosis.inputs)
         progress.info("wrote %s", suggest)
     return output.emit(diagnosis_report(diagnosis))

@@ -10,8 +10,9 @@ from stuckat.analysis.bringup.export import DEFAULT_VECTORS
 from stuckat.analysis.bringup.vectors import compact_vectors
 from stuckat.analysis.campaign.saving import check_results_path
 from stuckat.analysis.campaign.schedule import Execution
+from stuckat.analysis.gates.prepare import prepare_gates
 from stuckat.analysis.gates.replay import replay_gates
-from stuckat.analysis.gates.run import MAX_UPSETS, prepare_gates, run_gates_of
+from stuckat.analysis.gates.run import MAX_UPSETS, run_prepared
 from stuckat.analysis.gates.saving import save_gates
 from stuckat.cli import parsing, paths
 from stuckat.cli.options import choosing, reading, running, writing
@@ -124,7 +125,7 @@ def command(
         replay = replay_gates(subject, faults, waves, execution.jobs)
         return output.emit(gate_replay_report(replay, data_rows))
 
-    campaign = run_gates_of(
+    campaign = run_prepared(
         subject,
         data_rows,
         sample=sample,

@@ -7,7 +7,7 @@ import click
 
 from stuckat.cli import parsing
 from stuckat.cli.options import choosing, reading
-from stuckat.formats.captures.capture import Capture, Holds, Packed, load_capture
+from stuckat.formats.captures.capture import Capture, Holds, Packing, load_capture
 from stuckat.formats.captures.words import Radix
 from stuckat.spec.networks.network import Network
 
@@ -59,7 +59,7 @@ _capture_file = parsing.option_group(
     click.option("--holds", type=click.Choice(list(map(str, Holds))), help=_GUESSED),
     click.option(
         "--packed",
-        type=click.Choice(list(map(str, Packed))),
+        type=click.Choice(list(map(str, Packing))),
         help=f"Whether one column is a bus of all the outputs.  {_GUESSED}",
     ),
     click.option(

@@ -19,12 +19,12 @@ from stuckat.arrays import Array
 from stuckat.engine.arithmetic.indexing import UnitRuns
 from stuckat.engine.baseline import Baseline
 from stuckat.engine.kernels import kernel
+from stuckat.engine.metrics import Metrics
 from stuckat.engine.replication import NEVER, needs_and_curve
 from stuckat.engine.scoring.case_results import ALL_CASES, CaseResults, Comparator, ScoredCases, Scores
 from stuckat.engine.scoring.output_errors import LARGEST, OutputErrors
 from stuckat.engine.scoring.ties import TieDetector
 from stuckat.engine.voter import median
-from stuckat.engine.metrics import Metrics
 from stuckat.faults.tally import confused_classes
 from stuckat.spec.criteria import MaxError
 from stuckat.spec.networks.network import Decision

@@ -13,6 +13,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.engine.baseline import Baseline
 from stuckat.engine.changes import ChangeKind, Changes
+from stuckat.engine.metrics import Metrics
 from stuckat.engine.multi_fault.recompute import Recomputer
 from stuckat.engine.pruning.margins import DecisionMargins
 from stuckat.engine.scoring.case_results import CaseResults
@@ -20,7 +21,6 @@ from stuckat.engine.scoring.scorer import Scorer
 from stuckat.engine.scoring.totals import BlockTotals, FaultTotals
 from stuckat.engine.single_fault.layer import LayerEvaluator
 from stuckat.engine.sparse_reads import SparseReader
-from stuckat.engine.metrics import Metrics
 from stuckat.faults.tally import confused_classes
 from stuckat.spec.networks.network import Decision
 from stuckat.spec.signals import Signal

@@ -13,7 +13,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.choices import Mode
 from stuckat.errors import InputError
-from stuckat.files import PathLike, replacing
+from stuckat.files import PathLike, atomic_file
 from stuckat.formats.captures.probes import Probes, read_probes
 from stuckat.formats.captures.words import (
     Radix,
@@ -65,8 +65,6 @@ class CaptureReading:
     greatest: Array | None = None  # where reals have too few digits, each lies between `values` and this
 
 
-Packed = Packing  # RENAMED
-Reading = CaptureReading  # RENAMED
 #: A way to read the file, or the reason why the file rules that way out.
 _Attempt = CaptureReading | InputError
 _Options = Mapping[str, object]
@@ -362,7 +360,7 @@ def load_capture(
 
 def save_capture(outputs: Array, path: PathLike) -> None:
     """Write raw outputs as `load_capture` reads them: `.npy`, or else CSV in decimal with a header."""
-    with replacing(path) as scratch, scratch.open("wb") as file:
+    with atomic_file(path) as scratch, scratch.open("wb") as file:
         if scratch.suffix.lower() == ".npy":
             np.save(file, outputs)
         else:

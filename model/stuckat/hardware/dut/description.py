@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from stuckat.errors import InputError
 from stuckat.files import PathLike, note_input
-from stuckat.formats.load import reading
+from stuckat.formats.load import input_file
 from stuckat.hardware.dut.elaboration import (
     Declaration,
     Elaboration,
@@ -152,7 +152,7 @@ def _check_ties(dut: Dut) -> None:
 
 def load_dut(source: PathLike) -> Dut:
     """Read a design's TOML file, and the Verilog and memory files that go with it."""
-    with reading(source, "design file") as path:
+    with input_file(source, "design file") as path:
         keys = read_keys(path)
         home = path.resolve().parent
         sources = list(dict.fromkeys(matching_paths(home, "sources", keys.sources)))

@@ -35,9 +35,6 @@ def dimension_size(dimension: Dimension) -> int:
     return abs(dimension.left - dimension.right) + 1
 
 
-size_of = dimension_size  # RENAMED
-
-
 @dataclass(frozen=True)
 class Declaration:
     """A port's `kind` is `input`, `output` or `inout`. A signal's is `variable`, `net` or `constant`."""

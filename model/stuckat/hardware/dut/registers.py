@@ -21,7 +21,6 @@ from stuckat.spec.sites.cells import RegisterSite
 from stuckat.spec.sites.site import Index
 from stuckat.spec.words import Effect
 
-Place = RegisterPlace  # RENAMED
 #: The bits of each word that are mapped already, by the word's signal and index.
 _UsedBits = defaultdict[tuple[str, int | None], int]
 
@@ -34,10 +33,6 @@ class HeldWord:
     faulty: int
     fault_free: int
     name: str
-    sound = property(lambda self: self.fault_free)  # RENAMED
-
-
-Hold = HeldWord  # RENAMED
 
 
 @dataclass(frozen=True, eq=False)

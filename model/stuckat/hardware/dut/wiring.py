@@ -32,9 +32,6 @@ class BusLayout:
         return f"{self.beats} {'beat' if self.beats == 1 else 'beats'} of {self.count} x {self.bits} bits"
 
 
-Bus = BusLayout  # RENAMED
-
-
 def _bus_layout(dut: Dut, key: str, words: int, word_bits: int, field_bits: int | None) -> BusLayout:
     """Unless `field_bits` is given, a field is as wide as the network's word; or wider, if only that fits."""
     width = dut.width(key)
@@ -71,8 +68,6 @@ class Wiring:
 
     SETTLE_CYCLES: ClassVar = 8  # for a changed word to pass through the registers behind it
     REST_CYCLES: ClassVar = 2  # after a pattern's results, if patterns go in one at a time
-    SETTLE = SETTLE_CYCLES  # RENAMED
-    REST = REST_CYCLES  # RENAMED
 
     dut: Dut
     network: FixedNetwork

@@ -32,8 +32,6 @@ class Ice40(Family):
     def synth_command(self, device: str) -> str:
         return "synth_ice40 -dsp" if device.startswith("u") else "synth_ice40"
 
-    mapping = synth_command  # RENAMED
-
     def nextpnr(self, device: str, package: str, pins: Mapping[str, str], folder: Path) -> list[str]:
         (folder / "pins.pcf").write_text("".join(f"set_io {name} {pin}\n" for name, pin in pins.items()))
         for_speed = ["--placer-heap-timingweight", "30", "--placer-heap-critexp", "4"]  # worth about 2 MHz

@@ -27,7 +27,7 @@ _REMEDIES = {
     Resource.BLOCK_RAM: f"use fewer --lanes, or {_LESS_MEMORY}",
     Resource.DSP: "use fewer --lanes or copies, or words of at most 16 bits",
 }
-_IN_CORE = re.compile(r"g_copy\[\d+\]\.core\.")
+_IN_CORE = re.compile(r"(g_copy|g_hidden)\[\d+\]\.(core|activation)\.|\.checker_core\.")
 _PATH_LENGTH = 60  # only the start of a cell's name is its instance's path
 _USAGE = re.compile(r"(\w+):\s+(\d+)/\s*(\d+)\s+\d+%")  # in nextpnr's log: a kind of cell, used and available
 
@@ -149,9 +149,6 @@ def try_synthesis(
                     for path in filter(Path.is_file, folder.iterdir()):
                         shutil.copy(path, destination)
     return result
-
-
-price = try_synthesis  # RENAMED
 
 
 def synthesize(

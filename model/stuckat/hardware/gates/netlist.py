@@ -25,9 +25,6 @@ class CellKind(IntEnum):
     WRITE = 8  # at the clock; its inputs are an enable, an address and the data
 
 
-Kind = CellKind  # RENAMED
-
-
 @dataclass(frozen=True, slots=True)
 class Cell:
     kind: CellKind

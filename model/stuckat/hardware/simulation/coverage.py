@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from stuckat.files import PathLike, replacing
+from stuckat.files import PathLike, atomic_file
 from stuckat.hardware.tools.escaping import unescaped
 from stuckat.hardware.tools.verilator import COVERAGE_HEADER
 
@@ -97,5 +97,5 @@ class CodeCoverage:
     def save(self, path: PathLike) -> None:
         """Write the file that verilator_coverage reads."""
         text = COVERAGE_HEADER + "".join(f"C '{key}' {hits}\n" for key, hits in sorted(self._hits.items()))
-        with replacing(path) as scratch:
+        with atomic_file(path) as scratch:
             scratch.write_text(text, "utf-8", "surrogateescape")

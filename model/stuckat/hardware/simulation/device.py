@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 from stuckat.arrays import Array
 from stuckat.errors import CheckError, InputError
 from stuckat.faults.lists import Filter
-from stuckat.faults.names import listed
+from stuckat.faults.names import describe_faults
 from stuckat.files import PathLike
 from stuckat.hardware.simulation.script import Script, StreamShape, TransferResult
 from stuckat.hardware.tools.assertions import has_assertions
@@ -46,9 +46,6 @@ class CocotbTop:
     @classmethod
     def of_sources(cls, name: str, write: Callable[[Path], list[Path]], layout: Layout) -> "CocotbTop":
         return cls(name, lambda folder: Build(write(folder), folder), (layout,))
-
-
-Top = CocotbTop  # RENAMED
 
 
 class Device(ABC):
@@ -106,8 +103,6 @@ class Device(ABC):
         """The layers and sites whose registers take a fault directly, without a saboteur."""
         return []
 
-    held_sites = property(lambda self: self.mapped_sites)  # RENAMED
-
     @property
     def has_assertions(self) -> bool:
         return False
@@ -142,14 +137,10 @@ class Device(ABC):
         """A clause that ends the message when it breaks a rule of its streams."""
         return ""
 
-    advice = property(lambda self: self.stream_error_hint)  # RENAMED
-
     @property
     def inapplicable_counts(self) -> list[str]:
         """The counts of a drill that have no meaning for it."""
         return ["held_words"]
-
-    lacks = property(lambda self: self.inapplicable_counts)  # RENAMED
 
     # The steps of a run.
 
@@ -159,8 +150,6 @@ class Device(ABC):
     def with_measured_cycles(self, play: PlayScript) -> "Device":
         """The same device with its true `cycles_per_pattern`, if that was only an estimate."""
         return self
-
-    timed = property(lambda self: self.with_measured_cycles)  # RENAMED
 
     def start(self, script: Script) -> None:
         script.reset()
@@ -184,12 +173,10 @@ class Device(ABC):
         try:
             run = self.decode(patterns, stream.beats, stream.traces)
         except CheckError as error:
-            raise CheckError(f"{error} (with {listed(faults)})") from None
+            raise CheckError(f"{error} (with {describe_faults(faults)})") from None
         if not self.has_assertions:
             return run
         return replace(run, failed_assertions=(stream.assertion,) if stream.assertion else ())
-
-    observed = observed_run  # RENAMED
 
 
 @dataclass(frozen=True)
@@ -295,6 +282,3 @@ class StuckatRtl(Device):
         run = decode(self.layout, patterns, beats[:, :-1], traces)
         check_alarm(run, beats[:, -1])
         return run
-
-
-OwnRtl = StuckatRtl  # RENAMED

@@ -11,7 +11,7 @@ from typing import ClassVar
 from stuckat.arrays import Array
 from stuckat.errors import CheckError, InputError
 from stuckat.faults.lists import FaultList, Filter
-from stuckat.faults.names import listed
+from stuckat.faults.names import describe_faults
 from stuckat.faults.sources import FaultSets, FaultSource
 from stuckat.faults.tally import Job
 from stuckat.faults.targets import Target
@@ -58,7 +58,7 @@ def _script_for(device: Device, x: Array, fault_sets: FaultSets) -> Script:
             script.mark_faulty()
         before, after = device.inject(faults)
         script.configure(before)
-        script.stream(f"with {listed(faults)}", words, len(x), Traffic())
+        script.stream(f"with {describe_faults(faults)}", words, len(x), Traffic())
         script.configure(after)
         if len(script.instructions) > _MOST_INSTRUCTIONS:
             break

@@ -11,7 +11,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.errors import CheckError, InputError
 from stuckat.faults.lists import Filter
-from stuckat.faults.names import listed
+from stuckat.faults.names import describe_faults
 from stuckat.hardware.dut.places import RegisterPlace
 from stuckat.hardware.dut.registers import RegisterMap
 from stuckat.hardware.dut.wiring import Wiring
@@ -199,7 +199,7 @@ class UserRtl(Device):
         checksums, lost_slots = beats[:, -_STATUS_WORDS:].T
         expected_checksum = sum(word.faulty + 1 for word in held_words) % (1 << WORD_BITS)
         if lost_slots.any() or (checksums.view(np.uint64) != expected_checksum).any():
-            name = held_words[lost_slots.max() - 1].name if lost_slots.any() else listed(faults)
+            name = held_words[lost_slots.max() - 1].name if lost_slots.any() else describe_faults(faults)
             raise CheckError(
                 f"the fault on {name} did not land: its register in the design did not keep the faulty word"
             )

@@ -197,8 +197,8 @@ class Format:
                 steps = steps / self.scale
         if self.encoding is Encoding.BIPOLAR:
             return np.where(steps < 0, -1.0, np.where(np.isnan(steps), steps, 1.0))
-        whole = round_reals(steps, rounding)
-        return whole + self.zero if self.zero else whole
+        rounded = round_reals(steps, rounding)
+        return rounded + self.zero if self.zero else rounded
 
     def raw(
         self,
@@ -207,17 +207,17 @@ class Format:
         overflow: Overflow = Overflow.SATURATE,
     ) -> Array:
         """Real values as raw integers. A +-1 word takes their sign, and +1 for zero."""
-        whole = self._rounded(values, rounding)
-        if np.isnan(whole).any():
+        rounded = self._rounded(values, rounding)
+        if np.isnan(rounded).any():
             raise InputError(f"NaN has no value in {self}")
         if overflow is Overflow.WRAP and self.encoding is not Encoding.BIPOLAR:
-            return self.of_word(np.asarray(np.fmod(np.nan_to_num(whole), 2.0**self.bits), np.int64))
-        return np.asarray(np.clip(whole, self.min, self.max), dtype=np.int64)
+            return self.of_word(np.asarray(np.fmod(np.nan_to_num(rounded), 2.0**self.bits), np.int64))
+        return np.asarray(np.clip(rounded, self.min, self.max), dtype=np.int64)
 
     def count_saturated(self, values: ArrayLike, rounding: Rounding = Rounding.HALF_EVEN) -> int:
         """How many real values do not fit."""
-        whole = self._rounded(values, rounding)
-        return int(np.count_nonzero((whole < self.min) | (whole > self.max)))
+        rounded = self._rounded(values, rounding)
+        return int(np.count_nonzero((rounded < self.min) | (rounded > self.max)))
 
     def real(self, raw: ArrayLike) -> Array:
         """The real values that raw integers stand for."""

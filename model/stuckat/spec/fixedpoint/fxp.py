@@ -26,12 +26,12 @@ def to_fxp(raw: ArrayLike, format: Format) -> Fxp:
 def reals(values: ArrayLike | Fxp, what: str) -> Array:
     """Numbers, or an `Fxp` of any format, as finite float64. `what` names them in an error."""
     try:
-        given = np.asarray(values.get_val() if isinstance(values, Fxp) else values)
+        numbers = np.asarray(values.get_val() if isinstance(values, Fxp) else values)
     except ValueError:
         raise InputError(f"{what}: the rows differ in length") from None
-    if given.dtype.kind not in "biuf":
-        raise InputError(f"{what}: expected real numbers, got {given.dtype}")
-    result = given.astype(np.float64, copy=False)
+    if numbers.dtype.kind not in "biuf":
+        raise InputError(f"{what}: expected real numbers, got {numbers.dtype}")
+    result = numbers.astype(np.float64, copy=False)
     if not np.isfinite(result).all():
         place = tuple(np.argwhere(~np.isfinite(result))[0].tolist())
         kind = "NaN" if np.isnan(result[place]) else "infinite"

@@ -32,11 +32,11 @@ def parse_hls_type(text: str) -> HlsType | None:
     is_signed = not match["unsigned"]
     if match["int_bits"]:
         return HlsType(int(match["int_bits"]), 0, is_signed)
-    given = [word.removeprefix("AP_") for word in match["modes"].split(",")[1:]]
-    for word, known in zip(given, (_ROUNDINGS, _OVERFLOWS), strict=False):
+    modes = [word.removeprefix("AP_") for word in match["modes"].split(",")[1:]]
+    for word, known in zip(modes, (_ROUNDINGS, _OVERFLOWS), strict=False):
         if word not in known:
             raise InputError(f"{text}: {word} is none of {', '.join(f'AP_{name}' for name in known)}")
-    rounding, overflow, saturation_bits = (*given, None, None, None)[:3]
+    rounding, overflow, saturation_bits = (*modes, None, None, None)[:3]
     if saturation_bits and not (saturation_bits.isdecimal() and len(saturation_bits) < 10):
         raise InputError(f"{text}: its last argument is a number of bits")
     bits = int(match["bits"])

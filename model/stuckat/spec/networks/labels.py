@@ -34,9 +34,9 @@ def label_meaning(label: Label) -> Label:
 
 def class_labels(names: Iterable[Label]) -> tuple[Label, ...]:
     """Names of different classes, as numbers where that keeps them apart. `1.1` beside `1.10` stays text."""
-    given = tuple(names)
-    numbers = tuple(map(_as_number, given))
-    return numbers if len(set(numbers)) == len(set(given)) else given
+    spellings = tuple(names)
+    numbers = tuple(map(_as_number, spellings))
+    return numbers if len(set(numbers)) == len(set(spellings)) else spellings
 
 
 def distinct_labels(y: Array) -> tuple[Label, ...]:

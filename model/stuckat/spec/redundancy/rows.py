@@ -51,9 +51,9 @@ class RowCode:
         bad = np.flatnonzero(syndromes)
         flags[bad] = UNCORRECTABLE
 
-        which, lane, bit = np.nonzero(syndromes[bad, None, None] == self.columns)
-        corrected[bad[which], lane] ^= 1 << bit
-        flags[bad[which]] = CORRECTED
+        bad_row, lane, bit = np.nonzero(syndromes[bad, None, None] == self.columns)
+        corrected[bad[bad_row], lane] ^= 1 << bit
+        flags[bad[bad_row]] = CORRECTED
 
         is_bad_check_bit = np.bitwise_count(syndromes) == 1
         flags[is_bad_check_bit] = CORRECTED

@@ -8,7 +8,7 @@ import cocotb
 import numpy as np
 from cocotb.triggers import RisingEdge
 
-from stuckat.faults.names import listed
+from stuckat.faults.names import describe_faults
 from stuckat.rtl.commands import Command, Op, write_checks
 from stuckat.rtl.digest import design_digest
 from stuckat.rtl.saboteurs import Part
@@ -149,7 +149,7 @@ async def faults_are_armed_and_disarmed(host: AxiHost) -> None:
         bits = host.rng.permutation(site.bits(host.design, k))[: layout.slots].tolist()
         fault_sets.append(host.bit_flips(site, k, index, bits, layout.copies - 1))
     for n, faults in enumerate(host.within_budget(fault_sets, least=2)):
-        host.trial = listed(faults)
+        host.trial = describe_faults(faults)
         frame = host.frame()
         await host.inject(faults)
         await host.check([frame], faults)
@@ -172,7 +172,7 @@ async def errors_are_counted_and_placed(host: AxiHost) -> None:
         index = tuple(size - 1 if count == 1 else host.random_below(size) for size in shape)
         data_bits = site.format(host.network.layers[k]).bits
         faults = host.bit_flips(site, k, index, range(data_bits)[-count:], copy)
-        host.trial = f"the counts under {listed(faults)}"
+        host.trial = f"the counts under {describe_faults(faults)}"
         host.flip_stored(faults)
         frames = [host.frame(), host.frame()]
         await host.check(frames, faults)

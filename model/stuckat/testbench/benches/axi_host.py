@@ -14,7 +14,7 @@ from cocotb.triggers import FallingEdge, RisingEdge, SimTimeoutError, with_timeo
 from cocotbext import axi
 
 from stuckat.arrays import Array
-from stuckat.faults.names import listed
+from stuckat.faults.names import describe_faults
 from stuckat.rtl.beats import running_decisions
 from stuckat.rtl.commands import EVERY_COPY, Command, Op, Write, arm
 from stuckat.rtl.streams import HUNG, UNSTEADY
@@ -243,7 +243,7 @@ class AxiHost(MlpBench):
     async def expect_frame(
         self, frame: Array, faults: Sequence[Fault] = (), design: Design | None = None
     ) -> None:
-        what = f"with {listed(faults)}, the (tdata, tuser) for an input frame of {len(frame)} beats"
+        what = f"with {describe_faults(faults)}, the (tdata, tuser) for an input frame of {len(frame)} beats"
         expect(what, await self.receive(), self.predict(frame, faults, design))
 
     async def check(self, frames: Sequence[Array], faults: Sequence[Fault] = ()) -> None:
@@ -307,7 +307,7 @@ class AxiHost(MlpBench):
             await self.wait_while_pending()
 
     async def inject(self, faults: Sequence[Fault]) -> None:
-        log_faults(listed(faults))
+        log_faults(describe_faults(faults))
         await self.execute(*arm(self.layout, faults))
 
     # ---- Weights and biases ----

@@ -12,7 +12,7 @@ import cocotb
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.faults.names import listed
+from stuckat.faults.names import describe_faults
 from stuckat.rtl.commands import changed_words, slots_needed
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.paths import stored_bit
@@ -143,10 +143,6 @@ class MlpBench(BaseBench):
         for word, mask in flips:
             self.injector.flip(word, mask)
 
-    below = random_below  # RENAMED
-    some = within_budget  # RENAMED
-    bad_bits = bit_flips  # RENAMED
-
 
 class TopBench(StreamBench, MlpBench):
     """For stuckat_top."""
@@ -172,7 +168,7 @@ class TopBench(StreamBench, MlpBench):
     @asynccontextmanager
     async def bits_flipped(self, faults: Sequence[Fault]) -> AsyncIterator[None]:
         """Flip bits for the block, then reset. It uses the saboteurs if they have room, and else the backdoor."""
-        self.trial = listed(faults)
+        self.trial = describe_faults(faults)
         needs_backdoor = slots_needed(self.design, faults) > self.layout.slots
         if needs_backdoor:
             self.flip_stored(faults)
@@ -183,12 +179,6 @@ class TopBench(StreamBench, MlpBench):
             self.flip_stored(faults)
         await self.driver.reset()
 
-    spoilt = bits_flipped  # RENAMED
-
 
 def in_copies(faults: Sequence[Fault], copies: Sequence[int]) -> list[Fault]:
     return [replace(fault, copy=copy) for copy in copies for fault in faults]
-
-
-findings = bench_result  # RENAMED
-orders = bench_config  # RENAMED

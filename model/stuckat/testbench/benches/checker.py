@@ -20,7 +20,7 @@ from stuckat.spec.fixedpoint.formats import Encoding
 from stuckat.spec.redundancy.codes import ALARM
 from stuckat.spec.sites.catalog import BIAS, WEIGHT
 from stuckat.spec.sites.cells import RegisterSite
-from stuckat.testbench.benches.bench import TopBench, drill_test, findings
+from stuckat.testbench.benches.bench import TopBench, bench_result, drill_test
 from stuckat.testbench.benches.stimulus import with_words
 from stuckat.testbench.pins import known
 from stuckat.testbench.scoreboard import Scoreboard
@@ -74,7 +74,7 @@ class CheckerBench(TopBench):
         assert upsetting.done(), "the RTL never came to that comparison"
         assert run.flags[0, 0] & ALARM, "the RTL's checker did not flag it"
         Scoreboard(self.design).check(x, replace(run, flags=run.flags & ~ALARM))
-        findings.counts[counted] += 1
+        bench_result.counts[counted] += 1
         if not self.has_checked_holding:
             await self._check_alarm_holds()
         await self.driver.reset(cycles=1)
@@ -96,7 +96,7 @@ class CheckerBench(TopBench):
         await self.monitor.expect_nothing(_IDLE_CYCLES)
         watching.cancel()
         self.has_checked_holding = True
-        findings.counts["held_alarms"] += 1
+        bench_result.counts["held_alarms"] += 1
 
 
 @drill_test(CheckerBench, "sum_upsets")
@@ -106,8 +106,8 @@ async def each_bit_of_a_residue_is_compared(bench: CheckerBench) -> None:
     comparing = bench.signal(f"{lanes}.comparing")
     bits = _bits_ends_first(len(bench.signal(f"{lanes}.actual")))
     trials = product(bits, ("actual", "expected"), (True, False))
-    for bit, name, is_zero in bench.some(list(trials), least=4):
-        unit = 0 if is_zero else bench.below(bench.network.first_unit[-1])
+    for bit, name, is_zero in bench.within_budget(list(trials), least=4):
+        unit = 0 if is_zero else bench.random_below(bench.network.first_unit[-1])
         bench.trial = f"an upset of bit {bit} of the residue `{name}`, at unit {unit}"
         x = bench.zero_pattern() if is_zero else bench.patterns(1)
         upset = bench.flip_when(comparing, unit, bench.signal(f"{lanes}.{name}"), bit)
@@ -126,15 +126,15 @@ async def a_bad_word_is_flagged_in_its_own_inference(bench: CheckerBench) -> Non
         places += [(WEIGHT, k, unit) for unit in range(min(bench.layout.lanes, last_unit))]
     bench.monitor.stall = 0.8
     bench.monitor.long_stall = 2 * bench.layout.cycles
-    for site, k, unit in bench.some(places, least=2):
-        index = (unit, *map(bench.below, site.shape(bench.design, k)[1:]))
+    for site, k, unit in bench.within_budget(places, least=2):
+        index = (unit, *map(bench.random_below, site.shape(bench.design, k)[1:]))
         count = 2 if bench.design.redundancy.is_coded else 1
         bits = bench.rng.permutation(site.bits(bench.design, k))[:count].tolist()
-        faults = bench.bad_bits(site, k, index, bits)
-        async with bench.spoilt(faults):
+        faults = bench.bit_flips(site, k, index, bits)
+        async with bench.bits_flipped(faults):
             x = np.vstack([bench.zero_pattern(), bench.patterns(1), bench.zero_pattern()])
             run = await bench.check(x, faults)
-        findings.counts["sum_upsets"] += int((run.flags & ALARM).any())
+        bench_result.counts["sum_upsets"] += int((run.flags & ALARM).any())
 
 
 def _without_readers(design: Design, k: int, unit: int) -> Design:
@@ -155,13 +155,13 @@ async def each_bit_of_a_hidden_output_is_compared(bench: CheckerBench) -> None:
     """The weights that read the unit are zero meanwhile, so that no later sum shows the difference."""
     network = bench.network
     fault_free = bench.design
-    for k in bench.some(range(network.last)):
-        findings.counts["unit_upsets"] += 0  # only a network with a hidden layer reports this count
-        unit = network.first_unit[k] + bench.below(network.layers[k].units)
+    for k in bench.within_budget(range(network.last)):
+        bench_result.counts["unit_upsets"] += 0  # only a network with a hidden layer reports this count
+        unit = network.first_unit[k] + bench.random_below(network.layers[k].units)
         result = bench.signal(f"{paths.CHECKER}.result_stage.result")
         trace_valid = bench.signal(f"{paths.CHECKER}.result_stage.trace_valid")
         await bench.rewrite(_without_readers(fault_free, k, unit))
-        for bit in bench.some(_bits_ends_first(network.layers[k].output_format.bits), least=2):
+        for bit in bench.within_budget(_bits_ends_first(network.layers[k].output_format.bits), least=2):
             bench.trial = f"an upset of bit {bit} of the checker's output of unit {unit}"
             upset = bench.flip_when(trace_valid, unit, result, bit)
             await bench.expect_alarm(bench.patterns(1), upset, "unit_upsets")
@@ -173,7 +173,7 @@ async def each_bit_of_a_beat_is_compared(bench: CheckerBench) -> None:
     """On the first beat and on the last in turn."""
     for name in ("decision", "word", "acc"):
         field = bench.signal(f"{paths.output_path(paths.CHECKER_SIDE)}.{name}")
-        for n, bit in enumerate(bench.some(_bits_ends_first(len(field)), least=2)):
+        for n, bit in enumerate(bench.within_budget(_bits_ends_first(len(field)), least=2)):
             beat = bench.network.outputs - 1 if n % 2 else 0
             bench.trial = f"an upset of bit {bit} of the checker's `{name}`, on beat {beat}"
             upset = bench.glitch_when(bench.dut.m_axis_tvalid, beat, field, bit)
@@ -209,7 +209,7 @@ async def a_side_that_stops_raises_the_alarm(bench: CheckerBench) -> None:
             (paths.control_state(0, side), 0),
             (f"{core}.result_stage.result_valid", 0),
         ]
-        for path, level in bench.some(stops):
+        for path, level in bench.within_budget(stops):
             bench.trial = f"{path} stuck at {level}"
             await FallingEdge(bench.dut.clk)
             bench.injector.stick(bench.signal(path), level)
@@ -219,4 +219,4 @@ async def a_side_that_stops_raises_the_alarm(bench: CheckerBench) -> None:
             sending.cancel()
             await bench.driver.reset()
             await bench.check(bench.patterns(1))
-            findings.counts["handshake_upsets"] += 1
+            bench_result.counts["handshake_upsets"] += 1

@@ -10,7 +10,7 @@ import numpy as np
 from cocotb.queue import Queue
 from cocotb.triggers import FallingEdge, SimTimeoutError, Timer, with_timeout
 
-from stuckat.faults.names import listed
+from stuckat.faults.names import describe_faults
 from stuckat.hardware.link.frames import END, ESC, REPLY_HEAD, Request, frame, slip, unframe
 from stuckat.hardware.link.identity import Identity, weights_tag
 from stuckat.hardware.link.session import beats_of_reply, run_request
@@ -134,7 +134,7 @@ class LinkHost(MlpBench):
         assert not body, "the reply has a body"
 
     async def inject(self, faults: Sequence[Fault]) -> None:
-        log_faults(listed(faults))
+        log_faults(describe_faults(faults))
         for command in arm(self.layout, faults):
             await self.command(command)
 
@@ -167,7 +167,7 @@ async def each_request_is_obeyed(host: LinkHost) -> None:
     await host.check(has_special_bytes=True)
 
     faults = host.visible_faults()
-    host.trial = f"a run with {listed(faults)}"
+    host.trial = f"a run with {describe_faults(faults)}"
     await host.inject(faults)
     await host.check(faults)
     host.trial += ", and then a reset"

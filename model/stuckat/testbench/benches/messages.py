@@ -65,8 +65,6 @@ class BenchConfig:
     share: float  # of each test's trials to run
     exercises: Sequence[Exercise] = ()
 
-    subject = property(lambda self: self.design_args)  # RENAMED
-
 
 @dataclass
 class BenchResult:
@@ -74,6 +72,3 @@ class BenchResult:
     observations: list[Observation] = field(default_factory=list)
     trial: str | None = None  # what the bench was doing when it first failed
     missing: list[str] = field(default_factory=list)  # signals that it could not find to upset
-
-
-Orders = BenchConfig  # RENAMED

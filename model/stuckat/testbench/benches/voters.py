@@ -13,7 +13,7 @@ from stuckat.rtl import paths
 from stuckat.spec.fault import Fault
 from stuckat.spec.golden import RUN_ARRAYS, Run, Trace
 from stuckat.spec.sites.catalog import WEIGHT
-from stuckat.testbench.benches.bench import TopBench, drill_test, findings, in_copies
+from stuckat.testbench.benches.bench import TopBench, bench_result, drill_test, in_copies
 from stuckat.testbench.scoreboard import Scoreboard
 
 #: All that a core gives to the logic which the copies share.
@@ -45,7 +45,7 @@ class VoterBench(TopBench):
             self.injector.stick(signal, (1 << len(signal)) - 1 if level else 0)
         self.driver.idle = 0.2
         self.monitor.stall = 0.5
-        await self.check(self.patterns(len(self.some(range(2)))), faults, upset_copies)
+        await self.check(self.patterns(len(self.within_budget(range(2)))), faults, upset_copies)
         await FallingEdge(self.dut.clk)
         self.injector.unstick()
         await self.driver.wait(2)
@@ -57,17 +57,17 @@ class VoterBench(TopBench):
 
     def scramble(self, registers: Sequence[Any]) -> None:
         for register in registers:
-            self.injector.flip(register, 1 | self.below(1 << min(len(register), 32)))
+            self.injector.flip(register, 1 | self.random_below(1 << min(len(register), 32)))
 
     def flagged_faults(self) -> list[Fault]:
         """In every copy: a word that a code corrects and, if there is another row, one that it cannot."""
         if not self.design.redundancy.is_coded:
             return []
         last = self.network.last
-        faults = self.bad_bits(WEIGHT, 0, (0, 0), [self.network.layers[0].weight_format.bits - 1])
+        faults = self.bit_flips(WEIGHT, 0, (0, 0), [self.network.layers[0].weight_format.bits - 1])
         if self.layout.geometry.first_row[-1] > 1:
             index = (self.network.outputs - 1, self.network.layers[last].fan_in - 1)
-            faults += self.bad_bits(WEIGHT, last, index, range(min(WEIGHT.bits(self.design, last), 2)))
+            faults += self.bit_flips(WEIGHT, last, index, range(min(WEIGHT.bits(self.design, last), 2)))
         return in_copies(faults, range(self.layout.copies))
 
 
@@ -81,14 +81,14 @@ def _of_pattern(run: Run, n: int) -> Run:
 async def a_minority_of_stuck_copies_is_outvoted(bench: VoterBench) -> None:
     """Their handshakes, flags and results. Those stuck at 0 must not hide the flags of the others."""
     copies = bench.layout.copies
-    for first, level in bench.some(list(product(range(copies), _LEVELS)), least=6):
+    for first, level in bench.within_budget(list(product(range(copies), _LEVELS)), least=6):
         minority = [(first + n) % copies for n in range(copies // 2)]
         stuck = [f"{paths.core(copy)}.{name}" for copy in minority for name in _CORE_OUTPUTS]
         faults = [] if level else bench.flagged_faults()
-        async with bench.spoilt(faults) if faults else nullcontext():
+        async with bench.bits_flipped(faults) if faults else nullcontext():
             bench.trial = f"the handshakes, flags and result of copy {first} stuck at {level}"
             await bench.expect_outvoted(stuck, level, minority, faults)
-        findings.counts["copy_upsets"] += 1
+        bench_result.counts["copy_upsets"] += 1
 
 
 @drill_test(VoterBench, "copy_upsets")
@@ -101,7 +101,7 @@ async def an_upset_copy_is_in_step_by_the_next_inference(bench: VoterBench) -> N
         bench.scramble(registers)
 
     scoreboard = Scoreboard(bench.design)
-    for copy in bench.some(range(bench.layout.copies), least=3):
+    for copy in bench.within_budget(range(bench.layout.copies), least=3):
         bench.trial = f"an upset of the control of copy {copy}"
         cocotb.start_soon(upset(bench.state_registers(copy)))
         x = bench.patterns(2)
@@ -109,7 +109,7 @@ async def an_upset_copy_is_in_step_by_the_next_inference(bench: VoterBench) -> N
         scoreboard.check(x[:1], _of_pattern(run, 0), upset_copies=[copy])
         bench.trial += ", in the inference before"
         scoreboard.check(x[1:], _of_pattern(run, 1))
-        findings.counts["copy_upsets"] += 1
+        bench_result.counts["copy_upsets"] += 1
 
 
 @drill_test(VoterBench, "copy_upsets")
@@ -122,7 +122,7 @@ async def idle_copies_are_held_at_their_start(bench: VoterBench) -> None:
         bench.scramble(bench.state_registers(copy))
     await bench.driver.wait(2)
     await bench.check(bench.patterns(1))
-    findings.counts["copy_upsets"] += 1
+    bench_result.counts["copy_upsets"] += 1
 
 
 @drill_test(VoterBench, "control_upsets")
@@ -135,17 +135,17 @@ async def each_control_and_decider_is_outvoted(bench: VoterBench) -> None:
             await bench.driver.wait(bench.layout.cycles + 2)
             await bench.driver.reset()
         await bench.expect_outvoted([paths.control_state(n), paths.decision(n)], level)
-        findings.counts["control_upsets"] += 1
+        bench_result.counts["control_upsets"] += 1
 
 
 @drill_test(VoterBench, "control_upsets")
 async def a_control_restarts_only_its_own_copies(bench: VoterBench) -> None:
     """A fault behind a control's vote can take only those copies with it."""
-    for n, level in product(range(_CONTROL_COPIES), bench.some(_LEVELS[::-1])):
+    for n, level in product(range(_CONTROL_COPIES), bench.within_budget(_LEVELS[::-1])):
         bench.trial = f"the restart of control {n} stuck at {level}"
         its_copies = range(n, bench.layout.copies, _CONTROL_COPIES)
         await bench.expect_outvoted([f"{paths.control(n)}.restart"], level, its_copies)
-        findings.counts["control_upsets"] += 1
+        bench_result.counts["control_upsets"] += 1
 
 
 @drill_test(VoterBench, "copy_upsets")
@@ -155,11 +155,11 @@ async def copies_that_differ_give_their_median(bench: VoterBench) -> None:
     last = bench.network.last
     bits = bench.network.layers[last].weight_format.bits
     trials = [copies] * 6 + [[copy] for copy in reversed(copies)]
-    for faulty_copies in bench.some(trials):
+    for faulty_copies in bench.within_budget(trials):
         faults = []
         for copy in faulty_copies:
-            index = (0, bench.below(bench.network.layers[last].fan_in))
-            faults += bench.bad_bits(WEIGHT, last, index, bench.rng.permutation(bits)[:2].tolist(), copy)
-        async with bench.spoilt(faults):
+            index = (0, bench.random_below(bench.network.layers[last].fan_in))
+            faults += bench.bit_flips(WEIGHT, last, index, bench.rng.permutation(bits)[:2].tolist(), copy)
+        async with bench.bits_flipped(faults):
             await bench.check(bench.patterns(1), faults)
-        findings.counts["copy_upsets"] += 1
+        bench_result.counts["copy_upsets"] += 1

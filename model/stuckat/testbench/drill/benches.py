@@ -7,7 +7,7 @@ from functools import partial
 from stuckat.errors import CheckError
 from stuckat.files import PathLike, copy_file, scratch_folder
 from stuckat.hardware.link.identity import write_board_design
-from stuckat.hardware.simulation.device import OwnRtl, Top
+from stuckat.hardware.simulation.device import CocotbTop, StuckatRtl
 from stuckat.hardware.tools.assertions import with_errors_only
 from stuckat.hardware.tools.cocotb import CocotbTest
 from stuckat.rtl.axi import is_axi_exported, write_axi_design
@@ -28,7 +28,7 @@ class BenchSpec:
 
     name: str
     module: str
-    top: Top
+    top: CocotbTop
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,6 @@ class BenchRun:
     name: str
     tests: list[CocotbTest]
     result: BenchResult
-
-    findings = property(lambda self: self.result)  # RENAMED
 
     @property
     def failed_test(self) -> CocotbTest | None:
@@ -51,7 +49,7 @@ class BenchRun:
         return f"{test.name}, on {self.result.trial}: {test.failure}" if test else None
 
 
-def further_benches(device: OwnRtl) -> list[BenchSpec]:
+def further_benches(device: StuckatRtl) -> list[BenchSpec]:
     """A bench for each of the design's protections, and for each wrapper that was edited or exported."""
     layout, hdl = device.layout, device.hdl
     scheme = layout.design.redundancy
@@ -64,10 +62,12 @@ def further_benches(device: OwnRtl) -> list[BenchSpec]:
         benches.append(BenchSpec("votes", "voters", device.top))
     if is_axi_exported(hdl) or any(map(is_edited, wrapper_files("axi", hdl))):
         write = partial(write_axi_design, layout, hdl=hdl)
-        benches.append(BenchSpec("AXI wrapper", "axi", Top.of_sources("stuckat_axi_top", write, layout)))
+        benches.append(
+            BenchSpec("AXI wrapper", "axi", CocotbTop.of_sources("stuckat_axi_top", write, layout))
+        )
     if any(map(is_edited, wrapper_files("board", hdl))):
         write = partial(write_board_design, layout, clocks_per_bit=CLOCKS_PER_BIT, hdl=hdl)
-        benches.append(BenchSpec("link", "link", Top.of_sources("stuckat_board", write, layout)))
+        benches.append(BenchSpec("link", "link", CocotbTop.of_sources("stuckat_board", write, layout)))
     return benches
 
 
@@ -89,7 +89,3 @@ def run_drill_bench(
         if not (build.home / RESULT_FILE).exists():
             raise CheckError(f"the bench of the {bench.name} did not start: {tests[0].failure}")
         return BenchRun(bench.name, tests, pickle.loads((build.home / RESULT_FILE).read_bytes()))
-
-
-Bench = BenchSpec  # RENAMED
-run_bench = run_drill_bench  # RENAMED

@@ -60,7 +60,7 @@ class DrillPlanner:
         if self.device.writable:
             yield from self._corners()
             yield from self._rewritten_weights()
-        if self.device.held_sites:
+        if self.device.mapped_sites:
             yield from self._backdoor_faults()
 
     # ---- Random stimulus ----
@@ -180,7 +180,7 @@ class DrillPlanner:
 
     def _backdoor_faults(self) -> Iterator[Exercise]:
         """One bit of one register is inverted at a time. The last exercise shows that no fault is left."""
-        for k, site in islice(cycle(reversed(self.device.held_sites)), self._scaled(8)):
+        for k, site in islice(cycle(reversed(self.device.mapped_sites)), self._scaled(8)):
             index = tuple(map(self._random_below, site.shape(self.design, k)))
             fault = fault_at(site, k, index, Effect("flip", self._random_below(site.bits(self.design, k))))
             yield self._exercise("a word held faulty", self.design, self._patterns(3), [fault])
@@ -237,6 +237,3 @@ class DrillPlanner:
             yield self._exercise("extreme weights" if extreme else "random weights", design, x)
             if self.device.slots:
                 yield from self._full_saboteurs(design, rounds=2)
-
-
-Planner = DrillPlanner  # RENAMED

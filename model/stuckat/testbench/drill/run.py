@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from stuckat.errors import CheckError
-from stuckat.hardware.simulation.device import Device, OwnRtl
+from stuckat.hardware.simulation.device import Device, StuckatRtl
 from stuckat.hardware.simulation.icarus import Icarus, bench_seconds
 from stuckat.hardware.simulation.simulator import Simulator
 from stuckat.hardware.tools.process import require
@@ -123,7 +123,7 @@ class _DrillRunner:
             return play_scripted(self.design, self.simulator, self.device, exercises)
         run = self.run_bench(BenchSpec("exercises", "exercises", self.device.top), exercises)
         if run.failed_test and not any(observation.mismatch for observation in run.result.observations):
-            raise CheckError(f"{run.failed_test.failure} ({run.result.trial}){self.device.advice}")
+            raise CheckError(f"{run.failed_test.failure} ({run.result.trial}){self.device.stream_error_hint}")
         return run.result.observations
 
     def run_all(
@@ -148,7 +148,7 @@ class _DrillRunner:
 def drill_benches(design: Design, simulator: Simulator) -> list[BenchSpec]:
     """The benches that the drill adds to its exercises. They need Icarus, whichever simulator runs the rest."""
     device = simulator.device(design)
-    benches = further_benches(device) if isinstance(device, OwnRtl) else []
+    benches = further_benches(device) if isinstance(device, StuckatRtl) else []
     if benches:
         require(*Icarus.programs)
     return benches
@@ -165,7 +165,7 @@ def run_drill(
     if benches is None:
         benches = drill_benches(design, simulator)
     device = simulator.device(design)
-    device = device.timed(partial(simulator.play, design, device))
+    device = device.with_measured_cycles(partial(simulator.play, design, device))
     runner = _DrillRunner(design, simulator, device, seed)
     exercises = runner.plan()
     observations, runs = runner.run_all(exercises, benches, jobs or usable_cores())
@@ -183,5 +183,7 @@ def run_drill(
                 failed_exercise = f"exercise {n}: {exercise.name}"
     for run in runs:
         counts.update(run.result.counts)
-    applicable = {name: int(count) for name, count in counts.items() if name not in device.lacks}
+    applicable = {
+        name: int(count) for name, count in counts.items() if name not in device.inapplicable_counts
+    }
     return Drill(seed, applicable, mismatches, first_mismatch, failed_exercise, runs)

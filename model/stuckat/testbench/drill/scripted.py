@@ -36,7 +36,7 @@ def play_scripted(
     observations = []
     for n, exercise in enumerate(exercises):
         stream = played[checked_steps[n]]
-        run = device.observed(len(exercise.x), exercise.checked_faults, stream)
+        run = device.observed_run(len(exercise.x), exercise.checked_faults, stream)
         was_interrupted = (
             n in interrupted_steps
             and played[interrupted_steps[n]].summary.beats < device.streams.beats_per_pattern

@@ -8,8 +8,8 @@ import numpy as np
 from stuckat.analysis.campaign.predict import predict
 from stuckat.analysis.campaign.run import run_campaign
 from stuckat.analysis.studies.papers.claims import Claim, span
-from stuckat.analysis.training.layered import Recipe, rprop
-from stuckat.analysis.training.problem import Problem
+from stuckat.analysis.training.layered import TrainingOptions, rprop
+from stuckat.analysis.training.problem import TrainingProblem
 from stuckat.arrays import STATISTICS, Array
 from stuckat.errors import progress
 from stuckat.formats.builtin import fn1, fn2
@@ -84,8 +84,8 @@ class Singh:
 
 def _zeroed(number: int, data: Dataset, hidden: int, rng: np.random.Generator) -> ZeroedNetwork:
     assert data.y is not None
-    problem = Problem(data.x, data.y[:, None], "linear", Decision.NONE)
-    network = Network(rprop(problem, Recipe((hidden,), "tanh"), rng).layers)
+    problem = TrainingProblem(data.x, data.y[:, None], "linear", Decision.NONE)
+    network = Network(rprop(problem, TrainingOptions((hidden,), "tanh"), rng).layers)
     campaign = run_campaign(network, data, kind="zero")
     sites = [str(fault).removesuffix("=0") for fault in campaign.fault_list]
     errors = {name: campaign.columns[name] for name in ("mse", "mape")}
@@ -111,7 +111,8 @@ def _near_table_2(
 ) -> Claim:
     published = TABLE_2[rule, function][error][list(STATISTICS).index(statistic)]
     measured = result.table_2(rule, function, error, statistic)
-    statement = f"Table 2, {function} {rule}: {statistic} {error.upper()} {published:.3g}, within a factor of {factor:g}"
+    entry = f"{function} {rule}: {statistic} {error.upper()} {published:.3g}"
+    statement = f"Table 2, {entry}, within a factor of {factor:g}"
     return Claim(
         statement,
         f"{measured:.3g} ({measured / published:.2f} times)",
@@ -153,6 +154,3 @@ def claims(result: Singh) -> list[Claim]:
             [bool(ratio >= 2) for ratio in ratios],
         ),
     ]
-
-
-Zeroed = ZeroedNetwork  # RENAMED

@@ -1,2 +1,0 @@
-from stuckat.hardware.gates.faults import Verdict as Verdict  # RENAMED
-from stuckat.hardware.gates.machines import MACHINES as MACHINES  # RENAMED
