@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from formats.test_onnx_quantized import by_runtime, saved
+from onnx_files import by_runtime, saved
 from stuckat import Dataset, InputError, load_network, predict, quantize, settle_decision
 
 RNG = np.random.default_rng(3)

@@ -1,1 +1,1 @@
-"""Reading users' networks and data."""
+"""Users' files, in and out: networks, tables, captures, fault lists and saved results."""
