@@ -74,7 +74,7 @@ module stuckat_bias_adder #(
     // Each layer shifts by a constant, which costs a multiplexer and no barrel shifter.
     // A sum that wraps may be narrower than a bias, whose top bits are then cut.
     /* verilator lint_off UNUSED */
-    function [ACC_BITS-1:0] shifted(input [RAW_BITS-1:0] word, input [LAYER_BITS-1:0] layer);
+    function [ACC_BITS-1:0] shifted(input [RAW_BITS-1:0] word, input [LAYER_BITS-1:0] its_layer);
         reg [ACC_BITS-1:0] wide;
         integer k;
         begin
@@ -82,17 +82,17 @@ module stuckat_bias_adder #(
             wide    = $signed(word);
             /* verilator lint_on WIDTH */
             shifted = wide << SHIFT[31:0];
-            for (k = 1; k < LAYERS; k = k + 1) if (layer == k[LAYER_BITS-1:0]) shifted = wide << SHIFT[32*k +: 32];
+            for (k = 1; k < LAYERS; k = k + 1) if (its_layer == k[LAYER_BITS-1:0]) shifted = wide << SHIFT[32*k +: 32];
         end
     endfunction
     /* verilator lint_on UNUSED */
 
-    function [ACC_BITS-1:0] wrapped(input [ACC_BITS-1:0] sum, input [LAYER_BITS-1:0] layer);
+    function [ACC_BITS-1:0] wrapped(input [ACC_BITS-1:0] sum, input [LAYER_BITS-1:0] its_layer);
         integer k;
         begin
             wrapped = sum;
             for (k = 0; k < LAYERS; k = k + 1)
-                if (WRAP_BITS[32*k +: 32] != 0 && layer == k[LAYER_BITS-1:0])
+                if (WRAP_BITS[32*k +: 32] != 0 && its_layer == k[LAYER_BITS-1:0])
                     wrapped = $signed(sum << (ACC_BITS - WRAP_BITS[32*k +: 32])) >>> (ACC_BITS - WRAP_BITS[32*k +: 32]);
         end
     endfunction

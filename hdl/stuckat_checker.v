@@ -64,7 +64,7 @@ module stuckat_checker #(
 
     input  wire [ACC_BITS-1:0]    core_products,   // the core's `products`
     input  wire [RESULT_BITS-1:0] core_result,     // and its `result`
-    output wire                   failed           // a check has failed in this inference
+    output wire                   failing          // a check has failed in this inference
 );
     localparam [7:0] COPY = 0;  // it obeys the same writes as the core
 
@@ -168,7 +168,7 @@ module stuckat_checker #(
     ) result_stage (
         .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(COPY), .restart(restart),
         .add_last_layer(add_last_layer), .acc(acc), .activated(activated), .hidden_output(hidden_output),
-        .new_flags({wrong_sum || wrong_result, 1'b0}), .flags({failed, unused_flag}), .units_done(units_done),
+        .new_flags({wrong_sum || wrong_result, 1'b0}), .flags({failing, unused_flag}), .units_done(units_done),
         .result(result), .result_valid(result_valid), .result_last(result_last), .taken(taken),
         .trace_valid(trace_valid), .trace_acc()
     );

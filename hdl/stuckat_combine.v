@@ -19,10 +19,10 @@ module stuckat_combine #(
     output wire [COPIES-1:0]      disagree   // the copies that differ from the median
 );
     function [BITS-1:0] sum(input [COPIES*BITS-1:0] all);
-        integer c;
+        integer i;
         begin
             sum = {BITS{1'b0}};
-            for (c = 0; c < COPIES; c = c + 1) sum = sum + all[c*BITS +: BITS];
+            for (i = 0; i < COPIES; i = i + 1) sum = sum + all[i*BITS +: BITS];
         end
     endfunction
 

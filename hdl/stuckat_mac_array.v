@@ -44,8 +44,8 @@ module stuckat_mac_array #(
 
     // A shift past a product's width changes nothing more.
     localparam [31:0] WIDEST = PRODUCT_BITS;
-    wire [5:0] dropped = {26'd0, shift} > WIDEST ? WIDEST[5:0] : shift;
-    wire unused = &{1'b0, dropped};
+    wire [5:0] limited_shift = {26'd0, shift} > WIDEST ? WIDEST[5:0] : shift;
+    wire unused = &{1'b0, limited_shift};
 
     wire [ACC_BITS-1:0] sums [0:LANES-1];
     assign sum = sums[LANES > 1 ? lane : {LANE_BITS{1'b0}}];
@@ -60,7 +60,7 @@ module stuckat_mac_array #(
 
             if (ROUND_CYCLES != 0) begin : g_rounded
                 stuckat_round #(.BITS(PRODUCT_BITS + 1)) round (
-                    .clk(clk), .valid(multiplied), .value({product[PRODUCT_BITS-1], product}), .shift(dropped),
+                    .clk(clk), .valid(multiplied), .value({product[PRODUCT_BITS-1], product}), .shift(limited_shift),
                     .rounding(ROUNDING[1:0]), .result(term)
                 );
             end else begin : g_exact

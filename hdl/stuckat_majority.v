@@ -14,11 +14,11 @@ module stuckat_majority #(
 
     function [BITS-1:0] majority(input [COPIES*BITS-1:0] all);
         reg [(NEEDED+1)*BITS-1:0] at_least;  // word n: where at least n of the copies so far have a 1
-        integer c;
+        integer i;
         begin
             at_least = {{(NEEDED * BITS){1'b0}}, {BITS{1'b1}}};
-            for (c = 0; c < COPIES; c = c + 1)
-                at_least = at_least | ((at_least << BITS) & {(NEEDED + 1){all[c*BITS +: BITS]}});
+            for (i = 0; i < COPIES; i = i + 1)
+                at_least = at_least | ((at_least << BITS) & {(NEEDED + 1){all[i*BITS +: BITS]}});
             majority = at_least[NEEDED*BITS +: BITS];
         end
     endfunction

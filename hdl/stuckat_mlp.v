@@ -440,7 +440,7 @@ module stuckat_mlp #(
                 .hidden_output(hidden_outputs[CHECKER*RESULT_BITS +: RESULT_BITS]),
                 .result(result), .result_valid(core_valid[CHECKER]), .result_last(core_last[CHECKER]),
                 .taken(take[CHECKER]), .trace_valid(core_trace_valid[CHECKER]),
-                .core_products(products[0]), .core_result(results[0]), .failed(failing)
+                .core_products(products[0]), .core_result(results[0]), .failing(failing)
             );
 
             // Its output path carries `failing` to the last beat, as a flag.

@@ -53,7 +53,9 @@ module stuckat_row_code #(
         end
     endfunction
 
+    /* verilator lint_off CMPCONST */  // at some widths, every syndrome names a bit
     wire one_bad_bit = ^syndrome && {1'b0, syndrome[HAMMING_BITS-1:0]} <= LAST_COLUMN[HAMMING_BITS:0];
+    /* verilator lint_on CMPCONST */
 
     assign culprit = named_by(syndrome, covered);
     assign flags   = {syndrome != 0 && !one_bad_bit, one_bad_bit};

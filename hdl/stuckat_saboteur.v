@@ -32,27 +32,27 @@ module stuckat_saboteur #(
     localparam WIDTH      = LANES * BITS;
 
     // To negate is to subtract 1, here by adding `flip`, and to invert. The most negative value is only inverted.
-    function [BITS-1:0] corrupt_word(input [BITS-1:0] word, input [BITS-1:0] clear, input [BITS-1:0] flip,
-                                     input negate);
+    function [BITS-1:0] corrupt_word(input [BITS-1:0] word, input [BITS-1:0] zeroed, input [BITS-1:0] flip,
+                                     input negated);
         reg [BITS-1:0] lowered;
         begin
             lowered = word + flip;
-            if (negate && (word & flip) != (flip & ~(flip >> 1))) corrupt_word = (word & ~flip) | (~lowered & flip);
-            else corrupt_word = (word & ~clear) ^ flip;
+            if (negated && (word & flip) != (flip & ~(flip >> 1))) corrupt_word = (word & ~flip) | (~lowered & flip);
+            else corrupt_word = (word & ~zeroed) ^ flip;
         end
     endfunction
 
     function [WIDTH-1:0] corrupt(input [WIDTH-1:0] words, input [FAULT_BITS-1:0] fault);
-        reg [LANE_BITS-1:0] lane;
-        reg [BITS-1:0] clear, flip;
-        reg negate;
+        reg [LANE_BITS-1:0] victim;
+        reg [BITS-1:0] zeroed, flip;
+        reg negated;
         integer i;
         begin
-            {lane, clear, flip, negate} = fault;
+            {victim, zeroed, flip, negated} = fault;
             corrupt = words;
             for (i = 0; i < LANES; i = i + 1)
-                if (LANES == 1 || lane == i[LANE_BITS-1:0])
-                    corrupt[i*BITS +: BITS] = corrupt_word(words[i*BITS +: BITS], clear, flip, negate);
+                if (LANES == 1 || victim == i[LANE_BITS-1:0])
+                    corrupt[i*BITS +: BITS] = corrupt_word(words[i*BITS +: BITS], zeroed, flip, negated);
         end
     endfunction
 

@@ -57,14 +57,14 @@ module stuckat_scale #(
     );
 
     // The zero point is taken from the bounds, so that the adder stands beside the comparisons and not before them.
-    function [31:0] clamped(input [SUM_BITS-1:0] value, input [LAYER_BITS-1:0] k);
+    function [31:0] clamped(input [SUM_BITS-1:0] value, input [LAYER_BITS-1:0] its_layer);
         reg signed [63:0] wide, zero, low, high, least, most;
         integer n;
         begin
             wide = {{(64 - SUM_BITS){value[SUM_BITS-1]}}, value};
             {zero, low, high, least, most} = 0;
             for (n = 0; n < LAYERS; n = n + 1)
-                if (n == 0 || k == n[LAYER_BITS-1:0]) begin
+                if (n == 0 || its_layer == n[LAYER_BITS-1:0]) begin
                     zero  = {{32{ZERO[32*n+31]}}, ZERO[32*n +: 32]};
                     low   = LOW[64*n +: 64];
                     high  = HIGH[64*n +: 64];

@@ -263,7 +263,7 @@ module stuckat_store #(
 
     localparam [31:0] WIDEST_DATA = 32'd0 + LOW_BITS;
 
-    genvar m, n;
+    genvar m, sharer;
     generate
         if (DATA_BITS == {LAYERS{WIDEST_DATA}} && CODE == 0 && ENCODING == 0) begin : g_plain
             assign encoded_word = data[WORD_BITS-1:0];
@@ -310,10 +310,10 @@ module stuckat_store #(
                     wire [WORD_BITS-1:0] padded = {{(WORD_BITS - STORED_BITS){1'b0}}, encoded};
                     wire [LANES*RAW_BITS+1:0] flagged = {uncorrectable, corrected, raw};
 
-                    for (n = m; n < LAYERS; n = n + 1) begin : g_later
-                        if (first_like(n) == m) begin : g_sharing
-                            assign encoded_for[n] = padded;
-                            assign decoded_for[n] = flagged;
+                    for (sharer = m; sharer < LAYERS; sharer = sharer + 1) begin : g_later
+                        if (first_like(sharer) == m) begin : g_sharing
+                            assign encoded_for[sharer] = padded;
+                            assign decoded_for[sharer] = flagged;
                         end
                     end
                 end

@@ -9,8 +9,8 @@ CODE = {
     "a double error hides a correction": ("code", "found[1] = 1'b1;", "found = 2'b10;"),
     "a bias's flags replace a weight's": (
         "result_stage",
-        "next_flags = flags | new_flags",
-        "next_flags = new_flags != 0 ? new_flags : flags",
+        "next_flags = flags |",
+        "next_flags = (new_flags != 0 && pipeline.bias_valid ? 2'b00 : flags) |",
     ),
 }
 TRIPLICATED = {

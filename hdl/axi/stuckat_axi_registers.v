@@ -151,7 +151,7 @@ module stuckat_axi_registers #(
     // ---- Reads ----
 
     wire [31:0] status = {26'd0, refused, outvotes != 0, uncorrectables != 0, corrections != 0, idle, pending};
-    wire [32*23-1:0] registers = {
+    wire [32*23-1:0] readable = {
         command, last_reply, last_outvoted, last_error, uncorrectables, corrections, outvotes, bad_frames, inferences,
         {31'd0, hold_frames}, status, SIZES, OUTPUT_COUNT, INPUT_COUNT, DIGEST, MAGIC
     };
@@ -162,7 +162,7 @@ module stuckat_axi_registers #(
     always @(posedge clk) begin
         s_axil_rvalid <= !rst && (s_axil_rvalid ? !s_axil_rready : s_axil_arvalid);
         if (s_axil_arvalid && s_axil_arready) begin
-            s_axil_rdata <= is_known ? registers[32*s_axil_araddr[6:2] +: 32] : 32'd0;
+            s_axil_rdata <= is_known ? readable[32*s_axil_araddr[6:2] +: 32] : 32'd0;
             s_axil_rresp <= is_known ? OKAY : SLVERR;
         end
     end

@@ -34,10 +34,10 @@ BUGS = {
     "saturation to the wrong end": Bug(
         "requantize", "? ~MOST_POSITIVE : MOST_POSITIVE", "? MOST_POSITIVE : ~MOST_POSITIVE"
     ),
-    "saboteur masks swapped": Bug("saboteur", "(word & ~clear) ^ flip", "(word & ~flip) ^ clear"),
+    "saboteur masks swapped": Bug("saboteur", "(word & ~zeroed) ^ flip", "(word & ~flip) ^ zeroed"),
     "saboteur never disarms": Bug("saboteur", "if (disarm ||", "if ((disarm && armed[slot] !== 1'b1) ||"),
     "fault reaches every copy": Bug("command", "to_copy == copy", "1'b1", scheme=TMR),
-    "voter ignores a copy": Bug("majority", "c < COPIES; c", "c < COPIES - 1; c", scheme=TMR),
+    "voter ignores a copy": Bug("majority", "i < COPIES; i", "i < COPIES - 1; i", scheme=TMR),
     "voter flags nothing": Bug("combine", "|is_common ? ~is_common : ~is_median", "0", scheme=TMR),
     "mean is not floored": Bug(
         "divide", "digits ^ invert;", "(digits ^ invert) - invert;", "one-one-one", Redundancy(3)

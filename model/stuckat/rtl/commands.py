@@ -21,7 +21,7 @@ from stuckat.spec.sites.site import Index
 
 COMMAND_BYTES = 26
 EVERY_COPY = 255
-_FIELD_BITS = {"copy": 8, "op": 4, "part": 4, "slot": 8, "layer": 16, "lane": 16, "row": 24, "clear": 64, "data": 64}  # fmt: skip
+_FIELD_BITS = (8, 4, 4, 8, 16, 16, 24, 64, 64)  # of Command's fields, in their order
 
 
 class Op(IntEnum):
@@ -48,8 +48,8 @@ class Command:
 
     def __int__(self) -> int:
         packed = 0
-        for name, bits in _FIELD_BITS.items():
-            packed = packed << bits | (getattr(self, name) & ((1 << bits) - 1))
+        for value, bits in zip(vars(self).values(), _FIELD_BITS, strict=True):
+            packed = packed << bits | (value & ((1 << bits) - 1))
         return packed
 
     def __bytes__(self) -> bytes:
