@@ -71,9 +71,9 @@ module stuckat_mask_saboteur #(
             end
 
             // The bits of a whole word's `clear` are all equal, so synthesis need keep only one.
-            function [BITS-1:0] corrupt_word(input [BITS-1:0] word, input [BITS-1:0] zeroed, input [BITS-1:0] flip);
-                if (WHOLE_WORDS != 0) corrupt_word = zeroed[0] ? flip : word;
-                else corrupt_word = (word & ~zeroed) ^ flip;
+            function [BITS-1:0] corrupt_word(input [BITS-1:0] value, input [BITS-1:0] zeroed, input [BITS-1:0] flip);
+                if (WHOLE_WORDS != 0) corrupt_word = zeroed[0] ? flip : value;
+                else corrupt_word = (value & ~zeroed) ^ flip;
             endfunction
 
             function [LANES*BITS-1:0] corrupt(input [LANES*BITS-1:0] words, input [SLOTS-1:0] hits,

@@ -76,7 +76,7 @@ module stuckat_value_store #(
     endgenerate
 
     always @(posedge clk) begin
-        if (SLOTS != 0) stored_source <= rd_source;
+        if (SLOTS != 0 && rd_en) stored_source <= rd_source;
         operand <= decoded;
     end
 endmodule

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import planted_bugs
-from mutation.__main__ import EQUIVALENT
+from mutation.__main__ import EQUIVALENT, ROOT, WHOLE_DESIGN, regression_files
 from mutation.generate import all_mutants
 from stuckat.rtl.sources import HDL
 
@@ -35,3 +35,8 @@ def test_every_planted_bug_has_one_place():
 
 def test_every_equivalent_mutant_is_generated():
     assert EQUIVALENT - set(map(str, all_mutants())) == set()
+
+
+def test_the_mutation_run_finds_its_benches():
+    names = [path.stem.removeprefix("test_") for path in regression_files(ROOT, "delay")]
+    assert names == ["delay", *WHOLE_DESIGN]

@@ -53,6 +53,11 @@ def cosim_catches(hdl):
     return False
 
 
+def regression_files(root, module):
+    names = dict.fromkeys([module, *WHOLE_DESIGN])
+    return [path for name in names for path in root.glob(f"sim/*/test_{name}.py")]
+
+
 def regression_catches(folder, module):
     """The module's own bench, and then those of the whole design, in a checkout that has the mutant's hdl/.
 
@@ -61,11 +66,7 @@ def regression_catches(folder, module):
     for name in ("model", "tests", "conftest.py", "pyproject.toml"):
         (folder / name).symlink_to(ROOT / name)
     shutil.copytree(ROOT / "sim", folder / "sim")
-    files = [
-        path
-        for name in dict.fromkeys([module, *WHOLE_DESIGN])
-        for path in folder.glob(f"sim/*/test_{name}.py")
-    ]
+    files = regression_files(folder, module)
     command = [sys.executable, "-m", "pytest", "-xq", *files]
     environment = os.environ | {"PYTHONPATH": str(folder / "model")}
     with subprocess.Popen(
