@@ -203,7 +203,7 @@ def test_make_runs_its_regression(cli, case_files, options, names):
 
 def test_make_fails_on_a_dead_saboteur_and_on_an_error_in_the_verilog(tmp_path):
     export(conformance("relu-argmax")[0], tmp_path, vectors=3)
-    edit(tmp_path / "stuckat_saboteur.v", "(word & ~clear) ^ flip", "word")
+    edit(tmp_path / "stuckat_saboteur.v", "(word & ~zeroed) ^ flip", "word")
     assert make(tmp_path) == (2, {name: name == "no_fault" for name in STUCK})
     export(conformance("relu-argmax")[0], tmp_path, vectors=3)
     edit(tmp_path / "stuckat_decide.v", "endmodule", 'initial $error("no");\nendmodule')
