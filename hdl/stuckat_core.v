@@ -56,7 +56,7 @@ module stuckat_core #(
     input  wire                   rst,             // disarms the saboteurs
     input  wire                   restart,         // sets all control to the start of an inference; also with rst
     input  wire                   cfg_valid,
-    input  wire [207:0]           cfg_command,
+    input  wire [207:0]           cfg_command,     // stuckat_command names its fields
     input  wire [7:0]             cfg_copy,        // the number of this copy
     input  wire [IN_BITS-1:0]     in_data,
     input  wire                   in_valid,
@@ -73,7 +73,7 @@ module stuckat_core #(
     input  wire                   taken,
     output wire [1:0]             flags,           // {uncorrectable, corrected} in this inference so far
 
-    output wire [ACC_BITS-1:0]    products,        // their sum in the lane that is being picked
+    output wire [ACC_BITS-1:0]    products,        // the sum of products of the lane that is being picked
     output wire                   trace_valid,     // with `result`, once for each unit of each layer, in order
     output wire [ACC_BITS-1:0]    trace_acc,
     output wire                   reply_valid,     // with INSPECT: the word that a read command asked for
@@ -91,12 +91,12 @@ module stuckat_core #(
     localparam integer LANE_BITS     = LANES > 1 ? $clog2(LANES) : 1;
     localparam integer ROW_BITS      = ROWS > 1 ? $clog2(ROWS) : 1;
     localparam integer UNIT_BITS     = $clog2(INPUTS + UNITS);
-    localparam integer READ_LATENCY  = 3 + SLOTS + (CODE != 0 ? 1 : 0);
+    localparam integer READ_LATENCY  = 3 + SLOTS + (CODE != 0 ? 1 : 0);  // stuckat_store's, from rd_en to rd_data
     localparam integer CENTRE_CYCLES = ZERO_ROWS != 0 ? 1 : 0;
     localparam integer ROUND_CYCLES  = PRODUCT_SHIFT != 0 ? 1 : 0;
     localparam integer EXTRA_SLOTS   = ALL_SITES != 0 ? SLOTS : 0;  // of the saboteurs that only ALL_SITES has
 
-    // ---- Control ----
+    // ---- Control. stuckat_pipeline describes each strobe, in the order of the stages. ----
 
     wire fetch, read_value, read_zeros, weights_valid, multiply, multiply_first;
     wire drain, bias_valid, align, pick, add, add_last_layer, activated, store;

@@ -36,10 +36,11 @@ from stuckat.faults.sources import ExplicitFaultSets
 from stuckat.formats.load import load_data
 from stuckat.rtl.layout import Layout
 from stuckat.spec.fixedpoint.activations import ACTIVATIONS, Activation, Clamp
-from stuckat.spec.fixedpoint.stages import Narrowing
+from stuckat.spec.fixedpoint.stages import Narrowing, Stage
 from stuckat.spec.signals import Signal
 from stuckat.spec.sites.catalog import SITES
 from stuckat.spec.sites.site import Site
+from stuckat.testbench import shifts
 
 RNG = np.random.default_rng(0)
 X = 3 * RNG.normal(size=(20, 3))
@@ -100,8 +101,10 @@ def test_the_rtl_refuses_a_stage_that_it_lacks(monkeypatch):
 
     monkeypatch.setattr("stuckat.spec.networks.fixed.fixed_stage", lambda *_: Dithering(4, 16))
     fixed = quantize(Network([Layer(WEIGHTS[0], np.ones(4), "relu")]), X).network
-    with pytest.raises(InputError, match="cannot compute layer 0's relu"):
+    with pytest.raises(InputError, match="cannot compute layer 0's output stage, Dithering"):
         predict(fixed, X, on="icarus")
+    with pytest.raises(InputError, match="Dithering"):
+        shifts(fixed)
 
 
 def test_a_new_site(monkeypatch, tmp_path):
@@ -158,3 +161,29 @@ def test_a_fingerprint_covers_a_subclass_s_fields():
         option: int = 0
 
     assert fingerprint(Mine()) == fingerprint(Mine(timeout=5)) != fingerprint(Mine(option=1))
+
+
+def test_a_new_output_stage(monkeypatch):
+    class Magnitude(Stage):
+        def __call__(self, acc):
+            return np.minimum(np.abs(acc) >> 8, 127)
+
+    monkeypatch.setattr("stuckat.spec.networks.fixed.fixed_stage", lambda *_: Magnitude())
+    network = Network([Layer(w, np.ones(len(w))) for w in WEIGHTS], "argmax")
+    fixed = quantize(network, X, bits=8).network
+    trace = predict(fixed, X).copies[0]
+    assert trace.hidden.tolist() == Magnitude()(trace.accumulators[:, :7]).tolist()
+    assert declines(fixed, "stuck-bit") == {True}
+    plain = assert_equal_campaigns(fixed, X, kind="sign-bit")
+    tmr = run_campaign(fixed, X, kind="sign-bit", redundancy=TMR)
+    assert (tmr.wrong, tmr.voted) == (0, 3 * plain.wrong) != (0, 0)
+
+
+def test_a_new_field_of_a_layer_is_never_lost_in_saving(tmp_path):
+    @dataclass(frozen=True, eq=False)
+    class Shifted(Layer):
+        shift: int = 3
+
+    save_network(Network([Shifted(WEIGHTS[0], np.ones(4))]), tmp_path / "net.json")
+    with pytest.raises(InputError, match="shift: unknown key"):
+        load_network(tmp_path / "net.json")

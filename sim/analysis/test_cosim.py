@@ -84,7 +84,7 @@ def test_the_default_pick_allows_for_the_decoders(sonar, sonar_fixed, monkeypatc
 
 
 def test_a_mismatch_is_named_and_replays_with_a_waveform(cli, case_files, tmp_path):
-    hdl = mutant(tmp_path, "stuckat_saboteur.v", "(word & ~clear) ^ flip", "word")
+    hdl = mutant(tmp_path, "stuckat_saboteur.v", "(word & ~zeroed) ^ flip", "word")
     result = cli("cosim", *case_files("sigmoid-sign"), "--sample", 8, "--tmr", "--hdl", hdl, "--json")
     first = result.json["first_mismatch"]
     assert (result.status, first["layer"], first["quantity"]) == (1, 0, "accumulator")

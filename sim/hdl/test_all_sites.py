@@ -10,7 +10,8 @@ import pytest
 from benches import SEED, checked, mutant
 from cases import CODED, SCHEMES, conformance, deployed_network, pick, random_network
 from hdl.test_lint import lint
-from rtl.test_axi import CASES, ODD
+from mutation.networks import CASES
+from rtl.test_axi import ODD_WIDTHS
 from stuckat import (
     TMR,
     Board,
@@ -167,7 +168,7 @@ def test_a_planted_bug_is_caught(tmp_path, module, old, new, n, kind):
 
 
 def test_address_lines_lead_past_the_end_and_to_rows_without_extra_bits(tmp_path):
-    design = Design(ODD, Redundancy(triplicate=(0, 3)), lanes=2)
+    design = Design(ODD_WIDTHS, Redundancy(triplicate=(0, 3)), lanes=2)
     raw, sets = np.array([[9, -20, 31]]), [[fault] for fault in FaultList(design, "address-line")]
     assert checked(design, Icarus(), raw, sets).mismatch is None
     for name, zeros in (("is_past", "{WORD_BITS{1'b0}}"), ("is_narrow", "{EXTRA_BITS{1'b0}}")):

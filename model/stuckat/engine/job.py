@@ -23,7 +23,7 @@ from stuckat.faults.sources import Indices
 from stuckat.faults.tally import Tally, columns_of, confused_classes, confusions, score
 from stuckat.spec.golden import Run, Trace, combine_copies, forward, run_design, verdicts
 from stuckat.spec.networks.fixed import FixedNetwork
-from stuckat.spec.redundancy.scheme import Redundancy
+from stuckat.spec.redundancy.scheme import PLAIN, Redundancy
 from stuckat.threads import raise_if_stopped
 
 if TYPE_CHECKING:
@@ -259,8 +259,18 @@ class EngineJob:
             row["voter"] = self._wrong_after_vote(self.voter, run.copies[0])
             row["voted"] = self.voter.copies * (run.decisions != fault_free.decisions).any(axis=1).sum()
         elif design.redundancy.vote:
-            row["voted"] = len(self.x)
+            row["voted"] = self._patterns_to_vote_on(run.copies[self.faults[index].copy or 0])
         return row
+
+    def _patterns_to_vote_on(self, faulty: Trace) -> int:
+        """Those that this copy alone decides wrongly or, where every change counts, gives other accumulators for."""
+        alone = replace(self.faults.design, redundancy=PLAIN)
+        before, after = (combine_copies(alone, [trace]) for trace in (self._trace, faulty))
+        if self.errors or self.reference:
+            differs = after.accumulators != before.accumulators
+        else:
+            differs = verdicts(alone, self.x, before, after) != verdicts(alone, self.x, before, before)
+        return int(differs.any(axis=1).sum())
 
     def _wrong_after_vote(self, voter: Redundancy, faulty: Trace) -> list[int]:
         """The wrong decisions with the `faulty` trace in each of the voter's copies in turn."""

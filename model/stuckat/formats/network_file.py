@@ -1,5 +1,6 @@
 """The network file, which docs/network-file.md describes. Versions 1 to 3 are read; 2 and 3 are written."""
 
+import dataclasses
 import hashlib
 import json
 from collections import Counter
@@ -81,20 +82,19 @@ def network_from_dict(document: object) -> Network:
     return Network(layers, **fields)
 
 
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Format):
+        return str(value)
+    if dataclasses.is_dataclass(value):
+        return {name: _as_json(part) for name, part in vars(value).items()}
+    return np.asarray(value).tolist()
+
+
 def _layer_to_dict(layer: Layer) -> dict[str, Any]:
-    entry: dict[str, Any] = {"activation": layer.activation, "reads": layer.reads}
-    if isinstance(layer, FixedLayer):
-        entry |= {key: str(getattr(layer, key)) for key in _LAYER_FORMATS}
-        if layer.table:
-            entry["table"] = {"frac": layer.table.frac, "values": layer.table.values.tolist()}
-        if layer.accumulator_format:
-            entry["accumulator_format"] = str(layer.accumulator_format)
-        if layer.weight_zeros is not None:
-            entry["weight_zeros"] = layer.weight_zeros.tolist()
-        for key, part in (("scale", layer.scale), ("thresholds", layer.thresholds)):
-            if part:
-                entry[key] = {name: np.asarray(value).tolist() for name, value in vars(part).items()}
-    return entry | {"bias": layer.bias.tolist(), "weights": layer.weights.tolist()}
+    """Every field that is set, so that none can be lost. The long ones come last."""
+    names = [field.name for field in dataclasses.fields(layer) if field.name not in ("bias", "weights")]
+    values = {name: getattr(layer, name) for name in (*names, "bias", "weights")}
+    return {name: _as_json(value) for name, value in values.items() if value is not None}
 
 
 def _version(network: Network) -> int:

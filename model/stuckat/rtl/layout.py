@@ -5,7 +5,7 @@ from functools import cached_property
 
 from stuckat.errors import InputError
 from stuckat.rtl.saboteurs import address_of
-from stuckat.rtl.stages import stage_parameters
+from stuckat.rtl.stages import built_stages
 from stuckat.rtl.timing import inference_cycles
 from stuckat.spec.design import Design
 from stuckat.spec.geometry import Geometry
@@ -52,11 +52,7 @@ class Layout:
             raise InputError(f"the RTL takes up to {MAX_COPIES} copies; got {self.copies}")
         if self.geometry.first_row[-1] > MAX_ROWS:
             raise InputError(f"the weights need more than {MAX_ROWS:,} rows; use more lanes")
-        for k, stage in enumerate(self.network.stages):
-            if stage_parameters(stage) is None:
-                raise InputError(
-                    f"the RTL cannot compute layer {k}'s {self.network.layers[k].activation} activation"
-                )
+        built_stages(self.network.stages)
 
     @property
     def network(self) -> FixedNetwork:

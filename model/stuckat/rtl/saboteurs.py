@@ -105,6 +105,7 @@ def _sign_extended_masks(format: Format, effect: Effect) -> Masks:
     """A bad bit of a word, for a saboteur that sees its raw integer with the sign extended."""
     clear, flip, _ = _bit_masks(effect)
     if format.encoding is Encoding.BIPOLAR:  # -1 and +1 differ in all bits but the lowest
+        # So the bit 1, which is +1, clears all those; and the bit 0 then sets them, which gives -1.
         return Masks(-2 * clear, -2 * (clear ^ flip))
     is_sign = format.encoding is Encoding.SIGNED and effect.bit == format.bits - 1
     return Masks(-clear, -flip) if is_sign else Masks(clear, flip)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
+from stuckat.errors import InputError
 from stuckat.spec.fixedpoint.constants import UNBOUNDED
 from stuckat.spec.fixedpoint.rounding import Overflow
 from stuckat.spec.fixedpoint.stages import LEAK_BITS, Lookup, Narrowing, Rescaling, Stage, Thresholding
@@ -62,11 +63,12 @@ def stage_parameters(stage: Stage) -> StageParameters | None:
 
 
 def built_stages(stages: Iterable[Stage]) -> list[StageParameters]:
-    """Of stages that the RTL has, as a `Layout` makes sure."""
+    """For each layer in turn. It refuses a stage that the RTL lacks."""
     built = []
-    for stage in stages:
+    for k, stage in enumerate(stages):
         parameters = stage_parameters(stage)
-        assert parameters is not None
+        if parameters is None:
+            raise InputError(f"the RTL cannot compute layer {k}'s output stage, {type(stage).__name__}")
         built.append(parameters)
     return built
 

@@ -4,10 +4,12 @@ A case's *scores* are what it adds to the fault-free counts of each fault that l
 therefore needs no score, and a score that is zero for all cases may be left out. They are:
 
 - `wrong`: decisions that differ from the fault-free ones;
-- `correct` and `matching`: the patterns gained or lost against the labels and the reference; and `distance` from that;
-- `errors`: a row of `OutputErrors`;
+- `correct`: the patterns gained or lost against the labels;
+- `matching`: likewise against the reference values, and `distance`: how much farther it is from those;
+- `errors`: `[case, column]`, with the columns of `OutputErrors`;
 - `confused`: an argmax's `fault-free class * classes + faulty class`; or `raised`: the decisions that rose to 1;
-- `groups`, `curve`, `voter` and `voted`, as `EngineJob` describes them;
+- `groups` and `curve`: the summed copies that outweigh the case, and its wrong decisions with each number of them;
+- `voter`: the wrong decisions after the vote; and `voted`: how often the case went through a voter;
 - `uncertain`: only the golden model can tell. See `ties.py`.
 """
 
@@ -87,12 +89,14 @@ class Scorer:
 
         wrong = np.flatnonzero(scores["wrong"] > 0) if "wrong" in scores else np.zeros(0, np.int64)
         if metrics.max_groups and self._criterion:
-            scores["groups"] = 1 + scores["wrong"]  # only to make `limit` the first wrong pattern
+            # `FaultTotals` gives each fault the `limit`: the first pattern with its most groups. Here, a wrong one.
+            scores["groups"] = 1 + scores["wrong"]
         elif metrics.max_groups:
             cases = self._moved_cases(acc) if self._network.decides_on_outputs else wrong
             if len(cases):
                 scored.append(ScoredCases(cases, self._score_groups(acc.take(cases))))
-        if (metrics.voter or scheme).vote:
+        has_voter = scheme.vote or metrics.voter is not None
+        if has_voter:
             cases = self._moved_cases(acc) if scheme.vote and metrics.every_change else wrong
             if len(cases):
                 scored += self._score_votes(acc.take(cases), cases, copy)
@@ -101,7 +105,7 @@ class Scorer:
     def score_outputs(self, outputs: CaseResults) -> list[ScoredCases]:
         """Where the last stage, which the copies share, gives these outputs."""
         if self.needs_only_outputs:
-            return [ScoredCases(ALL_CASES, self._score_values(outputs, outputs))]
+            return [ScoredCases(ALL_CASES, self._score_values(combined=outputs, outputs=outputs))]
         if self._network.decision is Decision.ARGMAX:
             outputs = outputs.with_all_outputs(self._outputs)
         combined = outputs.with_values(self._scheme.summed * outputs.counterparts(self._acc))
@@ -116,7 +120,7 @@ class Scorer:
     def _score_combined(self, combined: CaseResults, summed: int = 1) -> Scores:
         """From the accumulators of so many copies, added up. The last stage runs only if a score needs it."""
         if not (self._network.decides_on_outputs or self._metrics.every_change or self._criterion):
-            return self._score_values(combined, combined)
+            return self._score_values(combined, outputs=combined)  # no score reads the outputs
         if summed == 1:
             values = combined.values.copy()
         elif self._baseline.acc_dtype is np.int64:

@@ -45,7 +45,7 @@ class _NarrowingCorners:
         low, high = (end >> max(-stage.shift, 0) for end in stage.bounds)
         half = 1 << shift >> 1
         sums = {-1, 1}
-        for output in (high + 1, 2 * high + 2, 2 * low - 1, 4 * low):
+        for output in (high + 1, 2 * high + 2, 2 * low - 1, 4 * low):  # past each end, and past one more bit
             sums.add(output << shift)
         for output in (low - 1, low, -2, -1, 0, 1, high - 1, high):
             sums |= {(output << shift) + dropped for dropped in (0, half - 1, half, half + 1)}
