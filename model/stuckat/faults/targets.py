@@ -47,7 +47,7 @@ class Target(ABC):
         lanes: int | None = None,
         criterion: Criterion | None = None,
     ) -> Design:
-        """A design with this target's lanes, if it has a number of its own."""
+        """A `Design` of these arguments, with this target's lanes if it has a number of its own."""
         design = Design(network, redundancy, w, lanes, criterion)
         target_lanes = self.own_lanes(design)
         if target_lanes is not None and lanes not in (None, target_lanes):

@@ -119,7 +119,8 @@ class Secded(Code):
     def decode(self, word: Array) -> Array:
         bit_of_syndrome = np.zeros(1 << (self.check_bits - 1), np.int64)
         bit_of_syndrome[self._columns] = 1 << np.arange(self.bits)
-        return np.where(parity(word) == 1, word ^ bit_of_syndrome[self._syndrome(word)], word)
+        bad_bit = bit_of_syndrome[self._syndrome(word)] * parity(word)  # none if the parity is even
+        return np.asarray(word ^ bad_bit)
 
     def flags(self, word: Array) -> Array:
         syndrome = self._syndrome(word)
