@@ -36,6 +36,7 @@ ROW_CODE = {
     ),
 }
 SELF_CHECK = {
+    "the AXI status hides the alarm": ("axi/stuckat_axi_registers", "25'd0, alarm,", "26'd0,"),
     "both sides share a restart": ("mlp", ".restart(restart[CHECKER])", ".restart(restart[0])"),
     "the alarm pin is left at 0": (
         "mlp",
@@ -126,10 +127,16 @@ TMR = {
     ),
 }
 AXI = {
-    "a tlast in a gap ends a long frame": (
+    "a tlast in a gap ends a frame": (
         "axi/stuckat_axi_frames",
-        "(s_axis_tvalid && s_axis_tlast)",
-        "(s_axis_tlast)",
+        "padding <= has_ended && !complete;\n            end",
+        "padding <= has_ended && !complete;\n            end else if (s_axis_tlast && count != 0) padding <= 1'b1;",
+    ),
+    "every pattern ends a frame": ("axi/stuckat_axi_frames", "{has_ended, padding}", "{1'b1, padding}"),
+    "a padded pattern ends no frame": (
+        "axi/stuckat_axi_frames",
+        "{has_ended, padding}",
+        "{s_axis_tlast, padding}",
     ),
     "a count wraps": ("axi/stuckat_axi_registers", "happened && !(&so_far)", "happened"),
     "a frame takes the next one's flags": (
@@ -147,10 +154,10 @@ AXI = {
         "patterns == {1'b0, finished}",
         "patterns == 0",
     ),
-    "a reset does not end a long frame": (
+    "a reset does not end the padding": (
         "axi/stuckat_axi_frames",
-        "dropping <= 1'b0;\n            patterns",
-        "dropping <= dropping === 1'b1;\n            patterns",
+        "padding  <= 1'b0;",
+        "padding  <= padding === 1'b1;",
     ),
     "a command does not wait": ("axi/stuckat_axi_registers", "waiting && idle;", "waiting;"),
     "write strobes are ignored": ("axi/stuckat_axi_registers", " && s_axil_wstrb[n % 4]", ""),

@@ -1,9 +1,9 @@
 // The AXI4-Lite registers. A command may be given at any time: it waits until no pattern is in the network, and new
-// frames wait for it. The bus never waits for a stream. Counts stop at their highest value.
+// patterns wait for it. The bus never waits for a stream. Counts stop at their highest value.
 //
 //   00 "stuk"   04, 08 the design's digest   0c inputs   10 outputs   14 {copies, slots 12, lanes 12}
-//   18 status: {last command refused, outvoted ever, uncorrectable ever, corrected ever, idle, command pending}
-//   1c control: bit 0 holds new frames back; writing bit 1 clears the counts
+//   18 status: {alarm, last command refused, outvoted ever, uncorrectable ever, corrected ever, idle, command pending}
+//   1c control: bit 0 holds new patterns back; writing bit 1 clears the counts
 //   20 inferences   24 bad frames   28 outvoted outputs   2c corrected reads   30 uncorrectable reads
 //   34 the last of those reads: {uncorrectable, is a bias, copy 6, row 24}   38 the last outvoted copy
 //   3c the reply to a read command
@@ -15,8 +15,8 @@
 
 module stuckat_axi_registers #(
     parameter [63:0]  DIGEST  = 0,  // names the design: stuckat.rtl.digest.design_digest
-    parameter integer INPUTS  = 4,  // beats in an input frame
-    parameter integer OUTPUTS = 2,  // beats in an output frame
+    parameter integer INPUTS  = 4,  // beats of a pattern going in
+    parameter integer OUTPUTS = 2,  // and coming out
     parameter integer LANES   = 1,  // these three: as in stuckat_mlp
     parameter integer SLOTS   = 2,
     parameter integer COPIES  = 1
@@ -43,7 +43,8 @@ module stuckat_axi_registers #(
     output wire                 hold,          // as in stuckat_axi_frames
     input  wire                 idle,
     input  wire                 finished,
-    input  wire                 bad_frame,     // with finished
+    input  wire                 bad_frame,     // with finished: its frame ended within the pattern
+    input  wire                 alarm,         // of self-check
     input  wire [COPIES-1:0]    outvoted,      // in an output that is leaving
     input  wire                 is_legal,      // cfg_command, by stuckat_axi_check
     output reg                  cfg_valid,     // the rest are as in stuckat_mlp
@@ -64,13 +65,13 @@ module stuckat_axi_registers #(
     reg [8*COMMAND_BYTES-1:0] command;
     reg answering, checking;  // the cycle after any write, and after one that gives a command
     reg waiting;              // a legal command waits for the network to be idle
-    reg hold_frames, refused;
+    reg hold_patterns, refused;
     reg [7:0] lost_words;     // command words whose last write came while a command was pending
     reg [8:0] settling;
     reg [31:0] inferences, bad_frames, outvotes, corrections, uncorrectables, last_error, last_outvoted, last_reply;
 
     wire pending = checking || waiting || settling != 0;
-    assign hold        = hold_frames || pending;
+    assign hold        = hold_patterns || pending;
     assign cfg_command = command[207:0];
 
     // ---- Writes ----
@@ -99,8 +100,8 @@ module stuckat_axi_registers #(
             for (n = 0; n < COMMAND_BYTES; n = n + 1)
                 if (write_index[2:0] == n[4:2] && s_axil_wstrb[n % 4]) command[8*n +: 8] <= s_axil_wdata[8*(n%4) +: 8];
 
-        if (rst) hold_frames <= 1'b0;
-        else if (to_control && s_axil_wstrb[0]) hold_frames <= s_axil_wdata[0];
+        if (rst) hold_patterns <= 1'b0;
+        else if (to_control && s_axil_wstrb[0]) hold_patterns <= s_axil_wdata[0];
 
         // A command that lost a word to a pending one is refused whole, as it would be a mixture of the two.
         if (rst) lost_words <= 8'd0;
@@ -150,10 +151,10 @@ module stuckat_axi_registers #(
 
     // ---- Reads ----
 
-    wire [31:0] status = {26'd0, refused, outvotes != 0, uncorrectables != 0, corrections != 0, idle, pending};
+    wire [31:0] status = {25'd0, alarm, refused, outvotes != 0, uncorrectables != 0, corrections != 0, idle, pending};
     wire [32*23-1:0] readable = {
         command, last_reply, last_outvoted, last_error, uncorrectables, corrections, outvotes, bad_frames, inferences,
-        {31'd0, hold_frames}, status, SIZES, OUTPUT_COUNT, INPUT_COUNT, DIGEST, MAGIC
+        {31'd0, hold_patterns}, status, SIZES, OUTPUT_COUNT, INPUT_COUNT, DIGEST, MAGIC
     };
     wire is_known = s_axil_araddr[7:2] <= LAST_WORD;
 

@@ -49,7 +49,7 @@ def test_the_wrapper(folder, name):
         network, folder, redundancy=scheme, lanes=lanes, slots=slots, all_sites=all_sites, axi=True, vectors=1
     )
     run = drill_bench("AXI wrapper", Design(network, scheme, lanes=lanes), folder)
-    assert (run.problem, run.result.missing, len(run.tests)) == (None, [], 14)
+    assert (run.problem, run.result.missing, len(run.tests)) == (None, [], 15)
 
 
 @pytest.mark.parametrize("n", range(8))

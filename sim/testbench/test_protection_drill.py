@@ -125,3 +125,10 @@ def test_the_verdict_names_each_edited_file_that_never_ran(cli, cosim, tmp_path)
         ["mine.v", "stuckat_alarm.v"],
         True,
     )
+
+
+def test_an_older_exports_wrapper_is_named_and_not_passed(cli, cosim):
+    assert cli("export", "net.json", "-o", "ip", "--lanes", 2, "--axi").status == 0
+    Path("ip/stuckat_export.json").unlink()
+    result = cosim("--hdl", "ip", "--json").json
+    assert ("axi_frames" in result["drill"], "stuckat_axi_top.v" in result["edits_not_run"]) == (False, True)

@@ -16,11 +16,16 @@ def _padded_to_bytes(bits: int) -> int:
     return (bits + 7) // 8 * 8
 
 
+def _tdata_bits(bits: int) -> int:
+    """A power of two of bytes, as DMA engines need."""
+    return max(8, 1 << (bits - 1).bit_length())
+
+
 def axi_sizes(layout: Layout) -> dict[str, int]:
     """The widths of the wrapper's streams."""
     return {
-        "in": _padded_to_bytes(layout.network.input_format.bits),
-        "out": _padded_to_bytes(layout.out_bits),
+        "in": _tdata_bits(layout.network.input_format.bits),
+        "out": _tdata_bits(layout.out_bits),
         "user": 8 + _padded_to_bytes(layout.decision_bits),  # a byte of flags, and the decision
     }
 

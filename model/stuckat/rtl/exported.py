@@ -14,6 +14,7 @@ from stuckat.spec.design import Design
 from stuckat.spec.geometry import DEFAULT_LANES
 
 NETWORK_FILE = "stuckat_network.json"  # in an export: its network, with its protection
+MANIFEST = "stuckat_export.json"
 #: What fixes the ports and the meaning of a fault's name. All else may differ, and then shows as a mismatch.
 _INTERFACE = (
     "LAYERS",
@@ -55,6 +56,12 @@ def layout_for(
     if all_sites and not layout.all_sites:
         raise InputError(f"{top} lacks the saboteurs of --all-sites; export it again with that option")
     return layout
+
+
+def predates_manifest(hdl: PathLike | None) -> bool:
+    """Whether that folder is an export of a release whose AXI wrapper had other framing and another digest."""
+    top = configured_top(hdl)
+    return top is not None and not top.with_name(MANIFEST).is_file()
 
 
 def load_export(folder: PathLike) -> Layout:

@@ -18,7 +18,7 @@ from stuckat.analysis.bringup.vectors import VectorCoverage, compact_vectors, ra
 from stuckat.errors import InputError
 from stuckat.files import PathLike, atomic_folder, check_folder
 from stuckat.rtl.export import write_export
-from stuckat.rtl.exported import layout_for
+from stuckat.rtl.exported import MANIFEST, layout_for
 from stuckat.rtl.layout import DEFAULT_SLOTS, Layout, default_slots
 from stuckat.spec.design import Design
 from stuckat.spec.geometry import DEFAULT_LANES
@@ -27,7 +27,6 @@ from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import Redundancy
 
 DEFAULT_VECTORS = 32
-MANIFEST = "stuckat_export.json"
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,16 @@ from stuckat.rtl.saboteurs import Part
 from stuckat.spec.golden import FaultTap, run_design
 from stuckat.spec.redundancy.codes import CORRECTED, UNCORRECTABLE
 from stuckat.spec.sites.catalog import BIAS, WEIGHT
-from stuckat.testbench.benches.axi_host import AxiHost, Control, Counts, Register, Status, WordChange, expect
+from stuckat.testbench.benches.axi_host import (
+    MOST_PATTERNS,
+    AxiHost,
+    Control,
+    Counts,
+    Register,
+    Status,
+    WordChange,
+    expect,
+)
 from stuckat.testbench.benches.bench import drill_test
 from stuckat.testbench.benches.stimulus import random_words, with_words
 
@@ -25,7 +34,7 @@ _DISARM = Command(op=Op.DISARM)
 
 
 def _frame_lengths(host: AxiHost) -> tuple[int, int, int]:
-    """The beats in a short frame, an exact one and a long one."""
+    """The beats in a short frame, an exact one and a long one, which has one beat of a second pattern."""
     inputs = host.network.inputs
     return max(inputs - 1, 1), inputs, inputs + 1
 
@@ -40,29 +49,34 @@ async def identity(host: AxiHost) -> None:
     words = [await host.read(address) for address in range(Register.INPUTS, Register.END, 4)]
     expect("the rest", words, [network.inputs, network.outputs, sizes, Status.IDLE, *[0] * 16])
     for port, bits in (("s_axis_tdata", network.input_format.bits), ("m_axis_tdata", layout.out_bits)):
-        expect(f"the width of {port}", len(host.dut[port]), 8 * math.ceil(bits / 8))
+        expect(
+            f"the width of {port}", len(host.dut[port]), min(width for width in (8, 16, 32) if width >= bits)
+        )
 
 
 @axi_test
 async def framing(host: AxiHost) -> None:
-    """Exact, short and long frames in every order: first back to back, and then with gaps and stalls."""
+    """Frames of one, several and broken patterns, in every order: first back to back, and then with gaps and stalls."""
     inputs = host.network.inputs
     pairs = chain.from_iterable(product(_frame_lengths(host), repeat=2))
-    lengths = host.within_budget([1, 3 * inputs + 1, inputs, *pairs, 2 * inputs, inputs], least=3)
+    lengths = host.within_budget(
+        [1, (MOST_PATTERNS - 1) * inputs + 1, 2 * inputs, *pairs, 3 * inputs, inputs], least=3
+    )
     for host.trial in ("frames of every length", "frames of every length, with gaps and stalls"):
         await host.check([host.frame(beats) for beats in lengths])
         host.jitter_streams()
     await host.wait(2 * host.layout.cycles)
     assert host.sink.empty(), "the RTL gave a frame that no input asked for"
     await host.expect_status(Status.IDLE)
-    bad_frames = len(lengths) - lengths.count(inputs)
-    await host.expect_counts(Counts(inferences=2 * len(lengths), bad_frames=2 * bad_frames))
+    patterns = sum(math.ceil(beats / inputs) for beats in lengths)
+    bad_frames = sum(1 for beats in lengths if beats % inputs)
+    await host.expect_counts(Counts(inferences=2 * patterns, bad_frames=2 * bad_frames))
 
 
 @axi_test
 async def a_gap_ends_no_frame(host: AxiHost) -> None:
     """Every beat is followed by a gap, in which `tlast` is high."""
-    host.trial = "a long frame and a good one, with a gap after each beat"
+    host.trial = "a frame of several patterns and a frame of one, with a gap after each beat"
     frames = [host.frame(host.network.inputs + 3), host.frame()]
     host.source.set_pause_generator(cycle((False, True, True)))
     host.send(*frames)
@@ -77,14 +91,17 @@ async def a_count_stops_at_its_greatest(host: AxiHost) -> None:
     for name in ("inferences", "bad_frames"):
         host.injector.flip(host.top_signal(f"registers.{name}"), _MAX_COUNT - 1)
     await host.check([host.frame(host.network.inputs + 1)] * 2)
-    await host.expect_counts(Counts(inferences=_MAX_COUNT, bad_frames=_MAX_COUNT))
+    bad_frames = (
+        _MAX_COUNT if host.network.inputs > 1 else _MAX_COUNT - 1
+    )  # one beat is always a whole pattern
+    await host.expect_counts(Counts(inferences=_MAX_COUNT, bad_frames=bad_frames))
 
 
 @axi_test
 async def each_frame_keeps_its_own_flags(host: AxiHost) -> None:
     """The next frame enters while a last beat is stalled. It ends well before that beat leaves, or just about then."""
     short, exact, long = _frame_lengths(host)
-    pairs = [(long, exact), (exact, long), (short, long), (long, short), (exact, short), (short, exact)]
+    pairs = [(exact, long), (short, exact), (long, exact), (short, long), (long, short), (exact, short)]
     trials = list(product(pairs, [2 * host.layout.cycles]))
     trials += product(pairs[:2], range(max(exact - 4, 0), exact + 3))
     for lengths, delay in host.within_budget(trials, least=2):
@@ -266,6 +283,22 @@ async def a_blocked_stream_delays_a_command_and_not_the_bus(host: AxiHost) -> No
 
 
 @axi_test
+async def a_command_acts_within_a_frame(host: AxiHost) -> None:
+    """It waits for the patterns that have begun, and not for the end of their frame."""
+    host.trial = "a write within a frame of several patterns"
+    change = host.find_visible_change()
+    host.sink.pause = True
+    host.send(np.tile(change.frame, MOST_PATTERNS))
+    await host.wait(3 * host.layout.cycles)
+    await host.submit(change.write)
+    host.sink.pause = False
+    begun = 2 if host.network.outputs == 1 else 1
+    old, new = host.predict(change.frame), host.predict(change.frame, design=change.design)
+    expect("the output frame", await host.receive(), old * begun + new * (MOST_PATTERNS - begun))
+    await host.execute(change.undo)
+
+
+@axi_test
 async def a_command_that_lost_a_word_is_refused(host: AxiHost) -> None:
     host.trial = "a command whose first word came while another was pending"
     change = host.find_visible_change()
@@ -302,7 +335,7 @@ async def hold_keeps_frames_back(host: AxiHost) -> None:
 
 @axi_test
 async def a_reset_abandons_all_but_the_memories(host: AxiHost) -> None:
-    """It comes while the output is stalled and a write is pending, while a frame is padded, and while one is cut."""
+    """It comes while the output is stalled and a write is pending, while a pattern is padded, and in mid-frame."""
     change = host.find_visible_change()
     inputs = host.network.inputs
     trials = [(3 * inputs, 3 * host.layout.cycles), (1, 3), (9 * inputs + 40, inputs + 4)]

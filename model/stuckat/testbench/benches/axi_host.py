@@ -34,9 +34,10 @@ from stuckat.testbench.pins import known
 
 _Result = TypeVar("_Result")
 _BUS_TIMEOUT = 2000  # cycles
+MOST_PATTERNS = 4  # in a frame whose outputs are awaited
 _WRITE_ATTEMPTS = 40  # to find a write that changes an output
 _MIN_SHARE_FOR_JITTER = 0.2  # random pauses wake Python in every cycle, which is too slow for a large network
-_OUTVOTED_BIT, _SHORT_BIT, _LONG_BIT, _ALARM_BIT, _DECISION_BIT = 2, 3, 4, 5, 8  # of m_axis_tuser
+_OUTVOTED_BIT, _SHORT_BIT, _ALARM_BIT, _DECISION_BIT = 2, 3, 5, 8  # of m_axis_tuser
 
 #: Each valid that the host drives, and the signals that it qualifies.
 _PAYLOADS = {
@@ -70,6 +71,7 @@ class Status(IntFlag):
     UNCORRECTABLE = 8
     OUTVOTED = 16
     REFUSED = 32
+    ALARM = 64
 
 
 class Control(IntFlag):
@@ -109,7 +111,8 @@ class AxiHost(MlpBench):
         self.sink = axi.AxiStreamSink(axi.AxiStreamBus.from_prefix(dut, "m_axis"), *timing, byte_lanes=1)
         self.lite = axi.AxiLiteMaster(axi.AxiLiteBus.from_prefix(dut, "s_axil"), *timing)
         self.can_jitter = bench_config().share >= _MIN_SHARE_FOR_JITTER
-        self._frame_timeout = 60 * self.layout.cycles + 200 * (self.network.inputs + self.network.outputs)
+        pattern_timeout = 60 * self.layout.cycles + 200 * (self.network.inputs + self.network.outputs)
+        self._frame_timeout = MOST_PATTERNS * pattern_timeout
 
     @classmethod
     async def start(cls, dut: Any) -> Self:
@@ -198,18 +201,18 @@ class AxiHost(MlpBench):
     def send(self, *frames: Array) -> None:
         """The unused high bits of `tdata` are random."""
         format = self.network.input_format
-        unused_bits = -format.bits % 8
+        unused_bits = len(self.dut.s_axis_tdata) - format.bits
         for frame in frames:
             noise = self.rng.integers(1 << unused_bits, size=len(frame)) << format.bits
             self.source.send_nowait(axi.AxiStreamFrame((format.word(frame) | noise).tolist()))
 
     async def receive(self) -> list[Beat]:
         frame = await self._within(self._frame_timeout, "output frame", self.sink.recv(compact=False))
-        bench_result.counts.update(inferences=1, axi_frames=1)
+        bench_result.counts.update(inferences=len(frame.tdata) // self.network.outputs, axi_frames=1)
         return list(zip(frame.tdata, frame.tuser, strict=True))
 
     async def stall_last_beat(self) -> None:
-        """Take the next output frame except for its last beat, and wait until that beat is valid."""
+        """Take the next pattern's outputs except for the last, and wait until that beat is valid."""
 
         async def last_beat_valid() -> None:
             for _ in range(self.network.outputs - 1):
@@ -221,24 +224,25 @@ class AxiHost(MlpBench):
         await self._within(self._frame_timeout, "output frame", last_beat_valid())
 
     def predict(self, frame: Array, faults: Sequence[Fault] = (), design: Design | None = None) -> list[Beat]:
-        """The golden model's output frame. A short input frame is padded, and a long one is cut."""
-        inputs = self.network.inputs
-        padding = self.network.input_format.of_word(np.zeros(inputs, np.int64))
-        run = run_design(design or self.design, np.hstack([frame, padding])[None, :inputs], faults)
+        """The golden model's output frame. If the input frame ends within a pattern, that pattern is padded."""
+        missing = -len(frame) % self.network.inputs
+        padding = self.network.input_format.of_word(np.zeros(missing, np.int64))
+        x = np.hstack([frame, padding]).reshape(-1, self.network.inputs)
+        run = run_design(design or self.design, x, faults)
         tuser = (
-            running_decisions(self.layout, run.accumulators, run.outputs)[0].astype(np.int64) << _DECISION_BIT
+            running_decisions(self.layout, run.accumulators, run.outputs).astype(np.int64) << _DECISION_BIT
         )
-        tuser[run.disagree[0] != 0] |= 1 << _OUTVOTED_BIT
-        if len(frame) != inputs:
-            tuser |= 1 << (_LONG_BIT if len(frame) > inputs else _SHORT_BIT)
-        tuser[-1] |= run.flags.item() & (CORRECTED | UNCORRECTABLE)
-        if run.flags.item() & ALARM:
-            tuser[-1] |= 1 << _ALARM_BIT
+        tuser[run.disagree != 0] |= 1 << _OUTVOTED_BIT
+        if missing:
+            tuser[-1] |= 1 << _SHORT_BIT
+        flags = run.flags[:, 0]
+        tuser[:, -1] |= flags & (CORRECTED | UNCORRECTABLE)
+        tuser[flags & ALARM != 0, -1] |= 1 << _ALARM_BIT
         format = self.network.layers[-1].output_format
-        tdata = format.word(run.outputs[0])
+        tdata = format.word(run.outputs)
         if format.encoding is Encoding.SIGNED:  # the sign is extended
-            tdata = run.outputs[0] % (1 << len(self.dut.m_axis_tdata))
-        return list(zip(tdata.tolist(), tuser.tolist(), strict=True))
+            tdata = run.outputs % (1 << len(self.dut.m_axis_tdata))
+        return list(zip(tdata.ravel().tolist(), tuser.ravel().tolist(), strict=True))
 
     async def expect_frame(
         self, frame: Array, faults: Sequence[Fault] = (), design: Design | None = None
@@ -283,6 +287,9 @@ class AxiHost(MlpBench):
         assert is_okay, "the RTL refused a write to its control register"
 
     async def expect_status(self, expected: Status) -> None:
+        """Its alarm bit must also be the port's, which `expect_alarm` checks."""
+        if self.design.redundancy.self_check and known(self.dut.alarm):
+            expected |= Status.ALARM
         expect("the status", Status(await self.read(Register.STATUS)), expected)
 
     async def expect_counts(self, expected: Counts) -> None:

@@ -11,6 +11,7 @@ from stuckat.hardware.simulation.device import CocotbTop, StuckatRtl
 from stuckat.hardware.tools.assertions import with_errors_only
 from stuckat.hardware.tools.cocotb import CocotbTest
 from stuckat.rtl.axi import is_axi_exported, write_axi_design
+from stuckat.rtl.exported import predates_manifest
 from stuckat.rtl.sources import is_edited, wrapper_files
 from stuckat.testbench.benches.messages import (
     CLOCKS_PER_BIT,
@@ -60,7 +61,8 @@ def further_benches(device: StuckatRtl) -> list[BenchSpec]:
         benches.append(BenchSpec("checker", "checker", device.top))
     if scheme.vote and scheme.copies > 1:
         benches.append(BenchSpec("votes", "voters", device.top))
-    if is_axi_exported(hdl) or any(map(is_edited, wrapper_files("axi", hdl))):
+    has_own_axi = is_axi_exported(hdl) or any(map(is_edited, wrapper_files("axi", hdl)))
+    if has_own_axi and not predates_manifest(hdl):  # the verdict then names its files as never run
         write = partial(write_axi_design, layout, hdl=hdl)
         benches.append(
             BenchSpec("AXI wrapper", "axi", CocotbTop.of_sources("stuckat_axi_top", write, layout))
