@@ -92,9 +92,8 @@ def kernel(function: _F) -> _F:
         nonlocal dispatcher
         try:
             return dispatcher(*arguments)
-        except (
-            Exception
-        ):  # The cache is damaged or full, and the kernel has not begun. Any other error comes again.
+        except Exception:
+            # The cache is damaged or full, and the kernel has not begun. Any other error comes again.
             dispatcher = uncached
             for path in folder.glob(f"*/*.{function.__qualname__}-*") if folder else ():
                 path.unlink(missing_ok=True)

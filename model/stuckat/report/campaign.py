@@ -63,7 +63,7 @@ def _worst_table(campaign: Campaign, worst: Sequence[WorstFault], commands: Sequ
         }
         for entry in worst
     ]
-    title = "The most harmful of the sampled faults" if campaign.sample else "WorstFault faults"
+    title = "The most harmful of the sampled faults" if campaign.sample else "Worst faults"
     return ReportTable(title, rows, commands=commands).without_empty_columns()
 
 

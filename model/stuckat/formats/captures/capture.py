@@ -245,10 +245,8 @@ class _Decoder:
         if self.holds is Holds.OUTPUTS:
             if format.encoding is Encoding.BIPOLAR and values.min() >= 0:  # given as bits, not as +-1
                 values = np.where(values == 0, -1, values)
-            if format.encoding is Encoding.UNSIGNED and _fits_signed(
-                values, format.bits
-            ):  # printed as signed
-                values = format.word(values)
+            if format.encoding is Encoding.UNSIGNED and _fits_signed(values, format.bits):
+                values = format.word(values)  # they were printed as signed
             fits = np.array_equal(format.of_word(format.word(values)), values)
             yield replace(reading, values=values, fits=fits)
         elif self.holds is Holds.ACCUMULATORS:
@@ -259,9 +257,8 @@ class _Decoder:
             )
         else:
             yield reading
-            if (
-                values.shape[1] < outputs and len(values) % outputs == 0
-            ):  # each beat has the best class so far
+            if values.shape[1] < outputs and len(values) % outputs == 0:
+                # Each beat has the best class so far.
                 yield replace(reading, values=values[outputs - 1 :: outputs])
 
     def _from_reals(self, options: _Options) -> CaptureReading:

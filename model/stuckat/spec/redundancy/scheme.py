@@ -122,9 +122,8 @@ class Redundancy:
             for copy, acc in enumerate(accumulators):
                 disagree[acc != median] |= 1 << copy
             return median, disagree
-        if (
-            accumulators.dtype.kind == "f"
-        ):  # from the least up, so that it does not matter which copy is faulty
+        if accumulators.dtype.kind == "f":
+            # From the least up, so that it does not matter which copy is faulty.
             return np.sort(accumulators, axis=0).cumsum(axis=0)[-1], disagree
         return accumulators.sum(axis=0), disagree
 
