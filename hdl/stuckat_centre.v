@@ -4,21 +4,35 @@
 `default_nettype none
 
 module stuckat_centre #(
-    parameter integer LANES       = 2,   // weights in a row
-    parameter integer PASSES      = 4,   // rows of the ROM: the passes of all layers; 0 leaves a plain wire
-    parameter integer WEIGHT_BITS = 8,   // width of a signed weight
-    parameter integer BITS        = 9,   // of a zero point, and of a result; WEIGHT_BITS with no ROM, else at least that
-    parameter         FILE        = ""   // the ROM's $readmemh image
+    parameter integer         LAYERS      = 1,
+    parameter integer         LAYER_BITS  = 1,  // width of a layer's number
+    parameter integer         LANES       = 2,  // weights in a row
+    parameter integer         PASSES      = 4,  // rows of the ROM: the passes of all layers; 0 leaves a plain wire
+    parameter integer         WEIGHT_BITS = 8,  // width of a signed weight
+    parameter integer         BITS        = 9,  // of a result; WEIGHT_BITS with no ROM, else at least that
+    parameter [32*LAYERS-1:0] ZERO_BITS   = 8,  // per layer: of a zero point; 0 if it has none
+    parameter [32*LAYERS-1:0] ENCODING    = 0,  // this and the rest: as in stuckat_guarded_memory
+    parameter integer         GUARDED     = 0,
+    parameter integer         SLOTS       = 0,
+    parameter                 FILE        = ""
 ) (
     /* verilator lint_off UNUSED */  // with no ROM
     input  wire                         clk,
+    input  wire                         rst,        // with the next three, for the saboteur alone
+    input  wire                         cfg_valid,
+    input  wire [207:0]                 cfg_command,
+    input  wire [7:0]                   cfg_copy,
     input  wire                         restart,
-    input  wire                         next_pass,  // a cycle before a pass's first weights
+    input  wire                         next_pass,  // 1 + GUARDED cycles before a pass's first weights
+    input  wire [LAYER_BITS-1:0]        layer,      // as long before any weights
     input  wire                         valid,
     /* verilator lint_on UNUSED */
     input  wire [LANES*WEIGHT_BITS-1:0] weights,
-    output wire [LANES*BITS-1:0]        centred
+    output wire [LANES*BITS-1:0]        centred,
+    output wire [1:0]                   flags       // with valid: {uncorrectable, corrected}, in its zero points
 );
+    localparam [3:0] PART_ZEROS = 12;
+
     function [LANES*BITS-1:0] subtract(input [LANES*WEIGHT_BITS-1:0] words, input [LANES*BITS-1:0] points);
         reg [WEIGHT_BITS-1:0] weight;
         integer i;
@@ -31,6 +45,7 @@ module stuckat_centre #(
     generate
         if (PASSES == 0) begin : g_absent
             assign centred = weights;
+            assign flags   = 2'b00;
         end else begin : g_present
             localparam integer PASS_BITS = $clog2(PASSES + 1);
 
@@ -38,9 +53,13 @@ module stuckat_centre #(
             reg [LANES*BITS-1:0] differences;
             wire [LANES*BITS-1:0] zeros;
 
-            stuckat_memory #(.BITS(BITS), .LANES(LANES), .DEPTH(PASSES), .ROW_BITS(PASS_BITS), .FILE(FILE)) rom (
-                .clk(clk), .wr_en(1'b0), .wr_row({PASS_BITS{1'b0}}), .wr_lane(16'd0), .wr_data({BITS{1'b0}}),
-                .rd_en(next_pass), .rd_row(pass), .rd_data(zeros)
+            stuckat_rom #(
+                .PART(PART_ZEROS), .LAYERS(LAYERS), .LAYER_BITS(LAYER_BITS), .LANES(LANES), .DEPTH(PASSES),
+                .ROW_BITS(PASS_BITS), .DATA_BITS(ZERO_BITS), .ENCODING(ENCODING), .RAW_BITS(BITS), .GUARDED(GUARDED),
+                .SLOTS(SLOTS), .FILE(FILE)
+            ) rom (
+                .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
+                .rd_en(next_pass), .rd_row(pass), .rd_name(pass), .rd_layer(layer), .rd_data(zeros), .rd_flags(flags)
             );
 
             always @(posedge clk) begin

@@ -11,7 +11,7 @@
 `default_nettype none
 
 module stuckat_code #(
-    parameter integer BITS        = 16,           // of the data, up to 57
+    parameter integer BITS        = 16,           // of the data; up to 57 with SECDED
     parameter integer CODE        = -1,           // 0 none, -1 SECDED, or the top bits to triplicate
     parameter integer ENCODING    = 0,            // 0 signed, 1 unsigned, 2 bipolar (a bit for -1 or +1), 3 always zero
     parameter integer STAGED      = 1,            // 1 for a register before the decoder
@@ -123,7 +123,7 @@ module stuckat_code #(
     endgenerate
 
     generate
-        if (STORED_BITS != BITS + CHECK_BITS || CODE > BITS || HAMMING_BITS > 6
+        if (STORED_BITS != BITS + CHECK_BITS || CODE > BITS || (CODE < 0 && HAMMING_BITS > 6)
             || (CODE != 0 && STAGED == 0)) begin : g_bad
             stuckat_error_STORED_BITS_does_not_suit_BITS_and_CODE refuse ();
         end else if (CODE == 0) begin : g_none

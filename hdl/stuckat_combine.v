@@ -26,9 +26,22 @@ module stuckat_combine #(
         end
     endfunction
 
-    // As a borrow, so that nothing follows the carry chain.
-    function is_less(input [BITS-1:0] a, input [BITS-1:0] b);
-        is_less = |(({a[BITS-1], a} - {b[BITS-1], b}) >> BITS);
+    // {a differs from b, and if so a is less}. A tree merges neighbouring fields, of which the higher decides if it
+    // differs. That takes under half the gates of a subtractor and a test for equality.
+    function [1:0] comparison(input [BITS-1:0] a, input [BITS-1:0] b);
+        reg [BITS-1:0] differs, is_less;
+        integer width, low;
+        begin
+            differs         = a ^ b;
+            is_less         = b;
+            is_less[BITS-1] = a[BITS-1];
+            for (width = 1; width < BITS; width = 2 * width)
+                for (low = 0; low + width < BITS; low = low + 2 * width) begin
+                    is_less[low] = differs[low+width] ? is_less[low+width] : is_less[low];
+                    differs[low] = differs[low+width] || differs[low];
+                end
+            comparison = {differs[0], is_less[0]};
+        end
     endfunction
 
     genvar c, d;
@@ -52,20 +65,17 @@ module stuckat_combine #(
                 for (d = 0; d < c; d = d + 1) begin : g_pair
                     wire [BITS-1:0] value_c = values[c*BITS +: BITS];
                     wire [BITS-1:0] value_d = values[d*BITS +: BITS];
-                    reg same, smaller;
+                    reg differs, d_is_less, same;
+
+                    always @(posedge clk) if (compare) {differs, d_is_less} <= comparison(value_d, value_c);
 
                     // With `if`, an unknown value counts as different.
-                    always @(posedge clk)
-                        if (compare) begin
-                            if (value_d == value_c) same <= 1'b1;
-                            else same <= 1'b0;
-                            smaller <= is_less(value_d, value_c);
-                        end
+                    always @* if (!differs) same = 1'b1; else same = 1'b0;
 
                     assign equal[c*COPIES + d] = same;
                     assign equal[d*COPIES + c] = same;
-                    assign less[c*COPIES + d]  = smaller;
-                    assign less[d*COPIES + c]  = !smaller && !same;
+                    assign less[c*COPIES + d]  = !same && d_is_less;
+                    assign less[d*COPIES + c]  = !same && !d_is_less;
                 end
 
                 // Neither the smaller copies nor the greater ones outnumber the rest.
@@ -84,8 +94,8 @@ module stuckat_combine #(
             function [BITS-1:0] chosen(input [COPIES*BITS-1:0] all, input [COPIES-1:0] choice);
                 integer n;
                 begin
-                    chosen = {BITS{1'b0}};
-                    for (n = 0; n < COPIES; n = n + 1) chosen = chosen | (all[n*BITS +: BITS] & {BITS{choice[n]}});
+                    chosen = all[0 +: BITS];
+                    for (n = 1; n < COPIES; n = n + 1) chosen = choice[n] ? all[n*BITS +: BITS] : chosen;
                 end
             endfunction
 

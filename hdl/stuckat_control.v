@@ -1,33 +1,33 @@
-// The control that the copies share. It moves each of their results through the combiner, the divider and the
-// last activation to the output, and restarts every copy after the last one.
+// The control of one output path. It moves each result of the copies through the combiner, the divider and the last
+// activation to the output, and restarts its copies after the last one.
 //
-// It acts on the vote over the states of all CONTROL_COPIES. If they are several, it also holds the copies at their
-// start for as long as no input comes.
+// It acts on the vote over the states of all PATHS, so a flipped bit has no effect and is gone in a cycle. If they are
+// several, it also holds its copies at their start for as long as no input comes.
 // Latency: 4 cycles from `result_valid` to `out_valid`, the divider's, and EXTRA_LATENCY.
 `default_nettype none
 
 module stuckat_control #(
-    parameter integer CONTROL_COPIES = 3,  // 1 or 3
-    parameter integer EXTRA_LATENCY  = 0,  // cycles that the last activation and the decision take past the usual 2
-    parameter integer STATE_BITS     = 8 + EXTRA_LATENCY  // no other value works
+    parameter integer PATHS         = 3,  // 1 or 3
+    parameter integer EXTRA_LATENCY = 0,  // cycles that the last activation and the decision take past the usual 2
+    parameter integer STATE_BITS    = 8 + EXTRA_LATENCY  // no other value works
 ) (
-    input  wire                                 clk,
-    input  wire                                 rst,
-    input  wire                                 in_valid,
-    input  wire                                 in_ready,
-    input  wire                                 result_valid,  // by the copies' majority
-    input  wire                                 result_last,
-    input  wire                                 divided,
-    input  wire                                 out_ready,
-    input  wire [CONTROL_COPIES*STATE_BITS-1:0] states,
-    output wire [STATE_BITS-1:0]                state,         // its own, before the vote
-    output wire                                 restart,       // to the copies
-    output wire                                 compare,       // the combiner's first step
-    output wire                                 take,          // its second, after which the copies drop their results
-    output wire                                 start,         // of the divider, and of a decision on the accumulators
-    output wire                                 decide,        // starts one on the outputs, 2 cycles before out_valid
-    output wire                                 out_valid,
-    output wire                                 out_last
+    input  wire                        clk,
+    input  wire                        rst,
+    input  wire                        in_valid,
+    input  wire                        in_ready,
+    input  wire                        result_valid,  // by the copies' majority
+    input  wire                        result_last,
+    input  wire                        divided,
+    input  wire                        out_ready,
+    input  wire [PATHS*STATE_BITS-1:0] states,
+    output reg  [STATE_BITS-1:0]       state,         // its own, before the vote
+    output wire                        restart,       // to the copies
+    output wire                        compare,       // the combiner's first step
+    output wire                        take,          // its second, after which the copies drop their results
+    output wire                        start,         // of the divider, and of a decision on the accumulators
+    output wire                        decide,        // starts one on the outputs, 2 cycles before out_valid
+    output wire                        out_valid,
+    output wire                        out_last
 );
     wire active;    // an inference has begun
     wire finished;  // its last result has just been taken
@@ -40,7 +40,7 @@ module stuckat_control #(
 
     assign decide  = since_divided[EXTRA_LATENCY];
     assign compare = result_valid && !busy;
-    assign restart = rst || finished || (CONTROL_COPIES > 1 && !active && !in_valid);
+    assign restart = rst || finished || (PATHS > 1 && !active && !in_valid);
 
     wire sent = out_valid && out_ready;
     wire next_active   = (active && !finished) || (in_valid && in_ready);
@@ -54,17 +54,9 @@ module stuckat_control #(
     wire [STATE_BITS-1:0] next = {next_active, next_finished, next_busy, next_take, next_start,
                                   since_divided[EXTRA_LATENCY:0], next_valid, next_last} & {STATE_BITS{!rst}};
 
-    (* keep_hierarchy = "yes" *)
-    stuckat_register #(.BITS(STATE_BITS)) register (.clk(clk), .next(next), .state(state));
+    always @(posedge clk) state <= next;
 
-    generate
-        if (CONTROL_COPIES == 1) begin : g_alone
-            assign voted = states;
-        end else begin : g_voted
-            (* keep_hierarchy = "yes" *)
-            stuckat_majority #(.COPIES(CONTROL_COPIES), .BITS(STATE_BITS)) vote (.votes(states), .result(voted));
-        end
-    endgenerate
+    stuckat_majority #(.COPIES(PATHS), .BITS(STATE_BITS)) vote (.votes(states), .result(voted));
 endmodule
 
 `default_nettype wire

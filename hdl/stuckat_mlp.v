@@ -1,6 +1,7 @@
 // A fixed-point MLP. A pattern enters as INPUTS beats, and leaves as a beat per output.
-// Each of its COPIES is a core with an activation for the hidden layers. The copies run in step, and one output path
-// follows them. SELF_CHECK adds a checker, with an activation and an output path of its own, and the alarm.
+// Each of its COPIES is a core with an activation for the hidden layers. The copies run in step. One output path
+// follows them or, if they are voted, three and the last voter.
+// SELF_CHECK adds a checker, with an activation and an output path of its own, and the alarm.
 // A per-layer parameter has 32 bits for each layer, layer 0 lowest. docs/hardware.md gives the ports and commands.
 // Python twin: stuckat.spec.golden.run_design.
 `default_nettype none
@@ -36,6 +37,7 @@ module stuckat_mlp #(
     parameter integer         VOTE          = 0,   // 0 sum the copies, 1 take their median
     parameter [32*LAYERS-1:0] CODE          = 0,   // per layer, signed: -1 SECDED, or top bits to triplicate
     parameter integer         ROW_CODE      = 0,   // 1: a SECDED code over each row of weights; CODE, -1, is the biases'
+    parameter integer         GUARDED       = 0,   // 1: SECDED on the values and in every ROM; it needs a CODE
     parameter integer         SELF_CHECK    = 0,   // 1 adds the checker, which drives `alarm` and a third flag
 
     // The arithmetic of imported networks. At 0, each of these costs nothing.
@@ -46,7 +48,7 @@ module stuckat_mlp #(
     parameter [32*LAYERS-1:0] OUT_ZERO         = 0,  // per layer, signed: its zero point
     parameter [32*LAYERS-1:0] WEIGHT_ENCODING  = 0,  // per layer: of a weight
     parameter [32*LAYERS-1:0] BIAS_ENCODING    = 0,  // per layer: of a bias; 3 if it has none, and BIAS_BITS is then 1
-    parameter [32*LAYERS-1:0] WEIGHT_REACH     = 0,  // per layer: a weight's greatest distance from its zero point, or 0
+    parameter [32*LAYERS-1:0] ZERO_BITS        = 0,  // per layer: WEIGHT_BITS if its weights have zero points, or 0
     parameter [32*LAYERS-1:0] PRODUCT_SHIFT    = 0,  // per layer: bits that each product drops
     parameter integer         PRODUCT_ROUNDING = 0,  // of those: as ROUNDING
     parameter [32*LAYERS-1:0] WRAP_BITS        = 0,  // per layer: the width at which its sum wraps; 0 if it never does
@@ -56,26 +58,32 @@ module stuckat_mlp #(
     parameter [64*LAYERS-1:0] LOW              = 0,  // per layer, 64 bits: STAGE 1's floor, or the least result
     parameter [64*LAYERS-1:0] HIGH             = 0,  // per layer, 64 bits: STAGE 1's ceiling, or the greatest result
     parameter [32*LAYERS-1:0] SCALE_ROUNDING   = 0,  // per layer of STAGE 2: as in stuckat_round
-    parameter integer         MULTIPLIER_BITS  = 0,  // width of a scale's multiplier, with its sign
-    parameter integer         OFFSET_BITS      = 0,  // of its offset, with its sign
-    parameter integer         SCALE_BITS       = 0,  // holds any scaled accumulator before it is rounded
+    parameter [32*LAYERS-1:0] MULTIPLIER_BITS  = 0,  // per layer of STAGE 2: width of a multiplier, with its sign
+    parameter [32*LAYERS-1:0] OFFSET_BITS      = 0,  // per layer of STAGE 2: of an offset; 0 if it has none
+    parameter integer         SCALE_BITS       = 0,  // as SUM_BITS in stuckat_scale
+    parameter [32*LAYERS-1:0] THRESHOLD_BITS   = 0,  // per layer of STAGE 3: width of a threshold
+    parameter                 FALLING          = 0,  // a bit for each unit of all layers: its thresholds' output falls
     parameter integer         DECIDES_ON       = 0,  // 0 the accumulators, 1 the outputs
     parameter [63:0]          DECISION_LEVEL   = 0,  // signed: the output above which a sign is 1
 
     // $readmemh images; "" for none
-    parameter WEIGHT_FILE           = "",
-    parameter BIAS_FILE             = "",
-    parameter WEIGHT_EXTRA_FILE     = "",  // the weights' check bits, as stuckat_store lays them out
-    parameter BIAS_EXTRA_FILE       = "",  // the biases'
-    parameter CHECK_FILE            = "",  // with ROW_CODE: the rows' check bits
-    parameter RESIDUE_FILE          = "",  // with SELF_CHECK: the weights modulo 31
-    parameter ZERO_FILE             = "",  // the weights' zero points, for stuckat_centre
-    parameter TABLE_FILE            = "",  // the hidden layers' tables
-    parameter SCALE_FILE            = "",  // their scales
-    parameter THRESHOLD_FILE        = "",  // their thresholds
-    parameter OUTPUT_FILE           = "",  // the last layer's table
-    parameter OUTPUT_SCALE_FILE     = "",  // its scales
-    parameter OUTPUT_THRESHOLD_FILE = ""   // its thresholds
+    parameter WEIGHT_FILE            = "",
+    parameter BIAS_FILE              = "",
+    parameter WEIGHT_EXTRA_FILE      = "",  // the weights' check bits, as stuckat_store lays them out
+    parameter BIAS_EXTRA_FILE        = "",  // the biases'
+    parameter CHECK_FILE             = "",  // with ROW_CODE: the rows' check bits
+    parameter RESIDUE_FILE           = "",  // with SELF_CHECK: the weights modulo 31
+    parameter ZERO_FILE              = "",  // the weights' zero points, for stuckat_centre
+    parameter TABLE_FILE             = "",  // the hidden layers' tables
+    parameter MULTIPLIER_FILE        = "",  // their scales, in three parts
+    parameter SHIFT_FILE             = "",
+    parameter OFFSET_FILE            = "",
+    parameter THRESHOLD_FILE         = "",  // their thresholds
+    parameter OUTPUT_FILE            = "",  // the last layer's table
+    parameter OUTPUT_MULTIPLIER_FILE = "",  // its scales
+    parameter OUTPUT_SHIFT_FILE      = "",
+    parameter OUTPUT_OFFSET_FILE     = "",
+    parameter OUTPUT_THRESHOLD_FILE  = ""   // its thresholds
 ) (
     input  wire                                 clk,
     input  wire                                 rst,
@@ -183,15 +191,20 @@ module stuckat_mlp #(
     endfunction
 
     // That of a stuckat_activation for the layers from `first` to `last`. Python twin: stuckat.rtl.stages.extra_latency.
-    localparam integer STAGE_NARROW = 0, STAGE_SCALE = 2;
+    localparam integer STAGE_CLAMP = 1, STAGE_SCALE = 2, STAGE_THRESHOLDS = 3;
 
     function integer extra_latency(input integer first, input integer last);
-        integer k;
+        integer k, stage_cycles, table_cycles;
         begin
-            extra_latency = 0;
-            for (k = first; k <= last; k = k + 1)
-                if (STAGE[32*k +: 32] == STAGE_SCALE) extra_latency = 5;
-                else if (STAGE[32*k +: 32] != STAGE_NARROW) extra_latency = larger(extra_latency, 2);
+            stage_cycles = 0;
+            table_cycles = 0;
+            for (k = first; k <= last; k = k + 1) begin
+                if (STAGE[32*k +: 32] == STAGE_CLAMP) stage_cycles = larger(stage_cycles, 2);
+                if (STAGE[32*k +: 32] == STAGE_THRESHOLDS) stage_cycles = larger(stage_cycles, 2 + GUARDED);
+                if (STAGE[32*k +: 32] == STAGE_SCALE) stage_cycles = 5 + GUARDED;
+                if (INDEX_BITS[32*k +: 32] != 0) table_cycles = GUARDED;
+            end
+            extra_latency = stage_cycles + table_cycles;
         end
     endfunction
 
@@ -199,14 +212,18 @@ module stuckat_mlp #(
     localparam [32*LAYERS-1:0] SOURCE_BITS     = of_sources(OUT_BITS, IN_BITS);
     localparam [32*LAYERS-1:0] SOURCE_ENCODING = of_sources(OUT_ENCODING, IN_ENCODING);
     localparam [32*LAYERS-1:0] SOURCE_ZERO     = of_sources(OUT_ZERO, IN_ZERO);
-    localparam integer SOURCE_WORD_BITS = widest(SOURCE_BITS, 0, LAYERS);
     localparam integer OPERAND_BITS     = widest(SOURCE_BITS, SOURCE_ENCODING | SOURCE_ZERO, LAYERS);
     localparam integer RAW_WEIGHT_BITS  = widest(WEIGHT_BITS, WEIGHT_ENCODING, LAYERS);
-    localparam integer FACTOR_BITS      = WEIGHT_REACH != 0 ? widest(WEIGHT_BITS, 0, LAYERS) + 1 : RAW_WEIGHT_BITS;
-    localparam integer ZERO_ROWS        = WEIGHT_REACH != 0 ? passes_before(LAYERS) : 0;
+    localparam integer FACTOR_BITS      = ZERO_BITS != 0 ? widest(WEIGHT_BITS, 0, LAYERS) + 1 : RAW_WEIGHT_BITS;
+    localparam integer ZERO_ROWS        = ZERO_BITS != 0 ? passes_before(LAYERS) : 0;
     localparam integer VALUE_BITS       = larger(IN_BITS, widest(OUT_BITS, OUT_ENCODING, HIDDEN));
     localparam integer RESULT_BITS      = larger(ACC_BITS, VALUE_BITS);
     localparam integer HIDDEN_LATENCY   = extra_latency(0, LAST - 1);
+    localparam integer HIDDEN_UNITS     = units_before(LAST), OUTPUTS = UNITS[32*LAST +: 32];
+
+    /* verilator lint_off WIDTH */
+    localparam [HIDDEN_UNITS+OUTPUTS-1:0] FALLS = FALLING;
+    /* verilator lint_on WIDTH */
 
     // ---- Parameters that would give wrong results are refused ----
 
@@ -232,8 +249,8 @@ module stuckat_mlp #(
             needed_acc_bits = 0;
             for (k = 0; k < LAYERS; k = k + 1) begin
                 source = reach(SOURCE_BITS[32*k +: 32], SOURCE_ENCODING[32*k +: 32], SOURCE_ZERO[32*k +: 32]);
-                weight = {96'd0, WEIGHT_REACH[32*k +: 32]};
-                if (weight == 0) weight = reach(WEIGHT_BITS[32*k +: 32], WEIGHT_ENCODING[32*k +: 32], 0);
+                weight = reach(WEIGHT_BITS[32*k +: 32], WEIGHT_ENCODING[32*k +: 32], 0);
+                if (ZERO_BITS[32*k +: 32] != 0) weight = (128'd1 << ZERO_BITS[32*k +: 32]) - 128'd1;
                 product = ((weight * source - 128'd1) >> PRODUCT_SHIFT[32*k +: 32]) + 128'd1;
                 bias    = reach(BIAS_BITS[32*k +: 32], BIAS_ENCODING[32*k +: 32], 0) << BIAS_SHIFT[32*k +: 32];
                 bound   = {96'd0, fan_in(k)} * product + bias;
@@ -255,6 +272,10 @@ module stuckat_mlp #(
             stuckat_error_ACC_BITS_is_too_narrow refuse ();
         end
 
+        if (GUARDED != 0 && (GUARDED != 1 || CODE == 0)) begin : g_bad_guard
+            stuckat_error_GUARDED_needs_a_CODE refuse ();
+        end
+
         if (SELF_CHECK != 0 && (SELF_CHECK != 1 || COPIES != 1 || !EXACT_SUMS)) begin : g_bad_check
             stuckat_error_SELF_CHECK_needs_one_copy_and_exact_sums refuse ();
         end
@@ -263,15 +284,19 @@ module stuckat_mlp #(
     // ---- The copies. Synthesis may merge equal registers across them unless their hierarchy is kept. ----
 
     // With SELF_CHECK, the checker takes the place after the one copy in each of these, and has output path 1.
-    localparam integer OUTPUT_PATHS = 1 + SELF_CHECK, CORES = COPIES * OUTPUT_PATHS, CHECKER = 1;
+    // The paths share the cores out, so that a faulty path can upset only a minority of them.
+    localparam integer PATHS = VOTE != 0 && COPIES > 1 ? 3 : 1;
+    localparam integer ALL_PATHS = PATHS + SELF_CHECK, CORES = COPIES + SELF_CHECK, CHECKER = 1;
 
-    wire [CORES-1:0] restart, core_in_ready, core_valid, core_last, core_trace_valid;
+    wire [CORES-1:0] core_in_ready, core_valid, core_last, core_trace_valid;
     wire [2*CORES-1:0] core_flags;
     wire [CORES*ACC_BITS-1:0] last_accs;
     wire [CORES*RESULT_BITS-1:0] hidden_outputs;
-    wire [OUTPUT_PATHS-1:0] take;
+    wire [ALL_PATHS-1:0] restart, take;
 
     /* verilator lint_off UNUSED */  // without a hidden layer, or without a checker
+    wire [2*CORES-1:0] hidden_flags;
+    wire [COPIES-1:0] products_valid;
     wire [CORES-1:0] activate;
     wire [LAYER_BITS-1:0] activate_layer [0:CORES-1];
     wire [ACC_BITS-1:0] acc [0:CORES-1];
@@ -290,24 +315,25 @@ module stuckat_mlp #(
             stuckat_core #(
                 .LAYERS(LAYERS), .LAYER_BITS(LAYER_BITS), .LANES(LANES), .FIRST_SOURCE(FIRST_SOURCE),
                 .LAST_SOURCE(LAST_SOURCE), .END_UNIT(END_UNIT), .END_ROW(END_ROW),
-                .IN_BITS(IN_BITS), .SOURCE_WORD_BITS(SOURCE_WORD_BITS), .SOURCE_ENCODING(SOURCE_ENCODING),
+                .IN_BITS(IN_BITS), .SOURCE_BITS(SOURCE_BITS), .SOURCE_ENCODING(SOURCE_ENCODING),
                 .SOURCE_ZERO(SOURCE_ZERO), .OPERAND_BITS(OPERAND_BITS),
                 .WEIGHT_BITS(WEIGHT_BITS), .WEIGHT_ENCODING(WEIGHT_ENCODING), .RAW_WEIGHT_BITS(RAW_WEIGHT_BITS),
-                .FACTOR_BITS(FACTOR_BITS), .ZERO_ROWS(ZERO_ROWS), .PRODUCT_SHIFT(PRODUCT_SHIFT),
+                .FACTOR_BITS(FACTOR_BITS), .ZERO_ROWS(ZERO_ROWS), .ZERO_BITS(ZERO_BITS), .PRODUCT_SHIFT(PRODUCT_SHIFT),
                 .PRODUCT_ROUNDING(PRODUCT_ROUNDING),
                 .BIAS_BITS(BIAS_BITS), .BIAS_ENCODING(BIAS_ENCODING), .BIAS_SHIFT(BIAS_SHIFT), .WRAP_BITS(WRAP_BITS),
                 .ACC_BITS(ACC_BITS), .RESULT_BITS(RESULT_BITS), .EXTRA_LATENCY(HIDDEN_LATENCY),
-                .CODE(CODE), .ROW_CODE(ROW_CODE), .SLOTS(SLOTS), .ALL_SITES(ALL_SITES), .INSPECT(INSPECT),
+                .CODE(CODE), .ROW_CODE(ROW_CODE), .GUARDED(GUARDED), .SCANS(SELF_CHECK),
+                .ONLY_COPY(COPIES == 1 ? 1 : 0), .SLOTS(SLOTS), .ALL_SITES(ALL_SITES), .INSPECT(INSPECT),
                 .WEIGHT_FILE(WEIGHT_FILE), .WEIGHT_EXTRA_FILE(WEIGHT_EXTRA_FILE), .CHECK_FILE(CHECK_FILE),
                 .ZERO_FILE(ZERO_FILE), .BIAS_FILE(BIAS_FILE), .BIAS_EXTRA_FILE(BIAS_EXTRA_FILE)
             ) core (
-                .clk(clk), .rst(rst), .restart(restart[c]),
+                .clk(clk), .rst(rst), .restart(restart[c % PATHS]),
                 .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(COPY),
                 .in_data(s_axis_tdata), .in_valid(s_axis_tvalid), .in_ready(core_in_ready[c]),
                 .activate(activate[c]), .activate_layer(activate_layer[c]), .acc(acc[c]),
-                .hidden_output(hidden_outputs[c*RESULT_BITS +: RESULT_BITS]),
-                .result(result), .result_valid(core_valid[c]), .result_last(core_last[c]), .taken(take[0]),
-                .flags(core_flags[2*c +: 2]), .products(products[c]),
+                .hidden_output(hidden_outputs[c*RESULT_BITS +: RESULT_BITS]), .hidden_flags(hidden_flags[2*c +: 2]),
+                .result(result), .result_valid(core_valid[c]), .result_last(core_last[c]), .taken(take[c % PATHS]),
+                .flags(core_flags[2*c +: 2]), .products(products[c]), .products_valid(products_valid[c]),
                 .trace_valid(core_trace_valid[c]), .trace_acc(trace_acc),
                 .reply_valid(reply_valid[c]), .reply(reply[32*c +: 32]),
                 .read_flags(read_flags[2*c +: 2]), .read_place(read_place[25*c +: 25])
@@ -332,85 +358,109 @@ module stuckat_mlp #(
 
             (* keep_hierarchy = "yes" *)
             stuckat_activation #(
-                .LAYERS(HIDDEN), .LAYER_BITS(LAYER_BITS), .UNITS(units_before(LAST)), .ACC_BITS(ACC_BITS),
+                .LAYERS(HIDDEN), .LAYER_BITS(LAYER_BITS), .UNITS(HIDDEN_UNITS), .ACC_BITS(ACC_BITS),
                 .VALUE_BITS(VALUE_BITS), .OUT_BITS(OUT_BITS[0 +: 32*HIDDEN]), .ENCODING(OUT_ENCODING[0 +: 32*HIDDEN]),
                 .STAGE(STAGE[0 +: 32*HIDDEN]), .EXTRA_LATENCY(HIDDEN_LATENCY), .SHIFT(OUT_SHIFT[0 +: 32*HIDDEN]),
                 .ROUNDING(ROUNDING), .WRAP(WRAP), .RELU(RELU[0 +: 32*HIDDEN]), .NARROW(NARROW[0 +: 32*HIDDEN]),
                 .LEAK(LEAK[0 +: 32*HIDDEN]), .ZERO(OUT_ZERO[0 +: 32*HIDDEN]), .LOW(LOW[0 +: 64*HIDDEN]),
                 .HIGH(HIGH[0 +: 64*HIDDEN]), .SCALE_ROUNDING(SCALE_ROUNDING[0 +: 32*HIDDEN]),
-                .MULTIPLIER_BITS(MULTIPLIER_BITS), .OFFSET_BITS(OFFSET_BITS), .SCALE_BITS(SCALE_BITS),
+                .MULTIPLIER_BITS(MULTIPLIER_BITS[0 +: 32*HIDDEN]), .OFFSET_BITS(OFFSET_BITS[0 +: 32*HIDDEN]),
+                .SCALE_BITS(SCALE_BITS), .THRESHOLD_BITS(THRESHOLD_BITS[0 +: 32*HIDDEN]), .FALLING(FALLS[0 +: HIDDEN_UNITS]),
                 .INDEX_BITS(INDEX_BITS[0 +: 32*HIDDEN]), .TABLE_BASE(TABLE_BASE[0 +: 32*HIDDEN]),
-                .TABLE_DEPTH(TABLE_DEPTH), .SLOTS(c < COPIES ? EXTRA_SLOTS : 0),
-                .TABLE_FILE(TABLE_FILE), .SCALE_FILE(SCALE_FILE), .THRESHOLD_FILE(THRESHOLD_FILE)
+                .TABLE_DEPTH(TABLE_DEPTH), .GUARDED(GUARDED), .SLOTS(c < COPIES ? EXTRA_SLOTS : 0),
+                .TABLE_FILE(TABLE_FILE), .MULTIPLIER_FILE(MULTIPLIER_FILE), .SHIFT_FILE(SHIFT_FILE),
+                .OFFSET_FILE(OFFSET_FILE), .THRESHOLD_FILE(THRESHOLD_FILE)
             ) activation (
                 .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(COPY),
-                .rewind(restart[c]), .valid(activate[c]), .layer(activate_layer[c]), .acc(acc[c]), .result(raw)
+                .rewind(restart[c % ALL_PATHS]), .valid(activate[c]), .layer(activate_layer[c]), .acc(acc[c]),
+                .result(raw), .flags(hidden_flags[2*c +: 2])
             );
 
             assign hidden_outputs[c*RESULT_BITS +: RESULT_BITS] = {{(RESULT_BITS - VALUE_BITS){raw[VALUE_BITS-1]}}, raw};
         end
 
         if (HIDDEN == 0) begin : g_no_hidden
-            assign hidden_outputs = 0;
+            assign {hidden_flags, hidden_outputs} = 0;
         end
     endgenerate
 
-    // ---- The output path, and the checker's ----
+    // ---- The output paths, and the last voter ----
 
-    localparam integer LAST_BITS = OUT_BITS[32*LAST +: 32];
-    localparam integer BEAT_BITS = DECISION_BITS + LAST_BITS + ACC_BITS;
+    localparam integer LAST_BITS     = OUT_BITS[32*LAST +: 32];
+    localparam integer LAST_RAW_BITS = LAST_BITS + (OUT_ENCODING[32*LAST +: 32] != SIGNED ? 1 : 0);
+    localparam integer LAST_LATENCY  = extra_latency(LAST, LAST);
+    localparam integer STATE_BITS    = 8 + LAST_LATENCY + 2 * DECIDES_ON;  // of a stuckat_control
+    localparam integer BEAT_BITS     = 3 + DECISION_BITS + ACC_BITS;       // {flags, last, decision, accumulator}
 
-    wire [OUTPUT_PATHS-1:0] in_ready, out_valid, out_last;
-    wire [OUTPUT_PATHS*BEAT_BITS-1:0] beats;
+    wire [ALL_PATHS*STATE_BITS-1:0] states;
+    wire [ALL_PATHS*LAST_RAW_BITS-1:0] raws;
+    wire [ALL_PATHS*LAST_BITS-1:0] words;
 
-    /* verilator lint_off UNUSED */  // most of the checker's
-    wire [OUTPUT_PATHS-1:0] voted_trace_valid;
-    wire [OUTPUT_PATHS*COPIES-1:0] outvoted;
-    wire [2*OUTPUT_PATHS-1:0] out_flags;
+    /* verilator lint_off UNUSED */  // some of the checker's; and the next three, without a checker
+    wire [3*ALL_PATHS-1:0] handshakes;
+    wire [ALL_PATHS*BEAT_BITS-1:0] beats;
+    wire [ALL_PATHS*COPIES-1:0] outvoted;
+    wire [ALL_PATHS-1:0] in_ready, out_valid, out_last;
     /* verilator lint_on UNUSED */
 
     genvar p;
     generate
-        for (p = 0; p < OUTPUT_PATHS; p = p + 1) begin : g_output
-            localparam integer FIRST = p * COPIES;  // of its cores
+        for (p = 0; p < ALL_PATHS; p = p + 1) begin : g_output
+            localparam [7:0] PATH = p;
+            localparam IS_CHECKER = p >= PATHS;
+            localparam integer FIRST = IS_CHECKER ? CHECKER : 0;  // of its cores, and of the paths that it votes with
+            wire voted_trace_valid;
             wire [DECISION_BITS-1:0] decision;
-            wire [LAST_BITS-1:0] word;
             wire [ACC_BITS-1:0] combined_acc;
+            wire [1:0] flags, stage_flags;
 
+            (* keep_hierarchy = "yes" *)
             stuckat_output_path #(
-                .COPIES(COPIES), .VOTE(VOTE), .HAS_FLAGS(CODE != 0 || p == CHECKER ? 1 : 0), .ACC_BITS(ACC_BITS),
-                .OUTPUTS(UNITS[32*LAST +: 32]), .OUT_BITS(LAST_BITS), .OUT_ENCODING(OUT_ENCODING[32*LAST +: 32]),
-                .DECISION(DECISION), .DECISION_BITS(DECISION_BITS), .DECIDES_ON(DECIDES_ON),
-                .DECISION_LEVEL(DECISION_LEVEL),
-                .STAGE(STAGE[32*LAST +: 32]), .EXTRA_LATENCY(extra_latency(LAST, LAST)), .SHIFT(OUT_SHIFT[32*LAST +: 32]),
-                .ROUNDING(ROUNDING), .WRAP(WRAP), .RELU(RELU[32*LAST +: 32]), .NARROW(NARROW[32*LAST +: 32]),
-                .LEAK(LEAK[32*LAST +: 32]), .ZERO(OUT_ZERO[32*LAST +: 32]), .LOW(LOW[64*LAST +: 64]),
-                .HIGH(HIGH[64*LAST +: 64]), .SCALE_ROUNDING(SCALE_ROUNDING[32*LAST +: 32]),
-                .MULTIPLIER_BITS(MULTIPLIER_BITS), .OFFSET_BITS(OFFSET_BITS), .SCALE_BITS(SCALE_BITS),
-                .INDEX_BITS(INDEX_BITS[32*LAST +: 32]), .SLOTS(p == CHECKER ? 0 : EXTRA_SLOTS),
-                .TABLE_FILE(OUTPUT_FILE), .SCALE_FILE(OUTPUT_SCALE_FILE), .THRESHOLD_FILE(OUTPUT_THRESHOLD_FILE)
+                .COPIES(COPIES), .VOTE(VOTE), .PATHS(PATHS), .STATE_BITS(STATE_BITS),
+                .HAS_FLAGS(CODE != 0 || IS_CHECKER ? 1 : 0), .ACC_BITS(ACC_BITS), .OUTPUTS(OUTPUTS), .OUT_BITS(LAST_BITS),
+                .RAW_BITS(LAST_RAW_BITS), .OUT_ENCODING(OUT_ENCODING[32*LAST +: 32]), .DECISION(DECISION),
+                .DECISION_BITS(DECISION_BITS), .DECIDES_ON(DECIDES_ON), .DECISION_LEVEL(DECISION_LEVEL),
+                .FIRST_UNIT(HIDDEN_UNITS), .STAGE(STAGE[32*LAST +: 32]), .EXTRA_LATENCY(LAST_LATENCY),
+                .SHIFT(OUT_SHIFT[32*LAST +: 32]), .ROUNDING(ROUNDING), .WRAP(WRAP), .RELU(RELU[32*LAST +: 32]),
+                .NARROW(NARROW[32*LAST +: 32]), .LEAK(LEAK[32*LAST +: 32]), .ZERO(OUT_ZERO[32*LAST +: 32]),
+                .LOW(LOW[64*LAST +: 64]), .HIGH(HIGH[64*LAST +: 64]), .SCALE_ROUNDING(SCALE_ROUNDING[32*LAST +: 32]),
+                .MULTIPLIER_BITS(MULTIPLIER_BITS[32*LAST +: 32]), .OFFSET_BITS(OFFSET_BITS[32*LAST +: 32]),
+                .SCALE_BITS(SCALE_BITS), .THRESHOLD_BITS(THRESHOLD_BITS[32*LAST +: 32]),
+                .FALLING(FALLS[HIDDEN_UNITS +: OUTPUTS]), .INDEX_BITS(INDEX_BITS[32*LAST +: 32]), .GUARDED(GUARDED),
+                .SLOTS(IS_CHECKER ? 0 : EXTRA_SLOTS), .TABLE_FILE(OUTPUT_FILE), .MULTIPLIER_FILE(OUTPUT_MULTIPLIER_FILE),
+                .SHIFT_FILE(OUTPUT_SHIFT_FILE), .OFFSET_FILE(OUTPUT_OFFSET_FILE), .THRESHOLD_FILE(OUTPUT_THRESHOLD_FILE)
             ) path (
-                .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .in_valid(s_axis_tvalid),
-                .copy_in_ready(core_in_ready[FIRST +: COPIES]), .copy_valid(core_valid[FIRST +: COPIES]),
-                .copy_last(core_last[FIRST +: COPIES]), .copy_trace_valid(core_trace_valid[FIRST +: COPIES]),
-                .copy_flags(core_flags[2*FIRST +: 2*COPIES]), .copy_accs(last_accs[FIRST*ACC_BITS +: COPIES*ACC_BITS]),
-                .restart(restart[FIRST +: COPIES]), .take(take[p]), .in_ready(in_ready[p]),
-                .trace_valid(voted_trace_valid[p]), .out_valid(out_valid[p]), .out_ready(m_axis_tready),
-                .out_last(out_last[p]), .word(word), .acc(combined_acc), .decision(decision),
-                .outvoted(outvoted[FIRST +: COPIES]), .flags(out_flags[2*p +: 2])
+                .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(PATH),
+                .in_valid(s_axis_tvalid), .copy_in_ready(core_in_ready[FIRST +: COPIES]),
+                .copy_valid(core_valid[FIRST +: COPIES]), .copy_last(core_last[FIRST +: COPIES]),
+                .copy_trace_valid(core_trace_valid[FIRST +: COPIES]), .copy_flags(core_flags[2*FIRST +: 2*COPIES]),
+                .copy_accs(last_accs[FIRST*ACC_BITS +: COPIES*ACC_BITS]),
+                .restart(restart[p]), .take(take[p]), .in_ready(in_ready[p]), .trace_valid(voted_trace_valid),
+                .states(states[FIRST*STATE_BITS +: PATHS*STATE_BITS]), .state(states[p*STATE_BITS +: STATE_BITS]),
+                .raws(raws[FIRST*LAST_RAW_BITS +: PATHS*LAST_RAW_BITS]), .raw(raws[p*LAST_RAW_BITS +: LAST_RAW_BITS]),
+                .out_valid(out_valid[p]), .out_ready(m_axis_tready), .out_last(out_last[p]),
+                .word(words[p*LAST_BITS +: LAST_BITS]), .acc(combined_acc), .decision(decision),
+                .outvoted(outvoted[p*COPIES +: COPIES]), .flags(flags), .stage_flags(stage_flags)
             );
 
-            assign beats[p*BEAT_BITS +: BEAT_BITS] = {decision, word, combined_acc};
+            // The checker's flags are the two rails of its failures, which a code must not raise.
+            wire [1:0] all_flags = IS_CHECKER ? flags : flags | stage_flags;
+
+            assign handshakes[3*p +: 3] = {in_ready[p], out_valid[p], voted_trace_valid};
+            assign beats[p*BEAT_BITS +: BEAT_BITS] = {all_flags, out_last[p], decision, combined_acc};
         end
     endgenerate
 
-    assign s_axis_tready     = in_ready[0] && !rst;
-    assign m_axis_tvalid     = out_valid[0];
-    assign m_axis_tlast      = out_last[0];
-    assign m_axis_disagree   = outvoted[COPIES-1:0];
-    assign m_axis_flags[1:0] = out_flags[1:0];
-    assign trace_valid       = voted_trace_valid[0];
-    assign {m_axis_decision, m_axis_tdata, m_axis_acc} = beats[BEAT_BITS-1:0];
+    wire voted_in_ready;
+
+    stuckat_voter #(.PATHS(PATHS), .COPIES(COPIES), .WORD_BITS(LAST_BITS), .BEAT_BITS(BEAT_BITS)) voter (
+        .path_handshakes(handshakes[0 +: 3*PATHS]), .handshakes({voted_in_ready, m_axis_tvalid, trace_valid}),
+        .path_words(words[0 +: PATHS*LAST_BITS]), .word(m_axis_tdata),
+        .path_beats(beats[0 +: PATHS*BEAT_BITS]), .beat({m_axis_flags[1:0], m_axis_tlast, m_axis_decision, m_axis_acc}),
+        .path_outvoted(outvoted[0 +: PATHS*COPIES]), .disagree(m_axis_disagree)
+    );
+
+    assign s_axis_tready = voted_in_ready && !rst;
 
     // ---- The checker and the alarm ----
 
@@ -419,20 +469,20 @@ module stuckat_mlp #(
             /* verilator lint_off UNUSED */  // past ACC_BITS
             wire [RESULT_BITS-1:0] result;
             /* verilator lint_on UNUSED */
-            wire failing;
+            wire [1:0] failing;
 
             (* keep_hierarchy = "yes" *)
             stuckat_checker #(
                 .LAYERS(LAYERS), .LAYER_BITS(LAYER_BITS), .LANES(LANES), .FIRST_SOURCE(FIRST_SOURCE),
                 .LAST_SOURCE(LAST_SOURCE), .END_UNIT(END_UNIT), .END_ROW(END_ROW),
-                .IN_BITS(IN_BITS), .SOURCE_WORD_BITS(SOURCE_WORD_BITS), .SOURCE_ENCODING(SOURCE_ENCODING),
+                .IN_BITS(IN_BITS), .SOURCE_BITS(SOURCE_BITS), .SOURCE_ENCODING(SOURCE_ENCODING),
                 .SOURCE_ZERO(SOURCE_ZERO), .OPERAND_BITS(OPERAND_BITS),
                 .WEIGHT_BITS(WEIGHT_BITS), .WEIGHT_ENCODING(WEIGHT_ENCODING), .RAW_WEIGHT_BITS(RAW_WEIGHT_BITS),
-                .FACTOR_BITS(FACTOR_BITS), .ZERO_ROWS(ZERO_ROWS),
+                .FACTOR_BITS(FACTOR_BITS), .ZERO_ROWS(ZERO_ROWS), .ZERO_BITS(ZERO_BITS),
                 .BIAS_BITS(BIAS_BITS), .BIAS_ENCODING(BIAS_ENCODING), .BIAS_SHIFT(BIAS_SHIFT),
                 .ACC_BITS(ACC_BITS), .RESULT_BITS(RESULT_BITS), .EXTRA_LATENCY(HIDDEN_LATENCY),
-                .CODE(CODE), .CORE_SLOTS(SLOTS), .RESIDUE_FILE(RESIDUE_FILE), .ZERO_FILE(ZERO_FILE),
-                .BIAS_FILE(BIAS_FILE), .BIAS_EXTRA_FILE(BIAS_EXTRA_FILE)
+                .CODE(CODE), .GUARDED(GUARDED), .CORE_SLOTS(SLOTS), .RESIDUE_SLOTS(EXTRA_SLOTS),
+                .RESIDUE_FILE(RESIDUE_FILE), .ZERO_FILE(ZERO_FILE), .BIAS_FILE(BIAS_FILE), .BIAS_EXTRA_FILE(BIAS_EXTRA_FILE)
             ) checker_core (
                 .clk(clk), .rst(rst), .restart(restart[CHECKER]), .cfg_valid(cfg_valid), .cfg_command(cfg_command),
                 .in_data(s_axis_tdata), .in_valid(s_axis_tvalid), .in_ready(core_in_ready[CHECKER]),
@@ -440,17 +490,26 @@ module stuckat_mlp #(
                 .hidden_output(hidden_outputs[CHECKER*RESULT_BITS +: RESULT_BITS]),
                 .result(result), .result_valid(core_valid[CHECKER]), .result_last(core_last[CHECKER]),
                 .taken(take[CHECKER]), .trace_valid(core_trace_valid[CHECKER]),
-                .core_products(products[0]), .core_result(results[0]), .failing(failing)
+                .core_products(products[0]), .core_products_valid(products_valid[0]),
+                .core_result(results[0]), .core_trace_valid(core_trace_valid[0]), .failing(failing)
             );
 
-            // Its output path carries `failing` to the last beat, as a flag.
-            assign core_flags[2*CHECKER +: 2] = {1'b0, failing};
+            // Its output path carries `failing` to the last beat, as its flags.
+            assign core_flags[2*CHECKER +: 2] = failing;
             assign last_accs[CHECKER*ACC_BITS +: ACC_BITS] = result[ACC_BITS-1:0];
 
-            stuckat_alarm #(.BITS(BEAT_BITS)) comparison (
-                .clk(clk), .rst(rst), .in_ready(in_ready), .out_valid(out_valid), .out_last(out_last), .beats(beats),
-                .out_ready(m_axis_tready), .failing(failing), .failed(out_flags[2*CHECKER]), .alarm(alarm),
-                .flag(m_axis_flags[2])
+            localparam integer COMPARED_BITS = BEAT_BITS - 2;  // all but the flags
+            wire [COMPARED_BITS-1:0] design_beat = beats[0 +: COMPARED_BITS];
+            wire [COMPARED_BITS-1:0] checker_beat;
+            wire [1:0] failed;
+
+            assign {failed, checker_beat} = beats[CHECKER*BEAT_BITS +: BEAT_BITS];
+
+            stuckat_alarm #(.BITS(LAST_BITS + COMPARED_BITS)) comparison (
+                .clk(clk), .rst(rst), .in_ready(in_ready), .out_valid(out_valid), .out_last(out_last[0]),
+                .out_ready(m_axis_tready), .design_beat({words[0 +: LAST_BITS], design_beat}),
+                .checker_beat({words[CHECKER*LAST_BITS +: LAST_BITS], checker_beat}),
+                .failing(failing), .failed(failed), .alarm(alarm), .flag(m_axis_flags[2])
             );
         end else begin : g_unchecked
             assign alarm = 1'b0;

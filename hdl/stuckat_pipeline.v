@@ -13,7 +13,9 @@ module stuckat_pipeline #(
     parameter integer         LANE_BITS     = 1,  // of a lane's
     parameter integer         ROW_BITS      = 2,  // of a weight row address
     parameter integer         UNIT_BITS     = 3,  // of a value's or a unit's number
-    parameter integer         READ_LATENCY  = 5,  // of stuckat_store; from 3
+    parameter integer         READ_LATENCY  = 5,  // of stuckat_store; from 3 + GUARDED
+    parameter integer         GUARDED       = 0,  // 1 if the values and the zero points pass a decoder
+    parameter integer         SCANS         = 0,  // 1 to show the lanes' sums while they grow, for a checker
     parameter integer         CENTRE_CYCLES = 0,  // 1 if zero points are taken from the weights
     parameter integer         ROUND_CYCLES  = 0,  // 1 if each product is rounded
     parameter integer         EXTRA_LATENCY = 0   // of the hidden layers' stuckat_activation
@@ -33,8 +35,9 @@ module stuckat_pipeline #(
     // The stages of a fetch
     output wire                  read_value,      // read `value_source` from the value memory
     output wire [UNIT_BITS-1:0]  value_source,
-    output wire [LAYER_BITS-1:0] decode_layer,    // a cycle later: the layer that reads it
-    output wire                  read_zeros,      // a pass's first weights come in the next cycle
+    output wire [LAYER_BITS-1:0] value_layer,     // that reads it
+    output wire                  read_zeros,      // read the zero points of the pass that begins
+    output wire [LAYER_BITS-1:0] zeros_layer,
     output wire                  weights_valid,
     output wire                  multiply,
     output wire                  multiply_first,  // the first product of its pass
@@ -46,6 +49,7 @@ module stuckat_pipeline #(
     output wire [LAYER_BITS-1:0] align_layer,
     output wire                  pick,            // take one lane's sum of products
     output wire [LANE_BITS-1:0]  pick_lane,
+    output wire                  show,            // that lane's sum is a true one: with `pick` or, with SCANS, so far
     output wire                  add,             // add the two
     output wire                  add_last_layer,  // that is for a unit of the last layer, whose stages end here
     output wire [LAYER_BITS-1:0] add_layer,
@@ -57,10 +61,9 @@ module stuckat_pipeline #(
 );
     // Each stage is named by the number of cycles since the fetch or the drain.
     localparam integer READ       = READ_LATENCY;
-    localparam integer READ_ZEROS = READ - 1;
+    localparam integer READ_ZEROS = READ - 1 - GUARDED;
     localparam integer MULTIPLY   = READ + CENTRE_CYCLES;
-    localparam integer DECODE     = MULTIPLY - 1;
-    localparam integer READ_VALUE = DECODE - 1;
+    localparam integer READ_VALUE = MULTIPLY - 2 - GUARDED;
     localparam integer ROUND      = MULTIPLY + 1;
     localparam integer PICK       = ROUND + ROUND_CYCLES;
     localparam integer ALIGN      = PICK - 1;
@@ -70,6 +73,7 @@ module stuckat_pipeline #(
     localparam integer STORE      = ACTIVATED + 1;
     localparam integer TURNAROUND = STORE + 1 - READ_VALUE;  // from a drain to the first fetch that may read its value
     localparam [31:0]  LAST_LAYER = LAYERS - 1;
+    localparam [32*LAYERS-1:0] LAST_UNIT = END_UNIT - {LAYERS{32'd1}};
 
     // A layer reads the newest value last, so only one with few inputs has to wait for it.
     function [32*LAYERS-1:0] pauses(input integer turnaround);
@@ -81,19 +85,37 @@ module stuckat_pipeline #(
     endfunction
 
     wire first;
-    wire [LANE_BITS-1:0] lane;
+    wire [LANE_BITS-1:0] drained_lane, lane;
 
     stuckat_sequencer #(
         .LAYERS(LAYERS), .LANES(LANES), .FIRST_SOURCE(FIRST_SOURCE), .LAST_SOURCE(LAST_SOURCE),
-        .LAST_UNIT(END_UNIT - {LAYERS{32'd1}}), .PAUSES(pauses(TURNAROUND)),
+        .LAST_UNIT(LAST_UNIT), .PAUSES(pauses(TURNAROUND)),
         .LAYER_BITS(LAYER_BITS), .LANE_BITS(LANE_BITS), .ROW_BITS(ROW_BITS), .UNIT_BITS(UNIT_BITS)
     ) sequencer (
         .clk(clk), .restart(restart), .in_valid(in_valid), .in_ready(in_ready), .taken(taken), .layer(layer),
-        .fetch(fetch), .first(first), .row(row), .source(source), .drain(drain), .lane(lane), .unit(unit)
+        .fetch(fetch), .first(first), .row(row), .source(source), .drain(drain), .lane(drained_lane), .unit(unit)
     );
 
+    generate
+        if (SCANS != 0) begin : g_scan
+            wire [LANE_BITS-1:0] scanned_lane;
+
+            stuckat_scan #(
+                .LAYERS(LAYERS), .LANES(LANES), .LAST_UNIT(LAST_UNIT), .LAYER_BITS(LAYER_BITS), .LANE_BITS(LANE_BITS),
+                .UNIT_BITS(UNIT_BITS)
+            ) scan (
+                .clk(clk), .restart(restart), .fetch(fetch), .drain(drain), .layer(layer), .unit(unit), .lane(scanned_lane)
+            );
+
+            assign lane = drain ? drained_lane : scanned_lane;
+        end else begin : g_no_scan
+            assign lane = drained_lane;
+        end
+    endgenerate
+
     // Each is indexed by stage: a fetch, the first fetch of a pass, a drain, or a hidden unit's drain is there.
-    reg [MULTIPLY:1] fetch_at, first_at;
+    reg [PICK:1] fetch_at;
+    reg [MULTIPLY:1] first_at;
     reg [ADD:1] drain_at;
     reg [STORE:1] hidden_at;
     wire first_fetch  = fetch && first;
@@ -106,7 +128,7 @@ module stuckat_pipeline #(
             drain_at  <= 0;
             hidden_at <= 0;
         end else begin
-            fetch_at  <= {fetch_at[MULTIPLY-1:1], fetch};
+            fetch_at  <= {fetch_at[PICK-1:1], fetch};
             first_at  <= {first_at[MULTIPLY-1:1], first_fetch};
             drain_at  <= {drain_at[ADD-1:1], drain};
             hidden_at <= {hidden_at[STORE-1:1], hidden_drain};
@@ -129,8 +151,9 @@ module stuckat_pipeline #(
     stuckat_delay #(.BITS(LANE_BITS), .CYCLES(PICK)) lane_delay (.clk(clk), .early(lane), .late(pick_lane));
 
     assign read_value     = fetch_at[READ_VALUE];
-    assign decode_layer   = layer_at[DECODE];
+    assign value_layer    = layer_at[READ_VALUE];
     assign read_zeros     = first_at[READ_ZEROS];
+    assign zeros_layer    = layer_at[READ_ZEROS];
     assign weights_valid  = fetch_at[READ];
     assign multiply       = fetch_at[MULTIPLY];
     assign multiply_first = first_at[MULTIPLY];
@@ -139,6 +162,7 @@ module stuckat_pipeline #(
     assign align          = drain_at[ALIGN];
     assign align_layer    = layer_at[ALIGN];
     assign pick           = drain_at[PICK];
+    assign show           = pick || (SCANS != 0 && fetch_at[PICK]);
     assign add            = drain_at[ADD];
     assign add_last_layer = add && !hidden_at[ADD];
     assign add_layer      = layer_at[ADD];

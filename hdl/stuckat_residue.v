@@ -1,5 +1,5 @@
-// A number modulo 31: the sum of its 5-bit digits, since 32 is 1 there. A multiple of 31 gives 0 or 31.
-// Latency: none. Python twin: stuckat.spec.checker.residue.
+// A number modulo 31: the sum of its 5-bit digits, since 32 is 1 there. Any multiple of 31 but 0 gives 31.
+// Latency: none. Python twin: stuckat.spec.checker.stored_residue.
 `default_nettype none
 
 module stuckat_residue #(

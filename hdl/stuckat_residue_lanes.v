@@ -1,5 +1,5 @@
-// Repeats the work of stuckat_mac_array modulo 31, a cycle behind it, and checks each sum that is picked from it.
-// Latency: `wrong` comes 2 cycles after `pick`. Python twin: stuckat.spec.checker.Checker.
+// Repeats the work of stuckat_mac_array modulo 31, a cycle behind it, and checks each sum that the array shows.
+// Latency: `wrong` comes 2 cycles after `show`. Python twin: stuckat.spec.checker.Checker.
 `default_nettype none
 
 module stuckat_residue_lanes #(
@@ -11,16 +11,16 @@ module stuckat_residue_lanes #(
     parameter integer ACC_BITS    = 40   // of a sum
 ) (
     input  wire                         clk,
-    input  wire                         restart,
+    input  wire                         rst,
     input  wire                         valid,    // with the next four, as for stuckat_mac_array
     input  wire                         first,
     input  wire [5*LANES-1:0]           weights,  // modulo 31
     input  wire [LANES*OFFSET_BITS-1:0] offsets,  // signed: each lane's zero point, negated
     input  wire [VALUE_BITS-1:0]        value,
-    input  wire                         pick,
-    input  wire [LANE_BITS-1:0]         lane,     // with pick
-    input  wire [ACC_BITS-1:0]          sum,      // with pick: what the array gives for that lane
-    output wire                         wrong
+    input  wire [1:0]                   show,     // by the core's control, and above it by the checker's
+    input  wire [LANE_BITS-1:0]         lane,     // with show
+    input  wire [ACC_BITS-1:0]          sum,      // with show: what the array gives for that lane
+    output wire [1:0]                   wrong     // on each rail of stuckat_comparator
 );
     // To double is to rotate, so this needs no multiplier block.
     function [7:0] times(input [4:0] a, input [4:0] b);
@@ -38,7 +38,8 @@ module stuckat_residue_lanes #(
     reg [4:0] operand, expected, actual;
     reg [ACC_BITS-1:0] picked;
     reg [LANE_BITS-1:0] picked_lane;
-    reg multiplying, adding, clear, reducing, comparing;
+    reg multiplying, adding, clear;
+    reg [1:0] reducing, comparing;
 
     stuckat_residue #(.BITS(VALUE_BITS)) of_value (.number(value), .residue(value_residue));
     stuckat_residue #(.BITS(ACC_BITS)) of_sum (.number(picked), .residue(sum_residue));
@@ -49,19 +50,23 @@ module stuckat_residue_lanes #(
         clear       <= first;
         adding      <= multiplying;
 
-        reducing  <= pick && !restart;
-        comparing <= reducing && !restart;
-        if (pick) begin
-            picked      <= sum;
-            picked_lane <= lane;
-        end
-        actual   <= sum_residue;
-        expected <= totals[LANES > 1 ? picked_lane : {LANE_BITS{1'b0}}];
+        reducing    <= rst ? 2'b00 : show;
+        picked      <= sum;
+        picked_lane <= lane;
+
+        comparing <= rst ? 2'b00 : reducing;
+        actual    <= sum_residue;
+        expected  <= totals[LANES > 1 ? picked_lane : {LANE_BITS{1'b0}}];
     end
 
     // A multiple of 31 has two residues, 0 and 31.
-    wire both_zero = (actual == 5'd0 || &actual) && (expected == 5'd0 || &expected);
-    assign wrong = comparing && actual != expected && !both_zero;
+    function [4:0] least(input [4:0] residue);
+        least = &residue ? 5'd0 : residue;
+    endfunction
+
+    stuckat_comparator #(.BITS(5)) comparator (
+        .clk(clk), .rst(rst), .valid(comparing), .design_word(least(actual)), .checker_word(least(expected)), .fails(wrong)
+    );
 
     genvar i;
     generate

@@ -11,9 +11,11 @@ module stuckat_residue_store #(
     parameter [32*LAYERS-1:0] ENCODING  = 0,    // per layer: 0 signed, 1 unsigned, 2 bipolar
     parameter integer         RAW_BITS  = 16,   // holds any weight as a signed raw integer
     parameter integer         LATENCY   = 3,    // from 1
+    parameter integer         SLOTS     = 0,    // of its saboteur; 0 removes it
     parameter                 FILE      = ""    // $readmemh image
 ) (
     input  wire                clk,
+    input  wire                rst,
     input  wire                cfg_valid,
     input  wire [207:0]        cfg_command,
     input  wire [7:0]          cfg_copy,
@@ -21,7 +23,7 @@ module stuckat_residue_store #(
     input  wire [ROW_BITS-1:0] rd_row,
     output wire [5*LANES-1:0]  rd_data
 );
-    localparam [3:0] PART_WEIGHTS = 0;
+    localparam [3:0] PART_WEIGHTS = 0, PART_RESIDUES = 13;
     localparam integer SIGNED = 0, BIPOLAR = 2;
     localparam [RAW_BITS-1:0] ZERO = 0, ONE = 1;
 
@@ -40,7 +42,8 @@ module stuckat_residue_store #(
     localparam LAYER_INDEX = LAYERS > 1 ? $clog2(LAYERS) : 1;
     wire [RAW_BITS-1:0] raw_for [0:LAYERS-1];
     wire [4:0] residue;
-    wire [5*LANES-1:0] stored;
+    wire [5*LANES-1:0] stored, from_cells;
+    reg [ROW_BITS-1:0] stored_row;
 
     genvar k;
     generate
@@ -63,7 +66,14 @@ module stuckat_residue_store #(
         .rd_en(rd_en), .rd_row(rd_row), .rd_data(stored)
     );
 
-    stuckat_delay #(.BITS(5 * LANES), .CYCLES(LATENCY - 1)) delay (.clk(clk), .early(stored), .late(rd_data));
+    always @(posedge clk) if (SLOTS != 0 && rd_en) stored_row <= rd_row;
+
+    stuckat_mask_saboteur #(.PART(PART_RESIDUES), .BITS(5), .LANES(LANES), .ROW_BITS(ROW_BITS), .SLOTS(SLOTS)) saboteur (
+        .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
+        .row(stored_row), .fault_free(stored), .faulty(from_cells)
+    );
+
+    stuckat_delay #(.BITS(5 * LANES), .CYCLES(LATENCY - 1)) delay (.clk(clk), .early(from_cells), .late(rd_data));
 
     wire unused = &{1'b0, layer, row, data};
 endmodule

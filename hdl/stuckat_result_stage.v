@@ -9,8 +9,7 @@ module stuckat_result_stage #(
     parameter integer ACC_BITS      = 40,  // of an accumulator
     parameter integer RESULT_BITS   = 40,  // holds any accumulator and any hidden output
     parameter integer EXTRA_LATENCY = 0,   // of the hidden layers' stuckat_activation
-    parameter integer SLOTS         = 2,   // of the node saboteur
-    parameter integer BIT_FAULTS    = 0    // 1 if it also takes faults of single bits
+    parameter integer SLOTS         = 2    // of the node saboteur
 ) (
     input  wire                   clk,
     input  wire                   rst,             // with the next three, for the saboteur alone
@@ -40,7 +39,7 @@ module stuckat_result_stage #(
     wire [ACC_BITS-1:0] hidden_acc;
 
     stuckat_mask_saboteur #(
-        .PART(PART_NODES), .BITS(RESULT_BITS), .ROW_BITS(UNIT_BITS), .SLOTS(SLOTS), .WHOLE_WORDS(1 - BIT_FAULTS)
+        .PART(PART_NODES), .BITS(RESULT_BITS), .ROW_BITS(UNIT_BITS), .SLOTS(SLOTS), .WHOLE_WORDS(1)
     ) saboteur (
         .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
         .row(units_done), .fault_free(activated ? hidden_output : wide_acc), .faulty(node)

@@ -1,39 +1,32 @@
-// (acc * multiplier + offset) / 2**shift, rounded, plus a zero point, and clamped. A ROM has a row for each unit:
-// {offset, 6 bits of shift, multiplier}. Layer 0 is lowest in each per-layer parameter.
-// Latency: 6 cycles after `valid`: the ROM, the product, the offset, the nudge, the shift and the clamp.
+// (acc * multiplier + offset) / 2**shift, rounded, plus a zero point, and clamped. No constant can make it overflow.
+// Layer 0 is lowest in each per-layer parameter.
+// Latency: 6 cycles after `valid`: the constants, the product, the offset, the nudge, the shift and the clamp.
 // Python twin: stuckat.spec.fixedpoint.stages.Rescaling.
 `default_nettype none
 
 module stuckat_scale #(
     parameter integer         LAYERS          = 1,
     parameter integer         LAYER_BITS      = 1,   // width of a layer's number
-    parameter integer         UNITS           = 4,   // rows of the ROM
-    parameter integer         UNIT_BITS       = 2,   // width of a unit's number
     parameter integer         ACC_BITS        = 24,  // of the accumulator
     parameter integer         MULTIPLIER_BITS = 16,  // of a multiplier, with its sign
     parameter integer         OFFSET_BITS     = 1,   // of an offset, with its sign
-    parameter integer         SUM_BITS        = 41,  // as BITS in stuckat_round, for any product plus its offset
+    parameter integer         SUM_BITS        = 42,  // holds twice any product plus any offset
     parameter [32*LAYERS-1:0] ROUNDING        = 2,   // per layer: as in stuckat_round
     parameter [32*LAYERS-1:0] ZERO            = 0,   // per layer, signed: the zero point
     parameter [64*LAYERS-1:0] LOW             = 0,   // per layer, signed, 64 bits: the least result
-    parameter [64*LAYERS-1:0] HIGH            = 255, // and the greatest
-    parameter                 FILE            = ""   // the ROM's $readmemh image
+    parameter [64*LAYERS-1:0] HIGH            = 255  // and the greatest
 ) (
-    input  wire                  clk,
-    input  wire                  valid,
-    input  wire [LAYER_BITS-1:0] layer,
-    input  wire [UNIT_BITS-1:0]  unit,
-    input  wire [ACC_BITS-1:0]   acc,
-    output reg  [31:0]           result
+    input  wire                              clk,
+    input  wire                              valid,
+    input  wire        [LAYER_BITS-1:0]      layer,
+    input  wire        [ACC_BITS-1:0]        acc,
+    input  wire signed [MULTIPLIER_BITS-1:0] multiplier,  // these three: a cycle after valid
+    input  wire        [5:0]                 shift,
+    input  wire        [OFFSET_BITS-1:0]     offset,
+    output reg         [31:0]                result
 );
-    localparam ROW_WIDTH = OFFSET_BITS + 6 + MULTIPLIER_BITS;
-
-    wire [ROW_WIDTH-1:0] row;
-
-    stuckat_memory #(.BITS(ROW_WIDTH), .DEPTH(UNITS), .ROW_BITS(UNIT_BITS), .FILE(FILE)) rom (
-        .clk(clk), .wr_en(1'b0), .wr_row({UNIT_BITS{1'b0}}), .wr_lane(16'd0), .wr_data({ROW_WIDTH{1'b0}}),
-        .rd_en(valid), .rd_row(unit), .rd_data(row)
-    );
+    localparam [31:0]  LONGEST_SHIFT = SUM_BITS < 64 ? SUM_BITS - 1 : 63;  // a longer one changes nothing more
+    localparam integer WIDE = SUM_BITS > 64 ? SUM_BITS : 64;
 
     // Each stage is named by the number of cycles since `valid`, and both of these are indexed by it.
     localparam integer MULTIPLY = 1, OFFSET = 2, NUDGE = 3, SHIFT = 4, CLAMP = 5;
@@ -43,10 +36,9 @@ module stuckat_scale #(
     wire [LAYER_BITS-1:0] clamp_layer = layers[CLAMP*LAYER_BITS +: LAYER_BITS];
     wire [31:0] nudge_k = LAYERS > 1 ? {{(32 - LAYER_BITS){1'b0}}, nudge_layer} : 0;
 
-    wire signed [MULTIPLIER_BITS-1:0] multiplier = row[MULTIPLIER_BITS-1:0];
     reg signed [ACC_BITS-1:0] factor;
     reg signed [ACC_BITS+MULTIPLIER_BITS-1:0] product;  // no wider, as in stuckat_mac_array
-    reg signed [OFFSET_BITS-1:0] offset;
+    reg signed [OFFSET_BITS-1:0] product_offset;
     reg [5:0] product_shift, sum_shift;
     reg [SUM_BITS-1:0] sum, scaled;
     wire [SUM_BITS-1:0] rounded;
@@ -58,16 +50,16 @@ module stuckat_scale #(
 
     // The zero point is taken from the bounds, so that the adder stands beside the comparisons and not before them.
     function [31:0] clamped(input [SUM_BITS-1:0] value, input [LAYER_BITS-1:0] its_layer);
-        reg signed [63:0] wide, zero, low, high, least, most;
+        reg signed [WIDE-1:0] wide, zero, low, high, least, most;
         integer n;
         begin
-            wide = {{(64 - SUM_BITS){value[SUM_BITS-1]}}, value};
+            wide = {{(WIDE - SUM_BITS){value[SUM_BITS-1]}}, value};
             {zero, low, high, least, most} = 0;
             for (n = 0; n < LAYERS; n = n + 1)
                 if (n == 0 || its_layer == n[LAYER_BITS-1:0]) begin
-                    zero  = {{32{ZERO[32*n+31]}}, ZERO[32*n +: 32]};
-                    low   = LOW[64*n +: 64];
-                    high  = HIGH[64*n +: 64];
+                    zero  = {{(WIDE - 32){ZERO[32*n+31]}}, ZERO[32*n +: 32]};
+                    low   = {{(WIDE - 64){LOW[64*n+63]}}, LOW[64*n +: 64]};
+                    high  = {{(WIDE - 64){HIGH[64*n+63]}}, HIGH[64*n +: 64]};
                     least = low - zero;
                     most  = high - zero;
                 end
@@ -82,14 +74,15 @@ module stuckat_scale #(
         layers   <= {layers[CLAMP*LAYER_BITS-1:LAYER_BITS], layer};
         if (valid) factor <= acc;
         if (valid_at[MULTIPLY]) begin
-            product <= factor * multiplier;
-            {offset, product_shift} <= row[ROW_WIDTH-1:MULTIPLIER_BITS];
+            product        <= factor * multiplier;
+            product_offset <= offset;
+            product_shift  <= shift;
         end
         if (valid_at[OFFSET]) begin
             /* verilator lint_off WIDTH */
-            sum <= product + offset;
+            sum <= product + product_offset;
             /* verilator lint_on WIDTH */
-            sum_shift <= product_shift;
+            sum_shift <= product_shift < LONGEST_SHIFT[5:0] ? product_shift : LONGEST_SHIFT[5:0];
         end
         if (valid_at[SHIFT]) scaled <= rounded;
         if (valid_at[CLAMP]) result <= clamped(scaled, clamp_layer);

@@ -12,7 +12,7 @@ module stuckat_sequencer #(
     parameter [32*LAYERS-1:0] FIRST_SOURCE = 0,  // per layer: the first value that it reads
     parameter [32*LAYERS-1:0] LAST_SOURCE  = 3,  // per layer: the last
     parameter [32*LAYERS-1:0] LAST_UNIT    = 1,  // per layer: its last unit, counted over all layers
-    parameter [32*LAYERS-1:0] PAUSES       = 0,  // per layer: cycles to wait before it, up to 15
+    parameter [32*LAYERS-1:0] PAUSES       = 0,  // per layer: cycles to wait before it, up to 31
     parameter integer         LAYER_BITS   = 1,  // width of a layer's number
     parameter integer         LANE_BITS    = 1,  // of a lane's
     parameter integer         ROW_BITS     = 8,  // of a weight row address
@@ -36,14 +36,14 @@ module stuckat_sequencer #(
     localparam [32*LAYERS-1:0] NEXT_SOURCE = FIRST_SOURCE >> 32, NEXT_PAUSE = PAUSES >> 32;
 
     reg fetching, draining;
-    reg [3:0] pause;
+    reg [4:0] pause;
     reg [1:0] in_flight;  // units of the last layer; the copy has room for two, so that the output can stall them
 
     wire [31:0] k = {{(32 - LAYER_BITS){1'b0}}, layer};
     wire last_layer = k == LAST_LAYER;
     wire pass_ends  = source == LAST_SOURCE[32*k +: UNIT_BITS];
     wire layer_ends = unit == LAST_UNIT[32*k +: UNIT_BITS];
-    wire [3:0] next_pause = NEXT_PAUSE[32*k +: 4];
+    wire [4:0] next_pause = NEXT_PAUSE[32*k +: 5];
     wire drains_output = drain && last_layer;
 
     assign fetch = fetching && (!in_ready || in_valid);
@@ -91,7 +91,7 @@ module stuckat_sequencer #(
                     lane     <= 0;
                 end
             end else if (pause != 0) begin
-                pause    <= pause - 4'd1;
+                pause    <= pause - 5'd1;
                 fetching <= pause == 1;
             end
         end

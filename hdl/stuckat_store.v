@@ -95,17 +95,12 @@ module stuckat_store #(
         end
     endfunction
 
-    // Layers of one width, encoding and code share the first one's encoder and decoder.
-    function integer first_like(input integer k);
-        integer other;
-        begin
-            first_like = k;
-            for (other = k - 1; other >= 0; other = other - 1)
-                if (DATA_BITS[32*other +: 32] == DATA_BITS[32*k +: 32] && CODE[32*other +: 32] == CODE[32*k +: 32]
-                    && ENCODING[32*other +: 32] == ENCODING[32*k +: 32])
-                    first_like = other;
-        end
+    function [32*LAYERS-1:0] of_each_layer(input is_code);
+        integer k;
+        for (k = 0; k < LAYERS; k = k + 1) of_each_layer[32*k +: 32] = is_code ? code_of(k) : stored_bits(k);
     endfunction
+
+    localparam [32*LAYERS-1:0] CODES = of_each_layer(1'b1), STORED_BITS = of_each_layer(1'b0);
 
     localparam integer DEPTH       = END_ROW[32*LAYERS-1-:32];
     localparam integer LOW_BITS    = widest(1'b0);          // of a word, in the first memory
@@ -114,11 +109,9 @@ module stuckat_store #(
     localparam [31:0]  EXTRA_FIRST = first_wide_row(LOW_BITS);
     localparam [31:0]  EXTRA_DEPTH = end_wide_row(LOW_BITS) - EXTRA_FIRST;
     localparam integer CHECK_BITS  = secded_bits(LANES * LOW_BITS);
-
-    // The cycles from a read to the decoder's input, to its output, and to `rd_data`
-    localparam integer TO_DECODER = 2 + SLOTS;
-    localparam integer TO_DECODED = TO_DECODER + (CODE != 0 || ROW_CODE == 1 ? 1 : 0);
-    localparam integer LATENCY    = TO_DECODED + 1;
+    localparam integer STAGED      = CODE != 0 ? 1 : 0;
+    localparam integer TO_DECODER  = 2 + SLOTS + ROW_CODE;     // cycles from a read to `to_decode`
+    localparam integer LATENCY     = TO_DECODER + STAGED + 1;  // and to `rd_data`
 
     // ---- Commands ----
 
@@ -261,67 +254,19 @@ module stuckat_store #(
 
     // ---- Each layer's code and sign extension ----
 
-    localparam [31:0] WIDEST_DATA = 32'd0 + LOW_BITS;
+    wire [LANES*RAW_BITS-1:0] decoded;
+    wire [1:0] word_flags;
 
-    genvar m, sharer;
-    generate
-        if (DATA_BITS == {LAYERS{WIDEST_DATA}} && CODE == 0 && ENCODING == 0) begin : g_plain
-            assign encoded_word = data[WORD_BITS-1:0];
-            always @(posedge clk) {rd_flags, rd_data} <= {row_flags, to_decode};
-            wire unused = &{1'b0, asked_layer};
-        end else begin : g_per_layer
-            localparam integer LAYER_INDEX = LAYERS > 1 ? $clog2(LAYERS) : 1;
-            wire [WORD_BITS-1:0] encoded_for [0:LAYERS-1];
-            wire [LANES*RAW_BITS+1:0] decoded_for [0:LAYERS-1];  // {flags, raw integers}
+    stuckat_layer_codes #(
+        .LAYERS(LAYERS), .LAYER_BITS(LAYER_BITS), .LANES(LANES), .DATA_BITS(DATA_BITS), .STORED_BITS(STORED_BITS),
+        .ENCODING(ENCODING), .CODE(CODES), .STAGED(STAGED), .WORD_BITS(WORD_BITS), .RAW_BITS(RAW_BITS),
+        .READ_CYCLES(TO_DECODER)
+    ) codes (
+        .clk(clk), .wr_layer(layer[LAYER_BITS-1:0]), .wr_data(data), .encoded(encoded_word),
+        .rd_en(reading), .rd_layer(asked_layer), .words(to_decode), .decoded(decoded), .flags(word_flags)
+    );
 
-            // Each read, and its layer, as they were 1 cycle ago, 2 cycles ago, and so on
-            reg [TO_DECODER-1:0] reads;
-            reg [TO_DECODED*LAYER_BITS-1:0] layers;
-            wire [LAYER_BITS-1:0] decoded_layer = layers[(TO_DECODED-1)*LAYER_BITS +: LAYER_BITS];
-            wire [LAYER_INDEX-1:0] decoder_index = LAYERS > 1 ? decoded_layer[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}};
-            wire [LAYER_INDEX-1:0] encoder_index = LAYERS > 1 ? layer[LAYER_INDEX-1:0] : {LAYER_INDEX{1'b0}};
-            wire [LANES*RAW_BITS+1:0] decoded = decoded_for[decoder_index];
-
-            assign encoded_word = encoded_for[encoder_index];
-
-            always @(posedge clk) begin
-                reads  <= {reads[TO_DECODER-2:0], reading};
-                layers <= {layers[(TO_DECODED-1)*LAYER_BITS-1:0], asked_layer};
-                {rd_flags, rd_data} <= decoded;
-                if (ROW_CODE == 1) rd_flags <= row_flags;
-            end
-
-            for (m = 0; m < LAYERS; m = m + 1) begin : g_layer
-                if (first_like(m) == m) begin : g_code
-                    localparam integer BITS = DATA_BITS[32*m +: 32], STORED_BITS = stored_bits(m);
-                    wire [STORED_BITS-1:0] encoded;
-                    wire [LANES*RAW_BITS-1:0] raw;
-                    wire corrected, uncorrectable;
-
-                    stuckat_code #(
-                        .BITS(BITS), .CODE(code_of(m)), .STORED_BITS(STORED_BITS), .LANES(LANES), .WORD_BITS(WORD_BITS),
-                        .RAW_BITS(RAW_BITS), .ENCODING(ENCODING[32*m +: 32]), .STAGED(CODE != 0 ? 1 : 0)
-                    ) code (
-                        .clk(clk), .valid(reads[TO_DECODER-1]),
-                        .plain(data[BITS-1:0]), .encoded(encoded), .words(to_decode), .decoded(raw),
-                        .corrected(corrected), .uncorrectable(uncorrectable)
-                    );
-
-                    wire [WORD_BITS-1:0] padded = {{(WORD_BITS - STORED_BITS){1'b0}}, encoded};
-                    wire [LANES*RAW_BITS+1:0] flagged = {uncorrectable, corrected, raw};
-
-                    for (sharer = m; sharer < LAYERS; sharer = sharer + 1) begin : g_later
-                        if (first_like(sharer) == m) begin : g_sharing
-                            assign encoded_for[sharer] = padded;
-                            assign decoded_for[sharer] = flagged;
-                        end
-                    end
-                end
-            end
-
-            wire unused = &{1'b0, decoded_layer};
-        end
-    endgenerate
+    always @(posedge clk) {rd_flags, rd_data} <= {ROW_CODE == 1 ? row_flags : word_flags, decoded};
 
     // ---- Inspection. A read command must hold its layer and lane until the reply. ----
 

@@ -1,6 +1,6 @@
 // The values that the layers read: the inputs, and then each hidden unit's output.
-// It keeps them as words, and gives each back as the number to multiply by.
-// Latency: 2 cycles from `rd_en` to `operand`. Python twin: the `values` in stuckat.spec.golden.forward.
+// It keeps them as words, and gives each back as the number to multiply by: its raw integer less the zero point.
+// Latency: 2 + GUARDED cycles from `rd_en` to `operand`. Python twin: the `values` in stuckat.spec.golden.forward.
 `default_nettype none
 
 module stuckat_value_store #(
@@ -10,75 +10,81 @@ module stuckat_value_store #(
     parameter integer         LAYER_BITS   = 1,   // width of a layer's number
     parameter integer         UNIT_BITS    = 3,   // of a value's or a unit's number
     parameter integer         IN_BITS      = 16,  // of an input word
-    parameter integer         WORD_BITS    = 16,  // of the widest word
     parameter integer         RESULT_BITS  = 40,  // of `result`
-    parameter integer         OPERAND_BITS = 16,  // holds any value less its zero point
-    parameter [32*LAYERS-1:0] ENCODING     = 0,   // per layer, of what it reads: 0 signed, 1 unsigned, 2 bipolar
-    parameter [32*LAYERS-1:0] ZERO         = 0,   // per layer, signed: the zero point of what it reads
-    parameter integer         SLOTS        = 0    // of the saboteur on the inputs
+    parameter integer         OPERAND_BITS = 16,  // holds any value, and any value less its zero point
+    parameter [32*LAYERS-1:0] BITS         = 16,  // per layer: the width of the words that it reads
+    parameter [32*LAYERS-1:0] ENCODING     = 0,   // per layer, of those: 0 signed, 1 unsigned, 2 bipolar
+    parameter [32*LAYERS-1:0] ZERO         = 0,   // per layer, signed: their zero point
+    parameter integer         GUARDED      = 0,   // these two: as in stuckat_guarded_memory
+    parameter integer         SLOTS        = 0
 ) (
     input  wire                    clk,
-    input  wire                    rst,           // with the next three, for the saboteur alone
+    input  wire                    rst,          // with the next three, for the saboteur alone
     input  wire                    cfg_valid,
     input  wire [207:0]            cfg_command,
     input  wire [7:0]              cfg_copy,
-    input  wire                    in_en,         // store an input
+    input  wire                    in_en,        // store an input
     input  wire [UNIT_BITS-1:0]    in_index,
     input  wire [IN_BITS-1:0]      in_data,
-    input  wire                    store,         // store a hidden unit's output
-    input  wire [UNIT_BITS-1:0]    units_done,    // including that one
-    /* verilator lint_off UNUSED */               // the layers matter only to encoded values, and `result` is wider
+    input  wire                    store,        // store a hidden unit's output
+    input  wire [UNIT_BITS-1:0]    units_done,   // including that one
     input  wire [LAYER_BITS-1:0]   store_layer,
-    input  wire [RESULT_BITS-1:0]  result,        // a signed raw integer
-    input  wire [LAYER_BITS-1:0]   decode_layer,  // a cycle after rd_en: the layer that reads
-    /* verilator lint_on UNUSED */
+    input  wire [RESULT_BITS-1:0]  result,       // a signed raw integer
     input  wire                    rd_en,
     input  wire [UNIT_BITS-1:0]    rd_source,
-    output reg  [OPERAND_BITS-1:0] operand
+    input  wire [LAYER_BITS-1:0]   rd_layer,     // that reads it
+    output reg  [OPERAND_BITS-1:0] operand,
+    output reg  [1:0]              flags         // with it: {uncorrectable, corrected}
 );
-    localparam [3:0]  PART_INPUTS = 4;
-    localparam [1:0]  SIGNED = 0, BIPOLAR = 2;
+    localparam [3:0]  PART_VALUES = 4;
+    localparam [1:0]  BIPOLAR = 2;
     localparam [31:0] LAST_INPUT = INPUTS - 1;
+    localparam [32*LAYERS-1:0] OUT_ENCODING = ENCODING >> 32;  // a layer writes what the next one reads
+    localparam [OPERAND_BITS-1:0] MINUS_ONE = 0, PLUS_ONE = 1;  // as bipolar words
 
-    wire [WORD_BITS-1:0] in_word = {{(WORD_BITS - IN_BITS){ENCODING[1:0] == SIGNED && in_data[IN_BITS-1]}}, in_data};
-    wire [WORD_BITS-1:0] result_word, stored_word, read_word;
-    wire [OPERAND_BITS-1:0] decoded;
-    reg [UNIT_BITS-1:0] stored_source;
+    // ---- Write ----
 
-    stuckat_memory #(.BITS(WORD_BITS), .DEPTH(DEPTH), .ROW_BITS(UNIT_BITS)) memory (
-        .clk(clk), .wr_en(store || in_en), .wr_row(store ? LAST_INPUT[UNIT_BITS-1:0] + units_done : in_index),
-        .wr_lane(16'd0), .wr_data(store ? result_word : in_word),
-        .rd_en(rd_en), .rd_row(rd_source), .rd_data(stored_word)
-    );
+    wire [31:0] store_k = {{(32 - LAYER_BITS){1'b0}}, store_layer};
+    wire [RESULT_BITS+OPERAND_BITS-1:0] wide_result = {{OPERAND_BITS{1'b0}}, result};
+    wire is_bipolar = OUT_ENCODING != 0 && OUT_ENCODING[32*store_k +: 2] == BIPOLAR;
 
-    stuckat_mask_saboteur #(.PART(PART_INPUTS), .BITS(WORD_BITS), .ROW_BITS(UNIT_BITS), .SLOTS(SLOTS)) saboteur (
+    wire [OPERAND_BITS-1:0] bipolar_word = result[RESULT_BITS-1] ? MINUS_ONE : PLUS_ONE;
+    wire [OPERAND_BITS-1:0] result_word  = is_bipolar ? bipolar_word : wide_result[OPERAND_BITS-1:0];
+    wire [OPERAND_BITS-1:0] in_word      = {{(OPERAND_BITS - IN_BITS){1'b0}}, in_data};
+
+    wire [OPERAND_BITS-1:0] raw;
+    wire [1:0] raw_flags;
+
+    stuckat_guarded_memory #(
+        .PART(PART_VALUES), .LAYERS(LAYERS), .LAYER_BITS(LAYER_BITS), .DEPTH(DEPTH), .ROW_BITS(UNIT_BITS),
+        .NAME_BITS(UNIT_BITS), .DATA_BITS(BITS), .ENCODING(ENCODING), .RAW_BITS(OPERAND_BITS), .GUARDED(GUARDED),
+        .SLOTS(SLOTS)
+    ) memory (
         .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
-        .row(stored_source), .fault_free(stored_word), .faulty(read_word)
+        .wr_en(store || in_en), .wr_row(store ? LAST_INPUT[UNIT_BITS-1:0] + units_done : in_index),
+        .wr_layer(store ? store_layer + 1'b1 : {LAYER_BITS{1'b0}}), .wr_data(store ? result_word : in_word),
+        .rd_en(rd_en), .rd_row(rd_source), .rd_name(rd_source), .rd_layer(rd_layer), .rd_data(raw), .rd_flags(raw_flags)
     );
+
+    // ---- Read ----
 
     generate
-        if (ENCODING == 0 && ZERO == 0) begin : g_signed
-            assign result_word = result[WORD_BITS-1:0];
-            assign decoded     = read_word;
-        end else begin : g_encoded
-            localparam [32*LAYERS-1:0] OUT_ENCODING = ENCODING >> 32;  // a layer writes what the next one reads
-            localparam [WORD_BITS-1:0] MINUS_ONE = 0, PLUS_ONE = 1;    // as bipolar words
-            wire [31:0] k = {{(32 - LAYER_BITS){1'b0}}, store_layer};
-            wire [WORD_BITS-1:0] bipolar_word = result[RESULT_BITS-1] ? MINUS_ONE : PLUS_ONE;
+        if (ZERO == 0) begin : g_no_zeros
+            always @(posedge clk) {flags, operand} <= {raw_flags, raw};
+        end else begin : g_zeros
+            wire [LAYER_BITS-1:0] raw_layer;
+            wire [31:0] k = {{(32 - LAYER_BITS){1'b0}}, raw_layer};
+            wire [32:0] zero = {ZERO[32*k+31], ZERO[32*k +: 32]};
 
-            assign result_word = OUT_ENCODING[32*k +: 2] == BIPOLAR ? bipolar_word : result[WORD_BITS-1:0];
+            stuckat_delay #(.BITS(LAYER_BITS), .CYCLES(1 + GUARDED)) delay (.clk(clk), .early(rd_layer), .late(raw_layer));
 
-            stuckat_operand #(
-                .LAYERS(LAYERS), .LAYER_BITS(LAYER_BITS), .WORD_BITS(WORD_BITS), .BITS(OPERAND_BITS),
-                .ENCODING(ENCODING), .ZERO(ZERO)
-            ) decode (.layer(decode_layer), .word(read_word), .value(decoded));
+            always @(posedge clk) {flags, operand} <= {raw_flags, raw - zero[OPERAND_BITS-1:0]};
+
+            wire unused = &{1'b0, zero};
         end
     endgenerate
 
-    always @(posedge clk) begin
-        if (SLOTS != 0 && rd_en) stored_source <= rd_source;
-        operand <= decoded;
-    end
+    wire unused_result = &{1'b0, wide_result};
 endmodule
 
 `default_nettype wire

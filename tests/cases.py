@@ -22,6 +22,8 @@ CONFORMANCE = {
 }
 SCHEMES = (PLAIN, Redundancy(2), Redundancy(3), TMR, Redundancy(5, vote=True))
 CODED = (Redundancy(ecc=True), Redundancy(triplicate=(3,)), Redundancy(3, vote=True, ecc=True))
+#: Seeds of `deployed_network`. Between them, a hidden and a last layer have every output stage, and zero points.
+EVERY_STAGE = (68, 63, 4, 13)
 
 
 def conformance(name):

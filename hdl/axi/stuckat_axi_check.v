@@ -17,7 +17,7 @@ module stuckat_axi_check #(
     output wire         is_legal
 );
     localparam [3:0] DISARM = 0, WRITE = 1, ARM = 2, ARM_NEGATE = 3, READ = 4;
-    localparam [3:0] PART_WEIGHTS = 0, PART_BIASES = 1, PART_NODES = 2, PART_CHECKS = 3, PART_OUTPUT_STAGE = 10;
+    localparam [3:0] PART_WEIGHTS = 0, PART_BIASES = 1, PART_NODES = 2, PART_CHECKS = 3, PART_RESIDUES = 13;
     localparam [7:0] EVERY_COPY = 255;
 
     wire [7:0] copy, slot;
@@ -51,7 +51,7 @@ module stuckat_axi_check #(
                   && has_slot && lies_before[LAYERS];
 
     // These saboteurs ignore an address that does not exist, so it needs no check.
-    wire arms_extra_site = ALL_SITES != 0 && op == ARM && part > PART_CHECKS && part <= PART_OUTPUT_STAGE && has_slot;
+    wire arms_extra_site = ALL_SITES != 0 && op == ARM && part > PART_CHECKS && part <= PART_RESIDUES && has_slot;
 
     assign is_legal = op == DISARM || (has_copy && has_lane && (accesses || arms)) || (has_copy && arms_extra_site);
 endmodule

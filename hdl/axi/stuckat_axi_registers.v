@@ -5,6 +5,7 @@
 //   18 status: {alarm, last command refused, outvoted ever, uncorrectable ever, corrected ever, idle, command pending}
 //   1c control: bit 0 holds new patterns back; writing bit 1 clears the counts
 //   20 inferences   24 bad frames   28 outvoted outputs   2c corrected reads   30 uncorrectable reads
+//      (of weights and biases; the status tells of every memory)
 //   34 the last of those reads: {uncorrectable, is a bias, copy 6, row 24}   38 the last outvoted copy
 //   3c the reply to a read command
 //   40 to 58 a command of stuckat_mlp, lowest word first. Writing the last word gives it.
@@ -44,6 +45,7 @@ module stuckat_axi_registers #(
     input  wire                 idle,
     input  wire                 finished,
     input  wire                 bad_frame,     // with finished: its frame ended within the pattern
+    input  wire [1:0]           flags,         // with finished: its {uncorrectable, corrected}, from any memory
     input  wire                 alarm,         // of self-check
     input  wire [COPIES-1:0]    outvoted,      // in an output that is leaving
     input  wire                 is_legal,      // cfg_command, by stuckat_axi_check
@@ -69,6 +71,7 @@ module stuckat_axi_registers #(
     reg [7:0] lost_words;     // command words whose last write came while a command was pending
     reg [8:0] settling;
     reg [31:0] inferences, bad_frames, outvotes, corrections, uncorrectables, last_error, last_outvoted, last_reply;
+    reg [1:0] flagged;        // by any pattern
 
     wire pending = checking || waiting || settling != 0;
     assign hold        = hold_patterns || pending;
@@ -129,8 +132,9 @@ module stuckat_axi_registers #(
 
     always @(posedge clk)
         if (rst || clears_counts) begin
-            {inferences, bad_frames, outvotes, corrections, uncorrectables, last_error, last_outvoted} <= 0;
+            {inferences, bad_frames, outvotes, corrections, uncorrectables, last_error, last_outvoted, flagged} <= 0;
         end else begin
+            if (finished) flagged <= flagged | flags;
             inferences     <= incremented(inferences, finished);
             bad_frames     <= incremented(bad_frames, finished && bad_frame);
             outvotes       <= incremented(outvotes, |outvoted);
@@ -151,7 +155,8 @@ module stuckat_axi_registers #(
 
     // ---- Reads ----
 
-    wire [31:0] status = {25'd0, alarm, refused, outvotes != 0, uncorrectables != 0, corrections != 0, idle, pending};
+    wire [1:0] ever = flagged | {uncorrectables != 0, corrections != 0};
+    wire [31:0] status = {25'd0, alarm, refused, outvotes != 0, ever, idle, pending};
     wire [32*23-1:0] readable = {
         command, last_reply, last_outvoted, last_error, uncorrectables, corrections, outvotes, bad_frames, inferences,
         {31'd0, hold_patterns}, status, SIZES, OUTPUT_COUNT, INPUT_COUNT, DIGEST, MAGIC

@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 
+from benches import SEED
+from dead_checker import first_faults, unflagged_shares
 from stuckat import PLAIN, TMR, FixedLayer, FixedNetwork, Format, Redundancy, run_gates
+from stuckat.hardware.gates.faults import OUTPUT, Verdict
 
 pytestmark = pytest.mark.long
 
@@ -26,15 +29,31 @@ def harmful(campaign):
     return campaign(PLAIN).unflagged.sum()
 
 
-def test_self_check_flags_nearly_all(campaign, harmful):
-    found = campaign(Redundancy(self_check=True))
-    assert found.unflagged.sum() <= 0.002 * harmful and found.detected > 0.9 * harmful
+@pytest.fixture(scope="module")
+def checked(campaign):
+    return campaign(Redundancy(self_check=True))
 
 
-def test_tmr_masks_all_within_a_copy_a_decider_or_a_spare_control(campaign, harmful):
+def test_self_check_flags_nearly_all(checked, harmful):
+    assert checked.unflagged.sum() <= 0.002 * harmful and checked.detected > 0.9 * harmful
+
+
+def test_a_fault_in_the_comparators_or_the_alarm_hides_no_other(checked):
+    """Only the alarm pin's own gate can, which shows that the pairs are truly run."""
+    rng = np.random.default_rng(SEED)
+    firsts = first_faults(checked)
+    seconds = rng.choice(np.flatnonzero(checked.outcomes.verdict == Verdict.DETECTED), 256)
+    assert unflagged_shares(checked, rng.choice(firsts, 150), seconds).mean() <= 0.01
+
+    netlist = checked.subject.netlist
+    last_gate = next(n for n, cell in enumerate(netlist.cells) if cell.outputs == netlist.outputs["alarm"])
+    cells, pins, values = checked.tried
+    silencing = np.flatnonzero((cells == last_gate) & (pins == OUTPUT) & (values == 0))
+    assert silencing in firsts and unflagged_shares(checked, silencing, seconds).tolist() == [1]
+
+
+def test_tmr_masks_all_but_the_last_voter(campaign, harmful):
     found = campaign(TMR)
-    assert 0 < found.unflagged.sum() <= 0.02 * harmful
-    guarded = (".core", "g_hidden", "deciders.first", "g_spare", "g_control[1]", "g_control[2]")
-    for name in guarded:
-        inside = np.concatenate([own for module, own in found.groups("module").items() if name in module])
-        assert not found.unflagged[inside].any(), name
+    assert 0 < found.unflagged.sum() <= 0.01 * harmful
+    modules = {module for module, own in found.groups("module").items() if found.unflagged[own].any()}
+    assert all(module == "mlp" or module.startswith("mlp.voter") for module in modules), modules

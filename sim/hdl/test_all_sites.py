@@ -29,8 +29,8 @@ from stuckat.faults.kinds import KINDS
 from stuckat.faults.names import resolve
 from stuckat.hardware.link.identity import write_board_design
 from stuckat.hardware.link.simulated import simulated_board
-from stuckat.rtl.images import hidden_tables
 from stuckat.spec.golden import run_design
+from stuckat.spec.memories import table_owner
 from stuckat.spec.sites.catalog import TABLE
 from stuckat.spec.words import BIT_EFFECTS, Effect
 from stuckat.testbench import Layout
@@ -98,18 +98,20 @@ def test_layers_that_share_a_table_keep_their_own_faults():
         acc = run_design(design, raw).copies[0].accumulators[:, design.network.units_of(k)]
         entry, top = design.network.stages[k].rows(acc)[0, 0], TABLE.bits(design, k) - 1
         sets.append(resolve(design, [f"layer{k}.table[{entry}].bit{top}=flip"]))
-    assert hidden_tables(design.network)[1][:2] == [0, 0]
+    assert [table_owner(design.network, k) for k in range(3)] == [0, 0, 2]
     tally = checked(design, Icarus(), raw, sets)
     assert tally.mismatch is None and tally.columns["visible"].all()
 
 
 @pytest.mark.parametrize("kind", ALL_SITES_KINDS)
 def test_cosim_takes_every_kind(cli, tmp_path, kind):
-    network, x = CASES["low-bit"][:2] if kind == "threshold-bit" else (NETWORK, X)
+    case = {"threshold-bit": "low-bit", "scale-bit": "int8", "zero-point-bit": "int8"}.get(kind)
+    network, x = CASES[case][:2] if case else (NETWORK, X)
+    options = ["--self-check"] if kind == "residue-bit" else []
     files = tmp_path / "net.json", tmp_path / "data.npz"
     save_network(network, files[0])
     np.savez(files[1], x=x[:4])
-    result = cli("cosim", *files, "--kind", kind, "--sample", 4, "--lanes", 2, "--no-drill")
+    result = cli("cosim", *files, "--kind", kind, "--sample", 4, "--lanes", 2, "--no-drill", *options)
     assert (result.status, "PASS" in result.out) == (0, True)
     assert bool(re.search(r"^\W*all\b", result.out, re.M)) == ("line" in kind or "lane" in kind)
 

@@ -10,7 +10,7 @@ ZEROS = [(-8, 7), (0, 3), (5, -1)]
 async def takes_each_pass_s_zero_points(dut):
     await start_clock(dut)
     for passes in (2, 3):
-        await cycle(dut, restart=1, next_pass=0, valid=0)
+        await cycle(dut, restart=1, next_pass=0, layer=0, valid=0)
         await cycle(dut, restart=0, next_pass=1)
         for n, (first, second) in enumerate(ZEROS[:passes]):
             for weight in signed_range(4):
@@ -20,6 +20,6 @@ async def takes_each_pass_s_zero_points(dut):
 
 
 def test_centre(bench, folder):
-    (folder / "rom.hex").write_text("".join(f"{packed(row, 5):x}\n" for row in ZEROS))
-    passed = bench("stuckat_centre", PASSES=3, WEIGHT_BITS=4, BITS=5, FILE='"rom.hex"')
+    (folder / "rom.hex").write_text("".join(f"{packed(row, 4):x}\n" for row in ZEROS))
+    passed = bench("stuckat_centre", PASSES=3, WEIGHT_BITS=4, BITS=5, ZERO_BITS=4, FILE='"rom.hex"')
     assert passed == ["takes_each_pass_s_zero_points"]

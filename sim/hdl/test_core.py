@@ -18,6 +18,7 @@ from stuckat.rtl import commands
 from stuckat.rtl.commands import Op
 from stuckat.rtl.images import parameter_images
 from stuckat.rtl.parameters import mlp_parameters
+from stuckat.rtl.stages import extra_latency
 from stuckat.spec.fixedpoint.rounding import signed
 from stuckat.spec.golden import run_design
 from stuckat.spec.redundancy.codes import CORRECTED, UNCORRECTABLE
@@ -25,7 +26,10 @@ from stuckat.testbench import Layout
 from stuckat.testbench.pins import known
 
 COPY = 0xA5
-ACTIVATION_LATENCY = 2
+
+
+def activation_latency(layout):
+    return 2 + extra_latency(layout.network.stages[:-1], layout.design.redundancy.guards_every_memory)
 
 
 def deep_network():
@@ -85,7 +89,9 @@ async def infer(dut, layout, faults=(), stall=0.0):
             found.add((known(dut.read_flags), known(dut.read_place)))
         if known(dut.activate):
             acc = signed(np.array([[known(dut.acc)]]), layout.acc_bits)
-            activations[now + ACTIVATION_LATENCY] = network.activate(known(dut.activate_layer), acc).item()
+            activations[now + activation_latency(layout)] = network.activate(
+                known(dut.activate_layer), acc
+            ).item()
         dut.hidden_output.value = activations.pop(now, random.getrandbits(layout.acc_bits))
         taken = now == compared + 1
         if known(dut.result_valid):
@@ -143,7 +149,7 @@ async def runs_with_faults(dut, layout):
 async def follows_the_golden_model_and_its_timing(dut):
     layout = CASES[Path("case").read_text()]()
     await start_clock(dut)
-    await cycle(dut, rst=1, restart=1, cfg_valid=0, cfg_copy=COPY, in_valid=0, taken=0)
+    await cycle(dut, rst=1, restart=1, cfg_valid=0, cfg_copy=COPY, in_valid=0, taken=0, hidden_flags=0)
     dut.rst.value = 0
     await configure(dut, commands.load(layout))
     await read_back(dut, layout)
@@ -168,10 +174,13 @@ def core_parameters(layout):
         **{
             name: f'"{value}"' for name, value in of_mlp.items() if re.fullmatch("(WEIGHT|BIAS).*_FILE", name)
         },
-        **dict.fromkeys(["SOURCE_WORD_BITS", "OPERAND_BITS"], value_bits),
+        "OPERAND_BITS": value_bits,
+        "GUARDED": of_mlp.get("GUARDED", 0),
+        "EXTRA_LATENCY": activation_latency(layout) - 2,
         **dict.fromkeys(["RAW_WEIGHT_BITS", "FACTOR_BITS"], max(of_mlp["WEIGHT_BITS"])),
         **per_layer(
             **{name: of_mlp[name] for name in ("WEIGHT_BITS", "BIAS_BITS", "BIAS_SHIFT", "CODE")},
+            SOURCE_BITS=[of_mlp["IN_BITS"], *of_mlp["OUT_BITS"][:-1]],
             FIRST_SOURCE=[values.start for values in sources],
             LAST_SOURCE=[values.stop - 1 for values in sources],
             END_UNIT=network.first_unit[1:],

@@ -59,14 +59,15 @@ def test_stalls_gaps_resets_and_writes_raise_no_alarm():
     assert drill.mismatches == 0
     assert all(drill.counts[name] for name in ("alarms", "resets", "writes", "gap_cycles", "stall_cycles"))
     assert all(drill.counts[f"{name}_upsets"] for name in ("sum", "unit", "beat", "handshake"))
+    assert drill.counts["dead_checkers"] == 11 and drill.counts["spoilt_values"]
 
 
 @pytest.mark.parametrize(
     ("module", "line", "buggy_line"),
     [
-        ("checker", "wrong_sum || wrong_result", "wrong_result"),
-        ("checker", "trace_valid && result != core_result", "1'b0"),
-        ("residue_lanes", " && !both_zero", ""),
+        ("checker", "wrong_sum | wrong_result", "wrong_result"),
+        ("checker", "wrong_sum | wrong_result", "wrong_sum"),
+        ("residue_lanes", "&residue ? 5'd0 : residue", "residue"),
     ],
 )
 def test_a_broken_checker_is_caught(folder, module, line, buggy_line):
@@ -78,7 +79,7 @@ def test_a_broken_checker_is_caught(folder, module, line, buggy_line):
         FixedLayer(np.array([[1, 0]]), np.array([-1]), "linear", **formats),
     ]
     design = Design(FixedNetwork(layers, "sign", input_format=word), Redundancy(self_check=True), lanes=2)
-    sets = [resolve(design, [f"layer0.{place}.bit0=flip"]) for place in ("weight[0,1]", "node[1]")]
+    sets = [resolve(design, [f"layer0.{fault}"]) for fault in ("weight[0,1].bit0=flip", "node[1]=top")]
     hdl, x = mutant(folder, f"stuckat_{module}.v", line, buggy_line), np.array([[5, 7]])
     assert checked(design, Icarus(hdl=hdl), x, [[], *sets]).mismatch.difference.quantity == "flag word"
 

@@ -40,17 +40,7 @@ DATA = {
         "picked_bias",
         "picked_products",
     ),
-    *("floored", "direct", "clears", "flips", "result", "trace_acc"),
-}
-
-# All else that the copies share, and the signals of a beat that an upset there can change.
-SINGLE = {
-    "acc": {"m_axis_acc", "m_axis_tdata", "m_axis_decision"},
-    "outvoted": {"m_axis_disagree"},
-    "flags": {"m_axis_flags"},
-    "activation": {"m_axis_tdata"},
-    "deciders": set(),
-    "combine": set(),
+    *("floored", "computed", "clears", "flips", "result", "trace_acc"),
 }
 
 COPIES = range(3)
@@ -140,15 +130,16 @@ class Bit(NamedTuple):
         return int(match[1]) if match else None
 
     @property
-    def owner(self):
-        return self.register.removeprefix("g_output[0].path.").partition(".")[0]
+    def path(self):
+        match = re.match(r"g_output\[(\d)\]\.", self.register)
+        return int(match[1]) if match else None
 
     @property
     def name(self):
         """The delays of addresses are control, though they share their register's name with those of data."""
         return (
             "address"
-            if re.search(r"(source|lane)_delay", self.register)
+            if re.search(r"(source|lane|read|layer)_delay", self.register)
             else self.register.rpartition(".")[2]
         )
 
@@ -292,7 +283,9 @@ class Rig:
         for trial, cycles in zip(trials, self.play(trials), strict=True):
             scene, hit = trial.scene, defaultdict(set)
             for cycle, bit, _ in trial.upsets:
-                hit[sum(cycle >= start for start in scene.starts) - 1].add(bit.copy)
+                hit[sum(cycle >= start for start in scene.starts) - 1].add(
+                    bit.path if bit.copy is None else bit.copy
+                )
             beats, traced, named = 0, 0, False
             for n, (seen, due) in enumerate(zip(cycles, scene.cycles, strict=True)):
                 assert seen.handshakes == due.handshakes, f"a handshake changed in cycle {n}: {trial}"
@@ -368,7 +361,12 @@ def test_the_list_of_flip_flops(bits):
     own = [{(bit.register.partition(".")[2], bit.position) for bit in bits if bit.copy == c} for c in COPIES]
     assert own[0] == own[1] == own[2] and len(control_of(bits, 0)) > 150
     assert {bit.name for bit in bits if bit.copy == 0} > DATA
-    assert {bit.owner for bit in bits if bit.copy is None} == {"controls", *SINGLE}
+    paths = [
+        {(bit.register.partition(".")[2], bit.position) for bit in bits if bit.path == p} for p in COPIES
+    ]
+    assert paths[0] == paths[1] == paths[2] and 3 * (len(own[0]) + len(paths[0])) == len(
+        bits
+    )  # none is single
     print(
         f"{len(bits)} flip-flops; a copy has {len(own[0])}, of which {len(control_of(bits, 0))} are control"
     )
@@ -462,7 +460,7 @@ def check_unknowns(rig, bits, rng):
 
 def check_shared_control(rig, bits, rng):
     """Each bit is flipped in every cycle: in one register alone, and in the three in turn."""
-    control = [bit for bit in bits if bit.owner == "controls"]
+    control = [bit for bit in bits if ".control." in bit.register]
     triples = [[bit for bit in control if bit.position == n] for n in range(len(control) // 3)]
     assert len(control) >= 24 and all(len(triple) == 3 for triple in triples)
     scenes, trials = rig.scenes(rng), []
@@ -491,25 +489,23 @@ def test_no_output_changes(rig, bits, rng, check):
     assert count >= 15
 
 
-def test_a_flip_in_what_stays_single_changes_only_its_own_signals(rig, bits, rng):
-    """Flipped once, and in every cycle, until the second inference ends. The third is right again."""
+def test_a_flip_in_an_output_path_is_outvoted(rig, bits, rng):
+    """Flipped once, and in every cycle. Only `m_axis_disagree` may change, and only to name that path."""
     scenes, trials = rig.scenes(rng, patterns=3), []
-    single = [bit for bit in bits if bit.copy is None and bit.owner != "controls"]
-    for bit in single:
+    in_paths = [bit for bit in bits if bit.path is not None and ".control." not in bit.register]
+    for bit in in_paths:
         once, always = rng.sample(scenes, 2)
         trials.append(Trial(once, [(rng.randrange(once.ends[0] - 12, once.ends[0] + 2), bit, FLIP)]))
         trials.append(throughout(always, [bit], FLIP, always.ends[1]))
-    changed = {owner: set() for owner in SINGLE}
+    named = 0
     for trial, cycles in zip(trials, rig.play(trials), strict=True):
-        beats = 0
+        names_its_path = {"m_axis_disagree": f"{1 << trial.upsets[0][1].path:03b}"}
         for seen, due in zip(cycles, trial.scene.cycles, strict=True):
             assert (seen.handshakes, seen.trace) == (due.handshakes, due.trace), str(trial)
-            wrong = {name for name in due.beat if seen.beat[name] != due.beat[name]}
-            assert not wrong or beats < 2 * NETWORK.outputs, f"the third inference is wrong: {trial}"
-            changed[trial.upsets[0][1].owner] |= wrong
-            beats += seen.handshakes[2:4] == "11"
-    print(f"{len(single)} other shared flip-flops, {sum(len(trial.upsets) for trial in trials)} flips")
-    assert changed == SINGLE and len(single) > 40
+            assert seen.beat in (due.beat, due.beat | names_its_path), str(trial)
+        named += cycles != trial.scene.cycles
+    print(f"{len(in_paths)} flip-flops of the output paths, {len(trials)} trials, {named} outvoted")
+    assert len(in_paths) > 100 and named > 20
 
 
 BUGS = {
@@ -535,12 +531,12 @@ BUGS = {
     ),
     "no vote in the control": (
         check_shared_control,
-        ("control", ".votes(states)", ".votes({CONTROL_COPIES{states[STATE_BITS-1:0]}})"),
+        ("control", ".votes(states)", ".votes({PATHS{states[STATE_BITS-1:0]}})"),
         "changed",
     ),
     "no restart while idle": (
         check_flips_while_idle,
-        ("control", " || (CONTROL_COPIES > 1 && !active && !in_valid)", ""),
+        ("control", " || (PATHS > 1 && !active && !in_valid)", ""),
         "changed",
     ),
 }

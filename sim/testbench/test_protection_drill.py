@@ -10,6 +10,7 @@ import pytest
 import planted_bugs
 from benches import SEED, drill_bench, mutant, touched
 from cases import deployed_network, random_network
+from mutation.networks import CASES
 from stuckat import TMR, Design, Icarus, InputError, Redundancy, export, save_network
 from stuckat.testbench.drill.run import run_drill
 from user_designs import edit, patterns, small_network
@@ -45,6 +46,15 @@ def cosim(cli):
 def planted(folder, name):
     module, old, new = BUGS[name][0]
     return mutant(folder, planted_bugs.file_of(module), old, new)
+
+
+@pytest.mark.parametrize("name", planted_bugs.GUARDS)
+@pytest.mark.long
+def test_a_bug_in_a_guarded_memory_fails_its_bench(tmp_path, name):
+    module, old, new = planted_bugs.GUARDS[name]
+    design = Design(CASES["int8"][0], Redundancy(ecc=True), lanes=2)
+    hdl = mutant(tmp_path, planted_bugs.file_of(module), old, new)
+    assert "the flag word" in drill_bench("guarded memories", design, hdl).problem
 
 
 @pytest.mark.parametrize("name", BUGS)
@@ -125,6 +135,13 @@ def test_the_verdict_names_each_edited_file_that_never_ran(cli, cosim, tmp_path)
         ["mine.v", "stuckat_alarm.v"],
         True,
     )
+
+
+def test_an_older_export_with_less_protection_is_refused(cli, cosim):
+    assert cli("export", "net.json", "-o", "ip", "--lanes", 2, "--tmr").status == 0
+    for name in ("stuckat_export.json", "stuckat_guarded_memory.v"):
+        Path("ip", name).unlink()
+    assert cosim("--hdl", "ip", "--tmr").refused("export it again")
 
 
 def test_an_older_exports_wrapper_is_named_and_not_passed(cli, cosim):

@@ -31,10 +31,12 @@ class LayerParameters(NamedTuple):
 
 
 def can_run(network: Network) -> bool:
-    """Whether the engine knows every stage, and int64 holds the sums even before their products are rounded."""
+    """Whether the engine knows every stage, and int64 holds every sum, also unrounded and when it is scaled."""
     if isinstance(network, FixedNetwork):
         for k in range(len(network.layers)):
             if (network.sum_bound(k) + 1) << network.product_shift(k) > 1 << 62:
+                return False
+            if (scale := network.layers[k].scale) and not scale.fits(network.accumulator_bound(k)):
                 return False
     return knows_stages(network)
 

@@ -15,10 +15,23 @@ from stuckat.arrays import Array
 from stuckat.engine.sparse_reads import row_decoder
 from stuckat.faults.lists import FaultBlock, FaultList
 from stuckat.faults.sources import Indices, as_array
-from stuckat.spec.sites.catalog import BIAS, CHECK, INPUT, NODE, TABLE, THRESHOLD, WEIGHT
+from stuckat.spec.sites.catalog import (
+    BIAS,
+    CHECK,
+    INPUT,
+    NODE,
+    RESIDUE,
+    SCALES,
+    TABLE,
+    THRESHOLD,
+    WEIGHT,
+    ZERO,
+)
 from stuckat.spec.sites.cells import RegisterSite
+from stuckat.spec.sites.constants import ConstantSite
 from stuckat.spec.sites.lines import LineSite
-from stuckat.spec.sites.values import StageSite
+from stuckat.spec.sites.site import Site
+from stuckat.spec.sites.values import ValueSite
 from stuckat.spec.words import Effect, FixedRegisters
 
 _FEW_FAULTS = 1 << 15  # a grid of up to so many is quicker to work out whole than an effect at a time
@@ -31,9 +44,11 @@ class ChangeKind(Enum):
     BIAS = auto()  # the change in the bias that is read
     MANY_WEIGHTS = auto()  # whether any weight may be read otherwise
     NODE_LEVEL = auto()  # the level of a hidden output, or of a last accumulator
-    VALUE_BIT = auto()  # nothing: the effect is on each word of a hidden output or an input
+    VALUE_BIT = auto()  # the data bits that are read inverted wherever the bad bit of a stored value is wrong
     THRESHOLD = auto()  # the new threshold
+    SCALE = auto()  # the new multiplier, shift or offset
     TABLE_ENTRY = auto()  # the change in the entry
+    IN_THE_CHECKER = auto()  # nothing that counts, since no result of the design can change
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,14 +93,17 @@ def change_kind(block: FaultBlock) -> ChangeKind | None:
         return ChangeKind.MANY_WEIGHTS if can_spread else ChangeKind.WEIGHT
     if site is NODE:
         return ChangeKind.NODE_LEVEL if is_whole_word else ChangeKind.VALUE_BIT
-    if site is CHECK or isinstance(site, LineSite):
+    if site is CHECK or site is ZERO or isinstance(site, LineSite):
         return ChangeKind.MANY_WEIGHTS
-    return {
+    kinds: dict[Site, ChangeKind] = {
         BIAS: ChangeKind.BIAS,
         INPUT: ChangeKind.VALUE_BIT,
         TABLE: ChangeKind.TABLE_ENTRY,
         THRESHOLD: ChangeKind.THRESHOLD,
-    }.get(site)
+        RESIDUE: ChangeKind.IN_THE_CHECKER,
+        **dict.fromkeys(SCALES, ChangeKind.SCALE),
+    }
+    return kinds.get(site)
 
 
 def bit_masks(effects: Sequence[Effect]) -> tuple[Array, Array]:
@@ -129,14 +147,27 @@ def _of_checks(block: FaultBlock, places: Array, effects: Sequence[Effect]) -> t
     return row_decoder(store.row_code).correction(syndromes).bits, syndromes != 0
 
 
-def _of_stage_words(block: FaultBlock, places: Array, effects: Sequence[Effect]) -> tuple[Array, Array]:
+def _of_constants(block: FaultBlock, places: Array, effects: Sequence[Effect]) -> tuple[Array, Array]:
     site = block.site
-    assert isinstance(site, StageSite)
-    format = site.format(block.design, block.layer)
+    assert isinstance(site, ConstantSite)
+    registers = site.words(block.design, block.layer).registers
     before = site.stored(block.design, block.layer).reshape(-1, 1)[places]
+    fault_free = registers.encode(before)
     keep, flip = bit_masks(effects)
-    after = format.of_word(format.word(before) & keep ^ flip)
-    return (after - before if site is TABLE else after), after != before
+    words = fault_free & keep ^ flip
+    after = registers.values(words)
+    return (after - before if site in (TABLE, ZERO) else after), words != fault_free
+
+
+def _of_values(block: FaultBlock, effects: Sequence[Effect]) -> Array:
+    """For each effect. A code is linear, so what its decoder leaves of a bad bit is the same in every word."""
+    site = block.site
+    assert isinstance(site, ValueSite)
+    if effects[0].bit is None:
+        return np.array([NODE.level(block.design, block.layer, effect) for effect in effects])
+    registers = site.words(block.design, block.layer).registers
+    bad_bits = 1 << np.array([effect.bit for effect in effects])
+    return registers.format.word(registers.values(bad_bits))
 
 
 def _of_places(block: FaultBlock, places: Array, effects: Sequence[Effect]) -> tuple[Array, Array]:
@@ -147,12 +178,10 @@ def _of_places(block: FaultBlock, places: Array, effects: Sequence[Effect]) -> t
         return _of_registers(block, places, effects)
     if site is CHECK:
         return _of_checks(block, places, effects)
-    if isinstance(site, StageSite):
-        return _of_stage_words(block, places, effects)
-    if site is NODE or site is INPUT:
-        is_level = change_kind(block) is ChangeKind.NODE_LEVEL
-        levels = [NODE.level(design, k, effect) if is_level else 0 for effect in effects]
-        return np.tile(levels, (len(places), 1)), np.ones(shape, np.bool_)
+    if isinstance(site, ConstantSite):
+        return _of_constants(block, places, effects)
+    if isinstance(site, ValueSite):
+        return np.tile(_of_values(block, effects), (len(places), 1)), np.ones(shape, np.bool_)
     indices = np.column_stack(np.unravel_index(places, block.shape)).tolist()
     is_active = [site.is_active(design, k, tuple(index), effect) for index in indices for effect in effects]
     active = np.array(is_active, np.bool_).reshape(shape)

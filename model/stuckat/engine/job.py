@@ -20,7 +20,7 @@ from stuckat.engine.replication import replication_curve
 from stuckat.engine.segments import SegmentTally, cut_patterns, join_segments
 from stuckat.faults.lists import FaultBlock, FaultList
 from stuckat.faults.sources import Indices
-from stuckat.faults.tally import Tally, columns_of, confused_classes, confusions, score
+from stuckat.faults.tally import Tally, columns_of, confused_classes, confusions, missed_decisions, score
 from stuckat.spec.golden import Run, Trace, combine_copies, forward, run_design, verdicts
 from stuckat.spec.networks.fixed import FixedNetwork
 from stuckat.spec.redundancy.scheme import PLAIN, Redundancy
@@ -202,6 +202,9 @@ class EngineJob:
             for row, patterns in totals.uncertain.items():
                 for name, value in self._golden_row(int(indices[span][row]), patterns, confused).items():
                     columns[name][row] = value
+            if "missed" in columns and changes.kind is ChangeKind.MANY_WEIGHTS:
+                for row in np.flatnonzero(columns["wrong"]).tolist():
+                    columns["missed"][row] = self._missed(self._golden_run(int(indices[span][row])))
             columns_from[span.start] = columns
         return columns_from
 
@@ -215,6 +218,8 @@ class EngineJob:
             return np.zeros((len(active), *shape), dtype)
 
         columns = {"active": active, "wrong": total("wrong", np.int32)}
+        if design.redundancy.self_check:
+            columns["missed"] = total("missed", np.int32)
         if self.expected is not None:
             columns["correct"] = total("correct", np.int32) + self._fault_free_correct
         if self.errors:
@@ -236,13 +241,21 @@ class EngineJob:
             columns["voted"] = total("voted", float)
         return columns
 
+    def _golden_run(self, index: int) -> Run:
+        raise_if_stopped()
+        return run_design(self.faults.design, self.x, [self.faults[index]], self._trace)
+
+    def _missed(self, run: Run) -> int:
+        return missed_decisions(self.faults.design, self.x, self._fault_free_run, run)
+
     def _golden_row(self, index: int, patterns: Array | slice, confused: Array) -> dict[str, Any]:
         """One fault's columns, from the golden model. Its confusions on these patterns are added to `confused`."""
-        raise_if_stopped()
         design, fault_free = self.faults.design, self._fault_free_run
-        run = run_design(design, self.x, [self.faults[index]], self._trace)
+        run = self._golden_run(index)
         row: dict[str, Any] = score(design, self.x, fault_free, run, self.expected, self.errors)
         confused += confusions(design, self.x, fault_free, run, patterns)
+        if design.redundancy.self_check:
+            row["missed"] = self._missed(run)
         if self.reference:
             values = run.accumulators if self.reference.of_accumulators else run.outputs
             row["matching"] = (values == self.reference.values).all(axis=1).sum()

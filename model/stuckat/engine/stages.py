@@ -107,7 +107,7 @@ class FixedStage:
         low, high = network.accumulator_range(k)
         self.window = stage.monotone_window(low, high)
         self.levels = layer.output_format.levels
-        self._has_words = stage.words is not None
+        self._has_words = bool(layer.table or layer.thresholds)
         self._rescales = layer.scale is not None
         self._wraps = network.wraps(k)
         self._no_bias = np.zeros(layer.units, np.int64)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from stuckat.spec.design import Design
 from stuckat.spec.networks.fixed import FixedNetwork, require_fixed
 from stuckat.spec.networks.network import Network
-from stuckat.spec.sites.catalog import WEIGHT
+from stuckat.spec.sites.catalog import OTHER_MEMORIES, WEIGHT
 from stuckat.spec.sites.cells import RegisterSite
 from stuckat.spec.sites.site import Site
 from stuckat.spec.words import Effect
@@ -67,6 +67,10 @@ KINDS = {
     "input-bit": FaultKind(_stuck_bits, ("input",)),
     "table-bit": FaultKind(_stuck_bits, ("table",)),
     "threshold-bit": FaultKind(_stuck_bits, ("threshold",)),
+    "scale-bit": FaultKind(_stuck_bits, ("multiplier", "shift", "offset")),
+    "zero-point-bit": FaultKind(_stuck_bits, ("zero",)),
+    "residue-bit": FaultKind(_stuck_bits, ("residue",)),
+    "memory-bit": FaultKind(_stuck_bits, (*_STORED_BITS, *(site.name for site in OTHER_MEMORIES))),
     "data-line": FaultKind(_stuck_bits, ("data-line",)),
     "address-line": FaultKind(word_effects("0", "1"), ("address-line",)),
     "dead-lane": FaultKind(word_effects("0"), ("lane",)),

@@ -79,7 +79,7 @@ class FaultBlock:
 
     @cached_property
     def copies(self) -> int:
-        return 1 if self.site.is_shared(self.design, self.layer) else self.design.redundancy.copies
+        return self.site.copies(self.design, self.layer)
 
     @cached_property
     def size(self) -> int:
@@ -123,7 +123,10 @@ class FaultList:
                 self._add_block(k, site)
         self._check_filter()
         if not self.blocks:
-            raise InputError(f"this network has no {sites[0].plural} that can have a {self.kind} fault")
+            remedy = "; give --self-check" if self.kind == "residue-bit" else ""
+            raise InputError(
+                f"this network has no {sites[0].plural} that can have a {self.kind} fault{remedy}"
+            )
 
     def _add_block(self, k: int, site: Site) -> None:
         kind, bits = KINDS[self.kind], self.keep.bits
@@ -149,9 +152,9 @@ class FaultList:
             raise InputError(f"the filter finds no {self.kind} fault for {', '.join(missing)}")
 
     @property
-    def has_shared(self) -> bool:
-        """Whether some faults lie in what all copies share."""
-        return any(block.site.is_shared(self.design, block.layer) for block in self.blocks)
+    def reaches_last_stage(self) -> bool:
+        """Whether some faults lie after the combiner, where more copies would not outweigh them."""
+        return any(block.site.is_in_last_stage(self.design, block.layer) for block in self.blocks)
 
     @property
     def uses_lanes(self) -> bool:

@@ -31,7 +31,7 @@ def _problem(design: Design, fault: Fault) -> str | None:
     if refusal := site.refusal(design, k, effect):
         return refusal
 
-    copies = 1 if site.is_shared(design, k) else design.redundancy.copies
+    copies = site.copies(design, k)
     numbers = [("copy", fault.copy or 0, copies), *zip(site.axes, fault.index, shape, strict=True)]
     if effect.bit is not None:
         numbers.append(("bit", effect.bit, site.bits(design, k)))

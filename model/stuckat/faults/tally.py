@@ -13,6 +13,7 @@ from stuckat.spec.compare import Mismatch, check_run, differing_patterns
 from stuckat.spec.design import Design
 from stuckat.spec.golden import Run, forward, run_design, verdicts
 from stuckat.spec.networks.network import Decision
+from stuckat.spec.redundancy.codes import ALARM
 from stuckat.threads import raise_if_stopped
 
 _MOST_CLASSES = 256  # with more, confusions are not counted
@@ -20,6 +21,7 @@ _MOST_CLASSES = 256  # with more, confusions are not counted
 COLUMNS = {
     "active": np.bool_,  # the fault changes the word that is read
     "wrong": np.int32,  # decisions that differ from the fault-free network's
+    "missed": np.int32,  # under self-check: those of them in an inference that raised no alarm
     "correct": np.int32,  # patterns decided as labelled
     "mse": np.float64,  # of the real outputs, against the fault-free ones
     "mape": np.float64,  # the mean relative error of the real outputs, in percent
@@ -75,6 +77,8 @@ def tally_runs(
         model = run_design(design, x, faults, trace) if check else run
         completed = run.completed_by(model)
         row = score(design, x, fault_free, completed, expected, errors)
+        if design.redundancy.self_check:
+            row["missed"] = missed_decisions(design, x, fault_free, completed)
         if row["wrong"]:
             confused += confusions(design, x, fault_free, completed)
         if check:
@@ -111,6 +115,12 @@ def confusions(
     before = verdicts(design, x, fault_free, fault_free)[patterns]
     after = verdicts(design, x, fault_free, run)[patterns]
     return np.bincount((before * classes + after)[before != after], minlength=classes**2)
+
+
+def missed_decisions(design: Design, x: Array, fault_free: Run, run: Run) -> int:
+    """The wrong decisions of the inferences in which self-check raised no alarm."""
+    is_wrong = verdicts(design, x, fault_free, run) != verdicts(design, x, fault_free, fault_free)
+    return int(np.count_nonzero(is_wrong & (run.flags & ALARM == 0)))
 
 
 def score(

@@ -90,6 +90,18 @@ def _worst_case_sentence(campaign: Campaign) -> str:
     return f"Accuracy is {percent(campaign.fault_free_accuracy, 2)} without a fault, and {faulty}."
 
 
+def _alarm_sentence(campaign: Campaign) -> str:
+    if campaign.critical_missed is None:
+        return ""
+    flagged = f" Self-check flags {campaign.critical_flagged:,} of them in every inference that they spoil"
+    if not campaign.critical_missed:
+        return f"{flagged}, which is all."
+    return (
+        f"{flagged}. The other {campaign.critical_missed:,} spoil some without a flag: "
+        f"{campaign.wrong_missed:,} of the {count(campaign.wrong, 'wrong decision')}."
+    )
+
+
 def _verdict(campaign: Campaign) -> str:
     if campaign.mismatches:
         return f"FAIL: the RTL and the model differ in {count(campaign.mismatches, 'inference')}."
@@ -105,7 +117,7 @@ def _verdict(campaign: Campaign) -> str:
         return f"No decision changes under any of {active_faults}."
     return (
         f"{'About ' if campaign.sample else ''}{percent(campaign.critical_share)} of the active faults are critical: "
-        f"{campaign.critical:,} of {active_faults}. {_worst_case_sentence(campaign)}"
+        f"{campaign.critical:,} of {active_faults}. {_worst_case_sentence(campaign)}{_alarm_sentence(campaign)}"
     )
 
 
@@ -201,6 +213,7 @@ def campaign_report(
         **attributes(campaign, "faults", "patterns", "wrong", "critical", "active", "inactive"),
         **attributes(campaign, "critical_share", "tolerance", "complete", "interval"),
         **attributes(campaign, "accuracy", "lowest_accuracy", "fault_free_accuracy", "mismatches", "voted"),
+        **attributes(campaign, "critical_flagged", "critical_missed", "wrong_missed"),
         "all_faults": len(campaign.fault_list),
         **campaign.options,
         "first_mismatch": mismatch_data,

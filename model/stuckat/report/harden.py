@@ -9,15 +9,16 @@ from stuckat.analysis.studies.logic import Goal, LogicFaults
 from stuckat.report.content import Report, ReportTable, attributes, count, percent
 from stuckat.report.harden_plots import chip_plot, memory_plot, scheme_label
 from stuckat.report.scope import LOGIC_PARTS, fault_scope
+from stuckat.spec.sites.catalog import OTHER_MEMORIES
 
 UNPROTECTED = {
     "none": "everything",
-    "replication": "the combiner, the last table and the decision; patterns nearer the boundary than those tried",
-    "selective": "the lower bits, on patterns that were not tried; whole words; the datapath, tables and voters",
-    "ECC": "two bad bits in a word, which it flags; whole words; the datapath, tables and decoders",
-    "row ECC": "two bad bits in a row, which it flags; whole words; the datapath, tables and decoders",
-    "self-check": "logic faults, which it only flags; a sum that is wrong by a multiple of 31; the clock and inputs",
-    "TMR": "the voters, the output registers and the last activation; the clock and inputs; two bad copies",
+    "replication": "the combiner, the last stage and the decision; patterns nearer the boundary than those tried",
+    "selective": "the lower bits, on patterns that were not tried; whole words; the other memories; the logic",
+    "ECC": "two bad bits in a word, which it flags; whole words; the datapath and the decoders",
+    "row ECC": "two bad bits in a row, which it flags; whole words; the datapath and the decoders",
+    "self-check": "logic faults, which it only flags; sums that are wrong by multiples of 31; the clock and inputs",
+    "TMR": "the last voter; the clock and inputs; two bad copies",
 }
 
 
@@ -35,7 +36,9 @@ def _option_data(option: SchemeResult) -> dict[str, Any]:
 def _goal_text(study: Hardening) -> str:
     sites = dict.fromkeys(block.site.plural for block in study.fault_list.blocks)
     where = "weight and bias memories" if "weights" in sites else " and ".join(sites)
-    if study.rate is not None:
+    if study.tries_every_memory:
+        goal = f"no critical single {study.kind} fault in any memory"
+    elif study.rate is not None:
         goal = (
             f"{percent(study.target, 2)} agreement, with 95% confidence, at a rate of {study.rate:g} {study.kind} "
             f"faults for each bit of the {where}, over {study.trials:,} chips"
@@ -90,6 +93,10 @@ def _logic_notes(study: Hardening) -> Iterator[str]:
 def _notes(study: Hardening) -> Iterator[str]:
     if study.recommended:
         yield f"It leaves unprotected: {UNPROTECTED[study.recommended.name]}."
+    for option in study.options:
+        if option.critical_elsewhere:
+            bits = count(option.critical_elsewhere, "critical bit")
+            yield f"{scheme_label(option)} would do for the weights, but leaves {bits} in the other memories."
     yield from _logic_notes(study)
     if study.minimum_groups:
         yield f"Replication would leave no critical memory fault with {count(study.minimum_groups, 'group')}."
@@ -154,11 +161,13 @@ def _scope(study: Hardening) -> tuple[list[str], dict[str, Any]]:
     method = "One fault at a time" if study.rate is None else "The choice is by many faults at once"
     lines, data = fault_scope(study.fault_list, method)
     if study.chip:
+        method += f", in a generic netlist of {count(study.fault_list.design.lanes, 'lane')}"
         data["not_faulted"] = [part for part in data["not_faulted"] if part not in LOGIC_PARTS]
-        lines[-1] = (
-            f"One fault at a time, in a generic netlist of {count(study.fault_list.design.lanes, 'lane')}. "
-            f"Not faulted: {', '.join(data['not_faulted'])}."
-        )
+    if study.tries_every_memory and study.recommended:
+        method += ". The tables count the weights and biases; the other memories were tried for the choice"
+        memories = [site.plural for site in OTHER_MEMORIES]
+        data["not_faulted"] = [part for part in data["not_faulted"] if part not in memories]
+    lines[-1] = f"{method}. Not faulted: {', '.join(data['not_faulted'])}."
     return lines, data
 
 

@@ -98,13 +98,10 @@ def _not_faulted(faults: FaultList) -> list[str]:
     faulted = {block.site for block in faults.blocks}
     parts = [site.plural for site in SITES.values() if site not in faulted and _has_site(design, site)]
     parts += LOGIC_PARTS
-    fixed_layers = [layer for layer in design.network.layers if isinstance(layer, FixedLayer)]
-    if any(layer.scale or layer.weight_zeros is not None for layer in fixed_layers):
-        parts.append("scales and zero points")
     if design.redundancy.is_coded:
         parts.append("the code's decoders")
     if design.redundancy.self_check:
-        parts.append("the checker and its memories")
+        parts.append("the rest of the checker")
     if design.redundancy.copies > 1:
         parts.append("the voter" if design.redundancy.vote else "the combiner")
     return parts
@@ -118,7 +115,7 @@ def fault_scope(faults: FaultList, method: str = "One fault at a time") -> tuple
     if faults.uses_lanes:
         lines.append(f"Lanes: {design.lanes}. Unit u is in lane u mod {design.lanes}.")
     if design.redundancy.self_check:
-        lines.append("Self-check masks nothing: a wrong decision counts here even if it raises the alarm.")
+        lines.append("Self-check masks nothing: a fault is critical even if it raises the alarm.")
     if text := filter_text(faults):
         lines.append(f"Filter: {text} {faults.kind} faults.")
         not_faulted.insert(0, "all outside the filter")

@@ -1,13 +1,12 @@
 """Converting between a `Run` and the RTL's output beats and trace records."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import CheckError
 from stuckat.rtl.layout import Layout
-from stuckat.rtl.roms import pack_fields
 from stuckat.rtl.sources import top_ports
 from stuckat.spec.fixedpoint.rounding import signed
 from stuckat.spec.golden import Run, Trace
@@ -33,6 +32,15 @@ def beat_fields(layout: Layout) -> list[tuple[str, int]]:
 
 def beat_widths(layout: Layout) -> list[int]:
     return [bits for _, bits in beat_fields(layout)]
+
+
+def _pack_beat(signals: Iterable[int], widths: Iterable[int]) -> int:
+    """Into one word, the first signal lowest."""
+    word = start = 0
+    for value, bits in zip(signals, widths, strict=True):
+        word |= (value & ((1 << bits) - 1)) << start
+        start += bits
+    return word
 
 
 def unpack_beat(layout: Layout, word: int) -> list[int]:
@@ -73,7 +81,7 @@ def packed_beats(layout: Layout, run: Run) -> Iterator[int]:
     }
     signals = np.broadcast_arrays(*(by_name[name] for name in BEAT_SIGNALS))
     for beat in np.stack(signals, axis=-1).reshape(-1, len(widths)).tolist():
-        yield pack_fields(beat, widths)
+        yield _pack_beat(beat, widths)
 
 
 def _shaped(what: str, words: Array, *shape: int) -> Array:

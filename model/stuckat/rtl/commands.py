@@ -63,14 +63,14 @@ def slots_needed(design: Design, faults: Sequence[Fault]) -> int:
 
 
 def needs_all_sites(design: Design, fault: Fault) -> bool:
-    part = fault_address(design, fault).part
-    return part > Part.CHECKS or (part is Part.NODES and fault.effect.bit is not None)
+    return fault_address(design, fault).part > Part.CHECKS
 
 
 def check_lanes(layout: Layout, design: Design, faults: Sequence[Fault]) -> None:
     """Refuse faults that would mean something else on this hardware than in the design that they were named for."""
+    can_cancel = design.redundancy.self_check and len(faults) > 1  # between two checks of a growing sum
     for fault in faults:
-        if layout.lanes != design.lanes and fault.site.uses_lanes(design):
+        if layout.lanes != design.lanes and (can_cancel or fault.site.uses_lanes(design)):
             raise InputError(
                 f"what {fault} does depends on the lanes, and the hardware has {layout.lanes}, not {design.lanes}; "
                 f"give --lanes {layout.lanes}"

@@ -27,6 +27,7 @@ _INTERFACE = (
     "UNITS",
     "CODE",
     "ROW_CODE",
+    "GUARDED",
     "SELF_CHECK",
 )
 
@@ -59,7 +60,7 @@ def layout_for(
 
 
 def predates_manifest(hdl: PathLike | None) -> bool:
-    """Whether that folder is an export of a release whose AXI wrapper had other framing and another digest."""
+    """Whether that folder is an export of a release with other AXI framing, and with less protection."""
     top = configured_top(hdl)
     return top is not None and not top.with_name(MANIFEST).is_file()
 
@@ -90,6 +91,14 @@ def _exported_layout(
     stated = top_parameters(top)
     has_all_sites = stated.get("ALL_SITES", "0") != "0"
     layout = Layout(design, _size(top, "LANES", lanes), _size(top, "SLOTS", slots), has_all_sites)
+    scheme = design.redundancy
+    has_changed = has_all_sites or scheme.guards_every_memory or scheme.self_check or scheme.output_paths > 1
+    is_older = predates_manifest(top.parent) and not top.with_name("stuckat_guarded_memory.v").exists()
+    if has_changed and is_older:
+        raise InputError(
+            f"{top.parent} is from an older stuckat, whose ECC, TMR, self-check and --all-sites covered fewer "
+            "memories than the model's do; export it again"
+        )
     expected = {
         name: verilog_literal(value).replace(" ", "") for name, value in mlp_parameters(layout).items()
     }

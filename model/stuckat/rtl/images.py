@@ -1,20 +1,38 @@
 """The contents of the RTL's memories."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.rtl.layout import Layout
-from stuckat.rtl.roms import scale_rows, threshold_rows, zero_rows
-from stuckat.rtl.timing import has_zero_points
-from stuckat.spec.checker import RESIDUE_BITS, residue
-from stuckat.spec.fixedpoint.formats import Encoding, Format
+from stuckat.rtl.roms import rom_rows
+from stuckat.spec.checker import RESIDUE_BITS
 from stuckat.spec.geometry import as_rows
-from stuckat.spec.networks.fixed import FixedNetwork
-from stuckat.spec.sites.catalog import BIAS, WEIGHT
+from stuckat.spec.sites.catalog import (
+    BIAS,
+    MULTIPLIER,
+    OFFSET,
+    RESIDUE,
+    SHIFT,
+    TABLE,
+    THRESHOLD,
+    WEIGHT,
+    ZERO,
+)
 from stuckat.spec.sites.cells import RegisterSite
+from stuckat.spec.sites.constants import ConstantSite
+
+#: The stems of the images of an output stage's ROMs: the hidden layers', and the last layer's.
+ROM_STEMS: dict[ConstantSite, tuple[str, str]] = {
+    TABLE: ("tables", "output_table"),
+    THRESHOLD: ("thresholds", "output_thresholds"),
+    MULTIPLIER: ("multipliers", "output_multipliers"),
+    SHIFT: ("shifts", "output_shifts"),
+    OFFSET: ("offsets", "output_offsets"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +56,6 @@ class Image:
         return (f"%0{digits}x\n" * len(rows)) % tuple(rows)
 
 
-def hidden_tables(network: FixedNetwork) -> tuple[list[int], list[int]]:
-    """The hidden layers' tables end to end, equal ones once, and each layer's first row there."""
-    entries: list[int] = []
-    bases: dict[tuple[int, ...], int] = {(): 0}
-    tables = [tuple(layer.table.values.tolist()) if layer.table else () for layer in network.layers[:-1]]
-    for table in tables:
-        if table not in bases:
-            bases[table] = len(entries)
-            entries += table
-    return entries, [*(bases[table] for table in tables), 0]
-
-
 def _store_images(layout: Layout, site: RegisterSite) -> dict[str, Image]:
     """The images of a hdl/stuckat_store.v: the words' low bits, any bits past those, and any rows' check bits."""
     layers = layout.network.layers
@@ -70,51 +76,29 @@ def parameter_images(layout: Layout) -> dict[str, Image]:
     """The images of the weights and biases, by the stem of their file names."""
     images = _store_images(layout, WEIGHT) | _store_images(layout, BIAS)
     if layout.design.redundancy.self_check:
-        rows = [as_rows(residue(layer.weights), layout.lanes) for layer in layout.network.layers]
+        rows = [
+            as_rows(RESIDUE.stored(layout.design, k), layout.lanes) for k in range(len(layout.network.layers))
+        ]
         images["weights_residues"] = Image(np.vstack(rows), RESIDUE_BITS)
     return images
 
 
-def _raw_bits(format: Format) -> int:
-    """The width of its raw integers as signed numbers."""
-    return format.bits if format.encoding is Encoding.SIGNED else format.bits + 1
-
-
-def _table_images(network: FixedNetwork) -> dict[str, Image]:
-    *hidden, last = network.layers
-    entries, _ = hidden_tables(network)
+def _rom_images(layout: Layout) -> dict[str, Image]:
+    """Of the ROMs that the network needs."""
+    design = layout.design
+    *hidden, last = layers = range(len(layout.network.layers))
+    roms: dict[str, tuple[ConstantSite, Sequence[int]]] = {"weight_zeros": (ZERO, layers)}
+    for site, (hidden_stem, last_stem) in ROM_STEMS.items():
+        roms |= {hidden_stem: (site, hidden), last_stem: (site, [last])}
     images = {}
-    if entries:
-        bits = max(network.input_format.bits, *(_raw_bits(layer.output_format) for layer in hidden))
-        images["tables"] = Image(np.array(entries)[:, None], bits)
-    if last.table:
-        images["output_table"] = Image(last.table.values[:, None], _raw_bits(last.output_format))
+    for stem, (site, its_layers) in roms.items():
+        if bits := max((site.bits(design, k) for k in its_layers), default=0):
+            images[stem] = Image(rom_rows(design, site, its_layers), bits)
     return images
-
-
-def _constant_images(layout: Layout) -> dict[str, Image]:
-    """The images of the zero points, scales and thresholds that the network has."""
-    layers = layout.network.layers
-    last = layout.network.last
-    images = {}
-    if any(map(has_zero_points, layers)):
-        zero_bits = max(layer.weight_format.bits for layer in layers) + 1
-        images["weight_zeros"] = Image(zero_rows(layout), zero_bits)
-    for prefix, layer_numbers in (("", range(last)), ("output_", range(last, last + 1))):
-        if any(layers[k].scale for k in layer_numbers):
-            images[f"{prefix}scales"] = _wide_image(*scale_rows(layout, layer_numbers))
-        if any(layers[k].thresholds for k in layer_numbers):
-            images[f"{prefix}thresholds"] = _wide_image(*threshold_rows(layout, layer_numbers))
-    return images
-
-
-def _wide_image(rows: list[int], bits: int) -> Image:
-    """Each row is one word, which may be wider than NumPy's integers."""
-    return Image(np.array(rows, object)[:, None], bits)
 
 
 def all_images(layout: Layout) -> dict[str, Image]:
-    return parameter_images(layout) | _table_images(layout.network) | _constant_images(layout)
+    return parameter_images(layout) | _rom_images(layout)
 
 
 def with_final_newline(image: bytes) -> bytes:

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stuckat.rtl.images import all_images, hidden_tables
+from stuckat.rtl.images import all_images
 from stuckat.rtl.layout import Layout
-from stuckat.rtl.roms import scale_widths
+from stuckat.rtl.roms import data_bits, first_rom_row, scale_bits
 from stuckat.rtl.stages import built_stages
-from stuckat.rtl.timing import has_zero_points
 from stuckat.spec.fixedpoint.rounding import Overflow
+from stuckat.spec.networks.fixed import FixedNetwork
 from stuckat.spec.networks.network import Reads
+from stuckat.spec.sites.catalog import MULTIPLIER, OFFSET, TABLE, THRESHOLD, ZERO
 
 #: A number, a number for each layer, or a file name.
 Parameter = int | list[int] | str
@@ -25,9 +26,13 @@ _IMAGE_STEMS = {
     "CHECK_FILE": "weights_checks",
     "RESIDUE_FILE": "weights_residues",
     "ZERO_FILE": "weight_zeros",
-    "SCALE_FILE": "scales",
+    "MULTIPLIER_FILE": "multipliers",
+    "SHIFT_FILE": "shifts",
+    "OFFSET_FILE": "offsets",
     "THRESHOLD_FILE": "thresholds",
-    "OUTPUT_SCALE_FILE": "output_scales",
+    "OUTPUT_MULTIPLIER_FILE": "output_multipliers",
+    "OUTPUT_SHIFT_FILE": "output_shifts",
+    "OUTPUT_OFFSET_FILE": "output_offsets",
     "OUTPUT_THRESHOLD_FILE": "output_thresholds",
 }
 
@@ -37,12 +42,21 @@ def _halves(values: Iterable[int]) -> list[int]:
     return [half for value in values for half in (value & 0xFFFF_FFFF, value >> 32)]
 
 
+def _falling(network: FixedNetwork) -> list[int]:
+    """A bit for each unit of all layers, in words of 32."""
+    bits = [
+        layer.thresholds.falling if layer.thresholds else np.zeros(layer.units, bool)
+        for layer in network.layers
+    ]
+    octets = np.packbits(np.concatenate(bits), bitorder="little")
+    return list(map(int, np.pad(octets, (0, -len(octets) % 4)).view("<u4")))
+
+
 def _optional_parameters(layout: Layout) -> dict[str, Parameter]:
     """The parameters that few designs need. Each is left out where it is 0, which is its default."""
-    network = layout.network
+    design, network = layout.design, layout.network
     layers = network.layers
     stages = built_stages(network.stages)
-    widths = scale_widths(network)
     product_shifts = [network.product_shift(k) for k in range(len(layers))]
     parameters: dict[str, int | list[int]] = {
         "IN_ENCODING": network.input_format.encoding.number,
@@ -51,7 +65,7 @@ def _optional_parameters(layout: Layout) -> dict[str, Parameter]:
         "OUT_ZERO": [layer.output_format.zero for layer in layers],
         "WEIGHT_ENCODING": [layer.weight_format.encoding.number for layer in layers],
         "BIAS_ENCODING": [layer.bias_format.encoding.number for layer in layers],
-        "WEIGHT_REACH": [layer.weight_magnitude if has_zero_points(layer) else 0 for layer in layers],
+        "ZERO_BITS": data_bits(design, ZERO),
         "PRODUCT_SHIFT": product_shifts,
         "PRODUCT_ROUNDING": network.product_rounding.number if any(product_shifts) else 0,
         "WRAP_BITS": [network.accumulator_bits(k) if network.wraps(k) else 0 for k in range(len(layers))],
@@ -61,14 +75,17 @@ def _optional_parameters(layout: Layout) -> dict[str, Parameter]:
         "LOW": _halves(stage.low for stage in stages),
         "HIGH": _halves(stage.high for stage in stages),
         "SCALE_ROUNDING": [layer.scale.rounding.number if layer.scale else 0 for layer in layers],
-        "MULTIPLIER_BITS": widths.multiplier,
-        "OFFSET_BITS": widths.offset,
-        "SCALE_BITS": widths.total,
+        "MULTIPLIER_BITS": data_bits(design, MULTIPLIER),
+        "OFFSET_BITS": data_bits(design, OFFSET),
+        "SCALE_BITS": scale_bits(design),
+        "THRESHOLD_BITS": data_bits(design, THRESHOLD),
+        "FALLING": _falling(network),
         "DECIDES_ON": int(network.decides_on_outputs),
         "DECISION_LEVEL": _halves([network.decision_level if network.decides_on_outputs else 0]),
-        "ROW_CODE": int(layout.design.redundancy.ecc_row),
+        "ROW_CODE": int(design.redundancy.ecc_row),
+        "GUARDED": int(design.redundancy.guards_every_memory),
         "ALL_SITES": int(layout.all_sites),
-        "SELF_CHECK": int(layout.design.redundancy.self_check),
+        "SELF_CHECK": int(design.redundancy.self_check),
     }
     return {name: value for name, value in parameters.items() if np.any(value)}
 
@@ -78,7 +95,6 @@ def mlp_parameters(layout: Layout) -> dict[str, Parameter]:
     layers = network.layers
     scheme = layout.design.redundancy
     images = all_images(layout)
-    table_entries, table_bases = hidden_tables(network)
     stages = built_stages(network.stages)
     word_bits = (max(layer.weight_format.bits, layer.bias_format.bits) for layer in layers)
     codes = [scheme.code(k, bits) for k, bits in enumerate(word_bits)]
@@ -105,8 +121,8 @@ def mlp_parameters(layout: Layout) -> dict[str, Parameter]:
         "OUT_SHIFT": [stage.shift for stage in stages],
         "RELU": [int(stage.relu) for stage in stages],
         "INDEX_BITS": [stage.index_bits for stage in stages],
-        "TABLE_BASE": table_bases,
-        "TABLE_DEPTH": len(table_entries),
+        "TABLE_BASE": [first_rom_row(layout.design, TABLE, k) for k in range(len(layers))],
+        "TABLE_DEPTH": len(images["tables"].words) if "tables" in images else 0,
         **_optional_parameters(layout),
         **{name: f"{stem}.hex" for name, stem in _IMAGE_STEMS.items() if stem in images},
     }

@@ -1,89 +1,64 @@
-"""The rows of the ROMs that hold zero points, scales and thresholds."""
+"""The rows of the ROMs: tables, thresholds, scales and zero points, with any check bits."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.rtl.layout import Layout
+from stuckat.spec.design import Design
+from stuckat.spec.fixedpoint.rounding import Rounding
 from stuckat.spec.geometry import as_rows
-from stuckat.spec.networks.fixed import FixedNetwork
-from stuckat.spec.sites.catalog import THRESHOLD
+from stuckat.spec.memories import table_owner
+from stuckat.spec.sites.catalog import MULTIPLIER, OFFSET, TABLE, ZERO
+from stuckat.spec.sites.constants import ConstantSite
 
-_SHIFT_BITS = 6
-_FIRST_SHIFT = 31  # of a double rounding
-
-
-class ScaleWidths(NamedTuple):
-    """The widths in hdl/stuckat_scale.v, which all layers share. They are 0 without a scale."""
-
-    multiplier: int = 0
-    offset: int = 0
-    total: int = 0
+_FIRST_HALF = 1 << 30  # that a double rounding adds
 
 
-def _signed_bits(values: Array) -> int:
-    return max(int(values.max()), ~int(values.min())).bit_length() + 1
+def data_bits(design: Design, site: ConstantSite) -> list[int]:
+    """For each layer: the width of its words without their check bits, or 0 if it has none."""
+    return [
+        site.words(design, k).registers.format.bits if site.has_words(design, k) else 0
+        for k in range(len(design.network.layers))
+    ]
 
 
-def scale_widths(network: FixedNetwork) -> ScaleWidths:
-    widths = [ScaleWidths()]
+def scale_bits(design: Design) -> int:
+    """SUM_BITS of hdl/stuckat_scale.v, for any multiplier and offset that the ROMs could hold; or else 0."""
+    network = design.fixed
+    widths = [0]
     for k, layer in enumerate(network.layers):
-        if scale := layer.scale:
-            multiplier, offset, shift = (
-                int(np.abs(values).max()) for values in (scale.multiplier, scale.offset, scale.shift)
-            )
-            nudge = (1 << shift) // 2
-            if shift > _FIRST_SHIFT:
-                nudge += (1 << _FIRST_SHIFT) // 2
-            total = (network.accumulator_bound(k) * multiplier + offset + nudge).bit_length() + 1
-            widths.append(ScaleWidths(_signed_bits(scale.multiplier), _signed_bits(scale.offset), total))
-    return ScaleWidths(*map(max, zip(*widths, strict=True)))
+        if layer.scale:
+            largest = network.accumulator_bound(k) << (data_bits(design, MULTIPLIER)[k] - 1)
+            largest += (1 << data_bits(design, OFFSET)[k]) // 2
+            if layer.scale.rounding is Rounding.DOUBLE:
+                largest += _FIRST_HALF
+            widths.append((2 * largest).bit_length() + 1)
+    return max(widths)
 
 
-def pack_fields(fields: Iterable[int], widths: Iterable[int]) -> int:
-    """Into one word, the first field lowest."""
-    word = start = 0
-    for value, bits in zip(fields, widths, strict=True):
-        word |= (value & ((1 << bits) - 1)) << start
-        start += bits
-    return word
+def _layer_rows(design: Design, site: ConstantSite, k: int) -> Array:
+    """`[row, lane]`. A table has its own rows, or none. The other ROMs have rows for each layer's units."""
+    if site.has_words(design, k):
+        words = site.words(design, k).registers.encode(site.stored(design, k))
+    else:
+        words = np.zeros(0 if site is TABLE else design.network.layers[k].units, np.int64)
+    rows = words[:, None] if words.ndim == 1 else words
+    if site is TABLE and table_owner(design.fixed, k) != k:
+        return rows[:0]
+    return as_rows(rows, design.lanes) if site is ZERO else rows
 
 
-def scale_rows(layout: Layout, layer_numbers: range) -> tuple[list[int], int]:
-    """A row for each unit of these layers, and the rows' width."""
-    multiplier_bits, offset_bits, _ = scale_widths(layout.network)
-    widths = (multiplier_bits, _SHIFT_BITS, offset_bits)
-    rows = []
-    for k in layer_numbers:
-        layer = layout.network.layers[k]
-        fields = np.zeros((len(widths), layer.units), np.int64)
-        if scale := layer.scale:
-            fields[0], fields[1], fields[2] = scale.multiplier, scale.shift, scale.offset
-        rows += [pack_fields(unit, widths) for unit in fields.T.tolist()]
-    return rows, sum(widths)
+def rom_rows(design: Design, site: ConstantSite, layers: Sequence[int]) -> Array:
+    """The `[row, lane]` of the ROM that these layers share. Short rows are padded with zeros."""
+    parts = [_layer_rows(design, site, k) for k in layers]
+    lanes = max(rows.shape[1] for rows in parts)
+    return np.vstack([np.pad(rows, ((0, 0), (0, lanes - rows.shape[1]))) for rows in parts])
 
 
-def threshold_rows(layout: Layout, layer_numbers: range) -> tuple[list[int], int]:
-    """A row for each unit of these layers, and the rows' width. Short rows are padded with unreachable thresholds."""
-    layers = [layout.network.layers[k] for k in layer_numbers]
-    unreachable = 1 << (layout.acc_bits - 1)
-    most_steps = max(layer.thresholds.values.shape[1] for layer in layers if layer.thresholds)
-    widths = [layout.acc_bits + 1] * most_steps + [1]  # the top bit tells whether the output falls
-    rows = []
-    for k, layer in zip(layer_numbers, layers, strict=True):
-        fields = np.full((layer.units, len(widths)), unreachable)
-        if layer.thresholds:
-            # Unreachable thresholds all act alike, until a bit of one is faulty.
-            values = THRESHOLD.stored(layout.design, k) if layout.all_sites else layer.thresholds.values
-            fields[:, : values.shape[1]] = np.clip(values, -unreachable, unreachable)
-            fields[:, -1] = layer.thresholds.falling
-        rows += [pack_fields(unit, widths) for unit in fields.tolist()]
-    return rows, sum(widths)
-
-
-def zero_rows(layout: Layout) -> Array:
-    """The weights' zero points, as `[pass, lane]`."""
-    zeros = (-layer.centred(np.zeros((layer.units, 1), np.int64)) for layer in layout.network.layers)
-    return np.vstack([as_rows(column, layout.lanes) for column in zeros])
+def first_rom_row(design: Design, site: ConstantSite, k: int) -> int:
+    """Of layer k's words in their ROM."""
+    if site.is_in_last_stage(design, k) or not site.has_words(design, k):
+        return 0
+    earlier_layers = range(table_owner(design.fixed, k) if site is TABLE else k)
+    return sum(len(_layer_rows(design, site, n)) for n in earlier_layers)

@@ -15,13 +15,15 @@ from stuckat.spec.sites.catalog import (
     INPUT,
     LANE,
     NODE,
+    RESIDUE,
+    SCALES,
     TABLE,
     THRESHOLD,
     WEIGHT,
+    ZERO,
 )
 from stuckat.spec.sites.cells import RegisterSite
 from stuckat.spec.sites.site import Index, Site
-from stuckat.spec.sites.values import StageSite
 from stuckat.spec.words import Effect
 
 _EVERY_BIT = -1
@@ -34,13 +36,16 @@ class Part(IntEnum):
     BIASES = 1
     NODES = 2
     CHECKS = 3
-    INPUTS = 4
+    VALUES = 4  # the stored inputs, and then the stored hidden outputs
     TABLES = 5
     THRESHOLDS = 6
     DATA_LINES = 7
     ADDRESS_LINES = 8
     LANES = 9
     OUTPUT_STAGE = 10  # the last layer's table or thresholds
+    SCALES = 11
+    ZEROS = 12
+    RESIDUES = 13
     RAW_WEIGHTS = 14  # writes that pass the encoder by
     RAW_BIASES = 15
 
@@ -71,17 +76,25 @@ def address_of(design: Design, site: Site, k: int, index: Index) -> Address:
     if site is NODE:
         return Address(Part.NODES, *geometry.of_unit(k, *index))
     if site is INPUT:
-        return Address(Part.INPUTS, index[0], 0)
-    if site is TABLE and site.is_shared(design, k):
+        return Address(Part.VALUES, index[0], 0)
+    if site is TABLE and site.is_in_last_stage(design, k):
         return Address(Part.OUTPUT_STAGE, index[0], 0)
     if site is TABLE:  # hidden layers' entries are numbered in turn, even where they share a ROM's rows
         earlier_entries = sum(TABLE.shape(design, earlier)[0] for earlier in range(k))
         return Address(Part.TABLES, earlier_entries + index[0], 0)
-    if site is THRESHOLD and site.is_shared(design, k):
+    if site is THRESHOLD and site.is_in_last_stage(design, k):
         return Address(Part.OUTPUT_STAGE, *index)
     if site is THRESHOLD:
         unit, step = index
         return Address(Part.THRESHOLDS, geometry.of_unit(k, unit)[0], step)
+    if site in SCALES:
+        unit, _ = geometry.of_unit(k, *index)
+        return Address(Part.SCALES, 4 * unit + SCALES.index(site), 0)
+    if site is ZERO:
+        pass_, lane = divmod(index[0], design.lanes)
+        return Address(Part.ZEROS, sum(map(geometry.passes, range(k))) + pass_, lane)
+    if site is RESIDUE:
+        return Address(Part.RESIDUES, *geometry.of_weight(k, *index))
     if site is DATA_LINE:
         return Address(Part.DATA_LINES, 0, index[0])
     if site is ADDRESS_LINE:
@@ -92,6 +105,9 @@ def address_of(design: Design, site: Site, k: int, index: Index) -> Address:
 
 
 def fault_address(design: Design, fault: Fault) -> Address:
+    if fault.site is NODE and fault.effect.bit is not None:
+        unit, _ = design.geometry.of_unit(fault.layer, fault.unit)
+        return Address(Part.VALUES, design.network.inputs + unit, 0)
     return address_of(design, fault.site, fault.layer, fault.index)
 
 
@@ -99,16 +115,6 @@ def _bit_masks(effect: Effect) -> Masks:
     assert effect.bit is not None
     bit = 1 << effect.bit
     return {"0": Masks(bit, 0), "1": Masks(bit, bit), "flip": Masks(0, bit)}[effect.value]
-
-
-def _sign_extended_masks(format: Format, effect: Effect) -> Masks:
-    """A bad bit of a word, for a saboteur that sees its raw integer with the sign extended."""
-    clear, flip, _ = _bit_masks(effect)
-    if format.encoding is Encoding.BIPOLAR:  # -1 and +1 differ in all bits but the lowest
-        # So the bit 1, which is +1, clears all those; and the bit 0 then sets them, which gives -1.
-        return Masks(-2 * clear, -2 * (clear ^ flip))
-    is_sign = format.encoding is Encoding.SIGNED and effect.bit == format.bits - 1
-    return Masks(-clear, -flip) if is_sign else Masks(clear, flip)
 
 
 def _word_masks(design: Design, format: Format, effect: Effect) -> Masks:
@@ -126,12 +132,6 @@ def masks_of(design: Design, fault: Fault) -> Masks:
         return _word_masks(design, site.format(network.layers[k]), effect)
     if site is NODE and effect.bit is None:
         return Masks(_EVERY_BIT, int(NODE.level(design, k, effect)))
-    if site is NODE:
-        return _sign_extended_masks(network.layers[k].output_format, effect)
-    if site is INPUT and network.input_format.encoding is Encoding.SIGNED:
-        return _sign_extended_masks(network.input_format, effect)
-    if isinstance(site, StageSite):
-        return _sign_extended_masks(site.format(design, k), effect)
     if site is ADDRESS_LINE:  # each line is a word of one bit
         return _bit_masks(Effect(effect.value, bit=0))
     if site is LANE:

@@ -73,6 +73,11 @@ def built_stages(stages: Iterable[Stage]) -> list[StageParameters]:
     return built
 
 
-def extra_latency(stages: Iterable[Stage]) -> int:
-    """The cycles that an activation of these stages takes past the usual two."""
-    return max((_EXTRA_LATENCY[stage.circuit] for stage in built_stages(stages)), default=0)
+def extra_latency(stages: Iterable[Stage], is_guarded: bool) -> int:
+    """The cycles that an activation of these stages takes past the usual two. Each decoder on its way adds one."""
+    stage_cycles = table_cycles = 0
+    for stage in built_stages(stages):
+        has_decoder = is_guarded and stage.circuit in (Circuit.SCALES, Circuit.COMPARES)
+        stage_cycles = max(stage_cycles, _EXTRA_LATENCY[stage.circuit] + has_decoder)
+        table_cycles = max(table_cycles, int(is_guarded and stage.index_bits > 0))
+    return stage_cycles + table_cycles

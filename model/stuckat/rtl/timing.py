@@ -2,7 +2,7 @@
 
 from stuckat.rtl.stages import extra_latency
 from stuckat.spec.geometry import Geometry
-from stuckat.spec.networks.fixed import FixedLayer, require_fixed
+from stuckat.spec.networks.fixed import require_fixed
 from stuckat.spec.redundancy.scheme import Redundancy
 
 # In cycles, with one lane and no optional stage:
@@ -12,22 +12,20 @@ _RESULT_TO_OUTPUT = 4
 _DECISION_ON_OUTPUTS = 2
 
 
-def has_zero_points(layer: FixedLayer) -> bool:
-    """Whether its weights need hdl/stuckat_centre.v."""
-    return layer.weight_zeros is not None or layer.weight_format.zero != 0
-
-
 def inference_cycles(geometry: Geometry, scheme: Redundancy, slots: int, acc_bits: int) -> int:
     """From the first input beat to the last output beat, both counted, when neither stream stalls."""
     network = require_fixed(geometry.network, "the RTL")
     *hidden, last = network.layers
     pick_cycles = int(geometry.lanes > 1)
+    is_guarded = scheme.guards_every_memory
     decode_cycles = int(scheme.is_coded)
-    centre_cycles = int(any(map(has_zero_points, network.layers)))
+    centre_cycles = int(any(layer.has_zero_points for layer in network.layers))
     round_cycles = int(any(map(network.product_shift, range(len(network.layers)))))
     drain_to_acc = _DRAIN_TO_ACC + slots + decode_cycles + centre_cycles + round_cycles + pick_cycles
-    turnaround = _TURNAROUND + round_cycles + pick_cycles + extra_latency(network.stages[:-1])
-    result_to_output = _RESULT_TO_OUTPUT + extra_latency(network.stages[-1:])
+    turnaround = (
+        _TURNAROUND + round_cycles + pick_cycles + is_guarded + extra_latency(network.stages[:-1], is_guarded)
+    )
+    result_to_output = _RESULT_TO_OUTPUT + extra_latency(network.stages[-1:], is_guarded)
     if network.decides_on_outputs:
         result_to_output += _DECISION_ON_OUTPUTS
     if scheme.summed.bit_count() > 1:  # no power of two, so the mean takes a long division

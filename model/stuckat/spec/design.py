@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from stuckat.errors import InputError
-from stuckat.spec.checker import RESIDUE_BITS, require_exact_sums
+from stuckat.spec.checker import require_exact_sums
 from stuckat.spec.criteria import Criterion
 from stuckat.spec.geometry import DEFAULT_LANES, MAX_LANES, Geometry
+from stuckat.spec.memories import IN_A_STAGE, LayerWords, layer_words, table_owner
 from stuckat.spec.networks.fixed import FixedLayer, FixedNetwork, require_fixed
 from stuckat.spec.networks.network import MAX_REAL, Layer, Network
 from stuckat.spec.redundancy.rows import RowCode
@@ -30,7 +31,8 @@ def largest_magnitude(layer: Layer) -> float:
 class Design:
     """A network under a redundancy scheme, by default its own. `w` overrides W, the magnitude of a stuck value.
 
-    The `lanes` matter to row ECC and to faults of lines and lanes. A `criterion` says when a regression has failed.
+    The `lanes` matter to row ECC, to self-check and to faults of lines and lanes. A `criterion` says when a
+    regression has failed.
     """
 
     network: Network
@@ -69,6 +71,8 @@ class Design:
             )
         if isinstance(self.network, FixedNetwork):
             self.network.accumulator_bits(self.network.last, self.redundancy.summed)
+        if self.redundancy.guards_every_memory:
+            _ = self.layer_words  # it refuses a word that is too wide for the code
 
     @cached_property
     def stuck_magnitude(self) -> float:
@@ -122,20 +126,30 @@ class Design:
                 registers.append(FloatRegisters())
         return Store([layer.bias[:, None] for layer in self.network.layers], registers, lanes=1)
 
+    @cached_property
+    def layer_words(self) -> list[dict[str, LayerWords]]:
+        """For each layer: what it has in the other memories, by site."""
+        network = self.network
+        if not isinstance(network, FixedNetwork):
+            return [{} for _ in network.layers]
+        return [layer_words(network, k, self.redundancy) for k in range(len(network.layers))]
+
     @property
     def stored_bits(self) -> int:
-        """Of all weights and biases, with their check bits, in all copies and in a checker.
+        """Of every memory, with its check bits, in all copies and in a checker.
 
-        A lane without a unit does not count.
+        A lane without a unit does not count, and a table that layers share counts once.
         """
-        require_fixed(self.network, "counting stored bits")
-        total = 0
-        for store in (self.weight_store, self.bias_store):
-            for values, registers in zip(store.values, store.registers, strict=True):
-                total += values.size * registers.bits
-            if store.row_code:
-                total += int(store.first_row[-1]) * store.row_code.check_bits
-        if self.redundancy.self_check:
-            for layer, biases in zip(self.network.layers, self.bias_store.registers, strict=True):
-                total += layer.weights.size * RESIDUE_BITS + layer.units * biases.bits
-        return self.redundancy.copies * total
+        network, scheme = require_fixed(self.network, "counting stored bits"), self.redundancy
+        checkers = int(scheme.self_check)
+        total = scheme.copies * self.weight_store.stored_bits
+        total += (scheme.copies + checkers) * self.bias_store.stored_bits
+        for k, of_layer in enumerate(self.layer_words):
+            for name, words in of_layer.items():
+                if name == "residue":
+                    total += words.stored_bits
+                elif k == network.last and name in IN_A_STAGE:
+                    total += (scheme.output_paths + checkers) * words.stored_bits
+                elif name != "table" or table_owner(network, k) == k:
+                    total += (scheme.copies + checkers) * words.stored_bits
+        return total

@@ -14,8 +14,15 @@ class Signal(Enum):
     WEIGHTS = auto()
     BIASES = auto()
     ACCUMULATORS = auto()
-    STAGE = auto()  # its table's entries, or its thresholds
+    MULTIPLIERS = auto()  # from here to TABLE: the constants of its output stage
+    SHIFTS = auto()
+    OFFSETS = auto()
+    THRESHOLDS = auto()
+    TABLE = auto()
+    STAGE_INPUTS = auto()  # the accumulators that reach that stage; in the last layer, the combined ones
     OUTPUTS = auto()
+    STORED = auto()  # the outputs as they are stored
+    RESIDUES = auto()  # the weights of a checker
 
 
 #: It sees each signal of each layer k, and returns what the layer goes on with. It changes no array in place.

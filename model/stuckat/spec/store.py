@@ -51,6 +51,13 @@ class Store:
         shapes = [values.shape for values in self.values]
         return np.array([0, *accumulate(-(-units // self.lanes) * fan_in for units, fan_in in shapes)])
 
+    @property
+    def stored_bits(self) -> int:
+        """With the check bits. A lane without a unit does not count."""
+        layers = zip(self.values, self.registers, strict=True)
+        of_rows = int(self.first_row[-1]) * self.row_code.check_bits if self.row_code else 0
+        return of_rows + sum(values.size * registers.bits for values, registers in layers)
+
     def rows_of(self, k: int) -> slice:
         return slice(self.first_row[k], self.first_row[k + 1])
 
@@ -66,6 +73,9 @@ class FaultyStore:
         self.words = [words.copy() for words in store.words]
         self.checks = store.checks.copy() if store.row_code else np.zeros(0, np.int64)
         self.data_lines: list[tuple[int, Effect]] = []  # each with its lane
+        self.zero_errors: list[
+            tuple[int, int, int]
+        ] = []  # a layer, a unit, and how far its zero point is off
         self.dead_lanes: list[int] = []
 
     def read(self) -> tuple[list[Array], int]:
@@ -75,9 +85,12 @@ class FaultyStore:
         if self.address_lines or self.data_lines or store.row_code:
             words, flags = self._read_rows()
         layers = []
-        for registers, of_layer, stored in zip(store.registers, words, store.values, strict=True):
+        for k, (registers, of_layer) in enumerate(zip(store.registers, words, strict=True)):
             flags |= registers.flags(of_layer)
-            values = registers.values(of_layer)[: len(stored)]
+            values = registers.values(of_layer)[: len(store.values[k])]
+            for layer, unit, error in self.zero_errors:
+                if layer == k:
+                    values[unit] -= error  # since the datapath subtracts the sound zero point
             for lane in self.dead_lanes:
                 zeros = np.broadcast_to(registers.zero, len(values))
                 values[lane :: store.lanes] = zeros[lane :: store.lanes, None]

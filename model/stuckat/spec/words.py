@@ -35,7 +35,7 @@ def with_bad_bit(words: Array, effect: Effect) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class FixedRegisters:
-    """The weights or the biases of one layer in fixed point. A word is the data, with any check bits above it."""
+    """The words of one kind in one layer, in fixed point. A word is the data, with any check bits above it."""
 
     format: Format
     code: Code | None
@@ -60,11 +60,13 @@ class FixedRegisters:
         """What the datapath receives."""
         return self.format.of_word(self.code.decode(self._own_bits(words)) if self.code else words)
 
+    def word_flags(self, words: Array) -> Array:
+        """Those that the decoder raises for each word."""
+        return self.code.flags(self._own_bits(words)) if self.code else np.zeros_like(words)
+
     def flags(self, words: Array) -> int:
-        """Those that the decoder raises for any of the words."""
-        if self.code is None:
-            return 0
-        return int(np.bitwise_or.reduce(self.code.flags(self._own_bits(words)), axis=None))
+        """Those that it raises for any of them."""
+        return int(np.bitwise_or.reduce(self.word_flags(words), axis=None)) if self.code else 0
 
     def _own_bits(self, words: Array) -> Array:
         """A lane may be wider than this layer's words."""

@@ -74,7 +74,7 @@ class CaptureContext:
     def of_inputs(self, x: Array, tap: Tap = no_tap) -> Array:
         """With other raw inputs, and the same `tap` on every copy."""
         copies = [forward(self.network, x, tap)] * self.design.redundancy.copies
-        return self.captured(combine_copies(self.design, copies, tap=tap))
+        return self.captured(combine_copies(self.design, copies, [tap]))
 
     @cached_property
     def is_zero(self) -> Array:

@@ -23,7 +23,7 @@ LINE_KINDS = ("dead-lane", "address-line", "data-line")
 #: The likeliest cause first. Faults of whole words mostly mimic a bad bit. The kinds left out repeat these.
 TRIED_KINDS = (
     *LINE_KINDS,
-    *("node-bit", "input-bit", "table-bit", "threshold-bit", "stuck-bit"),
+    *("node-bit", "input-bit", "table-bit", "threshold-bit", "scale-bit", "zero-point-bit", "stuck-bit"),
     *("stuck-node", "node-top", "stuck-value", "zero", "negate"),
 )
 _DROP_AFTER = (1, 4, 16, 64, 256)  # the rows after which the faults that missed one are dropped

@@ -8,6 +8,7 @@ from stuckat.arrays import Array
 from stuckat.spec.design import Design
 from stuckat.spec.geometry import from_rows
 from stuckat.spec.signals import Signal, Tap
+from stuckat.spec.sites.catalog import TABLE
 from stuckat.spec.store import Store
 
 
@@ -50,8 +51,8 @@ def unloaded_words(design: Design, layers: Sequence[int], signals: Sequence[Sign
 
 def unloaded_tables(design: Design, layers: Sequence[int], fill: int) -> Tap:
     def tap(k: int, signal: Signal, values: Array) -> Array:
-        layer = design.fixed.layers[k]
-        is_unloaded = signal is Signal.STAGE and k in layers and layer.table
-        return layer.output_format.of_word(np.full_like(values, fill)) if is_unloaded else values
+        if signal is not Signal.TABLE or k not in layers:
+            return values
+        return TABLE.words(design, k).registers.values(np.full_like(values, fill))
 
     return tap

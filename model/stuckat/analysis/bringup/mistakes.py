@@ -25,8 +25,7 @@ from stuckat.spec.fixedpoint.rounding import (
 from stuckat.spec.golden import run_design
 from stuckat.spec.networks.fixed import FixedLayer
 from stuckat.spec.signals import Signal, Tap
-from stuckat.spec.sites.values import with_bad_bits
-from stuckat.spec.words import Effect
+from stuckat.spec.words import Effect, with_bad_bit
 
 #: It works out a capture when it is called, or gives None if the design cannot have the mistake.
 Predictor = Callable[[], Array | None]
@@ -124,7 +123,8 @@ def _output_words(context: CaptureContext) -> Iterator[Mistake]:
 
 def _with_stuck_output(context: CaptureContext, effect: Effect, outputs: slice) -> Array:
     words = context.fault_free.copy()
-    words[:, outputs] = with_bad_bits(context.network.layers[-1].output_format, words[:, outputs], [effect])
+    format = context.network.layers[-1].output_format
+    words[:, outputs] = format.of_word(with_bad_bit(format.word(words[:, outputs]), effect))
     return words
 
 

@@ -13,7 +13,7 @@ from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList
 from stuckat.spec.design import Design
 from stuckat.spec.fault import Fault
-from stuckat.spec.golden import FaultTap
+from stuckat.spec.fault_tap import FaultTap
 from stuckat.spec.signals import Signal
 
 _PAIRING_WORK = 1.5e8  # faults x first faults

@@ -72,6 +72,21 @@ class Campaign:
     def critical(self) -> int:
         return len(self.critical_rows)
 
+    @property
+    def critical_missed(self) -> int | None:
+        """Under self-check: the critical faults that spoil some inference without raising the alarm in it."""
+        return int(np.count_nonzero(self.columns["missed"])) if "missed" in self.columns else None
+
+    @property
+    def critical_flagged(self) -> int | None:
+        """The others: they raise it in every inference that they spoil."""
+        return None if self.critical_missed is None else self.critical - self.critical_missed
+
+    @property
+    def wrong_missed(self) -> int | None:
+        """The wrong decisions of the inferences that raised no alarm."""
+        return int(self.columns["missed"].sum(dtype=np.int64)) if "missed" in self.columns else None
+
     @cached_property
     def inactive(self) -> int:
         return self.faults - int(np.count_nonzero(self.columns["active"]))

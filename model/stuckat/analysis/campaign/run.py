@@ -73,7 +73,7 @@ def check_groups(max_groups: int) -> None:
 def has_curve(faults: FaultList) -> bool:
     """Whether there is a replication curve: whether more copies could outweigh these faults."""
     decides = faults.design.network.decision is not Decision.NONE
-    return decides and not faults.design.redundancy.is_coded and not faults.has_shared
+    return decides and not faults.design.redundancy.is_coded and not faults.reaches_last_stage
 
 
 def _run_with_curve(

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,7 +17,7 @@ from stuckat.analysis.studies.logic import LOGIC_TARGET, Goal, LogicFaults, Logi
 from stuckat.analysis.studies.replication import Replication, ReplicationPoint, study_replication
 from stuckat.analysis.studies.selective import choose_top_bits
 from stuckat.errors import InputError, progress
-from stuckat.faults.lists import FaultList
+from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.trials import BitErrorTrials
 from stuckat.files import PathLike
 from stuckat.hardware.fpga.boards import BoardDescription
@@ -33,12 +34,16 @@ from stuckat.spec.networks.fixed import FixedNetwork, require_fixed
 from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.rows import MAX_ROW_BITS
 from stuckat.spec.redundancy.scheme import PLAIN, TMR, Redundancy
-from stuckat.spec.sites.catalog import REGISTERS
+from stuckat.spec.sites.catalog import OTHER_MEMORIES, REGISTERS
 from stuckat.threads import on_threads, usable_cores
 
 _CURVE_GROUPS = 16
 TARGET_AT_A_RATE = 0.99
 _MOST_TRIALS = 20_000
+
+
+def _asks_for_no_critical_bit(kind: str, target: float) -> bool:
+    return kind == "stuck-bit" and target == 1
 
 
 @dataclass(frozen=True)
@@ -56,10 +61,13 @@ class SchemeResult:
     synthesis: Synthesis | None = None
     at_rate: RatePoint | None = None
     logic: LogicFaults | None = None  # where its gates were simulated
+    critical_elsewhere: int | None = None  # stuck bits of the other memories, where those were tried
 
     def meets(self, target: float) -> bool:
         """At a rate, the whole interval must."""
         if self.synthesis and self.synthesis.problem:
+            return False
+        if self.critical_elsewhere:
             return False
         if self.at_rate:
             return self.at_rate.interval[0] >= target
@@ -91,6 +99,10 @@ class Hardening:
     @property
     def kind(self) -> str:
         return self.fault_list.kind
+
+    @property
+    def tries_every_memory(self) -> bool:
+        return _asks_for_no_critical_bit(self.kind, self.target)
 
     def hardened(self) -> Network:
         """The network with the recommended protection as its own."""
@@ -149,7 +161,7 @@ def _of_copies(name: str, scheme: Redundancy, plain: Campaign, point: Replicatio
         critical=point.critical,
         wrong=point.wrong,
         tolerance=point.tolerance,
-        stored_bits=scheme.copies * plain.design.stored_bits,
+        stored_bits=replace(plain.design, redundancy=scheme).stored_bits,
     )
 
 
@@ -172,6 +184,10 @@ def _codes(plain: Campaign, target: float, with_self_check: bool) -> dict[str, R
     codes = {}
     if all(block.site in REGISTERS for block in plain.fault_list.blocks):
         codes["selective"] = Redundancy(triplicate=choose_top_bits(plain, target))
+    try:
+        replace(design, redundancy=Redundancy(ecc=True))
+    except InputError:  # a word is too wide for the code
+        return codes
     codes["ECC"] = Redundancy(ecc=True)
     row_bits = design.lanes * max(layer.weight_format.bits for layer in design.fixed.layers)
     if design.lanes > 1 and row_bits <= MAX_ROW_BITS:
@@ -240,6 +256,22 @@ def _recommended(options: list[SchemeResult], target: float, chip: LogicGoal | N
     return min(good_enough, key=cost, default=None)
 
 
+def _tried_in_every_memory(
+    options: list[SchemeResult], chip: LogicGoal | None, plain: Campaign, campaign: Callable[..., Campaign]
+) -> list[SchemeResult]:
+    """Try the other memories of the best scheme. While it has a critical bit there, go on to the next best."""
+    every_memory = FaultList(plain.design, "memory-bit")
+    others = Filter(parts={block.part for block in every_memory.blocks if block.site in OTHER_MEMORIES})
+    while (best := _recommended(options, 1, chip)) and best.critical_elsewhere is None:
+        progress.info("trying the other memories: %s", best.redundancy)
+        critical = campaign(redundancy=best.redundancy, kind="memory-bit", keep=others).critical
+        options = [
+            replace(option, critical_elsewhere=critical) if option.redundancy == best.redundancy else option
+            for option in options
+        ]
+    return options
+
+
 def harden(
     network: Network,
     data: Data,
@@ -259,7 +291,8 @@ def harden(
 ) -> Hardening:
     """Compare the schemes against a `target` tolerance of memory faults, and a `goal` for the faults in their logic.
 
-    The target is 1 under single faults. With a bit error `rate`, it is the mean agreement to reach there, by default
+    The target is 1 under single faults, and stuck bits are then tried in every memory of the scheme that is chosen.
+    With a bit error `rate`, it is the mean agreement to reach there, by default
     0.99. The goal is to `detect` (the default) or to `mask` a `logic_target` of 0.99 of the plain design's harmful
     gate faults; `memories_only` leaves the logic out.
     There are 8 `lanes` or, on a `board`, 1. Labelled data on which the network does no better than chance is
@@ -294,7 +327,7 @@ def harden(
 
     single_fault_target = target if rate is None else 1
     study = None
-    if design.criterion or plain.fault_list.has_shared:
+    if design.criterion or plain.fault_list.reaches_last_stage:
         replicated = [_measured("replication", campaign(redundancy=Redundancy(2)))]
         tmr = _measured("TMR", campaign(redundancy=TMR))
     else:
@@ -321,6 +354,8 @@ def harden(
     if description:
         jobs = (execution and execution.jobs) or usable_cores()
         options = _priced(fixed, options, description, lanes, seed, jobs)
+    if _asks_for_no_critical_bit(plain.fault_list.kind, target):
+        options = _tried_in_every_memory(options, chip, plain, campaign)
     best = _recommended(options, target, chip)
     groups = _buildable_groups(study, fixed)
     return Hardening(

@@ -166,7 +166,7 @@ def study_replication(
     faults = FaultList(design, kind, keep)
     x = network.encode(as_dataset(data).x)
     check_list_size(faults)
-    if faults.has_shared:
+    if faults.reaches_last_stage:
         raise InputError(
             f"the last layer's {faults.blocks[-1].site.plural} follow the combiner, so no copies protect them; "
             "keep to other layers with --layer"

@@ -102,8 +102,19 @@ class Scorer:
                 scored += self._score_votes(acc.take(cases), cases, copy)
         return scored
 
+    def score_last_stage(self, outputs: CaseResults, path: int) -> list[ScoredCases]:
+        """Where the last stage of this output path gives these outputs, and any other paths are fault-free."""
+        paths = self._scheme.output_paths
+        if paths == 1:
+            return self.score_outputs(outputs)
+        fault_free = outputs.counterparts(self._outputs)
+        # Where two of three words are equal, their bitwise majority is their median.
+        voted = median([outputs.values if n == path else fault_free for n in range(paths)])
+        counted = ScoredCases(ALL_CASES, {"voted": np.ones(len(outputs.patterns))})
+        return [*self.score_outputs(outputs.with_values(voted)), counted]
+
     def score_outputs(self, outputs: CaseResults) -> list[ScoredCases]:
-        """Where the last stage, which the copies share, gives these outputs."""
+        """Where the design gives these outputs, from fault-free accumulators or from ones that no score reads."""
         if self.needs_only_outputs:
             return [ScoredCases(ALL_CASES, self._score_values(combined=outputs, outputs=outputs))]
         if self._network.decision is Decision.ARGMAX:

@@ -4,7 +4,7 @@ Cases are numbered from 1 here. Case 0 has no scores, and stands for a fault who
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -71,9 +71,17 @@ class FaultTotals:
     """Each fault id's sum of each score. Of `groups` it keeps the greatest, with its first pattern in `limit`.
 
     `confusions` counts the wrong decisions of the requested faults, but not the uncertain ones.
+    With `is_missed`, which takes fault ids and patterns, `missed` sums `wrong` over those for which it is true.
     """
 
-    def __init__(self, is_requested: Array, classes: int, counts_groups: bool) -> None:
+    def __init__(
+        self,
+        is_requested: Array,
+        classes: int,
+        counts_groups: bool,
+        is_missed: Callable[[Array, Array], Array] | None = None,
+    ) -> None:
+        self._is_missed = is_missed
         self._is_requested = is_requested
         self._of_cases: Scores = {}
         self._of_faults: Scores = {}
@@ -124,6 +132,9 @@ class FaultTotals:
                 self._uncertain_patterns[fault_id].append(pattern)
         if "confused" in of_cases or "raised" in of_cases:
             self._count_confusions(of_cases, cases[is_counted & (of_cases["wrong"][cases] > 0)])
+        if self._is_missed and (wrong := of_cases.get("wrong")) is not None:
+            missed = self._is_missed(fault_ids, patterns[cases - 1])
+            _add(self._totals("missed", wrong), fault_ids[missed], cases[missed], wrong)
         for name, scores in of_cases.items():
             if name == "groups":
                 groups, limit = self._of_faults["groups"], self._of_faults["limit"]

@@ -16,6 +16,7 @@ from stuckat.engine.changes import ChangeKind, Changes
 from stuckat.engine.metrics import Metrics
 from stuckat.engine.multi_fault.recompute import Recomputer
 from stuckat.engine.pruning.margins import DecisionMargins
+from stuckat.engine.scoring.alarms import MissedAlarms
 from stuckat.engine.scoring.case_results import CaseResults
 from stuckat.engine.scoring.scorer import Scorer
 from stuckat.engine.scoring.totals import BlockTotals, FaultTotals
@@ -80,7 +81,7 @@ class SingleFaultEvaluator:
                 self._run_many_weights(changes, copy, totals)
             elif kind is ChangeKind.TABLE_ENTRY:
                 self._layer(k).run_table_faults(changes, copy, totals)
-            else:
+            elif kind is not ChangeKind.IN_THE_CHECKER:
                 self._layer(k).run_value_faults(changes, copy, totals)
         if weights_and_biases:
             self._layer(weights_and_biases[0].block.layer).run_word_faults(weights_and_biases, copy, totals)
@@ -97,7 +98,10 @@ class SingleFaultEvaluator:
         for fault_ids in requested:
             is_requested[fault_ids.start : fault_ids.stop] = True
         classes = confused_classes(self._baseline.design)
-        totals = FaultTotals(is_requested, classes, counts_groups=self._metrics.max_groups > 0)
+        is_missed = (
+            MissedAlarms(self._baseline, numbered) if self._baseline.design.redundancy.self_check else None
+        )
+        totals = FaultTotals(is_requested, classes, self._metrics.max_groups > 0, is_missed)
         with np.errstate(over="ignore", invalid="ignore"):  # a float that overflows makes its case uncertain
             self._run(numbered, copy, totals)
         return [totals.of_block(fault_ids) for fault_ids in requested], totals.confusions

@@ -63,13 +63,13 @@ class LayerEvaluator:
                 totals.distribute(survivors.fault_ids, cases.patterns, survivors.cases)
 
     def run_value_faults(self, changes: Changes, copy: int, totals: FaultTotals) -> None:
-        """Faults that set one value: on a node, on a bit of an input or an output, or on a threshold."""
-        in_last_stage = changes.block.site.is_shared(self._baseline.design, changes.block.layer)
+        """Faults that set one value: on a node, on a bit of an input or an output, on a threshold or on a scale."""
+        in_last_stage = changes.block.site.is_in_last_stage(self._baseline.design, changes.block.layer)
         fault_free = self._outputs if self._propagator or in_last_stage else self._acc
         for fault_ids, cases in value_cases(self._baseline, self._k, changes, fault_free):
             if in_last_stage and len(fault_ids):
                 outputs = CaseResults(cases.patterns, cases.values[None], cases.units)
-                totals.record(self._scorer.score_outputs(outputs), len(fault_ids))
+                totals.record(self._scorer.score_last_stage(outputs, copy), len(fault_ids))
             else:
                 self._score(cases, copy, totals)
             totals.distribute(fault_ids, cases.patterns)
@@ -80,7 +80,7 @@ class LayerEvaluator:
             if self._propagator:
                 scored = self._scorer.score(self._propagator.from_whole_layer(patterns, outputs), copy)
             else:
-                scored = self._scorer.score_outputs(CaseResults(patterns, outputs))
+                scored = self._scorer.score_last_stage(CaseResults(patterns, outputs), copy)
             totals.record(scored, len(fault_ids))
             totals.distribute(fault_ids, patterns)
 

@@ -1,4 +1,4 @@
-"""The cases of faults that set a value directly: on a node, an input, a threshold or a table entry.
+"""The cases of faults that set a value directly: on a node, an input, a threshold, a scale or a table entry.
 
 Nothing is pruned or merged here. A fault gets a case on each pattern where it changes a value.
 """
@@ -12,6 +12,9 @@ from stuckat.arrays import Array
 from stuckat.engine.baseline import Baseline
 from stuckat.engine.changes import ChangeKind, Changes, bit_masks
 from stuckat.engine.propagation import Cases
+from stuckat.spec.signals import Signal
+from stuckat.spec.sites.catalog import SCALES
+from stuckat.spec.sites.values import ValueSite
 
 _BATCH_VALUES = 1 << 16
 
@@ -24,16 +27,38 @@ class TableCases(NamedTuple):
     outputs: Array
 
 
+def _with_bad_bits(baseline: Baseline, changes: Changes, before: Array) -> Array:
+    block = changes.block
+    assert isinstance(block.site, ValueSite)
+    registers = block.site.words(baseline.design, block.layer).registers
+    format = registers.format
+    keep, flip = (masks[changes.effects, None] for masks in bit_masks(block.effects))
+    words = registers.encode(before.astype(np.int64) + format.zero)
+    is_wrong = words & keep ^ flip != words
+    return format.of_word(words ^ is_wrong * changes.amounts[:, :, None]) - format.zero
+
+
+def _with_bad_scales(baseline: Baseline, k: int, changes: Changes, patterns: slice) -> Array:
+    """By a stage that has a unit for each fault."""
+    design = baseline.design
+    units = changes.units.repeat(changes.amounts.shape[1])
+    scales = {site.read_as: site.stored(design, k)[units] for site in SCALES if site.has_words(design, k)}
+    scales[changes.block.site.signal(design, k)] = changes.amounts.reshape(-1)
+    stage = baseline.network.stages[k].with_memories(scales.get)
+    outputs = stage(baseline.golden_accumulators(k)[patterns, units]) - baseline.zero_point(k)
+    return outputs.T.reshape(*changes.amounts.shape, -1)
+
+
 def _faulty_values(baseline: Baseline, k: int, changes: Changes, before: Array, patterns: slice) -> Array:
     """`[place, effect, pattern]`, from the fault-free values `before[place, 1, pattern]` of each place's unit."""
     amounts = changes.amounts[:, :, None]
     if changes.kind is ChangeKind.NODE_LEVEL:  # a last layer's level is an accumulator, with no zero point
         return amounts - baseline.zero_point(k) if k < baseline.network.last else amounts
-    format = baseline.design.fixed.source_format(k + 1)
     if changes.kind is ChangeKind.VALUE_BIT:
-        keep, flip = (masks[changes.effects, None] for masks in bit_masks(changes.block.effects))
-        words = format.word(before.astype(np.int64) + format.zero)
-        return format.of_word(words & keep ^ flip) - format.zero
+        return _with_bad_bits(baseline, changes, before)
+    if changes.kind is ChangeKind.SCALE:
+        return _with_bad_scales(baseline, k, changes, patterns)
+    format = baseline.design.fixed.layers[k].output_format
     thresholds = baseline.design.fixed.layers[k].thresholds
     assert thresholds is not None
     acc = baseline.golden_accumulators(k)[patterns, changes.units].T[:, None]
@@ -47,6 +72,8 @@ def value_cases(
     baseline: Baseline, k: int, changes: Changes, fault_free: Array
 ) -> Iterator[tuple[Array, Cases]]:
     """Batches of fault ids, each with its own case: wherever it changes its unit's `fault_free[unit, pattern]`."""
+    if changes.kind is ChangeKind.VALUE_BIT and not changes.amounts.any():  # the decoder corrects them all
+        return
     width = max(_BATCH_VALUES // changes.amounts.size, 1)
     for start in range(0, len(baseline.x), width):
         patterns = slice(start, start + width)
@@ -61,9 +88,8 @@ def value_cases(
 
 def table_cases(baseline: Baseline, k: int, changes: Changes, fault_free: Array) -> Iterator[TableCases]:
     """A faulty entry changes every unit whose accumulator falls in its bin, so a case has all the layer's outputs."""
-    stage = baseline.network.stages[k]
-    assert stage.words is not None
-    entry_of = stage.with_words(np.arange(len(stage.words)))  # a table whose entries are their own numbers
+    numbers = np.arange(changes.block.places)
+    entry_of = baseline.network.stages[k].with_memories({Signal.TABLE: numbers}.get)
     entries = entry_of(baseline.golden_accumulators(k)).T  # [unit, pattern]
     by_entry = np.argsort(entries, axis=None, kind="stable")
     sorted_entries = entries.reshape(-1)[by_entry]

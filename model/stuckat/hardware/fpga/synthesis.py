@@ -15,8 +15,8 @@ from stuckat.hardware.link.identity import BOARD_SLOTS, write_board_design
 from stuckat.hardware.tools.process import run_tool
 from stuckat.hardware.tools.yosys import TIMEOUT, map_design, netlist_cells
 from stuckat.rtl.exported import layout_for
-from stuckat.rtl.images import parameter_images
 from stuckat.rtl.layout import Layout, default_slots
+from stuckat.rtl.memories import hardware_memories
 from stuckat.spec.design import Design
 from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import Redundancy
@@ -132,7 +132,7 @@ def try_synthesis(
 ) -> Synthesis:
     """Go as far toward a bitstream as the design allows. What stops it is the result's `problem`."""
     family = board.family
-    bits = layout.copies * sum(image.words.size * image.bits for image in parameter_images(layout).values())
+    bits = sum(memory.bits for memory in hardware_memories(layout) if memory.is_writable)
     if bits > family.max_memory_bits:
         problem = f"it needs {bits:,} bits of block RAM, more than any {family.name} has; use {_LESS_MEMORY}"
         return Synthesis(layout.cycles, problem=problem)

@@ -105,7 +105,7 @@ class BoardSession:
             )
         log.warning(
             "the board speaks protocol 1, which cannot confirm its protection or --all-sites; "
-            "only injected faults show those, until it is synthesised again"
+            "if it has either, synthesise it again, since older ones covered fewer memories"
         )
 
     def _retrying(self, attempt: Callable[[], _T]) -> _T:

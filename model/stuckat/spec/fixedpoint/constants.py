@@ -67,20 +67,27 @@ class Scale:
         object.__setattr__(self, "rounding", Rounding.parse(self.rounding, SCALE_ROUNDINGS, "scale rounding"))
         for name in ("multiplier", "shift", "offset"):
             object.__setattr__(self, name, _integers(f"the scale's {name}", getattr(self, name), 1))
-        if self.shift.min() < 0 or self.shift.max() > 62 or np.abs(self.multiplier).max() >= 1 << 31:
-            raise InputError("a scale has shifts from 0 to 62, and multipliers of up to 31 bits and a sign")
 
     def __call__(self, acc: Array) -> Array:
+        """It is exact: where faults can take a sum past 63 bits, it works in Python's integers."""
+        if not self.fits(int(np.abs(acc).max(initial=0))):
+            acc = acc.astype(object)
         return shift_right(acc * self.multiplier + self.offset, self.shift, self.rounding)
 
-    def check(self, units: int, bound: int) -> None:
-        """Against a layer whose accumulators reach +-`bound`."""
-        if {len(self.multiplier), len(self.shift), len(self.offset)} - {1, units}:
-            raise InputError(f"the scale's multiplier, shift and offset each need 1 or {units} entries")
+    def fits(self, bound: int) -> bool:
+        """Whether 63 bits and a sign hold all its steps, for accumulators that reach +-`bound`."""
         product = bound * int(np.abs(self.multiplier).max())
         offset = int(np.abs(self.offset).max())
         rounding = (1 << int(self.shift.max()) >> 1) + (1 << 30)  # the two halves of a double rounding
-        if product + offset + rounding >= 1 << 63:
+        return product + offset + rounding < 1 << 63
+
+    def check(self, units: int, bound: int) -> None:
+        """Against a layer whose accumulators reach +-`bound`."""
+        if self.shift.min() < 0 or self.shift.max() > 62 or np.abs(self.multiplier).max() >= 1 << 31:
+            raise InputError("a scale has shifts from 0 to 62, and multipliers of up to 31 bits and a sign")
+        if {len(self.multiplier), len(self.shift), len(self.offset)} - {1, units}:
+            raise InputError(f"the scale's multiplier, shift and offset each need 1 or {units} entries")
+        if not self.fits(bound):
             raise InputError("accumulator x multiplier + offset can pass 63 bits; use a shorter multiplier")
 
 

@@ -6,17 +6,22 @@ classes apart, each in one function: engine/stages.py, rtl/stages.py and testben
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.spec.fixedpoint.constants import UNBOUNDED, Scale, Thresholds
 from stuckat.spec.fixedpoint.rounding import Overflow, Rounding, effective_shift, requantize, shift_right
+from stuckat.spec.signals import Signal
 
 LEAK_BITS = 16
 #: A range that holds no accumulator.
 NOWHERE = (math.inf, -math.inf)
+#: Given one of a stage's memories and what that should hold, it returns what is read there.
+ReadMemory = Callable[[Signal, Array], Array]
 
 
 class Stage(ABC):
@@ -30,13 +35,8 @@ class Stage(ABC):
         """The part of this range of accumulators over which each unit's output only rises, or only falls."""
         return NOWHERE
 
-    @property
-    def words(self) -> Array | None:
-        """What it keeps in a memory, where faults can change it."""
-        return None
-
-    def with_words(self, words: Array) -> "Stage":
-        """The same stage with other contents in its memory."""
+    def with_memories(self, read: ReadMemory) -> Self:
+        """The same stage, with the constants that `read` gives."""
         return self
 
 
@@ -112,10 +112,16 @@ class Rescaling(Stage):
 
     def __call__(self, acc: Array) -> Array:
         low, high = self.bounds
-        return np.asarray(np.clip(self.scale(acc), low - self.zero, high - self.zero) + self.zero)
+        return np.asarray(np.clip(self.scale(acc), low - self.zero, high - self.zero) + self.zero, np.int64)
 
     def monotone_window(self, low: float, high: float) -> tuple[float, float]:
         return low, high
+
+    def with_memories(self, read: ReadMemory) -> Self:
+        multiplier = read(Signal.MULTIPLIERS, self.scale.multiplier)
+        shift = read(Signal.SHIFTS, self.scale.shift)
+        offset = read(Signal.OFFSETS, self.scale.offset)
+        return replace(self, scale=Scale(multiplier, shift, offset, self.scale.rounding))
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,14 +138,9 @@ class Thresholding(Stage):
     def monotone_window(self, low: float, high: float) -> tuple[float, float]:
         return low, high
 
-    @property
-    def words(self) -> Array:
-        return self.thresholds.values
-
-    def with_words(self, words: Array) -> Stage:
-        return (
-            self if words is self.words else replace(self, thresholds=replace(self.thresholds, values=words))
-        )
+    def with_memories(self, read: ReadMemory) -> Self:
+        values = read(Signal.THRESHOLDS, self.thresholds.values)
+        return replace(self, thresholds=replace(self.thresholds, values=values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,9 +160,5 @@ class Lookup(Stage):
         steps = np.diff(self.entries)
         return NOWHERE if (steps > 0).any() and (steps < 0).any() else (low, high)
 
-    @property
-    def words(self) -> Array:
-        return self.entries
-
-    def with_words(self, words: Array) -> Stage:
-        return replace(self, entries=words)
+    def with_memories(self, read: ReadMemory) -> Self:
+        return replace(self, bins=self.bins.with_memories(read), entries=read(Signal.TABLE, self.entries))

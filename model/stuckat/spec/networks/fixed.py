@@ -99,10 +99,16 @@ class FixedLayer(Layer):
     def has_bias(self) -> bool:
         return self.bias_format.encoding is not Encoding.ABSENT
 
-    @cached_property
+    @property
+    def has_zero_points(self) -> bool:
+        """Whether its weights have any."""
+        return self.weight_zeros is not None or self.weight_format.zero != 0
+
+    @property
     def weight_magnitude(self) -> int:
-        """The greatest distance of any word from its zero point."""
-        return int(np.abs(self.centred(np.array([self.weight_format.word_range]))).max())
+        """The greatest distance of any word from any zero point, since both are stored and can be faulty."""
+        least, greatest = self.weight_format.word_range
+        return greatest - least if self.has_zero_points else self.weight_format.magnitude
 
     def centred(self, weights: Array) -> Array:
         """Raw `weights[unit, input]` as they are multiplied: less their zero points."""
@@ -162,7 +168,8 @@ class FixedNetwork(Network):
         if self.product_shift(k) and layer.weight_zeros is not None:
             raise InputError("products that are narrowed cannot have weight_zeros")
         if layer.scale:
-            layer.scale.check(layer.units, self.accumulator_bound(k))
+            # The limit is for sound zero points, with which a sum reaches at least half as far as with faulty ones.
+            layer.scale.check(layer.units, self.accumulator_bound(k) // (2 if layer.has_zero_points else 1))
         has_scaled_products = layer.weight_format.scale * self.source_format(k).scale != 1
         has_scaled_outputs = not layer.table and (
             layer.output_format.scale != 1 or layer.output_format.zero != 0

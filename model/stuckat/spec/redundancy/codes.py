@@ -15,6 +15,8 @@ from stuckat.arrays import Array
 CORRECTED = 1
 UNCORRECTABLE = 2
 ALARM = 4
+#: Some of those together: the same for every pattern, or as `[pattern, 1]`.
+Flags = int | Array
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.spec.networks.network import Network
-from stuckat.spec.redundancy.codes import CORRECTED, UNCORRECTABLE, Code, Secded, Triplicated
+from stuckat.spec.redundancy.codes import CORRECTED, UNCORRECTABLE, Code, Flags, Secded, Triplicated
 
 MAX_GROUPS = 1024
 MAX_VOTERS = 63
@@ -19,9 +19,9 @@ MAX_WORD_BITS = 63
 class Redundancy:
     """Replication sums the copies' last accumulators; n-MR (`vote`) takes their median.
 
-    Within each copy, the weights and biases may be guarded by SECDED (`ecc`), or by keeping their top
-    `triplicate[k]` bits three times in layer k. One number there stands for every layer. With `ecc_row`, one SECDED
-    code guards each row of the weight memory, which has a word for each lane; a bias is a row of its own.
+    Within each copy, `ecc` guards every word of every memory by SECDED. `ecc_row` does too, but has one code for each
+    row of the weight memory, which has a word for each lane. Or the weights and biases alone keep their top
+    `triplicate[k]` bits three times in layer k; one number there stands for every layer.
 
     With `self_check`, a checker beside the one copy raises an alarm when they disagree. It masks nothing.
     """
@@ -72,9 +72,18 @@ class Redundancy:
     def is_coded(self) -> bool:
         return self.ecc or self.ecc_row or bool(self.triplicate)
 
+    @property
+    def guards_every_memory(self) -> bool:
+        return self.ecc or self.ecc_row
+
+    @property
+    def output_paths(self) -> int:
+        """How many there are of all that follows the copies: the combiner, the last output stage and the decision."""
+        return 3 if self.vote and self.copies > 1 else 1
+
     def code(self, k: int, bits: int) -> Code | None:
-        """For layer k's words of `bits` bits, where they are not in a row that has a code."""
-        if (self.ecc or self.ecc_row) and bits:
+        """For layer k's weights or biases of `bits` bits, where they are not in a row that has a code."""
+        if self.guards_every_memory and bits:
             return Secded(bits)
         top = min(self.triplicate[k % len(self.triplicate)], bits) if self.triplicate else 0
         if bits + 2 * top > MAX_WORD_BITS:
@@ -127,18 +136,27 @@ class Redundancy:
             return np.sort(accumulators, axis=0).cumsum(axis=0)[-1], disagree
         return accumulators.sum(axis=0), disagree
 
-    def combine_flags(self, flags: Sequence[int]) -> int:
-        """From each copy's decoders: a flag counts from any summed copy, or from most voted ones."""
-        needed = self.copies // 2 + 1 if self.vote else 1
-        combined = 0
+    def combine_flags(self, flags: Sequence[Flags]) -> Flags:
+        """From the decoders of each copy, or of each output path: from any summed one, or from most voted ones."""
+        needed = len(flags) // 2 + 1 if self.vote else 1
+        combined: Flags = 0
         for flag in (CORRECTED, UNCORRECTABLE):
-            if sum(1 for of_copy in flags if of_copy & flag) >= needed:
-                combined |= flag
+            raised = sum(of_one & flag != 0 for of_one in flags)
+            combined = combined | flag * (raised >= needed)
         return combined
 
     def mean(self, combined: Array) -> Array:
         """What the last activation receives. The twin of hdl/stuckat_divide.v."""
         return combined // self.summed if combined.dtype.kind == "i" else combined / self.summed
+
+
+def vote_on_words(outputs: Sequence[Array]) -> tuple[Array, Array | int]:
+    """From one or three output paths: the majority of each bit, and a bit for each path that gave another word."""
+    if len(outputs) == 1:
+        return outputs[0], 0
+    a, b, c = outputs
+    voted = (a & b) | (a & c) | (b & c)
+    return voted, sum((of_path != voted) << path for path, of_path in enumerate(outputs))
 
 
 PLAIN = Redundancy()

@@ -2,9 +2,18 @@
 
 from stuckat.choices import check_choice
 from stuckat.spec.sites.cells import BiasSite, CheckSite, WeightSite
+from stuckat.spec.sites.constants import (
+    MultiplierSite,
+    OffsetSite,
+    ResidueSite,
+    ShiftSite,
+    TableSite,
+    ThresholdSite,
+    ZeroSite,
+)
 from stuckat.spec.sites.lines import AddressLine, DataLine, Lane
 from stuckat.spec.sites.site import Site
-from stuckat.spec.sites.values import InputSite, NodeSite, TableSite, ThresholdSite
+from stuckat.spec.sites.values import InputSite, NodeSite
 
 WEIGHT = WeightSite()
 BIAS = BiasSite()
@@ -13,14 +22,21 @@ NODE = NodeSite()
 INPUT = InputSite()
 TABLE = TableSite()
 THRESHOLD = ThresholdSite()
+MULTIPLIER = MultiplierSite()
+SHIFT = ShiftSite()
+OFFSET = OffsetSite()
+ZERO = ZeroSite()
+RESIDUE = ResidueSite()
 DATA_LINE = DataLine()
 ADDRESS_LINE = AddressLine()
 LANE = Lane()
 
 REGISTERS = (WEIGHT, BIAS)
+SCALES = (MULTIPLIER, SHIFT, OFFSET)
+#: All that is stored beside the weights, the biases and their check bits.
+OTHER_MEMORIES = (NODE, INPUT, TABLE, THRESHOLD, *SCALES, ZERO, RESIDUE)
 SITES: dict[str, Site] = {
-    site.name: site
-    for site in (WEIGHT, BIAS, CHECK, NODE, INPUT, TABLE, THRESHOLD, DATA_LINE, ADDRESS_LINE, LANE)
+    site.name: site for site in (WEIGHT, BIAS, CHECK, *OTHER_MEMORIES, DATA_LINE, ADDRESS_LINE, LANE)
 }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Self, cast
 
 from stuckat.spec.design import Design
+from stuckat.spec.redundancy.codes import Flags
 from stuckat.spec.signals import Signal
 from stuckat.spec.words import Effect
 
@@ -49,8 +50,17 @@ class Site(ABC):
         """The array that its faults change."""
 
     @abstractmethod
-    def corrupt(self, design: Design, k: int, values: Any, index: Index, effects: Sequence[Effect]) -> None:
-        """Apply one place's faults in order: to that array or, for weights and biases, to their `FaultyStore`."""
+    def corrupt(
+        self, design: Design, k: int, values: Any, index: Index, effects: Sequence[Effect]
+    ) -> Flags | None:
+        """Apply one place's faults in order: to that array or, for weights and biases, to their `FaultyStore`.
+
+        A site that has its own decoder returns the flags which that raises.
+        """
+
+    def bit_signal(self, design: Design, k: int) -> Signal:
+        """The array that its faults of single bits change."""
+        return self.signal(design, k)
 
     def is_active(self, design: Design, k: int, index: Index, effect: Effect) -> bool:
         """False if the fault matches what is stored there already."""
@@ -60,9 +70,14 @@ class Site(ABC):
         """How many bits of a word can be faulty."""
         return 0
 
-    def is_shared(self, design: Design, k: int) -> bool:
-        """Whether it follows the combiner, so that all copies have the one."""
-        return k == design.network.last and self.signal(design, k) is Signal.STAGE
+    def is_in_last_stage(self, design: Design, k: int) -> bool:
+        """Whether it follows the combiner, and so belongs to an output path and not to a copy."""
+        return False
+
+    def copies(self, design: Design, k: int) -> int:
+        """How many times the design has layer k's places."""
+        scheme = design.redundancy
+        return scheme.output_paths if self.is_in_last_stage(design, k) else scheme.copies
 
     def uses_lanes(self, design: Design) -> bool:
         """Whether what its faults do depends on the design's lanes."""

@@ -12,7 +12,8 @@ from stuckat.faults.names import describe_faults
 from stuckat.rtl.commands import Command, Op, write_checks
 from stuckat.rtl.digest import design_digest
 from stuckat.rtl.saboteurs import Part
-from stuckat.spec.golden import FaultTap, run_design
+from stuckat.spec.fault_tap import FaultTap
+from stuckat.spec.golden import run_design
 from stuckat.spec.redundancy.codes import CORRECTED, UNCORRECTABLE
 from stuckat.spec.sites.catalog import BIAS, WEIGHT
 from stuckat.testbench.benches.axi_host import (
@@ -368,7 +369,7 @@ def _invalid_commands(host: AxiHost) -> list[Command]:
         replace(write, copy=layout.copies),
         replace(write, part=Part.BIASES, lane=1),
         replace(write, part=Part.BIASES, row=units, layer=host.network.last),
-        replace(write, part=Part.OUTPUT_STAGE + 1),
+        replace(write, part=Part.RAW_BIASES),
         replace(write, part=Part.RAW_WEIGHTS),
         replace(write, part=Part.CHECKS, row=rows if layout.design.redundancy.ecc_row else 0),
     ]
@@ -385,7 +386,7 @@ def _invalid_commands(host: AxiHost) -> list[Command]:
     if layout.slots < 256:  # the field has 8 bits
         commands.append(replace(write, op=Op.ARM, slot=layout.slots))
     if not layout.all_sites:
-        commands.append(replace(write, op=Op.ARM, part=Part.INPUTS))
+        commands.append(replace(write, op=Op.ARM, part=Part.VALUES))
     return commands
 
 

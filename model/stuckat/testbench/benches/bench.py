@@ -13,13 +13,15 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.faults.names import describe_faults
-from stuckat.rtl.commands import changed_words, slots_needed
+from stuckat.rtl.commands import changed_words, needs_all_sites, slots_needed
 from stuckat.rtl.layout import Layout
-from stuckat.rtl.paths import stored_bit
+from stuckat.rtl.memories import StoredBit, hardware_memories, stored_bit
 from stuckat.spec.design import Design
 from stuckat.spec.fault import Fault
-from stuckat.spec.golden import Run
-from stuckat.spec.sites.catalog import NODE
+from stuckat.spec.golden import Run, run_design
+from stuckat.spec.memories import table_owner
+from stuckat.spec.signals import Signal
+from stuckat.spec.sites.catalog import NODE, TABLE
 from stuckat.spec.sites.site import Index, Site
 from stuckat.spec.words import Effect
 from stuckat.testbench import Driver, Injector, Monitor, Scoreboard
@@ -106,6 +108,7 @@ class MlpBench(BaseBench):
         self.design = self.layout.design  # with the weights that the memories hold now
         self.network = self.layout.network
         self.injector = Injector(dut, self.layout)
+        self._memories = hardware_memories(self.layout)
         self.rng = np.random.default_rng(bench_config().seed)
 
     def random_below(self, limit: int) -> int:
@@ -131,15 +134,36 @@ class MlpBench(BaseBench):
     def bit_flips(self, site: Site, k: int, index: Index, bits: Sequence[int], copy: int = 0) -> list[Fault]:
         return [fault_at(site, k, index, Effect("flip", int(bit)), copy) for bit in bits]
 
+    def cell_flips(self, site: Site, k: int, index: Index, bits: Sequence[int], copy: int = 0) -> list[Fault]:
+        """Likewise, as bad cells. One of a table is a fault in each layer that shares that table."""
+        layers = [k]
+        if site is TABLE:
+            owner = table_owner(self.network, k)
+            layers = [n for n in range(len(self.network.layers)) if table_owner(self.network, n) == owner]
+        return [fault for n in layers for fault in self.bit_flips(site, n, index, bits, copy)]
+
+    def index_read_by(self, x: Array, site: Site, k: int) -> Index:
+        """A random word of layer k that this one pattern reads. Only a table has words that it may not."""
+        if site is not TABLE:
+            return tuple(map(self.random_below, site.shape(self.design, k)))
+        run = run_design(self.design, x)
+        acc = run.copies[0].accumulators[:, self.network.units_of(k)]
+        entries = np.arange(TABLE.shape(self.design, k)[0])
+        entry_of = self.network.stages[k].with_memories({Signal.TABLE: entries}.get)
+        return (int(self.rng.choice(entry_of(acc)[0])),)
+
     def visible_faults(self) -> list[Fault]:
         """Faults that show in any inference, if the design has saboteurs."""
         copies = range(self.layout.copies if self.layout.slots else 0)
         return [fault_at(NODE, self.network.last, (0,), Effect("top"), copy) for copy in copies]
 
+    def cell(self, fault: Fault) -> StoredBit:
+        return stored_bit(self.layout, self._memories, fault)
+
     def flip_stored(self, faults: Sequence[Fault]) -> None:
         """Invert these bits in the memories through the backdoor, which needs no saboteur."""
-        places = [stored_bit(self.layout, fault) for fault in faults]
-        flips = [(self.signal(path), 1 << bit) for path, bit in places]  # a missing signal stops them all
+        cells = dict.fromkeys(map(self.cell, faults))
+        flips = [(self.signal(cell.row_path), 1 << cell.position) for cell in cells]  # all or none
         for word, mask in flips:
             self.injector.flip(word, mask)
 
@@ -167,9 +191,10 @@ class TopBench(StreamBench, MlpBench):
 
     @asynccontextmanager
     async def bits_flipped(self, faults: Sequence[Fault]) -> AsyncIterator[None]:
-        """Flip bits for the block, then reset. It uses the saboteurs if they have room, and else the backdoor."""
+        """Flip bits for the block, then reset. It uses the usual saboteurs if they have room, and else the backdoor."""
         self.trial = describe_faults(faults)
-        needs_backdoor = slots_needed(self.design, faults) > self.layout.slots
+        is_unusual = any(needs_all_sites(self.design, fault) for fault in faults)
+        needs_backdoor = is_unusual or slots_needed(self.design, faults) > self.layout.slots
         if needs_backdoor:
             self.flip_stored(faults)
         else:

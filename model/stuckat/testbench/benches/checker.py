@@ -1,5 +1,6 @@
 """The drill of self-check. Each comparison is given a difference that no other can see, and must raise the alarm.
 
+A dead comparator must raise it too, and a dead rail must not silence it.
 Most upsets are in the checker, so the design's own results must still be the model's.
 """
 
@@ -10,15 +11,17 @@ from typing import Any
 
 import cocotb
 import numpy as np
+from cocotb.handle import Force, Release
 from cocotb.triggers import FallingEdge, RisingEdge
 
 from stuckat.arrays import Array
 from stuckat.rtl import paths
 from stuckat.rtl.commands import Write
+from stuckat.spec.checker import RESIDUE_BITS, residue
 from stuckat.spec.design import Design
 from stuckat.spec.fixedpoint.formats import Encoding
 from stuckat.spec.redundancy.codes import ALARM
-from stuckat.spec.sites.catalog import BIAS, WEIGHT
+from stuckat.spec.sites.catalog import BIAS, RESIDUE, WEIGHT
 from stuckat.spec.sites.cells import RegisterSite
 from stuckat.testbench.benches.bench import TopBench, bench_result, drill_test
 from stuckat.testbench.benches.stimulus import with_words
@@ -26,6 +29,11 @@ from stuckat.testbench.pins import known
 from stuckat.testbench.scoreboard import Scoreboard
 
 _IDLE_CYCLES = 300
+_COMPARATORS = (
+    f"{paths.CHECKER}.lanes.comparator",
+    f"{paths.CHECKER}.result_comparator",
+    f"{paths.ALARM}.beat_comparator",
+)
 
 
 def _bits_ends_first(bits: int) -> list[int]:
@@ -44,12 +52,12 @@ class CheckerBench(TopBench):
         return np.full((1, self.network.inputs), raw)
 
     async def _midway_through(self, strobe: Any, earlier: int) -> None:
-        """Wait for the middle of a cycle in which `strobe` is high, after so many earlier ones."""
+        """Wait for the middle of a cycle in which `strobe` is not zero, after so many earlier ones."""
         while earlier >= 0:
             if not known(strobe):
-                await RisingEdge(strobe)
+                await strobe.value_change
             await FallingEdge(self.dut.clk)
-            earlier -= known(strobe)
+            earlier -= known(strobe) != 0
 
     async def flip_when(self, strobe: Any, earlier: int, register: Any, bit: int) -> None:
         await self._midway_through(strobe, earlier)
@@ -65,6 +73,13 @@ class CheckerBench(TopBench):
         )
         await FallingEdge(self.dut.clk)
         self.injector.unstick()
+
+    async def invert_when(self, strobe: Any, signal: Any) -> None:
+        """Invert a net's top bit for one clock edge, and leave all else that is stuck as it is."""
+        await self._midway_through(strobe, 0)
+        signal.value = Force(known(signal) ^ 1 << len(signal) - 1)
+        await FallingEdge(self.dut.clk)
+        signal.value = Release()
 
     async def expect_alarm(self, x: Array, upset: Coroutine[Any, Any, None], counted: str) -> None:
         """One inference with that upset must be flagged, and right in all else."""
@@ -101,16 +116,17 @@ class CheckerBench(TopBench):
 
 @drill_test(CheckerBench, "sum_upsets")
 async def each_bit_of_a_residue_is_compared(bench: CheckerBench) -> None:
-    """On sums of zero too, which have two residues."""
+    """On sums of zero too, which have two residues. Each row of weights and each unit has its comparison."""
     lanes = f"{paths.CHECKER}.lanes"
     comparing = bench.signal(f"{lanes}.comparing")
     bits = _bits_ends_first(len(bench.signal(f"{lanes}.actual")))
+    comparisons = bench.layout.geometry.first_row[-1] + bench.network.first_unit[-1]
     trials = product(bits, ("actual", "expected"), (True, False))
     for bit, name, is_zero in bench.within_budget(list(trials), least=4):
-        unit = 0 if is_zero else bench.random_below(bench.network.first_unit[-1])
-        bench.trial = f"an upset of bit {bit} of the residue `{name}`, at unit {unit}"
+        earlier = 0 if is_zero else bench.random_below(comparisons)
+        bench.trial = f"an upset of bit {bit} of the residue `{name}`, in comparison {earlier}"
         x = bench.zero_pattern() if is_zero else bench.patterns(1)
-        upset = bench.flip_when(comparing, unit, bench.signal(f"{lanes}.{name}"), bit)
+        upset = bench.flip_when(comparing, earlier, bench.signal(f"{lanes}.{name}"), bit)
         await bench.expect_alarm(x, upset, "sum_upsets")
 
 
@@ -135,6 +151,58 @@ async def a_bad_word_is_flagged_in_its_own_inference(bench: CheckerBench) -> Non
             x = np.vstack([bench.zero_pattern(), bench.patterns(1), bench.zero_pattern()])
             run = await bench.check(x, faults)
         bench_result.counts["sum_upsets"] += int((run.flags & ALARM).any())
+
+
+@drill_test(CheckerBench, "sum_upsets")
+async def a_sum_is_checked_while_it_grows(bench: CheckerBench) -> None:
+    """Two bad residues cancel in a unit's whole sum. The alarm must rise exactly if its turn comes between them."""
+    layer = bench.network.layers[0]
+    residues = RESIDUE.stored(bench.design, 0)
+    x = np.full((1, layer.fan_in), bench.network.input_format.max)
+    for unit in bench.within_budget(
+        [*reversed(range(min(layer.units, 2 * bench.layout.lanes)))] * 3, least=2
+    ):
+        faults = []
+        columns = bench.rng.permutation(layer.fan_in)[:2].tolist()
+        for column, change in zip(columns, (1, -1), strict=False):
+            bad_bits = residues[unit, column] ^ residue(residues[unit, column] + change)
+            bits = [bit for bit in range(RESIDUE_BITS) if bad_bits >> bit & 1]
+            faults += bench.bit_flips(RESIDUE, 0, (unit, column), bits)
+        async with bench.bits_flipped(faults):
+            run = await bench.check(x, faults)
+        bench_result.counts["sum_upsets"] += int((run.flags & ALARM).any())
+
+
+@drill_test(CheckerBench, "dead_checkers")
+async def a_dead_comparator_raises_the_alarm(bench: CheckerBench) -> None:
+    """With no input at all. Its self-test must come to every bit."""
+    for comparator in _COMPARATORS:
+        probe, differs = (bench.signal(f"{comparator}.{name}") for name in ("probe", "differs"))
+        bench.trial = f"the self-test of {comparator}"
+        probed = set()
+        for _ in range(len(probe)):
+            await FallingEdge(bench.dut.clk)
+            probed.add(known(probe))
+        assert probed == {1 << bit for bit in range(len(probe))}, "the RTL does not test each bit by itself"
+        bench.trial = f"{comparator} dead"
+        bench.injector.stick(differs, 0)
+        await bench.driver.wait(3)
+        assert known(bench.dut.alarm), "the RTL's alarm did not rise"
+        bench.injector.unstick()
+        await bench.driver.reset()
+        bench_result.counts["dead_checkers"] += 1
+
+
+@drill_test(CheckerBench, "dead_checkers")
+async def either_rail_alone_raises_the_alarm(bench: CheckerBench) -> None:
+    """For a difference in each comparator, and in the readies."""
+    for rail, comparator in product(range(2), (*_COMPARATORS, None)):
+        bench.trial = f"rail {rail} of the alarm dead, and a difference in {comparator or 'the readies'}"
+        for name in ("alarm", "flag"):
+            bench.injector.stick(bench.signal(f"{paths.ALARM}.g_rail[{rail}].rail.{name}"), 0)
+        strobe = bench.signal(f"{comparator}.valid") if comparator else bench.dut.trace_valid
+        signal = bench.signal(f"{comparator}.right" if comparator else "in_ready")
+        await bench.expect_alarm(bench.patterns(1), bench.invert_when(strobe, signal), "dead_checkers")
 
 
 def _without_readers(design: Design, k: int, unit: int) -> Design:
@@ -205,8 +273,8 @@ async def a_side_that_stops_raises_the_alarm(bench: CheckerBench) -> None:
     """The other side must go on, so they share no control. The alarm needs no beat, and a reset ends it."""
     for side, core in ((paths.DESIGN_SIDE, paths.core(0)), (paths.CHECKER_SIDE, paths.CHECKER)):
         stops = [
-            (f"{paths.control(0, side)}.restart", 1),
-            (paths.control_state(0, side), 0),
+            (f"{paths.control(side)}.restart", 1),
+            (f"{paths.control(side)}.state", 0),
             (f"{core}.result_stage.result_valid", 0),
         ]
         for path, level in bench.within_budget(stops):

@@ -1,4 +1,4 @@
-"""The drill of the votes of TMR and n-MR. Each copy and each control is upset in turn. No output may change."""
+"""The drill of the votes of TMR and n-MR. Each copy and each output path is upset in turn. No output may change."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -12,7 +12,7 @@ from cocotb.triggers import FallingEdge, RisingEdge
 from stuckat.rtl import paths
 from stuckat.spec.fault import Fault
 from stuckat.spec.golden import RUN_ARRAYS, Run, Trace
-from stuckat.spec.sites.catalog import WEIGHT
+from stuckat.spec.sites.catalog import SCALES, TABLE, THRESHOLD, WEIGHT
 from stuckat.testbench.benches.bench import TopBench, bench_result, drill_test, in_copies
 from stuckat.testbench.scoreboard import Scoreboard
 
@@ -30,7 +30,12 @@ _CORE_STATE = (
     *(f"pipeline.{name}" for name in ("fetch_at", "first_at", "drain_at", "hidden_at")),
     *(f"result_stage.{name}" for name in ("units_done", "acc_waiting", "flags")),
 )
-_CONTROL_COPIES = 3
+#: All that an output path gives to the other paths, to its copies and to the last voter.
+_PATH_OUTPUTS = (
+    *("control.state", "restart", "take", "in_ready", "trace_valid", "out_valid", "out_last", "raw"),
+    *("acc", "decider.decision", "outvoted", "flags", "stage_flags"),
+)
+_PATHS = 3
 _LEVELS = (0, 1)
 
 
@@ -126,26 +131,45 @@ async def idle_copies_are_held_at_their_start(bench: VoterBench) -> None:
 
 
 @drill_test(VoterBench, "control_upsets")
-async def each_control_and_decider_is_outvoted(bench: VoterBench) -> None:
-    """The other two must then be right, and so must have recovered from a reset in mid-output."""
-    for n, level in product(range(_CONTROL_COPIES), _LEVELS):
-        bench.trial = f"the state of control {n} and the decision of decider {n} stuck at {level}"
+async def each_output_path_is_outvoted(bench: VoterBench) -> None:
+    """It takes its own copies with it. The other two must then be right, even after a reset in mid-output."""
+    for n, level in product(range(_PATHS), _LEVELS):
         if level:
             cocotb.start_soon(bench.driver.send(bench.patterns(1)))
             await bench.driver.wait(bench.layout.cycles + 2)
             await bench.driver.reset()
-        await bench.expect_outvoted([paths.control_state(n), paths.decision(n)], level)
+        stuck = [f"{paths.output_path(n)}.{name}" for name in _PATH_OUTPUTS]
+        faults = [] if level else bench.flagged_faults()
+        async with bench.bits_flipped(faults) if faults else nullcontext():
+            bench.trial = f"all outputs of output path {n} stuck at {level}"
+            await bench.expect_outvoted(stuck, level, range(n, bench.layout.copies, _PATHS), faults)
+        await bench.driver.reset()
         bench_result.counts["control_upsets"] += 1
 
 
 @drill_test(VoterBench, "control_upsets")
-async def a_control_restarts_only_its_own_copies(bench: VoterBench) -> None:
-    """A fault behind a control's vote can take only those copies with it."""
-    for n, level in product(range(_CONTROL_COPIES), bench.within_budget(_LEVELS[::-1])):
-        bench.trial = f"the restart of control {n} stuck at {level}"
-        its_copies = range(n, bench.layout.copies, _CONTROL_COPIES)
-        await bench.expect_outvoted([f"{paths.control(n)}.restart"], level, its_copies)
+async def a_control_follows_the_vote(bench: VoterBench) -> None:
+    """So its path and its copies stay right, although its own state is stuck."""
+    for n, level in bench.within_budget(list(product(range(_PATHS), _LEVELS)), least=3):
+        bench.trial = f"the state of control {n} stuck at {level}"
+        await bench.expect_outvoted([f"{paths.control(n)}.state"], level)
         bench_result.counts["control_upsets"] += 1
+
+
+@drill_test(VoterBench)
+async def a_bad_last_stage_is_outvoted_and_named(bench: VoterBench) -> None:
+    """Each path has its own ROMs. A word is inverted in each alone, and then in two, where the vote must show it."""
+    last = bench.network.last
+    for site in (TABLE, THRESHOLD, *SCALES):
+        if site.has_words(bench.design, last):
+            for faulty_paths in bench.within_budget([[2], [0, 1], [1], [0], [1, 2]], least=2):
+                x = bench.patterns(1)
+                index = bench.index_read_by(x, site, last)
+                bits = range(site.words(bench.design, last).registers.format.bits)
+                faults = in_copies(bench.bit_flips(site, last, index, bits), faulty_paths)
+                async with bench.bits_flipped(faults):
+                    await bench.check(x, faults)
+                bench_result.counts["control_upsets"] += 1
 
 
 @drill_test(VoterBench, "copy_upsets")

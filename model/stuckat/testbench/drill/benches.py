@@ -57,6 +57,8 @@ def further_benches(device: StuckatRtl) -> list[BenchSpec]:
     benches = []
     if scheme.is_coded:
         benches.append(BenchSpec("code", "codes", device.top))
+    if scheme.guards_every_memory:
+        benches.append(BenchSpec("guarded memories", "guards", device.top))
     if scheme.self_check:
         benches.append(BenchSpec("checker", "checker", device.top))
     if scheme.vote and scheme.copies > 1:

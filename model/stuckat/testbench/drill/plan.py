@@ -1,5 +1,6 @@
 """Planning the exercises of a drill. They depend on the design and the seed, and not on the data."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle, islice, product
@@ -9,6 +10,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.hardware.simulation.device import Device
 from stuckat.rtl.commands import changed_words
+from stuckat.rtl.saboteurs import Part, fault_address
 from stuckat.rtl.streams import Traffic
 from stuckat.spec.design import Design
 from stuckat.spec.fault import Fault
@@ -102,7 +104,7 @@ class DrillPlanner:
         k = layers[self._random_below(len(layers))]
         index = tuple(map(self._random_below, site.shape(self.design, k)))
         effect = self._random_effect(site, k)
-        return fault_at(site, k, index, effect, 0 if site.is_shared(self.design, k) else copy)
+        return fault_at(site, k, index, effect, copy % site.copies(self.design, k))
 
     # ---- The kinds of exercise ----
 
@@ -120,7 +122,7 @@ class DrillPlanner:
         cycles_before_end = cycle(self.rng.permutation(min(_TAIL_CYCLES, cycles)).tolist())
         for n in range(self._scaled(48)):
             sites = self._saboteur_sites() if self.device.slots and n % 2 == 0 else []
-            faults = [self._random_fault(site) for site in sites]
+            faults = self._that_fit([self._random_fault(site) for site in sites])
             exercise = self._exercise("a reset", self.design, self._patterns(1), faults)
             if n % 3 == 0:
                 exercise = replace(exercise, reset_after=1 + self._random_below(cycles))
@@ -138,9 +140,18 @@ class DrillPlanner:
                     faults.append(replace(faults[-1], effect=self._random_effect(site, faults[-1].layer)))
                 else:
                     faults.append(self._random_fault(site, copy))
-            shared = [fault for fault in faults if fault.site.is_shared(self.design, fault.layer)]
-            per_copy = [fault for fault in faults if fault not in shared]
-            yield self._exercise("every slot armed", design, self._patterns(1), per_copy + shared[:slots])
+            yield self._exercise("every slot armed", design, self._patterns(1), self._that_fit(faults))
+
+    def _that_fit(self, faults: Sequence[Fault]) -> list[Fault]:
+        """Some sites share a saboteur, so its slots go to a random choice of their faults."""
+        slots_used = Counter[tuple[int | None, Part]]()
+        kept = []
+        for n in self.rng.permutation(len(faults)).tolist():
+            saboteur = (faults[n].copy, fault_address(self.design, faults[n]).part)
+            slots_used[saboteur] += 1
+            if slots_used[saboteur] <= self.device.slots:
+                kept.append(n)
+        return [faults[n] for n in sorted(kept)]
 
     def _bad_bits_in_a_word(self) -> Iterator[Exercise]:
         """Only one word has bad bits, in some or all copies, so nothing else can raise the flags."""
