@@ -26,7 +26,7 @@ module stuckat_combine #(
         end
     endfunction
 
-    // {a differs from b, and if so a is less}. A tree merges neighbouring fields, of which the higher decides if it
+    // {a equals b, a is less}. A tree merges neighbouring fields, of which the higher decides if it
     // differs. That takes under half the gates of a subtractor and a test for equality.
     function [1:0] comparison(input [BITS-1:0] a, input [BITS-1:0] b);
         reg [BITS-1:0] differs, is_less;
@@ -40,7 +40,8 @@ module stuckat_combine #(
                     is_less[low] = differs[low+width] ? is_less[low+width] : is_less[low];
                     differs[low] = differs[low+width] || differs[low];
                 end
-            comparison = {differs[0], is_less[0]};
+            if (!differs[0]) comparison = 2'b10;  // with `if`, an unknown value counts as different
+            else comparison = {1'b0, is_less[0]};
         end
     endfunction
 
@@ -65,17 +66,14 @@ module stuckat_combine #(
                 for (d = 0; d < c; d = d + 1) begin : g_pair
                     wire [BITS-1:0] value_c = values[c*BITS +: BITS];
                     wire [BITS-1:0] value_d = values[d*BITS +: BITS];
-                    reg differs, d_is_less, same;
+                    reg same, smaller;
 
-                    always @(posedge clk) if (compare) {differs, d_is_less} <= comparison(value_d, value_c);
-
-                    // With `if`, an unknown value counts as different.
-                    always @* if (!differs) same = 1'b1; else same = 1'b0;
+                    always @(posedge clk) if (compare) {same, smaller} <= comparison(value_d, value_c);
 
                     assign equal[c*COPIES + d] = same;
                     assign equal[d*COPIES + c] = same;
-                    assign less[c*COPIES + d]  = !same && d_is_less;
-                    assign less[d*COPIES + c]  = !same && !d_is_less;
+                    assign less[c*COPIES + d]  = smaller;
+                    assign less[d*COPIES + c]  = !smaller && !same;
                 end
 
                 // Neither the smaller copies nor the greater ones outnumber the rest.

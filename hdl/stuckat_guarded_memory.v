@@ -39,23 +39,23 @@ module stuckat_guarded_memory #(
     localparam [31:0] CODE = GUARDED != 0 ? -32'd1 : 32'd0;  // as in stuckat_code
 
     function [32*LAYERS-1:0] with_check_bits(input [32*LAYERS-1:0] widths);
-        integer k, bits;
-        for (k = 0; k < LAYERS; k = k + 1) begin
-            bits = widths[32*k +: 32];
-            with_check_bits[32*k +: 32] = bits + $clog2(bits + $clog2(bits + 1) + 1) + 1;
+        integer n, bits;
+        for (n = 0; n < LAYERS; n = n + 1) begin
+            bits = widths[32*n +: 32];
+            with_check_bits[32*n +: 32] = bits + $clog2(bits + $clog2(bits + 1) + 1) + 1;
         end
     endfunction
 
-    function integer widest(input [32*LAYERS-1:0] widths);
-        integer k;
+    function integer widest_word(input [32*LAYERS-1:0] widths);
+        integer n;
         begin
-            widest = 1;
-            for (k = 0; k < LAYERS; k = k + 1) if (widths[32*k +: 32] > widest) widest = widths[32*k +: 32];
+            widest_word = 1;
+            for (n = 0; n < LAYERS; n = n + 1) if (widths[32*n +: 32] > widest_word) widest_word = widths[32*n +: 32];
         end
     endfunction
 
     localparam [32*LAYERS-1:0] STORED_BITS = GUARDED != 0 ? with_check_bits(DATA_BITS) : DATA_BITS;
-    localparam integer WORD_BITS = widest(STORED_BITS);
+    localparam integer WORD_BITS = widest_word(STORED_BITS);
 
     wire [WORD_BITS-1:0] encoded;
     wire [LANES*WORD_BITS-1:0] stored, from_cells;

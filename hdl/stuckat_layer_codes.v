@@ -34,16 +34,16 @@ module stuckat_layer_codes #(
     localparam IS_PLAIN = DATA_BITS == {LAYERS{WHOLE_WORD}} && RAW_BITS == WORD_BITS && SPARE_LANES == 0
                        && ENCODING == 0 && STAGED == 0;
 
-    function [127:0] kind_of(input integer k);
-        kind_of = {SPARE_LANES[32*k +: 32], DATA_BITS[32*k +: 32], ENCODING[32*k +: 32], CODE[32*k +: 32]};
+    function [127:0] kind_of(input integer n);
+        kind_of = {SPARE_LANES[32*n +: 32], DATA_BITS[32*n +: 32], ENCODING[32*n +: 32], CODE[32*n +: 32]};
     endfunction
 
     // Layers of one kind share the first one's encoder and decoder.
-    function integer first_like(input integer k);
+    function integer first_like(input integer n);
         integer other;
         begin
-            first_like = k;
-            for (other = k - 1; other >= 0; other = other - 1) if (kind_of(other) == kind_of(k)) first_like = other;
+            first_like = n;
+            for (other = n - 1; other >= 0; other = other - 1) if (kind_of(other) == kind_of(n)) first_like = other;
         end
     endfunction
 
@@ -78,7 +78,7 @@ module stuckat_layer_codes #(
                 end else if (first_like(m) == m) begin : g_code
                     localparam integer BITS = DATA_BITS[32*m +: 32], STORED = STORED_BITS[32*m +: 32];
                     localparam integer SPARE = SPARE_LANES[32*m +: 32], USED = LANES - SPARE;
-                    wire [STORED-1:0] word;
+                    wire [STORED-1:0] codeword;
                     wire [USED*RAW_BITS-1:0] raw;
                     wire corrected, uncorrectable;
 
@@ -86,12 +86,12 @@ module stuckat_layer_codes #(
                         .BITS(BITS), .CODE($signed(CODE[32*m +: 32])), .STORED_BITS(STORED), .LANES(USED),
                         .WORD_BITS(WORD_BITS), .RAW_BITS(RAW_BITS), .ENCODING(ENCODING[32*m +: 32]), .STAGED(STAGED)
                     ) code (
-                        .clk(clk), .valid(has_words), .plain(wr_data[BITS-1:0]), .encoded(word),
+                        .clk(clk), .valid(has_words), .plain(wr_data[BITS-1:0]), .encoded(codeword),
                         .words(words[USED*WORD_BITS-1:0]), .decoded(raw),
                         .corrected(corrected), .uncorrectable(uncorrectable)
                     );
 
-                    wire [WORD_BITS-1:0] padded = {{(WORD_BITS - STORED){1'b0}}, word};
+                    wire [WORD_BITS-1:0] padded = {{(WORD_BITS - STORED){1'b0}}, codeword};
                     wire [LANES*RAW_BITS+1:0] flagged = {uncorrectable, corrected, {(SPARE * RAW_BITS){1'b0}}, raw};
 
                     for (sharer = m; sharer < LAYERS; sharer = sharer + 1) begin : g_later

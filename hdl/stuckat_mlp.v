@@ -439,7 +439,7 @@ module stuckat_mlp #(
                 .states(states[FIRST*STATE_BITS +: PATHS*STATE_BITS]), .state(states[p*STATE_BITS +: STATE_BITS]),
                 .raws(raws[FIRST*LAST_RAW_BITS +: PATHS*LAST_RAW_BITS]), .raw(raws[p*LAST_RAW_BITS +: LAST_RAW_BITS]),
                 .out_valid(out_valid[p]), .out_ready(m_axis_tready), .out_last(out_last[p]),
-                .word(words[p*LAST_BITS +: LAST_BITS]), .acc(combined_acc), .decision(decision),
+                .out_word(words[p*LAST_BITS +: LAST_BITS]), .acc(combined_acc), .decision(decision),
                 .outvoted(outvoted[p*COPIES +: COPIES]), .flags(flags), .stage_flags(stage_flags)
             );
 

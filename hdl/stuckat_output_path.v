@@ -74,7 +74,7 @@ module stuckat_output_path #(
     output wire                        out_valid,      // the output stream, as stuckat_mlp's m_axis
     input  wire                        out_ready,
     output wire                        out_last,
-    output wire [OUT_BITS-1:0]         word,
+    output wire [OUT_BITS-1:0]         out_word,
     output reg  [ACC_BITS-1:0]         acc,
     output wire [DECISION_BITS-1:0]    decision,
     output reg  [COPIES-1:0]           outvoted,
@@ -159,7 +159,7 @@ module stuckat_output_path #(
         if (rst) earlier_flags <= 2'b00;
         else if (out_valid && out_ready) earlier_flags <= out_last ? 2'b00 : earlier_flags | beat_flags;
 
-    assign word        = OUT_ENCODING == BIPOLAR ? {OUT_BITS{!raw[RAW_BITS-1]}} : raw[OUT_BITS-1:0];
+    assign out_word    = OUT_ENCODING == BIPOLAR ? {OUT_BITS{!raw[RAW_BITS-1]}} : raw[OUT_BITS-1:0];
     assign stage_flags = GUARDED != 0 && out_last ? earlier_flags | beat_flags : 2'b00;
 
     // ---- Decide ----

@@ -37,8 +37,8 @@ module stuckat_scale_roms #(
     localparam integer NUMBER_BITS = $clog2(FIRST_UNIT + UNITS + 1);
 
     function [32*LAYERS-1:0] where_scaled(input [31:0] bits);
-        integer k;
-        for (k = 0; k < LAYERS; k = k + 1) where_scaled[32*k +: 32] = MULTIPLIER_BITS[32*k +: 32] != 0 ? bits : 0;
+        integer n;
+        for (n = 0; n < LAYERS; n = n + 1) where_scaled[32*n +: 32] = MULTIPLIER_BITS[32*n +: 32] != 0 ? bits : 0;
     endfunction
 
     wire [NUMBER_BITS-1:0] number = FIRST[NUMBER_BITS-1:0] + {{(NUMBER_BITS - UNIT_BITS){1'b0}}, unit};

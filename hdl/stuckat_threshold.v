@@ -30,10 +30,10 @@ module stuckat_threshold #(
     output reg  [1:0]            flags   // with it: {uncorrectable, corrected}
 );
     function integer most(input [32*LAYERS-1:0] counts);
-        integer k;
+        integer n;
         begin
             most = 0;
-            for (k = 0; k < LAYERS; k = k + 1) if (counts[32*k +: 32] > most) most = counts[32*k +: 32];
+            for (n = 0; n < LAYERS; n = n + 1) if (counts[32*n +: 32] > most) most = counts[32*n +: 32];
         end
     endfunction
 

@@ -50,11 +50,7 @@ ROW_CODE = {
 SELF_CHECK = {
     "the AXI status hides the alarm": ("axi/stuckat_axi_registers", "25'd0, alarm,", "26'd0,"),
     "both sides share a restart": ("mlp", ".restart(restart[CHECKER])", ".restart(restart[0])"),
-    "the alarm pin is left at 0": (
-        "mlp",
-        ".alarm(alarm),\n                .flag(m_axis_flags[2])\n            );",
-        ".alarm(), .flag(m_axis_flags[2]));\nassign alarm = 0;",
-    ),
+    "the alarm pin is left at 0": ("alarm", "= |alarms;", "= 1'b0;"),
     "the alarm ends with its inference": ("alarm_rail", "<= alarm;", "<= alarm && !finished;"),
     "the alarm does not hold a difference": ("alarm_rail", "<= alarm;", "<= !rst && (held || failing);"),
     "the alarm outlasts a reset": ("alarm_rail", "<= alarm;", "<= alarm || held === 1'b1;"),

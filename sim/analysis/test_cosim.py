@@ -111,7 +111,7 @@ def test_a_mismatch_is_named_and_replays_with_a_waveform(cli, case_files, tmp_pa
         ),
         ("stuckat_control.v", "result_valid && !busy", "1'b0", "hung"),
         ("stuckat_control.v", "take ? result_last : out_last", "1'b1", "tlast"),
-        ("stuckat_mlp.v", "= voted_trace_valid[0];", "= 1'b0;", "words of trace"),
+        ("stuckat_mlp.v", ", voted_trace_valid};", ", 1'b0};", "words of trace"),
         ("stuckat_mlp.v", "genvar c;", "genvar c; initial #900 $finish;", "stuckat_mlp.v:"),
         ("stuckat_mlp.v", "genvar c;", "genvar c d;", "iverilog failed"),
     ],

@@ -119,7 +119,7 @@ def test_the_voter_is_proved_to_give_the_median(folder):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("{a[BITS-1], a} - {b[BITS-1], b}", "{1'b0, a} - {1'b0, b}"),
+        ("is_less[BITS-1] = a[BITS-1];", ""),
         ("= !most_are_less && !most_are_greater;", "= !most_are_less && !most_are_greater && c != 2;"),
     ],
     ids=["unsigned", "ignores a copy"],

@@ -215,7 +215,7 @@ LOST_BITS = {
     ),
     "row of the check bits": ("store", "(extra_write_row)", "({2'b0, extra_write_row[ROW_BITS-2:0]})"),
     "lane of a write": ("memory", "wr_lane == lane[15:0]", "wr_lane[2:0] == lane[15:0]"),
-    "layer of a write": ("store", "? layer[LAYER_INDEX-1:0]", "? layer[LAYER_INDEX-2:0]"),
+    "layer of a write": ("layer_codes", "? wr_layer[INDEX_BITS-1:0]", "? wr_layer[INDEX_BITS-2:0]"),
     "row of a fault": ("store", ".arm_row(row[ROW_BITS-1:0])", ".arm_row({1'b0, row[ROW_BITS-2:0]})"),
     "lane of a fault": ("store", ".arm_lane(lane)", ".arm_lane(lane & 16'd7)"),
     "unit of a fault": ("mask_saboteur", "<= arm_row[ROW_BITS-1:0]", "<= arm_row[ROW_BITS-2:0]"),

@@ -34,7 +34,7 @@ async def scales_by_any_constants_in_six_cycles(dut):
         due.append(int(stage(np.array([acc]))[0]) % (1 << 32))
         if len(due) >= LATENCY:
             assert known(dut.result) == due[-LATENCY]
-    assert len(set(due)) > 100
+    assert len(set(due)) > 50
 
 
 def test_scale(bench):

@@ -71,11 +71,11 @@ def test_stalls_gaps_resets_and_writes_raise_no_alarm():
     ],
 )
 def test_a_broken_checker_is_caught(folder, module, line, buggy_line):
-    """Unit 0's sum is 31 times an input, and no later sum shows a fault in unit 1."""
+    """Unit 0's products cancel, so its sum has both residues of zero; and no later sum shows a fault in unit 1."""
     word = Format(8, 4)
     formats = {"weight_format": word, "bias_format": word, "output_format": word}
     layers = [
-        FixedLayer(np.array([[31, 0], [3, -2]]), np.array([2, 3]), "relu", **formats),
+        FixedLayer(np.array([[7, -5], [3, -2]]), np.array([2, 3]), "relu", **formats),
         FixedLayer(np.array([[1, 0]]), np.array([-1]), "linear", **formats),
     ]
     design = Design(FixedNetwork(layers, "sign", input_format=word), Redundancy(self_check=True), lanes=2)

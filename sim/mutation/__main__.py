@@ -1,14 +1,20 @@
-"""Score default `cosim`, and the regression, on a seeded sample of mutants. It fails if one escapes both."""
+"""Score default `cosim` on a seeded sample of mutants, and the regression on those that it misses.
+
+It fails if one escapes both.
+"""
 
 import hashlib
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import tomllib
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from itertools import islice, product
 from pathlib import Path
 
@@ -16,38 +22,69 @@ import click
 
 from benches import SEED
 from mutation.generate import all_mutants
-from mutation.networks import CASES
-from stuckat import CheckError, Design, Execution, Icarus, cosim
+from mutation.networks import CASES, WITH_ALL_SITES, WITH_WRAPPERS
+from stuckat import CheckError, Design, Execution, Icarus, cosim, export
 from stuckat.hardware.tools.icarus import compile_icarus
+from stuckat.rtl.sources import HDL
+from stuckat.testbench.drill.benches import further_benches
 
 ROOT = Path(__file__).parents[2]
 EQUIVALENT = {
     entry["name"]
     for entry in tomllib.loads(Path(__file__).with_name("equivalent.toml").read_text())["mutant"]
 }
-WHOLE_DESIGN = ("core", "parameters", "axi", "tmr", "self_check", "mlp")
+WHOLE_DESIGN = ("core", "parameters", "axi", "link", "all_sites", "tmr", "self_check", "mlp")
 LEAST_SHARE = 0.9
 
 
-def compiles(mutant):
+def target(case, hdl, folder, is_wrapper=False):
+    network, _, scheme, lanes = CASES[case]
+    if case in WITH_ALL_SITES and not is_wrapper:
+        exported = folder / case
+        export(network, exported, redundancy=scheme, lanes=lanes, all_sites=True, hdl=hdl, vectors=1)
+        hdl = exported
+    return Icarus(lanes=lanes, hdl=hdl, timeout=40)
+
+
+def compiled(mutant, case):
+    """What Icarus makes of a case, without the addresses and the paths that differ from run to run."""
     with tempfile.TemporaryDirectory() as name:
-        hdl = mutant.write(Path(name))
-        try:
-            for network, _, scheme, lanes in CASES.values():
-                build = Icarus(lanes=lanes, hdl=hdl).device(Design(network, scheme)).write(Path(name))
-                compile_icarus(build, "stuckat_dut", {}, waves=False)
-        except CheckError:
-            return False
-    return True
+        folder = Path(name)
+        hdl = mutant.write(folder) if mutant else shutil.copytree(HDL, folder / "hdl")
+        is_wrapper = bool(mutant and mutant.is_in_a_wrapper)
+        network, _, scheme, lanes = CASES[case]
+        device = target(case, hdl, folder, is_wrapper).device(Design(network, scheme, lanes=lanes))
+        top = further_benches(device)[-1].top if is_wrapper else device.top
+        compile_icarus(top.write(folder), top.name, {}, waves=False)
+        numbers = {}
+        text = (folder / "sim.vvp").read_text().replace(name, "")
+        return re.sub(r"0x[0-9a-f]+", lambda match: str(numbers.setdefault(match[0], len(numbers))), text)
 
 
-def cosim_catches(hdl):
-    """The fault-free run and the drill are part of the default run, and quick, so they go first."""
-    for part, (network, x, scheme, lanes) in product(({"faults": [], "drill": True}, {}), CASES.values()):
-        on, rest = Icarus(lanes=lanes, hdl=hdl, timeout=20), part or {"drill": False}
+original = cache(lambda case: compiled(None, case))
+
+
+def cases_changed_by(mutant):
+    """None if it does not compile. On the other cases, `cosim` would simulate the very same program."""
+    try:
+        if mutant.is_in_a_wrapper:
+            return [case for case in WITH_WRAPPERS if compiled(mutant, case)]
+        return [case for case in CASES if compiled(mutant, case) != original(case)]
+    except CheckError:
+        return None
+
+
+def cosim_catches(hdl, cases, is_wrapper):
+    """The fault-free run and the drill are part of the default run, and catch most, so they go first."""
+    for part, case in product(({"faults": [], "drill": True}, {"drill": False}), cases):
+        network, x, scheme, _ = CASES[case]
         try:
-            if cosim(network, x, redundancy=scheme, on=on, execution=Execution(jobs=1), **rest).mismatches:
-                return True
+            with tempfile.TemporaryDirectory() as name:
+                on = target(case, hdl, Path(name), is_wrapper)
+                if cosim(
+                    network, x, redundancy=scheme, on=on, execution=Execution(jobs=1), **part
+                ).mismatches:
+                    return True
         except CheckError:
             return True
     return False
@@ -61,7 +98,7 @@ def regression_files(root, module):
 def regression_catches(folder, module):
     """The module's own bench, and then those of the whole design, in a checkout that has the mutant's hdl/.
 
-    The tests of `cosim` itself are left out. Both scores share the drill's benches of the votes and of row ECC.
+    The tests of `cosim` itself are left out.
     """
     for name in ("model", "tests", "conftest.py", "pyproject.toml"):
         (folder / name).symlink_to(ROOT / name)
@@ -81,44 +118,56 @@ def regression_catches(folder, module):
     return status == 1
 
 
-def score(mutant):
-    """Whether `cosim` and the regression each catch it. None stands for the RTL as it is."""
+def verdict_on(mutant, with_regression):
+    """None if it does not compile. Without a mutant, it is the verdict on the RTL as it is."""
+    cases = cases_changed_by(mutant) if mutant else list(CASES)
+    if cases is None:
+        return None
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        hdl = mutant.write(folder) if mutant else shutil.copytree(ROOT / "hdl", folder / "hdl")
-        module = mutant.file.removeprefix("stuckat_").removesuffix(".v") if mutant else "mlp"
-        return cosim_catches(hdl), str(mutant) not in EQUIVALENT and regression_catches(folder, module)
+        hdl = mutant.write(folder) if mutant else shutil.copytree(HDL, folder / "hdl")
+        if cosim_catches(hdl, cases, bool(mutant and mutant.is_in_a_wrapper)):
+            return "cosim"
+        if str(mutant) in EQUIVALENT:
+            return "equivalent"
+        module = Path(mutant.file).stem.removeprefix("stuckat_") if mutant else "mlp"
+        return "regression" if with_regression and regression_catches(folder, module) else "SURVIVED"
+
+
+def verdicts(mutants, wanted, with_regression):
+    """On the first `wanted` that compile."""
+    with ProcessPoolExecutor() as pool:
+        unmutated, *futures = (
+            pool.submit(verdict_on, mutant, with_regression) for mutant in [None, *mutants]
+        )
+        try:
+            assert unmutated.result() == "SURVIVED", "the RTL fails without any mutation"
+            compiling = ((mutant, future.result()) for mutant, future in zip(mutants, futures, strict=True))
+            yield from islice(((mutant, verdict) for mutant, verdict in compiling if verdict), wanted)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 @click.command()
 @click.option("--count", default=200, help="How many mutants that compile.")
-@click.option("--only", default="", help="Score just those of them whose name holds this text.")
-def main(count, only):
+@click.option("--only", multiple=True, help="Draw only mutants whose name holds this text.")
+@click.option("--regression/--no-regression", default=True, help="Run it on those that cosim misses.")
+def main(count, only, regression):
     # By name, so that an edit elsewhere leaves the sample as it is.
     mutants = sorted(all_mutants(), key=lambda mutant: hashlib.sha256(f"{SEED} {mutant}".encode()).digest())
-    chosen = [mutant for mutant in islice(filter(compiles, mutants), count) if only in str(mutant)]
-    print(f"{len(chosen)} of {len(mutants)} mutants, on the networks {', '.join(CASES)}", flush=True)
-    scores = {}
-    with ProcessPoolExecutor() as pool:
-        results = pool.map(score, [None, *chosen])
-        assert next(results) == (False, False), "the RTL fails without any mutation"
-        for mutant, caught in zip(chosen, results, strict=True):
-            assert not (str(mutant) in EQUIVALENT and any(caught)), f"not equivalent after all: {mutant}"
-            by = [name for name, did in zip(("cosim", "regression"), caught, strict=True) if did]
-            verdict = "equivalent" if str(mutant) in EQUIVALENT else " and ".join(by) or "SURVIVED"
-            print(f"{verdict:21}{mutant}", flush=True)
-            if str(mutant) not in EQUIVALENT:
-                scores[mutant] = caught
-    by_cosim, by_regression = (sum(column) for column in zip(*scores.values(), strict=True))
-    survivors = sum(not any(caught) for caught in scores.values())
-    print(f"\n{len(chosen) - len(scores)} are equivalent. Of the other {len(scores)}:")
-    for name, n in (
-        ("cosim catches", by_cosim),
-        ("the regression catches", by_regression),
-        ("surviving", survivors),
-    ):
-        print(f"  {name} {n} ({n / len(scores):.1%})")
-    sys.exit(survivors > 0 or by_cosim < LEAST_SHARE * len(scores))
+    print(f"Of {len(mutants)} mutants, on the networks {', '.join(CASES)}", flush=True)
+    drawn = [mutant for mutant in mutants if not only or any(text in str(mutant) for text in only)]
+    totals = Counter()
+    for mutant, verdict in verdicts(drawn, count, regression):
+        print(f"{verdict:12}{mutant}", flush=True)
+        assert verdict == "equivalent" or str(mutant) not in EQUIVALENT, "it is not equivalent after all"
+        totals[verdict] += 1
+    scored = totals.total() - totals["equivalent"]
+    print(f"\n{totals['equivalent']} are equivalent. Of the other {scored}:")
+    texts = {"cosim": "cosim catches", "regression": "only the regression catches", "SURVIVED": "surviving"}
+    for verdict, text in texts.items():
+        print(f"  {text} {totals[verdict]} ({totals[verdict] / max(scored, 1):.1%})")
+    sys.exit(totals["SURVIVED"] > 0 or totals["cosim"] < LEAST_SHARE * scored)
 
 
 if __name__ == "__main__":

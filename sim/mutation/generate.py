@@ -1,10 +1,10 @@
-"""Every one-token change that a few rules can make to the logic of the network's modules."""
+"""Every one-token change that a few rules can make to the logic of any module in hdl/."""
 
 import re
 import shutil
 from typing import NamedTuple
 
-from stuckat.rtl.sources import HDL, module_files
+from stuckat.rtl.sources import HDL
 
 #: A pattern, and what it becomes.
 RULES = [
@@ -50,6 +50,10 @@ class Mutant(NamedTuple):
         """Without its line number, so that the name outlasts edits elsewhere."""
         return f"{self.file}: {' '.join(self.new.split())}"
 
+    @property
+    def is_in_a_wrapper(self):
+        return "/" in self.file
+
     def write(self, folder):
         """A copy of the RTL with this change."""
         copy = shutil.copytree(HDL, folder / "hdl")
@@ -60,11 +64,14 @@ class Mutant(NamedTuple):
 
 
 def all_mutants():
-    for path in module_files():
+    for path in sorted(HDL.rglob("*.v")):
         for number, line in enumerate(path.read_text().splitlines()):
             code = line.split("//")[0].rstrip()
             for pattern, replacement in [] if _NO_LOGIC.search(code) else RULES:
                 for match in re.finditer(pattern, code):
                     yield Mutant(
-                        path.name, number, code, code[: match.start()] + replacement + code[match.end() :]
+                        path.relative_to(HDL).as_posix(),
+                        number,
+                        code,
+                        code[: match.start()] + replacement + code[match.end() :],
                     )

@@ -71,6 +71,18 @@ _LOW_BIT = [
     (2, "s5/3", "s5/3", "u3/2", {"activation": "clip(0.3,1.3)"}),
 ]  # fmt: skip
 
+_CHECKED = [
+    (3, "u4/0", "s6/0", "s5/0 zero=-3", {
+        "weight_zeros": [7, 9, 5],
+        "scale": Scale([5, -3, 7], [6, 5, 6], [9, 0, -20]),
+    }),
+    (2, "s4/0", "s5/0", "s5/0", {"activation": "tanh", "table": Table(-4, np.array([-9, -15, -4, 0, 3, 11, 6, 14]))}),
+]  # fmt: skip
+_VOTED = [
+    (3, "s3/0", "s3/0", "u2/0", {"thresholds": Thresholds([[-6, 0, 5], [0, 4, 9], [-9, 2, 3]], [0, 1, 0])}),
+    (2, "s3/0", "s3/0", "s4/0", {"scale": Scale([3, -5], [2], [1, -2], rounding="half_up")}),
+]  # fmt: skip
+
 _USUAL = Format(7, 4)
 _WIDE = Format(9, 5)
 _PREVIOUS = "previous"
@@ -121,4 +133,11 @@ CASES = {
     ),
     "int8": _imported_case(Redundancy(), 2, "u5/0 zero=12", 3, _INT8, "argmax"),
     "low-bit": _imported_case(Redundancy(), 2, "b1/0", 4, _LOW_BIT, "sign", product_rounding="half_even"),
+    "checked": _imported_case(
+        Redundancy(self_check=True, ecc_row=True), 2, "u4/0 zero=5", 4, _CHECKED, "argmax"
+    ),
+    "voted": _imported_case(Redundancy(3, vote=True, ecc=True), 1, "s3/0", 2, _VOTED, "argmax"),
 }
+#: These are exported with the saboteurs of all sites, and these meet the mutants of the AXI wrapper and the link.
+WITH_ALL_SITES = ("replicated", "low-bit", "checked")
+WITH_WRAPPERS = ("checked", "voted")

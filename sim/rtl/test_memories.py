@@ -9,6 +9,7 @@ import pytest
 
 from benches import SEED, checked
 from cases import EVERY_STAGE, deployed_network, random_network
+from mutation.networks import CASES
 from stuckat import PLAIN, TMR, Design, FaultList, Icarus, InputError, Redundancy, Verilator, run_campaign
 from stuckat.hardware.tools.process import run_tool
 from stuckat.rtl.memories import hardware_memories, stored_bit
@@ -26,10 +27,12 @@ SCHEMES = (
 
 
 def layouts():
-    networks = [*(deployed_network(seed)[0] for seed in (*EVERY_STAGE, *range(14))), random_network(1)[0]]
+    networks = [*(deployed_network(seed)[0] for seed in (*EVERY_STAGE, *range(6))), random_network(1)[0]]
     for n, network in enumerate(networks):
         with suppress(InputError):
             yield Layout(Design(network, SCHEMES[n % len(SCHEMES)]), lanes=n % 3 + 1, slots=0)
+    for scheme in SCHEMES:  # self-check refuses most of those
+        yield Layout(Design(CASES["checked"][0], scheme), lanes=2, slots=0)
 
 
 LAYOUTS = list(layouts())

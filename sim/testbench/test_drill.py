@@ -24,7 +24,18 @@ def drill_case(name, simulator=Icarus, **settings):
     ("name", "specific"),
     [
         ("plain", {"overflows", "rounding_ties"}),
-        ("ECC", {"table_ends", "bit_pairs", "uncorrectable_flags", "spoilt_words", "lane_pairs"}),
+        (
+            "ECC",
+            {
+                "table_ends",
+                "bit_pairs",
+                "uncorrectable_flags",
+                "spoilt_words",
+                "lane_pairs",
+                "spoilt_values",
+                "spoilt_constants",
+            },
+        ),
         ("TMR", {"overflows", "rounding_ties", "spoilt_words", "copy_upsets", "control_upsets"}),
         ("replicated", {"overflows", "rounding_ties", "table_ends", "spoilt_words"}),
         ("int8", {"overflows", "rounding_ties", "wraps"}),
@@ -75,7 +86,7 @@ def test_solved_weights_hit_every_corner_exactly():
         ("saboteur", "if (due[slot])", "if (due[slot] && slot < 3)", "plain"),
         ("output_path", " || !voted_last", "", "ECC"),
         ("decide", "decision <= index;", "decision <= last || is_larger ? index : ONE;", "plain"),
-        ("mlp", "in_ready[0] && !rst", "in_ready[0]", "one layer"),
+        ("mlp", "voted_in_ready && !rst", "voted_in_ready", "one layer"),
         ("code", "else if (syndrome != 0) found[1] = 1'b1;", "", "ECC"),
     ],
 )

@@ -111,7 +111,7 @@ def test_a_signal_that_an_edit_renamed_is_named_and_not_passed(cosim, tmp_path):
     edit(hdl / "stuckat_memory.v", "rows", "cells")
     result = cosim("--hdl", hdl, "--ecc-row", "--junit", "junit.xml")
     assert result.status == 0
-    assert "Not exercised: writes to a row with a bad bit." in result.out
+    assert "Not exercised: writes to a row with a bad bit, bad stored values." in result.out
     assert "since the design has no mlp.g_copy[0].core.weight_store." in result.out
     assert ElementTree.parse("junit.xml").find(".//testcase[@name='drill of the code']/skipped") is not None
 

@@ -91,8 +91,9 @@ def test_every_stored_bit_is_faulty_at_the_rate(scheme):
     design = Design(conformance("cascade")[0], scheme, lanes=2)
     trials = BitErrorTrials(design, "stuck-bit", [0.25, 1], 400)
     drawn = np.concatenate([trials.drawn(n) for n in range(400)])
-    shares = np.bincount(drawn // 2, minlength=design.stored_bits) / 400
-    assert trials.bits == design.stored_bits == len(shares) == len(trials.drawn(400))
+    bits = scheme.copies * (design.weight_store.stored_bits + design.bias_store.stored_bits)
+    shares = np.bincount(drawn // 2, minlength=bits) / 400
+    assert trials.bits == bits == len(shares) == len(trials.drawn(400))
     assert np.abs(shares - 0.25).max() < 0.1 and abs(shares.mean() - 0.25) < 0.012 > abs(
         (drawn % 2).mean() - 0.5
     )

@@ -266,7 +266,10 @@ def first_three(found):
 )
 def test_every_kind_is_tried(name, scheme):
     found = diagnose(SMALL, ROWS, under(name, lanes=4, redundancy=scheme), lanes=4, redundancy=scheme)
-    assert found.explained and {name} in first_three(found) and found.nearest[0].matching == len(ROWS)
+    if scheme and ".bit" in name:  # the code corrects it
+        assert found.matches
+    else:
+        assert found.explained and {name} in first_three(found) and found.nearest[0].matching == len(ROWS)
 
 
 def test_the_candidates_of_all_kinds_are_exact_and_have_no_repeats():

@@ -105,10 +105,12 @@ def test_replication_floors_and_the_voter_names_the_outvoted_copy():
 @pytest.mark.parametrize("seed", range(3))
 def test_a_list_names_each_fault_once(kind, seed):
     for n in range(20 * seed, 200):
-        design = Design(
-            (deployed_network if "threshold" in kind else random_network)(n)[0], SCHEMES[seed], lanes=2
-        )
+        is_imported = kind in ("threshold-bit", "scale-bit", "zero-point-bit", "memory-bit")
+        network, _ = (deployed_network if is_imported else random_network)(n)
         with suppress(InputError):
+            design = Design(
+                network, Redundancy(self_check=True) if kind == "residue-bit" else SCHEMES[seed], lanes=2
+            )
             faults = list(FaultList(design, kind))
             break
     names = [str(fault) for fault in faults]

@@ -23,9 +23,9 @@ def test_it_is_named_and_kept_in_the_file(tmp_path):
     assert Design(load_network(tmp_path / "net.json")).redundancy == scheme
 
 
-def test_it_stores_a_residue_for_each_weight_and_each_bias_twice():
-    more = sum(5 * layer.weights.size + layer.units * layer.bias_format.bits for layer in NETWORK.layers)
-    assert Design(NETWORK, CHECKED).stored_bits == Design(NETWORK).stored_bits + more
+def test_it_stores_a_residue_for_each_weight_and_all_else_twice():
+    more = sum((5 - layer.weight_format.bits) * layer.weights.size for layer in NETWORK.layers)
+    assert Design(NETWORK, CHECKED).stored_bits == 2 * Design(NETWORK).stored_bits + more
 
 
 def test_copies_and_inexact_sums_are_refused():

@@ -210,11 +210,9 @@ def test_faults_splits_the_critical_faults_by_their_alarm(cli):
     save_network(one_layer([[1, 1]], "sign"), "net.json")
     np.savez("x.npz", x=np.array([[31, 0], [30, 0], [0, 5]]))
     options = ("faults", "net.json", "x.npz", "--self-check", "--part", "weight", "--bit", 7)
-    counts = {
-        name: cli(*options, "--json").json[name]
-        for name in ("critical_flagged", "critical_missed", "wrong_missed")
-    }
-    assert counts == {"critical_flagged": 1, "critical_missed": 1, "wrong_missed": 1}
+    counts = cli(*options, "--json").json
+    assert [counts[name] for name in ("critical", "critical_flagged", "critical_missed")] == [2, 1, 1]
+    assert (counts["wrong"], counts["wrong_missed"]) == (3, 1)
     assert "Self-check flags 1 of them in every inference" in " ".join(cli(*options).out.split())
 
 

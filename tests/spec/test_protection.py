@@ -119,7 +119,11 @@ def test_every_row_equals_a_campaign_on_the_golden_model(kind, target):
         )
         assert (option.faults, option.critical, option.wrong) == (run.faults, run.critical, run.wrong)
         assert option.stored_bits == run.design.stored_bits
-        assert option.tolerance < target or option.stored_bits >= study.recommended.stored_bits
+        assert (
+            option.tolerance < target
+            or option.critical_elsewhere
+            or option.stored_bits >= study.recommended.stored_bits
+        )
     assert study.recommended.tolerance >= target
 
 
@@ -211,4 +215,4 @@ def test_row_ecc_leaves_no_critical_bit_for_an_eighth_more(sonar, sonar_float):
     network = quantize(sonar_float, sonar, bits=8).network
     plain, coded = (run_campaign(network, sonar, redundancy=Redundancy(ecc_row=on)) for on in (False, True))
     assert plain.critical > 0 == coded.critical
-    assert coded.active == coded.design.stored_bits <= 1.15 * plain.design.stored_bits
+    assert coded.active <= 1.15 * plain.active  # the bits of the weights and biases

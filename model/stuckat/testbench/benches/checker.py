@@ -239,7 +239,7 @@ async def each_bit_of_a_hidden_output_is_compared(bench: CheckerBench) -> None:
 @drill_test(CheckerBench, "beat_upsets")
 async def each_bit_of_a_beat_is_compared(bench: CheckerBench) -> None:
     """On the first beat and on the last in turn."""
-    for name in ("decision", "word", "acc"):
+    for name in ("decision", "out_word", "acc"):
         field = bench.signal(f"{paths.output_path(paths.CHECKER_SIDE)}.{name}")
         for n, bit in enumerate(bench.within_budget(_bits_ends_first(len(field)), least=2)):
             beat = bench.network.outputs - 1 if n % 2 else 0
