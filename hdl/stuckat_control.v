@@ -22,6 +22,7 @@ module stuckat_control #(
     input  wire [PATHS*STATE_BITS-1:0] states,
     output reg  [STATE_BITS-1:0]       state,         // its own, before the vote
     output wire                        restart,       // to the copies
+    output wire                        rewind,        // to the last activation, between inferences
     output wire                        compare,       // the combiner's first step
     output wire                        take,          // its second, after which the copies drop their results
     output wire                        start,         // of the divider, and of a decision on the accumulators
@@ -41,6 +42,7 @@ module stuckat_control #(
     assign decide  = since_divided[EXTRA_LATENCY];
     assign compare = result_valid && !busy;
     assign restart = rst || finished || (PATHS > 1 && !active && !in_valid);
+    assign rewind  = rst || (out_last && !busy);
 
     wire sent = out_valid && out_ready;
     wire next_active   = (active && !finished) || (in_valid && in_ready);

@@ -87,7 +87,7 @@ module stuckat_output_path #(
 
     // ---- Control ----
 
-    wire voted_valid, voted_last, compare, start, divided, decide;
+    wire voted_valid, voted_last, rewind, compare, start, divided, decide;
 
     stuckat_majority #(.COPIES(COPIES)) ready_vote (.votes(copy_in_ready), .result(in_ready));
     stuckat_majority #(.COPIES(COPIES)) valid_vote (.votes(copy_valid), .result(voted_valid));
@@ -97,8 +97,8 @@ module stuckat_output_path #(
     stuckat_control #(.PATHS(PATHS), .EXTRA_LATENCY(EXTRA_LATENCY + 2 * DECIDES_ON)) control (
         .clk(clk), .rst(rst), .in_valid(in_valid), .in_ready(in_ready), .result_valid(voted_valid),
         .result_last(voted_last), .divided(divided), .out_ready(out_ready), .states(states), .state(state),
-        .restart(restart), .compare(compare), .take(take), .start(start), .decide(decide), .out_valid(out_valid),
-        .out_last(out_last)
+        .restart(restart), .rewind(rewind), .compare(compare), .take(take), .start(start), .decide(decide),
+        .out_valid(out_valid), .out_last(out_last)
     );
 
     // ---- Combine the copies ----
@@ -151,13 +151,12 @@ module stuckat_output_path #(
         .THRESHOLD_FILE(THRESHOLD_FILE)
     ) activation (
         .clk(clk), .rst(rst), .cfg_valid(cfg_valid), .cfg_command(cfg_command), .cfg_copy(cfg_copy),
-        .rewind(rst || (out_valid && out_last)), .valid(divided), .layer(1'b0), .acc(mean), .result(raw),
-        .flags(beat_flags)
+        .rewind(rewind), .valid(divided), .layer(1'b0), .acc(mean), .result(raw), .flags(beat_flags)
     );
 
     always @(posedge clk)
-        if (rst) earlier_flags <= 2'b00;
-        else if (out_valid && out_ready) earlier_flags <= out_last ? 2'b00 : earlier_flags | beat_flags;
+        if (rewind) earlier_flags <= 2'b00;
+        else if (out_valid && out_ready) earlier_flags <= earlier_flags | beat_flags;
 
     assign out_word    = OUT_ENCODING == BIPOLAR ? {OUT_BITS{!raw[RAW_BITS-1]}} : raw[OUT_BITS-1:0];
     assign stage_flags = GUARDED != 0 && out_last ? earlier_flags | beat_flags : 2'b00;

@@ -18,8 +18,8 @@ GUARDS = {
     "the last stage's flags are dropped": ("mlp", "flags | stage_flags", "flags"),
     "an early beat's flags are forgotten": (
         "output_path",
-        "2'b00 : earlier_flags | beat_flags;",
-        "2'b00 : 2'b00;",
+        "<= earlier_flags | beat_flags;",
+        "<= 2'b00;",
     ),
     "a hidden stage's flags are dropped": ("core", "(activated ? hidden_flags : 2'b00)", "2'b00"),
     "a zero point's flags are dropped": ("core", "(weights_valid ? zero_flags : 2'b00)", "2'b00"),

@@ -17,7 +17,8 @@ ICEBREAKER = BOARDS["icebreaker"].read_text()
 def test_sonar_places_on_the_icebreaker(cli, sonar_fixed):
     save_network(sonar_fixed, "sonar.json")
     plain, tmr = (
-        cli("synth", "sonar.json", *options, "--json").json for options in (("--lanes", 4), ("--tmr",))
+        cli("synth", "sonar.json", *options, "--json").json
+        for options in (("--lanes", 4), ("--tmr", "--slots", 1))
     )
     # Below docs/fpga.md's figures by what another seed or version of the tools may cost.
     assert plain["fmax_mhz"] >= 34 and tmr["fmax_mhz"] >= 28

@@ -184,9 +184,9 @@ BUGS = {
     "a narrow range is whole": ("activation", "NARROW[32*k] &&", "1'b0 &&", "low-bit"),
     "every unit has the first row": ("activation", "units_done + 1'b1", "units_done", "int8"),
     "a reset keeps the output's row": (
-        "output_path",
-        ".rewind(rst ||",
-        ".rewind((rst && ^raw === 1'bx) ||",
+        "control",
+        "rewind  = rst ||",
+        "rewind  = (rst && ^state === 1'bx) ||",
         "int8",
     ),
     "a delay inverts": ("delay", "{stages, early}", "{stages, BITS > 2 ? ~early : early}", "int8"),

@@ -41,7 +41,7 @@ redundancy = option_group(
     click.option("--replicate", type=int, metavar="G", help="Sum G copies of the network."),
     click.option("--tmr", is_flag=True, help="Take the median of three copies."),
     click.option("--nmr", type=int, metavar="N", help="Take the median of N copies, N odd."),
-    click.option("--ecc", is_flag=True, help="Guard the weights and biases with SECDED."),
+    click.option("--ecc", is_flag=True, help="Guard every memory with SECDED."),
     click.option("--ecc-row", is_flag=True, help="Likewise, with one code for each row of --lanes weights."),
     click.option(
         "--triplicate",
