@@ -147,7 +147,7 @@ def hardware(default_lanes: int, default_slots: int | str) -> Decorator:
         click.option(
             "--all-sites",
             is_flag=True,
-            help="Add saboteurs on stored values, tables, thresholds, lines and lanes.",
+            help="Add saboteurs on every other memory, and on lines and lanes.",
         ),
         hdl,
     )

@@ -35,7 +35,7 @@ class Family(ABC):
 
     @abstractmethod
     def synth_command(self, device: str) -> str:
-        """The Yosys command, without -top."""
+        """The Yosys commands. The last one is still to be given its -top."""
 
     @abstractmethod
     def nextpnr(self, device: str, package: str, pins: Mapping[str, str], folder: Path) -> list[str]:

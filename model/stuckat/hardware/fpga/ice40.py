@@ -7,6 +7,10 @@ from typing import ClassVar
 from stuckat.hardware.fpga.family import Family, Resource
 from stuckat.hardware.tools.process import require, run_tool
 
+#: ABC's usual mapping to LUTs, after a step that balances the logic. That shortens the decoding of commands, which is
+#: the longest path, and is worth about 5 MHz. A Yosys that maps with ABC9 ignores it.
+_BALANCED_MAPPING = "+strash;dc2;if,-g;strash;dch,-f;if;mfs2;lutpack,-S,1"
+
 
 class Ice40(Family):
     name = "iCE40"
@@ -30,7 +34,8 @@ class Ice40(Family):
         require("yosys", "nextpnr-ice40", "icepack")
 
     def synth_command(self, device: str) -> str:
-        return "synth_ice40 -dsp" if device.startswith("u") else "synth_ice40"
+        dsps = " -dsp" if device.startswith("u") else ""
+        return f"scratchpad -set abc.script {_BALANCED_MAPPING}; synth_ice40{dsps}"
 
     def nextpnr(self, device: str, package: str, pins: Mapping[str, str], folder: Path) -> list[str]:
         (folder / "pins.pcf").write_text("".join(f"set_io {name} {pin}\n" for name, pin in pins.items()))
