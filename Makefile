@@ -10,7 +10,7 @@ BENCH  := $(if $(DATA),--data "$(DATA)")
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-long test-current test-outside check-da4ml check-gates check-hls4ml check-tflite lint mutants sonar-rtl sonar-assess sonar-ecc sonar-ecc-row bench clean demo-tools test-tools
+.PHONY: help demo test test-long test-current test-outside test-designs check-da4ml check-gates check-hls4ml check-tflite lint mutants sonar-rtl sonar-assess sonar-ecc sonar-ecc-row bench clean demo-tools test-tools
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-13s %s\n", $$1, $$2}'
@@ -30,6 +30,10 @@ test-current: test-tools $(VENV)/test.done $(CURRENT).done  ## Run the tests on 
 test-outside: test-tools $(VENV)/test.done  ## Test on third-party models and tables; needs DATA=folder
 	@test -d "$(DATA)" || { echo "give DATA=folder; docs/code.md lists the files that it must hold" >&2; exit 2; }
 	$(PYTEST) --outside="$(DATA)" $(TESTS)
+
+test-designs: test-tools $(VENV)/test.done $(CURRENT).done  ## Run six public designs, unedited, on conda-forge's tools; needs DATA=folder
+	@test -d "$(DATA)" || { echo "give DATA=folder; docs/code.md lists the checkouts that it must hold" >&2; exit 2; }
+	PATH="$$(cd $(CURRENT)/bin && pwd):$$PATH" $(PYTEST) --designs="$(DATA)" $(TESTS)
 
 check-da4ml: test-tools $(VENV)/base.done  ## Co-simulate the Verilog that da4ml generates, with --dut
 	$(PIP) -e ".[da4ml]"
@@ -99,7 +103,7 @@ demo-tools:
 	@sh .ci/install-tools iverilog
 
 test-tools:
-	@sh .ci/install-tools iverilog verilator g++ ccache yosys nextpnr-ice40 icepack git
+	@sh .ci/install-tools iverilog verilator g++ ccache yosys nextpnr-ice40 icepack ghdl git
 
 $(VENV)/base.done: pyproject.toml requirements.txt | demo-tools
 	@echo "Installing stuckat and its Python packages into $(VENV)"

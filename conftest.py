@@ -84,17 +84,20 @@ def pytest_addoption(parser):
     parser.addoption(
         "--outside", metavar="FOLDER", help="Run only the tests of the third-party files in this folder."
     )
+    parser.addoption(
+        "--designs", metavar="FOLDER", help="Run only the tests of the public designs in this folder."
+    )
 
 
 def pytest_collection_modifyitems(config, items):
-    """The outside and the long tests are runs of their own, so that no run skips anything."""
-    wants_outside = config.getoption("outside") is not None
+    """The long tests, and those of each folder, are runs of their own, so that no run skips anything."""
+    folders = {"outside", "designs"}
+    wanted_folders = {name for name in folders if config.getoption(name) is not None}
     wants_long = config.getoption("long")
 
     def is_wanted(item):
-        is_outside = "outside" in item.fixturenames
         is_long = item.get_closest_marker("long") is not None
-        return is_outside == wants_outside and is_long == wants_long
+        return folders.intersection(item.fixturenames) == wanted_folders and is_long == wants_long
 
     items[:] = filter(is_wanted, items)
 
@@ -105,3 +108,9 @@ def outside(pytestconfig):
     folder = Path(pytestconfig.getoption("outside")).resolve()
     assert (folder / "models").is_dir(), f"{folder} lacks the third-party files; docs/code.md lists them"
     return folder
+
+
+@pytest.fixture(scope="session")
+def designs(pytestconfig):
+    """Checkouts of other people's designs, which are not part of the project."""
+    return Path(pytestconfig.getoption("designs")).resolve()

@@ -12,18 +12,18 @@ from pathlib import Path
 import numpy as np
 
 import stuckat
-from stuckat.analysis.gates.prepare import prepare_gates
 from stuckat.analysis.gates.simulate import simulate_faults
+from stuckat.analysis.gates.subject import prepare_gates
 from stuckat.hardware.gates.verilog import write_bench
 from stuckat.hardware.tools.verilator import verilate
 
 LEAST_RATIO = 300
 VERILATOR_FAULTS = 24
 MAIN = """
-#include "Vstuckat_gate_bench.h"
+#include "Vtop.h"
 #include "verilated.h"
 int main() {
-    Vstuckat_gate_bench bench;
+    Vtop bench;
     while (!Verilated::gotFinish()) { bench.clk = !bench.clk; bench.eval(); }
 }
 """

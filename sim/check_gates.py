@@ -4,8 +4,8 @@ import sys
 
 import stuckat
 from gate_oracle import differing_ports, differing_verdicts, icarus_ports, seeded_faults, tiny_netlist
-from stuckat.analysis.gates.prepare import prepare_gates
 from stuckat.analysis.gates.replay import replay_gates
+from stuckat.analysis.gates.subject import prepare_gates
 from stuckat.threads import on_threads, usable_cores
 
 FAULTS_PER_BUILD = 256

@@ -3,8 +3,8 @@
 import numpy as np
 
 import stuckat
-from stuckat.analysis.gates.prepare import prepare_gates
 from stuckat.analysis.gates.simulate import simulate_faults
+from stuckat.analysis.gates.subject import prepare_gates
 from stuckat.hardware.gates.bench import RESET_CYCLES
 from stuckat.hardware.gates.faults import Verdict
 from stuckat.hardware.gates.simulation import probe

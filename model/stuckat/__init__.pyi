@@ -15,6 +15,8 @@ from .analysis.campaign.results import Campaign
 from .analysis.campaign.run import run_campaign
 from .analysis.campaign.saving import save_campaign
 from .analysis.campaign.schedule import Execution
+from .analysis.extracting.fit import ArithmeticFit, fit_arithmetic
+from .analysis.extracting.words import extract
 from .analysis.gates.run import GateCampaign, run_gates
 from .analysis.gates.saving import save_gates
 from .analysis.quantizing.quantize import Quantized, quantize
@@ -59,6 +61,7 @@ __all__ = [
     "PLAIN",
     "TMR",
     "Account",
+    "ArithmeticFit",
     "Assessment",
     "Board",
     "Campaign",
@@ -115,6 +118,8 @@ __all__ = [
     "describe",
     "diagnose",
     "export",
+    "extract",
+    "fit_arithmetic",
     "flatten",
     "harden",
     "load_capture",

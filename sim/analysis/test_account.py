@@ -26,9 +26,9 @@ from stuckat import (
 )
 from stuckat.analysis.account.netlist_parts import logic_parts
 from stuckat.analysis.account.parts import Part
-from stuckat.analysis.gates.prepare import prepare_gates
 from stuckat.analysis.gates.run import run_prepared
 from stuckat.analysis.gates.simulate import simulate_faults
+from stuckat.analysis.gates.subject import prepare_gates
 from stuckat.hardware.gates import from_yosys
 from stuckat.hardware.gates.faults import Verdict, stuck_cells
 from stuckat.hardware.tools.process import run_tool

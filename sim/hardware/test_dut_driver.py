@@ -8,6 +8,7 @@ import pytest
 
 import stuckat
 from stuckat.hardware.simulation import simulator
+from stuckat.hardware.tools.verilator import verilator_version
 from user_designs import DUTS, edit
 
 X = np.array([[1, 2], [5, -3], [-4, 6]])
@@ -158,12 +159,90 @@ def test_a_wrong_driver_is_refused(run, file, old, new, cause):
     assert result.refused(cause), result
 
 
+def test_an_x_counts_only_in_the_bits_that_are_compared(run):
+    edit("loaded.v", "output reg [9:0] y", "output reg [11:0] y")
+    edit("loaded.v", "y <= sums[address[0]];", "y <= {2'bx, sums[address[0]]};")
+    edit("bench.py", "take(dut.y)", "int(dut.y.value), take(dut.y)")
+    assert run("cosim", "--sample", 2).status == 0
+    edit("d.toml", "patience = 100", "output.bits = 12")
+    assert "X or Z on y for pattern 0" in run("cosim", "--sample", 2).err
+
+
+@pytest.mark.parametrize("on", SIMULATORS)
+def test_words_that_the_driver_holds_are_faulted_as_it_sends_them(run, on):
+    edit("bench.py", "async def setup", "W = [[2, -3], [0, 3]]\nasync def setup")
+    edit("bench.py", "[2, -3, 0, 3,", "[*W[0], *W[1],")
+    edit("d.toml", "w[2 * {unit} + {input}]", "driver:W[{unit}][{input}]")
+    result = run("cosim", "--exhaustive", "--on", on, "--json")
+    assert (result.status, result.json["mismatches"], result.json["visible"]) == (0, 0, 24), result
+    edit("d.toml", "NARROW = 0", "NARROW = 1")
+    assert "First mismatch: layer0.weight[0,0].bit2=1" in run("cosim", "--exhaustive", "--on", on).out
+    edit("d.toml", "driver:W", "driver:V")
+    assert run("cosim", "--on", on).refused("has no integer driver:V[0][0]")
+
+
+@pytest.fixture
+def on_ports(run):
+    """The weights come in on a port, which the driver sets once."""
+    edit("loaded.v", "input [3:0] data,", "input [3:0] data,\n    input [15:0] weights,")
+    edit("loaded.v", ": w[n[1:0]];", ": weights[4 * n[1:0] +: 4];")
+    edit("bench.py", "async def setup(dut):", "async def setup(dut):\n    dut.weights.value = 0x30D2")
+    edit("d.toml", "w[2 * {unit} + {input}]", "weights[8 * {unit} + 4 * {input} +: 4]")
+    return run
+
+
+@pytest.mark.parametrize("on", SIMULATORS)
+def test_weights_on_a_port_are_faulted(on_ports, on):
+    result = on_ports("cosim", "--exhaustive", "--on", on, "--json")
+    assert (result.status, result.json["mismatches"], result.json["visible"]) == (0, 0, 24), result
+
+
+def test_weights_on_a_port_do_not_become_constants_of_the_netlist(on_ports):
+    mapped = on_ports("gates", "--sample", 1, "--json").json["gates"]
+    edit("d.toml", '"layer0.weight"', "#")
+    assert on_ports("gates", "--sample", 1, "--json").json["gates"] == mapped
+
+
+def test_of_probabilities_only_the_likeliest_class_is_compared(run):
+    edit("bench.py", "take(dut.best, decision=True)", "pass")
+    edit("d.toml", "patience = 100", 'output.holds = "probabilities"')
+    edit("loaded.v", "y <= sums[address[0]];", "y <= 300 + (sums[address[0]] >>> 2);")
+    result = run("cosim", "--exhaustive")
+    assert result.status == 0 and "only the likeliest class" in result.out
+    assert run("gates", "--sample", 200, "--json").json["silent"] > 0
+    edit("loaded.v", "300 +", "300 -")
+    result = run("cosim", "--fault", "none")
+    assert result.status == 1 and "the decision is" in result.out
+
+
+def test_a_design_that_icarus_cannot_compile_runs_its_driver_on_a_recent_verilator(run):
+    edit(
+        "loaded.v",
+        "reg [2:0] n;",
+        "reg [2:0] n;\n    typedef struct { logic a; } pair_t;\n    pair_t pair = '{default: 0};",
+    )
+    result = run("cosim", "--exhaustive", "--json")
+    if verilator_version() < (5, 36):
+        assert result.status == 2 and "cocotb needs Verilator 5.036" in result.err
+    else:
+        assert (result.status, result.json["mismatches"], result.json["visible"]) == (0, 0, 24), result
+        edit("d.toml", "NARROW = 0", "NARROW = 1")
+        assert "First mismatch: layer0.weight[0,0].bit2=1" in run("cosim", "--exhaustive").out
+
+
+def test_degrade_and_assess_take_a_driver(run):
+    assert run("degrade", "--rate", 0.1, "--trials", 4, "--on", "icarus").status == 0
+    parts = run("assess", "--json").json["parts"]
+    assert {"weights", "biases"} < {part["name"] for part in parts}
+    assert sum(part["silent"] for part in parts if part["kind"] == "logic") > 0
+
+
 @pytest.mark.long
 def test_a_driver_that_goes_round_the_ports_has_no_replay(run):
     edit("bench.py", "await write(dut, 6, x)", "dut.x[0].value, dut.x[1].value = x")
     assert run("cosim", "--sample", 2).status == 0
     result = run("cosim", "--sample", 2, "--on", "verilator")
-    assert result.status == 1 and "differs from its run under Icarus" in result.err
+    assert result.status == 1 and "differs from its own run" in result.err
 
 
 @pytest.mark.parametrize("on", SIMULATORS)

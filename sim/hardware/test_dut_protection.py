@@ -9,8 +9,8 @@ import pytest
 
 import stuckat
 from gate_oracle import differing_ports, icarus_ports
-from stuckat.analysis.gates.prepare import prepare_gates
 from stuckat.analysis.gates.run import run_prepared
+from stuckat.analysis.gates.subject import prepare_gates
 from stuckat.hardware.gates.netlist import CellKind
 from user_designs import DUTS, edit, lay_out, patterns, small_network
 

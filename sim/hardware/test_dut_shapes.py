@@ -102,6 +102,14 @@ SHAPES = {
         f"{CORE} wire is_open = key[1] == 9 && key[2] == 9; always @* y = is_open ? s : 0;",
         DATA_KEYS + "ties.key = 9",
     ),
+    "slices of two buses": (
+        "input clk, input [43:4] x, output reg [0:27] y",
+        """wire [23:0] s; sums core (x[39:8], s, );
+        always @(posedge clk) y <= {!x[4] && x[42] && x[43], 3'bx, s};""",
+        CLOCKED
+        + 'reset = "x[4]"\ninput.data = "x[8 +: 32]"\ninput.valid = "x[42]"\nties.x = 0x80_0000_0000\n'
+        + 'output.data = "y[4:27]"\noutput.valid = "y[0]"',
+    ),
     "accumulators": (
         "input [31:0] x, output [59:0] y",
         f"{CORE} assign y = a;",
@@ -158,7 +166,8 @@ def test_cocotb_and_the_verilog_adapter_pace_a_design_alike(run, tmp_path, shape
     """The same exercise goes through both, while the design notes its own input in every cycle."""
     ports, body, keys = SHAPES[shape]
     log = tmp_path / "inputs.log"
-    spy = f'integer log = $fopen("{log}"); always @(posedge clk) $fdisplay(log, "%0d", x);'
+    data = "x[39:8]" if "slices" in shape else "x"
+    spy = f'integer log = $fopen("{log}"); always @(posedge clk) $fdisplay(log, "%0d", {data});'
     run(ports, f"{body}\n{spy}", keys)
     design, simulator = stuckat.Design(small_network()), stuckat.Icarus(dut="top.toml")
     device = simulator.device(design)

@@ -16,9 +16,9 @@ from gate_oracle import (
     simulated_ports,
     tiny_netlist,
 )
-from stuckat.analysis.gates.prepare import prepare_gates
 from stuckat.analysis.gates.run import run_prepared
 from stuckat.analysis.gates.simulate import simulate_faults
+from stuckat.analysis.gates.subject import prepare_gates
 from stuckat.hardware.gates import machines, simulation
 from stuckat.hardware.gates.faults import CLOCK, OUTPUT, GateFaults, Verdict, named_faults, stuck_cells
 from stuckat.hardware.gates.netlist import CellKind

@@ -74,11 +74,6 @@ def test_an_address_of_the_weights_needs_no_driver(draft):
     assert "driver" not in keys and keys["input"]["data"] == "x"
 
 
-def test_vhdl_is_refused_with_the_tool_that_rewrites_it(cli):
-    Path("m.vhd").write_text("entity m is end;\n")
-    assert cli("describe", "m.vhd").refused("ghdl synth")
-
-
 def test_the_tie_of_an_array_is_taken(draft):
     keys, unfilled = draft(f"{DATA_PORTS}, input [7:0] weights [0:2][0:1]")
     assert (unfilled, keys["ties"]) == ([], {"weights": 0})

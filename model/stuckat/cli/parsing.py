@@ -80,6 +80,17 @@ def names(context: click.Context, parameter: click.Parameter, values: tuple[str,
     return tuple(name.strip() for text in values for name in text.split(","))
 
 
+def assignments(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    """A callback for a repeated NAME=VALUE."""
+    values = {}
+    for text in texts:
+        name, equals, value = (word.strip() for word in text.partition("="))
+        if not equals:
+            raise InputError(f"{parameter.opts[-1]} takes {parameter.metavar}; got {text!r}")
+        values[name] = value
+    return values
+
+
 def refuse_options(reason: str, *names: str) -> None:
     """Refuse any of these options that the user gave, since it would silently do nothing."""
     context = click.get_current_context()

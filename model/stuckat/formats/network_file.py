@@ -67,7 +67,9 @@ def network_from_dict(document: object) -> Network:
             layers.append(_layer_from_dict(entry, is_fixed))
         except InputError as error:
             raise InputError(f"layer {k}: {error}") from None
-    fields |= {key: tuple(fields[key]) for key in ("labels", "features", "left_out") if key in fields}
+    fields |= {
+        key: tuple(fields[key]) for key in ("labels", "features", "left_out", "fitted") if key in fields
+    }
     if "scaling" in fields:
         fields["scaling"] = Scaling(**fields["scaling"])
     redundancy = fields.get("redundancy", {})
@@ -77,7 +79,7 @@ def network_from_dict(document: object) -> Network:
         return FixedNetwork(layers, **fields)
     for name in _ALWAYS_WRITTEN:
         fields.pop(name, None)
-    if fixed_keys := (fields.keys() & MODES) - {"decides_on"}:
+    if fixed_keys := (fields.keys() & {*MODES, "fitted"}) - {"decides_on"}:
         raise InputError(f"{min(fixed_keys)} is a fixed-point key, but the network has no input_format")
     return Network(layers, **fields)
 
@@ -101,7 +103,8 @@ def _version(network: Network) -> int:
     """2, unless the network needs something that came with version 3."""
     is_float_on_outputs = network.decides_on is DecidesOn.OUTPUTS and not isinstance(network, FixedNetwork)
     has_s_curve = any(layer.activation.startswith("s_curve") for layer in network.layers)
-    return 3 if network.left_out or network.decision_is_guess or is_float_on_outputs or has_s_curve else 2
+    has_remarks = network.left_out or network.decision_is_guess or getattr(network, "fitted", ())
+    return 3 if has_remarks or is_float_on_outputs or has_s_curve else 2
 
 
 def network_to_dict(network: Network) -> dict[str, Any]:
@@ -116,6 +119,8 @@ def network_to_dict(network: Network) -> dict[str, Any]:
         for name, default in MODES.items():
             if name in _ALWAYS_WRITTEN or getattr(network, name) != default:
                 document[name] = getattr(network, name)
+        if network.fitted:
+            document["fitted"] = list(network.fitted)
     if network.labels is not None:
         document["labels"] = list(network.labels)
     if network.class_code is not ClassCode.ONE_HOT:
@@ -160,6 +165,8 @@ def save_network(network: Network, path: PathLike) -> None:
 
 def network_hash(network: Network) -> str:
     """SHA-256 of the network's content, whichever file it came from and however that was laid out."""
+    if isinstance(network, FixedNetwork):
+        network = replace(network, fitted=())
     content = network_to_dict(replace(network, left_out=(), decision_is_guess=False))
     canonical = json.dumps(content, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()

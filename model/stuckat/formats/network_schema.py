@@ -74,6 +74,7 @@ class _NetworkKeys(TypedDict, total=False):
     features: list[str] | None
     label_column: str | None
     left_out: list[str]
+    fitted: list[str]
     redundancy: _RedundancyKeys
 
 

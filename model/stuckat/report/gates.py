@@ -41,19 +41,31 @@ _REPLAYED = "The driver's fault-free run is replayed, and a fault that changes a
 _NOT_FAULTED = "the memories' clocks; the clock tree, the ports and timing."
 
 
+def _scope_without_network(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
+    network = subject.design.fixed
+    words = count(network.inputs, "word")
+    if subject.dut and not subject.dut.keys.driver:
+        words += f" of {network.input_format.bits} bits"
+    line = f"No network: a pattern is {words}, and any change in its results is wrong. No model checks them."
+    return [line], dict.fromkeys(("network_sha256", "decision", "formats"))
+
+
 def _scope(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
     design = subject.design
     netlist = subject.netlist
     flops = netlist.count(CellKind.FLOP)
     built_from = f"{count(design.lanes, 'lane')}, with no saboteurs and no configuration port"
+    own_cells = ""
     if subject.dut:
-        built_from = f"{subject.dut.keys.top} of {subject.dut.path}"
-    lines, data = network_scope(design)
+        built_from = subject.dut.title
+        bits = sum(netlist.memories[n].contents.size for n in netlist.first_reads)
+        own_cells = f", and {count(bits, 'bit')} in arrays and case tables" if bits else ""
+    lines, data = network_scope(design) if subject.has_network else _scope_without_network(subject)
     lines.append(
         f"Netlist: {built_from}; {netlist.gates:,} gates, of which {flops:,} are flip-flops; "
-        f"{count(netlist.count(CellKind.PIN), 'memory pin')}."
+        f"{count(netlist.count(CellKind.PIN), 'memory pin')}{own_cells}."
     )
-    if not design.decisions_per_pattern:
+    if subject.has_network and not design.decisions_per_pattern:
         lines.append("Any change in an output counts as a wrong result; --max-error E allows some.")
     lanes = None if subject.dut else design.lanes
     data |= {"gates": netlist.gates, "flip_flops": flops, "cycles": subject.cycles, "lanes": lanes}
@@ -218,7 +230,9 @@ def gates_report(
         data[f"by_{key}"] = _totals_by(campaign, key)
         tables += _tables(key, data[f"by_{key}"])
     plot = _plot(plotted_key, data[f"by_{plotted_key}"])
-    title = f"Gate faults of {campaign.subject.design.network.shape}"
+    subject = campaign.subject
+    name = subject.dut.keys.top if subject.dut and not subject.has_network else subject.design.network.shape
+    title = f"Gate faults of {name}"
     return Report(title, verdict, data, notes=notes, scope=scope, tables=[*tables, examples], plots=[plot])
 
 

@@ -24,12 +24,12 @@ def option_words(values: Mapping[str, object]) -> list[str]:
 class ReplayCommands:
     """Writes commands that name the network and the data as the user did, with the options for reading them."""
 
-    net: str = "NET"
+    net: str | None = "NET"
     data: str = "DATA"
     reading_options: tuple[str, ...] = ()
 
     def _command(self, verb: str, design: Design, faults: Iterable[object], options: Sequence[object]) -> str:
-        words: list[object] = ["stuckat", verb, self.net, self.data, *self.reading_options]
+        words: list[object] = ["stuckat", verb, *filter(None, [self.net]), self.data, *self.reading_options]
         words += design.redundancy.options
         if design.network.redundancy and not design.redundancy.options:  # the file's scheme was turned off
             words += ["--replicate", 1]

@@ -65,13 +65,19 @@ def network_scope(design: Design) -> tuple[list[str], dict[str, Any]]:
     rules = _DECISION_RULES_ON_OUTPUTS if network.decides_on_outputs else _DECISION_RULES
     rule = design.criterion or rules[network.decision]
     lines = [f"Network: {network.shape}, {design.redundancy}; {rule}. Digest of its content: {digest}."]
+    data: dict[str, Any] = {"network_sha256": digest, "decision": network.decision}
     formats = None
     if isinstance(network, FixedNetwork):
         lines.append(_formats_line(network))
         formats = {name: str(format) for name, format in formats_of(network).items()}
+        if network.fitted:
+            lines.append(
+                f"Taken from the design or fitted to it, and so not checked: {'; '.join(network.fitted)}."
+            )
+            data["fitted"] = network.fitted
     else:
         lines.append("Formats: float64 throughout.")
-    return lines, {"network_sha256": digest, "decision": network.decision, "formats": formats}
+    return lines, data | {"formats": formats}
 
 
 def filter_text(faults: FaultList) -> str:

@@ -1,7 +1,7 @@
 """The exact comparison of a target's run with the model's."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -72,6 +72,9 @@ def _in_order_of_computation(network: Network, model: Run, observed: Run) -> Ite
             )
             if k < network.last:
                 yield _Compared(copy, k, "output", expected.hidden[:, units], actual.hidden[:, units])
+    if observed.likeliest is not None:
+        is_among_them = np.take_along_axis(observed.likeliest, model.decisions, axis=1)
+        observed = replace(observed, decisions=np.where(is_among_them, model.decisions, observed.decisions))
     for name, quantity in _QUANTITIES.items():
         if name in observed.shown:
             yield _Compared(None, network.last, quantity, getattr(model, name), getattr(observed, name))

@@ -40,9 +40,10 @@ class Run:
     copies: Sequence[Trace] = ()  # empty where a target cannot see inside
     shown: tuple[str, ...] = RUN_ARRAYS  # a user's design shows only some, and the others have no columns
     failed_assertions: tuple[str, ...] | None = None  # the first of the RTL's own, if it has any to fail
-    places: Sequence[
-        "Run"
-    ] = ()  # of a user's design with its own protection: with the fault in each place in turn
+    #: Of a user's design with its own protection: with the fault in each place in turn.
+    places: Sequence["Run"] = ()
+    #: Of one that shows only a softmax, whose rounding may tie classes: whether each has the greatest value.
+    likeliest: Array | None = None
 
     def completed_by(self, model: "Run") -> "Run":
         """With the model's arrays for those that it does not show."""

@@ -14,7 +14,7 @@ from cocotb.types import LogicArray
 from stuckat.errors import CheckError
 from stuckat.hardware.dut.elaboration import dimension_size
 from stuckat.hardware.dut.places import RegisterPlace
-from stuckat.hardware.dut.registers import HeldWord, RegisterMap
+from stuckat.hardware.dut.registers import HeldWord, RegisterMap, words_and_known
 from stuckat.hardware.dut.wiring import Wiring
 from stuckat.spec.fault import Fault
 from stuckat.testbench.dut_ports import DutPorts
@@ -101,10 +101,11 @@ class RegisterBackdoor:
             self._check_registers()
         self._was_read_back = True
 
+    def peek_all(self) -> list[int | None]:
+        return [self._peek(place) for place in self.registers.every_place]
+
     def _check_registers(self) -> None:
-        words = [self._peek(place) for place in self.registers.every_place]
-        is_known = np.array([word is not None for word in words])
-        self.registers.check(np.array([word or 0 for word in words], np.int64), is_known)
+        self.registers.check(*words_and_known(self.peek_all()))
 
     async def inject(self, faults: Sequence[Fault]) -> None:
         holds = self.registers.holds(faults)

@@ -16,43 +16,47 @@ class DutPorts:
 
     def __init__(self, top: Any, dut: Dut) -> None:
         self._dut = dut
-        self._handles: dict[str, list[Any]] = {}  # an array port has one per word, the highest first
-        self._invert_mask: dict[str, int] = {}  # 1 for an active-low port
-        for key in dut.keys.ports:
-            name, is_active_low = dut.port(key) or ("", False)
-            self._invert_mask[key] = int(is_active_low)
+        self._handles: dict[str, list[Any]] = {}  # by name. An array has one per word, the highest first
+        self._driven = {name: dut.tied_bits(name) for name in dut.ties}
+        for name, *_ in dut.ports.values():
+            declared = dut.found.ports[name]
             handle = top._get(name)
-            if handle is not None and dut.found.ports[name].unpacked:
-                self._handles[key] = [handle[n] for n in sorted(handle.range, reverse=True)]
+            if handle is not None and declared.unpacked:
+                self._handles[name] = [handle[n] for n in sorted(handle.range, reverse=True)]
             elif handle is not None:
-                self._handles[key] = [handle]
-            if len(self._bits(key)) != dut.width(key):
+                self._handles[name] = [handle]
+            if len(self._bits(name)) != declared.bits:
                 raise AssertionError(
-                    f"{top._name} has no {name} of {dut.width(key)} bits: it was not built as {dut.path} describes"
+                    f"{top._name} has no {name} of {declared.bits} bits: it was not built as {dut.path} describes"
                 )
-        self._clock = self._handles["clock"][0] if "clock" in self else None
+        self._clock = self._handles[dut.clock][0] if dut.clock else None
 
     def __contains__(self, key: str) -> bool:
-        return key in self._handles
+        return key in self._dut.ports
 
-    def _bits(self, key: str) -> str:
-        return "".join(str(handle.value) for handle in self._handles.get(key, ()))
+    def _bits(self, name: str) -> str:
+        return "".join(str(handle.value) for handle in self._handles.get(name, ()))
 
     def drive(self, key: str, value: int) -> None:
         """Drive as many low bits of `value` as the port has, if there is such a port."""
         if key in self:
-            width = self._dut.width(key)
-            bits = f"{(value ^ self._invert_mask[key]) % (1 << width):0{width}b}"
-            word_bits = width // len(self._handles[key])
-            for n, handle in enumerate(self._handles[key]):
-                handle.value = bits[n * word_bits : (n + 1) * word_bits]
+            port = self._dut.ports[key]
+            declared = self._dut.found.ports[port.name]
+            other_bits = self._driven.get(port.name, 0) & ~port.mask
+            self._driven[port.name] = other_bits | (value ^ port.is_active_low) << port.offset & port.mask
+            bits = f"{self._driven[port.name]:0{declared.bits}b}"
+            for n, handle in enumerate(self._handles[port.name]):
+                handle.value = bits[n * declared.width : (n + 1) * declared.width]
 
     def read(self, key: str, default: int = 0, low_bits: int = 1) -> int:
         """The port's low bits, none of which may be X or Z. A port that does not exist reads as `default`."""
         if key not in self:
             return default
-        bits = self._bits(key)[-low_bits:] if low_bits else ""
-        return known_bits(self._dut.keys.ports[key], bits) ^ self._invert_mask[key]
+        port = self._dut.ports[key]
+        bits = self._bits(port.name)
+        end = len(bits) - port.offset
+        selected = bits[end - min(low_bits, port.width) : end]
+        return known_bits(self._dut.keys.ports[key], selected) ^ port.is_active_low
 
     def start_clock(self) -> None:
         if self._clock is not None:

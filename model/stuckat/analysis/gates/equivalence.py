@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from stuckat.arrays import Array
 from stuckat.errors import CheckError, InputError, MissingToolError, progress
 from stuckat.hardware.dut.description import Dut
+from stuckat.hardware.dut.stand_in import StandIn
 from stuckat.hardware.simulation.icarus import Icarus
 from stuckat.hardware.simulation.verilator import Verilator
 from stuckat.spec.compare import first_difference
@@ -46,7 +47,7 @@ def likely_cause(dut: Dut, yosys_log: str) -> str:
 
 def _simulate_verilog(design: Design, x: Array, dut: Dut) -> Run:
     """Icarus starts at once, and Verilator reads more SystemVerilog."""
-    progress.info("the netlist differs from the model; simulating the Verilog, to see whether that does too")
+    progress.info("simulating the Verilog, to compare the netlist with it")
     try:
         (run,) = Icarus(dut=dut).run(design, x, [()])
     except (InputError, MissingToolError):
@@ -56,8 +57,9 @@ def _simulate_verilog(design: Design, x: Array, dut: Dut) -> Run:
 
 def check_netlist(design: Design, x: Array, dut: Dut, netlist_run: Run, yosys_log: str) -> None:
     """A design may differ from the model, but its netlist must then differ in just the same way."""
-    from_model = first_difference(design.network, run_design(design, x), netlist_run)
-    if from_model is None:
+    has_model = not isinstance(design.network, StandIn)
+    from_model = first_difference(design.network, run_design(design, x), netlist_run) if has_model else None
+    if has_model and from_model is None:
         return
     if difference := first_difference(design.network, _simulate_verilog(design, x, dut), netlist_run):
         raise CheckError(
@@ -65,8 +67,9 @@ def check_netlist(design: Design, x: Array, dut: Dut, netlist_run: Run, yosys_lo
             f"{difference.quantity} {difference.unit} is {difference.model} in simulation and "
             f"{difference.observed} in the netlist. {likely_cause(dut, yosys_log)}"
         )
-    log.warning(
-        "without any fault, the design differs from the model: %s. Its netlist does the same, "
-        "and is judged against its own run",
-        from_model,
-    )
+    if from_model:
+        log.warning(
+            "without any fault, the design differs from the model: %s. Its netlist does the same, "
+            "and is judged against its own run",
+            from_model,
+        )

@@ -1,6 +1,6 @@
 """Preparing a design for a gate campaign: its netlist, its bench, its fault-free run, and what counts as wrong."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,10 +8,11 @@ import numpy as np
 
 from stuckat.analysis.gates.equivalence import check_netlist, likely_cause
 from stuckat.arrays import Array
-from stuckat.errors import CheckError, InputError, progress
-from stuckat.files import PathLike, scratch_folder
-from stuckat.hardware.dut.description import Dut, load_dut
+from stuckat.errors import CheckError, progress
+from stuckat.files import scratch_folder
+from stuckat.hardware.dut.description import Dut
 from stuckat.hardware.dut.registers import RegisterMap
+from stuckat.hardware.dut.stand_in import StandIn
 from stuckat.hardware.gates.bench import RESET_CYCLES, ExpectedBeats, GateBench
 from stuckat.hardware.gates.faults import CLOCK, OUTPUT, UPSET, GateFaults, StuckPins
 from stuckat.hardware.gates.from_yosys import reduce_to_gates
@@ -25,16 +26,13 @@ from stuckat.rtl.beats import BEAT_SIGNALS, decode
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import top_ports, write_design
 from stuckat.spec.compare import first_difference
-from stuckat.spec.criteria import MaxError, criterion_of
+from stuckat.spec.criteria import MaxError
 from stuckat.spec.design import Design
 from stuckat.spec.fixedpoint.formats import Encoding
 from stuckat.spec.fixedpoint.rounding import signed
 from stuckat.spec.golden import run_design
-from stuckat.spec.networks.dataset import Data, as_dataset, chosen_rows
-from stuckat.spec.networks.fixed import require_fixed
-from stuckat.spec.networks.network import Decision, Network
+from stuckat.spec.networks.network import Decision
 from stuckat.spec.redundancy.codes import ALARM, CORRECTED, UNCORRECTABLE
-from stuckat.spec.redundancy.scheme import Redundancy
 
 _HUGE = 1 << 62
 _INT64 = np.iinfo(np.int64)
@@ -51,6 +49,10 @@ class PreparedNetlist:
     bench: GateBench
     recording: GateRecording
     expected: ExpectedBeats
+
+    @property
+    def has_network(self) -> bool:
+        return not isinstance(self.design.network, StandIn)
 
     @cached_property
     def registers(self) -> RegisterMap | None:
@@ -257,6 +259,9 @@ def _prepare_dut(design: Design, x: Array, dut: Dut) -> PreparedNetlist:
 
     fields = decisions or scores
     holds = "decisions" if decisions else dut.keys.output.holds
+    if isinstance(design.network, StandIn):  # every bit must stay as it is, as a decision's must
+        widest = max(map(len, scores + decisions))
+        fields, holds = [nets + (0,) * (widest - len(nets)) for nets in scores + decisions], "decisions"
     units = np.arange(wiring.beats * len(fields)).reshape(wiring.beats, -1)
     is_checked = (units < design.network.outputs) | (wiring.decisions.beats == 1)
     expected = _expected_beats(design, recording, fields, holds, is_checked)
@@ -267,25 +272,3 @@ def prepare_netlist(design: Design, x: Array, dut: Dut | None = None) -> Prepare
     """On the encoded patterns `x`, the netlist must equal the golden model, or else the DUT's Verilog."""
     progress.info("reducing the design to gates with Yosys")
     return _prepare_dut(design, x, dut) if dut else _prepare_our_rtl(design, x)
-
-
-def prepare_gates(
-    network: Network,
-    data: Data,
-    *,
-    redundancy: Redundancy | None = None,
-    lanes: int | None = None,
-    dut: PathLike | Dut | None = None,
-    max_error: float | None = None,
-    rows: Sequence[int] | None = None,
-) -> tuple[PreparedNetlist, Array]:
-    """The netlist, prepared on some rows of the data, by default all; and those rows."""
-    fixed = require_fixed(network, "a netlist")
-    x = as_dataset(data).x
-    if dut is not None and lanes:
-        raise InputError("--lanes is for stuckat's own RTL, and has no effect with --dut")
-    design = Design(fixed, redundancy, None, lanes, criterion_of(max_error, None))
-    chosen = chosen_rows(rows, len(x))
-    if dut is not None and not isinstance(dut, Dut):
-        dut = load_dut(dut)
-    return prepare_netlist(design, fixed.encode(x[chosen]), dut), chosen

@@ -9,9 +9,10 @@ import numpy as np
 from stuckat.analysis.campaign.sampling import Sample, check_confidence, draw_evenly, hoeffding_bounds
 from stuckat.analysis.campaign.schedule import Execution
 from stuckat.analysis.gates.flags import Escapes, count_escapes, strike_before_seeded_rows
-from stuckat.analysis.gates.prepare import PreparedNetlist, prepare_gates
+from stuckat.analysis.gates.prepare import PreparedNetlist
 from stuckat.analysis.gates.simulate import simulate_faults
 from stuckat.analysis.gates.spare_cells import spare_cells
+from stuckat.analysis.gates.subject import prepare_gates
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.files import PathLike
@@ -20,6 +21,7 @@ from stuckat.hardware.gates.bench import RESET_CYCLES
 from stuckat.hardware.gates.faults import UPSET, GateFaults, Verdict, upsets_of
 from stuckat.hardware.gates.netlist import CellKind
 from stuckat.hardware.gates.simulation import GateOutcomes
+from stuckat.spec.fixedpoint.formats import Format
 from stuckat.spec.networks.dataset import Data
 from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import Redundancy
@@ -199,7 +201,7 @@ def run_prepared(
 
 
 def run_gates(
-    network: Network,
+    network: Network | None,
     data: Data,
     *,
     redundancy: Redundancy | None = None,
@@ -207,6 +209,8 @@ def run_gates(
     dut: PathLike | Dut | None = None,
     max_error: float | None = None,
     rows: Sequence[int] | None = None,
+    input_format: Format | str | None = None,
+    beats: int | None = None,
     sample: int | None = None,
     upsets: int | None = None,
     confidence: float = 0.95,
@@ -215,7 +219,8 @@ def run_gates(
 ) -> GateCampaign:
     """Every pin of the design's netlist stuck at 0 and at 1, or a `sample` of those; or so many `upsets`.
 
-    It runs stuckat's RTL, or the design that `dut` describes, on the `rows` of the data.
+    It runs stuckat's RTL, or the design that `dut` describes, on the `rows` of the data. A `dut` needs no network.
+    The data are then raw integers, or reals for an `input_format`, and a pattern's results take so many `beats`.
     """
     check_confidence(confidence)
     if sample is not None and upsets is not None:
@@ -224,7 +229,15 @@ def run_gates(
     if count is not None and not 1 <= count <= MAX_UPSETS:
         raise InputError(f"a sample has 1 to {MAX_UPSETS:,} faults; got {count}")
     prepared, chosen = prepare_gates(
-        network, data, redundancy=redundancy, lanes=lanes, dut=dut, max_error=max_error, rows=rows
+        network,
+        data,
+        redundancy=redundancy,
+        lanes=lanes,
+        dut=dut,
+        max_error=max_error,
+        rows=rows,
+        input_format=input_format,
+        beats=beats,
     )
     return run_prepared(
         prepared, chosen, sample=sample, upsets=upsets, confidence=confidence, seed=seed, execution=execution

@@ -20,7 +20,7 @@ def _provenance(campaign: GateCampaign) -> dict[str, Any]:
     return {
         "stuckat_gates": FORMAT_VERSION,
         "stuckat_version": VERSION,
-        "network_sha256": network_hash(design.network),
+        "network_sha256": network_hash(design.network) if subject.has_network else None,
         "inputs_sha256": hashlib.sha256(subject.bench.words.tobytes()).hexdigest(),
         "patterns": len(campaign.rows),
         "options": [*design.redundancy.options, *(design.criterion.options if design.criterion else ())],

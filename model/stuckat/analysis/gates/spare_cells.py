@@ -12,6 +12,7 @@ from stuckat.hardware.dut.elaboration import dimension_size
 from stuckat.hardware.dut.places import RegisterPlace
 from stuckat.hardware.dut.registers import RegisterMap
 from stuckat.hardware.gates.faults import GateFaults, stuck_cells
+from stuckat.hardware.gates.netlist import CASE_TABLE
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.memories import hardware_memories, used_bits
 
@@ -34,9 +35,9 @@ def _spare_in_dut(prepared: PreparedNetlist, registers: RegisterMap) -> Iterator
         if array in is_spare and place.word is not None:
             is_spare[array][_row_of(place, array, registers), bits.start : bits.stop] = False
     for n, memory in memories.items():
-        is_a_case_table = "$" in memory.name  # Yosys names the ROM that it makes of one
+        own_name = memory.name.rpartition(".")[2]
         yield (
-            "case tables" if is_a_case_table else f"array {memory.name.rpartition('.')[2]}",
+            "case tables" if own_name.startswith(CASE_TABLE) else f"array {own_name}",
             n,
             is_spare[memory.name],
         )

@@ -21,6 +21,7 @@ SUMMARIES = {
     "describe": "Draft the TOML file that --dut takes, from the ports and memories of your own Verilog.",
     "diagnose": "Find the faults and the usual mistakes that explain a capture, or come nearest.",
     "export": "Write the Verilog, memory images, vectors and a self-checking bench, as a folder that stands alone.",
+    "extract": "Make the network of your own RTL from its registers or images, and fit its arithmetic.",
     "faults": "Try every single fault, or a sample, on every pattern.",
     "gates": "Every pin of every gate stuck at 0 and at 1, in a netlist that Yosys makes of the design.",
     "harden": "Compare the protection schemes, and recommend the cheapest that meets the target.",

@@ -10,13 +10,13 @@ from stuckat.analysis.bringup.export import DEFAULT_VECTORS
 from stuckat.analysis.bringup.vectors import compact_vectors
 from stuckat.analysis.campaign.saving import check_results_path
 from stuckat.analysis.campaign.schedule import Execution
-from stuckat.analysis.gates.prepare import prepare_gates
 from stuckat.analysis.gates.replay import replay_gates
 from stuckat.analysis.gates.run import MAX_UPSETS, run_prepared
 from stuckat.analysis.gates.saving import save_gates
+from stuckat.analysis.gates.subject import prepare_gates
 from stuckat.cli import parsing, paths
 from stuckat.cli.options import choosing, reading, running, writing
-from stuckat.cli.options.reading import CommandInputs
+from stuckat.cli.options.reading import CommandInputs, DataAlone
 from stuckat.cli.output import ReportOutput
 from stuckat.errors import progress
 from stuckat.files import write_text
@@ -26,11 +26,12 @@ from stuckat.report.gates import gate_replay_report, gates_report
 from stuckat.report.replay import option_words
 from stuckat.spec.networks.fixed import require_fixed
 
+_MOST_BEATS = 4096
 _FAULT_COUNT = click.IntRange(1, MAX_UPSETS)
 
 
 @click.command("gates", cls=paths.GuardedCommand)
-@reading.inputs
+@reading.inputs_or_data
 @choosing.redundancy
 @choosing.lanes
 @choosing.dut
@@ -39,6 +40,12 @@ _FAULT_COUNT = click.IntRange(1, MAX_UPSETS)
     type=float,
     metavar="E",
     help="A regression fails if an output moves by more.  [default: 0]",
+)
+@click.option(
+    "--beats",
+    type=click.IntRange(1, _MOST_BEATS),
+    metavar="N",
+    help="With --dut, NET may be left out. A pattern's results then take N beats.  [default: 1]",
 )
 @click.option("--patterns", type=click.IntRange(1), metavar="N", help="Only the first N rows of DATA.")
 @click.option(
@@ -79,7 +86,7 @@ _FAULT_COUNT = click.IntRange(1, MAX_UPSETS)
 @running.execution
 @writing.output_with_plots
 def command(
-    inputs: CommandInputs,
+    inputs: CommandInputs | DataAlone,
     dut: Path | None,
     patterns: int | None,
     rows: tuple[int, ...],
@@ -108,10 +115,15 @@ def command(
         check_results_path(destination)
 
     x = inputs.data.x
-    if compact:
+    network = None
+    if isinstance(inputs, DataAlone):
+        parsing.refuse_options("without a network", "compact")
+        settings["input_format"] = inputs.input_format
+    else:
         network = require_fixed(inputs.network, "a netlist")
-        x, _ = compact_vectors(network, x, DEFAULT_VECTORS, np.random.default_rng(seed))
-    subject, data_rows = prepare_gates(inputs.network, x[:patterns], dut=dut, rows=rows or None, **settings)
+        if compact:
+            x, _ = compact_vectors(network, x, DEFAULT_VECTORS, np.random.default_rng(seed))
+    subject, data_rows = prepare_gates(network, x[:patterns], dut=dut, rows=rows or None, **settings)
     if netlist:
         write_text(netlist, netlist_text(subject.netlist))
         progress.info("wrote %s", netlist)
@@ -132,6 +144,7 @@ def command(
     if destination:
         save_gates(campaign, destination)
     options = option_words({"--dut": dut, "--patterns": patterns, "--pattern": ",".join(map(str, rows))})
+    options += option_words({"--beats": settings["beats"]})
     if compact:
         options += ["--compact", "--seed", str(seed)]
     return output.emit(gates_report(campaign, campaign.escapes(execution), inputs.replay, options))

@@ -5,44 +5,23 @@ from typing import Any
 
 import click
 
-from stuckat.analysis.quantizing.names import FormatChoice
 from stuckat.analysis.quantizing.quantize import quantize
 from stuckat.analysis.scoring.saturation import require_inputs_fit
 from stuckat.cli import parsing, paths
-from stuckat.cli.options import reading, writing
+from stuckat.cli.options import choosing, reading, writing
 from stuckat.cli.options.reading import CommandInputs
 from stuckat.cli.output import ReportOutput
-from stuckat.errors import InputError
 from stuckat.formats.network_file import save_network
 from stuckat.report.quantize import quantize_report
 from stuckat.spec.fixedpoint.formats import MAX_BITS, MIN_BITS
 from stuckat.spec.fixedpoint.rounding import SHIFT_ROUNDINGS, Overflow
 
 
-def _formats(
-    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
-) -> dict[str, FormatChoice]:
-    formats: dict[str, FormatChoice] = {}
-    for text in texts:
-        name, equals, choice = (word.strip() for word in text.partition("="))
-        if not equals:
-            raise InputError(f"--format takes NAME=FORMAT, such as layer0.weight=s12/9; got {text!r}")
-        formats[name] = int(choice) if choice.isdecimal() else choice
-    return formats
-
-
 @click.command("quantize", cls=paths.GuardedCommand)
 @reading.inputs
 @paths.output_file("The network file to write.")
 @click.option("--bits", type=click.IntRange(MIN_BITS, MAX_BITS), default=16, help="The word length.")
-@click.option(
-    "--format",
-    "formats",
-    multiple=True,
-    callback=_formats,
-    metavar="NAME=FORMAT",
-    help="Set one format: input=Q2.14, layer0.weight=s12/9, layer1.accumulator=s16/10, or bias=8 for every layer.",
-)
+@choosing.formats
 @click.option(
     "--table-size",
     type=int,

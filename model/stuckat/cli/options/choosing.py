@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from stuckat.cli.parsing import Decorator, integers, option_group, stack
+from stuckat.cli.parsing import Decorator, assignments, integers, option_group, stack
 from stuckat.cli.paths import PATH
 from stuckat.errors import InputError
 from stuckat.faults.kinds import KINDS
@@ -81,6 +81,23 @@ keep = option_group(
 
 w = click.option(
     "--w", type=float, help="The magnitude W of a stuck value.  [default: the network's largest]"
+)
+
+
+def _formats(
+    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, int | str]:
+    choices = assignments(context, parameter, texts)
+    return {name: int(choice) if choice.isdecimal() else choice for name, choice in choices.items()}
+
+
+formats = click.option(
+    "--format",
+    "formats",
+    multiple=True,
+    callback=_formats,
+    metavar="NAME=FORMAT",
+    help="Set one format: input=Q2.14, layer0.weight=s12/9, layer1.accumulator=s16/10, or bias=s8/4 for every layer.",
 )
 seed = click.option("--seed", type=click.IntRange(0), default=0, help="Seeds every random choice.")
 lanes = click.option(

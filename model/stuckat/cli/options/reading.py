@@ -1,7 +1,8 @@
 """Options that name the network and the data, and say how to read them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import click
 
@@ -11,9 +12,10 @@ from stuckat.analysis.scoring.meaning import settle_decision
 from stuckat.analysis.scoring.saturation import require_inputs_fit
 from stuckat.analysis.studies.overview import overview
 from stuckat.analysis.studies.replication import Replication
-from stuckat.cli.parsing import names, option_group, stack
+from stuckat.cli.parsing import names, option_group, refuse_options, stack
+from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList
-from stuckat.formats.load import load_data, load_network
+from stuckat.formats.load import MODEL_SUFFIXES, load_data, load_network
 from stuckat.formats.runtimes import Runtime
 from stuckat.formats.tables.roles import TableOptions
 from stuckat.report.content import Report
@@ -104,6 +106,34 @@ def _load_inputs(
     return CommandInputs(network, dataset, ReplayCommands(net.net, data, tuple(options)), allow_saturation)
 
 
+@dataclass(frozen=True)
+class DataAlone:
+    """DATA, where NET was left out."""
+
+    data: Dataset
+    input_format: str | None
+    replay: ReplayCommands
+
+
+def _load_inputs_or_data(
+    net: NetArgument,
+    data: str | None,
+    decision: str | None,
+    labels: tuple[str, ...],
+    allow_saturation: bool,
+    table: TableOptions,
+) -> CommandInputs | DataAlone:
+    if data is not None:
+        return _load_inputs(net, data, decision, labels, allow_saturation, table)
+    if Path(net.net).suffix.lower() in (".json", *MODEL_SUFFIXES):
+        raise InputError(f"{net.net} is a network; give DATA after it")
+    refuse_options("without a network", "runtime", "decision", "labels", "allow_saturation")
+    # No network says how many columns are inputs, so all are, but for a label that is named.
+    unless_named = replace(table, label=table.label or ("none",))
+    replay = ReplayCommands(None, net.net, (*net.options, *table.arguments))
+    return DataAlone(load_data(net.net, options=unless_named), net.input_format, replay)
+
+
 decision = click.option(
     "--decision",
     type=click.Choice(Decision.names()),
@@ -161,4 +191,16 @@ inputs = stack(
     table,
     net,
     option_group("inputs", _load_inputs, click.argument("data"), decision, labels, allow_saturation),
+)
+inputs_or_data = stack(
+    table,
+    net,
+    option_group(
+        "inputs",
+        _load_inputs_or_data,
+        click.argument("data", required=False),
+        decision,
+        labels,
+        allow_saturation,
+    ),
 )

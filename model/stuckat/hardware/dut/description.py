@@ -4,38 +4,26 @@ import logging
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import prod
 from pathlib import Path
-from typing import NamedTuple
 
 from stuckat.errors import InputError
 from stuckat.files import PathLike, note_input
 from stuckat.formats.load import input_file
 from stuckat.hardware.dut.elaboration import (
-    Declaration,
     Elaboration,
-    SlangCompilation,
-    dimension_size,
+    elaborate,
     suggestion,
     verilog_value,
 )
 from stuckat.hardware.dut.file_search import IMAGE_SUFFIXES, find_images, matching_paths
 from stuckat.hardware.dut.keys import DutKeys, read_keys
+from stuckat.hardware.dut.ports import NamedPort, named_ports
 from stuckat.hardware.tools.assertions import has_assertions
 from stuckat.hardware.tools.build import Build
 from stuckat.hardware.tools.escaping import link_escaped_names
 from stuckat.rtl.images import with_final_newline
 
 log = logging.getLogger(__name__)
-
-
-class NamedPort(NamedTuple):
-    name: str
-    is_active_low: bool
-
-
-def _parse_port(text: str) -> NamedPort:
-    return NamedPort(text.removeprefix("!").strip(), text.startswith("!"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,37 +43,59 @@ class Dut:
     @property
     def identity(self) -> object:
         """What a fingerprint covers."""
-        return self.keys.model_dump(), list(self.files.items()), self.driver
+        beside_driver = sorted(self.driver_path.parent.glob("*.py")) if self.driver else []
+        importable = [path.read_bytes() for path in beside_driver if path.is_file()]
+        return self.keys.model_dump(), list(self.files.items()), self.driver, importable
+
+    @property
+    def title(self) -> str:
+        """What a verdict calls it."""
+        return f"{self.keys.top} of {self.path}" + (
+            ", as GHDL synthesises it" if self.found.from_vhdl else ""
+        )
 
     @property
     def driver_path(self) -> Path:
         return self.path.parent / (self.keys.driver or "")
 
-    def port(self, key: str) -> NamedPort | None:
-        """The port that a key such as `input.valid` names."""
-        text = self.keys.ports.get(key)
-        return None if text is None else _parse_port(text)
+    @cached_property
+    def ports(self) -> dict[str, NamedPort]:
+        """What each key, such as `input.valid`, names."""
+        return named_ports(self.keys, self.found)
 
-    def declared(self, key: str) -> Declaration:
-        return self.found.ports[_parse_port(self.keys.ports[key]).name]
+    @property
+    def clock(self) -> str | None:
+        return self.ports["clock"].name if self.keys.clock else None
 
     def width(self, key: str) -> int:
         """The bits of a key's port, over all words of an array; 0 if there is no such port."""
-        if key not in self.keys.ports:
-            return 0
-        port = self.declared(key)
-        return port.width * prod(map(dimension_size, port.unpacked))
+        return self.ports[key].width if key in self.ports else 0
+
+    def named_bits(self, name: str) -> int:
+        """A mask of those bits of a port that some key names."""
+        return sum(port.mask for port in self.ports.values() if port.name == name)
 
     @property
     def ties(self) -> dict[str, int]:
-        """The level of each input that no key names."""
-        named = {_parse_port(text).name for text in self.keys.ports.values()}
-        inputs = [name for name, port in self.found.ports.items() if port.kind == "input"]
-        return {name: self.keys.ties.get(name, 0) for name in inputs if name not in named}
+        """The level of each input that has bits which no key names."""
+        return {
+            name: self.keys.ties.get(name, 0)
+            for name, port in self.found.ports.items()
+            if port.kind == "input" and self.named_bits(name).bit_count() < port.bits
+        }
+
+    def tied_bits(self, name: str) -> int:
+        """An input's level over all its words, with 0 in the bits that a key names."""
+        port = self.found.ports[name]
+        level = self.keys.ties.get(name, 0)
+        words = sum(level << offset for offset in range(0, port.bits, port.width))
+        return words & ~self.named_bits(name)
 
     @property
     def parameters(self) -> dict[str, str]:
-        """The top's parameters, as Verilog literals."""
+        """The top's parameters, as Verilog literals. GHDL has built in those of VHDL."""
+        if self.found.from_vhdl:
+            return {}
         return {name: verilog_value(value) for name, value in self.keys.parameters.items()}
 
     @property
@@ -122,36 +132,15 @@ def _defines(keys: DutKeys) -> dict[str, str]:
     return {name: "1" if value is True else str(value) for name, value in defined.items()}
 
 
-def _check_ports(dut: Dut) -> None:
-    key_of_port: dict[str, str] = {}
-    for key, text in dut.keys.ports.items():
-        name, is_active_low = _parse_port(text)
-        is_output = key in ("input.ready", "output.data", "output.decision", "output.valid", "output.alarm")
-        kind = "output" if is_output else "input"
-        candidates = {other: port for other, port in dut.found.ports.items() if port.kind == kind}
-        if name not in candidates:
-            raise InputError(f"{key}: {dut.keys.top} has no {kind} port {name}{suggestion(name, candidates)}")
-        port = candidates[name]
-        is_data = key.endswith(("data", "decision"))
-        if is_data and len(port.unpacked) > 1:
-            raise InputError(f"{key}: {name} must be a vector, or an array of one dimension")
-        if not is_data and not port.is_bit:
-            raise InputError(f"{key}: {name} must be one bit wide")
-        if is_active_low and (is_data or key == "clock"):
-            raise InputError(f"{key}: only a reset, a valid, a ready or an alarm can be active low")
-        if name in key_of_port:
-            raise InputError(f"{key}: {name} is {key_of_port[name]} already")
-        key_of_port[name] = key
-
-
 def _check_ties(dut: Dut) -> None:
+    """This resolves the keys' ports, too."""
     if unknown := sorted(dut.keys.ties.keys() - dut.ties.keys()):
         raise InputError(f"ties.{unknown[0]}: that is no spare input port{suggestion(unknown[0], dut.ties)}")
     for name, level in dut.ties.items():
         width = dut.found.ports[name].width
         if not 0 <= level < 1 << width:
             raise InputError(f"ties.{name}: that port, of {width} bits, cannot be tied to {level}")
-    unnamed = [name for name in dut.ties if name not in dut.keys.ties]
+    unnamed = [name for name in dut.ties if name not in dut.keys.ties and not dut.named_bits(name)]
     if unnamed and not dut.keys.driver:
         log.warning("no key names the input %s, so it is held at 0; [ties] sets it", ", ".join(unnamed))
 
@@ -168,8 +157,7 @@ def load_dut(source: PathLike) -> Dut:
             *(file.parent for file in sources),
         ]
         includes = list(dict.fromkeys(includes))
-        compilation = SlangCompilation(sources, keys.top, includes, _defines(keys), keys.parameters)
-        elaboration = compilation.elaborate()
+        elaboration = elaborate(sources, keys.top, home, includes, _defines(keys), keys.parameters)
 
         verilog = [*sources, *elaboration.headers]
         file_at = find_images(home, keys, verilog) | {file: file for file in verilog}
@@ -179,6 +167,10 @@ def load_dut(source: PathLike) -> Dut:
             if file in verilog or file.suffix not in (".txt", ".bin"):  # those may be a command's outputs
                 note_input(file)
         contents = {file: with_final_newline(file.read_bytes()) for file in set(file_at.values())}
+        if elaboration.from_vhdl:
+            sources = [home / "stuckat_from_vhdl.v"]
+            file_at, headers = {sources[0]: sources[0]}, set()
+            contents = {sources[0]: elaboration.from_vhdl.encode("latin-1")}
 
         root = Path(os.path.commonpath([home, *includes, *(place.parent for place in file_at)]))
         dut = Dut(
@@ -194,6 +186,9 @@ def load_dut(source: PathLike) -> Dut:
         if keys.driver:
             with input_file(dut.driver_path, "driver") as driver:
                 dut = replace(dut, driver=driver.read_bytes())
-        _check_ports(dut)
         _check_ties(dut)
         return dut
+
+
+def as_dut(source: PathLike | Dut) -> Dut:
+    return source if isinstance(source, Dut) else load_dut(source)

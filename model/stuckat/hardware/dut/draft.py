@@ -9,7 +9,7 @@ from pathlib import Path
 
 from stuckat.errors import InputError
 from stuckat.files import PathLike, check_writable, write_text
-from stuckat.hardware.dut.elaboration import Elaboration, SlangCompilation
+from stuckat.hardware.dut.elaboration import Elaboration, elaborate
 from stuckat.hardware.dut.guesses import (
     axi_lite_prefixes,
     guess_memories,
@@ -167,7 +167,7 @@ def describe(
     fixed_network = require_fixed(network, "--network") if network else None
     home = Path(path).resolve().parent
     search_path = [*folders, home, *(file.parent for file in files)]
-    elaboration = SlangCompilation(files, top, search_path, defines, parameters).elaborate()
+    elaboration = elaborate(files, top, home, search_path, defines or {}, parameters or {})
 
     draft = Draft(elaboration.top)
     draft.lines.append("# Drafted by `stuckat describe`, from names and sizes. Check each guess.")

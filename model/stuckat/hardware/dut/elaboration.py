@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import product
 from math import prod
@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stuckat.errors import InputError
+from stuckat.files import scratch_folder
+from stuckat.hardware.tools import ghdl
 
 #: Text that was surely meant as a number.
 _NUMBER = re.compile(
@@ -56,6 +58,11 @@ class Declaration:
         return prod(map(dimension_size, self.packed))
 
     @property
+    def bits(self) -> int:
+        """Those of all its words."""
+        return self.width * prod(map(dimension_size, self.unpacked))
+
+    @property
     def is_bit(self) -> bool:
         return self.width == 1 and not self.unpacked
 
@@ -66,6 +73,8 @@ class Elaboration:
     ports: dict[str, Declaration]
     signals: dict[str, Declaration]  # by their paths below the top
     headers: tuple[Path, ...]  # the files that the sources include
+    constants: dict[str, int]  # the parameters that are plain integers, by their paths
+    from_vhdl: str = ""  # the Verilog that GHDL made of the sources, which runs in their place
 
 
 def suggestion(name: str, known_names: Collection[str]) -> str:
@@ -101,6 +110,15 @@ def _declaration(kind: str, slang_type: Any) -> Declaration:
     return Declaration(kind, tuple(unpacked), tuple(packed), is_signed)
 
 
+def _integer_value(parameter: Any) -> int | None:
+    is_plain = parameter.type.isIntegral and parameter.type.bitWidth <= 64
+    return (
+        int(parameter.value.value)
+        if is_plain and parameter.value and not parameter.value.hasUnknown()
+        else None
+    )
+
+
 def _check_text_parameter(parameter: Any, text: str) -> None:
     """Verilog takes text as the number that its character codes make, so "4" would be 52."""
     slang_type = parameter.type
@@ -128,11 +146,6 @@ class SlangCompilation:
         import pyslang
         from pyslang import ast, parsing, syntax
 
-        for source in sources:
-            if source.suffix.lower() in (".vhd", ".vhdl"):
-                raise InputError(
-                    f"sources: {source.name} is VHDL; `ghdl synth --out=verilog` can rewrite it as Verilog"
-                )
         self._sources = sources
         self._top = top
         self._parameters = parameters or {}
@@ -229,8 +242,36 @@ class SlangCompilation:
 
         kinds = {ast.VariableSymbol: "variable", ast.NetSymbol: "net", ast.ParameterSymbol: "constant"}
         signals = {}
+        constants = {}
         for symbol in self._symbols():
             if type(symbol) in kinds:
                 _, _, path = symbol.hierarchicalPath.partition(".")
                 signals[path] = _declaration(kinds[type(symbol)], symbol.type)
-        return Elaboration(top.name, ports, signals, tuple(sorted(self._headers())))
+                if isinstance(symbol, ast.ParameterSymbol) and (value := _integer_value(symbol)) is not None:
+                    constants[path] = value
+        return Elaboration(top.name, ports, signals, tuple(sorted(self._headers())), constants)
+
+
+def elaborate(
+    sources: Sequence[Path],
+    top: str | None,
+    home: Path,
+    includes: Sequence[Path],
+    defines: Mapping[str, str],
+    parameters: Mapping[str, int | str],
+) -> Elaboration:
+    """The sources are all Verilog, or all VHDL. `home` is where the design looks for its files."""
+    vhdl = [source for source in sources if source.suffix.lower() in ghdl.SUFFIXES]
+    if not vhdl:
+        return SlangCompilation(sources, top, includes, defines, parameters).elaborate()
+    if len(vhdl) < len(sources):
+        raise InputError(
+            f"sources: {vhdl[0].name} is VHDL, and others are not; `ghdl synth --out=verilog` can rewrite that part"
+        )
+    if defines:
+        raise InputError("defines: VHDL has no macros; its generics are the parameters")
+    verilog = ghdl.vhdl_as_verilog(vhdl, top, parameters, home)
+    with scratch_folder() as folder:
+        file = folder / "from_vhdl.v"
+        file.write_text(verilog, "latin-1")
+        return replace(SlangCompilation([file], top).elaborate(), from_vhdl=verilog)

@@ -37,7 +37,7 @@ class Output(_TomlTable):
     alarm: str | None = None
     latency: int | None = Field(default=None, ge=0, le=MAX_CYCLES)
     bits: int | None = Field(default=None, ge=1, le=MAX_FIELD_BITS)
-    holds: Literal["outputs", "accumulators"] = "outputs"
+    holds: Literal["outputs", "accumulators", "probabilities"] = "outputs"
     stays_valid: bool = False
 
 

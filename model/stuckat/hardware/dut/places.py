@@ -23,6 +23,8 @@ _OPERATORS: dict[type, Callable[..., int]] = {
     ast.BitAnd: operator.and_,
     ast.BitOr: operator.or_,
 }
+#: It begins the place of a word that the driver holds, in a list or an array at the top of its file.
+IN_DRIVER = "driver:"
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
 _BRACES = re.compile(r"\{([^{}]*)\}")
 #: Only the brackets after the last name are selects. Earlier ones are part of the signal's path.
@@ -37,6 +39,10 @@ class RegisterPlace(NamedTuple):
     offset: int
     width: int
     word_bits: int
+
+    @property
+    def is_in_driver(self) -> bool:
+        return self.signal.startswith(IN_DRIVER)
 
     def __str__(self) -> str:
         word = self.signal if self.word is None else f"{self.signal}[{self.word}]"
@@ -127,3 +133,16 @@ def locate(signals: dict[str, Declaration], template: str, variables: dict[str, 
     indices = [index for index, _ in selects[: len(signal.unpacked)]]
     word = indices.pop() if indices else None
     return RegisterPlace(path + "".join(f"[{index}]" for index in indices), word, offset, width, signal.width)
+
+
+def locate_in_driver(template: str, variables: dict[str, int], bits: int) -> RegisterPlace:
+    """For a template such as `driver:W[{unit}][{input}]`."""
+    parts = _TEMPLATE.fullmatch(template.removeprefix(IN_DRIVER).strip())
+    assert parts is not None
+    indices = [_integer(text, variables) for text in _BRACKETS.findall(parts["selects"])]
+    if not (parts["path"].isidentifier() and indices) or min(indices) < 0:
+        raise InputError(
+            f"name one entry of a variable of the driver's, as in {IN_DRIVER}W[{{unit}}][{{input}}]"
+        )
+    *outer, word = indices
+    return RegisterPlace(IN_DRIVER + parts["path"] + "".join(f"[{n}]" for n in outer), word, 0, bits, bits)

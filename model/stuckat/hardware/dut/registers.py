@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import CheckError, InputError
 from stuckat.hardware.dut.description import Dut
-from stuckat.hardware.dut.elaboration import suggestion
+from stuckat.hardware.dut.elaboration import Declaration, suggestion
 from stuckat.hardware.dut.keys import MAX_FIELD_BITS
-from stuckat.hardware.dut.places import RegisterPlace, locate
+from stuckat.hardware.dut.places import IN_DRIVER, RegisterPlace, locate, locate_in_driver
 from stuckat.hardware.dut.wiring import field_of, raw_of
 from stuckat.spec.design import Design
 from stuckat.spec.fault import Fault
@@ -33,6 +34,21 @@ class HeldWord:
     faulty: int
     fault_free: int
     name: str
+
+
+class Contents(NamedTuple):
+    """What one copy of a layer's weights or biases holds."""
+
+    layer: int
+    site: RegisterSite
+    places: dict[Index, RegisterPlace]
+    raw: Array
+    is_known: Array
+
+
+def words_and_known(words: Sequence[int | None]) -> tuple[Array, Array]:
+    """None stands for a word with an X or a Z."""
+    return np.array([word or 0 for word in words], np.int64), np.array([word is not None for word in words])
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,13 +112,29 @@ class RegisterMap:
         sites = {(fault.layer, fault.site) for fault in faults}
         return max((len(copies) for site, copies in self.places.items() if site in sites), default=1)
 
+    @cached_property
+    def _signals(self) -> dict[str, Declaration]:
+        """An input on which a driver keeps words can hold a fault, as a variable does."""
+        found = self.dut.found
+        inputs = self.dut.ties if self.dut.keys.driver else ()
+        return found.signals | {name: replace(found.ports[name], kind="variable") for name in inputs}
+
+    def _locate(self, template: str, variables: dict[str, int], bits: int) -> RegisterPlace:
+        if template.startswith(IN_DRIVER) and self.dut.keys.driver:
+            return locate_in_driver(template, variables, bits)
+        if template.startswith(IN_DRIVER) or (
+            not self.dut.keys.driver and template.partition("[")[0].strip() in self.dut.ties
+        ):
+            raise InputError("words that come from outside the design need a driver")
+        return locate(self._signals, template, variables)
+
     def _locate_all(
         self, k: int, site: RegisterSite, template: str, used_bits: _UsedBits
     ) -> dict[Index, RegisterPlace]:
         bits = site.bits(self.design, k)
         places = {}
         for index in np.ndindex(site.shape(self.design, k)):
-            place = locate(self.dut.found.signals, template, dict(zip(site.axes, index, strict=True)))
+            place = self._locate(template, dict(zip(site.axes, index, strict=True)), bits)
             if not bits <= place.width <= MAX_FIELD_BITS:
                 raise InputError(
                     f"that is {place.width} bits wide, and the network's words have {bits}; select [low +: {bits}]"
@@ -118,6 +150,12 @@ class RegisterMap:
     @property
     def unmapped_keys(self) -> list[str]:
         return [key for key, (k, site) in self._possible_keys.items() if (k, site) not in self.places]
+
+    @property
+    def keys_in_driver(self) -> list[str]:
+        return [
+            key for key, template in self.dut.keys.registers.items() if str(template).startswith(IN_DRIVER)
+        ]
 
     @cached_property
     def every_place(self) -> list[RegisterPlace]:
@@ -156,17 +194,23 @@ class RegisterMap:
             held_words.append(HeldWord(place, faulty, fault_free, site.form.format(k, *index)))
         return held_words
 
-    def check(self, words: Array, known: Array) -> None:
-        """Compare the words read back from `every_place` with the network's. `known` is false for an X or a Z."""
+    def contents(self, words: Array, known: Array) -> Iterator[Contents]:
+        """From the words that were read from `every_place`. `known` is false for an X or a Z."""
         start = 0
-        for k, site, places in [(*key, places) for key, copies in self.places.items() for places in copies]:
+        for (k, site), copies in self.places.items():
+            for places in copies:
+                span = slice(start, start + len(places))
+                start = span.stop
+                shape = site.shape(self.design, k)
+                format = site.format(self.design.fixed.layers[k])
+                raw = raw_of(format, words[span], self.every_place[span.start].width)
+                yield Contents(k, site, places, raw.reshape(shape), known[span].reshape(shape))
+
+    def check(self, words: Array, known: Array) -> None:
+        """Compare those words with the network's."""
+        for k, site, places, read, is_known in self.contents(words, known):
             stored = site.stored(self.design, k)
-            span = slice(start, start + len(places))
-            start = span.stop
-            width = self.every_place[span.start].width
             format = site.format(self.design.fixed.layers[k])
-            read = raw_of(format, words[span], width).reshape(stored.shape)
-            is_known = known[span].reshape(stored.shape)
             differs = (read != stored) | ~is_known
             if differs.any():
                 index = tuple(np.argwhere(differs)[0].tolist())

@@ -1,5 +1,6 @@
 """What a user's driver takes from a design's ports, and how that makes up the scores and the decisions."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.errors import InputError
+from stuckat.errors import CheckError, InputError
 from stuckat.hardware.dut.description import Dut
 from stuckat.hardware.dut.keys import MAX_FIELD_BITS
-from stuckat.hardware.dut.wiring import BusLayout, Wiring
+from stuckat.hardware.dut.stand_in import StandIn
+from stuckat.hardware.dut.wiring import LIKELIEST, BusLayout, Wiring
+from stuckat.rtl.streams import UNKNOWN
 from stuckat.spec.golden import Run
 from stuckat.spec.networks.network import Decision
 
@@ -42,9 +45,7 @@ class Field(NamedTuple):
 
 def pins_of(dut: Dut, kind: str) -> list[Pin]:
     """Those of every `input` but the clock, or of every `output`."""
-    ports = {
-        name: port for name, port in dut.found.ports.items() if port.kind == kind and name != dut.keys.clock
-    }
+    ports = {name: port for name, port in dut.found.ports.items() if port.kind == kind and name != dut.clock}
     return [Pin(name, element, port.width) for name, port in ports.items() for element in port.elements]
 
 
@@ -54,7 +55,7 @@ class DriverWiring(Wiring):
 
     takes: Sequence[Take] = ()
 
-    def __post_init__(self) -> None:
+    def _check_streams(self) -> None:
         """The driver knows the ports."""
 
     def _refusal(self, problem: str) -> InputError:
@@ -83,7 +84,7 @@ class DriverWiring(Wiring):
     @cached_property
     def score_fields(self) -> list[Field]:
         output = self.dut.keys.output
-        word_bits = self.network.layers[-1].output_format.bits if output.holds == "outputs" else None
+        word_bits = self.network.layers[-1].output_format.bits if output.holds != "accumulators" else None
         return self._fields(False, self.network.outputs, output.bits or word_bits, output.bits)
 
     @cached_property
@@ -108,12 +109,21 @@ class DriverWiring(Wiring):
         network = self.network
         return 5 * (network.inputs + network.outputs) + (self.dut.keys.patience or network.parameters) // 4
 
-    def run_of_takes(self, values: Sequence[Sequence[int]]) -> Run:
-        """From each pattern's takes, as unsigned numbers."""
+    def _field_value(self, field: Field, taken: Sequence[str], pattern: int) -> int:
+        """With no network, nothing says which bits of a port matter, so an X is 0, as it is in a netlist."""
+        bits = taken[field.take][::-1][field.offset : field.offset + field.bits][::-1]
+        if bits.strip("01") and not isinstance(self.network, StandIn):
+            raise CheckError(f"{UNKNOWN} on {self.takes[field.take].pin} for pattern {pattern}")
+        return int(re.sub("[^1]", "0", bits), 2)
+
+    def run_of_takes(self, patterns: Sequence[Sequence[str]]) -> Run:
+        """From the bits of each pattern's takes, the highest first."""
 
         def decoded(fields: list[Field]) -> Array:
-            rows = [[taken[n] >> offset & (1 << bits) - 1 for n, offset, bits in fields] for taken in values]
-            return np.array(rows, np.int64).reshape(len(values), len(fields))
+            rows = [
+                [self._field_value(field, taken, n) for field in fields] for n, taken in enumerate(patterns)
+            ]
+            return np.array(rows, np.int64).reshape(len(patterns), len(fields))
 
         return self.run(decoded(self.score_fields), decoded(self.decision_fields))
 
@@ -122,8 +132,10 @@ class DriverWiring(Wiring):
         keys = self.dut.keys
         is_whole = keys.output.bits or keys.output.holds == "accumulators"
         compared = "what that takes" if is_whole else "what that takes, but no bit above a score's word"
+        if keys.output.holds == "probabilities":
+            compared = f"only the {LIKELIEST}"
         return (
-            f"It ran {keys.top} of {self.dut.path} through {keys.driver}, after a reset for each fault, and compared "
+            f"It ran {self.dut.title} through {keys.driver}, after a reset for each fault, and compared "
             f"{compared}; no hidden value is seen."
         )
 

@@ -16,6 +16,7 @@ from stuckat.spec.golden import RUN_ARRAYS, Run
 from stuckat.spec.networks.fixed import FixedNetwork
 from stuckat.spec.networks.network import Decision
 
+LIKELIEST = "likeliest class, where any of several equals counts"
 _RESET_CYCLES = 8
 _LONGEST_FLUSH = 1000  # cycles to empty a pipeline whose latency is not known
 
@@ -73,6 +74,13 @@ class Wiring:
     network: FixedNetwork
 
     def __post_init__(self) -> None:
+        if self.dut.keys.output.holds == "probabilities" and self.network.decision is not Decision.ARGMAX:
+            raise InputError(
+                f"{self.dut.path}: output.holds: probabilities need a network that decides by argmax"
+            )
+        self._check_streams()
+
+    def _check_streams(self) -> None:
         keys = self.dut.keys
         try:
             if keys.driver:
@@ -98,12 +106,12 @@ class Wiring:
 
     @cached_property
     def scores(self) -> BusLayout:
-        """The port `output.data`, which holds the outputs or the last accumulators."""
+        """The port `output.data`, which holds the outputs, their softmax or the last accumulators."""
         output = self.dut.keys.output
         words = self.network.outputs
         if not output.data:
             return BusLayout()
-        if output.holds == "outputs":
+        if output.holds != "accumulators":
             word_bits = self.network.layers[-1].output_format.bits
             return _bus_layout(self.dut, "output.data", words, word_bits, output.bits)
         # Accumulators may have any width, so by default their port holds them all, or else one.
@@ -122,7 +130,7 @@ class Wiring:
             return BusLayout()
         if network.decision is Decision.NONE:
             raise InputError(f"output.decision: the network is a regression, so {name} has nothing to equal")
-        class_bits = (network.outputs - 1).bit_length()
+        class_bits = (network.classes - 1).bit_length()
         if network.decisions_per_pattern == 1 and class_bits <= width <= MAX_FIELD_BITS:
             return BusLayout(count=1, bits=width, beats=1)
         if network.decision is Decision.SIGN and width <= network.outputs:
@@ -188,27 +196,34 @@ class Wiring:
         network = self.network
         patterns = len(scores) // self.beats
         shown: dict[str, Array] = {}
+        likeliest = None
         if self.scores.count:
             fields = scores.reshape(patterns, -1)[:, : network.outputs]
             self._require_known("output.data", fields)
             if self.dut.keys.output.holds == "outputs":
                 shown["outputs"] = raw_of(network.layers[-1].output_format, fields, self.scores.bits)
-            else:
+            elif self.dut.keys.output.holds == "accumulators":
                 shown["accumulators"] = signed(fields, self.scores.bits)
+            elif not self.decisions.count:
+                shown["decisions"] = Decision.ARGMAX.of(fields)
+                likeliest = fields == fields.max(axis=1, keepdims=True)
         if self.decisions.count:
             last_beats = decisions.reshape(patterns, self.beats, -1)[:, -self.decisions.beats :]
             shown["decisions"] = last_beats.reshape(patterns, -1)[:, : network.decisions_per_pattern]
             self._require_known("output.decision", shown["decisions"])
         arrays = dict.fromkeys(RUN_ARRAYS, np.zeros((patterns, 0), np.int64)) | shown
-        return Run(**arrays, copies=(), shown=tuple(shown), failed_assertions=None, places=())
+        return Run(
+            **arrays, copies=(), shown=tuple(shown), failed_assertions=None, places=(), likeliest=likeliest
+        )
 
     @property
     def summary(self) -> str:
         """A sentence on how the design is driven, and what is compared."""
         keys = self.dut.keys
-        ports = {keys.output.holds: keys.output.data, "decisions": keys.output.decision}
+        scores = LIKELIEST if keys.output.holds == "probabilities" else keys.output.holds
+        ports = {scores: keys.output.data, "decisions": keys.output.decision}
         compared = " and ".join(name for name, port in ports.items() if port)
         pace = "one pattern at a time" if self.interval is None else "patterns back to back"
         if self.inputs.beats > 1:
             pace += f", each in {self.inputs}"
-        return f"It ran {keys.top} of {self.dut.path}, {pace}, and compared its {compared}; no hidden value is seen."
+        return f"It ran {self.dut.title}, {pace}, and compared its {compared}; no hidden value is seen."

@@ -12,7 +12,15 @@ from typing import Any
 import numpy as np
 
 from stuckat.errors import CheckError, InputError, MissingToolError
-from stuckat.hardware.gates.netlist import Cell, CellKind, Netlist, NetlistMemory, Nets, pruned_and_sorted
+from stuckat.hardware.gates.netlist import (
+    CASE_TABLE,
+    Cell,
+    CellKind,
+    Netlist,
+    NetlistMemory,
+    Nets,
+    pruned_and_sorted,
+)
 from stuckat.hardware.tools.build import Build
 from stuckat.hardware.tools.escaping import unescaped
 from stuckat.hardware.tools.process import require, run_tool
@@ -167,7 +175,10 @@ class _ModuleReader:
             self._cells.append(Cell(CellKind[cell_type.strip("$_")], inputs, tuple(pins["Y"]), module, line))
         elif cell_type == "$mem_v2":
             blank = Cell(CellKind.PIN, (), (), module, line, memory=len(self._memories))
-            self._add_memory(self._within_design(_plain(name)) or _plain(name), cell, blank)
+            own_name = self._within_design(_plain(name)) or _plain(name)
+            if "$" in name:  # Yosys has made a ROM of a `case`
+                own_name = f"{module or ''}.{CASE_TABLE}{len(self._memories)}".removeprefix(".")
+            self._add_memory(own_name, cell, blank)
         else:
             q_name = self._net_names.get(pins["Q"][0], "") if "Q" in pins else ""
             q_name = self._within_design(q_name) or q_name
@@ -263,9 +274,8 @@ def _run_yosys_with_slang(
         *(f"./{source}" for source in sources),
     ]
     try:
-        return run_tool(
-            ["yosys", "-q", "-p", "; ".join([" ".join(reading), *script])], build.home, timeout=TIMEOUT
-        )
+        # With -q, the log would not say what slang objects to.
+        return run_tool(["yosys", "-p", "; ".join([" ".join(reading), *script])], build.home, timeout=TIMEOUT)
     except CheckError as error:
         raise InputError(f"Yosys cannot read the design, with slang either ({error})") from None
 

@@ -12,6 +12,9 @@ from stuckat.errors import InputError
 Nets = tuple[int, ...]
 CONSTANT_NETS = (0, 1)  # each has its number as its value
 
+#: With a number, it names the ROM of a `case` statement.
+CASE_TABLE = "case-table"
+
 
 class CellKind(IntEnum):
     AND = 0

@@ -13,7 +13,7 @@
 #include <deque>
 #include <fstream>
 
-#include "Vstuckat_board.h"
+#include "Vtop.h"
 #include "verilated.h"
 
 static const int ON = 1;
@@ -41,7 +41,7 @@ int main(int argc, char** argv) {
     const long quiet_cycles = std::atol(argv[3]);
     std::signal(SIGPIPE, SIG_IGN);
 
-    Vstuckat_board board;
+    Vtop board;
     auto cycle = [&] {
         for (int level : {0, 1}) {
             board.clk = level;

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 def needs_verilator(dut: Dut) -> bool:
     """Icarus starts at once and sees X, but it reads less of SystemVerilog."""
-    if dut.keys.driver or not (shutil.which("iverilog") and shutil.which("verilator")):
+    if not (shutil.which("iverilog") and shutil.which("verilator")):
         return False
     with scratch_folder() as folder:
         build = with_errors_only(dut.write(folder))

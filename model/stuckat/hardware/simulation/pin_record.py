@@ -42,20 +42,20 @@ class PinRecord:
     def _watched_cycles(self) -> dict[Pin, set[int]]:
         """A driver may wait for an edge of any single bit. It sees a wider port only by reading it."""
         result, wiring = self.driven.result, self.driven.wiring
-        next_taken = defaultdict[Pin, list[tuple[int, int | None]]](list)  # the last first
+        next_taken = defaultdict[Pin, list[tuple[int, str]]](list)  # the last first
         for sightings in reversed(result.taken[0]):
-            for cycle, pin, value in reversed(sightings):
-                next_taken[pin].append((cycle, value))
+            for cycle, pin, bits in reversed(sightings):
+                next_taken[pin].append((cycle, bits))
         watched = {
             pin: set(range(wiring.reset_cycles, len(result.pins)))
             for pin in pins_of(wiring.dut, "output")
             if pin.width == 1 and pin not in next_taken
         }
-        for cycle, pin, value in result.reads:
+        for cycle, pin, bits in result.reads:
             upcoming = next_taken[pin]
             while upcoming and upcoming[-1][0] < cycle:
                 upcoming.pop()
-            is_a_result = bool(upcoming) and upcoming[-1][1] == value
+            is_a_result = bool(upcoming) and upcoming[-1][1] == bits
             if not is_a_result:
                 watched.setdefault(pin, set()).add(cycle)
         return watched
@@ -69,6 +69,14 @@ class PinRecord:
         """Of each input, each watched output, each take and the last bit; and then the word's width."""
         widths = [pin.width for pin in self.inputs] + [pin.width + 1 for pin in self.watched]
         return list(accumulate([*widths, *[1] * len(self.driven.wiring.takes), 1], initial=0))
+
+    @cached_property
+    def input_offsets(self) -> dict[Pin, int]:
+        return dict(zip(self.inputs, self.offsets, strict=False))
+
+    def at_first_take(self, pin: Pin) -> str:
+        result = self.driven.result
+        return result.pins[result.taken[0][0][0].cycle][pin].upper().translate(_UNKNOWN_AS_0)
 
     @cached_property
     def numbers(self) -> list[int]:

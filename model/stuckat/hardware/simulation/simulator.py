@@ -126,9 +126,8 @@ class Simulator(Target):
     @property
     def identity(self) -> object:
         """What a fingerprint covers: the Verilog and not its path, and every setting that can change a result."""
-        settings = [
-            getattr(self, field.name) for field in fields(self) if field.name not in ("hdl", "timeout")
-        ]
+        names = [field.name for field in fields(self) if field.name not in ("hdl", "timeout", "replay")]
+        settings = [getattr(self, name) for name in names]
         return settings, [path.read_bytes() for path in own_files(self.hdl)]
 
     @property
@@ -222,8 +221,8 @@ class Simulator(Target):
         return self.run_scripted(design, device, x, fault_sets)
 
     def run_driven(self, design: Design, device: DrivenRtl, x: Array, fault_sets: FaultSets) -> list[Run]:
-        """Through the design's own driver, which runs under Icarus."""
-        job = DriverJob(device.wiring, design, x, fault_sets, records=False)
+        """Through the design's own driver."""
+        job = DriverJob(device.wiring, design, x, fault_sets, needs_icarus="iverilog" in self.programs)
         return run_driver(job, self.waves, self.timeout).runs
 
     def run_scripted(self, design: Design, device: Device, x: Array, fault_sets: FaultSets) -> list[Run]:

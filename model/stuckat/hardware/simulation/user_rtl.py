@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -70,7 +70,7 @@ class UserRtl(Device):
         """Where an output beat has the alarm, if the design has one."""
         return self.wiring.scores.count + self.wiring.decisions.count
 
-    def with_slots_for(self, fault_sets: Sequence[Sequence[Fault]]) -> "UserRtl":
+    def with_slots_for(self, fault_sets: Sequence[Sequence[Fault]]) -> Self:
         """The slots are a power of two, so that Verilator needs few builds."""
         most_faults = max([_FEWEST_SLOTS, *map(len, fault_sets)])
         return replace(self, hold_slots=1 << (most_faults - 1).bit_length())
@@ -185,8 +185,14 @@ class UserRtl(Device):
     @cached_property
     def _signal_numbers(self) -> dict[str, int]:
         """The adapter's number for each signal that holds a register."""
-        signals = dict.fromkeys(place.signal for place in self.registers.every_place)
+        signals = dict.fromkeys(
+            place.signal for place in self.registers.every_place if not place.is_in_driver
+        )
         return {signal: number for number, signal in enumerate(signals)}
+
+    def path_of(self, signal: str) -> str:
+        """What the adapter calls it."""
+        return f"user.{signal}"
 
     def _encode_place(self, place: RegisterPlace) -> int:
         signal = self._signal_numbers[place.signal]
@@ -206,6 +212,7 @@ class UserRtl(Device):
             streams=self.streams,
             slots=self.hold_slots,
             signal_numbers=self._signal_numbers,
+            path_of=self.path_of,
             arrays={place.signal for place in places if place.word is not None},
             widest_word=max([WORD_BITS, *(place.word_bits for place in places)]),
             **self.template_values,
@@ -251,10 +258,12 @@ class UserRtl(Device):
         return replace(run, flags=ALARM * alarms, shown=(*run.shown, "flags"))
 
     def check_registers(self, play: PlayScript) -> None:
-        """Read every register back, once the design has had time to load them."""
+        if self.takes_faults:
+            self.registers.check(*self.read_registers(play))
+
+    def read_registers(self, play: PlayScript) -> tuple[Array, Array]:
+        """The word in every place, once the design has had time to load them; and whether it is free of X and Z."""
         places = self.registers.every_place
-        if not places:
-            return
         requests = np.zeros((len(places), self.streams.input_width), np.uint64)
         for request, place in zip(requests, places, strict=True):
             request[1], request[0] = divmod(self._encode_place(place), 1 << WORD_BITS)
@@ -266,7 +275,7 @@ class UserRtl(Device):
         script.stream("while its registers were read back", requests.view(np.int64), len(places), Traffic())
         _, replies = play(script)
         words, is_known = replies.beats[:, -STATUS_WORDS:].T
-        self.registers.check(words, is_known != 0)
+        return words, is_known != 0
 
     def with_measured_cycles(self, play: PlayScript) -> "UserRtl":
         network = self.wiring.network

@@ -1,12 +1,13 @@
 """A device under Verilator, through a C++ harness: two-state, and hundreds of times faster than Icarus."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.faults.sources import FaultSets
+from stuckat.faults.sources import FaultSets, FaultSource
+from stuckat.faults.tally import Job
 from stuckat.hardware.simulation.coverage import CodeCoverage
 from stuckat.hardware.simulation.driven_rtl import DrivenRtl
 from stuckat.hardware.simulation.script import PlayerRecords, TransferSummary
@@ -24,26 +25,39 @@ class Verilator(Simulator):
     name: ClassVar[str] = "verilator"
     programs: ClassVar[tuple[str, ...]] = ("verilator",)
     coverage: CodeCoverage | None = None
+    replay: DrivenRtl | None = field(default=None, repr=False)  # set only in a campaign's own copy
 
     @property
     def gathers(self) -> bool:
         return self.coverage is not None
 
     def seconds(self, design: Design) -> float:
-        cycles, products = self.device(design).workload
+        device = self.device(design)
+        if isinstance(device, DrivenRtl) and device.registers.keys_in_driver:
+            return device.driver_seconds
+        cycles, products = device.workload
         return 60e-9 * cycles + 2e-9 * products + 1.5e-9 * design.network.parameters
 
+    def job(self, faults: FaultSource, x: Array, expected: Array | None = None, errors: bool = False) -> Job:
+        """A driver is recorded once, for all the chunks."""
+        device = self.device(faults.design)
+        if isinstance(device, DrivenRtl) and self.replay is None:
+            return replace(self, replay=device.recorded(x)).job(faults, x, expected, errors)
+        return super().job(faults, x, expected, errors)
+
     def run_driven(self, design: Design, device: DrivenRtl, x: Array, fault_sets: FaultSets) -> list[Run]:
-        """Replay the driver's fault-free run. A fault under which that strays runs through the driver itself."""
-        replay = device.recorded(x)
-        *runs, fault_free = self.run_scripted(design, replay, x, [*fault_sets, ()])
+        """Replay the driver's fault-free run. A fault that a replay cannot follow runs through the driver itself."""
+        replay = (self.replay or device).recorded(x).with_slots_for(fault_sets)
+        replayable = [n for n, faults in enumerate(fault_sets) if device.can_replay(faults)]
+        *replayed, fault_free = self.run_scripted(
+            design, replay, x, [*(fault_sets[n] for n in replayable), ()]
+        )
         replay.check_replay(fault_free)
-        strayed = [n for n, run in enumerate(runs) if not run.shown]
-        if strayed:
-            again = super().run_driven(design, device, x, [fault_sets[n] for n in strayed])
-            for n, run in zip(strayed, again, strict=True):
-                runs[n] = run
-        return runs
+        runs = {n: run for n, run in zip(replayable, replayed, strict=True) if run.shown}
+        if rest := [n for n in range(len(fault_sets)) if n not in runs]:
+            driven = super().run_driven(design, device, x, [fault_sets[n] for n in rest])
+            runs |= zip(rest, driven, strict=True)
+        return [runs[n] for n in range(len(fault_sets))]
 
     def simulate(self, session: SimulatorRun) -> str:
         build = session.build

@@ -1,10 +1,13 @@
-"""Running cocotb tests under Icarus.
+"""Running cocotb tests under Icarus or Verilator.
 
 cocotb's own runner returns normally after a failed test, reuses stale builds, and cannot stop a hung simulator.
 """
 
 import os
+import shlex
+import shutil
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,10 +17,13 @@ import cocotb_tools.config
 from find_libpython import find_libpython
 
 from stuckat.errors import CheckError, MissingToolError
-from stuckat.hardware.tools.process import error_line, run_tool
+from stuckat.hardware.tools.build import Build
+from stuckat.hardware.tools.process import error_line, require, run_tool
+from stuckat.hardware.tools.verilator import verilate, verilator_version
 
 #: What a run leaves in its folder.
 RESULT_FILES = ("vvp.log", "results.xml", "waves.vcd")
+_OLDEST_VERILATOR = (5, 36)
 
 
 @dataclass(frozen=True)
@@ -61,13 +67,44 @@ def _environment(top: str, module: str, test_filter: str | None, seed: int) -> d
 
 
 def run_cocotb(
-    folder: Path, top: str, module: str, *, test_filter: str | None = None, seed: int = 0, timeout: float
+    folder: Path,
+    top: str,
+    module: str,
+    *,
+    test_filter: str | None = None,
+    seed: int = 0,
+    settings: Mapping[str, str] | None = None,
+    timeout: float,
 ) -> str:
     """Run the tests of an importable module on the `sim.vvp` in `folder`, and return the log."""
     (folder / "results.xml").unlink(missing_ok=True)
     # -i keeps what the Verilog prints in order with what Python does.
     command = ["vvp", "-n", "-i", "-m", cocotb_tools.config.lib_entry("vpi", "icarus"), "sim.vvp"]
-    return run_tool(command, folder, timeout=timeout, env=_environment(top, module, test_filter, seed))
+    environment = _environment(top, module, test_filter, seed) | dict(settings or {})
+    return run_tool(command, folder, timeout=timeout, env=environment)
+
+
+def run_cocotb_on_verilator(
+    build: Build, top: str, parameters: Mapping[str, str], module: str, *, waves: bool, timeout: float
+) -> str:
+    """Build a user's design with cocotb's own main program, run the module's tests, and return the log."""
+    require("verilator")
+    if verilator_version() < _OLDEST_VERILATOR:
+        raise MissingToolError(
+            "cocotb needs Verilator {}.{:03} or later, such as conda-forge's".format(*_OLDEST_VERILATOR)
+        )
+    main = build.home / "stuckat_cocotb.cpp"
+    shutil.copyfile(cocotb_tools.config.share_dir / "lib" / "verilator" / "verilator.cpp", main)
+    libraries = shlex.quote(str(cocotb_tools.config.libs_dir))
+    flags = ["--vpi", "--public-flat-rw", "--assert", *(["--trace"] if waves else [])]
+    flags += ["-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"]
+    flags += [f"-G{name}={value}" for name, value in parameters.items()]
+    program = verilate(build.with_sources(main), top, flags)
+    command = [str(program), f"+verilator+error+limit+{2**31 - 1}"]  # under a fault, an $error ends nothing
+    command += ["--trace", "--trace-file", "waves.vcd"] if waves else []
+    # Unbuffered, what the Verilog prints stays in order with what Python does.
+    environment = _environment(top, module, None, 0) | {"PYTHONUNBUFFERED": "1"}
+    return run_tool(command, build.home, timeout=timeout, env=environment)
 
 
 def _parse_test(case: ElementTree.Element) -> CocotbTest:

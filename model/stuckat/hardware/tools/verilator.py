@@ -18,7 +18,7 @@ from stuckat.hardware.tools.process import require, run_tool, write_program
 
 COVERAGE_HEADER = "# SystemC::Coverage-3\n"
 _FLAGS = [
-    *("--cc", "--exe", "-O3", "-o", "harness", "-Wno-fatal", "--unroll-count", "2048"),
+    *("--cc", "--exe", "-O3", "-o", "harness", "--prefix", "Vtop", "-Wno-fatal", "--unroll-count", "2048"),
     *("--x-assign", "unique", "--x-initial", "unique"),
 ]
 #: A fault is written into a user's register from outside, and their delays mean nothing here.
@@ -40,9 +40,9 @@ def _cache_path(options: list[str], texts: list[bytes]) -> Path:
     return cache_folder("verilator") / f"harness-{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
 
 
-def _make(top: str, objects: Path, env: dict[str, str]) -> None:
+def _make(objects: Path, env: dict[str, str]) -> None:
     """Verilator's own library is most of a small design's build, and ccache spares it where it is installed."""
-    command = [*_MAKE, f"-j{os.cpu_count() or 1}", "-f", f"V{top}.mk"]
+    command = [*_MAKE, f"-j{os.cpu_count() or 1}", "-f", "Vtop.mk"]
     if shutil.which("ccache"):
         with suppress(CheckError):  # its folder may be full or unwritable
             ccache_env = env | {"CCACHE_DIR": str(cache_folder("ccache")), "CCACHE_TEMPDIR": str(objects)}
@@ -67,7 +67,7 @@ def _foreign_flags(files: Mapping[Path, bytes]) -> list[str]:
     return [*_FOREIGN_FLAGS, *_UNROLL_FEW, *(f"-Wfuture-{code.decode()}" for code in sorted(codes))]
 
 
-def _build(files: Mapping[Path, bytes], home: Path, top: str, options: Sequence[str]) -> bytes:
+def _build(files: Mapping[Path, bytes], home: Path, options: Sequence[str]) -> bytes:
     require("make", "g++")
     progress.info("building with Verilator; the next run of this design will not have to")
     env = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
@@ -86,8 +86,14 @@ def _build(files: Mapping[Path, bytes], home: Path, top: str, options: Sequence[
             if not re.search("BLKLOOPINIT|unrolling took too long", str(error)):
                 raise
             run_tool([*command, *_UNROLL_ALL], folder / home, timeout=_TIMEOUT, env=env)
-        _make(top, objects, env)
+        _make(objects, env)
         return (objects / "harness").read_bytes()
+
+
+def verilator_version() -> tuple[int, ...]:
+    with scratch_folder() as folder:
+        number = re.search(r"(\d+)\.(\d+)", run_tool(["verilator", "--version"], folder, timeout=60))
+    return tuple(map(int, number.groups())) if number else ()
 
 
 def verilator_reads(build: Build, top: str, parameters: Mapping[str, int | str]) -> bool:
@@ -114,7 +120,7 @@ def verilate(build: Build, top: str, flags: Sequence[str] = ()) -> Path:
     with _building:
         content = read_cached(cache_path) or _last_built.get(cache_path)
         if content is None:
-            content = _build(files, home, top, options)
+            content = _build(files, home, options)
             _last_built.clear()
             _last_built[cache_path] = content
             write_cached(cache_path, content)

@@ -128,6 +128,8 @@ class FixedNetwork(Network):
     input_rounding: Rounding = field(default=Rounding.HALF_EVEN, kw_only=True)
     input_overflow: Overflow = field(default=Overflow.SATURATE, kw_only=True)
     product_rounding: Rounding = field(default=Rounding.FLOOR, kw_only=True)
+    #: What was taken from a user's design, so that comparing the two does not check it.
+    fitted: tuple[str, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

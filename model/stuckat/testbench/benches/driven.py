@@ -3,6 +3,7 @@
 Each set has a cocotb test and a fresh import of the driver, so that no task or variable of the driver's outlives it.
 """
 
+import operator
 import pickle
 import sys
 import traceback
@@ -12,15 +13,16 @@ from pathlib import Path
 from typing import Any
 
 import cocotb
+import numpy as np
 from cocotb.simtime import convert, get_sim_time
 from cocotb.triggers import RisingEdge, SimTimeoutError, current_gpi_trigger, with_timeout
 
 from stuckat.errors import CheckError, InputError, StuckatError
 from stuckat.faults.names import describe_faults
+from stuckat.hardware.dut.places import IN_DRIVER, RegisterPlace
 from stuckat.hardware.dut.registers import RegisterMap
 from stuckat.hardware.dut.takes import Pin, Take, pins_of
 from stuckat.hardware.simulation.driver_run import JOB_FILE, RESULT_FILE, DriverJob, DriverResult, Sighting
-from stuckat.rtl.streams import UNKNOWN
 from stuckat.spec.fault import Fault
 from stuckat.testbench.backdoor import RegisterBackdoor
 from stuckat.testbench.dut_ports import CYCLE_NS, DutPorts
@@ -41,14 +43,48 @@ def _bits(handle: Any) -> str:
     return str(type(handle).get(handle))
 
 
+class DriverBackdoor(RegisterBackdoor):
+    """It also reaches the words that the driver holds, which are raw integers."""
+
+    def __init__(self, top: Any, ports: DutPorts, registers: RegisterMap) -> None:
+        super().__init__(top, ports, registers)
+        self.driver: dict[str, Any] = {}  # its variables
+        self._formats = {
+            place.signal: site.format(job.design.fixed.layers[k])
+            for (k, site), (places,) in registers.places.items()
+            for place in places.values()
+            if place.is_in_driver
+        }
+
+    def _row(self, place: RegisterPlace) -> Any:
+        """The list or array that has the word."""
+        try:
+            row = handle_at(self.driver, place.signal.removeprefix(IN_DRIVER))
+            operator.index(row[place.word])
+        except (LookupError, TypeError):
+            raise InputError(f"{driver_name} has no integer {place} once it is imported") from None
+        return row
+
+    def _peek(self, place: RegisterPlace) -> int | None:
+        if not place.is_in_driver:
+            return super()._peek(place)
+        return int(self._formats[place.signal].word(np.array(self._row(place)[place.word], np.int64)))
+
+    def _poke(self, place: RegisterPlace, value: int) -> None:
+        if place.is_in_driver:
+            self._row(place)[place.word] = int(self._formats[place.signal].of_word(np.array(value)))
+        else:
+            super()._poke(place, value)
+
+
 class DriverBench:
     """It runs the clock and the reset, and holds the faults. The driver does the rest."""
 
     def __init__(self, top: Any) -> None:
         self._top = top
         self._ports = DutPorts(top, described)
-        self._clock = top[described.keys.clock]
-        self._backdoor = RegisterBackdoor(top, self._ports, RegisterMap(described, job.design))
+        self._clock = top[described.clock]
+        self._backdoor = DriverBackdoor(top, self._ports, RegisterMap(described, job.design))
         self._inputs, self._outputs = (
             {pin: handle_at(top[pin.port], pin.element) for pin in pins_of(described, kind)}
             for kind in ("input", "output")
@@ -60,9 +96,8 @@ class DriverBench:
     def _sighting(self, pin: Pin) -> Sighting:
         """What is read as the clock rises belongs to that edge, and anything later to the next."""
         cycle = (get_sim_time("step") - self._first_edge) // self._period
-        bits = _bits(self._outputs[pin])
         is_at_edge = current_gpi_trigger() is RisingEdge(self._clock)
-        return Sighting(cycle + (not is_at_edge), pin, None if bits.strip("01") else int(bits, 2))
+        return Sighting(cycle + (not is_at_edge), pin, _bits(self._outputs[pin]))
 
     async def _sample_pins(self) -> None:
         handles = self._inputs | self._outputs
@@ -93,6 +128,7 @@ class DriverBench:
     async def _start(self, faults: Sequence[Fault], records: bool = False) -> None:
         self._driver = {"__name__": job.driver_path.stem, "__file__": str(job.driver_path)}
         exec(compile(described.driver, driver_name, "exec"), self._driver)
+        self._backdoor.driver = self._driver
         if "infer" not in self._driver:
             raise InputError(f"{driver_name} has no `async def infer(dut, x, take)`")
         self._ports.start_clock()
@@ -128,8 +164,6 @@ class DriverBench:
             for pin in self._pins_of(port):
                 takes.append(Take(pin, bool(decision)))
                 sightings.append(self._sighting(pin))
-                if sightings[-1].value is None:
-                    raise CheckError(f"{UNKNOWN} on {pin} for pattern {n}")
 
         await self._within_patience(self._driver["infer"](self._top, x, take), f"pattern {n}")
         result.takes = result.takes or takes
@@ -138,8 +172,14 @@ class DriverBench:
         return sightings
 
     async def read_back(self) -> None:
-        if self._backdoor.registers.places:
-            await self._start(())
+        registers = self._backdoor.registers
+        if not registers.places:
+            return
+        await self._start(())
+        if job.only_reads_registers:
+            await self._ports.cycles(registers.loading_cycles)
+            result.registers = self._backdoor.peek_all()
+        else:
             await self._backdoor.read_back()
 
     async def run(self, faults: Sequence[Fault]) -> None:

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "Vstuckat_player.h"
+#include "Vtop.h"
 #include "verilated.h"
 #if VM_COVERAGE
 #include "verilated_cov.h"
@@ -53,7 +53,7 @@ static void set_logging(bool should_log) {
 static void check_initial_blocks() {
     VerilatedContext context;
     context.errorLimit(INT_MAX);
-    Vstuckat_player player{&context};
+    Vtop player{&context};
     player.eval();
 }
 
@@ -68,7 +68,7 @@ int main() {
     context.randReset(RANDOM_VALUES);
     context.randSeed(1);
     context.traceEverOn(VM_TRACE);
-    Vstuckat_player player{&context};
+    Vtop player{&context};
 #if VM_TRACE
     VerilatedVcdC waves;
     player.trace(&waves, ALL_LEVELS);
