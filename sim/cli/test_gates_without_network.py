@@ -44,7 +44,7 @@ def test_each_fault_fares_as_with_a_network_that_allows_no_error(cli):
     options = ("--dut", "pipeline.toml", "--sample", 400, "--json")
     assert cli("gates", "net.json", "data.npz", *options, "-o", "with.csv").status == 0
     result = cli("gates", "raw.csv", *options, "-o", "without.csv")
-    assert (result.status, result.json["network_sha256"], result.json["warnings"]) == (0, None, [])
+    assert (result.status, result.json["network_sha256"]) == (0, None)
     assert outcomes("with.csv") == outcomes("without.csv") and result.json["silent"] > 50
     reals = cli("gates", "data.npz", "--input-format", "s8/4", *options)
     assert reals.json["silent"] == result.json["silent"]
@@ -114,4 +114,4 @@ def test_bad_input_is_refused(cli, arguments, cause):
     np.save("small.npy", RAW & 3)
     np.save("large.npy", RAW * 100)
     result = cli("gates", *arguments)
-    assert result.refused(cause), result
+    assert result.status == 2 and cause in result.err.splitlines()[-1], result

@@ -43,5 +43,5 @@ begin
         end if;
     end process;
 
-    y <= std_logic_vector(sum1 & sum0);
+    y <= std_logic_vector(sum1) & std_logic_vector(sum0);
 end;

@@ -11,7 +11,7 @@ module tunable #(
     reg [39:0] hidden;
     reg signed [SUM_BITS-1:0] sum;
     reg signed [7:0] first;
-    integer u, i, bin;
+    integer u, i, bin, last;
 
     initial begin
         $readmemh("layer0_weights.hex", w0);
@@ -41,9 +41,9 @@ module tunable #(
         end
         best = 0;
         for (u = 0; u < 3; u = u + 1) begin
-            sum = b1[u] <<< 4;
-            for (i = 0; i < 5; i = i + 1) sum = sum + product(w1[BY_COLUMNS ? 3*i+u : 5*u+i], hidden[8*i +: 8]);
-            y[8*u +: 8] = narrowed((sum + (HALF << SHIFT1 >> 4)) >>> SHIFT1);
+            last = b1[u] <<< 4;
+            for (i = 0; i < 5; i = i + 1) last = last + product(w1[BY_COLUMNS ? 3*i+u : 5*u+i], hidden[8*i +: 8]);
+            y[8*u +: 8] = narrowed((last + (HALF << SHIFT1 >> 4)) >>> SHIFT1);
             if ($signed(y[8*u +: 8]) > $signed(y[8*best +: 8])) best = u;
         end
     end

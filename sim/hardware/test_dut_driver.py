@@ -195,6 +195,8 @@ def on_ports(run):
 def test_weights_on_a_port_are_faulted(on_ports, on):
     result = on_ports("cosim", "--exhaustive", "--on", on, "--json")
     assert (result.status, result.json["mismatches"], result.json["visible"]) == (0, 0, 24), result
+    both = ("layer0.weight[0,0].bit0=1", "layer0.weight[1,1].bit3=1")
+    assert on_ports("predict", "--on", on, "--fault", both[0], "--fault", both[1]).status == 0
 
 
 def test_weights_on_a_port_do_not_become_constants_of_the_netlist(on_ports):

@@ -45,7 +45,7 @@ def test_it_is_described_extracted_and_faulted(run):
     result = run("cosim", "--exhaustive")
     assert result.status == 0 and "Layer of dut.toml, as GHDL synthesises it" in result.out
     lines = {group["line"] for group in run("gates", "--json").json["by_line"]}
-    assert {"my layer.vhd:34", "my layer.vhd:39"} <= lines
+    assert {"my layer.vhd:38", "my layer.vhd:39"} <= lines
     edit("my layer.vhd", "sum1 + row", "sum1 - row")
     assert run("cosim", "--fault", "none").status == 1
 

@@ -1,6 +1,6 @@
 """Faults in a DUT's registers. They are deposited through the simulator, and verified at every clock edge."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from math import prod
 from typing import Any
@@ -24,6 +24,11 @@ from stuckat.testbench.stream_agent import running_agent
 # Both are keyed by top module. They are global because faulty words outlast the test that injected them.
 _active_holds: dict[Any, list[HeldWord]] = {}
 _hold_tasks: dict[Any, Task[None]] = {}
+
+
+def _span(place: RegisterPlace) -> slice:
+    end = place.word_bits - place.offset
+    return slice(end - place.width, end)
 
 
 class RegisterBackdoor:
@@ -56,25 +61,29 @@ class RegisterBackdoor:
             raise CheckError(f"the simulator does not show {signal}; does the design read it?") from None
         return handle
 
-    def _split_word(self, place: RegisterPlace) -> tuple[str, str, str]:
-        """The word that contains a place, as the bits above the place, in it, and below it."""
+    def _word_of(self, place: RegisterPlace) -> str:
+        """All the bits of the word that contains a place, the highest first."""
         value = self._handle(place.signal, place.word).value
-        bits = np.binary_repr(value, place.word_bits) if isinstance(value, int) else str(value)
-        end = len(bits) - place.offset
-        return bits[: end - place.width], bits[end - place.width : end], bits[end:]
+        return np.binary_repr(value, place.word_bits) if isinstance(value, int) else str(value)
 
     def _peek(self, place: RegisterPlace) -> int | None:
         """None if a bit is X or Z."""
-        _, bits, _ = self._split_word(place)
+        bits = self._word_of(place)[_span(place)]
         return None if bits.strip("01") else int(bits, 2)
 
-    def _poke(self, place: RegisterPlace, value: int) -> None:
-        above, old_bits, below = self._split_word(place)
-        new_bits = f"{value:0{place.width}b}"
-        if new_bits != old_bits:
-            handle = self._handle(place.signal, place.word)
-            word = above + new_bits + below
-            handle.value = Immediate(LogicArray(word).to_signed() if isinstance(handle.value, int) else word)
+    def _poke(self, values: Mapping[RegisterPlace, int]) -> None:
+        """Each word is written once, though it may have several of the places."""
+        words: dict[tuple[str, int | None], list[str]] = {}
+        for place, value in values.items():
+            if self._peek(place) != value:
+                word = words.setdefault((place.signal, place.word), list(self._word_of(place)))
+                word[_span(place)] = f"{value:0{place.width}b}"
+        for (signal, index), word in words.items():
+            handle = self._handle(signal, index)
+            bits = LogicArray("".join(word))
+            written = bits.to_signed() if isinstance(handle.value, int) else bits
+            is_a_port = signal.partition("[")[0] in self.registers.dut.ties  # Icarus ignores Immediate there
+            handle.value = written if is_a_port else Immediate(written)
 
     async def _propagate(self) -> None:
         """Let changed words reach the logic that reads them."""
@@ -87,8 +96,7 @@ class RegisterBackdoor:
             _hold_tasks.pop(self._top).cancel()
         if self._top in _active_holds:
             await self._ports.mid_cycle()
-            for hold in _active_holds.pop(self._top):
-                self._poke(hold.place, hold.fault_free)
+            self._poke({hold.place: hold.fault_free for hold in _active_holds.pop(self._top)})
             await self._propagate()
 
     async def read_back(self) -> None:
@@ -118,8 +126,7 @@ class RegisterBackdoor:
 
     async def _hold_for_one_cycle(self, holds: list[HeldWord]) -> None:
         await self._ports.mid_cycle()
-        for hold in holds:
-            self._poke(hold.place, hold.faulty)
+        self._poke({hold.place: hold.faulty for hold in holds})
         await self._ports.cycles()
         for hold in holds:
             if self._peek(hold.place) != hold.faulty:

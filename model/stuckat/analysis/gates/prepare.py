@@ -245,6 +245,10 @@ def _prepare_dut(design: Design, x: Array, dut: Dut) -> PreparedNetlist:
     try:
         recording = record_fault_free(netlist, bench)
     except CheckError as error:
+        if isinstance(design.network, StandIn):
+            raise CheckError(
+                f"{error}. Check --beats, and that each row of the data is one pattern"
+            ) from None
         cause = likely_cause(dut, yosys_log)
         raise CheckError(f"{error}. If `cosim` passes, synthesis has changed the design. {cause}") from None
     scores = _adapter_fields(ports["out_beat"], wiring.scores.count, wiring.scores.bits)

@@ -25,6 +25,7 @@ _REPAIRS = {
         r" + ($signed(\1) % $signed(\2) != 0 && $signed(\1 ^ \2) < 0 ? $signed(\2) : 0);"
     ),
     r"(\w+) <= std_logic_vector\(abs ?\(?(\$signed\(\w+\))\)+;": r"assign \1 = \2 < 0 ? -\2 : \2;",
+    r"(\w+) <= (\S+) when (\S+ [<>] \S+) else (\S+);": r"assign \1 = \3 ? \2 : \4;",
 }
 
 
@@ -50,7 +51,7 @@ def vhdl_as_verilog(
         try:
             run_tool(["sh", "-c", _SCRIPT, "ghdl", home, output, *arguments], folder, timeout=_TIMEOUT)
         except CheckError:
-            messages = (folder / "sh.log").read_text(errors="replace").splitlines()
+            messages = (folder / "sh.log").read_text(errors="replace").replace(f"{home}/", "").splitlines()
             errors = (line for line in messages if not re.search(r"^\s|warning:|note:", line))
             raise InputError(
                 f"GHDL cannot synthesise the design: {next(errors, 'it gave no reason')}"

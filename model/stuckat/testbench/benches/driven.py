@@ -7,7 +7,7 @@ import operator
 import pickle
 import sys
 import traceback
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -70,11 +70,11 @@ class DriverBackdoor(RegisterBackdoor):
             return super()._peek(place)
         return int(self._formats[place.signal].word(np.array(self._row(place)[place.word], np.int64)))
 
-    def _poke(self, place: RegisterPlace, value: int) -> None:
-        if place.is_in_driver:
-            self._row(place)[place.word] = int(self._formats[place.signal].of_word(np.array(value)))
-        else:
-            super()._poke(place, value)
+    def _poke(self, values: Mapping[RegisterPlace, int]) -> None:
+        for place, value in values.items():
+            if place.is_in_driver:
+                self._row(place)[place.word] = int(self._formats[place.signal].of_word(np.array(value)))
+        super()._poke({place: value for place, value in values.items() if not place.is_in_driver})
 
 
 class DriverBench:
@@ -135,6 +135,7 @@ class DriverBench:
         for pin, handle in self._inputs.items():
             handle.value = described.ties.get(pin.port, 0)
         self._ports.drive("reset", 1)
+        await self._ports.cycles()  # for those writes to land before any fault's
         await (self._backdoor.inject(faults) if faults else self._backdoor.release())
         await self._ports.cycles(2)
         log_faults(describe_faults(faults) if faults else None)
