@@ -3,6 +3,9 @@
 from .analysis.account.account import Account
 from .analysis.account.assess import Assessment, assess
 from .analysis.account.parts import Part
+from .analysis.bitstream.run import BitstreamCampaign, run_bitstream
+from .analysis.bitstream.saving import save_bitstream
+from .analysis.bitstream.verify import Verification, verify_bitstream
 from .analysis.bringup.diagnosis import Comparison, Diagnosis, compare, diagnose
 from .analysis.bringup.export import export
 from .analysis.campaign.breakdown import breakdown, by_site, worst_faults
@@ -41,6 +44,7 @@ from .hardware.board import Board
 from .hardware.dut.description import Dut, load_dut
 from .hardware.dut.draft import describe
 from .hardware.fpga.synthesis import Synthesis, synthesize
+from .hardware.link.recovered import recovered_board
 from .hardware.link.simulated import simulated_board
 from .hardware.simulation.coverage import CodeCoverage
 from .hardware.simulation.icarus import Icarus
@@ -63,6 +67,7 @@ __all__ = [
     "Account",
     "ArithmeticFit",
     "Assessment",
+    "BitstreamCampaign",
     "Board",
     "Campaign",
     "CheckError",
@@ -106,6 +111,7 @@ __all__ = [
     "Target",
     "Thresholds",
     "Trained",
+    "Verification",
     "Verilator",
     "assess",
     "breakdown",
@@ -129,11 +135,14 @@ __all__ = [
     "load_network",
     "predict",
     "quantize",
+    "recovered_board",
     "reproduce_phatak_koren",
     "reproduce_singh",
+    "run_bitstream",
     "run_campaign",
     "run_gates",
     "run_noise",
+    "save_bitstream",
     "save_campaign",
     "save_capture",
     "save_faults",
@@ -147,6 +156,7 @@ __all__ = [
     "to_fxp",
     "train",
     "trained_tolerance",
+    "verify_bitstream",
     "with_interface",
     "worst_faults",
 ]

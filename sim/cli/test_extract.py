@@ -90,7 +90,25 @@ def test_arithmetic_that_is_not_usual_fails_and_is_not_bent_to(extract):
     describe("HALF = 3")
     result = extract(*FORMATS, "--json")
     assert (result.status, result.json["fits"], result.json["changes"]) == (1, False, {})
-    assert stuckat.load_network("made.json").fitted == ("its stored words",)
+    assert stuckat.load_network("made.json").fitted[1].endswith("of 256 patterns differed with no fault")
+    Path("made.json").write_text("mine")
+    assert "is left as it was" in extract(*FORMATS).out and Path("made.json").read_text() == "mine"
+
+
+def test_another_rule_for_ties_fails_though_every_row_fits(extract):
+    edit("tunable.v", "> $signed(y[8*best", ">= $signed(y[8*best")
+    describe(output='data = "y"\ndecision = "best"')
+    result = extract(*FORMATS)
+    assert (
+        result.status == 1
+        and "24 of 24 rows" in result.out
+        and "a tie goes to the lowest class" in result.out
+    )
+
+
+def test_a_layer_may_round_in_its_own_way(cli, extract):
+    edit("tunable.v", "(HALF << SHIFT1 >> 4)", "0")
+    assert extract(*FORMATS).status == 0 and agrees_under_faults(cli)
 
 
 def test_nothing_is_fitted_to_a_dead_design(extract):

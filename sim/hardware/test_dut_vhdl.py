@@ -80,6 +80,33 @@ def test_signed_operations_keep_their_meaning(tmp_path):
     assert printed == [[operation(a, b) for operation in OPERATIONS.values()] for a, b in pairs]
 
 
+def test_the_verilog_does_what_ghdl_s_own_simulation_of_the_vhdl_does(tmp_path):
+    pairs = np.random.default_rng(0).integers(256, size=(100, 2)).tolist()
+    steps = "".join(f"""a <= x"{a:02x}"; b <= x"{b:02x}"; tick; rst <= '0';\n""" for a, b in pairs)
+    (tmp_path / "t.vhd").write_text(
+        "library ieee; use ieee.std_logic_1164.all, ieee.numeric_std.all, std.textio.all; entity t is end;\n"
+        "architecture bench of t is signal clk : std_logic := '0'; signal rst : std_logic := '1';\n"
+        "signal a, b : signed(7 downto 0); signal y : std_logic_vector(111 downto 0);\n"
+        "begin u : entity work.constructs port map (clk, rst, a, b, y); process procedure tick is begin\n"
+        "wait for 1 ns; clk <= '1'; wait for 1 ns; clk <= '0'; write(output, to_string(y) & LF); end;\n"
+        f"begin {steps} wait; end process; end;\n"
+    )
+    source = DUTS / "constructs.vhd"
+    command = ["ghdl", "-c", "--std=08", source, "t.vhd", "-r", "t", "--ieee-asserts=disable"]
+    expected = run_tool(command, tmp_path, timeout=60).split()
+
+    steps = "".join(
+        f'a = {a}; b = {b}; #1 clk = 1; #1 {{clk, rst}} = 0; $display("%b", y);\n' for a, b in pairs
+    )
+    bench = (
+        "module t; reg clk = 0, rst = 1; reg [7:0] a, b; wire [111:0] y; constructs u (clk, rst, a, b, y);"
+    )
+    verilog = vhdl_as_verilog([source], None, {}, tmp_path)
+    (tmp_path / "t.v").write_text(f"{verilog}{bench} initial begin\n{steps}end endmodule\n")
+    run_tool(["iverilog", "t.v"], tmp_path, timeout=60)
+    assert run_tool(["vvp", "a.out"], tmp_path, timeout=60).split() == expected and len(set(expected)) == 100
+
+
 def test_what_cannot_be_taken_is_refused(cli, monkeypatch):
     shutil.copy(DUTS / "layer.vhd", ".")
     assert cli("describe", "layer.vhd", DUTS / "sums.v").refused("layer.vhd is VHDL, and others are not")

@@ -1,5 +1,7 @@
 """The RTL on a board, over its UART."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -37,6 +39,7 @@ class Board(Target):
     baud: int = DEFAULT_BAUD
     timeout: float = 1.0
     lanes: int | None = None
+    loads_weights: ClassVar[bool] = True  # if the bitstream has others
 
     def own_lanes(self, design: Design) -> int | None:
         return self.lanes
@@ -64,12 +67,21 @@ class Board(Target):
                 f"cannot open the port {self.port} ({error}); give a device, socket://HOST:PORT or rfc2217://HOST:PORT"
             ) from None
 
-    def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
+    @contextmanager
+    def _session(self, design: Design) -> Iterator[BoardSession]:
         try:
             with self._open() as port:
-                session = BoardSession(Link(port), design, self.baud, self.timeout)
-                beats_of_sets = [session.run(x, faults) for faults in fault_sets]
-                session.disarm()
+                yield BoardSession(Link(port), design, self.baud, self.timeout, self.loads_weights)
         except OSError as error:
             raise CheckError(f"the link to the board went dead: {error}") from None
+
+    def built_layout(self, design: Design) -> Layout:
+        """The lanes and slots of its bitstream."""
+        with self._session(design) as session:
+            return session.layout
+
+    def run(self, design: Design, x: Array, fault_sets: FaultSets) -> list[Run]:
+        with self._session(design) as session:
+            beats_of_sets = [session.run(x, faults) for faults in fault_sets]
+            session.disarm()
         return [decode(session.layout, len(x), np.array(beats), None) for beats in beats_of_sets]

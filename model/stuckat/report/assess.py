@@ -132,7 +132,10 @@ def _cosim_note(assessment: Assessment) -> str:
     cosim = assessment.cosim
     faults = f"with no fault and with each of {cosim.faults:,}" if cosim.faults else "with no fault"
     rows = count(len(cosim.rows), "row")
-    return f"A short co-simulation on {cosim.target.name.title()} found no mismatch on {rows}, {faults}."
+    note = f"A short co-simulation on {cosim.target.name.title()} found no mismatch on {rows}, {faults}."
+    if assessment.dut and cosim.faults:
+        note += " The figures for its weights and biases are the model's; `faults --dut` checks each on the design."
+    return note
 
 
 def _scope(assessment: Assessment) -> Iterator[str]:

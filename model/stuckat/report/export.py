@@ -1,8 +1,9 @@
 """The reports on an export and on a bitstream."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
+from stuckat.analysis.bitstream.verify import Verification
 from stuckat.analysis.bringup.export import Exported
 from stuckat.hardware.fpga.synthesis import Synthesis
 from stuckat.report.content import Report, ReportTable, count, percent
@@ -60,3 +61,23 @@ def synthesis_report(synthesis: Synthesis, bitstream: Path) -> Report:
     data = costs | {"slots": synthesis.slots, "bitstream": str(bitstream)}
     notes = [_saboteur_note(synthesis.slots)]
     return Report("Synthesis", verdict, data, passed=True, notes=notes, tables=[table])
+
+
+def with_verification(report: Report, verification: Verification, bitstream: Path) -> Report:
+    data = report.data | {"verified": verification.verified, "verification": asdict(verification)}
+    if not verification.verified:
+        verdict = (
+            f"FAIL: the bitstream is not the design, so {bitstream} was not written: {verification.problem}."
+        )
+        return replace(report, verdict=verdict, data=data | {"bitstream": None}, passed=False, notes=[])
+    faults = f", and under {count(verification.faults, 'injected fault')}" if verification.faults else ""
+    finding = (
+        "PASS: the design that was recovered from it answers over its UART as the model does, on "
+        f"{count(verification.patterns, 'seeded pattern')}{faults}. In the model, they expose at least "
+        f"{percent(verification.exposed)} of the stuck bits that change a weight or a bias."
+    )
+    scope = (
+        "Not checked: timing, the silicon, logic that those patterns do not reach, and a wrong bit that the design's "
+        "own protection hides without a flag."
+    )
+    return replace(report, data=data, notes=[finding, *report.notes], scope=[scope])

@@ -7,6 +7,8 @@ from stuckat.report.content import Report, ReportTable, attributes, count
 from stuckat.report.scope import network_scope
 from stuckat.spec.design import Design
 
+_MOST_INPUTS = 16  # that are shown
+
 
 def _patterns_text(result: ArithmeticFit) -> str:
     seeded = f"{result.seeded - result.differing_seeded:,} of {count(result.seeded, 'seeded pattern')}"
@@ -14,22 +16,19 @@ def _patterns_text(result: ArithmeticFit) -> str:
     return f"{rows if result.rows else ''}{seeded}"
 
 
-def extraction_report(result: ArithmeticFit, path: Path) -> Report:
+def extraction_report(result: ArithmeticFit, path: Path, was_written: bool) -> Report:
     gives = f"gives the {' and '.join(result.shown)} of {result.dut.keys.top} on {_patterns_text(result)}"
     how = f"after {count(len(result.changes), 'change')} to" if result.changes else "with"
     verdict = f"Wrote {path}. It {gives}, {how} the arithmetic that was given."
     notes = []
-    if not result.fits:
-        verdict = f"FAIL: none of the usual arithmetic fits. {path} has the arithmetic that was given, which {gives}."
-        notes.append(
-            "Check the sizes, the widths, the signs and the activations; `cosim --dut` may say more."
-        )
-    elif result.differing_seeded:
-        notes.append(
-            "None of the usual arithmetic fits the larger values too, so faults may give mismatches."
-        )
     if result.first_difference:
-        notes.append(f"First difference: {result.first_difference}.")
+        fate = f"It is in {path}, for `cosim`." if was_written else f"{path} is left as it was."
+        verdict = f"FAIL: none of the usual arithmetic fits. The network {gives}. {fate}"
+        inputs = (
+            f", whose raw inputs are {result.its_inputs}" if len(result.its_inputs) <= _MOST_INPUTS else ""
+        )
+        notes.append(f"First difference, among those patterns: {result.first_difference}{inputs}.")
+        notes += [*result.hints, "Check the sizes, the formats, the activations and the order of the words."]
     if result.shown == ("decisions",):
         notes.append("Decisions alone say little of the arithmetic: other settings may fit as well.")
     scope, data = network_scope(Design(result.network))
@@ -38,7 +37,7 @@ def extraction_report(result: ArithmeticFit, path: Path) -> Report:
     return Report(
         f"The network of {result.dut.keys.top}",
         verdict,
-        data | {"file": str(path)},
+        data | {"file": str(path) if was_written else None},
         passed=None if result.fits else False,
         notes=notes,
         tables=[ReportTable("Fitted to the design", rows)],

@@ -50,25 +50,34 @@ def _scope_without_network(subject: PreparedNetlist) -> tuple[list[str], dict[st
     return [line], dict.fromkeys(("network_sha256", "decision", "formats"))
 
 
-def _scope(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
+def subject_scope(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
+    """What counts as wrong, as lines and as JSON."""
     design = subject.design
+    lines, data = network_scope(design) if subject.has_network else _scope_without_network(subject)
+    if subject.has_network and not design.decisions_per_pattern:
+        lines.append("Any change in an output counts as a wrong result; --max-error E allows some.")
+    return lines, data | {"cycles": subject.cycles, "lanes": None if subject.dut else design.lanes}
+
+
+def traffic_text(subject: PreparedNetlist) -> str:
+    return _REPLAYED if subject.dut and subject.dut.keys.driver else _BACK_TO_BACK
+
+
+def _scope(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
     netlist = subject.netlist
     flops = netlist.count(CellKind.FLOP)
-    built_from = f"{count(design.lanes, 'lane')}, with no saboteurs and no configuration port"
+    built_from = f"{count(subject.design.lanes, 'lane')}, with no saboteurs and no configuration port"
     own_cells = ""
     if subject.dut:
         built_from = subject.dut.title
         bits = sum(netlist.memories[n].contents.size for n in netlist.first_reads)
         own_cells = f", and {count(bits, 'bit')} in arrays and case tables" if bits else ""
-    lines, data = network_scope(design) if subject.has_network else _scope_without_network(subject)
+    lines, data = subject_scope(subject)
     lines.append(
         f"Netlist: {built_from}; {netlist.gates:,} gates, of which {flops:,} are flip-flops; "
         f"{count(netlist.count(CellKind.PIN), 'memory pin')}{own_cells}."
     )
-    if subject.has_network and not design.decisions_per_pattern:
-        lines.append("Any change in an output counts as a wrong result; --max-error E allows some.")
-    lanes = None if subject.dut else design.lanes
-    data |= {"gates": netlist.gates, "flip_flops": flops, "cycles": subject.cycles, "lanes": lanes}
+    data |= {"gates": netlist.gates, "flip_flops": flops}
     cells = "memory cells, which the faults command tries; "
     if subject.registers:
         cells = (
@@ -76,8 +85,7 @@ def _scope(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
             if subject.registers.judged
             else ""
         )
-    traffic = _REPLAYED if subject.dut and subject.dut.keys.driver else _BACK_TO_BACK
-    return [*lines, f"{_GENERIC} {traffic} Not faulted: {cells}{_NOT_FAULTED}"], data
+    return [*lines, f"{_GENERIC} {traffic_text(subject)} Not faulted: {cells}{_NOT_FAULTED}"], data
 
 
 def _totals_by(campaign: GateCampaign, key: str) -> list[GroupTotals]:
@@ -117,7 +125,7 @@ def _tables(key: str, groups: list[GroupTotals]) -> list[ReportTable]:
     return [ReportTable(title, rows[:_GROUPS_SHOWN]), rest]
 
 
-def _axis_label(name: str) -> str:
+def axis_label(name: str) -> str:
     if len(name) > _LONGEST_LABEL:
         return f"...{name[3 - _LONGEST_LABEL :]}"
     return name or "(top)"
@@ -136,7 +144,7 @@ def _plot(key: str, groups: list[GroupTotals]) -> Plot:
             totals = totals + widths
         labels = [f"{total:,.0f} of {group['faults']:,}" for total, group in zip(totals, shown, strict=True)]
         ax.bar_label(bars, labels, fontsize=8, padding=3)
-        ax.set_yticks(places, [_axis_label(group[key]) for group in shown], fontsize=8, parse_math=False)
+        ax.set_yticks(places, [axis_label(group[key]) for group in shown], fontsize=8, parse_math=False)
         ax.set(xlabel="faults that do harm", xlim=(0, 1.35 * max(totals.max(), 1)))
         figure.legend(loc="outside lower center", ncols=3)
 
@@ -230,23 +238,27 @@ def gates_report(
         data[f"by_{key}"] = _totals_by(campaign, key)
         tables += _tables(key, data[f"by_{key}"])
     plot = _plot(plotted_key, data[f"by_{plotted_key}"])
-    subject = campaign.subject
-    name = subject.dut.keys.top if subject.dut and not subject.has_network else subject.design.network.shape
-    title = f"Gate faults of {name}"
+    title = f"Gate faults of {campaign.subject.name}"
     return Report(title, verdict, data, notes=notes, scope=scope, tables=[*tables, examples], plots=[plot])
 
 
-def gate_replay_report(result: GateReplay, data_rows: Array) -> Report:
+def gate_replay_report(
+    result: GateReplay,
+    data_rows: Array,
+    places: list[dict[str, Any]] | None = None,
+    its_scope: tuple[list[str], dict[str, Any]] | None = None,
+) -> Report:
+    """`places` has the first columns of each fault's row. The defaults are for a generic netlist."""
     netlist = result.subject.netlist
     outcomes = result.outcomes
+    if places is None:
+        cells = [netlist.cells[n] for n in result.faults.cell]
+        named = zip(result.faults.names(netlist), cells, strict=True)
+        places = [{"fault": name, "module": cell.module, "line": cell.line} for name, cell in named]
     rows = []
-    for n, name in enumerate(result.faults.names(netlist)):
-        cell = netlist.cells[result.faults.cell[n]]
+    for n, place in enumerate(places):
         is_masked = outcomes.verdict[n] == Verdict.MASKED
-        row = {
-            "fault": name,
-            "module": cell.module,
-            "line": cell.line,
+        row = place | {
             "outcome": VERDICT_NAMES[outcomes.verdict[n]],
             "pattern": None if is_masked else int(data_rows[outcomes.pattern[n]]),
             "cycle": None if is_masked else int(outcomes.cycle[n]),
@@ -256,7 +268,7 @@ def gate_replay_report(result: GateReplay, data_rows: Array) -> Report:
         f"{'FAIL' if result.mismatches else 'PASS'}: {count_mismatches(result.mismatches)} between the gate "
         f"simulator and Icarus, on every output in {result.cycles:,} cycles of {count(len(rows), 'fault')}."
     )
-    scope, data = _scope(result.subject)
+    scope, data = its_scope or _scope(result.subject)
     data |= {"replayed": rows, "mismatches": result.mismatches, "first_mismatch": result.first_mismatch}
     return Report(
         "Gate faults under Icarus",

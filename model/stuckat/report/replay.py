@@ -59,9 +59,9 @@ class ReplayCommands:
         options = ["--pattern", mismatch.difference.pattern, *target.replay_options, *_WAVES]
         return self._command("cosim", design, list(mismatch.faults) or ["none"], options)
 
-    def gates(self, design: Design, fault: str, options: Sequence[object]) -> str:
+    def gates(self, design: Design, fault: str, options: Sequence[object], verb: str = "gates") -> str:
         criterion = design.criterion.options if design.criterion else ()
-        return self._command("gates", design, [fault], [*options, *criterion, *_WAVES])
+        return self._command(verb, design, [fault], [*options, *criterion, *_WAVES])
 
     def drill(self, design: Design, seed: int, target: Target) -> str:
         options = ["--pattern", 0, "--drill", "--seed", seed, *target.replay_options, *_WAVES]

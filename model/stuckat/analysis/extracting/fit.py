@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from stuckat.analysis.bringup.hints import likely_mistakes
 from stuckat.analysis.extracting.patterns import telling_patterns
 from stuckat.analysis.extracting.search import ArithmeticSearch
 from stuckat.analysis.extracting.settings import multipliers_among, usual_steps, with_changes
@@ -12,7 +13,7 @@ from stuckat.errors import CheckError, progress
 from stuckat.files import PathLike
 from stuckat.hardware.dut.description import Dut, as_dut
 from stuckat.hardware.simulation.choosing import simulator_for
-from stuckat.spec.compare import Difference, first_difference
+from stuckat.spec.compare import Difference, Mismatch, first_difference
 from stuckat.spec.design import Design
 from stuckat.spec.golden import Run, run_design
 from stuckat.spec.networks.dataset import Data, as_dataset
@@ -36,11 +37,12 @@ class ArithmeticFit:
     differing_rows: int
     differing_seeded: int
     first_difference: Difference | None  # the rows come first
+    its_inputs: list[int]  # raw
+    hints: list[str]
 
     @property
     def fits(self) -> bool:
-        """On the rows, if there are any. Seeded patterns may lie beyond what the design is meant to take."""
-        return not (self.differing_rows if self.rows else self.differing_seeded)
+        return self.first_difference is None
 
 
 def _require_varied(dut: Dut, observed: Run) -> None:
@@ -78,10 +80,19 @@ def fit_arithmetic(
     steps = partial(
         usual_steps, multipliers=multipliers_among(dut.found.constants), transposable=transposable
     )
-    trial = ArithmeticSearch(network, x, observed, steps).best(required=len(rows) or count)
+    # Some wrong arithmetic would give the right decisions on the rows alone.
+    required = len(rows) if len(rows) and observed.shown != ("decisions",) else count
+    trial = ArithmeticSearch(network, x, observed, steps).best(required)
     changes = {str(setting): str(value) for setting, value in trial.changes.items()}
-    fitted = dict.fromkeys([*network.fitted, *(f"{name} {value}" for name, value in changes.items())])
-    network = replace(with_changes(network, trial.changes), fitted=tuple(fitted))
+    fitted = [*network.fitted, *(f"{name} {value}" for name, value in changes.items())]
+    if trial.differs.any():
+        fitted.append(f"and yet {trial.differs.sum()} of {count} patterns differed with no fault")
+    network = replace(with_changes(network, trial.changes), fitted=tuple(dict.fromkeys(fitted)))
+    difference = first_difference(network, run_design(Design(network), x), observed)
+    unscaled = Design(replace(network, scaling=None))
+    hints = likely_mistakes(
+        unscaled, network.real_inputs(x), simulator, Mismatch((), difference) if difference else None
+    )
     return ArithmeticFit(
         network,
         dut,
@@ -91,5 +102,7 @@ def fit_arithmetic(
         seeded=count - len(rows),
         differing_rows=int(trial.differs[: len(rows)].sum()),
         differing_seeded=int(trial.differs[len(rows) :].sum()),
-        first_difference=first_difference(network, run_design(Design(network), x), observed),
+        first_difference=difference,
+        its_inputs=x[difference.pattern].tolist() if difference else [],
+        hints=hints,
     )

@@ -13,7 +13,8 @@ from stuckat.spec.design import Design
 from stuckat.spec.golden import Run, run_design
 from stuckat.spec.networks.fixed import FixedNetwork
 
-_BEAM_WIDTH = 4
+_BEAM_WIDTHS = (3, 24)  # in turn
+_MOST_WORK = 5e9  # products in all trials, after which no round begins
 _IDLE_ROUNDS = 2  # in which nothing came nearer, after which the search ends
 
 
@@ -67,7 +68,7 @@ class ArithmeticSearch:
                     if not trial.distance:
                         return [trial]
                     at_distance.setdefault(trial.distance, trial)
-        return [at_distance[distance] for distance in sorted(at_distance)[:_BEAM_WIDTH]]
+        return [at_distance[distance] for distance in sorted(at_distance)]
 
     def _without_needless_changes(self, trial: Trial, patterns: slice) -> Trial:
         for setting in trial.changes:
@@ -78,18 +79,25 @@ class ArithmeticSearch:
                 return self._without_needless_changes(simpler, patterns)
         return trial
 
-    def best(self, required: int) -> Trial:
-        """One that fits all patterns; or else the first `required` of them; or else the network as it is."""
-        unchanged = nearest = self._trial({})
-        assert unchanged and nearest
-        beam = [unchanged]
-        visited = {unchanged.distance}
+    def _descend(self, start: Trial, width: int) -> Trial:
+        nearest, beam, visited = start, [start], {start.distance}
         idle_rounds = 0
-        while nearest.distance and idle_rounds < _IDLE_ROUNDS and (beam := self._next_beam(beam, visited)):
+        most_trials = _MOST_WORK / (len(self._x) * self._network.parameters)
+        while beam and nearest.distance and idle_rounds < _IDLE_ROUNDS and len(self._trials) < most_trials:
+            beam = self._next_beam(beam, visited)[:width]
             visited.update(trial.distance for trial in beam)
             idle_rounds += 1
-            if beam[0].distance < nearest.distance:
+            if beam and beam[0].distance < nearest.distance:
                 nearest, idle_rounds = beam[0], 0
+        return nearest
+
+    def best(self, required: int) -> Trial:
+        """One that fits all patterns; or else the first `required` of them; or else the network as it is."""
+        unchanged = self._trial({})
+        assert unchanged
+        for width in _BEAM_WIDTHS:
+            if not self._descend(unchanged, width).distance:
+                break
 
         by_distance = sorted(filter(None, self._trials.values()), key=lambda trial: trial.distance)
         for patterns in (slice(None), slice(required)):

@@ -33,9 +33,10 @@ class Setting(NamedTuple):
 class Multiplier(NamedTuple):
     multiplier: int
     shift: int
+    rounding: Rounding | None = None  # or else the network's
 
     def __str__(self) -> str:
-        return f"{self.multiplier} / 2^{self.shift}"
+        return f"{self.multiplier} / 2^{self.shift}" + (f", {self.rounding}" if self.rounding else "")
 
 
 class Bins(NamedTuple):
@@ -56,8 +57,8 @@ Changes = dict[Setting, Any]
 def _changed_layer(layer: FixedLayer, fields: dict[str, Any], rounding: Rounding) -> FixedLayer:
     if "weights" in fields:
         fields["weights"] = layer.weights.reshape(layer.weights.T.shape).T
-    if "scale" in fields:
-        fields["scale"] = Scale(fields["scale"].multiplier, fields["scale"].shift, rounding=rounding)
+    if scale := fields.get("scale"):
+        fields["scale"] = Scale(scale.multiplier, scale.shift, rounding=scale.rounding or rounding)
     if layer.table and (bins := fields.get("table")):
         entries = layer.table.values
         fields["table"] = Table(bins.frac, np.roll(entries, len(entries) // 2 if bins.signed else 0))
@@ -141,3 +142,10 @@ def usual_steps(
     yield from _accumulators(network)
     for k in range(len(network.layers)):
         yield from _shifts(network, k)
+    for (k, layer), rounding in product(enumerate(network.layers), SHIFT_ROUNDINGS):
+        if not (layer.table or layer.scale):  # only a scale gives a layer a rounding of its own
+            yield {
+                Setting(k, "scale"): Multiplier(
+                    1, network.accumulator_frac(k) - layer.output_format.frac, rounding
+                )
+            }

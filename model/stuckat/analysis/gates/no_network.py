@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stuckat.analysis.gates.prepare import PreparedNetlist, prepare_netlist
+from stuckat.analysis.gates.prepare import PreparedNetlist, Reducer, prepare_netlist
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.hardware.dut.description import Dut
@@ -36,7 +36,11 @@ def _for_streams(dut: Dut, format: Format, x: Array, beats: int) -> tuple[Dut, S
 
 
 def prepare_without_network(
-    dut: Dut, x: Array, input_format: Format | str | None = None, beats: int | None = None
+    dut: Dut,
+    x: Array,
+    input_format: Format | str | None = None,
+    beats: int | None = None,
+    reduce: Reducer | None = None,
 ) -> PreparedNetlist:
     """`x` holds raw integers, or reals for an `input_format`. A pattern's results take so many `beats`."""
     if input_format is None:
@@ -53,4 +57,4 @@ def prepare_without_network(
     dut, network = (
         _for_driver(dut, format, raw) if dut.keys.driver else _for_streams(dut, format, raw, beats or 1)
     )
-    return prepare_netlist(Design(network), np.asarray(raw), dut)
+    return prepare_netlist(Design(network), np.asarray(raw), dut, reduce)

@@ -1,6 +1,6 @@
 """Preparing a design for a gate campaign: its netlist, its bench, its fault-free run, and what counts as wrong."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +22,7 @@ from stuckat.hardware.simulation.driven_rtl import DrivenRtl
 from stuckat.hardware.simulation.simulator import user_device
 from stuckat.hardware.simulation.user_rtl import UserRtl
 from stuckat.hardware.tools.build import Build
+from stuckat.hardware.tools.yosys import TopModule
 from stuckat.rtl.beats import BEAT_SIGNALS, decode
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import top_ports, write_design
@@ -34,6 +35,8 @@ from stuckat.spec.golden import run_design
 from stuckat.spec.networks.network import Decision
 from stuckat.spec.redundancy.codes import ALARM, CORRECTED, UNCORRECTABLE
 
+#: It makes a netlist of some Verilog, and gives Yosys's warnings too.
+Reducer = Callable[[TopModule], tuple[Netlist, str]]
 _HUGE = 1 << 62
 _INT64 = np.iinfo(np.int64)
 # The adapter around a DUT gives each field of a word or beat this many bits, and has these inputs for faults.
@@ -53,6 +56,10 @@ class PreparedNetlist:
     @property
     def has_network(self) -> bool:
         return not isinstance(self.design.network, StandIn)
+
+    @property
+    def name(self) -> str:
+        return self.dut.keys.top if self.dut and not self.has_network else self.design.network.shape
 
     @cached_property
     def registers(self) -> RegisterMap | None:
@@ -156,13 +163,13 @@ def _expected_beats(
     )
 
 
-def _prepare_our_rtl(design: Design, x: Array) -> PreparedNetlist:
+def _prepare_our_rtl(design: Design, x: Array, reduce: Reducer) -> PreparedNetlist:
     network = design.fixed
     layout = Layout(design, slots=0)
     configuration = {name: bits for _, bits, name in top_ports(layout) if name.startswith("cfg_")}
     with scratch_folder() as folder:
         build = Build(write_design(layout, folder), folder)
-        netlist, _ = reduce_to_gates(build, "stuckat_top", configuration, ["trace_valid", "trace_data"])
+        netlist, _ = reduce(TopModule(build, "stuckat_top", configuration, ["trace_valid", "trace_data"]))
     ports = {**netlist.inputs, **netlist.outputs}
 
     def flags(mask: int) -> Nets:
@@ -230,16 +237,18 @@ def _dut_bench(device: UserRtl, x: Array, ports: Mapping[str, Nets]) -> GateBenc
     )
 
 
-def _prepare_dut(design: Design, x: Array, dut: Dut) -> PreparedNetlist:
+def _prepare_dut(design: Design, x: Array, dut: Dut, reduce: Reducer) -> PreparedNetlist:
     """Its adapter is in the netlist, so that each faulty machine is paced by its own handshakes."""
     device = user_device(dut, design)
     if isinstance(device, DrivenRtl):
         device = device.recorded(x)
     wiring = device.wiring
     with scratch_folder() as folder:
-        netlist, yosys_log = reduce_to_gates(
-            device.write(folder), "stuckat_dut", _ADAPTER_CONFIGURATION, ["trace_valid", "trace"], "user"
+        build = device.write(folder)
+        top = TopModule(
+            build, "stuckat_dut", _ADAPTER_CONFIGURATION, ["trace_valid", "trace"], "user", dut.clock
         )
+        netlist, yosys_log = reduce(top)
     ports = {**netlist.inputs, **netlist.outputs}
     bench = _dut_bench(device, x, ports)
     try:
@@ -272,7 +281,14 @@ def _prepare_dut(design: Design, x: Array, dut: Dut) -> PreparedNetlist:
     return PreparedNetlist(design, dut, netlist, bench, recording, expected)
 
 
-def prepare_netlist(design: Design, x: Array, dut: Dut | None = None) -> PreparedNetlist:
-    """On the encoded patterns `x`, the netlist must equal the golden model, or else the DUT's Verilog."""
+def _generic_gates(top: TopModule) -> tuple[Netlist, str]:
     progress.info("reducing the design to gates with Yosys")
-    return _prepare_dut(design, x, dut) if dut else _prepare_our_rtl(design, x)
+    return reduce_to_gates(top)
+
+
+def prepare_netlist(
+    design: Design, x: Array, dut: Dut | None = None, reduce: Reducer | None = None
+) -> PreparedNetlist:
+    """On the encoded patterns `x`, the netlist must equal the golden model, or else the DUT's Verilog."""
+    reduce = reduce or _generic_gates
+    return _prepare_dut(design, x, dut, reduce) if dut else _prepare_our_rtl(design, x, reduce)

@@ -15,10 +15,9 @@ from stuckat.version import VERSION
 FORMAT_VERSION = 1
 
 
-def _provenance(campaign: GateCampaign) -> dict[str, Any]:
+def provenance(campaign: GateCampaign) -> dict[str, Any]:
     subject, design = campaign.subject, campaign.subject.design
     return {
-        "stuckat_gates": FORMAT_VERSION,
         "stuckat_version": VERSION,
         "network_sha256": network_hash(design.network) if subject.has_network else None,
         "inputs_sha256": hashlib.sha256(subject.bench.words.tobytes()).hexdigest(),
@@ -26,7 +25,7 @@ def _provenance(campaign: GateCampaign) -> dict[str, Any]:
         "options": [*design.redundancy.options, *(design.criterion.options if design.criterion else ())],
         "lanes": None if subject.dut else design.lanes,
         "dut": subject.dut and subject.dut.keys.top,
-        **{name: getattr(campaign, name) for name in ("gates", "cycles", "all_faults", "seed")},
+        **{name: getattr(campaign, name) for name in ("cycles", "seed")},
     }
 
 
@@ -55,4 +54,6 @@ def save_gates(campaign: GateCampaign, path: PathLike) -> None:
         columns["strike"] = campaign.strikes
     if campaign.sample:
         columns["weight"] = campaign.sample.weights
-    save_batches(iter(pa.table(columns).to_batches(BATCH_ROWS)), _provenance(campaign), path)
+    about = {"stuckat_gates": FORMAT_VERSION, **provenance(campaign)}
+    about |= {"gates": campaign.gates, "all_faults": campaign.all_faults}
+    save_batches(iter(pa.table(columns).to_batches(BATCH_ROWS)), about, path)

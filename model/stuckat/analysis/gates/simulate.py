@@ -6,11 +6,13 @@ import numpy as np
 
 from stuckat.analysis.campaign.schedule import Execution, run_chunks
 from stuckat.analysis.gates.prepare import PreparedNetlist
+from stuckat.arrays import Array
 from stuckat.faults.sources import Indices, as_array
 from stuckat.faults.tally import Tally
 from stuckat.hardware.gates.bench import ExpectedBeats
-from stuckat.hardware.gates.faults import GateFaults
+from stuckat.hardware.gates.faults import REWIRED, GateFaults
 from stuckat.hardware.gates.machines import MACHINES
+from stuckat.hardware.gates.program import CompiledNetlist
 from stuckat.hardware.gates.recording import GateRecording
 from stuckat.hardware.gates.simulation import GateOutcomes, classify
 
@@ -29,7 +31,7 @@ class _GateJob:
     def identity(self) -> object:
         """The trace is left out, since it follows from these."""
         compiled = self.recording.compiled
-        circuit = (compiled.program, compiled.initial_flops, compiled.initial_ram)
+        circuit = (compiled.program, compiled.initial_flops, compiled.initial_ram, compiled.rewirings)
         return circuit, self.recording.streams, self.expected, self.faults
 
     @property
@@ -44,14 +46,23 @@ class _GateJob:
         return Tally(classify(self.recording, self.expected, self.faults.take(as_array(indices)))._asdict())
 
 
+def _places(compiled: CompiledNetlist, faults: GateFaults) -> Array:
+    """A stuck pin goes by its step. Rewirings are numbered by place, so only those that need two passes are set apart."""
+    places = compiled.step_of_cell[faults.cell]
+    rewired = np.flatnonzero(faults.value == REWIRED)
+    rows, owners = compiled.rewirings.rows_of(faults.pin[rewired])
+    places[rewired] = np.bincount(owners, compiled.is_late(rows), len(rewired)) > 0
+    return np.asarray(places)
+
+
 def simulate_faults(
     prepared: PreparedNetlist, faults: GateFaults, execution: Execution | None = None, runs_on: bool = False
 ) -> tuple[GateOutcomes, int]:
     """Each fault's outcome, and how many machines that took. Equivalent faults share a machine."""
     collapsed = prepared.collapse(faults)
     # In this order, the faults of one vector strike together and wake few blocks.
-    steps = prepared.recording.compiled.step_of_cell[collapsed.cell]
-    order = np.lexsort((collapsed.value, collapsed.pin, steps, collapsed.cycle))
+    places = _places(prepared.recording.compiled, collapsed)
+    order = np.lexsort((collapsed.value, collapsed.pin, places, collapsed.cycle))
     is_distinct = np.diff(collapsed.take(order), prepend=-1).any(axis=0)
     machine_of_fault = np.empty(len(order), np.int64)
     machine_of_fault[order] = np.cumsum(is_distinct) - 1

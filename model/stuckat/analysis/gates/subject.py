@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stuckat.analysis.gates.no_network import prepare_without_network
-from stuckat.analysis.gates.prepare import PreparedNetlist, prepare_netlist
+from stuckat.analysis.gates.prepare import PreparedNetlist, Reducer, prepare_netlist
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.files import PathLike
@@ -28,6 +28,7 @@ def prepare_gates(
     rows: Sequence[int] | None = None,
     input_format: Format | str | None = None,
     beats: int | None = None,
+    reduce: Reducer | None = None,
 ) -> tuple[PreparedNetlist, Array]:
     """The netlist, prepared on some rows of the data, by default all; and those rows."""
     x = as_dataset(data).x
@@ -39,9 +40,11 @@ def prepare_gates(
             raise InputError("give NET and DATA; only with --dut can the network be left out")
         if redundancy or max_error is not None:
             raise InputError("--max-error and the redundancy options need a network")
-        return prepare_without_network(as_dut(dut), x[chosen], input_format, beats), chosen
+        return prepare_without_network(as_dut(dut), x[chosen], input_format, beats, reduce), chosen
     if input_format or beats:
         raise InputError("--beats, like an input format, is for a design with no network")
     fixed = require_fixed(network, "a netlist")
     design = Design(fixed, redundancy, None, lanes, criterion_of(max_error, None))
-    return prepare_netlist(design, fixed.encode(x[chosen]), None if dut is None else as_dut(dut)), chosen
+    return prepare_netlist(
+        design, fixed.encode(x[chosen]), None if dut is None else as_dut(dut), reduce
+    ), chosen

@@ -13,7 +13,8 @@ import click
 #: Each command's help. It is here so that listing the commands imports none.
 SUMMARIES = {
     "assess": "Account for every stored bit and gate of a design, and give its failure rate.",
-    "board": "Run a simulated board until Ctrl-C, and print the URL to give as --port.",
+    "bitstream": "Place the design on an iCE40, and flip each of its configuration bits.",
+    "board": "Run a simulated board, of a network or of a .bin, until Ctrl-C, and print the URL to give as --port.",
     "compare": "Check a capture of the raw outputs, the accumulators or the decisions against the model.",
     "cosim": "Check the RTL against the model, fault by fault and value by value.",
     "degrade": "Accuracy against the bit error rate, with every stored bit faulty independently.",

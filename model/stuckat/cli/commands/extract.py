@@ -71,5 +71,7 @@ def command(
     else:
         network = extract(design, sizes, formats, activations=activations, decision=decision, images=images)
     result = fit_arithmetic(network, design, load_data(data, network, table) if data else None, seed)
-    save_network(result.network, destination)
-    return output.emit(extraction_report(result, destination))
+    should_write = result.fits or not destination.exists()
+    if should_write:
+        save_network(result.network, destination)
+    return output.emit(extraction_report(result, destination, should_write))

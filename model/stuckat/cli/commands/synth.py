@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from stuckat.analysis.bitstream.verify import synthesize_and_verify
 from stuckat.cli import paths
 from stuckat.cli.options import choosing, reading, writing
 from stuckat.cli.options.reading import NetArgument
@@ -13,7 +14,7 @@ from stuckat.formats.load import MODEL_SUFFIXES
 from stuckat.hardware.fpga.boards import BOARDS, load_board
 from stuckat.hardware.fpga.synthesis import synthesize
 from stuckat.hardware.link.identity import BOARD_SLOTS
-from stuckat.report.export import synthesis_report
+from stuckat.report.export import synthesis_report, with_verification
 
 
 @click.command("synth", cls=paths.GuardedCommand)
@@ -28,13 +29,26 @@ from stuckat.report.export import synthesis_report
 @click.option(
     "--keep", type=paths.FOLDER, help="Keep the logs, the netlist and the timing report in this folder."
 )
+@click.option(
+    "--verify",
+    is_flag=True,
+    help="Recover the design from the .bin, and check it through its UART in simulation.",
+)
 @choosing.seed
 @writing.output
 def command(
-    net: NetArgument, board: str, destination: Path | None, output: ReportOutput, **settings: Any
+    net: NetArgument,
+    board: str,
+    destination: Path | None,
+    verify: bool,
+    output: ReportOutput,
+    **settings: Any,
 ) -> int:
     path = Path(net.net)
     name = path.stem if path.suffix.lower() in (".json", *MODEL_SUFFIXES) else path.name
     bitstream = destination or Path(f"{name}{load_board(board).family.suffix}")
+    if verify:
+        synthesis, verification = synthesize_and_verify(net.load(), bitstream, board=board, **settings)
+        return output.emit(with_verification(synthesis_report(synthesis, bitstream), verification, bitstream))
     synthesis = synthesize(net.load(), bitstream, board=board, **settings)
     return output.emit(synthesis_report(synthesis, bitstream))

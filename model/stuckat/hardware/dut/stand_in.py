@@ -62,7 +62,8 @@ def _input_bits(dut: Dut, x: Array) -> int:
     ]
     if not fitting:
         raise InputError(
-            f"{keys.input.data}, of {width} bits, cannot carry rows of {columns} values of {needed} bits"
+            f"{keys.input.data}, of {width} bits, cannot carry rows of {columns} values of {needed} bits; "
+            "if a column is a label, name it with --label"
         )
     if len(fitting) > 1:
         raise InputError(

@@ -16,7 +16,7 @@ class Ice40(Family):
     name = "iCE40"
     devices = ("lp1k", "lp4k", "lp8k", "hx1k", "hx4k", "hx8k", "up3k", "up5k", "u1k", "u2k", "u4k")
     suffix = ".bin"
-    save_options = ("--asc", "placed.asc")
+    save_options = ("--asc", "placed.asc", "--write", "routed.json")
     max_memory_bits = 32 * 4096 + 7680  # block RAM and flip-flops
     cell_prefixes: ClassVar[Mapping[str, Resource]] = {
         "SB_LUT4": Resource.LUT,

@@ -1,9 +1,12 @@
 """From a design to a bitstream, and what it costs."""
 
 import json
+import math
 import re
 import shutil
 from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -72,8 +75,8 @@ def count_cells(family: Family, folder: Path, cycles: int) -> Synthesis:
     )
 
 
-def _nextpnr(board: BoardDescription, folder: Path) -> list[str]:
-    return [*board.family.nextpnr(board.device, board.package, board.ports, folder), "--json", "netlist.json"]
+def _nextpnr(board: BoardDescription, pins: Mapping[str, str], folder: Path) -> list[str]:
+    return [*board.family.nextpnr(board.device, board.package, pins, folder), "--json", "netlist.json"]
 
 
 def checked_board(name: PathLike) -> BoardDescription:
@@ -84,7 +87,7 @@ def checked_board(name: PathLike) -> BoardDescription:
     with scratch_folder() as folder:
         (folder / "netlist.json").write_text(json.dumps({"modules": {"top": {"ports": ports}}}))
         try:
-            run_tool([*_nextpnr(board, folder), "--pack-only"], folder, timeout=60)
+            run_tool([*_nextpnr(board, board.ports, folder), "--pack-only"], folder, timeout=60)
         except CheckError as error:
             reason = re.sub(r" \(on line \d+\)", "", str(error).rpartition("ERROR: ")[2])
             raise InputError(
@@ -93,9 +96,11 @@ def checked_board(name: PathLike) -> BoardDescription:
     return board
 
 
-def _place(result: Synthesis, board: BoardDescription, folder: Path, seed: int) -> Synthesis:
-    """Add to `result` the figures from placing and routing, or the problem that stops those."""
-    command = _nextpnr(board, folder)
+def place(
+    result: Synthesis, board: BoardDescription, pins: Mapping[str, str], folder: Path, seed: int
+) -> Synthesis:
+    """Add to `result` the figures from placing and routing netlist.json, or the problem that stops those."""
+    command = _nextpnr(board, pins, folder)
     command += ["--freq", str(board.clock_mhz), "--seed", str(seed), "--timing-allow-fail"]
     usage = _USAGE.findall(run_tool([*command, "--pack-only"], folder, timeout=TIMEOUT))
     resources = board.family.nextpnr_cells
@@ -112,13 +117,32 @@ def _place(result: Synthesis, board: BoardDescription, folder: Path, seed: int) 
         remedy = f"with {logic_cells} logic cells, {_REMEDIES[Resource.LOGIC_CELL]}"
         return replace(result, problem=f"it could not be placed and routed ({error}); {remedy}")
     clocks = json.loads((folder / "timing.json").read_text())["fmax"].values()
-    fmax = min(clock["achieved"] for clock in clocks)
+    fmax = min((clock["achieved"] for clock in clocks), default=math.inf)
     result = replace(result, fmax_mhz=round(fmax, 2))
     if fmax < board.clock_mhz:
         remedy = "use a slower clock, fewer --slots, narrower formats, or another --seed"
         problem = f"it misses timing: {fmax:.1f} MHz against the clock's {board.clock_mhz:g}; {remedy}"
         return replace(result, problem=problem)
     return result
+
+
+def check_keep(keep: PathLike | None) -> None:
+    if keep is not None:
+        check_folder(keep)
+        if Path(keep, "stuckat_top.v").exists() and not Path(keep, "yosys.log").exists():
+            raise InputError(f"{keep} has a stuckat_top.v that would be overwritten; name another folder")
+
+
+@contextmanager
+def keeping(folder: Path, keep: PathLike | None) -> Iterator[None]:
+    """Copy the folder's files to `keep` in the end. The logs are most wanted when it failed."""
+    try:
+        yield
+    finally:
+        if keep is not None:
+            with atomic_folder(keep) as destination:
+                for path in filter(Path.is_file, folder.iterdir()):
+                    shutil.copy(path, destination)
 
 
 def try_synthesis(
@@ -135,18 +159,12 @@ def try_synthesis(
     if bits > family.max_memory_bits:
         problem = f"it needs {bits:,} bits of block RAM, more than any {family.name} has; use {_LESS_MEMORY}"
         return Synthesis(layout.cycles, problem=problem)
-    with scratch_folder() as folder:
-        try:
-            sources = write_board_design(layout, folder, board.clocks_per_bit, hdl, list(board.high_ports))
-            map_design(sources, "stuckat_board", folder, family.synth_command(board.device))
-            result = _place(count_cells(family, folder, layout.cycles), board, folder, seed)
-            if bitstream and not result.problem:
-                copy_file(family.pack(folder), bitstream)
-        finally:  # the logs are most wanted when it failed
-            if keep is not None:
-                with atomic_folder(keep) as destination:
-                    for path in filter(Path.is_file, folder.iterdir()):
-                        shutil.copy(path, destination)
+    with scratch_folder() as folder, keeping(folder, keep):
+        sources = write_board_design(layout, folder, board.clocks_per_bit, hdl, list(board.high_ports))
+        map_design(sources, "stuckat_board", folder, family.synth_command(board.device))
+        result = place(count_cells(family, folder, layout.cycles), board, board.ports, folder, seed)
+        if bitstream and not result.problem:
+            copy_file(family.pack(folder), bitstream)
     return result
 
 
@@ -170,10 +188,7 @@ def synthesize(
     receives the logs, the netlist and the timing report.
     """
     check_writable(bitstream)
-    if keep is not None:
-        check_folder(keep)
-        if Path(keep, "stuckat_top.v").exists() and not Path(keep, "yosys.log").exists():
-            raise InputError(f"{keep} has a stuckat_top.v that would be overwritten; name another folder")
+    check_keep(keep)
     defaults = (1, default_slots(network, BOARD_SLOTS, all_sites))
     layout = layout_for(design_to_build(network, redundancy), hdl, lanes, slots, defaults, all_sites)
     result = try_synthesis(layout, checked_board(board), seed, bitstream, hdl, keep)

@@ -5,7 +5,7 @@ evaluates a gate in them all. The fault-free run is recorded once. A faulty mach
 that, and a block of gates that no difference reaches is skipped. A machine is dropped at its first failure.
 
     from_yosys, netlist     Verilog becomes a `Netlist`
-    faults                  its faults, their names and verdicts, and fault collapsing
+    faults, rewiring        its faults, their names and verdicts, and fault collapsing; and those of an FPGA's wiring
     program                 the netlist, compiled to tables
     bench, recording        the stimulus, and the fault-free run on it
     machines, monitor       the state of a vector of faulty machines, and what the bench knows of each

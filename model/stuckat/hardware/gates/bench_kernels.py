@@ -253,7 +253,10 @@ def run_faulty(
                 logic.wake(work, reader, cycle)
         if cycle <= drive_until:
             _drive(streams, monitor, now, out_of_step, taken[cycle])
-        logic.propagate(program, work, now, active)
+        for _ in range(2):
+            logic.propagate(program, work, now, active)
+            if not logic.read_stale_sources(work, now, active):
+                break
         logic.write_memories(program, work, now)
         if cycle >= RESET_CYCLES:
             _watch_input(streams, monitor, now, taken[cycle + 1] - taken[cycle])

@@ -14,6 +14,7 @@ from stuckat.hardware.gates.netlist import CellKind, Netlist
 
 OUTPUT, CLOCK = 3, 4  # pins 0 to 2 are a cell's inputs
 UPSET = 2  # stands in the place of a stuck value, for a flip-flop or a memory cell that flips once
+REWIRED = 3  # likewise, for the netlist's rewiring whose number is in `pin`
 _PINS = CLOCK + 1
 _PIN_NAMES: dict[CellKind, dict[int, str]] = {
     **{kind: {0: ".A", 1: ".B", OUTPUT: ".Y"} for kind in (CellKind.AND, CellKind.OR, CellKind.XOR)},
@@ -42,7 +43,7 @@ class GateFaults(NamedTuple):
 
     cell: Array
     pin: Array
-    value: Array  # at which it is stuck, or UPSET
+    value: Array  # at which it is stuck, or UPSET or REWIRED
     cycle: Array  # in which it strikes; 0 is from power-up
 
     @classmethod
@@ -56,13 +57,15 @@ class GateFaults(NamedTuple):
         names = []
         for n, pin, value, cycle in np.column_stack(self).tolist():
             cell = netlist.cells[n]
-            if cell.kind is CellKind.READ:
+            if value == REWIRED:
+                name = f"rewiring {pin}"
+            elif cell.kind is CellKind.READ:
                 memory = netlist.memories[cell.memory]
                 row, column = divmod(pin, memory.width)
                 name = f"{memory.name}[{memory.first_address + row}][{column}]"
             else:
                 name = cell.name if value == UPSET else cell.name + _PIN_NAMES[cell.kind][pin]
-            name += "" if value == UPSET else f"={value}"
+            name += f"={value}" if value < UPSET else ""
             names.append(f"{name}@{cycle}" if cycle else name)
         return names
 
@@ -70,6 +73,12 @@ class GateFaults(NamedTuple):
 def upsets_of(flops: Array) -> GateFaults:
     """One of each of these cells, with its cycle still to be chosen."""
     return GateFaults(flops, np.full_like(flops, OUTPUT), np.full_like(flops, UPSET), np.zeros_like(flops))
+
+
+def rewired(netlist: Netlist, numbers: Array) -> GateFaults:
+    """Those of its rewirings, from power-up. Each goes by the first cell that it patches."""
+    cells = netlist.rewirings.cell[netlist.rewirings.starts[numbers]].astype(np.int64)
+    return GateFaults(cells, numbers.astype(np.int64), np.full_like(cells, REWIRED), np.zeros_like(cells))
 
 
 def stuck_cells(netlist: Netlist, memory: int, bits: Array) -> GateFaults:
@@ -138,7 +147,7 @@ class StuckPins:
         return GateFaults(cell, pin, value, np.zeros(len(numbers), np.int64))
 
     def is_on_a_pin(self, faults: GateFaults) -> Array:
-        return np.asarray((faults.value != UPSET) & (self._kinds[faults.cell] != CellKind.READ))
+        return np.asarray((faults.value < UPSET) & (self._kinds[faults.cell] != CellKind.READ))
 
     def _fanout_free_nets(self) -> Array:
         """A row of driver, reader and reader's pin for each net that goes to one pin and no output."""
@@ -149,7 +158,7 @@ class StuckPins:
                 only_reader[net] = None if net in only_reader or cell.kind > CellKind.PIN else (n, pin)
         rows = []
         for n, cell in enumerate(cells):
-            if cell.kind <= CellKind.PIN and (reader := only_reader[cell.outputs[0]]):
+            if cell.kind <= CellKind.PIN and (reader := only_reader.get(cell.outputs[0])):
                 rows.append((n, *reader))
         return np.array(rows, np.int64).reshape(-1, 3)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from stuckat.errors import CheckError, InputError, MissingToolError
+from stuckat.errors import InputError
 from stuckat.hardware.gates.netlist import (
     CASE_TABLE,
     Cell,
@@ -21,10 +21,8 @@ from stuckat.hardware.gates.netlist import (
     Nets,
     pruned_and_sorted,
 )
-from stuckat.hardware.tools.build import Build
 from stuckat.hardware.tools.escaping import unescaped
-from stuckat.hardware.tools.process import require, run_tool
-from stuckat.hardware.tools.yosys import DELETE_CHECKS, TIMEOUT
+from stuckat.hardware.tools.yosys import TopModule, run_yosys
 
 log = logging.getLogger(__name__)
 
@@ -38,16 +36,6 @@ _REFUSED = {
     "$_DFF_N_": "a flip-flop on the falling edge",
     "$_TBUF": "a tri-state driver",
 }
-_UNREADABLE = re.compile(r":\d+: ERROR: ")  # Yosys's own reader names a line
-_SLANG_OPTIONS = (
-    "--keep-hierarchy",
-    "--single-unit",
-    "--ignore-timing",
-    "--ignore-assertions",
-    "--allow-use-before-declare",
-    "--timescale",
-    "1ns/1ps",
-)
 #: Selects the wires that some vendor's attribute tells synthesis to keep.
 _MARKED_WIRES = "a:keep " + " ".join(
     f"a:{name} %u"
@@ -250,70 +238,12 @@ class _ModuleReader:
         return netlist
 
 
-def _run_yosys(build: Build, sources: Sequence[str], script: Sequence[str]) -> str:
-    frontend = "verilog -defer -sv" if build.is_foreign else "verilog -defer"
-    command = ["yosys", "-q", "-f", " ".join([frontend, *build.options]), "-p", "; ".join(script), *sources]
-    return run_tool(command, build.home, timeout=TIMEOUT)
-
-
-def _run_yosys_with_slang(
-    build: Build, top: str, sources: Sequence[str], script: Sequence[str], first_error: CheckError
-) -> str:
-    """Newer versions of Yosys have this second reader, which takes far more of SystemVerilog."""
-    if "No such command" in run_tool(["yosys", "-p", "help read_slang"], build.home, timeout=60):
-        raise MissingToolError(
-            f"this Yosys cannot read the design ({first_error}). One that has read_slang may, "
-            "such as conda-forge's or the OSS CAD Suite's"
-        ) from None
-    reading = [
-        "read_slang",
-        "--top",
-        top,
-        *_SLANG_OPTIONS,
-        *build.options,
-        *(f"./{source}" for source in sources),
-    ]
-    try:
-        # With -q, the log would not say what slang objects to.
-        return run_tool(["yosys", "-p", "; ".join([" ".join(reading), *script])], build.home, timeout=TIMEOUT)
-    except CheckError as error:
-        raise InputError(f"Yosys cannot read the design, with slang either ({error})") from None
-
-
-def reduce_to_gates(
-    build: Build, top: str, tied_low: Mapping[str, int], ignored: Sequence[str], design_path: str = ""
-) -> tuple[Netlist, str]:
-    """The netlist, and Yosys's warnings.
-
-    `top` has the clock `clk`. `tied_low` gives the widths of inputs that are 0, and the `ignored` outputs go.
-    Only the cells in the instance `design_path` can be faulty.
-    """
-    require("yosys")
-    sources = []
-    # The files' names must be the same in every run, since the cells' order follows from them.
-    for source in build.sources:
-        if not build.is_foreign and source.parent != build.home.resolve():
-            (build.home / source.name).write_bytes(source.read_bytes())
-        sources.append(build.relative(source) if build.is_foreign else source.name)
-    script = [
-        f"hierarchy -check -top {top}",
-        "proc",
-        DELETE_CHECKS,
-        f"cd {top}",
-        f"delete -port {' '.join([*tied_low, *ignored])}",
-        *(f"connect -nounset -set {port} {bits}'d0" for port, bits in tied_low.items()),
-        "cd",
-        *_MAPPING,
-    ]
-    try:
-        warnings = _run_yosys(build, sources, script)
-    except CheckError as error:
-        if not (build.is_foreign and _UNREADABLE.search(str(error))):
-            raise
-        warnings = _run_yosys_with_slang(build, top, sources, script, error)
-    module = json.loads((build.home / "stuckat_netlist.json").read_text("latin-1"))["modules"][top]
+def reduce_to_gates(top: TopModule, first_steps: Sequence[str] = ()) -> tuple[Netlist, str]:
+    """The netlist, and Yosys's warnings. Only the cells in the top's `instance` can be faulty."""
+    warnings = run_yosys(top, [*first_steps, *_MAPPING])
+    module = json.loads((top.build.home / "stuckat_netlist.json").read_text("latin-1"))["modules"][top.name]
     if len(module["cells"]) > MAX_CELLS:
         raise InputError(f"the netlist has {len(module['cells']):,} cells, past the limit of {MAX_CELLS:,}")
-    if design_path:
-        _warn_of_merged_registers(module, design_path)
-    return _ModuleReader(module, design_path).netlist(top), warnings
+    if top.instance:
+        _warn_of_merged_registers(module, top.instance)
+    return _ModuleReader(module, top.instance).netlist(top.name), warnings

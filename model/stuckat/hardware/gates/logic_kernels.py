@@ -11,9 +11,11 @@ from stuckat.hardware.gates import vectors
 from stuckat.hardware.gates.machines import FOREVER, ROW_BITS, Workspace
 from stuckat.hardware.gates.netlist import CellKind
 from stuckat.hardware.gates.program import GateProgram
+from stuckat.hardware.gates.rewiring import FIRST_ROW
 from stuckat.hardware.gates.vectors import bit_of, broadcast, has_any, load, repeated, select, store
 
 _AND, _OR, _XOR, _MUX = map(int, (CellKind.AND, CellKind.OR, CellKind.XOR, CellKind.MUX))
+_LUT, _CARRY = int(CellKind.LUT), int(CellKind.CARRY)
 _TOP_ADDRESS_BIT = 40  # no memory reaches this far, so higher bits are folded into it
 
 
@@ -86,6 +88,35 @@ def _read_memory(program: GateProgram, work: Workspace, step: int) -> None:
 
 
 @inlined
+def _two_rows(tables: Array, table: int, row: int, a: Vector) -> Vector:
+    return repeated(tables[table, row]) ^ (repeated(tables[table, row + 1]) & a)
+
+
+@inlined
+def _eight_rows(tables: Array, table: int, row: int, a: Vector, b: Vector, s: Vector) -> Vector:
+    lower = select(b, _two_rows(tables, table, row + 2, a), _two_rows(tables, table, row, a))
+    upper = select(b, _two_rows(tables, table, row + 6, a), _two_rows(tables, table, row + 4, a))
+    return select(s, upper, lower)
+
+
+@inlined
+def _look_up(program: GateProgram, step: int, a: Vector, b: Vector, s: Vector, t: Vector) -> Vector:
+    tables, table = program.lut_tables, program.table[step]
+    return select(t, _eight_rows(tables, table, 8, a, b, s), _eight_rows(tables, table, 0, a, b, s))
+
+
+@inlined
+def _gate(kind: int, a: Vector, b: Vector, s: Vector) -> Vector:
+    if kind == _AND:
+        return a & b
+    if kind == _OR:
+        return a | b
+    if kind == _XOR:
+        return a ^ b
+    return select(s, b, a) if kind == _MUX else select(a ^ b, s, a)
+
+
+@inlined
 def _inject(program: GateProgram, work: Workspace, kind: int, injection: Any) -> None:
     """Evaluate a gate again with its stuck pins, for one word of machines."""
     step = injection.step
@@ -93,22 +124,61 @@ def _inject(program: GateProgram, work: Workspace, kind: int, injection: Any) ->
     a = select(repeated(injection.a), stuck, load(work.slots, program.a[step]))
     b = select(repeated(injection.b), stuck, load(work.slots, program.b[step]))
     s = select(repeated(injection.s), stuck, load(work.slots, program.s[step]))
-    if kind == _AND:
-        value = a & b
-    elif kind == _OR:
-        value = a | b
-    elif kind == _XOR:
-        value = a ^ b
-    else:
-        value = select(s, b, a)
-    value = select(repeated(injection.out), stuck, value)
+    value = select(repeated(injection.out), stuck, _gate(kind, a, b, s))
     out = program.out[step]
     machines = vectors.word_mask(injection.word) & load(work.struck, 0)
     store(work.slots, out, select(machines, value, load(work.slots, out)))
 
 
 @inlined
-def _evaluate(program: GateProgram, work: Workspace, block: int) -> None:
+def _apply_patch(work: Workspace, patch: Any, now: SharedNets, noise: int) -> None:
+    pins, word = work.patched_pins, patch.word
+    if patch.pin >= FIRST_ROW:
+        machines = patch.takes_one & work.struck[0, word]
+        for pin in range(FIRST_ROW):
+            machines &= pins[pin, word] ^ (((patch.pin - FIRST_ROW) >> pin & 1) - 1)
+        pins[FIRST_ROW, word] |= machines
+        return
+    patch.used = now.differences[patch.source, word]
+    source = patch.used ^ -fault_free_bit(now, patch.source)
+    takes = (source & patch.takes_one) | (~source & patch.takes_zero) | (noise & patch.mixes)
+    pins[patch.pin, word] ^= (pins[patch.pin, word] ^ source) & takes & work.struck[0, word]
+
+
+@inlined
+def _rewire(program: GateProgram, work: Workspace, batch: int, now: SharedNets) -> None:
+    """Evaluate each patched step of a batch again."""
+    kind, pins = program.batches[batch].kind, work.patched_pins
+    n, stop = work.first_patch[batch], work.first_patch[batch + 1]
+    while n < stop:
+        step = work.patches[n].step
+        store(pins, 0, load(work.slots, program.a[step]))
+        store(pins, 1, load(work.slots, program.b[step]))
+        store(pins, 2, load(work.slots, program.s[step]))
+        store(pins, 3, load(work.slots, program.t[step]))
+        store(pins, FIRST_ROW, repeated(0))
+        noise = -fault_free_bit(now, program.noise)
+        while n < stop and work.patches[n].step == step:
+            _apply_patch(work, work.patches[n], now, noise)
+            n += np.uint32(1)
+        a, b, s = load(pins, 0), load(pins, 1), load(pins, 2)
+        value = _look_up(program, step, a, b, s, load(pins, 3)) if kind == _LUT else _gate(kind, a, b, s)
+        store(work.slots, program.out[step], value ^ load(pins, FIRST_ROW))
+
+
+@inlined
+def read_stale_sources(work: Workspace, now: SharedNets, active: Vector) -> bool:
+    """Whether some patch used a source that changed later in the cycle. One more pass puts that right."""
+    stale = 0
+    for n in work.late_patches:
+        patch = work.patches[n]
+        machines = (patch.takes_one | patch.takes_zero | patch.mixes) & item(active, patch.word)
+        stale |= (patch.used ^ now.differences[patch.source, patch.word]) & machines
+    return stale != 0
+
+
+@inlined
+def _evaluate(program: GateProgram, work: Workspace, block: int, now: SharedNets) -> None:
     slots = work.slots
     out, a, b, s = program.out, program.a, program.b, program.s
     for batch in range(program.blocks[block].first_batch, program.blocks[block + 1].first_batch):
@@ -127,11 +197,19 @@ def _evaluate(program: GateProgram, work: Workspace, block: int) -> None:
         elif kind == _MUX:
             for n in range(start, stop):
                 store(slots, out[n], select(load(slots, s[n]), load(slots, b[n]), load(slots, a[n])))
+        elif kind == _LUT:
+            for n in range(start, stop):
+                pins = load(slots, a[n]), load(slots, b[n]), load(slots, s[n]), load(slots, program.t[n])
+                store(slots, out[n], _look_up(program, n, pins[0], pins[1], pins[2], pins[3]))
+        elif kind == _CARRY:
+            for n in range(start, stop):
+                store(slots, out[n], _gate(_CARRY, load(slots, a[n]), load(slots, b[n]), load(slots, s[n])))
         else:
             for n in range(start, stop):
                 _read_memory(program, work, n)
         for n in range(work.first_injection[batch], work.first_injection[batch + 1]):
             _inject(program, work, kind, work.injections[n])
+        _rewire(program, work, batch, now)
 
 
 @inlined
@@ -143,8 +221,9 @@ def update_block(program: GateProgram, work: Workspace, block: int, now: SharedN
         value = faulty_bits(now, program.loads[n].net)
         changed = changed | (value ^ load(work.slots, slot))
         store(work.slots, slot, value)
-    if has_any(changed) or program.blocks[block].reads_ram or not work.evaluated[block]:
-        _evaluate(program, work, block)
+    has_other_inputs = program.blocks[block].reads_ram or work.is_patched[block]
+    if has_any(changed) or has_other_inputs or not work.evaluated[block]:
+        _evaluate(program, work, block, now)
         work.evaluated[block] = True
 
 
@@ -173,7 +252,7 @@ def propagate(program: GateProgram, work: Workspace, now: SharedNets, active: Ve
     """Work out the differences on the shared nets in this cycle, and on the flip-flops in the next."""
     following = nets_at(work, now.trace, now.cycle + 1)
     parity = 1 << (now.cycle & 1)
-    for block in range(len(program.blocks) - 1):
+    for block in work.blocks:
         is_awake = work.awake_until[block] >= now.cycle
         if not (is_awake or work.dirty[block] & parity):
             continue

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array, aligned
-from stuckat.hardware.gates.faults import OUTPUT, UPSET, GateFaults
+from stuckat.hardware.gates.faults import OUTPUT, REWIRED, UPSET, GateFaults
 from stuckat.hardware.gates.program import CompiledNetlist, record_type
+from stuckat.hardware.gates.rewiring import FIRST_ROW, Joint
 
 WORDS = 8  # of 64 bits, in a vector
 MACHINES = 64 * WORDS
@@ -16,6 +17,9 @@ FOREVER = 1 << 62  # a cycle that never comes
 _CYCLES_PER_CALL = 1 << 14  # of a kernel, at most, so that Ctrl-C is noticed
 #: For one step and one word of the vector: the machines in which each of the step's pins is stuck.
 _INJECTION = record_type(np.int64, "step word a b s out")
+#: For one pin or row of a step, one source and one word of the vector: the machines whose pin takes the source's 1,
+#: its 0, or either under noise. Those that take a row's 1 invert it. `used` is the difference that the source last had.
+_PATCH = record_type(np.int64, "step pin source word takes_one takes_zero mixes used")
 #: A fault begins. `flop` is -1 unless it sets a flip-flop's output at once, and `ram_bit` unless it flips a cell.
 _STRIKE = record_type(np.int64, "cycle machine block flop memory ram_bit value")
 _BAD_CELL = record_type(np.int64, "column machine")
@@ -51,6 +55,12 @@ class Workspace(NamedTuple):
     struck: Array  # the machines whose fault has begun
     injections: Array  # in order of step
     first_injection: Array  # per batch
+    patches: Array  # in order of step and pin
+    first_patch: Array  # per batch
+    late_patches: Array  # the indices of those whose source comes later
+    patched_pins: Array  # scratch vectors for a step's four inputs, and for the inverting of its result
+    is_patched: Array  # per block
+    blocks: Array  # those that run
     bad_rows: Array  # rising: the memory and the row of each stuck memory cell
     bad_cells: Array  # in the same order
     strikes: Array  # those still to come, in order of cycle
@@ -100,6 +110,21 @@ def _injections(steps: Array, pins: Array, machines: Array) -> Array:
     return np.column_stack([*np.divmod(keys, WORDS), pin_masks]).view(_INJECTION).ravel()
 
 
+def _patches(compiled: CompiledNetlist, rows: Array, machines: Array) -> tuple[Array, Array]:
+    """For these rows of the rewirings, each in its machine. Beside the patches come the indices of the late ones."""
+    rewirings = compiled.rewirings
+    steps = compiled.step_of_cell[rewirings.cell[rows]]
+    keys = np.stack([steps, rewirings.pin[rows], rewirings.source[rows], machines // 64])
+    flat_keys = np.ravel_multi_index(keys, keys.max(axis=1, initial=0) + 1)
+    _, firsts, patch_of_row = np.unique(flat_keys, return_index=True, return_inverse=True)
+    masks = np.zeros((4, len(firsts)), np.int64)
+    kinds = ((Joint.REPLACE, Joint.OR), (Joint.REPLACE, Joint.AND), (Joint.MIX,))
+    for mask, joints in zip(masks, kinds, strict=False):
+        np.bitwise_or.at(mask, patch_of_row, np.isin(rewirings.joint[rows], joints) << machines % 64)
+    patches = np.ascontiguousarray(np.vstack([keys[:, firsts], masks]).T).view(_PATCH).ravel()
+    return patches, np.flatnonzero(compiled.is_late(rows[firsts]))
+
+
 def _bad_cells(compiled: CompiledNetlist, faults: GateFaults, machines: Array) -> tuple[Array, Array]:
     memories = compiled.memory_of_cell[faults.cell[machines]]
     rows, columns = np.divmod(faults.pin[machines], compiled.program.memories["width"][memories])
@@ -140,7 +165,7 @@ def new_workspace(compiled: CompiledNetlist, state: Array, faults: GateFaults, c
     differences[cycle & 1, : len(flops)] = flops
 
     memories = compiled.memory_of_cell[faults.cell]
-    is_on_a_pin = (faults.value != UPSET) & (memories < 0)
+    is_on_a_pin = (faults.value < UPSET) & (memories < 0)
     has_struck = faults.cycle < cycle
     on_pins = faults.take(is_on_a_pin)
     injections = _injections(compiled.step_of_cell[on_pins.cell], on_pins.pin, np.flatnonzero(is_on_a_pin))
@@ -151,6 +176,13 @@ def new_workspace(compiled: CompiledNetlist, state: Array, faults: GateFaults, c
     blocks = len(program.blocks) - 1
     awake_until = np.full(blocks, cycle + 1)
     awake_until[compiled.block_of_cell[faults.cell[is_on_a_pin & has_struck]]] = FOREVER
+    rewired = np.flatnonzero(faults.value == REWIRED)
+    rows, owners = compiled.rewirings.rows_of(faults.pin[rewired])
+    patches, late_patches = _patches(compiled, rows, rewired[owners])
+    is_patched = np.bincount(compiled.block_of_cell[compiled.rewirings.cell[rows]], minlength=blocks) > 0
+    tapped_blocks = np.unique(compiled.block_of_net[patches["source"]])
+    spare_blocks = tapped_blocks[tapped_blocks >= compiled.first_spare_block]
+    awake_until[is_patched] = awake_until[spare_blocks] = FOREVER
     if len(bad_rows):
         reads_bad_cells = np.isin(compiled.memory_of_cell, memories[memories >= 0])
         awake_until[compiled.block_of_cell[reads_bad_cells]] = FOREVER
@@ -168,6 +200,12 @@ def new_workspace(compiled: CompiledNetlist, state: Array, faults: GateFaults, c
         struck=_mask(has_struck),
         injections=injections,
         first_injection=np.searchsorted(injections["step"], program.batches["first_step"]).astype(np.uint32),
+        patches=patches,
+        first_patch=np.searchsorted(patches["step"], program.batches["first_step"]).astype(np.uint32),
+        late_patches=late_patches,
+        patched_pins=zero_vectors(FIRST_ROW + 1),
+        is_patched=is_patched,
+        blocks=np.concatenate([np.arange(compiled.first_spare_block), spare_blocks]),
         bad_rows=bad_rows,
         bad_cells=bad_cells,
         strikes=_strikes(compiled, faults, np.flatnonzero(~has_struck)),

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
+from itertools import count
+from typing import Any
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
+from stuckat.hardware.gates.rewiring import NO_REWIRINGS, Rewirings
 
 Nets = tuple[int, ...]
 CONSTANT_NETS = (0, 1)  # each has its number as its value
@@ -26,6 +29,8 @@ class CellKind(IntEnum):
     PIN = 6  # of a memory's port: a wire that can be stuck
     READ = 7  # gives the word at an address within the cycle, or 0 past the memory's end
     WRITE = 8  # at the clock; its inputs are an enable, an address and the data
+    LUT = 9  # of four inputs, the first of which is the lowest bit of a row's number
+    CARRY = 10  # the majority of three inputs
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +44,7 @@ class Cell:
     initial: int = 0  # a flip-flop's value at power-up
     memory: int = 0  # a port's, as an index into `Netlist.memories`
     columns: tuple[int, ...] = ()  # the bits of a word that a WRITE sets
+    table: int = 0  # a LUT's, with row 0 in the lowest bit
 
     @property
     def register(self) -> str:
@@ -59,7 +65,10 @@ class NetlistMemory:
 
 @dataclass(frozen=True, eq=False)
 class Netlist:
-    """After `pruned_and_sorted`, every cell affects an output, and comes after the gates that drive it."""
+    """After `pruned_and_sorted`, every cell affects an output or a tap, and comes after the gates that drive it.
+
+    The `taps` are the nets that its `rewirings` may read. A cell that affects only those is *spare*.
+    """
 
     top: str
     clock: str
@@ -67,6 +76,8 @@ class Netlist:
     outputs: Mapping[str, Nets]
     cells: Sequence[Cell]
     memories: Sequence[NetlistMemory]
+    taps: Nets = ()
+    rewirings: Rewirings = NO_REWIRINGS
 
     def count(self, *kinds: CellKind) -> int:
         return sum(cell.kind in kinds and cell.module is not None for cell in self.cells)
@@ -118,7 +129,7 @@ def _topological_order(
     """The live cells, depth first. The gates' numbers, and so the faults' names, follow from this order."""
     cells = netlist.cells
     done = set[int]()
-    for root in fan_in(netlist, netlist.output_nets):
+    for root in fan_in(netlist, netlist.output_nets + netlist.taps):
         path = {} if root in done else {root: iter(cells[root].inputs)}  # each cell's unvisited inputs
         while path:
             current = next(reversed(path))
@@ -149,3 +160,44 @@ def pruned_and_sorted(netlist: Netlist, net_names: Mapping[int, str]) -> Netlist
     cells = [netlist.cells[n] for n in _topological_order(netlist, drivers, net_names)]
     named = [cell if cell.name else replace(cell, name=f"g{n}") for n, cell in enumerate(cells)]
     return replace(netlist, cells=named)
+
+
+class NetlistBuilder:
+    """Gathers cells, and whole netlists as parts."""
+
+    def __init__(self) -> None:
+        self.cells: list[Cell] = []
+        self.memories: list[NetlistMemory] = []
+        self._unused_nets = count(len(CONSTANT_NETS))
+
+    def new_net(self) -> int:
+        return next(self._unused_nets)
+
+    def add(self, kind: CellKind, *inputs: int, output: int | None = None, **fields: Any) -> int:
+        """A cell with one output, which is returned."""
+        output = self.new_net() if output is None else output
+        self.cells.append(Cell(kind, inputs, (output,), **{"module": "", **fields}))
+        return output
+
+    def add_netlist(self, part: Netlist, inputs: Mapping[str, Nets], prefix: str) -> dict[str, Nets]:
+        """A copy of `part` on these nets, with the `prefix` before its names. Returns its outputs.
+
+        It must be sorted. Its PINs go, since no fault lies within it.
+        """
+        net_for = defaultdict[int, int](self.new_net, zip(CONSTANT_NETS, CONSTANT_NETS, strict=True))
+        for port, nets in part.inputs.items():
+            net_for.update(zip(nets, inputs[port], strict=True))
+
+        def renumbered(nets: Nets) -> Nets:
+            return tuple(net_for[net] for net in nets)
+
+        for cell in part.cells:
+            if cell.kind is CellKind.PIN:
+                net_for[cell.outputs[0]] = net_for[cell.inputs[0]]
+                continue
+            moved = replace(cell, inputs=renumbered(cell.inputs), outputs=renumbered(cell.outputs))
+            self.cells.append(
+                replace(moved, name=prefix + cell.name, memory=cell.memory + len(self.memories))
+            )
+        self.memories += [replace(memory, name=prefix + memory.name) for memory in part.memories]
+        return {port: renumbered(nets) for port, nets in part.outputs.items()}

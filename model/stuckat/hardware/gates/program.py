@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.hardware.gates.netlist import CONSTANT_NETS, Cell, CellKind, Netlist
+from stuckat.hardware.gates.netlist import CONSTANT_NETS, Cell, CellKind, Netlist, fan_in
+from stuckat.hardware.gates.rewiring import Rewirings
 
 
 def record_type(field_type: type, fields: str) -> np.dtype[Any]:
@@ -48,6 +49,9 @@ class GateProgram(NamedTuple):
     a: Array
     b: Array
     s: Array
+    t: Array  # a LUT's fourth input
+    table: Array  # a LUT's row in `lut_tables`
+    lut_tables: Array  # for each pair of rows: the first, and whether the second differs, as 0 or -1
     stores: Array  # from a slot to a shared net
     readers: Array  # the blocks that load what a block stores
     input_readers: Array  # the blocks that load the design's inputs
@@ -56,6 +60,7 @@ class GateProgram(NamedTuple):
     memories: Array
     ram_readers: Array
     rom_bits: Array
+    noise: int  # the shared net that mixes two others in a rewiring
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +74,15 @@ class CompiledNetlist:
     memory_of_cell: Array  # of a READ; -1 for other cells
     initial_flops: Array
     initial_ram: Array  # the bits of all RAMs
+    first_spare_block: int  # from there on, a block runs only if some rewiring reads it
+    block_of_net: Array  # for each shared net; -1 for an input or a constant
+    rewirings: Rewirings  # with shared nets as their sources
+
+    def is_late(self, rows: Array) -> Array:
+        """For those rows of the `rewirings`: whether the source is worked out only after the pin has read it."""
+        sources = self.rewirings.source[rows]
+        is_after = self.block_of_net[sources] >= self.block_of_cell[self.rewirings.cell[rows]]
+        return np.asarray(is_after & (sources >= len(self.initial_flops)))
 
     def shared_indices(self, nets: Iterable[int]) -> Array:
         return np.array([self.shared_index[net] for net in nets], np.int64)
@@ -91,10 +105,10 @@ class _Block:
         self.inputs = sorted(operands.difference(self.results, CONSTANT_NETS))
 
 
-def _partition(netlist: Netlist) -> list[_Block]:
+def _partition(netlist: Netlist, used: list[int]) -> list[_Block]:
     """Group the cells by their sinks. A cell has all the sinks of those that it drives, so more sinks come first."""
     sink_inputs = [(f"port {name}", nets) for name, nets in netlist.outputs.items()]
-    for cell in netlist.cells:
+    for cell in map(netlist.cells.__getitem__, used):
         if cell.kind is CellKind.FLOP:
             sink_inputs.append((cell.register, cell.inputs))
         elif cell.kind is CellKind.WRITE:
@@ -105,7 +119,8 @@ def _partition(netlist: Netlist) -> list[_Block]:
         for net in nets:
             sinks_of_net[net] |= 1 << sink_number[sink]
     members = defaultdict(list)
-    for n, cell in reversed(list(enumerate(netlist.cells))):
+    for n in reversed(used):
+        cell = netlist.cells[n]
         sinks = 1 << sink_number[cell.register] if cell.kind is CellKind.FLOP else 0
         for net in _results(cell):
             sinks |= sinks_of_net[net]
@@ -114,6 +129,30 @@ def _partition(netlist: Netlist) -> list[_Block]:
         members[sinks].append(n)
     order = sorted(members, key=lambda sinks: (-sinks.bit_count(), sinks))
     return [_Block(netlist.cells, members[sinks][::-1]) for sinks in order if sinks]
+
+
+def _spare_blocks(netlist: Netlist, used: list[int]) -> list[_Block]:
+    """One for each connected group of the other cells, so that none needs another."""
+    spare = sorted(set(range(len(netlist.cells))).difference(used))
+    drivers = {net: n for n in spare for net in netlist.cells[n].outputs}
+    group_of = {n: [n] for n in spare}
+    for n in spare:
+        for driver in (drivers[net] for net in netlist.cells[n].inputs if net in drivers):
+            smaller, larger = sorted((group_of[n], group_of[driver]), key=len)
+            if smaller is not larger:
+                larger += smaller
+                group_of.update(dict.fromkeys(smaller, larger))
+    evaluated = [n for n in spare if netlist.cells[n].kind is not CellKind.WRITE]
+    groups = defaultdict(list)
+    for n in evaluated:
+        groups[group_of[n][0]].append(n)
+    return [_Block(netlist.cells, members) for members in groups.values()]
+
+
+def _lut_tables(tables: Iterable[int]) -> Array:
+    rows = np.array(list(tables), np.int64).reshape(-1, 1) >> np.arange(16) & 1
+    rows[:, 1::2] ^= rows[:, ::2]
+    return -rows
 
 
 def _levelize(cells: Sequence[Cell], members: list[int]) -> list[list[int]]:
@@ -131,7 +170,11 @@ class _Compiler:
     def __init__(self, netlist: Netlist) -> None:
         self.netlist = netlist
         self.cells = netlist.cells
-        self.blocks = _partition(netlist)
+        used = fan_in(netlist, netlist.output_nets) if netlist.taps else list(range(len(self.cells)))
+        self.blocks = _partition(netlist, used)
+        self.first_spare_block = len(self.blocks)
+        self.blocks += _spare_blocks(netlist, used)
+        self.table_numbers = defaultdict[int, int](count().__next__)
         self.flops = [n for n, cell in enumerate(self.cells) if cell.kind is CellKind.FLOP]
         self.write_ports = [cell for cell in self.cells if cell.kind is CellKind.WRITE]
         self.readers_of_net = defaultdict[int, set[int]](set)
@@ -141,6 +184,7 @@ class _Compiler:
         shared = [self.cells[n].outputs[0] for n in self.flops]
         shared += chain(CONSTANT_NETS, self.readers_of_net, *netlist.inputs.values(), netlist.output_nets)
         shared += [net for port in self.write_ports for net in port.inputs]
+        shared += netlist.taps
         self.shared_index = {net: n for n, net in enumerate(dict.fromkeys(shared))}
         self.tables = defaultdict[str, list[Any]](list)  # the rows so far, by their names in `GateProgram`
         self.step_of_cell = np.zeros(len(self.cells), np.int64)
@@ -151,7 +195,8 @@ class _Compiler:
         return [len(self.tables[name]) for name in tables]
 
     def _readers(self, nets: Iterable[int]) -> list[int]:
-        return sorted({block for net in nets for block in self.readers_of_net.get(net, ())})
+        blocks = {block for net in nets for block in self.readers_of_net.get(net, ())}
+        return sorted(block for block in blocks if block < self.first_spare_block)
 
     def _add_port_lists(self, *lists: Sequence[int]) -> list[int]:
         """Returns where each begins."""
@@ -169,11 +214,11 @@ class _Compiler:
         inputs = [slot_of[net] for net in cell.inputs]
         results = [slot_of[net] for net in _results(cell)]
         if cell.kind is CellKind.READ:
-            step = [cell.memory, *self._add_port_lists(inputs, results, [])]
+            step = [cell.memory, *self._add_port_lists(inputs, results, []), 0]
         else:
-            step = [*results, *inputs, _XOR_CONSTANT.get(cell.kind, 0), 0][:4]  # unused pins get slot 0
+            step = [*results, *inputs, _XOR_CONSTANT.get(cell.kind, 0), 0, 0][:5]  # unused pins get slot 0
         self.step_of_cell[n] = len(self.tables["steps"])
-        self.tables["steps"].append(step)
+        self.tables["steps"].append([*step, self.table_numbers[cell.table]])
 
     def _add_batches(self, block: _Block, slot_of: dict[int, int]) -> None:
         """The nets that `slot_of` lacks are internal, and hold a slot only until their last use."""
@@ -230,6 +275,16 @@ class _Compiler:
             contents.append(memory.contents.ravel())
         return np.concatenate(roms), np.concatenate(rams)
 
+    def _block_of_net(self) -> Array:
+        blocks = {max(net, ~net): n for n, block in enumerate(self.blocks) for net in block.results}
+        return np.array([blocks.get(net, -1) for net in self.shared_index])
+
+    def _rewirings(self) -> Rewirings:
+        rewirings = self.netlist.rewirings
+        nets, positions = np.unique(rewirings.source, return_inverse=True)
+        shared = np.array([self.shared_index[net] for net in nets.tolist()], np.int32)
+        return rewirings._replace(source=shared[positions])
+
     def compile(self) -> CompiledNetlist:
         tables = self.tables
         block_of_cell = np.zeros(len(self.cells), np.int64)
@@ -239,7 +294,7 @@ class _Compiler:
         self._add_block(_Block(self.cells, []))
         tables["batches"].append((CellKind.AND, len(tables["steps"])))
         rom_bits, ram_bits = self._add_memories()
-        out, a, b, s = np.array(tables["steps"], np.uint32).reshape(-1, 4).T.copy()
+        out, a, b, s, t, table = np.array(tables["steps"], np.uint32).reshape(-1, 6).T.copy()
         program = GateProgram(
             blocks=np.array(tables["blocks"], _BLOCK),
             loads=np.array(tables["loads"], _TRANSFER),
@@ -248,6 +303,9 @@ class _Compiler:
             a=a,
             b=b,
             s=s,
+            t=t,
+            table=table,
+            lut_tables=_lut_tables(self.table_numbers),
             stores=np.array(tables["stores"], _TRANSFER),
             readers=np.array(tables["readers"], np.uint32),
             input_readers=np.array(self._readers(chain(*self.netlist.inputs.values())), np.uint32),
@@ -256,6 +314,7 @@ class _Compiler:
             memories=np.array(tables["memories"], _MEMORY),
             ram_readers=np.array(tables["ram_readers"], _RAM_READER),
             rom_bits=rom_bits,
+            noise=self.shared_index[self.netlist.rewirings.noise],
         )
         flop_of_cell = np.full(len(self.cells), -1)
         flop_of_cell[self.flops] = np.arange(len(self.flops))
@@ -271,6 +330,9 @@ class _Compiler:
             ),
             initial_flops=np.array([self.cells[n].initial for n in self.flops], np.int64),
             initial_ram=ram_bits,
+            first_spare_block=self.first_spare_block,
+            block_of_net=self._block_of_net(),
+            rewirings=self._rewirings(),
         )
 
 

@@ -10,8 +10,9 @@ from stuckat.arrays import Array
 from stuckat.errors import CheckError
 from stuckat.files import PathLike, copy_file, scratch_folder
 from stuckat.hardware.gates.bench import RESET_CYCLES, GateBench
-from stuckat.hardware.gates.faults import CLOCK, OUTPUT, UPSET, GateFaults
+from stuckat.hardware.gates.faults import CLOCK, OUTPUT, REWIRED, UPSET, GateFaults
 from stuckat.hardware.gates.netlist import Cell, CellKind, Netlist, NetlistMemory, Nets
+from stuckat.hardware.gates.rewiring import FIRST_ROW, Joint
 from stuckat.hardware.tools.build import Build
 from stuckat.hardware.tools.icarus import compile_icarus
 from stuckat.hardware.tools.process import require, run_tool
@@ -24,6 +25,14 @@ _EXPRESSIONS = {
     CellKind.MUX: "{2} ? {1} : {0}",
     CellKind.NOT: "~{}",
     CellKind.PIN: "{}",
+    CellKind.CARRY: "{0} & {1} | ({0} | {1}) & {2}",
+    CellKind.LUT: "(16'h{table:04x} >> {{{3}, {2}, {1}, {0}}} & 16'd1) != 0",
+}
+_JOINTS = {
+    Joint.REPLACE: "{source}",
+    Joint.AND: "{own} & {source}",
+    Joint.OR: "{own} | {source}",
+    Joint.MIX: "({noise} ? {source} : {own})",
 }
 _SECONDS_PER_GATE_AND_CYCLE = 2e-5  # after which Icarus has hung
 
@@ -44,6 +53,7 @@ class _NetlistWriter:
         self._stuck_pins = defaultdict[tuple[int, int], list[tuple[str, int]]](list)  # with the stuck value
         self._upsets = defaultdict[int, list[str]](list)
         self._stuck_cells = defaultdict[int, list[tuple[str, int, int]]](list)  # with the bit and its value
+        self._patches = defaultdict[int, list[tuple[str, int]]](list)  # with the row of the rewirings
         self.flips: list[str] = []  # the lines that upset memory cells
         rows = [] if faults is None else np.column_stack(faults).tolist()
         for number, (n, pin, value, cycle) in enumerate(rows):
@@ -59,7 +69,10 @@ class _NetlistWriter:
                 continue
             if cycle:
                 condition += f" && stuckat_cycle >= {cycle}"
-            if netlist.cells[n].kind is CellKind.READ:
+            if value == REWIRED:
+                for row in range(*netlist.rewirings.starts[pin : pin + 2]):
+                    self._patches[int(netlist.rewirings.cell[row])].append((condition, row))
+            elif netlist.cells[n].kind is CellKind.READ:
                 self._stuck_cells[netlist.cells[n].memory].append((condition, pin, value))
             else:
                 self._stuck_pins[n, pin].append((condition, value))
@@ -77,6 +90,25 @@ class _NetlistWriter:
     def _with_faults(self, n: int, pin: int, expression: str) -> str:
         for condition, value in self._stuck_pins.get((n, pin), ()):
             expression = f"({condition} ? 1'b{value} : {expression})"
+        return expression
+
+    def _rewired_gate(self, n: int, cell: Cell, inputs: list[str]) -> str:
+        """The cell's expression, with the patches on its pins and its table."""
+        rewirings = self._netlist.rewirings
+        inverted_rows = []
+        for condition, row in self._patches.get(n, ()):
+            pin = rewirings.pin[row]
+            if pin >= FIRST_ROW:
+                inverted_rows.append((condition, pin - FIRST_ROW))
+                continue
+            nets = {"own": cell.inputs[pin], "source": rewirings.source[row], "noise": rewirings.noise}
+            joined = _JOINTS[rewirings.joint[row]].format_map(
+                {key: self._names[net] for key, net in nets.items()}
+            )
+            inputs[pin] = f"({condition} ? {joined} : {inputs[pin]})"
+        expression = f"({_EXPRESSIONS[cell.kind].format(*inputs, table=cell.table)})"
+        for condition, table_row in inverted_rows:
+            expression += f" ^ ({condition} && {{{', '.join(reversed(inputs))}}} == {table_row})"
         return expression
 
     def _with_stuck_cells(self, port: Cell, word: str) -> str:
@@ -122,7 +154,7 @@ class _NetlistWriter:
         elif cell.kind is CellKind.FLOP:
             yield from self._flop_lines(n, cell, inputs[0])
         else:
-            value = self._with_faults(n, OUTPUT, f"({_EXPRESSIONS[cell.kind].format(*inputs)})")
+            value = self._with_faults(n, OUTPUT, self._rewired_gate(n, cell, inputs))
             yield "wires", f"wire \\{cell.name} = {value};  // {cell.module or ''} {cell.line}".rstrip(" /")
 
 

@@ -52,7 +52,9 @@ class BoardSession:
     expected weights and count of commands, which also exposes a board that restarted unseen.
     """
 
-    def __init__(self, link: Link, design: Design, baud: int, timeout: float) -> None:
+    def __init__(
+        self, link: Link, design: Design, baud: int, timeout: float, loads_weights: bool = True
+    ) -> None:
         self._link = link
         self._design = design
         self._baud = baud
@@ -64,6 +66,8 @@ class BoardSession:
         self._tag = greeting.tag
         self.layout = self._bitstream_layout()
         if self._tag != weights_tag(self.layout):
+            if not loads_weights:
+                raise CheckError("the bitstream names other weights than the network's")
             self._load_weights()
         if self._identity.protocol == _OLD_PROTOCOL:
             self._check_by_results()

@@ -22,6 +22,23 @@ _QUIET_BITS = 30  # of silence on the UART, beyond one inference, after which th
 
 
 @contextmanager
+def serving(build: Build, listen: int, clocks_per_bit: int, inference_cycles: int) -> Iterator[str]:
+    """Run the top `stuckat_board`, and yield the URL of its UART."""
+    program = verilate(build.with_sources(_BRIDGE), "stuckat_board", ["-CFLAGS", "-std=c++17"])
+    quiet_cycles = inference_cycles + _QUIET_BITS * clocks_per_bit
+    command = [str(word) for word in (program, listen, clocks_per_bit, quiet_cycles)]
+    with running_tool(command, build.home) as (process, log):
+        port_file = build.home / "port.txt"
+        while not (port_file.exists() and port_file.read_text().endswith("\n")):
+            if process.poll() is not None:
+                raise InputError(
+                    f"the simulated board did not start on port {listen}: {error_line(log.read_text())}"
+                )
+            time.sleep(0.01)
+        yield f"socket://127.0.0.1:{int(port_file.read_text())}"
+
+
+@contextmanager
 def simulated_board(
     network: Network,
     *,
@@ -40,15 +57,6 @@ def simulated_board(
     defaults = (DEFAULT_LANES, BOARD_SLOTS)
     layout = layout_for(Design(network, redundancy), hdl, lanes, slots, defaults, all_sites)
     with scratch_folder() as folder:
-        build = Build(write_board_design(layout, folder, clocks_per_bit, hdl), folder).with_sources(_BRIDGE)
-        program = verilate(build, "stuckat_board", ["-CFLAGS", "-std=c++17"])
-        quiet_cycles = layout.cycles + _QUIET_BITS * clocks_per_bit
-        command = [str(word) for word in (program, listen, clocks_per_bit, quiet_cycles)]
-        with running_tool(command, folder) as (process, log):
-            port_file = folder / "port.txt"
-            while not (port_file.exists() and port_file.read_text().endswith("\n")):
-                if process.poll() is not None:
-                    reason = error_line(log.read_text())
-                    raise InputError(f"the simulated board did not start on port {listen}: {reason}")
-                time.sleep(0.01)
-            yield f"socket://127.0.0.1:{int(port_file.read_text())}"
+        build = Build(write_board_design(layout, folder, clocks_per_bit, hdl), folder)
+        with serving(build, listen, clocks_per_bit, layout.cycles) as url:
+            yield url

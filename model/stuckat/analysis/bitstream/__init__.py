@@ -1,0 +1,1 @@
+"""A placed design: the flips of its configuration bits, and a check of its bitstream."""
