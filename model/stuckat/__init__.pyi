@@ -40,11 +40,11 @@ from .formats.fault_file import load_faults, save_faults
 from .formats.load import load_data, load_network
 from .formats.network_file import save_network
 from .formats.tables.roles import TableOptions
+from .hardware.bitstream.serving import recovered_board
 from .hardware.board import Board
 from .hardware.dut.description import Dut, load_dut
 from .hardware.dut.draft import describe
 from .hardware.fpga.synthesis import Synthesis, synthesize
-from .hardware.link.recovered import recovered_board
 from .hardware.link.simulated import simulated_board
 from .hardware.simulation.coverage import CodeCoverage
 from .hardware.simulation.icarus import Icarus

@@ -1,6 +1,7 @@
 """The report on a whole design."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from stuckat.analysis.account.account import Account
 from stuckat.analysis.account.assess import Assessment
@@ -11,6 +12,8 @@ from stuckat.analysis.campaign.sampling import Estimate
 from stuckat.hardware.gates.faults import VERDICT_NAMES
 from stuckat.report.assess_data import assessment_data, class_sums
 from stuckat.report.assess_plots import harm_plot, scrub_plot
+from stuckat.report.bitstream import placement_text
+from stuckat.report.bitstream_plots import floor_plan
 from stuckat.report.content import Report, ReportTable, count, estimate_text, fit_text, percent, share_text
 from stuckat.report.cosim import cosim_report
 from stuckat.report.replay import ReplayCommands
@@ -19,7 +22,8 @@ from stuckat.spec.criteria import Reconstruction
 
 _MODEL = {
     "Upsets": "Every memory bit and flip-flop is inverted independently, at the rate given. The design is always busy.",
-    "Staying": "An upset in a memory stays until the scrub. It is a failure if some row goes wrong with no flag.",
+    "Staying": "An upset in a memory or in the configuration stays until the scrub. "
+    "It is a failure if some row goes wrong with no flag.",
     "Passing": "An upset in a flip-flop comes in a random cycle. It is a failure if a row then goes wrong or hangs, "
     "with no flag. One in a stored value can spoil only the row under way.",
     "Piling": "Upsets that are no failure alone fail together, between two scrubs, with a chance P. "
@@ -44,19 +48,18 @@ def _outside(assessment: Assessment) -> list[str]:
         outside += ["all the logic", "memory bits that hold no word"]
         if account.design.redundancy.self_check:
             outside.append("the checker's copies")
-    outside += [
-        "the clock",
-        "the reset and the other pins",
-        "timing",
-        "faults that only a stall or a gap would show",
-    ]
+    if account.configuration:
+        outside.append("stuck clocks and pins, and piles of configuration upsets")
+    else:
+        outside += ["the clock", "the reset and the other pins"]
+    outside += ["timing", "faults that only a stall or a gap would show"]
     if assessment.dut:
         outside.append("whatever surrounds the top module")
         if assessment.dut.keys.driver:
             outside.append("how the driver would answer a changed handshake or status, which counts as hung")
     else:
         outside.append("the AXI wrapper, the link and the port for writes")
-    return [*outside, "an FPGA's configuration bits"]
+    return outside if account.configuration else [*outside, "an FPGA's configuration bits"]
 
 
 def _rough_text(faults: int, is_sampled: bool) -> str:
@@ -74,6 +77,12 @@ def _verdict(account: Account) -> str:
     else:
         lead = share_text(share.value)
     verdict = f"{lead} of the {total.faults:,} stuck-at faults{where} are silent or hung: {amount}."
+    if account.configuration:
+        bits = account.configuration.part.unflagged
+        verdict = (
+            f"Between {unflagged.low:,.0f} and {unflagged.high:,.0f} of the {total.faults:,} stuck-at faults and "
+            f"configuration flips are silent or hung; of the flips alone, {bits.low:,.0f} to {bits.high:,.0f}."
+        )
     scheme = account.design.redundancy
     if scheme.is_coded or scheme.copies > 1 or account.has_flags:
         is_sampled = total.tried < total.faults
@@ -124,6 +133,11 @@ def _notes(assessment: Assessment) -> Iterator[str]:
             f"Upsets pile up long before the scrub, so their rate is that of the first {rates.hours:.3g} hours, "
             "and grows after them. Scrub more often."
         )
+    if account.configuration:
+        yield (
+            "A configuration flip that is undetermined or not modelled counts as silent, but not in the lower end of "
+            "a range. Bits that touch nothing are not counted."
+        )
     if assessment.synthesis and assessment.synthesis.problem:
         yield f"It does not work on the board: {assessment.synthesis.problem}."
 
@@ -159,6 +173,8 @@ def _scope(assessment: Assessment) -> Iterator[str]:
     if account.total.tried < account.total.faults:
         method += f". Intervals have {percent(account.total.confidence, 0)} confidence"
     yield f"{method}. No safety level is claimed."
+    if account.configuration:
+        yield f"{placement_text(account.configuration.campaign.gates.subject)} Nothing was checked on silicon."
     yield f"Outside the account: {'; '.join(_outside(assessment))}."
 
 
@@ -167,7 +183,7 @@ def _parts_table(account: Account) -> ReportTable:
         interval = part.unflagged.interval
         return {
             "part": part.name,
-            "bits": part.sites if part.kind == MEMORY else None,
+            "bits": None if part.kind == LOGIC else part.sites,
             "gates": part.sites if part.kind == LOGIC else None,
             "faults": part.faults,
             "tried": part.tried,
@@ -181,9 +197,15 @@ def _parts_table(account: Account) -> ReportTable:
         row(part, {name: getattr(part, name) for name in (*VERDICT_NAMES, "corrected")})
         for part in account.parts
     ]
-    bits, gates = (sum(part.sites for part in account.parts if part.kind == kind) for kind in (MEMORY, LOGIC))
-    rows.append(row(account.total, class_sums(account)) | {"bits": bits, "gates": gates or None})
-    return ReportTable("Stuck-at faults, by part", rows, before_plots=True).without_empty_columns()
+    gates = sum(part.sites for part in account.parts if part.kind == LOGIC)
+    sites = {"bits": account.total.sites - gates, "gates": gates or None}
+    rows.append(row(account.total, class_sums(account)) | sites)
+    title = (
+        "Stuck-at faults and configuration flips, by part"
+        if account.configuration
+        else "Stuck-at faults, by part"
+    )
+    return ReportTable(title, rows, before_plots=True).without_empty_columns()
 
 
 def _rates_table(rates: Rates) -> ReportTable:
@@ -246,6 +268,9 @@ def assess_report(assessment: Assessment, replay: ReplayCommands) -> Report:
         _listing("The terms", ("a fault is", "if"), _TERMS),
         _listing("Versions", ("tool", "version"), assessment.versions),
     ]
+    plots = [harm_plot(account.parts), *([scrub_plot(rates)] if rates and rates.curve else [])]
+    if account.configuration:
+        plots.append(replace(floor_plan(account.configuration.campaign), leads=False))
     return Report(
         f"Assessment of {design.network.shape}, {assessment.dut.keys.top if assessment.dut else design.redundancy}",
         verdict,
@@ -254,6 +279,6 @@ def assess_report(assessment: Assessment, replay: ReplayCommands) -> Report:
         notes=notes,
         scope=[*network_lines, *_scope(assessment)],
         tables=tables,
-        plots=[harm_plot(account.parts), *([scrub_plot(rates)] if rates and rates.curve else [])],
+        plots=plots,
         cases=[case for case in cosim.cases if case.name != "drill"],
     )

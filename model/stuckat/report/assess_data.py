@@ -22,7 +22,7 @@ def rate_data(rate: Rate) -> dict[str, Any]:
 
 def _counts_data(part: Part) -> dict[str, Any]:
     intervals = None
-    if part.tried < part.faults:
+    if not part.is_exact:
         estimates = {verdict.name.lower(): part.estimate(verdict) for verdict in Verdict} | {
             "unflagged": part.unflagged
         }
@@ -47,6 +47,9 @@ def account_data(account: Account) -> dict[str, Any]:
         | (rate_data(rates.parts[part.name]) if rates else {})
         for part in account.parts
     ]
+    if account.configuration:
+        campaign = account.configuration.campaign
+        parts[-1] |= {name: campaign.counts[name] for name in ("unused", "undetermined", "not_modelled")}
     data = _counts_data(account.total) | class_sums(account)
     data |= {"unflagged_share": account.total.unflagged_share.value, "parts": parts}
     return data | (rate_data(rates.total) if rates else {})

@@ -59,7 +59,7 @@ def harm_plot(parts: Sequence[Part]) -> Plot:
         counts_ax.set_ylim(len(parts) - 0.4, -0.6)
         figure.legend(loc="outside lower center", ncols=4)
 
-    caption = "Where the harm is. A black line is the interval of a part that was sampled."
+    caption = "Where the harm is. A black line is the range of a part that was sampled, or is in doubt."
     return Plot("harm", caption, draw, (8.5, 1.3 + 0.27 * len(parts)), leads=True)
 
 

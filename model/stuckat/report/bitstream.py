@@ -18,8 +18,8 @@ from stuckat.report.replay import ReplayCommands
 
 _NETS_SHOWN = 12
 _LEFT_OUT = (
-    "Left out of the count: the contents of the block RAMs, which are memory cells; and the few bits outside the tiles. "
-    "Timing is not simulated, and nothing was checked on silicon."
+    "Left out of the count: the contents of the block RAMs, which are memory cells; and the few bits outside "
+    "the tiles. Timing is not simulated, and nothing was checked on silicon."
 )
 
 

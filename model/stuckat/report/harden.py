@@ -68,6 +68,8 @@ def _goal_text(study: Hardening) -> str:
     if not study.narrowed:
         missed = "unflagged" if goals.goal is Goal.DETECT else "unmasked"
         goal += f", and at most {percent(1 - goals.logic_target)} as many logic faults {missed} as the plain design has"
+    if study.options[0].configuration:
+        goal += f", and {percent(1 - goals.configuration_target)} as many configuration bits"
     return goal
 
 
@@ -96,6 +98,9 @@ def _table(study: Hardening) -> ReportTable:
     for option in study.options:
         logic, synthesis = option.logic, option.synthesis
         fit = option.fit and fit_text(option.fit)
+        if fit and plain.configuration and logic and not option.configuration:
+            fit += ", without the configuration"
+        bits = option.configuration and option.configuration.unflagged
         row = {
             "scheme": scheme_label(option),
             "stored bits": f"{option.stored_bits / plain.stored_bits:.2f}",
@@ -106,6 +111,7 @@ def _table(study: Hardening) -> ReportTable:
             "agreement at the rate": percent(option.at_rate.agreement, 2) if option.at_rate else None,
             "logic: silent or hung": _count_text(logic.unflagged) if logic else None,
             "detected": logic.detected if logic else None,
+            "configuration: silent or hung": bits and f"{bits.low:,.0f} to {bits.high:,.0f}",
             "unflagged FIT": f"{fit}, memories alone" if fit and plain.logic and not logic else fit,
             "LUTs": synthesis.luts if synthesis else None,
             "Fmax (MHz)": synthesis.fmax_mhz if synthesis else None,
@@ -134,6 +140,10 @@ def _scope(study: Hardening, not_faulted: list[str]) -> str:
     if logic := study.options[0].account.logic:
         lanes = count(study.fault_list.design.lanes, "lane")
         scope += f", and a generic netlist of {lanes} on {len(logic.campaign.rows):,} of them"
+        if study.options[0].configuration:
+            scope += (
+                ", as well as each placed design's configuration, where a flip in doubt counts as a failure"
+            )
     else:
         scope += f" and the memories alone, {study.narrowed}"
     if any(option.held_out is not None for option in study.options):
@@ -154,12 +164,17 @@ def harden_report(study: Hardening) -> Report:
         in_netlist = (*LOGIC_PARTS, "data lines", "address lines", "lanes")
         scope_data["not_faulted"] = [part for part in scope_data["not_faulted"] if part not in in_netlist]
         scope_data["not_faulted"] += ["the clock", "the pins", "any wrapper"]
+        if not study.options[0].configuration:
+            scope_data["not_faulted"].append("an FPGA's configuration bits")
     judges_logic = not study.narrowed and goals.fit_target is None
     data = {
         "schemes": [_option_data(study, option) for option in study.options],
         "scope": "memories" if study.narrowed else "chip",
         "goal": goals.goal if judges_logic else None,
         "logic_target": goals.logic_target if judges_logic else None,
+        "configuration_target": goals.configuration_target
+        if judges_logic and study.options[0].configuration
+        else None,
         "recommended": _option_data(study, study.recommended) if study.recommended else None,
         "kind": study.fault_list.kind,
         "lanes": study.fault_list.design.lanes,

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from stuckat.analysis.account.configuration import ConfigurationAccount
 from stuckat.analysis.account.logic import LogicAccount
 from stuckat.analysis.account.memories import MemoryAccount
 from stuckat.analysis.account.parts import Part
-from stuckat.analysis.account.rates import Rates, with_logic
+from stuckat.analysis.account.rates import Rates, with_logic, with_staying
 from stuckat.spec.design import Design
 
 
@@ -17,6 +18,7 @@ class Account:
     memories: MemoryAccount
     logic: LogicAccount | None = None
     memory_rates: Rates | None = None
+    configuration: ConfigurationAccount | None = None
 
     @property
     def design(self) -> Design:
@@ -28,7 +30,8 @@ class Account:
 
     @property
     def parts(self) -> list[Part]:
-        return [*self.memories.parts, *(self.logic.parts if self.logic else ())]
+        logic = self.logic.parts if self.logic else []
+        return [*self.memories.parts, *logic, *([self.configuration.part] if self.configuration else [])]
 
     @cached_property
     def total(self) -> Part:
@@ -37,6 +40,9 @@ class Account:
     @cached_property
     def rates(self) -> Rates | None:
         """If an upset rate was given."""
-        if self.memory_rates and self.logic:
-            return with_logic(self.memory_rates, self.logic)
-        return self.memory_rates
+        rates = self.memory_rates
+        if rates and self.logic:
+            rates = with_logic(rates, self.logic)
+        if rates and self.configuration:
+            rates = with_staying(rates, self.configuration.part)
+        return rates

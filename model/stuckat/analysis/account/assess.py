@@ -6,6 +6,7 @@ import numpy as np
 
 from stuckat.analysis.account.account import Account
 from stuckat.analysis.account.baseline import Change, check_comparable, compare_with_baseline, load_baseline
+from stuckat.analysis.account.configuration import affordable_bits, judge_configuration
 from stuckat.analysis.account.logic import affordable_faults, judge_logic, telling_rows
 from stuckat.analysis.account.memories import EVERY_BIT, MemoryAccount, judge_memories
 from stuckat.analysis.account.rates import memory_rates
@@ -20,7 +21,8 @@ from stuckat.arrays import Array
 from stuckat.errors import InputError, progress
 from stuckat.faults.lists import FaultList
 from stuckat.files import PathLike
-from stuckat.hardware.dut.description import Dut, load_dut
+from stuckat.hardware.bitstream.placing import can_be_read, on_board
+from stuckat.hardware.dut.description import Dut, as_dut
 from stuckat.hardware.fpga.synthesis import Synthesis, checked_board, try_synthesis
 from stuckat.hardware.simulation.choosing import simulator_for
 from stuckat.hardware.simulation.icarus import Icarus
@@ -125,7 +127,8 @@ def assess(
     Large parts are sampled, unless it is `exhaustive`; `sample` is the number of the netlist's faults to try.
     With an `upset_rate` for each bit and hour, and the hours between two `scrub`s, it adds failure rates; and with
     `curve`, those at other intervals. A regression fails if an output moves by more than `max_error`, by default 0.
-    There are 8 `lanes` or, on a `board`, 1. `baseline` is the JSON of an earlier run, to compare with.
+    There are 8 `lanes` or, on a `board`, 1; an iCE40's
+    configuration is a part too. `baseline` is the JSON of an earlier run, to compare with.
     """
     fixed = require_fixed(network, "an assessment")
     inputs = as_dataset(data).x
@@ -136,24 +139,35 @@ def assess(
         raise InputError(f"a sample has at least 1 fault; got {sample}")
     if sample and (exhaustive or memories_only):
         raise InputError("--sample is of the netlist, and goes with neither --exhaustive nor --memories-only")
-    if dut is not None and (lanes or board or memories_only):
-        raise InputError("--lanes, --board and --memories-only have no effect with --dut")
+    if dut is not None and (lanes or memories_only):
+        raise InputError("--lanes and --memories-only have no effect with --dut")
     if fixed.decision is Decision.NONE and max_error is None and reconstruction is None:
         max_error = 0.0
     if board is not None:
         lanes = lanes or 1
     design = Design(fixed, redundancy, None, lanes, criterion_of(max_error, reconstruction))
     earlier = None if baseline is None else load_baseline(baseline)
-    if earlier:
-        check_comparable(earlier, design, len(x), not memories_only)
-    described = dut if dut is None or isinstance(dut, Dut) else load_dut(dut)
+    described = None if dut is None else as_dut(dut)
     simulator = simulator_for(described) if described else Icarus(lanes=design.lanes)
     require(*simulator.programs, *([] if memories_only else ["yosys"]))
     board_description = None if board is None else checked_board(board)
+    # A user's design gets no cost, so on another family it is refused.
+    has_configuration = board is not None and not memories_only and (bool(described) or can_be_read(board))
+    placer = on_board(board, seed) if board is not None and has_configuration else None
+    if earlier:
+        check_comparable(earlier, design, len(x), not memories_only, has_configuration)
     device = user_device(described, design) if described else None
     cycles = int(device.workload.cycles) if device else Layout(design, slots=0).cycles
     plan = Plan(
-        design, len(x), cycles, not memories_only, sample, exhaustive, upsets is not None, board is not None
+        design,
+        len(x),
+        cycles,
+        not memories_only,
+        sample,
+        exhaustive,
+        upsets is not None,
+        board is not None,
+        has_configuration,
     )
     progress.info("expect this to take %s", plan.expected_time(execution))
 
@@ -187,10 +201,17 @@ def assess(
         )
     rates = memory_rates(memories, upsets, curve, seed, execution) if upsets else None
     synthesis = None
-    if board_description:
+    if board_description and not described:
         progress.info("synthesising for the board")
         synthesis = try_synthesis(Layout(design, slots=0), board_description, seed)
-    account = Account(memories, logic, rates)
+    configuration = None
+    if placer and not (synthesis and synthesis.problem):
+        on_chip = prepare_netlist(design, x[rows], described, placer)
+        bits = None if exhaustive else sample or affordable_bits(on_chip, STUCK_SECONDS)
+        configuration = judge_configuration(
+            on_chip, rows, sample=bits, confidence=confidence, seed=seed, execution=execution
+        )
+    account = Account(memories, logic, rates, configuration)
     return Assessment(
         account,
         compare_with_baseline(account, earlier, None if described else design.lanes) if earlier else [],

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, ValidationError
 
 from stuckat.analysis.account.account import Account
-from stuckat.analysis.account.parts import LOGIC, MEMORY, Part
+from stuckat.analysis.account.parts import CONFIGURATION, LOGIC, MEMORY, Part
 from stuckat.analysis.campaign.sampling import Estimate, hoeffding_bounds
 from stuckat.errors import InputError, validation_problem
 from stuckat.files import PathLike
@@ -84,11 +84,17 @@ class Change:
         return self.counts and bool(self.after.low > self.before.high)
 
 
-def check_comparable(baseline: Baseline, design: Design, patterns: int, has_logic: bool) -> None:
+def check_comparable(
+    baseline: Baseline, design: Design, patterns: int, has_logic: bool, has_configuration: bool
+) -> None:
     """Fewer rows, fewer parts or another idea of a failure would pass by hiding harm."""
     criterion = design.criterion.options if design.criterion else []
     if baseline.has_logic != has_logic:
         raise InputError("give --memories-only for both the baseline and this run, or for neither")
+    if any(part.kind == CONFIGURATION for part in baseline.parts) != has_configuration:
+        raise InputError(
+            "only one of the baseline and this run has the configuration of a --board; make a new one"
+        )
     if patterns < (baseline.patterns or 0):
         raise InputError(
             f"the baseline is for {baseline.patterns:,} rows, and {patterns:,} would show less harm"

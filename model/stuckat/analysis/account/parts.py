@@ -10,7 +10,7 @@ from stuckat.analysis.campaign.sampling import Estimate, Sample, Stratum
 from stuckat.arrays import Array
 from stuckat.hardware.gates.faults import Verdict
 
-MEMORY, LOGIC = "memory", "logic"
+MEMORY, LOGIC, CONFIGURATION = "memory", "logic", "configuration"
 UNFLAGGED = (Verdict.SILENT, Verdict.HUNG)
 HARMFUL = (Verdict.DETECTED, *UNFLAGGED)
 
@@ -21,6 +21,7 @@ class Counts(NamedTuple):
     faults: int
     found: tuple[int, ...]
     corrected: float = 0  # of all the masked ones, those that the protection overcame
+    unsure: int = 0  # of the silent ones that were found, those that may be harmless
 
     @classmethod
     def of(cls, faults: int, verdicts: Array, corrected: float = 0) -> "Counts":
@@ -58,12 +59,21 @@ class Part:
     def tried(self) -> int:
         return sum(counts.tried for counts in self.strata)
 
+    @property
+    def is_exact(self) -> bool:
+        return self.tried == self.faults and not any(counts.unsure for counts in self.strata)
+
     def estimate(self, *verdicts: Verdict) -> Estimate:
         """How many of its faults have one of these verdicts."""
         found = [sum(counts.found[verdict] for verdict in verdicts) for counts in self.strata]
         sample = Sample([Stratum(0, counts.faults, 1, range(counts.tried)) for counts in self.strata])
         value = sum(number * stratum.weight for number, stratum in zip(found, sample.strata, strict=True))
-        return Estimate(value, *sample.total_bounds(found, self.confidence))
+        unsure = np.array([counts.unsure for counts in self.strata], np.int64)
+        fewest = found - unsure if Verdict.SILENT in verdicts else found
+        most = found if Verdict.SILENT in verdicts else found + unsure
+        low, _ = sample.total_bounds(list(map(int, fewest)), self.confidence)
+        _, high = sample.total_bounds(list(map(int, most)), self.confidence)
+        return Estimate(value, low, high)
 
     detected = property(lambda self: round(self.estimate(Verdict.DETECTED).value))
     silent = property(lambda self: round(self.estimate(Verdict.SILENT).value))

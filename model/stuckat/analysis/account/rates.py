@@ -50,7 +50,7 @@ class Rates:
 
 
 def _of_staying(part: Part, upsets: Upsets) -> Rate:
-    """Of a constant bit's two faults, one inverts it and the other does nothing."""
+    """Of a constant bit's two faults, one inverts it and the other does nothing. A flip is the first alone."""
     return Rate(staying=part.unflagged * upsets.fit_per_bit, detected=part.detected * upsets.fit_per_bit)
 
 
@@ -112,3 +112,9 @@ def with_logic(rates: Rates, logic: LogicAccount) -> Rates:
     total = _of_staying(Part.joined(in_memories, confidence), upsets)
     total += _of_flip_flops(Part.joined(logic.upsets, confidence), cycles, upsets)
     return replace(rates, parts=rates.parts | parts, total=rates.total + total)
+
+
+def with_staying(rates: Rates, part: Part) -> Rates:
+    """One more part, whose upsets stay until the scrub."""
+    rate = _of_staying(part, rates.upsets)
+    return replace(rates, parts=rates.parts | {part.name: rate}, total=rates.total + rate)

@@ -33,6 +33,7 @@ class Plan:
     exhaustive: bool
     has_rates: bool
     has_board: bool
+    has_configuration: bool
 
     @property
     def _likely_gates(self) -> int:
@@ -74,6 +75,7 @@ class Plan:
         seconds = 2 + COSIM_SECONDS + sum(map(self._memory_seconds, designs.values())) / cores
         seconds += self._logic_seconds(cores) if self.has_logic else 0
         seconds += PILE_SECONDS * self.has_rates + _PLACING_SECONDS * self.has_board
+        seconds += (_PLACING_SECONDS + STUCK_SECONDS / cores) * self.has_configuration
         if seconds < 100:
             return f"about {5 * math.ceil(seconds / 5)} seconds"
         return f"about {math.ceil(seconds / 60):,} minutes"

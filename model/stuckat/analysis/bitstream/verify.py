@@ -14,10 +14,10 @@ from stuckat.errors import CheckError, InputError, progress
 from stuckat.faults.lists import FaultList
 from stuckat.files import PathLike, check_writable, copy_file, scratch_folder
 from stuckat.hardware.bitstream.configuration import board_database
+from stuckat.hardware.bitstream.serving import recovered_board
 from stuckat.hardware.board import Board
 from stuckat.hardware.fpga.boards import load_board
 from stuckat.hardware.fpga.synthesis import Synthesis, synthesize
-from stuckat.hardware.link.recovered import recovered_board
 from stuckat.hardware.tools.process import require
 from stuckat.spec.compare import check_run
 from stuckat.spec.design import Design

@@ -47,7 +47,7 @@ class _GateJob:
 
 
 def _places(compiled: CompiledNetlist, faults: GateFaults) -> Array:
-    """A stuck pin goes by its step. Rewirings are numbered by place, so only those that need two passes are set apart."""
+    """A stuck pin goes by its step. Rewirings are numbered by place, but those that need two passes go apart."""
     places = compiled.step_of_cell[faults.cell]
     rewired = np.flatnonzero(faults.value == REWIRED)
     rows, owners = compiled.rewirings.rows_of(faults.pin[rewired])

@@ -14,6 +14,7 @@ from stuckat.hardware.fpga.synthesis import Synthesis
 from stuckat.spec.redundancy.scheme import Redundancy
 
 LOGIC_TARGET = 0.99
+CONFIGURATION_TARGET = 0.9  # the copies share their pins and their routing, so more is left than of the gates
 TARGET_AT_A_RATE = 0.99
 _MOST_TRIALS = 20_000
 
@@ -76,6 +77,10 @@ class SchemeResult:
         return self.account.logic.netlist_total if self.account.logic else None
 
     @property
+    def configuration(self) -> Part | None:
+        return self.account.configuration.part if self.account.configuration else None
+
+    @property
     def fit(self) -> Estimate | None:
         """Its unflagged failures in 10^9 hours, if an upset rate was given."""
         return self.account.rates.total.silent if self.account.rates else None
@@ -90,6 +95,7 @@ class Goals:
     logic_target: float
     rate: float | None
     fit_target: float | None
+    configuration_target: float = CONFIGURATION_TARGET
 
     @classmethod
     def checked(
@@ -99,8 +105,10 @@ class Goals:
         logic_target: float | None,
         rate: float | None,
         fit_target: float | None,
+        configuration_target: float | None = None,
     ) -> "Goals":
-        if fit_target is not None and any(other is not None for other in (target, goal, logic_target, rate)):
+        others = (target, goal, logic_target, rate, configuration_target)
+        if fit_target is not None and any(other is not None for other in others):
             raise InputError("a FIT target stands in place of --target, --goal, --logic-target and --rate")
         if fit_target is not None and not 0 < fit_target < math.inf:
             raise InputError(f"a FIT target is a number of failures in 10^9 hours, above 0; got {fit_target}")
@@ -117,7 +125,14 @@ class Goals:
             raise InputError(
                 f"the logic target is a share above 0 and up to 1, such as 0.99; got {logic_target}"
             )
-        return cls(target, Goal.parse(goal or Goal.DETECT), logic_target, rate, fit_target)
+        configuration_target = CONFIGURATION_TARGET if configuration_target is None else configuration_target
+        if not 0 < configuration_target <= 1:
+            raise InputError(
+                f"the configuration target is a share above 0 and up to 1; got {configuration_target}"
+            )
+        return cls(
+            target, Goal.parse(goal or Goal.DETECT), logic_target, rate, fit_target, configuration_target
+        )
 
     @property
     def trials(self) -> int | None:
@@ -146,3 +161,15 @@ class Goals:
         if found.high <= allowed.low:
             return True
         return False if found.low > allowed.high else None
+
+    def are_met_by_configuration(self, option: SchemeResult, plain: SchemeResult) -> bool | None:
+        """A bit in doubt counts as a failure, in both designs. None if only the sampling error is in the way."""
+        if not (option.configuration and plain.configuration):
+            return False
+        found = self.left(option.configuration)
+        allowed = self.left(plain.configuration).value * (1 - self.configuration_target)
+        if self.fit_target is not None and option.fit:
+            found, allowed = option.fit, self.fit_target
+        if found.high <= allowed:
+            return True
+        return False if found.value > allowed else None

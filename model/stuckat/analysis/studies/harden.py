@@ -4,6 +4,7 @@ import shutil
 from dataclasses import dataclass, replace
 
 from stuckat.analysis.account.account import Account
+from stuckat.analysis.account.configuration import affordable_bits, judge_configuration
 from stuckat.analysis.account.logic import affordable_faults, judge_logic, telling_rows
 from stuckat.analysis.account.memories import EVERY_BIT, MemoryAccount, judge_memories
 from stuckat.analysis.account.rates import memory_rates
@@ -20,6 +21,7 @@ from stuckat.errors import InputError, progress
 from stuckat.faults.lists import FaultList
 from stuckat.faults.trials import BitErrorTrials
 from stuckat.files import PathLike
+from stuckat.hardware.bitstream.placing import OnBoard, can_be_read, on_board
 from stuckat.hardware.fpga.boards import BoardDescription
 from stuckat.hardware.fpga.synthesis import Synthesis, checked_board, try_synthesis
 from stuckat.rtl.layout import MAX_COPIES, Layout
@@ -140,16 +142,47 @@ def _priced(options: list[SchemeResult], board: BoardDescription, jobs: int, see
     return [replace(option, synthesis=results[n]) for n, option in enumerate(options)]
 
 
+def _with_configuration(
+    options: list[SchemeResult], goals: Goals, placer: OnBoard, seed: int, execution: Execution | None
+) -> list[SchemeResult]:
+    """Place the plain design, and each scheme that meets the other goals, and flip their configuration bits."""
+    plain = options[0]
+    if not plain.account.logic or (plain.synthesis and plain.synthesis.problem):
+        return options
+    rows = plain.account.logic.campaign.rows
+    judged = list(options)
+    for n, option in enumerate(options):
+        if n and not _meets_generic_goals(option, plain, goals):
+            continue
+        progress.info("the configuration: %s", option.redundancy)
+        prepared = prepare_netlist(option.account.design, plain.account.memories.x[rows], None, placer)
+        for look in range(_LOOKS):
+            count = affordable_bits(prepared, _FIRST_LOOK_SECONDS) * _GROWTH**look
+            configuration = judge_configuration(
+                prepared, rows, sample=count, confidence=_CONFIDENCE, seed=seed, execution=execution
+            )
+            judged[n] = replace(option, account=replace(option.account, configuration=configuration))
+            if goals.are_met_by_configuration(judged[n], judged[0]) is not None:
+                break
+    return judged
+
+
+def _meets_generic_goals(option: SchemeResult, plain: SchemeResult, goals: Goals) -> bool:
+    if option.synthesis and option.synthesis.problem:
+        return False
+    return goals.are_met_by_memories(option) and bool(
+        not plain.logic or goals.are_met_by_logic(option, plain)
+    )
+
+
 def recommend(options: list[SchemeResult], goals: Goals) -> SchemeResult | None:
     """The fewest gates, if those were judged, and then the fewest stored bits."""
     plain = options[0]
 
     def will_do(option: SchemeResult) -> bool:
-        if option.synthesis and option.synthesis.problem:
+        if plain.configuration and not goals.are_met_by_configuration(option, plain):
             return False
-        return goals.are_met_by_memories(option) and bool(
-            not plain.logic or goals.are_met_by_logic(option, plain)
-        )
+        return _meets_generic_goals(option, plain, goals)
 
     def cost(option: SchemeResult) -> tuple[int, int]:
         return option.logic.sites if option.logic else 0, option.stored_bits
@@ -164,6 +197,7 @@ def harden(
     target: float | None = None,
     goal: str | None = None,
     logic_target: float | None = None,
+    configuration_target: float | None = None,
     memories_only: bool = False,
     kind: str | None = None,
     rate: float | None = None,
@@ -183,6 +217,7 @@ def harden(
     With a bit error `rate`, it is the mean agreement to reach there, by default 0.99.
     The goal is to `detect` (the default) or to `mask` a `logic_target` of 0.99 of the plain design's harmful
     gate faults; `memories_only` leaves the logic out.
+    On an iCE40 `board`, the same goal holds for a `configuration_target` of 0.9 of its harmful configuration bits.
     Or else choose for a `fit_target` of unflagged failures, at an `upset_rate` and a `scrub` as `assess` takes them.
     There are 8 `lanes` or, on a `board`, 1. Labelled data on which the network does no better than chance is
     refused; give its inputs alone to go on.
@@ -190,7 +225,7 @@ def harden(
     fixed = require_fixed(network, "hardening")
     dataset = as_dataset(data)
     x = fixed.encode(dataset.x)
-    goals = Goals.checked(target, goal, logic_target, rate, fit_target)
+    goals = Goals.checked(target, goal, logic_target, rate, fit_target, configuration_target)
     upsets = Upsets.parse(upset_rate, scrub)
     lanes = lanes or (DEFAULT_LANES if board is None else 1)
     design = Design(fixed, PLAIN, None, lanes, criterion_of(max_error, reconstruction))
@@ -208,6 +243,11 @@ def harden(
     if rate is not None:
         BitErrorTrials(design, named.kind, [rate], 1)  # refuses a bad kind or rate now
     description = None if board is None else checked_board(board)
+    placer = on_board(board, seed) if board is not None and not narrowed and can_be_read(board) else None
+    if configuration_target is not None and not placer:
+        raise InputError(
+            "a configuration target needs an iCE40 --board, and has no effect on the memories alone"
+        )
     require_better_than_chance(
         fixed, fixed.decide(last_accumulators(fixed, x)), expected_decisions(fixed, dataset)
     )
@@ -251,5 +291,7 @@ def harden(
         options = _with_logic(options, goals, jobs, seed, execution)
     if description:
         options = _priced(options, description, jobs, seed)
+    if placer:
+        options = _with_configuration(options, goals, placer, seed, execution)
     groups = _minimum_groups(named, dataset.x, execution)
     return Hardening(faults, len(x), goals, options, recommend(options, goals), groups, narrowed)

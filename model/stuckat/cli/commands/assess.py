@@ -20,7 +20,9 @@ from stuckat.report.limits import with_limit
 @choosing.redundancy
 @choosing.lanes_for_board
 @choosing.dut
-@click.option("--board", help="Also synthesise it for this board, for its cost there.")
+@click.option(
+    "--board", help="Also place it on this board: for its cost, and for an iCE40's configuration bits."
+)
 @choosing.upsets
 @choosing.criterion
 @click.option("--memories-only", is_flag=True, help="Leave the netlist out. It then needs no Yosys.")

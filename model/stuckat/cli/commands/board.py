@@ -10,8 +10,8 @@ import click
 from stuckat.cli import parsing, paths
 from stuckat.cli.options import choosing, reading
 from stuckat.cli.options.reading import NetArgument
+from stuckat.hardware.bitstream.serving import recovered_board
 from stuckat.hardware.link.identity import BOARD_SLOTS
-from stuckat.hardware.link.recovered import recovered_board
 from stuckat.hardware.link.simulated import simulated_board
 from stuckat.spec.geometry import DEFAULT_LANES
 

@@ -26,6 +26,11 @@ from stuckat.report.harden import harden_report, with_network
     type=float,
     help="The share of the plain design's that must meet the goal.  [default: 0.99]",
 )
+@click.option(
+    "--configuration-target",
+    type=float,
+    help="The same for the configuration bits of an iCE40 --board.  [default: 0.9]",
+)
 @click.option("--memories-only", is_flag=True, help="Choose by memory faults alone, and by stored bits.")
 @choosing.kind()
 @click.option(
@@ -36,7 +41,7 @@ from stuckat.report.harden import harden_report, with_network
 )
 @choosing.upsets
 @choosing.criterion
-@click.option("--board", help="Also synthesise each scheme for this board.")
+@click.option("--board", help="Place each scheme on this board, and judge an iCE40's configuration too.")
 @choosing.lanes_for_board
 @paths.output_file(
     "Write the network with the recommended protection, ready for export and synth.",

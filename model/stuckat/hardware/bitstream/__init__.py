@@ -9,4 +9,5 @@ several others, by the code in its bits.
     effects                     what a flip can do to that netlist
     switch_flips, setting_flips the effect of each bit; `flips` gathers them
     pinning, placing            from Verilog to all of these
+    serving                     a bitstream as a simulated board
 """

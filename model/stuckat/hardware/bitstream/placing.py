@@ -9,14 +9,11 @@ from stuckat.hardware.bitstream.flips import Flips, add_noise, list_flips
 from stuckat.hardware.bitstream.pinning import assign_pins, placed_ports
 from stuckat.hardware.bitstream.recovering import ChipPorts, RecoveredChip
 from stuckat.hardware.fpga.boards import BoardDescription, load_board
+from stuckat.hardware.fpga.ice40 import Ice40
 from stuckat.hardware.fpga.synthesis import Synthesis, check_keep, checked_board, count_cells, keeping, place
 from stuckat.hardware.gates.from_yosys import reduce_to_gates
 from stuckat.hardware.gates.netlist import CellKind, Netlist, Nets
 from stuckat.hardware.tools.yosys import TopModule, mapping_steps, run_yosys
-
-
-class DoesNotFit(CheckError):
-    """The design is too large or too slow for the board."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +43,7 @@ def place_design(
         pinout = assign_pins(folder / "netlist.json", board, top.clock)
         cost = place(cost, board, pinout.pins, folder, seed)
     if cost.problem:
-        raise DoesNotFit(f"the design does not work on the {board.device}: {cost.problem}")
+        raise CheckError(f"the design does not work on the {board.device}: {cost.problem}")
     configuration = parse_configuration((folder / "placed.asc").read_text("latin-1"))
     return Placement(
         board, configuration, placed_ports(pinout, board, folder / "routed.json"), cost
@@ -93,6 +90,11 @@ class OnBoard:
     def __call__(self, top: TopModule) -> tuple[Netlist, str]:
         placement, warnings = place_design(top, self.board, self.seed, self.keep)
         return placed_netlist(top, placement, self.seed), warnings
+
+
+def can_be_read(name: PathLike) -> bool:
+    """Whether a board's configuration can."""
+    return isinstance(load_board(name).family, Ice40)
 
 
 def on_board(name: PathLike, seed: int = 0, keep: PathLike | None = None) -> OnBoard:
