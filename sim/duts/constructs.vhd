@@ -30,7 +30,7 @@ begin
             i := to_integer(unsigned(a(2 downto 0)));
             j := to_integer(unsigned(b(1 downto 0)));
             line <= line(1 to 5) & line(0);
-            bank(j) <= a;
+            bank <= bank(2 downto 0) & a;
             ram(i) <= b;
             counter <= to_integer(a(3 downto 0));
             case state is
@@ -49,9 +49,9 @@ begin
             results(5) <= bank(0) + bank(3) + bank(i mod 4);
             results(6) <= ram(7 - i);
             results(7) <= total(47 downto 44) & total(11 downto 8);
-            results(8) <= WIDE(4 * i + 11 downto 4 * i + 4);
+            results(8) <= WIDE(4 * i + 7 downto 4 * i);
             results(9) <= to_signed(counter * 3 - 1, 8);
-            results(10) <= resize(a * b, 8);
+            results(10) <= signed(resize(unsigned(a * b), 8));
             results(11) <= to_signed(to_integer(a) / 4, 8);
             results(12) <= shift_left(a, j);
             results(13) <= a when a > -3 and unsigned(b) < 200 else x"ee";

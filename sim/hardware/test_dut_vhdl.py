@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 import stuckat
+from stuckat.errors import InputError
+from stuckat.hardware.dut.description import load_dut
+from stuckat.hardware.tools import ghdl
 from stuckat.hardware.tools.ghdl import vhdl_as_verilog
 from stuckat.hardware.tools.process import run_tool
 from user_designs import DUTS, edit
@@ -24,6 +27,12 @@ OPERATIONS = {
     "maximum(a, b)": max,
     "minimum(a, b)": min,
     "a * b": lambda a, b: a * b,
+}
+#: What GHDL 2.0's synthesis gets wrong. By the standard, each gives x"80" when `a` is x"80" and `i` is 7.
+MISTRANSLATED = {
+    "narrowing resize": "y <= resize(a & a(3 downto 0), 8);",
+    "array that is no RAM": "bank(i mod 4) <= a; y <= bank(3) or bank(i / 2);",
+    "slice with an offset": "y <= WIDE(4 * i + 11 downto 4 * i + 4);",
 }
 
 
@@ -105,6 +114,134 @@ def test_the_verilog_does_what_ghdl_s_own_simulation_of_the_vhdl_does(tmp_path):
     (tmp_path / "t.v").write_text(f"{verilog}{bench} initial begin\n{steps}end endmodule\n")
     run_tool(["iverilog", "t.v"], tmp_path, timeout=60)
     assert run_tool(["vvp", "a.out"], tmp_path, timeout=60).split() == expected and len(set(expected)) == 100
+
+
+def describe(folder, body, *, declarations="", ports="", keys=None):
+    """A design from `a` to `y`, with a clock and an active-low reset unless `keys` says otherwise."""
+    (folder / "m.vhd").write_text(
+        "library ieee; use ieee.std_logic_1164.all, ieee.numeric_std.all, std.textio.all;\n"
+        f"entity M is port (Clk, rst_n : in std_logic; A : in signed(7 downto 0); {ports}\n"
+        "Y : out signed(7 downto 0)); end;\n"
+        f"architecture rtl of M is {declarations} begin\n{body}\nend;\n"
+    )
+    keys = keys or 'clock = "Clk"\nreset = "!rst_n"\noutput.latency = 1'
+    (folder / "dut.toml").write_text(
+        f'top = "M"\nsources = ["m.vhd"]\ninput.data = "A"\noutput.data = "Y"\n{keys}\n'
+    )
+    return folder / "dut.toml"
+
+
+def clocked(statements):
+    return f"process (clk) begin if rising_edge(clk) then {statements} end if; end process;"
+
+
+@pytest.fixture
+def adds_wrongly(monkeypatch):
+    """Any GHDL then translates a sum as a difference."""
+    monkeypatch.setitem(ghdl._REPAIRS, r" \+ ", " - ")
+
+
+@pytest.mark.parametrize("name", MISTRANSLATED)
+def test_a_design_is_refused_just_if_this_ghdl_mistranslates_it(tmp_path, name):
+    declarations = """
+        type words is array (3 downto 0) of signed(7 downto 0);
+        signal bank : words := (others => x"00");
+        signal i : natural range 0 to 7;
+        constant WIDE : signed(47 downto 0) := x"128034567890";"""
+    body = "i <= to_integer(unsigned(not a(2 downto 0)));" + clocked(MISTRANSLATED[name])
+    description = describe(tmp_path, body, declarations=declarations)
+    verilog = vhdl_as_verilog([tmp_path / "m.vhd"], "M", {}, tmp_path)
+    bench = "module t; reg clk = 0; wire [7:0] y; M m (clk, 1'b1, 8'h80, y);"
+    steps = 'repeat (4) #1 clk = !clk; $display("%b", y);'
+    (tmp_path / "t.v").write_text(f"{verilog}{bench} initial begin {steps} end endmodule\n")
+    run_tool(["iverilog", "t.v"], tmp_path, timeout=60)
+    if run_tool(["vvp", "a.out"], tmp_path, timeout=60).strip() == "10000000":
+        assert load_dut(description).found.from_vhdl == verilog
+    else:
+        with pytest.raises(InputError, match="this GHDL mistranslates the design"):
+            load_dut(description)
+
+
+def test_a_mistranslation_ends_a_command(run, adds_wrongly):
+    result = run("cosim")
+    assert result.refused("this GHDL mistranslates the design: in cycle") and "of the port y " in result.err
+
+
+def test_a_design_with_no_clock_is_checked(tmp_path, adds_wrongly):
+    with pytest.raises(InputError, match=r"in cycle 0 .* bit 1 of the port Y is 0 in the VHDL and 1 in the"):
+        load_dut(describe(tmp_path, "y <= a + 1;", keys="ties = {Clk = 0, rst_n = 0}"))
+
+
+def test_the_check_keeps_to_the_reset_and_the_ties(tmp_path, adds_wrongly):
+    body = clocked("if rst_n = '1' and sum = '1' then y <= a + 1; else y <= a; end if;")
+    description = describe(tmp_path, body, ports="sum : in std_logic;")
+    assert load_dut(description).ties == {"sum": 0}
+    edit(description, "output.latency", "ties.sum = 1\noutput.latency")
+    with pytest.raises(InputError, match="in cycle 9 "):  # the reset lasts for 8
+        load_dut(description)
+
+
+def test_inputs_that_a_driver_may_move_are_checked(tmp_path, adds_wrongly):
+    description = describe(tmp_path, "y <= a + 1 when rst_n = '1' else a;")
+    description.write_text('top = "M"\nsources = ["m.vhd"]\nclock = "Clk"\ndriver = "d.py"\nties.rst_n = 0\n')
+    (tmp_path / "d.py").touch()
+    with pytest.raises(InputError, match=r"in cycle 50\d "):
+        load_dut(description)
+
+
+def test_an_x_that_stays_is_a_difference(tmp_path, monkeypatch):
+    monkeypatch.setitem(ghdl._REPAIRS, r" \+ .*;", " + 1'bx;")
+    with pytest.raises(InputError, match=r"in cycle 250 .* and X in the Verilog"):
+        load_dut(describe(tmp_path, "y <= a + 1;"))
+
+
+def test_a_range_check_shortens_the_comparison(tmp_path, caplog, monkeypatch):
+    body = clocked("n <= n + 1; y <= a + n;")
+    description = describe(tmp_path, body, declarations="signal n : natural range 0 to 20 := 0;")
+    load_dut(description)
+    assert "only 21 of 1000 cycles" in caplog.text and "bound check failure" in caplog.text
+    monkeypatch.setitem(ghdl._REPAIRS, r" \+ ", " - ")
+    with pytest.raises(InputError, match="mistranslates"):
+        load_dut(description)
+
+
+def test_a_result_that_never_changes_is_remarked_on(tmp_path, caplog):
+    load_dut(describe(tmp_path, 'y <= x"00";'))
+    assert "all but unchecked" in caplog.text
+
+
+def test_integer_ports_and_files_pass_and_nothing_is_left_behind(tmp_path, caplog):
+    declarations = """
+        impure function stored return signed is
+            file f : text open read_mode is "mem/w.txt"; variable l : line; variable w : bit_vector(7 downto 0);
+        begin readline(f, l); read(l, w); return signed(to_stdlogicvector(w)); end;
+        constant W : signed(7 downto 0) := stored;"""
+    body = """y <= a xor W; j <= i * 2 when b else 0;
+        -- synthesis translate_off
+        process file f : text open write_mode is "log.txt";
+        begin write(f, "ran"); assert false severity failure; wait; end process;
+        -- synthesis translate_on"""
+    ports = "i : in integer range -8 to 7; b : in boolean; j : out integer range -16 to 15;"
+    description = describe(tmp_path, body, declarations=declarations, ports=ports)
+    edit(description, "output.latency", "ties = {i = 13, b = 1}\noutput.latency")
+    (tmp_path / "mem").mkdir()
+    (tmp_path / "mem" / "w.txt").write_text("01100101\n")
+    (tmp_path / "log.txt").write_text("mine\n")
+    before = {file: file.read_bytes() for file in tmp_path.rglob("*.*")}
+    load_dut(description)
+    assert caplog.text == ""
+    assert {file: file.read_bytes() for file in tmp_path.rglob("*.*")} == before
+
+
+@pytest.mark.parametrize(
+    "kind", ["array (0 to 1) of std_logic_vector(1 downto 0)", "record f, g : std_logic; end record"]
+)
+def test_a_port_that_the_check_cannot_reach_is_refused(tmp_path, kind):
+    description = describe(tmp_path, "y <= a;", ports="p : in work.types.pair;")
+    package = f"library ieee; use ieee.std_logic_1164.all; package types is type pair is {kind}; end;\n"
+    (tmp_path / "m.vhd").write_text(package + (tmp_path / "m.vhd").read_text())
+    with pytest.raises(InputError, match=r"cannot be checked: .*wrap the design"):
+        load_dut(description)
 
 
 def test_what_cannot_be_taken_is_refused(cli, monkeypatch):

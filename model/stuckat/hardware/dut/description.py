@@ -18,6 +18,7 @@ from stuckat.hardware.dut.elaboration import (
 from stuckat.hardware.dut.file_search import IMAGE_SUFFIXES, find_images, matching_paths
 from stuckat.hardware.dut.keys import DutKeys, read_keys
 from stuckat.hardware.dut.ports import NamedPort, named_ports
+from stuckat.hardware.dut.translation import check_translation
 from stuckat.hardware.tools.assertions import has_assertions
 from stuckat.hardware.tools.build import Build
 from stuckat.hardware.tools.escaping import link_escaped_names
@@ -168,6 +169,8 @@ def load_dut(source: PathLike) -> Dut:
                 note_input(file)
         contents = {file: with_final_newline(file.read_bytes()) for file in set(file_at.values())}
         if elaboration.from_vhdl:
+            images = {place: contents[file] for place, file in file_at.items() if file not in sources}
+            check_translation(keys, elaboration, sources, images, home)
             sources = [home / "stuckat_from_vhdl.v"]
             file_at, headers = {sources[0]: sources[0]}, set()
             contents = {sources[0]: elaboration.from_vhdl.encode("latin-1")}

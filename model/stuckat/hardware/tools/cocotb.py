@@ -1,4 +1,4 @@
-"""Running cocotb tests under Icarus or Verilator.
+"""Running cocotb tests under Icarus, Verilator or GHDL.
 
 cocotb's own runner returns normally after a failed test, reuses stale builds, and cannot stop a hung simulator.
 """
@@ -7,7 +7,7 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -82,6 +82,13 @@ def run_cocotb(
     command = ["vvp", "-n", "-i", "-m", cocotb_tools.config.lib_entry("vpi", "icarus"), "sim.vvp"]
     environment = _environment(top, module, test_filter, seed) | dict(settings or {})
     return run_tool(command, folder, timeout=timeout, env=environment)
+
+
+def run_cocotb_on_ghdl(command: Sequence[str], folder: Path, top: str, module: str, *, timeout: float) -> str:
+    """Run the module's tests under the command that `compile_ghdl` gave, and return the log."""
+    library = cocotb_tools.config.lib_entry("vpi", "ghdl")
+    environment = _environment(top.lower(), module, None, 0) | {"TOPLEVEL_LANG": "vhdl"}
+    return run_tool([*command, f"--vpi={library}"], folder, timeout=timeout, env=environment)
 
 
 def run_cocotb_on_verilator(

@@ -1,4 +1,4 @@
-"""Having GHDL's synthesis rewrite VHDL as Verilog."""
+"""Having GHDL rewrite VHDL as Verilog, or simulate it."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +10,7 @@ from stuckat.hardware.tools.escaping import escaped
 from stuckat.hardware.tools.process import require, run_tool
 
 SUFFIXES = (".vhd", ".vhdl")
-_OPTIONS = ("--std=08", "-fsynopsys", "-frelaxed", "--no-formal")
+_OPTIONS = ("--std=08", "-fsynopsys", "-frelaxed")
 #: GHDL runs where the design looks for its files, and its netlist is kept apart from its messages.
 _SCRIPT = 'cd "$1" && netlist=$2 && shift 2 && exec ghdl synth "$@" > "$netlist"'
 _TIMEOUT = 3600
@@ -63,6 +63,10 @@ def _with_defaults(verilog: str, vhdl: str) -> str:
     return _CASE.sub(completed, verilog)
 
 
+def _generic_options(generics: Mapping[str, int | str]) -> list[str]:
+    return [f"-g{name}={value}" for name, value in generics.items()]
+
+
 def _synthesise(arguments: Sequence[str], language: str, home: Path) -> str:
     with scratch_folder() as folder:
         output = folder / "netlist.txt"
@@ -82,7 +86,7 @@ def vhdl_as_verilog(
 ) -> str:
     """The generics are built in. Without a `top`, the sources must have just one."""
     require("ghdl")
-    arguments = [*_OPTIONS, *(f"-g{name}={value}" for name, value in generics.items())]
+    arguments = [*_OPTIONS, "--no-formal", *_generic_options(generics)]
     arguments += [*(str(source.absolute()) for source in sources), "-e", *([top] if top else [])]
     verilog = _synthesise(arguments, "verilog", home)
     if _CASE.search(verilog):
@@ -90,3 +94,14 @@ def vhdl_as_verilog(
     for wrong, right in _REPAIRS.items():
         verilog = re.sub(wrong, right, verilog)
     return "".join(_with_vhdl_positions(_as_literals(verilog)))
+
+
+def compile_ghdl(
+    sources: Sequence[Path], top: str, generics: Mapping[str, int | str], folder: Path
+) -> list[str]:
+    """Returns the command that simulates the VHDL in `folder`, without its assertions."""
+    files = [source.absolute() for source in sources]
+    run_tool(["ghdl", "-i", *_OPTIONS, *files], folder, timeout=_TIMEOUT)
+    run_tool(["ghdl", "-m", *_OPTIONS, top], folder, timeout=_TIMEOUT)
+    quiet = ["--asserts=disable", "--ieee-asserts=disable", "--assert-level=none"]
+    return ["ghdl", "-r", *_OPTIONS, top, *_generic_options(generics), *quiet]
