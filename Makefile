@@ -10,7 +10,7 @@ BENCH  := $(if $(DATA),--data "$(DATA)")
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-long test-current test-outside test-designs check-da4ml check-gates check-hls4ml check-tflite lint mutants sonar-rtl sonar-assess sonar-ecc sonar-ecc-row bench clean demo-tools test-tools
+.PHONY: help demo test test-long test-current test-outside test-designs check-bitstream check-da4ml check-gates check-hls4ml check-tflite lint mutants sonar-rtl sonar-assess sonar-bitstream sonar-ecc sonar-ecc-row bench clean demo-tools test-tools chip-database
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-13s %s\n", $$1, $$2}'
@@ -21,7 +21,7 @@ demo: demo-tools $(VENV)/base.done  ## Train and quantise a Sonar network, and r
 test: test-tools $(VENV)/test.done  ## Run the tests; takes SEED=n, WAVES=1 and TESTS="pytest arguments"
 	$(PYTEST) --junitxml=build/junit.xml $(TESTS)
 
-test-long: test-tools $(VENV)/test.done  ## Run the slowest tests: placing, netlists, whole lists and the papers; takes the same
+test-long: test-tools chip-database $(VENV)/test.done  ## Run the slowest tests: placing, bitstreams, netlists, whole lists and the papers; takes the same
 	$(PYTEST) --long --junitxml=build/junit-long.xml $(TESTS)
 
 test-current: test-tools $(VENV)/test.done $(CURRENT).done  ## Run the tests on conda-forge's Icarus, Verilator and Yosys; takes the same
@@ -34,6 +34,9 @@ test-outside: test-tools $(VENV)/test.done  ## Test on third-party models and ta
 test-designs: test-tools $(VENV)/test.done $(CURRENT).done  ## Run six public designs, unedited, on conda-forge's tools; needs DATA=folder
 	@test -d "$(DATA)" || { echo "give DATA=folder; docs/code.md lists the checkouts that it must hold" >&2; exit 2; }
 	PATH="$$(cd $(CURRENT)/bin && pwd):$$PATH" $(PYTEST) --designs="$(DATA)" $(TESTS)
+
+check-bitstream: test-tools chip-database $(VENV)/base.done  ## Compare 200 configuration flips of each of two designs with icebox_vlog and Icarus
+	$(BIN)/python sim/check_bitstream.py
 
 check-da4ml: test-tools $(VENV)/base.done  ## Co-simulate the Verilog that da4ml generates, with --dut
 	$(PIP) -e ".[da4ml]"
@@ -73,6 +76,16 @@ sonar-assess: test-tools $(VENV)/base.done  ## Assess every fault of the Sonar d
 		$(BIN)/stuckat assess build/sonar.json sonar --exhaustive $$scheme || exit 1; \
 	done
 
+sonar-bitstream: test-tools chip-database $(VENV)/base.done  ## Flip every configuration bit of a small Sonar design under four schemes, beside its gates
+	@mkdir -p build
+	$(BIN)/stuckat train sonar --hidden 4 -o build/sonar-4-float.json
+	$(BIN)/stuckat quantize build/sonar-4-float.json sonar --bits 8 -o build/sonar-4.json
+	for scheme in "" --ecc "--self-check --ecc" --tmr; do \
+		for command in gates bitstream; do \
+			$(BIN)/stuckat $$command build/sonar-4.json sonar --lanes 2 $$scheme || exit 1; \
+		done; \
+	done
+
 sonar-ecc: sonar-rtl  ## The same, and then every stuck bit of the network with ECC
 	$(BIN)/stuckat faults build/sonar.json sonar --ecc --on verilator --lanes 24 --restart
 
@@ -104,6 +117,10 @@ demo-tools:
 
 test-tools:
 	@sh .ci/install-tools iverilog verilator g++ ccache yosys nextpnr-ice40 icepack ghdl git
+
+chip-database: | $(VENV)/base.done
+	@$(BIN)/python -c "from stuckat.hardware.bitstream.database import database_path; database_path('5k')" 2>/dev/null \
+		|| sh .ci/install-tools fpga-icestorm-chipdb
 
 $(VENV)/base.done: pyproject.toml requirements.txt | demo-tools
 	@echo "Installing stuckat and its Python packages into $(VENV)"

@@ -221,7 +221,9 @@ class RecoveredChip:
         wires, outputs = self.chip.wires, self.routing.outputs
         clock = self._input_wire(x, y, "lutff_global/clk")
         reset = self._input_wire(x, y, "lutff_global/s_r")
-        carry = self._input_wire(x, y, "carry_in_mux", self.configuration.setting(tile, "CarryInSet"))
+        carry = Read(wires[x, y, "carry_in_mux"])
+        if self.configuration.setting(tile, "LC_0") >> HAS_CARRY & 1:  # or else its level is not known
+            self.routing.defaults[carry.wire] = self.configuration.setting(tile, "CarryInSet")
         is_clocked = clock.wire in self.routing.drivers
         if is_clocked:
             enable = self._add(CellKind.AND, self._input_wire(x, y, "lutff_global/cen", 1), clock, place=tile)
