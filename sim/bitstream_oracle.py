@@ -66,7 +66,7 @@ def placed_campaign(network, x, board, folder, **options):
 
 
 @cache
-def _yosys_models():
+def yosys_models():
     """As the chip does, they start with zeros."""
     text = (Path(shutil.which("yosys")).resolve().parents[1] / "share/yosys/ice40/cells_sim.v").read_text()
     modules = "".join(re.findall(r"^module SB_(?:RAM40_4K|MAC16) \(.*?^endmodule\n", text, re.M | re.S))
@@ -153,7 +153,7 @@ def slow_class(prepared, asc):
         verilog = subprocess.run(icebox_vlog, cwd=folder, check=True, capture_output=True, text=True).stdout
         chip = re.sub(r"^/\* DSP.*\n", "", verilog, flags=re.M)
         chip = chip.replace("endmodule", "".join(_dsps(asc, verilog)) + "endmodule")
-        (folder / "all.v").write_text(chip + _yosys_models() + _bench(prepared, verilog))
+        (folder / "all.v").write_text(chip + yosys_models() + _bench(prepared, verilog))
         np.savetxt(folder / "words.txt", prepared.bench.words[:, ::-1], fmt="%d", delimiter="")
         subprocess.run(["iverilog", "-s", "bench", "all.v"], cwd=folder, check=True)
         printed = subprocess.run(
