@@ -13,12 +13,15 @@ import pytest
 import stuckat
 from bitstream_oracle import HX1K, disagreement, flipped, placed_campaign, seeded_flips, small_network
 from stuckat.analysis.bitstream.run import CLASS_NAMES, classes_of
+from stuckat.analysis.gates.subject import prepare_gates
 from stuckat.hardware.bitstream import recovering, setting_flips, switch_flips
 from stuckat.hardware.bitstream.configuration import parse_configuration
 from stuckat.hardware.bitstream.effects import Certainty
+from stuckat.hardware.bitstream.placing import placed_netlist
 from stuckat.hardware.fpga.boards import BOARDS
 from stuckat.hardware.fpga.ice40 import Ice40
-from stuckat.hardware.gates.faults import Verdict
+from stuckat.hardware.gates.faults import Verdict, rewired
+from stuckat.hardware.gates.simulation import probe
 from user_designs import lay_out
 
 long = pytest.mark.long
@@ -146,15 +149,65 @@ def test_protection_shows_in_the_configuration():
 
 
 @long
-@pytest.mark.parametrize(("dut", "board"), [("serial.toml", "icebreaker"), ("pipeline.toml", "icebreaker")])
-def test_a_users_design_is_placed_alone(cli, dut, board):
-    """The pipeline has asynchronous resets, and more ports than the package has pins."""
+def test_a_users_design_is_placed_alone(cli):
     lay_out(".", count=4)
-    result = cli("bitstream", "net.json", "data.npz", "--dut", dut, "--board", board, "--sample", 2000)
-    assert result.status == 0 and f"of {dut}, alone" in result.out and "differs" not in result.err, result
-    assert ("on LUTs for want of pins" in result.out) == (dut == "pipeline.toml")
+    result = cli("bitstream", "net.json", "data.npz", "--dut", "serial.toml", "--sample", 2000)
+    assert result.status == 0 and "of serial.toml, alone" in result.out and "differs" not in result.err, (
+        result
+    )
     command = shlex.split(result.out.partition("with a waveform: ")[2].splitlines()[0])
     assert cli(*command[1:]).status == 0
+    parts = cli(
+        "assess",
+        "net.json",
+        "data.npz",
+        "--dut",
+        "serial.toml",
+        "--board",
+        "icebreaker",
+        "--sample",
+        500,
+        "--json",
+    )
+    assert parts.json["parts"][-1]["kind"] == "configuration"
+
+
+@long
+def test_asynchronous_resets_and_ports_without_a_pin():
+    """The flip of a reset's setting is what reading the flipped configuration afresh gives."""
+    Path("wide.v").write_text(
+        "module wide (input clk, input [23:0] x, output [23:0] y);\n"
+        "reg clears = 0; reg [3:0] held = 0; reg [19:0] sum = 0; assign y = {held, sum};\n"
+        "always @(posedge clk) {clears, sum} <= {x[23], x[19:0] + x[22:20]};\n"
+        "always @(posedge clk or posedge clears) if (clears) held <= 5; else if (x[22]) held <= x[3:0];\n"
+        "endmodule\n"
+    )
+    keys = 'top = "wide"\nsources = ["wide.v"]\nclock = "clk"\ninput.data = "x"\n'
+    Path("wide.toml").write_text(keys + 'output = { data = "y", latency = 1 }\n')
+    x = np.random.default_rng(0).integers(1 << 24, size=(30, 1))
+    campaign = stuckat.run_bitstream(None, x, dut="wide.toml")
+    prepared, placement, flips = campaign.gates.subject, campaign.netlist.placement, campaign.flips
+    assert len(placement.ports.sites) == 49 > len(placement.ports.pads)
+
+    def results_afresh(bit):
+        bits = placement.configuration.bits.copy()
+        bits[bit] ^= 1
+        other = replace(placement, configuration=replace(placement.configuration, bits=bits))
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("stuckat.analysis.gates.prepare.check_netlist", lambda *_: None)
+            afresh, _ = prepare_gates(
+                None, x, dut="wide.toml", reduce=lambda top: (placed_netlist(top, other, 0), "")
+            )
+        return afresh.recording.on_beats(afresh.netlist.outputs["out_beat"][:24])
+
+    rows = np.flatnonzero(np.isin(flips.effects, ["synchronous reset", "reset value"]))
+    faults = rewired(prepared.netlist, flips.rewirings[rows, 0])
+    recording, y = prepared.recording, prepared.netlist.outputs["out_beat"][:24]
+    seen = probe(recording, prepared.expected, faults, y, recording.cycles)[:, recording.beat_cycles] @ (
+        1 << np.arange(24)
+    )
+    assert len(rows) == 8 and (seen != recording.on_beats(y)).any(axis=1).all()
+    assert np.array_equal(seen, [results_afresh(bit) for bit in flips.bits[rows]])
 
 
 @long

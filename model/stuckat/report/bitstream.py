@@ -121,7 +121,7 @@ def bitstream_report(campaign: BitstreamCampaign, replay: ReplayCommands, option
     by_effect = _totals_by(campaign, "effect", flips.kinds + ": " + flips.effects)
     by_net = _totals_by(campaign, "net", flips.nets)
     examples = _examples(campaign, replay, options)
-    idle = int(np.count_nonzero(~flips.is_simulated & (flips.certainty == Certainty.DETERMINED)))
+    idle = int(np.count_nonzero(~flips.is_simulated & (flips.certainty != Certainty.NOT_MODELLED)))
     notes = [
         "An undetermined flip has no digital answer, as where a wire floats, and fails under some guess at its value.",
         f"A masked one may still fail on other patterns. {idle:,} of them were not run, since they change no signal.",

@@ -5,7 +5,8 @@ several others, by the code in its bits.
 
     database, configuration     Project IceStorm's description of the chip, and the bits of one design
     routing                     which wire drives which
-    recovering, hard_cells      the design as a netlist for the gate simulator
+    cells, recovering           the design's cells, and those as a netlist for the gate simulator
+    hard_cells                  the block RAM and the DSP, as gates
     effects                     what a flip can do to that netlist
     switch_flips, setting_flips the effect of each bit; `flips` gathers them
     pinning, placing            from Verilog to all of these

@@ -78,7 +78,7 @@ class ChipDatabase:
         return (tile[0] * self.height + tile[1]) * ROWS * COLUMNS
 
     def setting_bits(self, tile: Tile, name: str) -> list[int]:
-        """None if the tile has no such setting."""
+        """There are none if the tile has no such setting."""
         return [self.first_bit(tile) + bit for bit in self.settings[self.tiles[tile]].get(name, ())]
 
     def hard_cell_bit(self, place: list[str], group: str) -> int:

@@ -19,7 +19,7 @@ class Certainty(IntEnum):
 
 
 class Effect(NamedTuple):
-    """One that is determined has a single rewiring, or none if it cannot change any signal."""
+    """It has a rewiring for each guess, or one if it is determined; or none if it cannot change any signal."""
 
     name: str
     certainty: Certainty = Certainty.DETERMINED
@@ -115,6 +115,8 @@ class Effects:
 
     def fought_over(self, pins: Pins, source: int) -> Effect:
         """Where the two drivers differ, 0 wins, or 1, or either at random."""
+        if self._have_already(pins, source):
+            return Effect("second driver", Certainty.GUESSED)  # which never differs from the first
         if effect := self._without_an_answer(pins, source):
             return effect
         if self.is_clock(pins):

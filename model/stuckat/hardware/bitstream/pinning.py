@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from stuckat.hardware.bitstream.cells import ChipPorts, Stub
 from stuckat.hardware.bitstream.configuration import board_database, board_pads
 from stuckat.hardware.bitstream.database import Pad
-from stuckat.hardware.bitstream.recovering import ChipPorts, Stub
 from stuckat.hardware.fpga.boards import BoardDescription
 
 _BUFFER_TABLE = "10" * 8  # it gives its first input

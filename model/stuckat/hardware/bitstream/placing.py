@@ -1,13 +1,15 @@
 """From Verilog to a placed design: its netlist as the configuration has it, and the flips of that."""
 
+import shutil
 from dataclasses import dataclass, field, fields
 
 from stuckat.errors import CheckError, progress
-from stuckat.files import PathLike
+from stuckat.files import PathLike, scratch_folder
+from stuckat.hardware.bitstream.cells import ChipPorts
 from stuckat.hardware.bitstream.configuration import Configuration, board_database, parse_configuration
 from stuckat.hardware.bitstream.flips import Flips, add_noise, list_flips
 from stuckat.hardware.bitstream.pinning import assign_pins, placed_ports
-from stuckat.hardware.bitstream.recovering import ChipPorts, RecoveredChip
+from stuckat.hardware.bitstream.recovering import RecoveredChip
 from stuckat.hardware.fpga.boards import BoardDescription, load_board
 from stuckat.hardware.fpga.ice40 import Ice40
 from stuckat.hardware.fpga.synthesis import Synthesis, check_keep, checked_board, count_cells, keeping, place
@@ -34,20 +36,19 @@ def place_design(
     top: TopModule, board: BoardDescription, seed: int, keep: PathLike | None
 ) -> tuple[Placement, str]:
     """The design alone, without any adapter. Yosys's warnings come too."""
-    folder = top.build.home
     steps = [f"delete {top.name}", "hierarchy -auto-top", f"rename -top {top.name}"] if top.instance else []
     progress.info("placing the design on the %s", board.device)
-    with keeping(folder, keep):
-        warnings = run_yosys(top, steps + mapping_steps(top.name, board.family.synth_command(board.device)))
+    warnings = run_yosys(top, steps + mapping_steps(top.name, board.family.synth_command(board.device)))
+    with scratch_folder() as folder, keeping(folder, keep):
+        shutil.copy(top.build.home / "netlist.json", folder)
         cost = count_cells(board.family, folder, cycles=0)
         pinout = assign_pins(folder / "netlist.json", board, top.clock)
         cost = place(cost, board, pinout.pins, folder, seed)
-    if cost.problem:
-        raise CheckError(f"the design does not work on the {board.device}: {cost.problem}")
-    configuration = parse_configuration((folder / "placed.asc").read_text("latin-1"))
-    return Placement(
-        board, configuration, placed_ports(pinout, board, folder / "routed.json"), cost
-    ), warnings
+        if cost.problem:
+            raise CheckError(f"the design does not work on the {board.device}: {cost.problem}")
+        configuration = parse_configuration((folder / "placed.asc").read_text("latin-1"))
+        ports = placed_ports(pinout, board, folder / "routed.json")
+    return Placement(board, configuration, ports, cost), warnings
 
 
 def _within_adapter(chip: RecoveredChip, top: TopModule) -> tuple[dict[str, Nets], dict[str, Nets]]:

@@ -5,23 +5,33 @@ The simulator has one clock and no net for it. So a clock pin is an enable: 1 wh
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from stuckat.errors import CheckError
+from stuckat.hardware.bitstream.cells import (
+    CELLS_PER_TILE,
+    HAS_CARRY,
+    HAS_FLOP,
+    IS_ASYNCHRONOUS,
+    SETS,
+    TABLE_BITS,
+    ChipPorts,
+    Flop,
+    HardCell,
+    LogicCell,
+    Read,
+    Stub,
+)
 from stuckat.hardware.bitstream.configuration import RAM_SHAPE, Configuration
 from stuckat.hardware.bitstream.database import Pad, Tile
 from stuckat.hardware.bitstream.hard_cells import hard_cell
 from stuckat.hardware.bitstream.routing import CLOCK, FLOATING, FOUGHT_OVER, Routing
 from stuckat.hardware.gates.netlist import CellKind, Netlist, NetlistBuilder, Nets, fan_in, pruned_and_sorted
 
-#: Among the 20 bits of a logic cell: those of its table's rows, and its four settings.
-TABLE_BITS = (4, 14, 15, 5, 6, 16, 17, 7, 3, 13, 12, 2, 1, 11, 10, 0)
-HAS_CARRY, HAS_FLOP, SETS, IS_ASYNCHRONOUS = 8, 9, 18, 19
-CELLS_PER_TILE = 8
 _PLAIN_INPUT, _PLAIN_OUTPUT = 0b000001, 0b011001  # pin types
 _ENABLES = ("CE", "RCLKE", "WCLKE")  # of hard cells. They are 1 where nothing drives them
 _NUMBERED = re.compile(r"(.+?)(?:_(\d+))?")
@@ -30,74 +40,6 @@ _PROBLEMS = {
     FOUGHT_OVER: "a wire with two drivers",
     CLOCK: "the clock as data",
 }
-
-
-class Stub(NamedTuple):
-    """A logic cell whose LUT stands for a port, where the package has no pin left."""
-
-    x: int
-    y: int
-    cell: int
-
-
-class ChipPorts(NamedTuple):
-    """Where each bit of each port is. An input that nothing reads is None, and an output may be a constant."""
-
-    clock: Pad | None
-    inputs: Mapping[str, Sequence[Pad | Stub | None]]
-    outputs: Mapping[str, Sequence[Pad | Stub | int]]
-
-    @property
-    def sites(self) -> dict[Pad | Stub, str]:
-        """The port at each."""
-        sites: dict[Pad | Stub, str] = {self.clock: "the clock"} if self.clock else {}
-        for port, bits in (*self.inputs.items(), *self.outputs.items()):
-            sites |= {site: port for site in bits if isinstance(site, tuple)}
-        return sites
-
-    @property
-    def pads(self) -> dict[Pad, str]:
-        return {site: port for site, port in self.sites.items() if isinstance(site, Pad)}
-
-
-class Read(NamedTuple):
-    """A pin takes the net on a wire, unless it `is_ignored` by its LUT's table."""
-
-    wire: int
-    is_clock: bool = False
-    is_ignored: bool = False
-
-
-class Flop(NamedTuple):
-    """Each gate is known by its output net, as every cell is here."""
-
-    q: int  # as the cell shows it
-    holder: int  # a MUX that takes the new value when it is enabled
-    setter: int  # a MUX that gives the set or reset value
-    inverted_reset: int
-
-
-@dataclass(frozen=True)
-class LogicCell:
-    """If it uses no flip-flop though its tile has a clock, it has a spare one."""
-
-    tile: Tile
-    number: int
-    name: str
-    bits: int
-    lut: int
-    flop: Flop | None
-
-    def has(self, setting: int) -> bool:
-        return bool(self.bits >> setting & 1)
-
-
-class HardCell(NamedTuple):
-    kind: str  # RAM or DSP
-    tile: Tile
-    name: str
-    outputs: dict[tuple[int, int, str], int]  # its wires, by their places
-    setting_bits: list[int]
 
 
 def _ignores(table: int, pin: int) -> bool:

@@ -7,8 +7,9 @@ from pathlib import Path
 from stuckat.errors import progress
 from stuckat.files import PathLike, scratch_folder
 from stuckat.formats.load import input_file
+from stuckat.hardware.bitstream.cells import ChipPorts
 from stuckat.hardware.bitstream.configuration import board_pads, read_bitstream
-from stuckat.hardware.bitstream.recovering import ChipPorts, RecoveredChip
+from stuckat.hardware.bitstream.recovering import RecoveredChip
 from stuckat.hardware.fpga.boards import load_board
 from stuckat.hardware.gates.verilog import netlist_text
 from stuckat.hardware.link.simulated import serving

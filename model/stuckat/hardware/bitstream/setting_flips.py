@@ -3,6 +3,17 @@
 import re
 from collections.abc import Iterator
 
+from stuckat.hardware.bitstream.cells import (
+    CELLS_PER_TILE,
+    HAS_CARRY,
+    HAS_FLOP,
+    IS_ASYNCHRONOUS,
+    SETS,
+    TABLE_BITS,
+    Flop,
+    HardCell,
+    LogicCell,
+)
 from stuckat.hardware.bitstream.database import Pad, Tile
 from stuckat.hardware.bitstream.effects import (
     Certainty,
@@ -13,18 +24,7 @@ from stuckat.hardware.bitstream.effects import (
     determined,
     not_modelled,
 )
-from stuckat.hardware.bitstream.recovering import (
-    CELLS_PER_TILE,
-    HAS_CARRY,
-    HAS_FLOP,
-    IS_ASYNCHRONOUS,
-    SETS,
-    TABLE_BITS,
-    Flop,
-    HardCell,
-    LogicCell,
-    RecoveredChip,
-)
+from stuckat.hardware.bitstream.recovering import RecoveredChip
 from stuckat.hardware.gates.rewiring import FIRST_ROW, CellPin, Joint, Patch
 
 _VALUE, _SELECT = 1, 2  # pins of a flip-flop's MUXes
