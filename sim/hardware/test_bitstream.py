@@ -15,10 +15,10 @@ from bitstream_oracle import HX1K, disagreement, flipped, placed_campaign, seede
 from stuckat.analysis.bitstream.run import CLASS_NAMES, classes_of
 from stuckat.analysis.gates.subject import prepare_gates
 from stuckat.hardware.bitstream import recovering, setting_flips, switch_flips
-from stuckat.hardware.bitstream.configuration import parse_configuration
+from stuckat.hardware.bitstream.configuration import board_pads, parse_configuration
 from stuckat.hardware.bitstream.effects import Certainty
 from stuckat.hardware.bitstream.placing import placed_netlist
-from stuckat.hardware.fpga.boards import BOARDS
+from stuckat.hardware.fpga.boards import BOARDS, load_board
 from stuckat.hardware.fpga.ice40 import Ice40
 from stuckat.hardware.gates.faults import Verdict, rewired
 from stuckat.hardware.gates.simulation import probe
@@ -298,6 +298,12 @@ def test_a_bitstream_is_served_and_its_damage_is_found(cli):
     Path("bad.asc").write_text(flipped(asc, name))
     subprocess.run(["icepack", "bad.asc", "bad.bin"], check=True)
     assert "a wire that nothing drives" in problem("bad.bin")
+
+    spare_pad = board_pads(load_board("fast.toml"))["1"]
+    bits = chip.setting_bits(spare_pad[:2], f"IOB_{spare_pad.half}.PINTYPE_4")
+    Path("bad.asc").write_text(flipped(asc, *configuration.bit_names(np.array(bits))))
+    subprocess.run(["icepack", "bad.asc", "bad.bin"], check=True)
+    assert "it drives pin 1," in problem("bad.bin")
 
     content = bytearray(Path("good.bin").read_bytes())
     content[len(content) // 2] ^= 1

@@ -71,6 +71,13 @@ class LogicCell:
     def has(self, setting: int) -> bool:
         return bool(self.bits >> setting & 1)
 
+    @property
+    def output(self) -> int:
+        """A flip-flop with no clock stays 0."""
+        if self.has(HAS_FLOP):
+            return self.flop.q if self.flop else 0
+        return self.lut
+
 
 class HardCell(NamedTuple):
     kind: str  # RAM or DSP

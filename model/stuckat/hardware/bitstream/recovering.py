@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from stuckat.errors import CheckError
+from stuckat.errors import CheckError, InputError
 from stuckat.hardware.bitstream.cells import (
     CELLS_PER_TILE,
     HAS_CARRY,
-    HAS_FLOP,
     IS_ASYNCHRONOUS,
     SETS,
     TABLE_BITS,
@@ -32,7 +31,7 @@ from stuckat.hardware.bitstream.hard_cells import hard_cell
 from stuckat.hardware.bitstream.routing import CLOCK, FLOATING, FOUGHT_OVER, Routing
 from stuckat.hardware.gates.netlist import CellKind, Netlist, NetlistBuilder, Nets, fan_in, pruned_and_sorted
 
-_PLAIN_INPUT, _PLAIN_OUTPUT = 0b000001, 0b011001  # pin types
+_PLAIN_INPUT, _PLAIN_OUTPUT, _OUTPUT_ENABLES = 0b000001, 0b011001, 0b110000  # in a pin's type
 _ENABLES = ("CE", "RCLKE", "WCLKE")  # of hard cells. They are 1 where nothing drives them
 _NUMBERED = re.compile(r"(.+?)(?:_(\d+))?")
 _PROBLEMS = {
@@ -44,6 +43,10 @@ _PROBLEMS = {
 
 def _ignores(table: int, pin: int) -> bool:
     return all(table >> row & 1 == table >> (row ^ 1 << pin) & 1 for row in range(16))
+
+
+def _pins_of(port: str, nets: Nets) -> list[str]:
+    return [port] if len(nets) == 1 else [f"{port}_{n}" for n in range(len(nets))]
 
 
 class RecoveredChip:
@@ -95,6 +98,9 @@ class RecoveredChip:
 
     def _pin_type(self, pad: Pad) -> int:
         return sum(int(self.configuration.bits[bit]) << n for n, bit in enumerate(self.pin_type_bits(pad)))
+
+    def is_output(self, pad: Pad) -> bool:
+        return bool(self._pin_type(pad) & _OUTPUT_ENABLES)
 
     def _add(self, kind: CellKind, *inputs: int | Read, place: Tile, **fields: Any) -> int:
         nets = [0 if isinstance(pin, Read) else pin for pin in inputs]
@@ -158,6 +164,17 @@ class RecoveredChip:
             CellKind.LUT, *pins, place=site[:2], table=table, module=name, name="lut_{}_{}_{}".format(*site)
         )
 
+    def _add_logic_cell(self, site: Stub, bits: int, carry: Read) -> LogicCell:
+        """Its LUT and its carry."""
+        x, y, n = site
+        name = self.name_on(self.chip.wires[x, y, f"lutff_{n}/out"]) or f"X{x}/Y{y}"
+        inputs = [self._input_wire(x, y, f"lutff_{n}/in_{pin}") for pin in range(4)]
+        cell = LogicCell((x, y), n, name, bits, self._add_lut(site, bits, inputs, name), None)
+        if cell.has(HAS_CARRY):
+            carry_out = self._add(CellKind.CARRY, inputs[1], inputs[2], carry, place=(x, y), module=name)
+            self.routing.outputs[self.chip.wires[x, y, f"lutff_{n}/cout"]] = carry_out
+        return cell
+
     def _add_logic_tile(self, tile: Tile) -> None:
         x, y = tile
         wires, outputs = self.chip.wires, self.routing.outputs
@@ -175,19 +192,11 @@ class RecoveredChip:
             out, lut_out = wires[x, y, f"lutff_{n}/out"], wires.get((x, y, f"lutff_{n}/lout"))
             lut = shown = 0  # as an empty cell gives
             if bits or out in self.routing.readers or lut_out in self.routing.readers:
-                name = self.name_on(out) or f"X{x}/Y{y}"
-                inputs = [self._input_wire(x, y, f"lutff_{n}/in_{pin}") for pin in range(4)]
-                lut = self._add_lut(Stub(x, y, n), bits, inputs, name)
-                cell = LogicCell(tile, n, name, bits, lut, None)
+                cell = self._add_logic_cell(Stub(x, y, n), bits, carry)
                 if is_clocked:
                     cell = replace(cell, flop=self._add_flop(cell, enable, reset, inverted_reset))
-                shown = (cell.flop.q if cell.flop else 0) if cell.has(HAS_FLOP) else lut
-                if cell.has(HAS_CARRY):
-                    carry_out = self._add(
-                        CellKind.CARRY, inputs[1], inputs[2], carry, place=tile, module=name
-                    )
-                    outputs[wires[x, y, f"lutff_{n}/cout"]] = carry_out
                 self.logic_cells[x, y, n] = cell
+                lut, shown = cell.lut, cell.output
             outputs[out] = shown
             if lut_out is not None:
                 outputs[lut_out] = lut
@@ -203,16 +212,15 @@ class RecoveredChip:
     ) -> None:
         """`places` has the wire of each pin, such as `A_3`."""
 
-        def pins_of(port: str, nets: Nets) -> list[tuple[int, int, str]]:
-            return [places[port]] if len(nets) == 1 else [places[f"{port}_{n}"] for n in range(len(nets))]
-
         name = "{}_{}_{}".format(kind.lower(), *tile)
-        output_places = [place for port, nets in model.outputs.items() for place in pins_of(port, nets)]
+        output_places = [places[pin] for port, nets in model.outputs.items() for pin in _pins_of(port, nets)]
         wires = {place: self.chip.wires[place] for place in output_places}
         module = next(filter(None, map(self.name_on, wires.values())), name)
         inputs = {}
         for port, nets in model.inputs.items():
-            reads = [self._input_wire(*place, default=int(port in _ENABLES)) for place in pins_of(port, nets)]
+            reads = [
+                self._input_wire(*places[pin], default=int(port in _ENABLES)) for pin in _pins_of(port, nets)
+            ]
             inputs[port] = tuple(self._add(CellKind.PIN, read, place=tile, module=module) for read in reads)
         outputs = self.builder.add_netlist(model, inputs, f"{name}.")
         self.routing.outputs.update(zip(wires.values(), sum(outputs.values(), ()), strict=True))
@@ -240,7 +248,7 @@ class RecoveredChip:
 
         places = {}
         for port, nets in (*model.inputs.items(), *model.outputs.items()):
-            for pin in [port] if len(nets) == 1 else [f"{port}_{n}" for n in range(len(nets))]:
+            for pin in _pins_of(port, nets):
                 places[pin] = (x, y if (x, y, f"ram/{pin}") in self.chip.wires else y + 1, f"ram/{pin}")
         self._add_hard_cell("RAM", tile, model, places, mode_bits + other_bits)
         if self.configuration.bits[other_bits].any():
@@ -309,4 +317,7 @@ class RecoveredChip:
         for cell in map(whole.cells.__getitem__, fan_in(whole, whole.output_nets)):
             for problem in filter(None, map(self._problems.get, cell.outputs)):
                 raise CheckError(f"the design in the bitstream has {problem}, at {cell.line}")
-        return pruned_and_sorted(whole, {})
+        try:
+            return pruned_and_sorted(whole, {})
+        except InputError as loop:
+            raise CheckError(str(loop)) from None

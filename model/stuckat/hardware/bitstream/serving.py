@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from stuckat.errors import progress
+from stuckat.errors import CheckError, progress
 from stuckat.files import PathLike, scratch_folder
 from stuckat.formats.load import input_file
 from stuckat.hardware.bitstream.cells import ChipPorts
@@ -28,6 +28,9 @@ def recovered_board(bitstream: PathLike, board: PathLike = "icebreaker", listen:
         configuration = read_bitstream(path, described)
     ports = ChipPorts(pads[pins.clk], {"rx": [pads[pins.rx]]}, {"tx": [pads[pins.tx]]})
     chip = RecoveredChip(configuration, ports)
+    for pin, pad in pads.items():
+        if chip.is_output(pad) and pin not in (pins.tx, *described.held_high.values()):
+            raise CheckError(f"it drives pin {pin}, which is no output of the board's")
     netlist = chip.netlist("stuckat_board", chip.inputs, chip.outputs)
     with scratch_folder() as folder:
         source = folder / "stuckat_board.v"
