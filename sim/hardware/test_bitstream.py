@@ -96,6 +96,8 @@ def test_the_classes_add_up_and_a_harmful_bit_replays(cli):
     sampled = cli("bitstream", *ON_HX1K, "--sample", 3000)
     low, high = (int(word.replace(",", "")) for word in sampled.out.partition("Between ")[2].split()[:3:2])
     assert 0.7 * certain < low <= certain and result["failures"][1] <= high
+    by_kind = cli("bitstream", *ON_HX1K, "--sample", 20, "--json").json["by_kind"]
+    assert {group["kind"]: group["bits"] for group in by_kind} == Counter(row["kind"] for row in rows)
     command = shlex.split(sampled.out.partition("with a waveform: ")[2].splitlines()[0])
     assert cli(*command[1:]).status == 0 and Path("replay.vcd").exists()
     assert "this chip has no bit" in cli("bitstream", *ON_HX1K, "--fault", "X99/Y0/B0[0]").err
@@ -308,7 +310,7 @@ def test_a_bitstream_is_served_and_its_damage_is_found(cli):
     content = bytearray(Path("good.bin").read_bytes())
     content[len(content) // 2] ^= 1
     Path("torn.bin").write_bytes(content)
-    assert "CRC" in problem("torn.bin")
+    assert "CRC" in problem("torn.bin") and cli("board", "torn.bin", "--board", "fast.toml").status == 2
     assert "the board has the hx1k" in problem("good.bin", board="hx1k.toml")
     first, last = network.layers
     assert "other weights" in problem(

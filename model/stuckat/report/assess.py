@@ -237,7 +237,11 @@ def _cost_table(assessment: Assessment) -> ReportTable:
         "cycles for an inference": assessment.cycles,
     }
     if synthesis:
-        row |= {"LUTs": synthesis.luts, "block RAMs": synthesis.block_rams, "DSPs": synthesis.dsps}
+        row |= {
+            "LUTs, with the link": synthesis.luts,
+            "block RAMs": synthesis.block_rams,
+            "DSPs": synthesis.dsps,
+        }
         row["Fmax (MHz)"] = synthesis.fmax_mhz
     return ReportTable("Cost", [row], page_only=not synthesis).without_empty_columns()
 

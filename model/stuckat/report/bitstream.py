@@ -53,17 +53,18 @@ def _scope(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
 
 def _totals_by(campaign: BitstreamCampaign, key: str, labels: Array) -> list[dict[str, Any]]:
     """The group with the most possible failures comes first. `labels` has one for each flip."""
-    names, groups = np.unique(labels[campaign.tried].astype(str), return_inverse=True)
-    counts = np.zeros((len(names), len(BitClass)))
-    np.add.at(counts, (groups, campaign.classes), campaign.sample.weights)
-    rounded = np.rint(counts).astype(np.int64)
+    names, groups, sizes = np.unique(labels.astype(str), return_inverse=True, return_counts=True)
+    found = np.zeros((len(names), len(BitClass)))
+    np.add.at(found, (groups[campaign.tried], campaign.classes), campaign.sample.weights)
+    found[:, BitClass.MASKED] = 0
+    harmful = np.maximum(found.sum(axis=1), 1)
+    counts = np.rint(found * np.minimum(sizes / harmful, 1)[:, None]).astype(
+        np.int64
+    )  # a sample may overshoot
+    counts[:, BitClass.MASKED] = np.maximum(sizes - counts.sum(axis=1), 0)
     order = np.lexsort((-counts[:, BitClass.DETECTED], -counts[:, POSSIBLE].sum(axis=1)))
     return [
-        {
-            key: str(names[n]),
-            "bits": int(rounded[n].sum()),
-            **dict(zip(CLASS_NAMES, rounded[n].tolist(), strict=True)),
-        }
+        {key: str(names[n]), "bits": int(sizes[n]), **dict(zip(CLASS_NAMES, counts[n].tolist(), strict=True))}
         for n in order
     ]
 
@@ -123,8 +124,9 @@ def bitstream_report(campaign: BitstreamCampaign, replay: ReplayCommands, option
     examples = _examples(campaign, replay, options)
     idle = int(np.count_nonzero(~flips.is_simulated & (flips.certainty != Certainty.NOT_MODELLED)))
     notes = [
+        f"The other {campaign.counts['masked']:,} are masked, but may fail on other patterns. "
+        f"{idle:,} of those were not run, since they change no signal.",
         "An undetermined flip has no digital answer, as where a wire floats, and fails under some guess at its value.",
-        f"A masked one may still fail on other patterns. {idle:,} of them were not run, since they change no signal.",
     ]
     if examples.commands:
         notes.append(f"Replay one with a waveform: {examples.commands[0]}")
@@ -139,11 +141,13 @@ def bitstream_report(campaign: BitstreamCampaign, replay: ReplayCommands, option
         "by_effect": by_effect,
         "by_net": by_net,
     }
+    rough = "; rough estimates, in which a 0 may only mean that none was drawn" if campaign.is_sampled else ""
+    worst = f": the worst {_NETS_SHOWN} of {len(by_net):,}" if len(by_net) > _NETS_SHOWN else ""
     tables = [
-        _table("By kind of bit", by_kind),
-        _table(f"By net: the worst {min(_NETS_SHOWN, len(by_net))} of {len(by_net):,}", by_net[:_NETS_SHOWN]),
+        _table(f"By kind of bit{rough}", by_kind),
+        _table(f"By net{worst}{rough}", by_net[:_NETS_SHOWN]),
         _table("By net: the rest", by_net[_NETS_SHOWN:], page_only=True),
-        _table("By what the flip does", by_effect, page_only=True),
+        _table(f"By what the flip does{rough}", by_effect, page_only=True),
         examples,
     ]
     return Report(
@@ -153,7 +157,11 @@ def bitstream_report(campaign: BitstreamCampaign, replay: ReplayCommands, option
         notes=notes,
         scope=scope,
         tables=tables,
-        plots=[floor_plan(campaign), harm_bars("kind", by_kind), harm_bars("net", by_net[:_NETS_SHOWN])],
+        plots=[
+            floor_plan(campaign),
+            harm_bars("kind", by_kind, campaign.is_sampled),
+            harm_bars("net", by_net[:_NETS_SHOWN], campaign.is_sampled),
+        ],
     )
 
 

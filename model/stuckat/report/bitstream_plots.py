@@ -35,7 +35,8 @@ def floor_plan(campaign: BitstreamCampaign) -> Plot:
         ground = np.full((chip.height, chip.width), np.nan)
         for x, y in chip.tiles:
             ground[y, x] = 0
-        ground[_by_tile(campaign, tuple(BitClass)) > 0] = 1
+        touched_x, touched_y, _, _ = np.unravel_index(campaign.flips.bits, chip.shape)
+        ground[touched_y, touched_x] = 1
         most = max(_by_tile(campaign, POSSIBLE).max(), 2)
         axes = figure.subplots(1, 2, sharey=True)
         titles = {"silent or hung": CERTAIN, "and undetermined or not modelled": POSSIBLE}
@@ -50,15 +51,14 @@ def floor_plan(campaign: BitstreamCampaign) -> Plot:
             ax.set(title=title, xlabel="X")
         axes[0].set(ylabel="Y")
         figure.colorbar(image, ax=axes, label="bits in the tile", shrink=0.8)
+        none = "none was drawn in the sample" if campaign.is_sampled else "it has no such bit"
+        key = f"Blue: the tile touches the design, and {none}. R: block RAM. D: DSP. A dot: a pin."
+        figure.supxlabel(key, fontsize=8)
 
-    caption = (
-        "The harm on the chip's floor plan. A blue tile touches the design and has no such bit. "
-        "R is block RAM, D is a DSP, and a dot is a pin of the design."
-    )
-    return Plot("floor-plan", caption, draw, (8.5, 4.8), leads=True)
+    return Plot("floor-plan", "The harm on the chip's floor plan.", draw, (8.5, 4.8), leads=True)
 
 
-def harm_bars(key: str, groups: list[dict[str, Any]]) -> Plot:
+def harm_bars(key: str, groups: list[dict[str, Any]], is_sampled: bool) -> Plot:
     shown = groups[::-1]
     series = {
         "silent or hung": (COLOURS[1], ("silent", "hung")),
@@ -77,7 +77,8 @@ def harm_bars(key: str, groups: list[dict[str, Any]]) -> Plot:
         labels = [f"{total:,.0f} of {group['bits']:,}" for total, group in zip(totals, shown, strict=True)]
         ax.bar_label(bars, labels, fontsize=8, padding=3)
         ax.set_yticks(places, [axis_label(group[key]) for group in shown], fontsize=8)
-        ax.set(xlabel="bits that may fail unflagged", xlim=(0, 1.35 * max(totals.max(), 1)))
+        about = ", estimated from a sample" if is_sampled else ""
+        ax.set(xlabel=f"bits that may fail unflagged{about}", xlim=(0, 1.35 * max(totals.max(), 1)))
         figure.legend(loc="outside lower center", ncols=3)
 
     return Plot(f"by-{key}", f"The harm by {key}.", draw, (8.0, 1.4 + 0.25 * len(shown)))

@@ -73,7 +73,7 @@ def with_verification(report: Report, verification: Verification, bitstream: Pat
     faults = f", and under {count(verification.faults, 'injected fault')}" if verification.faults else ""
     finding = (
         "PASS: the design that was recovered from it answers over its UART as the model does, on "
-        f"{count(verification.patterns, 'seeded pattern')}{faults}. In the model, they expose at least "
+        f"{count(verification.patterns, 'seeded pattern')}{faults}. In the model, those patterns expose "
         f"{percent(verification.exposed)} of the stuck bits that change a weight or a bias."
     )
     scope = (

@@ -54,6 +54,10 @@ def subject_scope(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
     """What counts as wrong, as lines and as JSON."""
     design = subject.design
     lines, data = network_scope(design) if subject.has_network else _scope_without_network(subject)
+    if subject.from_model:
+        lines.append(
+            "The design is not that network, even with no fault. It was judged against its own results."
+        )
     if subject.has_network and not design.decisions_per_pattern:
         lines.append("Any change in an output counts as a wrong result; --max-error E allows some.")
     return lines, data | {"cycles": subject.cycles, "lanes": None if subject.dut else design.lanes}

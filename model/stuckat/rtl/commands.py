@@ -86,6 +86,7 @@ def arm(layout: Layout, faults: Sequence[Fault]) -> list[Command]:
     if needed > layout.slots:
         raise InputError(
             f"these faults need {needed} slots in one saboteur, and the design has {layout.slots}"
+            + ("" if layout.slots else "; build it with --slots, or check it with --fault none")
         )
     commands = [Command(op=Op.DISARM)]
     slots_used = Counter[tuple[int, Part]]()

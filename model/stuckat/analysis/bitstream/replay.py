@@ -52,6 +52,8 @@ def replay_bits(
         if not len(numbers):
             raise InputError(f"{parts['bit']} is not simulated: {flips.kinds[row]}, {flips.effects[row]}")
         guesses = [int(parts["guess"]) - 1] if parts["guess"] else range(len(numbers))
+        if parts["guess"] and len(numbers) == 1:
+            raise InputError(f"{parts['bit']} is determined, so it has no guesses")
         if guesses[-1] >= len(numbers) or (waves and len(guesses) > 1):
             raise InputError(
                 f"name one of the {len(numbers)} guesses of {parts['bit']}, as in {parts['bit']}#1"

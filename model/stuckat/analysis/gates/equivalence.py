@@ -10,7 +10,7 @@ from stuckat.hardware.dut.description import Dut
 from stuckat.hardware.dut.stand_in import StandIn
 from stuckat.hardware.simulation.icarus import Icarus
 from stuckat.hardware.simulation.verilator import Verilator
-from stuckat.spec.compare import first_difference
+from stuckat.spec.compare import Difference, first_difference
 from stuckat.spec.design import Design
 from stuckat.spec.golden import Run, run_design
 
@@ -55,12 +55,12 @@ def _simulate_verilog(design: Design, x: Array, dut: Dut) -> Run:
     return run
 
 
-def check_netlist(design: Design, x: Array, dut: Dut, netlist_run: Run, yosys_log: str) -> None:
-    """A design may differ from the model, but its netlist must then differ in just the same way."""
+def check_netlist(design: Design, x: Array, dut: Dut, netlist_run: Run, yosys_log: str) -> Difference | None:
+    """A design may differ from the model, but its netlist must then differ in just the same way. Returns how."""
     has_model = not isinstance(design.network, StandIn)
     from_model = first_difference(design.network, run_design(design, x), netlist_run) if has_model else None
     if has_model and from_model is None:
-        return
+        return None
     if difference := first_difference(design.network, _simulate_verilog(design, x, dut), netlist_run):
         raise CheckError(
             f"without any fault, the netlist does not behave as the design does: on pattern {difference.pattern}, "
@@ -73,3 +73,4 @@ def check_netlist(design: Design, x: Array, dut: Dut, netlist_run: Run, yosys_lo
             "and is judged against its own run",
             from_model,
         )
+    return from_model

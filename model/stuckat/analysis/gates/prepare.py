@@ -26,7 +26,7 @@ from stuckat.hardware.tools.yosys import TopModule
 from stuckat.rtl.beats import BEAT_SIGNALS, decode
 from stuckat.rtl.layout import Layout
 from stuckat.rtl.sources import top_ports, write_design
-from stuckat.spec.compare import first_difference
+from stuckat.spec.compare import Difference, first_difference
 from stuckat.spec.criteria import MaxError
 from stuckat.spec.design import Design
 from stuckat.spec.fixedpoint.formats import Encoding
@@ -52,6 +52,7 @@ class PreparedNetlist:
     bench: GateBench
     recording: GateRecording
     expected: ExpectedBeats
+    from_model: Difference | None = None  # how a user's design differs, with no fault
 
     @property
     def has_network(self) -> bool:
@@ -268,7 +269,7 @@ def _prepare_dut(design: Design, x: Array, dut: Dut, reduce: Reducer) -> Prepare
             f"without any fault, the netlist strays from the driver's run. {likely_cause(dut, yosys_log)}"
         )
     netlist_run = wiring.run(_values_on_beats(recording, scores), _values_on_beats(recording, decisions))
-    check_netlist(design, x, dut, netlist_run, yosys_log)
+    from_model = check_netlist(design, x, dut, netlist_run, yosys_log)
 
     fields = decisions or scores
     holds = "decisions" if decisions else dut.keys.output.holds
@@ -278,7 +279,7 @@ def _prepare_dut(design: Design, x: Array, dut: Dut, reduce: Reducer) -> Prepare
     units = np.arange(wiring.beats * len(fields)).reshape(wiring.beats, -1)
     is_checked = (units < design.network.outputs) | (wiring.decisions.beats == 1)
     expected = _expected_beats(design, recording, fields, holds, is_checked)
-    return PreparedNetlist(design, dut, netlist, bench, recording, expected)
+    return PreparedNetlist(design, dut, netlist, bench, recording, expected, from_model)
 
 
 def _generic_gates(top: TopModule) -> tuple[Netlist, str]:

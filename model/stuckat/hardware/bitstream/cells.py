@@ -30,7 +30,7 @@ class ChipPorts(NamedTuple):
     @property
     def sites(self) -> dict[Pad | Stub, str]:
         """The port at each."""
-        sites: dict[Pad | Stub, str] = {self.clock: "the clock"} if self.clock else {}
+        sites: dict[Pad | Stub, str] = {self.clock: "clk"} if self.clock else {}
         for port, bits in (*self.inputs.items(), *self.outputs.items()):
             sites |= {site: port for site in bits if isinstance(site, tuple)}
         return sites

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from stuckat.errors import CheckError, InputError
+from stuckat.errors import CheckError, InputError, progress
 from stuckat.files import PathLike, atomic_folder, check_folder, check_writable, copy_file, scratch_folder
 from stuckat.hardware.fpga.boards import BoardDescription, load_board
 from stuckat.hardware.fpga.family import Family, Resource
@@ -191,7 +191,11 @@ def synthesize(
     check_keep(keep)
     defaults = (1, default_slots(network, BOARD_SLOTS, all_sites))
     layout = layout_for(design_to_build(network, redundancy), hdl, lanes, slots, defaults, all_sites)
-    result = try_synthesis(layout, checked_board(board), seed, bitstream, hdl, keep)
+    described = checked_board(board)
+    progress.info(
+        "placing the design on the %s; a chip that is nearly full can take minutes", described.device
+    )
+    result = try_synthesis(layout, described, seed, bitstream, hdl, keep)
     if result.problem:
         raise CheckError(f"the design does not work on {board}: {result.problem}")
     return replace(result, slots=layout.slots)
