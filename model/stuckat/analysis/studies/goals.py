@@ -14,7 +14,7 @@ from stuckat.hardware.fpga.synthesis import Synthesis
 from stuckat.spec.redundancy.scheme import Redundancy
 
 LOGIC_TARGET = 0.99
-CONFIGURATION_TARGET = 0.9  # the copies share their pins and their routing, so more is left than of the gates
+CONFIGURATION_TARGET = 0.8  # the copies share their pins and their routing, so more is left than of the gates
 TARGET_AT_A_RATE = 0.99
 _MOST_TRIALS = 20_000
 

@@ -217,7 +217,7 @@ def harden(
     With a bit error `rate`, it is the mean agreement to reach there, by default 0.99.
     The goal is to `detect` (the default) or to `mask` a `logic_target` of 0.99 of the plain design's harmful
     gate faults; `memories_only` leaves the logic out.
-    On an iCE40 `board`, the same goal holds for a `configuration_target` of 0.9 of its harmful configuration bits.
+    On an iCE40 `board`, the same goal holds for a `configuration_target` of 0.8 of its harmful configuration bits.
     Or else choose for a `fit_target` of unflagged failures, at an `upset_rate` and a `scrub` as `assess` takes them.
     There are 8 `lanes` or, on a `board`, 1. Labelled data on which the network does no better than chance is
     refused; give its inputs alone to go on.

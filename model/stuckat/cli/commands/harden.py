@@ -29,7 +29,7 @@ from stuckat.report.harden import harden_report, with_network
 @click.option(
     "--configuration-target",
     type=float,
-    help="The same for the configuration bits of an iCE40 --board.  [default: 0.9]",
+    help="The same for the configuration bits of an iCE40 --board.  [default: 0.8]",
 )
 @click.option("--memories-only", is_flag=True, help="Choose by memory faults alone, and by stored bits.")
 @choosing.kind()
