@@ -10,7 +10,7 @@ BENCH  := $(if $(DATA),--data "$(DATA)")
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-long test-current test-outside test-designs check-bitstream check-da4ml check-gates check-hls4ml check-tflite lint mutants sonar-rtl sonar-assess sonar-bitstream sonar-ecc sonar-ecc-row bench clean demo-tools test-tools chip-database
+.PHONY: help demo test test-long test-bitstream test-current test-outside test-designs check-bitstream check-da4ml check-gates check-hls4ml check-tflite lint mutants sonar-rtl sonar-assess sonar-bitstream sonar-ecc sonar-ecc-row bench clean demo-tools test-tools chip-database
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-13s %s\n", $$1, $$2}'
@@ -21,8 +21,11 @@ demo: demo-tools $(VENV)/base.done  ## Train and quantise a Sonar network, and r
 test: test-tools $(VENV)/test.done  ## Run the tests; takes SEED=n, WAVES=1 and TESTS="pytest arguments"
 	$(PYTEST) --junitxml=build/junit.xml $(TESTS)
 
-test-long: test-tools chip-database $(VENV)/test.done  ## Run the slowest tests: placing, bitstreams, netlists, whole lists and the papers; takes the same
+test-long: test-tools $(VENV)/test.done  ## Run the slowest tests: placing, netlists, whole lists and the papers; takes the same
 	$(PYTEST) --long --junitxml=build/junit-long.xml $(TESTS)
+
+test-bitstream: test-tools chip-database $(VENV)/test.done  ## Run the tests that need IceStorm's chip database; takes the same
+	$(PYTEST) --bitstream --junitxml=build/junit-bitstream.xml $(TESTS)
 
 test-current: test-tools $(VENV)/test.done $(CURRENT).done  ## Run the tests on conda-forge's Icarus, Verilator and Yosys; takes the same
 	PATH="$$(cd $(CURRENT)/bin && pwd):$$PATH" $(PYTEST) --junitxml=build/junit-current.xml $(TESTS)

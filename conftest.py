@@ -80,6 +80,9 @@ def case_files(cli):
 
 
 def pytest_addoption(parser):
+    parser.addoption(
+        "--bitstream", action="store_true", help="Run only the tests that need the chip database."
+    )
     parser.addoption("--long", action="store_true", help="Run only the tests that are marked as long.")
     parser.addoption(
         "--outside", metavar="FOLDER", help="Run only the tests of the third-party files in this folder."
@@ -90,14 +93,15 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    """The long tests, and those of each folder, are runs of their own, so that no run skips anything."""
+    """The tests of each mark, and those of each folder, are runs of their own, so that no run skips anything."""
     folders = {"outside", "designs"}
     wanted_folders = {name for name in folders if config.getoption(name) is not None}
-    wants_long = config.getoption("long")
+    marks = {"long", "bitstream"}
+    wanted_marks = {name for name in marks if config.getoption(name)}
 
     def is_wanted(item):
-        is_long = item.get_closest_marker("long") is not None
-        return folders.intersection(item.fixturenames) == wanted_folders and is_long == wants_long
+        its_marks = marks.intersection(mark.name for mark in item.iter_markers())
+        return folders.intersection(item.fixturenames) == wanted_folders and its_marks == wanted_marks
 
     items[:] = filter(is_wanted, items)
 

@@ -29,8 +29,8 @@ from stuckat.analysis.account.parts import Part
 from stuckat.analysis.gates.run import run_prepared
 from stuckat.analysis.gates.simulate import simulate_faults
 from stuckat.analysis.gates.subject import prepare_gates
-from stuckat.hardware.gates import from_yosys
 from stuckat.hardware.gates.faults import Verdict, stuck_cells
+from stuckat.hardware.tools import yosys
 from stuckat.hardware.tools.process import run_tool
 from user_designs import lay_out, patterns, small_network
 
@@ -85,7 +85,7 @@ def yosys_counts(monkeypatch):
         counts.update(flip_flops=cells["$_DFF_P_"], bits=top["num_memory_bits"])
         return log
 
-    monkeypatch.setattr(from_yosys, "run_tool", run_and_count)
+    monkeypatch.setattr(yosys, "run_tool", run_and_count)
     return counts
 
 

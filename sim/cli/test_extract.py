@@ -86,6 +86,7 @@ def test_a_given_network_keeps_its_words_and_they_are_checked(extract):
     assert "differ from the network's" in extract("--network", "net.json").err
 
 
+@pytest.mark.long
 def test_arithmetic_that_is_not_usual_fails_and_is_not_bent_to(extract):
     describe("HALF = 3")
     result = extract(*FORMATS, "--json")

@@ -1,4 +1,4 @@
-"""A placed design's configuration bits. All that need the chip database are long."""
+"""A placed design's configuration bits."""
 
 import csv
 import shlex
@@ -24,7 +24,7 @@ from stuckat.hardware.gates.faults import Verdict, rewired
 from stuckat.hardware.gates.simulation import probe
 from user_designs import lay_out
 
-long = pytest.mark.long
+with_database = pytest.mark.bitstream
 ON_HX1K = ("net.json", "x.npy", "--board", "hx1k.toml")
 
 
@@ -66,7 +66,7 @@ def test_a_missing_database_is_named_before_any_work(cli, monkeypatch):
         assert cli(command, *ON_HX1K).refused("apt install fpga-icestorm-chipdb")
 
 
-@long
+@with_database
 def test_the_classes_add_up_and_a_harmful_bit_replays(cli):
     result = cli("bitstream", *ON_HX1K, "-o", "bits.csv", "--json", "--report", "page.html").json
     assert sum(result[name] for name in ("unused", *CLASS_NAMES)) == result["bits"] == 175_872
@@ -111,12 +111,12 @@ def disagreements(count, effects=None):
     return filter(None, (disagreement(campaign, asc, n) for n in chosen[:count]))
 
 
-@long
+@with_database
 def test_seeded_flips_are_classed_as_icebox_vlog_and_icarus_class_them():
     assert list(disagreements(22)) == []
 
 
-@long
+@with_database
 @pytest.mark.parametrize("bug", ["rows", "set value", "old source"])
 def test_a_bug_in_the_flips_is_caught(monkeypatch, bug):
     effect = switch_flips._effect
@@ -129,7 +129,7 @@ def test_a_bug_in_the_flips_is_caught(monkeypatch, bug):
     assert next(disagreements(40, effects), None)
 
 
-@long
+@with_database
 @pytest.mark.parametrize(
     ("name", "value"), [("TABLE_BITS", recovering.TABLE_BITS[::-1]), ("SETS", 17), ("_ENABLES", ())]
 )
@@ -139,7 +139,7 @@ def test_a_bug_in_the_recovery_is_caught_with_no_fault(monkeypatch, name, value)
         stuckat.run_bitstream(*small_network(), board="icebreaker", sample=1)
 
 
-@long
+@with_database
 def test_protection_shows_in_the_configuration():
     plain, checked, tmr = (
         stuckat.run_bitstream(*small_network(), board="fast.toml", redundancy=scheme, sample=20_000)
@@ -150,7 +150,7 @@ def test_protection_shows_in_the_configuration():
         assert 0 < protected.failures[0] < protected.failures[1] < 0.4 * plain.failures[1]
 
 
-@long
+@with_database
 def test_a_users_design_is_placed_alone(cli):
     lay_out(".", count=4)
     result = cli("bitstream", "net.json", "data.npz", "--dut", "serial.toml", "--sample", 2000)
@@ -174,7 +174,7 @@ def test_a_users_design_is_placed_alone(cli):
     assert parts.json["parts"][-1]["kind"] == "configuration"
 
 
-@long
+@with_database
 def test_asynchronous_resets_and_ports_without_a_pin():
     """The flip of a reset's setting is what reading the flipped configuration afresh gives."""
     Path("wide.v").write_text(
@@ -212,7 +212,7 @@ def test_asynchronous_resets_and_ports_without_a_pin():
     assert np.array_equal(seen, [results_afresh(bit) for bit in flips.bits[rows]])
 
 
-@long
+@with_database
 def test_assess_counts_the_configuration_as_a_range(cli):
     whole = cli("bitstream", *ON_HX1K, "--json").json
     result = cli("assess", *ON_HX1K, "--exhaustive", "--upset-rate", 1e-9, "--scrub", 1, "--json")
@@ -228,7 +228,7 @@ def test_assess_counts_the_configuration_as_a_range(cli):
     assert cli("assess", *ON_HX1K[:2], "--baseline", "baseline.json").refused("configuration of a --board")
 
 
-@long
+@with_database
 def test_harden_chooses_by_the_configuration(cli, monkeypatch):
     def without_a_search(faults, *_, **__):
         return [("none", stuckat.PLAIN, None), ("TMR", stuckat.TMR, None)]
@@ -239,7 +239,7 @@ def test_harden_chooses_by_the_configuration(cli, monkeypatch):
     assert cli(*options, "--configuration-target", 0.99).json["recommended"] is None
 
 
-@long
+@with_database
 @pytest.mark.parametrize("scheme", [(), ("--ecc",), ("--self-check",), ("--tmr",)])
 def test_a_bitstream_verifies(cli, scheme):
     slots = 0 if scheme else 1
@@ -259,7 +259,7 @@ def test_a_bitstream_verifies(cli, scheme):
     assert result.json["verification"]["faults"] == 4 * slots
 
 
-@long
+@with_database
 def test_a_bitstream_with_one_wrong_bit_is_not_written(cli, monkeypatch):
     pack = Ice40.pack
 
@@ -279,7 +279,7 @@ def test_a_bitstream_with_one_wrong_bit_is_not_written(cli, monkeypatch):
     assert (result.status, result.json["verified"], Path("net.bin").exists()) == (1, False, False), result
 
 
-@long
+@with_database
 def test_a_bitstream_is_served_and_its_damage_is_found(cli):
     network, x = small_network()
     stuckat.synthesize(network, "good.bin", board="fast.toml", slots=1, keep="kept")
