@@ -281,7 +281,7 @@ def test_a_bitstream_with_one_wrong_bit_is_not_written(cli, monkeypatch):
 
 @with_database
 def test_a_bitstream_is_served_and_its_damage_is_found(cli):
-    network, x = small_network()
+    network, _ = small_network()
     stuckat.synthesize(network, "good.bin", board="fast.toml", slots=1, keep="kept")
     with stuckat.recovered_board("good.bin", "fast.toml") as url:
         result = cli("cosim", "net.json", "x.npy", "--on", "board", "--port", url, "--sample", 6, "--json")
