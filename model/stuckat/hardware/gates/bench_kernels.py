@@ -210,7 +210,7 @@ def _check_deadlines(monitor: GateMonitor, cycle: int) -> int:
 @inlined
 def _strike(program: GateProgram, work: Workspace, now: SharedNets, strike: Any) -> None:
     word, bit = strike.machine >> 6, 1 << (strike.machine & 63)
-    work.struck[0, word] |= bit
+    work.struck[word, word] |= bit
     if strike.value != UPSET:
         work.awake_until[strike.block] = FOREVER
     if strike.flop >= 0 and strike.value != fault_free_bit(now, strike.flop):

@@ -9,13 +9,12 @@ from stuckat.engine.kernels import inlined
 from stuckat.engine.vectors import Vector, item
 from stuckat.hardware.gates import vectors
 from stuckat.hardware.gates.machines import FOREVER, ROW_BITS, Workspace
-from stuckat.hardware.gates.netlist import CellKind
 from stuckat.hardware.gates.program import GateProgram
 from stuckat.hardware.gates.rewiring import FIRST_ROW
+from stuckat.hardware.gates.steps import StepKind
 from stuckat.hardware.gates.vectors import bit_of, broadcast, has_any, load, repeated, select, store
 
-_AND, _OR, _XOR, _MUX = map(int, (CellKind.AND, CellKind.OR, CellKind.XOR, CellKind.MUX))
-_LUT, _CARRY = int(CellKind.LUT), int(CellKind.CARRY)
+_AND, _OR, _XOR, _MUX, _AND_OR, _ADD, _CARRY, _LUT, _READ = map(int, StepKind)
 _TOP_ADDRESS_BIT = 40  # no memory reaches this far, so higher bits are folded into it
 
 
@@ -54,7 +53,7 @@ def _read_bad_cells(program: GateProgram, work: Workspace, step: int, row: int, 
     n = np.searchsorted(work.bad_rows, key)
     while n < len(work.bad_rows) and work.bad_rows[n] == key:
         word = work.bad_cells[n].machine >> 6
-        mask = (1 << (work.bad_cells[n].machine & 63)) & item(readers, word) & work.struck[0, word]
+        mask = (1 << (work.bad_cells[n].machine & 63)) & item(readers, word) & work.struck[word, word]
         slot = program.port_lists[program.b[step] + work.bad_cells[n].column]
         work.slots[slot, word] ^= (work.slots[slot, word] ^ work.stuck_values[0, word]) & mask
         n += 1
@@ -117,24 +116,19 @@ def _gate(kind: int, a: Vector, b: Vector, s: Vector) -> Vector:
 
 
 @inlined
-def _inject(program: GateProgram, work: Workspace, kind: int, injection: Any) -> None:
-    """Evaluate a gate again with its stuck pins, for one word of machines."""
-    step = injection.step
-    stuck = load(work.stuck_values, 0)
-    a = select(repeated(injection.a), stuck, load(work.slots, program.a[step]))
-    b = select(repeated(injection.b), stuck, load(work.slots, program.b[step]))
-    s = select(repeated(injection.s), stuck, load(work.slots, program.s[step]))
-    value = select(repeated(injection.out), stuck, _gate(kind, a, b, s))
-    out = program.out[step]
-    machines = vectors.word_mask(injection.word) & load(work.struck, 0)
-    store(work.slots, out, select(machines, value, load(work.slots, out)))
+def _inject(work: Workspace, n: int) -> None:
+    """Invert a step's result in each machine whose inputs are on a row that its fault makes wrong."""
+    slots, injection = work.slots, work.injections[n]
+    a, b, s = load(slots, injection.a), load(slots, injection.b), load(slots, injection.s)
+    is_wrong = _eight_rows(work.wrong_rows, n, 0, a, b, s) & load(work.struck, injection.word)
+    store(slots, injection.out, load(slots, injection.out) ^ is_wrong)
 
 
 @inlined
 def _apply_patch(work: Workspace, patch: Any, now: SharedNets, noise: int) -> None:
     pins, word = work.patched_pins, patch.word
     if patch.pin >= FIRST_ROW:
-        machines = patch.takes_one & work.struck[0, word]
+        machines = patch.takes_one & work.struck[word, word]
         for pin in range(FIRST_ROW):
             machines &= pins[pin, word] ^ (((patch.pin - FIRST_ROW) >> pin & 1) - 1)
         pins[FIRST_ROW, word] |= machines
@@ -142,7 +136,7 @@ def _apply_patch(work: Workspace, patch: Any, now: SharedNets, noise: int) -> No
     patch.used = now.differences[patch.source, word]
     source = patch.used ^ -fault_free_bit(now, patch.source)
     takes = (source & patch.takes_one) | (~source & patch.takes_zero) | (noise & patch.mixes)
-    pins[patch.pin, word] ^= (pins[patch.pin, word] ^ source) & takes & work.struck[0, word]
+    pins[patch.pin, word] ^= (pins[patch.pin, word] ^ source) & takes & work.struck[word, word]
 
 
 @inlined
@@ -185,7 +179,15 @@ def _evaluate(program: GateProgram, work: Workspace, block: int, now: SharedNets
         kind = program.batches[batch].kind
         start = np.uint64(program.batches[batch].first_step)
         stop = np.uint64(program.batches[batch + 1].first_step)
-        if kind == _AND:
+        if kind == _ADD:
+            for n in range(start, stop):
+                x, y, z = load(slots, a[n]), load(slots, b[n]), load(slots, s[n])
+                store(slots, out[n], _gate(_CARRY, x, y, z))
+                store(slots, program.t[n], x ^ y ^ z)
+        elif kind == _AND_OR:
+            for n in range(start, stop):
+                store(slots, out[n], load(slots, a[n]) & load(slots, b[n]) | load(slots, s[n]))
+        elif kind == _AND:
             for n in range(start, stop):
                 store(slots, out[n], load(slots, a[n]) & load(slots, b[n]))
         elif kind == _XOR:
@@ -207,8 +209,8 @@ def _evaluate(program: GateProgram, work: Workspace, block: int, now: SharedNets
         else:
             for n in range(start, stop):
                 _read_memory(program, work, n)
-        for n in range(work.first_injection[batch], work.first_injection[batch + 1]):
-            _inject(program, work, kind, work.injections[n])
+        for n in range(np.uint64(work.first_injection[batch]), np.uint64(work.first_injection[batch + 1])):
+            _inject(work, n)
         _rewire(program, work, batch, now)
 
 
@@ -248,6 +250,28 @@ def _store_differences(
 
 
 @inlined
+def _is_idle(program: GateProgram, work: Workspace, block: int, now: SharedNets) -> bool:
+    """Whether the block is a register that has no fault, and that is not enabled in any machine."""
+    row = program.blocks[block]
+    if fault_free_bit(now, row.enable) != row.idle or work.awake_until[block] == FOREVER:
+        return False
+    return not has_any(load(now.differences, row.enable))
+
+
+@inlined
+def _keep_differences(
+    program: GateProgram, start: int, stop: int, now: SharedNets, following: SharedNets, machines: Vector
+) -> bool:
+    """As `_store_differences`, for flip-flops that keep their state."""
+    differing = repeated(0)
+    for n in range(start, stop):
+        difference = load(now.differences, program.stores[n].net) & machines
+        store(following.differences, program.stores[n].net, difference)
+        differing = differing | difference
+    return has_any(differing)
+
+
+@inlined
 def propagate(program: GateProgram, work: Workspace, now: SharedNets, active: Vector) -> None:
     """Work out the differences on the shared nets in this cycle, and on the flip-flops in the next."""
     following = nets_at(work, now.trace, now.cycle + 1)
@@ -256,7 +280,8 @@ def propagate(program: GateProgram, work: Workspace, now: SharedNets, active: Ve
         is_awake = work.awake_until[block] >= now.cycle
         if not (is_awake or work.dirty[block] & parity):
             continue
-        if is_awake:
+        is_idle = is_awake and _is_idle(program, work, block, now)
+        if is_awake and not is_idle:
             update_block(program, work, block, now)
         machines = active & broadcast(is_awake)  # a block that sleeps only clears its old differences
         row, next_row = program.blocks[block], program.blocks[block + 1]
@@ -265,7 +290,12 @@ def propagate(program: GateProgram, work: Workspace, now: SharedNets, active: Ve
             work.dirty[block] |= parity
             for n in range(row.first_reader, row.first_flop_reader):
                 wake(work, program.readers[n], now.cycle)
-        if _store_differences(program, work, row.first_flop_store, next_row.first_store, following, machines):
+        start, stop = row.first_flop_store, next_row.first_store
+        if is_idle:
+            state_differs = _keep_differences(program, start, stop, now, following, machines)
+        else:
+            state_differs = _store_differences(program, work, start, stop, following, machines)
+        if state_differs:
             work.dirty[block] |= parity
             for n in range(row.first_flop_reader, next_row.first_reader):
                 wake(work, program.readers[n], following.cycle)

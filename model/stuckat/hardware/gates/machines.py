@@ -8,15 +8,15 @@ import numpy as np
 
 from stuckat.arrays import Array, aligned
 from stuckat.hardware.gates.faults import OUTPUT, REWIRED, UPSET, GateFaults
-from stuckat.hardware.gates.program import CompiledNetlist, record_type
+from stuckat.hardware.gates.program import CompiledNetlist, paired_rows, record_type
 from stuckat.hardware.gates.rewiring import FIRST_ROW, Joint
 
 WORDS = 8  # of 64 bits, in a vector
 MACHINES = 64 * WORDS
 FOREVER = 1 << 62  # a cycle that never comes
 _CYCLES_PER_CALL = 1 << 14  # of a kernel, at most, so that Ctrl-C is noticed
-#: For one step and one word of the vector: the machines in which each of the step's pins is stuck.
-_INJECTION = record_type(np.int64, "step word a b s out")
+#: The slots of a step and of one of its results, and a word of the vector in which some faults make that wrong.
+_INJECTION = record_type(np.uint32, "a b s out word")
 #: For one pin or row of a step, one source and one word of the vector: the machines whose pin takes the source's 1,
 #: its 0, or either under noise. Those that take a row's 1 invert it. `used` is the difference that the source last had.
 _PATCH = record_type(np.int64, "step pin source word takes_one takes_zero mixes used")
@@ -52,8 +52,9 @@ class Workspace(NamedTuple):
     dirty: Array  # per block: a bit for each parity in which it left differences
     evaluated: Array  # per block: whether its slots hold results
     stuck_values: Array  # of each machine's fault
-    struck: Array  # the machines whose fault has begun
+    struck: Array  # the machines whose fault has begun; each word in a vector of its own, so `[word, word]`
     injections: Array  # in order of step
+    wrong_rows: Array  # for each of those, as `paired_rows`: the machines in which a row is inverted
     first_injection: Array  # per batch
     patches: Array  # in order of step and pin
     first_patch: Array  # per batch
@@ -103,11 +104,27 @@ def power_up(compiled: CompiledNetlist, vectors: int) -> Array:
     return state
 
 
-def _injections(steps: Array, pins: Array, machines: Array) -> Array:
-    keys, rows = np.unique(steps * WORDS + machines // 64, return_inverse=True)
-    pin_masks = np.zeros((len(keys), 4), np.int64)
-    np.bitwise_or.at(pin_masks, (rows, pins), 1 << machines % 64)
-    return np.column_stack([*np.divmod(keys, WORDS), pin_masks]).view(_INJECTION).ravel()
+def _distinct_columns(keys: Array) -> tuple[Array, Array]:
+    """In rising order, and for each column of the `keys` its index among them."""
+    flat_keys = np.ravel_multi_index(tuple(keys), keys.max(axis=1, initial=0) + 1)
+    _, firsts, indices = np.unique(flat_keys, return_index=True, return_inverse=True)
+    return keys[:, firsts], indices
+
+
+def _injections(compiled: CompiledNetlist, faults: GateFaults, machines: Array) -> tuple[Array, Array, Array]:
+    """For stuck pins, each in its machine. Beside the injections come their wrong rows and their steps."""
+    wrong_rows = compiled.wrong_rows[faults.cell, faults.pin, faults.value]
+    fault, result = np.nonzero(wrong_rows)
+    word, bit = np.divmod(machines[fault], 64)
+    keys = np.stack([compiled.step_of_cell[faults.cell[fault]], result, word])
+    (step, result, word), injection_of_row = _distinct_columns(keys)
+    masks = np.zeros((len(step), 8), np.int64)
+    is_wrong = wrong_rows[wrong_rows != 0][:, None] >> np.arange(8) & 1
+    np.bitwise_or.at(masks, injection_of_row, is_wrong << bit[:, None])
+    program = compiled.program
+    out = np.where(result, program.t[step], program.out[step])
+    slots = np.column_stack([program.a[step], program.b[step], program.s[step], out, word.astype(np.uint32)])
+    return slots.view(_INJECTION).ravel(), paired_rows(masks), step
 
 
 def _patches(compiled: CompiledNetlist, rows: Array, machines: Array) -> tuple[Array, Array]:
@@ -115,14 +132,13 @@ def _patches(compiled: CompiledNetlist, rows: Array, machines: Array) -> tuple[A
     rewirings = compiled.rewirings
     steps = compiled.step_of_cell[rewirings.cell[rows]]
     keys = np.stack([steps, rewirings.pin[rows], rewirings.source[rows], machines // 64])
-    flat_keys = np.ravel_multi_index(keys, keys.max(axis=1, initial=0) + 1)
-    _, firsts, patch_of_row = np.unique(flat_keys, return_index=True, return_inverse=True)
-    masks = np.zeros((4, len(firsts)), np.int64)
+    keys, patch_of_row = _distinct_columns(keys)
+    masks = np.zeros((4, keys.shape[1]), np.int64)
     kinds = ((Joint.REPLACE, Joint.OR), (Joint.REPLACE, Joint.AND), (Joint.MIX,))
     for mask, joints in zip(masks, kinds, strict=False):
         np.bitwise_or.at(mask, patch_of_row, np.isin(rewirings.joint[rows], joints) << machines % 64)
-    patches = np.ascontiguousarray(np.vstack([keys[:, firsts], masks]).T).view(_PATCH).ravel()
-    return patches, np.flatnonzero(compiled.is_late(rows[firsts]))
+    patches = np.ascontiguousarray(np.vstack([keys, masks]).T).view(_PATCH).ravel()
+    return patches, np.unique(patch_of_row[compiled.is_late(rows)])
 
 
 def _bad_cells(compiled: CompiledNetlist, faults: GateFaults, machines: Array) -> tuple[Array, Array]:
@@ -167,8 +183,9 @@ def new_workspace(compiled: CompiledNetlist, state: Array, faults: GateFaults, c
     memories = compiled.memory_of_cell[faults.cell]
     is_on_a_pin = (faults.value < UPSET) & (memories < 0)
     has_struck = faults.cycle < cycle
-    on_pins = faults.take(is_on_a_pin)
-    injections = _injections(compiled.step_of_cell[on_pins.cell], on_pins.pin, np.flatnonzero(is_on_a_pin))
+    struck = zero_vectors(WORDS)
+    np.fill_diagonal(struck, _mask(has_struck))
+    injections, wrong_rows, steps = _injections(compiled, faults.take(is_on_a_pin), np.flatnonzero(is_on_a_pin))
     bad_rows, bad_cells = _bad_cells(
         compiled, faults, np.flatnonzero((faults.value != UPSET) & (memories >= 0))
     )
@@ -197,9 +214,10 @@ def new_workspace(compiled: CompiledNetlist, state: Array, faults: GateFaults, c
         dirty=np.zeros(blocks, np.int64),
         evaluated=np.zeros(blocks, np.bool_),
         stuck_values=_mask(faults.value == 1),
-        struck=_mask(has_struck),
+        struck=struck,
         injections=injections,
-        first_injection=np.searchsorted(injections["step"], program.batches["first_step"]).astype(np.uint32),
+        wrong_rows=wrong_rows,
+        first_injection=np.searchsorted(steps, program.batches["first_step"]).astype(np.uint32),
         patches=patches,
         first_patch=np.searchsorted(patches["step"], program.batches["first_step"]).astype(np.uint32),
         late_patches=late_patches,

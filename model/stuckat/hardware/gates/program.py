@@ -1,22 +1,24 @@
-"""A netlist as straight-line blocks, each of which is skipped in the cycles in which no fault reaches it.
+"""A netlist as tables for the kernels: straight-line blocks, each of which is skipped while no fault reaches it.
 
-A *block* is the cells that feed the same registers, memories and ports. The nets between blocks are *shared*: their
-fault-free values are recorded, and a faulty machine holds only its differences from those. Within a block, nets
-live in *slots*, which are reused so that they stay in the processor's first cache. A *step* evaluates one cell,
-and a *batch* is steps of one kind that do not depend on each other.
+The nets between blocks are *shared*: their fault-free values are recorded, and a faulty machine holds only its
+differences from those. Within a block, nets live in *slots*, which are reused so that they stay in the processor's
+first cache. A *batch* is steps of one kind that do not depend on each other.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, count, groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.hardware.gates.netlist import CONSTANT_NETS, Cell, CellKind, Netlist, fan_in
+from stuckat.hardware.gates.blocks import Block, partition, spare_blocks
+from stuckat.hardware.gates.netlist import CONSTANT_NETS, CellKind, Netlist, fan_in
 from stuckat.hardware.gates.rewiring import Rewirings
+from stuckat.hardware.gates.steps import Step, StepKind, steps_of, wrong_rows
 
 
 def record_type(field_type: type, fields: str) -> np.dtype[Any]:
@@ -26,7 +28,8 @@ def record_type(field_type: type, fields: str) -> np.dtype[Any]:
 
 #: A block's loads, batches, stores and readers end where the next block's begin. Its flip-flops' come last.
 _BLOCK = record_type(
-    np.uint32, "first_load first_batch first_store first_reader first_flop_store first_flop_reader reads_ram"
+    np.uint32,
+    "first_load first_batch first_store first_reader first_flop_store first_flop_reader reads_ram enable idle",
 )
 _TRANSFER = record_type(np.uint32, "net slot")
 _BATCH = record_type(np.uint32, "kind first_step")
@@ -34,8 +37,6 @@ _BATCH = record_type(np.uint32, "kind first_step")
 _WRITE_PORT = record_type(np.uint32, "memory enable first_data first_column")
 _MEMORY = record_type(np.int64, "first_address rows width first_bit is_ram")
 _RAM_READER = record_type(np.uint32, "memory block")
-#: These cells are evaluated as an XOR with a constant.
-_XOR_CONSTANT = {CellKind.NOT: 1, CellKind.FLOP: 0, CellKind.PIN: 0}
 
 
 class GateProgram(NamedTuple):
@@ -49,9 +50,9 @@ class GateProgram(NamedTuple):
     a: Array
     b: Array
     s: Array
-    t: Array  # a LUT's fourth input
+    t: Array  # a LUT's fourth input, or an adder's sum
     table: Array  # a LUT's row in `lut_tables`
-    lut_tables: Array  # for each pair of rows: the first, and whether the second differs, as 0 or -1
+    lut_tables: Array  # as `paired_rows` of 0 or -1
     stores: Array  # from a slot to a shared net
     readers: Array  # the blocks that load what a block stores
     input_readers: Array  # the blocks that load the design's inputs
@@ -69,6 +70,7 @@ class CompiledNetlist:
     shared_index: dict[int, int]  # by net; the flip-flops come first
     slots: int
     step_of_cell: Array
+    wrong_rows: Array  # of its step's truth table, as a byte `[cell, pin, stuck value, result]`
     block_of_cell: Array
     flop_of_cell: Array  # -1 for other cells
     memory_of_cell: Array  # of a READ; -1 for other cells
@@ -88,82 +90,26 @@ class CompiledNetlist:
         return np.array([self.shared_index[net] for net in nets], np.int64)
 
 
-def _step_kind(cell: Cell) -> CellKind:
-    return CellKind.XOR if cell.kind in _XOR_CONSTANT else cell.kind
-
-
-def _results(cell: Cell) -> Sequence[int]:
-    """The nets that a cell's step computes. A flip-flop's next state has the negative number `~Q`."""
-    return (~cell.outputs[0],) if cell.kind is CellKind.FLOP else cell.outputs
-
-
-class _Block:
-    def __init__(self, cells: Sequence[Cell], members: list[int]) -> None:
-        self.members = members
-        self.results = {net for n in members for net in _results(cells[n])}
-        operands = {net for n in members for net in cells[n].inputs}
-        self.inputs = sorted(operands.difference(self.results, CONSTANT_NETS))
-
-
-def _partition(netlist: Netlist, used: list[int]) -> list[_Block]:
-    """Group the cells by their sinks. A cell has all the sinks of those that it drives, so more sinks come first."""
-    sink_inputs = [(f"port {name}", nets) for name, nets in netlist.outputs.items()]
-    for cell in map(netlist.cells.__getitem__, used):
-        if cell.kind is CellKind.FLOP:
-            sink_inputs.append((cell.register, cell.inputs))
-        elif cell.kind is CellKind.WRITE:
-            sink_inputs.append((f"memory {cell.memory}", cell.inputs))
-    sink_number = defaultdict[str, int](count().__next__)
-    sinks_of_net = defaultdict[int, int](int)  # a bit for each sink
-    for sink, nets in sink_inputs:
-        for net in nets:
-            sinks_of_net[net] |= 1 << sink_number[sink]
-    members = defaultdict(list)
-    for n in reversed(used):
-        cell = netlist.cells[n]
-        sinks = 1 << sink_number[cell.register] if cell.kind is CellKind.FLOP else 0
-        for net in _results(cell):
-            sinks |= sinks_of_net[net]
-        for net in cell.inputs:
-            sinks_of_net[net] |= sinks
-        members[sinks].append(n)
-    order = sorted(members, key=lambda sinks: (-sinks.bit_count(), sinks))
-    return [_Block(netlist.cells, members[sinks][::-1]) for sinks in order if sinks]
-
-
-def _spare_blocks(netlist: Netlist, used: list[int]) -> list[_Block]:
-    """One for each connected group of the other cells, so that none needs another."""
-    spare = sorted(set(range(len(netlist.cells))).difference(used))
-    drivers = {net: n for n in spare for net in netlist.cells[n].outputs}
-    group_of = {n: [n] for n in spare}
-    for n in spare:
-        for driver in (drivers[net] for net in netlist.cells[n].inputs if net in drivers):
-            smaller, larger = sorted((group_of[n], group_of[driver]), key=len)
-            if smaller is not larger:
-                larger += smaller
-                group_of.update(dict.fromkeys(smaller, larger))
-    evaluated = [n for n in spare if netlist.cells[n].kind is not CellKind.WRITE]
-    groups = defaultdict(list)
-    for n in evaluated:
-        groups[group_of[n][0]].append(n)
-    return [_Block(netlist.cells, members) for members in groups.values()]
+def paired_rows(rows: Array) -> Array:
+    """Truth tables `[table, row]` as the kernels read them: each odd row says where it differs from the one before."""
+    paired = rows.copy()
+    paired[:, 1::2] ^= rows[:, ::2]
+    return paired
 
 
 def _lut_tables(tables: Iterable[int]) -> Array:
-    rows = np.array(list(tables), np.int64).reshape(-1, 1) >> np.arange(16) & 1
-    rows[:, 1::2] ^= rows[:, ::2]
-    return -rows
+    return paired_rows(-(np.array(list(tables), np.int64).reshape(-1, 1) >> np.arange(16) & 1))
 
 
-def _levelize(cells: Sequence[Cell], members: list[int]) -> list[list[int]]:
-    """A block's cells by their depth in it, and within a level by kind."""
+def _levelize(steps: list[Step]) -> list[list[Step]]:
+    """A block's steps by their depth in it, and within a level by kind."""
     depth: dict[int, int] = {}
     levels = defaultdict(list)
-    for n in members:
-        level = max([depth.get(net, 0) for net in cells[n].inputs], default=0)
-        depth.update(dict.fromkeys(_results(cells[n]), level + 1))
-        levels[level].append(n)
-    return [sorted(levels[level], key=lambda n: _step_kind(cells[n])) for level in sorted(levels)]
+    for step in steps:
+        level = max([depth.get(net, 0) for net in step.inputs], default=0)
+        depth.update(dict.fromkeys(step.results, level + 1))
+        levels[level].append(step)
+    return [sorted(levels[level], key=attrgetter("kind")) for level in sorted(levels)]
 
 
 class _Compiler:
@@ -171,9 +117,9 @@ class _Compiler:
         self.netlist = netlist
         self.cells = netlist.cells
         used = fan_in(netlist, netlist.output_nets) if netlist.taps else list(range(len(self.cells)))
-        self.blocks = _partition(netlist, used)
+        self.blocks = partition(netlist, used)
         self.first_spare_block = len(self.blocks)
-        self.blocks += _spare_blocks(netlist, used)
+        self.blocks += spare_blocks(netlist, used)
         self.table_numbers = defaultdict[int, int](count().__next__)
         self.flops = [n for n, cell in enumerate(self.cells) if cell.kind is CellKind.FLOP]
         self.write_ports = [cell for cell in self.cells if cell.kind is CellKind.WRITE]
@@ -187,7 +133,8 @@ class _Compiler:
         shared += netlist.taps
         self.shared_index = {net: n for n, net in enumerate(dict.fromkeys(shared))}
         self.tables = defaultdict[str, list[Any]](list)  # the rows so far, by their names in `GateProgram`
-        self.step_of_cell = np.zeros(len(self.cells), np.int64)
+        self.patched = set(np.unique(netlist.rewirings.cell).tolist())
+        self.steps: list[Step] = []
         self.new_slots = count(len(CONSTANT_NETS))
         self.free_slots: list[int] = []
 
@@ -206,40 +153,39 @@ class _Compiler:
             self.tables["port_lists"] += entries
         return starts
 
-    def _add_step(self, n: int, slot_of: dict[int, int]) -> None:
-        cell = self.cells[n]
-        for net in _results(cell):
+    def _add_step(self, step: Step, slot_of: dict[int, int]) -> None:
+        for net in step.results:
             if net not in slot_of:
                 slot_of[net] = self.free_slots.pop() if self.free_slots else next(self.new_slots)
-        inputs = [slot_of[net] for net in cell.inputs]
-        results = [slot_of[net] for net in _results(cell)]
-        if cell.kind is CellKind.READ:
-            step = [cell.memory, *self._add_port_lists(inputs, results, []), 0]
+        inputs = [slot_of[net] for net in step.inputs]
+        results = [slot_of[net] for net in step.results]
+        cell = self.cells[step.cells[0]]
+        if step.kind is StepKind.READ:
+            slots = [cell.memory, *self._add_port_lists(inputs, results, []), 0]
         else:
-            step = [*results, *inputs, _XOR_CONSTANT.get(cell.kind, 0), 0, 0][:5]  # unused pins get slot 0
-        self.step_of_cell[n] = len(self.tables["steps"])
-        self.tables["steps"].append([*step, self.table_numbers[cell.table]])
+            slots = [results[0], *inputs, *results[1:], 0, 0][:5]  # unused pins get slot 0
+        self.steps.append(step)
+        self.tables["steps"].append([*slots, self.table_numbers[cell.table]])
 
-    def _add_batches(self, block: _Block, slot_of: dict[int, int]) -> None:
+    def _add_batches(self, block: Block, slot_of: dict[int, int]) -> None:
         """The nets that `slot_of` lacks are internal, and hold a slot only until their last use."""
-        cells = self.cells
-        levels = _levelize(cells, block.members)
+        levels = _levelize(steps_of(self.cells, block.members, self.shared_index, self.patched))
         last_use: dict[int, int] = {}
         for depth, level in enumerate(levels):
-            nets = (net for n in level for net in (*cells[n].inputs, *_results(cells[n])))
+            nets = (net for step in level for net in (*step.inputs, *step.results))
             last_use |= {net: depth for net in nets if net not in slot_of}
         expiring = defaultdict(list)
         for net, depth in last_use.items():
             expiring[depth].append(net)
         for depth, level in enumerate(levels):
-            for kind, batch in groupby(level, lambda n: _step_kind(cells[n])):
-                self.tables["batches"].append((kind, len(self.tables["steps"])))
-                for n in batch:
-                    self._add_step(n, slot_of)
-            # No sooner than this: a faulty gate is evaluated again after its batch.
+            for kind, batch in groupby(level, attrgetter("kind")):
+                self.tables["batches"].append((kind, len(self.steps)))
+                for step in batch:
+                    self._add_step(step, slot_of)
+            # No sooner than this: a faulty step's inputs are read again after its batch.
             self.free_slots += [slot_of[net] for net in expiring[depth]]
 
-    def _add_block(self, block: _Block) -> None:
+    def _add_block(self, block: Block) -> None:
         tables = self.tables
         outputs = sorted(net for net in block.results if net in self.shared_index)
         next_states = sorted(net for net in block.results if net < 0)
@@ -256,7 +202,8 @@ class _Compiler:
         memories = {self.cells[n].memory for n in block.members if self.cells[n].kind is CellKind.READ}
         rams = sorted(memories & self.netlist.rams)
         tables["ram_readers"] += [(ram, len(tables["blocks"])) for ram in rams]
-        tables["blocks"].append((*starts, *flop_starts, bool(rams)))
+        enable = block.enable(outputs)
+        tables["blocks"].append((*starts, *flop_starts, bool(rams), self.shared_index[enable.net], enable.idle))
 
     def _add_memories(self) -> tuple[Array, Array]:
         """Returns the bits of all ROMs, and of all RAMs."""
@@ -291,8 +238,8 @@ class _Compiler:
         for n, block in enumerate(self.blocks):
             self._add_block(block)
             block_of_cell[block.members] = n
-        self._add_block(_Block(self.cells, []))
-        tables["batches"].append((CellKind.AND, len(tables["steps"])))
+        self._add_block(Block(self.cells, []))
+        tables["batches"].append((StepKind.AND, len(self.steps)))
         rom_bits, ram_bits = self._add_memories()
         out, a, b, s, t, table = np.array(tables["steps"], np.uint32).reshape(-1, 6).T.copy()
         program = GateProgram(
@@ -316,13 +263,17 @@ class _Compiler:
             rom_bits=rom_bits,
             noise=self.shared_index[self.netlist.rewirings.noise],
         )
+        step_of_cell = np.zeros(len(self.cells), np.int64)
+        step_sizes = [len(step.cells) for step in self.steps]
+        step_of_cell[[n for step in self.steps for n in step.cells]] = np.arange(len(out)).repeat(step_sizes)
         flop_of_cell = np.full(len(self.cells), -1)
         flop_of_cell[self.flops] = np.arange(len(self.flops))
         return CompiledNetlist(
             program,
             self.shared_index,
             slots=next(self.new_slots),
-            step_of_cell=self.step_of_cell,
+            step_of_cell=step_of_cell,
+            wrong_rows=wrong_rows(self.cells, self.steps),
             block_of_cell=block_of_cell,
             flop_of_cell=flop_of_cell,
             memory_of_cell=np.array(
