@@ -14,7 +14,7 @@ from stuckat.hardware.gates import logic_kernels as logic
 from stuckat.hardware.gates.bench import RESET_CYCLES, GateStreams
 from stuckat.hardware.gates.faults import UPSET, Verdict
 from stuckat.hardware.gates.logic_kernels import SharedNets, fault_free_bit, faulty_bit, faulty_bits
-from stuckat.hardware.gates.machines import FOREVER, MACHINES, WORDS, Span, Workspace
+from stuckat.hardware.gates.machines import FOREVER, MACHINES, Span, Workspace
 from stuckat.hardware.gates.monitor import (
     ACTIVE,
     CORRECTED,
@@ -24,7 +24,7 @@ from stuckat.hardware.gates.monitor import (
     PENDING,
     GateMonitor,
 )
-from stuckat.hardware.gates.program import GateProgram
+from stuckat.hardware.gates.program import WORDS, GateProgram
 from stuckat.hardware.gates.vectors import bit_of, broadcast, has_any, load, repeated, store, word_mask
 
 _MASKED, _DETECTED, _SILENT, _HUNG = map(int, Verdict)
@@ -55,7 +55,7 @@ def run_fault_free(
             logic.update_block(program, work, block, now)
             for n in range(program.blocks[block].first_store, program.blocks[block + 1].first_store):
                 visible = cycle if n < program.blocks[block].first_flop_store else cycle + 1
-                _record(trace, visible, program.stores[n].net, work.slots[program.stores[n].slot, 0])
+                _record(trace, visible, program.stores[n].net, work.slots[program.stores[n].slot])
         logic.write_memories(program, work, now)
         handshake = fault_free_bit(now, streams.in_valid) & fault_free_bit(now, streams.in_ready)
         taken[cycle + 1] = taken[cycle] + handshake

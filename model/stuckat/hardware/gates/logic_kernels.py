@@ -12,9 +12,9 @@ from stuckat.hardware.gates.machines import FOREVER, ROW_BITS, Workspace
 from stuckat.hardware.gates.program import GateProgram
 from stuckat.hardware.gates.rewiring import FIRST_ROW
 from stuckat.hardware.gates.steps import StepKind
-from stuckat.hardware.gates.vectors import bit_of, broadcast, has_any, load, repeated, select, store
+from stuckat.hardware.gates.vectors import bit_of, broadcast, has_any, load, load_slot, repeated, select, store, store_slot
 
-_AND, _OR, _XOR, _MUX, _AND_OR, _ADD, _CARRY, _LUT, _READ = map(int, StepKind)
+_AND, _ADD, _OR, _XOR, _MUX, _CARRY, _LUT, _READ = map(int, StepKind)
 _TOP_ADDRESS_BIT = 40  # no memory reaches this far, so higher bits are folded into it
 
 
@@ -47,32 +47,32 @@ def faulty_bits(now: SharedNets, net: int) -> Vector:
 
 
 @inlined
-def _read_bad_cells(program: GateProgram, work: Workspace, step: int, row: int, readers: Vector) -> None:
+def _read_bad_cells(program: GateProgram, work: Workspace, step: Any, row: int, readers: Vector) -> None:
     """Put the stuck cells of a row into the word that these machines have just read from it."""
-    key = (np.int64(program.out[step]) << ROW_BITS) + row
+    key = (np.int64(step.out) << ROW_BITS) + row
     n = np.searchsorted(work.bad_rows, key)
     while n < len(work.bad_rows) and work.bad_rows[n] == key:
         word = work.bad_cells[n].machine >> 6
         mask = (1 << (work.bad_cells[n].machine & 63)) & item(readers, word) & work.struck[word, word]
-        slot = program.port_lists[program.b[step] + work.bad_cells[n].column]
-        work.slots[slot, word] ^= (work.slots[slot, word] ^ work.stuck_values[0, word]) & mask
+        slot = program.port_lists[step.b + work.bad_cells[n].column]
+        work.slots[slot + word] ^= (work.slots[slot + word] ^ work.stuck_values[0, word]) & mask
         n += 1
 
 
 @inlined
-def _read_memory(program: GateProgram, work: Workspace, step: int) -> None:
+def _read_memory(program: GateProgram, work: Workspace, step: Any) -> None:
     """One read for each distinct address among the machines."""
-    memory = program.memories[program.out[step]]
+    memory = program.memories[step.out]
     remaining = repeated(-1)
     while has_any(remaining):
         machine = vectors.first_machine(remaining)
         same_address = remaining
         address = 0
-        for n in range(np.int64(program.b[step]) - program.a[step]):
-            slot = program.port_lists[program.a[step] + n]
-            bit = bit_of(work.slots, slot, machine)
+        for n in range(np.int64(step.b) - step.a):
+            slot = program.port_lists[step.a + n]
+            bit = (work.slots[slot + (machine >> 6)] >> (machine & 63)) & 1
             address |= bit << min(n, _TOP_ADDRESS_BIT)
-            same_address = vectors.without(same_address, load(work.slots, slot) ^ broadcast(bit))
+            same_address = vectors.without(same_address, load_slot(work.slots, slot) ^ broadcast(bit))
         remaining = remaining ^ same_address
         row = address - memory.first_address
         for n in range(memory.width):
@@ -80,8 +80,8 @@ def _read_memory(program: GateProgram, work: Workspace, step: int) -> None:
             if 0 <= row < memory.rows:
                 place = memory.first_bit + row * memory.width + n
                 value = load(work.ram, place) if memory.is_ram else broadcast(program.rom_bits[place])
-            slot = program.port_lists[program.b[step] + n]
-            store(work.slots, slot, select(same_address, value, load(work.slots, slot)))
+            slot = program.port_lists[step.b + n]
+            store_slot(work.slots, slot, select(same_address, value, load_slot(work.slots, slot)))
         if len(work.bad_rows) and 0 <= row < memory.rows:
             _read_bad_cells(program, work, step, row, same_address)
 
@@ -99,8 +99,8 @@ def _eight_rows(tables: Array, table: int, row: int, a: Vector, b: Vector, s: Ve
 
 
 @inlined
-def _look_up(program: GateProgram, step: int, a: Vector, b: Vector, s: Vector, t: Vector) -> Vector:
-    tables, table = program.lut_tables, program.table[step]
+def _look_up(program: GateProgram, table: int, a: Vector, b: Vector, s: Vector, t: Vector) -> Vector:
+    tables = program.lut_tables
     return select(t, _eight_rows(tables, table, 8, a, b, s), _eight_rows(tables, table, 0, a, b, s))
 
 
@@ -109,19 +109,21 @@ def _gate(kind: int, a: Vector, b: Vector, s: Vector) -> Vector:
     if kind == _AND:
         return a & b
     if kind == _OR:
-        return a | b
+        return a | (b & s)
     if kind == _XOR:
         return a ^ b
-    return select(s, b, a) if kind == _MUX else select(a ^ b, s, a)
+    if kind == _MUX:
+        return select(s, b, a)
+    return (a & b) | ((a ^ b) & s)
 
 
 @inlined
 def _inject(work: Workspace, n: int) -> None:
     """Invert a step's result in each machine whose inputs are on a row that its fault makes wrong."""
     slots, injection = work.slots, work.injections[n]
-    a, b, s = load(slots, injection.a), load(slots, injection.b), load(slots, injection.s)
+    a, b, s = load_slot(slots, injection.a), load_slot(slots, injection.b), load_slot(slots, injection.s)
     is_wrong = _eight_rows(work.wrong_rows, n, 0, a, b, s) & load(work.struck, injection.word)
-    store(slots, injection.out, load(slots, injection.out) ^ is_wrong)
+    store_slot(slots, injection.out, load_slot(slots, injection.out) ^ is_wrong)
 
 
 @inlined
@@ -140,24 +142,25 @@ def _apply_patch(work: Workspace, patch: Any, now: SharedNets, noise: int) -> No
 
 
 @inlined
-def _rewire(program: GateProgram, work: Workspace, batch: int, now: SharedNets) -> None:
+def _rewire(program: GateProgram, work: Workspace, batch: Any, stop: int, now: SharedNets) -> None:
     """Evaluate each patched step of a batch again."""
-    kind, pins = program.batches[batch].kind, work.patched_pins
-    n, stop = work.first_patch[batch], work.first_patch[batch + 1]
+    kind, pins = batch.kind, work.patched_pins
+    n = batch.first_patch
     while n < stop:
-        step = work.patches[n].step
-        store(pins, 0, load(work.slots, program.a[step]))
-        store(pins, 1, load(work.slots, program.b[step]))
-        store(pins, 2, load(work.slots, program.s[step]))
-        store(pins, 3, load(work.slots, program.t[step]))
+        number = work.patches[n].step
+        step = program.steps[number]
+        store(pins, 0, load_slot(work.slots, step.a))
+        store(pins, 1, load_slot(work.slots, step.b))
+        store(pins, 2, load_slot(work.slots, step.s))
+        store(pins, 3, load_slot(work.slots, step.t))
         store(pins, FIRST_ROW, repeated(0))
         noise = -fault_free_bit(now, program.noise)
-        while n < stop and work.patches[n].step == step:
+        while n < stop and work.patches[n].step == number:
             _apply_patch(work, work.patches[n], now, noise)
             n += np.uint32(1)
         a, b, s = load(pins, 0), load(pins, 1), load(pins, 2)
-        value = _look_up(program, step, a, b, s, load(pins, 3)) if kind == _LUT else _gate(kind, a, b, s)
-        store(work.slots, program.out[step], value ^ load(pins, FIRST_ROW))
+        value = _look_up(program, step.table, a, b, s, load(pins, 3)) if kind == _LUT else _gate(kind, a, b, s)
+        store_slot(work.slots, step.out, value ^ load(pins, FIRST_ROW))
 
 
 @inlined
@@ -172,46 +175,51 @@ def read_stale_sources(work: Workspace, now: SharedNets, active: Vector) -> bool
 
 
 @inlined
-def _evaluate(program: GateProgram, work: Workspace, block: int, now: SharedNets) -> None:
-    slots = work.slots
-    out, a, b, s = program.out, program.a, program.b, program.s
-    for batch in range(program.blocks[block].first_batch, program.blocks[block + 1].first_batch):
-        kind = program.batches[batch].kind
-        start = np.uint64(program.batches[batch].first_step)
-        stop = np.uint64(program.batches[batch + 1].first_step)
+def _run_gates(kind: int, steps: Array, slots: Array, start: int, stop: int) -> None:
+    """The `kind` is a constant, so each gets a loop of its own, which loads only the inputs that it has."""
+    for n in range(start, stop):
+        step = steps[n]
+        a, b, s = load_slot(slots, step.a), load_slot(slots, step.b), load_slot(slots, step.s)
+        store_slot(slots, step.out, _gate(kind, a, b, s))
         if kind == _ADD:
-            for n in range(start, stop):
-                x, y, z = load(slots, a[n]), load(slots, b[n]), load(slots, s[n])
-                store(slots, out[n], _gate(_CARRY, x, y, z))
-                store(slots, program.t[n], x ^ y ^ z)
-        elif kind == _AND_OR:
-            for n in range(start, stop):
-                store(slots, out[n], load(slots, a[n]) & load(slots, b[n]) | load(slots, s[n]))
-        elif kind == _AND:
-            for n in range(start, stop):
-                store(slots, out[n], load(slots, a[n]) & load(slots, b[n]))
-        elif kind == _XOR:
-            for n in range(start, stop):
-                store(slots, out[n], load(slots, a[n]) ^ load(slots, b[n]))
-        elif kind == _OR:
-            for n in range(start, stop):
-                store(slots, out[n], load(slots, a[n]) | load(slots, b[n]))
-        elif kind == _MUX:
-            for n in range(start, stop):
-                store(slots, out[n], select(load(slots, s[n]), load(slots, b[n]), load(slots, a[n])))
-        elif kind == _LUT:
-            for n in range(start, stop):
-                pins = load(slots, a[n]), load(slots, b[n]), load(slots, s[n]), load(slots, program.t[n])
-                store(slots, out[n], _look_up(program, n, pins[0], pins[1], pins[2], pins[3]))
-        elif kind == _CARRY:
-            for n in range(start, stop):
-                store(slots, out[n], _gate(_CARRY, load(slots, a[n]), load(slots, b[n]), load(slots, s[n])))
+            store_slot(slots, step.t, a ^ b ^ s)
+
+
+@inlined
+def _run_luts(program: GateProgram, slots: Array, start: int, stop: int) -> None:
+    for n in range(start, stop):
+        step = program.steps[n]
+        a, b = load_slot(slots, step.a), load_slot(slots, step.b)
+        s, t = load_slot(slots, step.s), load_slot(slots, step.t)
+        store_slot(slots, step.out, _look_up(program, step.table, a, b, s, t))
+
+
+@inlined
+def _evaluate(program: GateProgram, work: Workspace, block: int, now: SharedNets) -> None:
+    steps, slots = program.steps, work.slots
+    for number in range(np.uint64(work.first_batch[block]), np.uint64(work.first_batch[block + 1])):
+        batch, next_batch = work.batches[number], work.batches[number + np.uint64(1)]
+        start, stop = np.uint64(batch.first_step), np.uint64(next_batch.first_step)
+        if batch.kind == _AND:
+            _run_gates(_AND, steps, slots, start, stop)
+        elif batch.kind == _ADD:
+            _run_gates(_ADD, steps, slots, start, stop)
+        elif batch.kind == _OR:
+            _run_gates(_OR, steps, slots, start, stop)
+        elif batch.kind == _XOR:
+            _run_gates(_XOR, steps, slots, start, stop)
+        elif batch.kind == _MUX:
+            _run_gates(_MUX, steps, slots, start, stop)
+        elif batch.kind == _CARRY:
+            _run_gates(_CARRY, steps, slots, start, stop)
+        elif batch.kind == _LUT:
+            _run_luts(program, slots, start, stop)
         else:
             for n in range(start, stop):
-                _read_memory(program, work, n)
-        for n in range(np.uint64(work.first_injection[batch]), np.uint64(work.first_injection[batch + 1])):
+                _read_memory(program, work, steps[n])
+        for n in range(np.uint64(batch.first_injection), np.uint64(next_batch.first_injection)):
             _inject(work, n)
-        _rewire(program, work, batch, now)
+        _rewire(program, work, batch, next_batch.first_patch, now)
 
 
 @inlined
@@ -221,8 +229,8 @@ def update_block(program: GateProgram, work: Workspace, block: int, now: SharedN
     for n in range(program.blocks[block].first_load, program.blocks[block + 1].first_load):
         slot = program.loads[n].slot
         value = faulty_bits(now, program.loads[n].net)
-        changed = changed | (value ^ load(work.slots, slot))
-        store(work.slots, slot, value)
+        changed = changed | (value ^ load_slot(work.slots, slot))
+        store_slot(work.slots, slot, value)
     has_other_inputs = program.blocks[block].reads_ram or work.is_patched[block]
     if has_any(changed) or has_other_inputs or not work.evaluated[block]:
         _evaluate(program, work, block, now)
@@ -242,7 +250,7 @@ def _store_differences(
     differing = repeated(0)
     for n in range(start, stop):
         net = program.stores[n].net
-        value = load(work.slots, program.stores[n].slot)
+        value = load_slot(work.slots, program.stores[n].slot)
         difference = (value ^ broadcast(fault_free_bit(nets, net))) & machines
         store(nets.differences, net, difference)
         differing = differing | difference

@@ -8,10 +8,9 @@ import numpy as np
 
 from stuckat.arrays import Array, aligned
 from stuckat.hardware.gates.faults import OUTPUT, REWIRED, UPSET, GateFaults
-from stuckat.hardware.gates.program import CompiledNetlist, paired_rows, record_type
+from stuckat.hardware.gates.program import ONES_SLOT, WORDS, CompiledNetlist, GateProgram, paired_rows, record_type
 from stuckat.hardware.gates.rewiring import FIRST_ROW, Joint
 
-WORDS = 8  # of 64 bits, in a vector
 MACHINES = 64 * WORDS
 FOREVER = 1 << 62  # a cycle that never comes
 _CYCLES_PER_CALL = 1 << 14  # of a kernel, at most, so that Ctrl-C is noticed
@@ -22,6 +21,8 @@ _INJECTION = record_type(np.uint32, "a b s out word")
 _PATCH = record_type(np.int64, "step pin source word takes_one takes_zero mixes used")
 #: A fault begins. `flop` is -1 unless it sets a flip-flop's output at once, and `ram_bit` unless it flips a cell.
 _STRIKE = record_type(np.int64, "cycle machine block flop memory ram_bit value")
+#: Levels of one kind that run in one loop, with their faults after it. Each range ends where the next batch's begins.
+_BATCH = record_type(np.uint32, "kind first_step first_injection first_patch")
 _BAD_CELL = record_type(np.int64, "column machine")
 ROW_BITS = 32  # in `Workspace.bad_rows`, a memory's number stands above these
 
@@ -44,7 +45,9 @@ def spans(start: int, stop: int, first_length: int = _CYCLES_PER_CALL) -> Iterat
 class Workspace(NamedTuple):
     """What one vector of machines needs while it runs."""
 
-    slots: Array
+    slots: Array  # flat
+    batches: Array  # it ends with an empty one
+    first_batch: Array  # per block
     differences: Array  # from the fault-free run, as `[cycle's parity, shared net]`
     ram: Array
     tainted: Array  # per memory: the machines whose contents may not be the fault-free ones
@@ -55,9 +58,7 @@ class Workspace(NamedTuple):
     struck: Array  # the machines whose fault has begun; each word in a vector of its own, so `[word, word]`
     injections: Array  # in order of step
     wrong_rows: Array  # for each of those, as `paired_rows`: the machines in which a row is inverted
-    first_injection: Array  # per batch
     patches: Array  # in order of step and pin
-    first_patch: Array  # per batch
     late_patches: Array  # the indices of those whose source comes later
     patched_pins: Array  # scratch vectors for a step's four inputs, and for the inverting of its result
     is_patched: Array  # per block
@@ -121,9 +122,9 @@ def _injections(compiled: CompiledNetlist, faults: GateFaults, machines: Array) 
     masks = np.zeros((len(step), 8), np.int64)
     is_wrong = wrong_rows[wrong_rows != 0][:, None] >> np.arange(8) & 1
     np.bitwise_or.at(masks, injection_of_row, is_wrong << bit[:, None])
-    program = compiled.program
-    out = np.where(result, program.t[step], program.out[step])
-    slots = np.column_stack([program.a[step], program.b[step], program.s[step], out, word.astype(np.uint32)])
+    steps = compiled.program.steps[step]
+    out = np.where(result, steps["t"], steps["out"])
+    slots = np.column_stack([steps["a"], steps["b"], steps["s"], out, word.astype(np.uint32)])
     return slots.view(_INJECTION).ravel(), paired_rows(masks), step
 
 
@@ -139,6 +140,18 @@ def _patches(compiled: CompiledNetlist, rows: Array, machines: Array) -> tuple[A
         np.bitwise_or.at(mask, patch_of_row, np.isin(rewirings.joint[rows], joints) << machines % 64)
     patches = np.ascontiguousarray(np.vstack([keys, masks]).T).view(_PATCH).ravel()
     return patches, np.unique(patch_of_row[compiled.is_late(rows)])
+
+
+def _batches(program: GateProgram, injected_steps: Array, patched_steps: Array) -> tuple[Array, Array]:
+    """A batch ends with its block, its kind, or a level that has a fault. Beside them comes each block's first."""
+    kind, first_step = program.levels["kind"], program.levels["first_step"]
+    first_injection = np.searchsorted(injected_steps, first_step)
+    first_patch = np.searchsorted(patched_steps, first_step)
+    starts_batch = np.diff([kind, first_injection, first_patch], prepend=-1).any(axis=0)
+    starts_batch[program.blocks["first_level"]] = True
+    batches = np.column_stack([kind, first_step, first_injection, first_patch])[starts_batch]
+    first_batch = np.cumsum(starts_batch)[program.blocks["first_level"]] - 1
+    return batches.astype(np.uint32).view(_BATCH).ravel(), first_batch.astype(np.uint32)
 
 
 def _bad_cells(compiled: CompiledNetlist, faults: GateFaults, machines: Array) -> tuple[Array, Array]:
@@ -175,8 +188,8 @@ def new_workspace(compiled: CompiledNetlist, state: Array, faults: GateFaults, c
     """For one vector that goes on from `state` in this cycle. Machine n has fault n."""
     program = compiled.program
     flops, tainted, ram = split_state(compiled, state)
-    slots = zero_vectors(compiled.slots)
-    slots[1] = -1  # the constant 1
+    slots = zero_vectors(compiled.slot_words // WORDS).ravel()
+    slots[ONES_SLOT : ONES_SLOT + WORDS] = -1
     differences = zero_vectors(2, len(compiled.shared_index))
     differences[cycle & 1, : len(flops)] = flops
 
@@ -205,8 +218,11 @@ def new_workspace(compiled: CompiledNetlist, state: Array, faults: GateFaults, c
         awake_until[compiled.block_of_cell[reads_bad_cells]] = FOREVER
     reads_tainted = tainted[program.ram_readers["memory"]].any(axis=1)
     awake_until[program.ram_readers["block"][reads_tainted]] = FOREVER
+    batches, first_batch = _batches(program, steps, patches["step"])
     return Workspace(
         slots=slots,
+        batches=batches,
+        first_batch=first_batch,
         differences=differences,
         ram=ram,
         tainted=tainted,
@@ -217,9 +233,7 @@ def new_workspace(compiled: CompiledNetlist, state: Array, faults: GateFaults, c
         struck=struck,
         injections=injections,
         wrong_rows=wrong_rows,
-        first_injection=np.searchsorted(steps, program.batches["first_step"]).astype(np.uint32),
         patches=patches,
-        first_patch=np.searchsorted(patches["step"], program.batches["first_step"]).astype(np.uint32),
         late_patches=late_patches,
         patched_pins=zero_vectors(FIRST_ROW + 1),
         is_patched=is_patched,

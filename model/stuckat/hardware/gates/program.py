@@ -2,14 +2,13 @@
 
 The nets between blocks are *shared*: their fault-free values are recorded, and a faulty machine holds only its
 differences from those. Within a block, nets live in *slots*, which are reused so that they stay in the processor's
-first cache. A *batch* is steps of one kind that do not depend on each other.
+first cache. A *level* is steps of one kind that do not depend on each other.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, count, groupby
-from operator import attrgetter
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,19 +19,25 @@ from stuckat.hardware.gates.netlist import CONSTANT_NETS, CellKind, Netlist, fan
 from stuckat.hardware.gates.rewiring import Rewirings
 from stuckat.hardware.gates.steps import Step, StepKind, steps_of, wrong_rows
 
+WORDS = 8  # of 64 bits, in a vector. A slot is known by its first word.
+ONES_SLOT = WORDS  # it holds the constant 1, and slot 0 the constant 0
+
 
 def record_type(field_type: type, fields: str) -> np.dtype[Any]:
     """For a table with named columns. Kernels read them as attributes of a row."""
     return np.dtype([(name, field_type) for name in fields.split()])
 
 
-#: A block's loads, batches, stores and readers end where the next block's begin. Its flip-flops' come last.
+#: A block's loads, levels, stores and readers end where the next block's begin. Its flip-flops' come last.
 _BLOCK = record_type(
     np.uint32,
-    "first_load first_batch first_store first_reader first_flop_store first_flop_reader reads_ram enable idle",
+    "first_load first_level first_store first_reader first_flop_store first_flop_reader reads_ram enable idle",
 )
 _TRANSFER = record_type(np.uint32, "net slot")
-_BATCH = record_type(np.uint32, "kind first_step")
+_LEVEL = record_type(np.uint32, "kind first_step")
+#: Slots, but for a LUT's row in `lut_tables`. `t` is a LUT's fourth input, or an adder's sum.
+#: A READ has instead its memory, and the bounds of its address and word in `port_lists`.
+_STEP = record_type(np.uint32, "out a b s t table")
 #: The last three are positions in `port_lists`. The address lies between the enable and the data.
 _WRITE_PORT = record_type(np.uint32, "memory enable first_data first_column")
 _MEMORY = record_type(np.int64, "first_address rows width first_bit is_ram")
@@ -40,18 +45,12 @@ _RAM_READER = record_type(np.uint32, "memory block")
 
 
 class GateProgram(NamedTuple):
-    """The tables that the kernels run. `blocks` and `batches` each end with an empty one."""
+    """The tables that the kernels run. `blocks` and `levels` each end with an empty one."""
 
     blocks: Array
     loads: Array  # from a shared net into a slot
-    batches: Array
-    # Each step's slots. A READ has instead its memory, and the bounds of its address and word in `port_lists`.
-    out: Array
-    a: Array
-    b: Array
-    s: Array
-    t: Array  # a LUT's fourth input, or an adder's sum
-    table: Array  # a LUT's row in `lut_tables`
+    levels: Array
+    steps: Array
     lut_tables: Array  # as `paired_rows` of 0 or -1
     stores: Array  # from a slot to a shared net
     readers: Array  # the blocks that load what a block stores
@@ -68,7 +67,7 @@ class GateProgram(NamedTuple):
 class CompiledNetlist:
     program: GateProgram
     shared_index: dict[int, int]  # by net; the flip-flops come first
-    slots: int
+    slot_words: int
     step_of_cell: Array
     wrong_rows: Array  # of its step's truth table, as a byte `[cell, pin, stuck value, result]`
     block_of_cell: Array
@@ -102,14 +101,18 @@ def _lut_tables(tables: Iterable[int]) -> Array:
 
 
 def _levelize(steps: list[Step]) -> list[list[Step]]:
-    """A block's steps by their depth in it, and within a level by kind."""
-    depth: dict[int, int] = {}
+    """A block's steps in levels. The kinds take turns, and each goes on for as many levels as it can."""
+    kinds = len(StepKind)
+    ready_after: dict[int, tuple[int, int]] = {}  # by net: the turn, and the level within it
     levels = defaultdict(list)
     for step in steps:
-        level = max([depth.get(net, 0) for net in step.inputs], default=0)
-        depth.update(dict.fromkeys(step.results, level + 1))
-        levels[level].append(step)
-    return [sorted(levels[level], key=attrgetter("kind")) for level in sorted(levels)]
+        turn, level = max([ready_after.get(net, (0, 0)) for net in step.inputs], default=(0, 0))
+        wait = (step.kind - turn) % kinds
+        place = (turn + wait, 1) if wait else (turn, level + 1)
+        for net in step.results:
+            ready_after[net] = place
+        levels[place].append(step)
+    return [levels[place] for place in sorted(levels)]
 
 
 class _Compiler:
@@ -135,7 +138,7 @@ class _Compiler:
         self.tables = defaultdict[str, list[Any]](list)  # the rows so far, by their names in `GateProgram`
         self.patched = set(np.unique(netlist.rewirings.cell).tolist())
         self.steps: list[Step] = []
-        self.new_slots = count(len(CONSTANT_NETS))
+        self.new_slots = count(ONES_SLOT + WORDS, WORDS)
         self.free_slots: list[int] = []
 
     def _lengths(self, *tables: str) -> list[int]:
@@ -165,9 +168,9 @@ class _Compiler:
         else:
             slots = [results[0], *inputs, *results[1:], 0, 0][:5]  # unused pins get slot 0
         self.steps.append(step)
-        self.tables["steps"].append([*slots, self.table_numbers[cell.table]])
+        self.tables["steps"].append((*slots, self.table_numbers[cell.table]))
 
-    def _add_batches(self, block: Block, slot_of: dict[int, int]) -> None:
+    def _add_levels(self, block: Block, slot_of: dict[int, int]) -> None:
         """The nets that `slot_of` lacks are internal, and hold a slot only until their last use."""
         levels = _levelize(steps_of(self.cells, block.members, self.shared_index, self.patched))
         last_use: dict[int, int] = {}
@@ -178,27 +181,26 @@ class _Compiler:
         for net, depth in last_use.items():
             expiring[depth].append(net)
         for depth, level in enumerate(levels):
-            for kind, batch in groupby(level, attrgetter("kind")):
-                self.tables["batches"].append((kind, len(self.steps)))
-                for step in batch:
-                    self._add_step(step, slot_of)
-            # No sooner than this: a faulty step's inputs are read again after its batch.
+            self.tables["levels"].append((level[0].kind, len(self.steps)))
+            for step in level:
+                self._add_step(step, slot_of)
+            # No sooner than this: a faulty step's inputs are read again after its level.
             self.free_slots += [slot_of[net] for net in expiring[depth]]
 
     def _add_block(self, block: Block) -> None:
         tables = self.tables
         outputs = sorted(net for net in block.results if net in self.shared_index)
         next_states = sorted(net for net in block.results if net < 0)
-        slot_of = {net: net for net in CONSTANT_NETS}
+        slot_of = {0: 0, 1: ONES_SLOT}
         slot_of |= {net: next(self.new_slots) for net in (*block.inputs, *outputs, *next_states)}
-        starts = self._lengths("loads", "batches", "stores", "readers")
+        starts = self._lengths("loads", "levels", "stores", "readers")
         tables["loads"] += [(self.shared_index[net], slot_of[net]) for net in block.inputs]
         tables["stores"] += [(self.shared_index[net], slot_of[net]) for net in outputs]
         tables["readers"] += self._readers(outputs)
         flop_starts = self._lengths("stores", "readers")
         tables["stores"] += [(self.shared_index[~net], slot_of[net]) for net in next_states]
         tables["readers"] += self._readers(~net for net in next_states)
-        self._add_batches(block, slot_of)
+        self._add_levels(block, slot_of)
         memories = {self.cells[n].memory for n in block.members if self.cells[n].kind is CellKind.READ}
         rams = sorted(memories & self.netlist.rams)
         tables["ram_readers"] += [(ram, len(tables["blocks"])) for ram in rams]
@@ -239,19 +241,13 @@ class _Compiler:
             self._add_block(block)
             block_of_cell[block.members] = n
         self._add_block(Block(self.cells, []))
-        tables["batches"].append((StepKind.AND, len(self.steps)))
+        tables["levels"].append((StepKind.AND, len(self.steps)))
         rom_bits, ram_bits = self._add_memories()
-        out, a, b, s, t, table = np.array(tables["steps"], np.uint32).reshape(-1, 6).T.copy()
         program = GateProgram(
             blocks=np.array(tables["blocks"], _BLOCK),
             loads=np.array(tables["loads"], _TRANSFER),
-            batches=np.array(tables["batches"], _BATCH),
-            out=out,
-            a=a,
-            b=b,
-            s=s,
-            t=t,
-            table=table,
+            levels=np.array(tables["levels"], _LEVEL),
+            steps=np.array(tables["steps"], _STEP),
             lut_tables=_lut_tables(self.table_numbers),
             stores=np.array(tables["stores"], _TRANSFER),
             readers=np.array(tables["readers"], np.uint32),
@@ -265,13 +261,13 @@ class _Compiler:
         )
         step_of_cell = np.zeros(len(self.cells), np.int64)
         step_sizes = [len(step.cells) for step in self.steps]
-        step_of_cell[[n for step in self.steps for n in step.cells]] = np.arange(len(out)).repeat(step_sizes)
+        step_of_cell[[n for step in self.steps for n in step.cells]] = np.arange(len(self.steps)).repeat(step_sizes)
         flop_of_cell = np.full(len(self.cells), -1)
         flop_of_cell[self.flops] = np.arange(len(self.flops))
         return CompiledNetlist(
             program,
             self.shared_index,
-            slots=next(self.new_slots),
+            slot_words=next(self.new_slots),
             step_of_cell=step_of_cell,
             wrong_rows=wrong_rows(self.cells, self.steps),
             block_of_cell=block_of_cell,

@@ -9,7 +9,7 @@ from stuckat.arrays import Array
 from stuckat.hardware.gates import machines
 from stuckat.hardware.gates.bench import RESET_CYCLES, ExpectedBeats
 from stuckat.hardware.gates.faults import GateFaults, Verdict
-from stuckat.hardware.gates.machines import MACHINES, WORDS, Span, pack, spans, unpack, zero_vectors
+from stuckat.hardware.gates.machines import MACHINES, Span, pack, spans, unpack, zero_vectors
 from stuckat.hardware.gates.monitor import (
     ACTIVE,
     CORRECTED,
@@ -21,6 +21,7 @@ from stuckat.hardware.gates.monitor import (
     GateMonitor,
 )
 from stuckat.hardware.gates.netlist import Nets
+from stuckat.hardware.gates.program import WORDS
 from stuckat.hardware.gates.recording import GateRecording
 from stuckat.threads import raise_if_stopped
 

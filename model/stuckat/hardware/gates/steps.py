@@ -17,15 +17,16 @@ from stuckat.hardware.gates.netlist import Cell, CellKind, Nets
 
 
 class StepKind(IntEnum):
+    """In the order in which a multiplier needs them."""
+
     AND = 0
-    OR = 1
-    XOR = 2
-    MUX = 3  # B if S else A
-    AND_OR = 4  # A and B, or S
-    ADD = 5  # a full adder: the carry, and as a second result the sum
-    CARRY = 6
-    LUT = 7
-    READ = 8
+    ADD = 1  # a full adder: the carry, and as a second result the sum
+    OR = 2  # A, or B and S
+    XOR = 3
+    MUX = 4  # B if S else A
+    CARRY = 5
+    LUT = 6
+    READ = 7
 
 
 #: These cells are evaluated as an XOR with a constant.
@@ -106,7 +107,7 @@ class _Fuser:
         for term, other in (inputs, inputs[::-1]):
             inner = self._inner_driver(term, CellKind.AND)
             if inner is not None:
-                return self._step(StepKind.AND_OR, (*self._cells[inner].inputs, other), [outer], [inner, outer])
+                return self._step(StepKind.OR, (other, *self._cells[inner].inputs), [outer], [inner, outer])
         return None
 
     def fused_steps(self) -> list[Step]:
@@ -127,6 +128,8 @@ def _single_step(cells: Sequence[Cell], n: int) -> Step:
     cell = cells[n]
     if cell.kind in _XOR_CONSTANT:
         return Step(StepKind.XOR, (*cell.inputs, _XOR_CONSTANT[cell.kind]), results_of(cell), [n])
+    if cell.kind is CellKind.OR:
+        return Step(StepKind.OR, (*cell.inputs, 1), cell.outputs, [n])
     return Step(StepKind[cell.kind.name], cell.inputs, cell.outputs, [n])
 
 

@@ -8,7 +8,7 @@ from stuckat.arrays import Array
 from stuckat.engine import vectors
 from stuckat.engine.kernels import inlined
 from stuckat.engine.vectors import Vector, item, lowest_bit
-from stuckat.hardware.gates.machines import WORDS
+from stuckat.hardware.gates.program import WORDS
 
 
 @inlined
@@ -20,6 +20,16 @@ def load(rows: Array, row: int) -> Vector:
 @inlined
 def store(rows: Array, row: int, vector: Vector) -> None:
     vectors.store(rows, np.int64(row) * WORDS, vector)
+
+
+@inlined
+def load_slot(slots: Array, slot: int) -> Vector:
+    return vectors.load(slots, np.int64(slot), WORDS)
+
+
+@inlined
+def store_slot(slots: Array, slot: int, vector: Vector) -> None:
+    vectors.store(slots, np.int64(slot), vector)
 
 
 @inlined
