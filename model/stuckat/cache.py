@@ -18,6 +18,11 @@ def cache_folder(name: str) -> Path:
     return Path(os.environ.get("STUCKAT_CACHE") or platformdirs.user_cache_dir("stuckat")).absolute() / name
 
 
+def cache_path(folder: str, identity: object) -> Path:
+    """Where to keep what is made of `identity`, whose `repr` must tell all that it depends on."""
+    return cache_folder(folder) / hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
+
+
 @cache
 def package_digest() -> bytes:
     """A digest of all the package's code but its Verilog library, which the simulators' identities cover."""

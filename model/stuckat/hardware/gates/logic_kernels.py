@@ -12,7 +12,17 @@ from stuckat.hardware.gates.machines import FOREVER, ROW_BITS, Workspace
 from stuckat.hardware.gates.program import GateProgram
 from stuckat.hardware.gates.rewiring import FIRST_ROW
 from stuckat.hardware.gates.steps import StepKind
-from stuckat.hardware.gates.vectors import bit_of, broadcast, has_any, load, load_slot, repeated, select, store, store_slot
+from stuckat.hardware.gates.vectors import (
+    bit_of,
+    broadcast,
+    has_any,
+    load,
+    load_slot,
+    repeated,
+    select,
+    store,
+    store_slot,
+)
 
 _AND, _ADD, _OR, _XOR, _MUX, _CARRY, _LUT, _READ = map(int, StepKind)
 _TOP_ADDRESS_BIT = 40  # no memory reaches this far, so higher bits are folded into it
@@ -159,7 +169,9 @@ def _rewire(program: GateProgram, work: Workspace, batch: Any, stop: int, now: S
             _apply_patch(work, work.patches[n], now, noise)
             n += np.uint32(1)
         a, b, s = load(pins, 0), load(pins, 1), load(pins, 2)
-        value = _look_up(program, step.table, a, b, s, load(pins, 3)) if kind == _LUT else _gate(kind, a, b, s)
+        value = (
+            _look_up(program, step.table, a, b, s, load(pins, 3)) if kind == _LUT else _gate(kind, a, b, s)
+        )
         store_slot(work.slots, step.out, value ^ load(pins, FIRST_ROW))
 
 

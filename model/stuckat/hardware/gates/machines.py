@@ -8,7 +8,14 @@ import numpy as np
 
 from stuckat.arrays import Array, aligned
 from stuckat.hardware.gates.faults import OUTPUT, REWIRED, UPSET, GateFaults
-from stuckat.hardware.gates.program import ONES_SLOT, WORDS, CompiledNetlist, GateProgram, paired_rows, record_type
+from stuckat.hardware.gates.program import (
+    ONES_SLOT,
+    WORDS,
+    CompiledNetlist,
+    GateProgram,
+    paired_rows,
+    record_type,
+)
 from stuckat.hardware.gates.rewiring import FIRST_ROW, Joint
 
 MACHINES = 64 * WORDS
@@ -198,7 +205,9 @@ def new_workspace(compiled: CompiledNetlist, state: Array, faults: GateFaults, c
     has_struck = faults.cycle < cycle
     struck = zero_vectors(WORDS)
     np.fill_diagonal(struck, _mask(has_struck))
-    injections, wrong_rows, steps = _injections(compiled, faults.take(is_on_a_pin), np.flatnonzero(is_on_a_pin))
+    injections, wrong_rows, steps = _injections(
+        compiled, faults.take(is_on_a_pin), np.flatnonzero(is_on_a_pin)
+    )
     bad_rows, bad_cells = _bad_cells(
         compiled, faults, np.flatnonzero((faults.value != UPSET) & (memories >= 0))
     )

@@ -205,7 +205,9 @@ class _Compiler:
         rams = sorted(memories & self.netlist.rams)
         tables["ram_readers"] += [(ram, len(tables["blocks"])) for ram in rams]
         enable = block.enable(outputs)
-        tables["blocks"].append((*starts, *flop_starts, bool(rams), self.shared_index[enable.net], enable.idle))
+        tables["blocks"].append(
+            (*starts, *flop_starts, bool(rams), self.shared_index[enable.net], enable.idle)
+        )
 
     def _add_memories(self) -> tuple[Array, Array]:
         """Returns the bits of all ROMs, and of all RAMs."""
@@ -261,7 +263,9 @@ class _Compiler:
         )
         step_of_cell = np.zeros(len(self.cells), np.int64)
         step_sizes = [len(step.cells) for step in self.steps]
-        step_of_cell[[n for step in self.steps for n in step.cells]] = np.arange(len(self.steps)).repeat(step_sizes)
+        step_of_cell[[n for step in self.steps for n in step.cells]] = np.arange(len(self.steps)).repeat(
+            step_sizes
+        )
         flop_of_cell = np.full(len(self.cells), -1)
         flop_of_cell[self.flops] = np.arange(len(self.flops))
         return CompiledNetlist(

@@ -111,7 +111,11 @@ class _Fuser:
         return None
 
     def fused_steps(self) -> list[Step]:
-        rules = ((CellKind.OR, self._full_adder), (CellKind.AND, self._half_adder), (CellKind.OR, self._and_or))
+        rules = (
+            (CellKind.OR, self._full_adder),
+            (CellKind.AND, self._half_adder),
+            (CellKind.OR, self._and_or),
+        )
         steps = []
         for kind, rule in rules:
             for n in sorted(self._ungrouped):

@@ -49,6 +49,13 @@ def require(*programs: str) -> None:
             )
 
 
+def installation(program: str) -> tuple[Path, float]:
+    """It changes when another version of the program is installed, or comes first on the PATH."""
+    require(program)
+    installed = Path(shutil.which(program) or "").resolve()
+    return installed, installed.stat().st_mtime
+
+
 def error_line(log: str) -> str:
     """The line of a tool's output that most likely says what went wrong."""
     log = re.sub(r"(?<=\S)ERROR: ", "\nERROR: ", log)  # Yosys's may break into a line that is half printed

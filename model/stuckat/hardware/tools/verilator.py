@@ -1,6 +1,5 @@
 """Building a C++ harness with Verilator, once for each set of sources."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -9,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from stuckat.cache import cache_folder, read_cached, write_cached
+from stuckat.cache import cache_folder, cache_path, read_cached, write_cached
 from stuckat.errors import CheckError, progress
 from stuckat.files import scratch_folder
 from stuckat.hardware.tools.build import Build
 from stuckat.hardware.tools.escaping import escaped, link_escaped_names
-from stuckat.hardware.tools.process import require, run_tool, write_program
+from stuckat.hardware.tools.process import installation, require, run_tool, write_program
 
 COVERAGE_HEADER = "# SystemC::Coverage-3\n"
 _FLAGS = [
@@ -31,13 +30,6 @@ _TIMEOUT = 3600
 _PACKAGE = Path(__file__).parents[2]
 _building = threading.Lock()
 _last_built: dict[Path, bytes] = {}  # so that a run without a cache builds once
-
-
-def _cache_path(options: list[str], texts: list[bytes]) -> Path:
-    """Where the program is kept that this installation of Verilator makes of these inputs."""
-    installed = Path(shutil.which("verilator") or "").resolve()
-    identity = repr((installed, installed.stat().st_mtime, _MAKE, (options, texts)))
-    return cache_folder("verilator") / f"harness-{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
 
 
 def _make(objects: Path, env: dict[str, str]) -> None:
@@ -116,14 +108,14 @@ def verilate(build: Build, top: str, flags: Sequence[str] = ()) -> Path:
     options = [*_FLAGS, *_foreign_flags(files)] if build.is_foreign else [*_FLAGS]
     options += ["--top-module", top, *flags, *build.options]
     options += [escaped(os.path.relpath(path, home)) for path in sources if path.suffix != ".cpp"]
-    cache_path = _cache_path(options, list(files.values()))
+    kept = cache_path("verilator", (installation("verilator"), _MAKE, options, list(files.values())))
     with _building:
-        content = read_cached(cache_path) or _last_built.get(cache_path)
+        content = read_cached(kept) or _last_built.get(kept)
         if content is None:
             content = _build(files, home, options)
             _last_built.clear()
-            _last_built[cache_path] = content
-            write_cached(cache_path, content)
+            _last_built[kept] = content
+            write_cached(kept, content)
     program = build.home / "harness"
     write_program(program, content)
     return program
