@@ -20,11 +20,11 @@ def with_pin_tied(netlist, n, pin, value):
     """Nets 0 and 1 are the constants."""
     cell = netlist.cells[n]
     if pin != OUTPUT:
-        tied = replace(cell, inputs=(*cell.inputs[:pin], value, *cell.inputs[pin + 1 :]))
+        tied = cell._replace(inputs=(*cell.inputs[:pin], value, *cell.inputs[pin + 1 :]))
     elif cell.kind is CellKind.FLOP:
-        tied = replace(cell, inputs=(value,), initial=value)
+        tied = cell._replace(inputs=(value,), initial=value)
     else:
-        tied = replace(cell, kind=CellKind.AND, inputs=(value, value))
+        tied = cell._replace(kind=CellKind.AND, inputs=(value, value))
     return replace(netlist, cells=[*netlist.cells[:n], tied, *netlist.cells[n + 1 :]])
 
 

@@ -19,9 +19,12 @@ from gate_oracle import (
 from stuckat.analysis.gates.run import run_prepared
 from stuckat.analysis.gates.simulate import simulate_faults
 from stuckat.analysis.gates.subject import prepare_gates
-from stuckat.hardware.gates import machines, simulation
+from stuckat.hardware.gates import from_yosys, machines, recorder, simulation
 from stuckat.hardware.gates.faults import CLOCK, OUTPUT, GateFaults, Verdict, named_faults, stuck_cells
 from stuckat.hardware.gates.netlist import CellKind
+from stuckat.hardware.gates.recording import record_fault_free
+from stuckat.hardware.tools.build import Build
+from stuckat.hardware.tools.yosys import TopModule
 from user_designs import lay_out, patterns, small_network
 
 
@@ -132,11 +135,23 @@ def _a_write_misses_its_last_column(prepared, monkeypatch):
 def _a_branch_is_taken_for_its_stem(prepared, monkeypatch):
     injections = machines._injections
 
-    def on_outputs(steps, pins, numbers):
-        return injections(steps, np.full_like(pins, OUTPUT), numbers)
+    def on_outputs(compiled, faults, numbers):
+        return injections(compiled, faults._replace(pin=np.full_like(faults.pin, OUTPUT)), numbers)
 
     monkeypatch.setattr(machines, "_injections", on_outputs)
     return prepared
+
+
+def _registers_idle_when_they_are_enabled(prepared, monkeypatch):
+    blocks = prepared.recording.compiled.program.blocks.copy()
+    blocks["idle"][blocks["enable"] != prepared.recording.compiled.shared_index[0]] ^= 1
+    return _with_program(prepared, blocks=blocks)
+
+
+def _an_adders_sum_is_never_faulty(prepared, monkeypatch):
+    compiled = prepared.recording.compiled
+    compiled = replace(compiled, wrong_rows=compiled.wrong_rows * np.array([1, 0], np.uint8))
+    return replace(prepared, recording=replace(prepared.recording, compiled=compiled))
 
 
 def _the_wrong_faults_are_collapsed(prepared, monkeypatch):
@@ -159,6 +174,8 @@ def _machines_share_their_handshakes(prepared, monkeypatch):
         _a_ram_is_never_tainted,
         _a_write_misses_its_last_column,
         _a_branch_is_taken_for_its_stem,
+        _registers_idle_when_they_are_enabled,
+        _an_adders_sum_is_never_faulty,
         _the_wrong_faults_are_collapsed,
         _machines_share_their_handshakes,
     ],
@@ -186,6 +203,76 @@ def test_dropping_and_repacking_change_nothing(monkeypatch):
         monkeypatch.setattr(simulation, "_CYCLES_WORTH_REPACKING", least)
         found.append(simulate_faults(prepared, faults, stuckat.Execution(jobs=jobs))[0])
     assert np.array_equal(*found) and found[0].pattern[found[0].verdict == Verdict.SILENT].max() > 5
+
+
+@pytest.mark.parametrize(
+    ("scheme", "forgets"),
+    [({}, True), ({"copies": 3, "vote": True}, True), ({"self_check": True}, False)],
+    ids=["plain", "TMR", "a probe that turns for ever"],
+)
+def test_a_record_in_stretches_equals_that_of_one_machine(monkeypatch, scheme, forgets):
+    prepared, _ = prepare_gates(
+        small_network(), patterns(150), redundancy=stuckat.Redundancy(**scheme), lanes=2
+    )
+    run, cycles_run = recorder.Recorder._run, []
+
+    def counting(self, starts, length, states):
+        cycles_run.append(length)
+        return run(self, starts, length, states)
+
+    monkeypatch.setattr(recorder.Recorder, "_run", counting)
+    in_stretches = record_fault_free(prepared.netlist, prepared.bench)
+    assert (sum(cycles_run) < in_stretches.cycles / 3) == forgets
+    monkeypatch.setattr(recorder, "_FEWEST_STRETCHES", 10**9)
+    alone = record_fault_free(prepared.netlist, prepared.bench)
+    assert np.array_equal(in_stretches.trace, alone.trace)
+    assert np.array_equal(in_stretches.words_taken, alone.words_taken)
+
+
+def test_a_netlist_is_kept_until_a_weight_changes(monkeypatch, tmp_path):
+    monkeypatch.setenv("STUCKAT_CACHE", str(tmp_path))
+    network, x = small_network(), patterns(3)
+    first, _ = prepare_gates(network, x, lanes=2)
+
+    def refuse(top, steps):
+        raise LookupError
+
+    monkeypatch.setattr(from_yosys, "run_yosys", refuse)
+    assert prepare_gates(network, x, lanes=2)[0].netlist.cells == first.netlist.cells
+    network.layers[0].weights.setflags(write=True)
+    network.layers[0].weights[0, 0] ^= 1
+    with pytest.raises(LookupError):
+        prepare_gates(network, x, lanes=2)
+
+
+@pytest.mark.parametrize("factor", ["b", "{1'b0, b}", "{b[2], b}", "4'sd4", "4'sd6", "-4'sd3", "4'sd0"])
+def test_a_copied_multiplier_multiplies(tmp_path, factor):
+    """The second factor shows what it is only once the hierarchy is flat."""
+    source = tmp_path / "top.v"
+    source.write_text(f"""
+        module times(input wire signed [3:0] a, b, output wire signed [7:0] y); assign y = a * b; endmodule
+        module top(input wire clk, input wire signed [3:0] a, input wire signed [2:0] b, output wire [7:0] y);
+            times times(a, {factor}, y);
+        endmodule
+    """)
+    netlist, _ = from_yosys.reduce_to_gates(TopModule(Build([source], tmp_path), "top"))
+    a, b = np.mgrid[-8:8, -4:4]
+    values = {0: 0 * a, 1: 0 * a + 1}
+    for port, value in (("a", a), ("b", b)):
+        values |= {net: value >> n & 1 for n, net in enumerate(netlist.inputs[port])}
+    gates = {
+        "AND": np.bitwise_and,
+        "OR": np.bitwise_or,
+        "XOR": np.bitwise_xor,
+        "NOT": lambda a: 1 - a,
+        "PIN": np.copy,
+    }
+    for cell in netlist.cells:
+        values[cell.outputs[0]] = gates[cell.kind.name](*(values[net] for net in cell.inputs))
+    times = {"{1'b0, b}": b & 7, "4'sd4": 4, "4'sd6": 6, "-4'sd3": -3, "4'sd0": 0}.get(factor, b)
+    assert np.array_equal(
+        sum(values[net] << n for n, net in enumerate(netlist.outputs["y"])), a * times & 255
+    )
 
 
 def test_an_interrupted_run_resumes(tiny, tmp_path):

@@ -143,6 +143,14 @@ class Goals:
         """The logic faults that miss the goal."""
         return logic.estimate(*(HARMFUL if self.goal is Goal.MASK else UNFLAGGED))
 
+    def faults_to_show(self, faults: int, plain: SchemeResult) -> float:
+        """About how many of a scheme's logic `faults` it takes to show the goal, if none of them misses it."""
+        if self.fit_target is not None or not plain.logic:
+            return math.inf
+        allowed = self.left(plain.logic).low * (1 - self.logic_target)
+        unseen_draws = math.log(2 / (1 - plain.logic.confidence))  # that may have missed the goal by chance
+        return 2 * unseen_draws * faults / allowed if allowed else math.inf  # only half are drawn by size
+
     def are_met_by_memories(self, option: SchemeResult) -> bool:
         if self.fit_target is not None:
             rates = option.account.memory_rates

@@ -3,9 +3,11 @@
 import shutil
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from stuckat.analysis.account.account import Account
 from stuckat.analysis.account.configuration import affordable_bits, judge_configuration
-from stuckat.analysis.account.logic import affordable_faults, judge_logic, telling_rows
+from stuckat.analysis.account.logic import FEWEST_FAULTS, affordable_faults, judge_logic, telling_rows
 from stuckat.analysis.account.memories import EVERY_BIT, MemoryAccount, judge_memories
 from stuckat.analysis.account.rates import memory_rates
 from stuckat.analysis.account.upsets import Upsets
@@ -37,7 +39,7 @@ from stuckat.spec.redundancy.scheme import PLAIN
 from stuckat.spec.sites.catalog import REGISTERS
 from stuckat.threads import on_threads, usable_cores
 
-_FIRST_LOOK_SECONDS = 5.0  # nominal, for a scheme's gates
+_LOOK_SECONDS = 5.0  # nominal, for a scheme's gates
 _LOOKS = 3
 _GROWTH = 4  # of the sample, from one look to the next
 _CONFIDENCE = 1 - 0.05 / (2 * _LOOKS)  # so that all looks at two designs hold together with 95%
@@ -96,9 +98,17 @@ def _why_memories_only(is_asked: bool, named: FaultList, rate: float | None) -> 
 
 
 def _with_logic(
-    options: list[SchemeResult], goals: Goals, jobs: int, seed: int, execution: Execution | None
+    options: list[SchemeResult],
+    goals: Goals,
+    has_board: bool,
+    jobs: int,
+    seed: int,
+    execution: Execution | None,
 ) -> list[SchemeResult]:
-    """Simulate the gates of each scheme that may yet be chosen; and of none and ECC, for comparison."""
+    """Simulate the gates of each scheme that may yet be chosen, the cheapest first; and of none and ECC.
+
+    One that is only there for comparison gets the smallest sample.
+    """
     plain = options[0].account
     rows = telling_rows(plain.memories.wrong_by_pattern, Layout(plain.design, slots=0).cycles, seed)
 
@@ -113,23 +123,42 @@ def _with_logic(
     }
     netlists = dict(on_threads(lambda design: prepare_netlist(design, plain.memories.x[rows]), designs, jobs))
     judged = list(options)
-    for n, option in enumerate(options):
-        for look in range(_LOOKS if n in netlists else 0):
-            progress.info("simulating the gates: %s", option.redundancy)
-            count = affordable_faults(netlists[n], _FIRST_LOOK_SECONDS) * _GROWTH**look
-            upsets = count if plain.rates else 0
-            logic = judge_logic(
-                netlists[n],
-                rows,
-                sample=count,
-                upsets=upsets,
-                confidence=_CONFIDENCE,
-                seed=seed,
-                execution=execution,
-            )
-            judged[n] = replace(option, account=replace(option.account, logic=logic))
-            if not is_contender(option) or goals.are_met_by_logic(judged[n], judged[0]) is not None:
+
+    def look_at(n: int, faults: int) -> None:
+        progress.info("simulating the gates: %s", options[n].redundancy)
+        upsets = faults if plain.rates else 0
+        logic = judge_logic(
+            netlists[n],
+            rows,
+            sample=faults,
+            upsets=upsets,
+            confidence=_CONFIDENCE,
+            seed=seed,
+            execution=execution,
+        )
+        judged[n] = replace(options[n], account=replace(options[n].account, logic=logic))
+
+    def meets_goals(n: int) -> bool:
+        """The first look is no larger than a good scheme needs. If it cannot tell, both designs get larger ones."""
+        affordable = affordable_faults(netlists[n], _LOOK_SECONDS)
+        needed = goals.faults_to_show(len(netlists[n].pins.numbers), judged[0])
+        look_at(n, int(np.clip(needed, FEWEST_FAULTS, affordable)))
+        for look in range(1, _LOOKS):
+            if goals.are_met_by_logic(judged[n], judged[0]) is not None:
                 break
+            if n and judged[0] is roughly_judged_plain:
+                look_at(0, affordable_faults(netlists[0], _LOOK_SECONDS))
+            look_at(n, affordable * _GROWTH**look)
+        return bool(goals.are_met_by_logic(judged[n], judged[0]))
+
+    look_at(0, FEWEST_FAULTS)
+    roughly_judged_plain = judged[0]
+    is_chosen = False
+    for n in sorted(netlists, key=lambda n: (netlists[n].netlist.gates, options[n].stored_bits)):
+        if is_contender(options[n]) and not is_chosen:
+            is_chosen = meets_goals(n) and not has_board  # on which the cheapest may yet fail
+        elif n:
+            look_at(n, FEWEST_FAULTS)
     return judged
 
 
@@ -157,7 +186,7 @@ def _with_configuration(
         progress.info("the configuration: %s", option.redundancy)
         prepared = prepare_netlist(option.account.design, plain.account.memories.x[rows], None, placer)
         for look in range(_LOOKS):
-            count = affordable_bits(prepared, _FIRST_LOOK_SECONDS) * _GROWTH**look
+            count = affordable_bits(prepared, _LOOK_SECONDS) * _GROWTH**look
             configuration = judge_configuration(
                 prepared, rows, sample=count, confidence=_CONFIDENCE, seed=seed, execution=execution
             )
@@ -288,7 +317,7 @@ def harden(
 
     jobs = (execution and execution.jobs) or usable_cores()
     if not narrowed:
-        options = _with_logic(options, goals, jobs, seed, execution)
+        options = _with_logic(options, goals, board is not None, jobs, seed, execution)
     if description:
         options = _priced(options, description, jobs, seed)
     if placer:

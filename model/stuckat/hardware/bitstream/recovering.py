@@ -299,7 +299,7 @@ class RecoveredChip:
         for (net, pin), read in self.reads.items():
             inputs = list(cells[position[net]].inputs)
             inputs[pin] = self._net_for(net, read)
-            cells[position[net]] = replace(cells[position[net]], inputs=tuple(inputs))
+            cells[position[net]] = cells[position[net]]._replace(inputs=tuple(inputs))
 
     @property
     def taps(self) -> Nets:

@@ -31,34 +31,62 @@ _MASKED, _DETECTED, _SILENT, _HUNG = map(int, Verdict)
 
 
 @inlined
-def _record(trace: Array, cycle: int, net: int, bit: int) -> None:
-    trace[cycle, net >> 6] |= (bit & 1) << (net & 63)
+def _put_bit(now: SharedNets, net: int, machine: int, bit: int) -> None:
+    now.differences[net, 0] = now.differences[net, 0] & ~(1 << machine) | np.int64(bit) << machine
+
+
+@inlined
+def _offer(streams: GateStreams, now: SharedNets, machine: int, cycle: int, taken: int) -> None:
+    word = min(taken, len(streams.words) - 1)
+    in_reset = cycle < RESET_CYCLES
+    for net in streams.tied_high:
+        _put_bit(now, net, machine, 1)
+    _put_bit(now, streams.reset, machine, in_reset)
+    _put_bit(now, streams.in_valid, machine, not in_reset and taken == word)
+    for n in range(len(streams.in_data)):
+        _put_bit(now, streams.in_data[n], machine, streams.words[word, n])
+
+
+@inlined
+def _record(values: Array, machine: int, row: Array) -> None:
+    """`values` has a word for each net, and is padded to 64 nets for each word of the `row`."""
+    for word in range(len(row)):
+        bits = 0
+        for n in range(64):
+            bits |= (values[np.uint64(64 * word + n)] >> machine & 1) << n
+        row[word] = bits
 
 
 @kernel
 def run_fault_free(
-    program: GateProgram, work: Workspace, streams: GateStreams, trace: Array, taken: Array, span: Span
+    program: GateProgram,
+    work: Workspace,
+    streams: GateStreams,
+    trace: Array,
+    taken: Array,
+    starts: Array,
+    span: Span,
 ) -> None:
-    """Record the shared nets in `trace`, and how many words were `taken` before each cycle."""
+    """Record the shared nets in `trace`, and how many words were `taken` before each cycle.
+
+    Up to 64 machines each run the `span`, counted from a cycle of their own in `starts`. They are held as their
+    differences from a run in which every net is 0.
+    """
     program, work, streams, trace, taken = borrowed((program, work, streams, trace, taken))
-    for cycle in range(span.start, span.stop):
-        now = logic.nets_at(work, trace, cycle)
-        word = min(taken[cycle], len(streams.words) - 1)
-        in_reset = cycle < RESET_CYCLES
-        for net in streams.tied_high:
-            _record(trace, cycle, net, 1)
-        _record(trace, cycle, streams.reset, in_reset)
-        _record(trace, cycle, streams.in_valid, not in_reset and taken[cycle] == word)
-        for n in range(len(streams.in_data)):
-            _record(trace, cycle, streams.in_data[n], streams.words[word, n])
-        for block in range(len(program.blocks) - 1):
-            logic.update_block(program, work, block, now)
-            for n in range(program.blocks[block].first_store, program.blocks[block + 1].first_store):
-                visible = cycle if n < program.blocks[block].first_flop_store else cycle + 1
-                _record(trace, visible, program.stores[n].net, work.slots[program.stores[n].slot])
+    all_zero = np.zeros((3, trace.shape[1]), np.int64)
+    values = np.zeros(64 * trace.shape[1], np.int64)
+    for offset in range(span.start, span.stop):
+        now = logic.nets_at(work, all_zero, offset & 1)
+        for machine, start in enumerate(starts):
+            _offer(streams, now, machine, start + offset, taken[start + offset])
+        logic.propagate(program, work, now, word_mask(0))
         logic.write_memories(program, work, now)
-        handshake = fault_free_bit(now, streams.in_valid) & fault_free_bit(now, streams.in_ready)
-        taken[cycle + 1] = taken[cycle] + handshake
+        for net in range(len(now.differences)):
+            values[net] = now.differences[net, 0]
+        handshakes = values[streams.in_valid] & values[streams.in_ready]
+        for machine, start in enumerate(starts):
+            _record(values, machine, trace[start + offset])
+            taken[start + offset + 1] = taken[start + offset] + (handshakes >> machine & 1)
 
 
 @inlined

@@ -187,7 +187,7 @@ def read_stale_sources(work: Workspace, now: SharedNets, active: Vector) -> bool
 
 
 @inlined
-def _run_gates(kind: int, steps: Array, slots: Array, start: int, stop: int) -> None:
+def _run_gates(kind: int, steps: Array, slots: Array, start: np.uint64, stop: np.uint64) -> None:
     """The `kind` is a constant, so each gets a loop of its own, which loads only the inputs that it has."""
     for n in range(start, stop):
         step = steps[n]
@@ -198,7 +198,7 @@ def _run_gates(kind: int, steps: Array, slots: Array, start: int, stop: int) -> 
 
 
 @inlined
-def _run_luts(program: GateProgram, slots: Array, start: int, stop: int) -> None:
+def _run_luts(program: GateProgram, slots: Array, start: np.uint64, stop: np.uint64) -> None:
     for n in range(start, stop):
         step = program.steps[n]
         a, b = load_slot(slots, step.a), load_slot(slots, step.b)
@@ -235,7 +235,7 @@ def _evaluate(program: GateProgram, work: Workspace, block: int, now: SharedNets
 
 
 @inlined
-def update_block(program: GateProgram, work: Workspace, block: int, now: SharedNets) -> None:
+def _update_block(program: GateProgram, work: Workspace, block: int, now: SharedNets) -> None:
     """Load a block's inputs, and evaluate its gates unless nothing has changed."""
     changed = repeated(0)
     for n in range(program.blocks[block].first_load, program.blocks[block + 1].first_load):
@@ -302,7 +302,7 @@ def propagate(program: GateProgram, work: Workspace, now: SharedNets, active: Ve
             continue
         is_idle = is_awake and _is_idle(program, work, block, now)
         if is_awake and not is_idle:
-            update_block(program, work, block, now)
+            _update_block(program, work, block, now)
         machines = active & broadcast(is_awake)  # a block that sleeps only clears its old differences
         row, next_row = program.blocks[block], program.blocks[block + 1]
         work.dirty[block] &= ~parity

@@ -154,7 +154,7 @@ def _batches(program: GateProgram, injected_steps: Array, patched_steps: Array) 
     kind, first_step = program.levels["kind"], program.levels["first_step"]
     first_injection = np.searchsorted(injected_steps, first_step)
     first_patch = np.searchsorted(patched_steps, first_step)
-    starts_batch = np.diff([kind, first_injection, first_patch], prepend=-1).any(axis=0)
+    starts_batch = np.asarray(np.diff([kind, first_injection, first_patch], prepend=-1).any(axis=0))
     starts_batch[program.blocks["first_level"]] = True
     batches = np.column_stack([kind, first_step, first_injection, first_patch])[starts_batch]
     first_batch = np.cumsum(starts_batch)[program.blocks["first_level"]] - 1

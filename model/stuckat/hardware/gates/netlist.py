@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from stuckat.arrays import Array
 from stuckat.errors import InputError
@@ -33,8 +33,7 @@ class CellKind(IntEnum):
     CARRY = 10  # the majority of three inputs
 
 
-@dataclass(frozen=True, slots=True)
-class Cell:
+class Cell(NamedTuple):
     kind: CellKind
     inputs: Nets
     outputs: Nets
@@ -158,7 +157,7 @@ def pruned_and_sorted(netlist: Netlist, net_names: Mapping[int, str]) -> Netlist
             if drivers.setdefault(net, n) != n or net in CONSTANT_NETS:
                 raise InputError(f"the design has two drivers for {net_names.get(net, cell.line)}")
     cells = [netlist.cells[n] for n in _topological_order(netlist, drivers, net_names)]
-    named = [cell if cell.name else replace(cell, name=f"g{n}") for n, cell in enumerate(cells)]
+    named = [cell if cell.name else cell._replace(name=f"g{n}") for n, cell in enumerate(cells)]
     return replace(netlist, cells=named)
 
 
@@ -195,9 +194,9 @@ class NetlistBuilder:
             if cell.kind is CellKind.PIN:
                 net_for[cell.outputs[0]] = net_for[cell.inputs[0]]
                 continue
-            moved = replace(cell, inputs=renumbered(cell.inputs), outputs=renumbered(cell.outputs))
+            moved = cell._replace(inputs=renumbered(cell.inputs), outputs=renumbered(cell.outputs))
             self.cells.append(
-                replace(moved, name=prefix + cell.name, memory=cell.memory + len(self.memories))
+                moved._replace(name=prefix + cell.name, memory=cell.memory + len(self.memories))
             )
         self.memories += [replace(memory, name=prefix + memory.name) for memory in part.memories]
         return {port: renumbered(nets) for port, nets in part.outputs.items()}

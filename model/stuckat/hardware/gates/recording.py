@@ -1,24 +1,22 @@
 """The record of a netlist's fault-free run on its bench."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from math import ceil
 
 import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.errors import CheckError, InputError
 from stuckat.hardware.gates.bench import RESET_CYCLES, GateBench, GateStreams
-from stuckat.hardware.gates.faults import GateFaults
-from stuckat.hardware.gates.machines import Workspace, new_workspace, power_up, spans
 from stuckat.hardware.gates.netlist import Netlist
 from stuckat.hardware.gates.program import CompiledNetlist, compile_netlist
-from stuckat.threads import raise_if_stopped
+from stuckat.hardware.gates.recorder import Recorder
 
 MAX_TRACE_BYTES = 1 << 30
 _GRACE_CYCLES = 16
-_PATTERNS_TO_EXTRAPOLATE = 8
+_FIRST_CYCLES = 64
+_PATTERNS_TO_EXTRAPOLATE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +61,11 @@ class GateRecording:
         return 2 * int(np.diff(self.pattern_ends, prepend=RESET_CYCLES - 1).max()) + _GRACE_CYCLES
 
 
-def _empty_recording(netlist: Netlist, bench: GateBench) -> GateRecording:
-    compiled = compile_netlist(netlist)
+def _streams(netlist: Netlist, compiled: CompiledNetlist, bench: GateBench) -> GateStreams:
     index = compiled.shared_index
     per_pattern = len(bench.words) // bench.patterns if bench.first_words is None else 0
     evenly_spaced = np.arange(bench.patterns) * per_pattern
-    streams = GateStreams(
+    return GateStreams(
         words=np.ascontiguousarray(bench.words, np.uint8),
         first_words=evenly_spaced if bench.first_words is None else bench.first_words,
         words_per_pattern=per_pattern,
@@ -85,10 +82,6 @@ def _empty_recording(netlist: Netlist, bench: GateBench) -> GateRecording:
         corrections=compiled.shared_indices(bench.corrections),
         outputs=compiled.shared_indices(dict.fromkeys(netlist.output_nets)),
     )
-    trace = np.zeros((1, ceil(len(index) / 64)), np.int64)
-    flops = np.arange(len(compiled.initial_flops))
-    np.bitwise_or.at(trace[0], flops // 64, compiled.initial_flops << flops % 64)
-    return GateRecording(compiled, streams, trace, np.zeros(1, np.int64))
 
 
 def _check_size(recording: GateRecording, cycles: int, patterns: int) -> None:
@@ -98,37 +91,38 @@ def _check_size(recording: GateRecording, cycles: int, patterns: int) -> None:
         raise InputError(f"a record of {cycles:,} cycles is past the limit of 1 GiB; give --patterns {most}")
 
 
-def _extended(recording: GateRecording, work: Workspace, cycles: int) -> GateRecording:
-    from stuckat.hardware.gates.bench_kernels import run_fault_free
-
-    added = cycles - recording.cycles
-    trace = np.pad(recording.trace, ((0, added), (0, 0)))
-    taken = np.pad(recording.words_taken, (0, added))
-    for span in spans(recording.cycles, cycles):
-        raise_if_stopped()
-        run_fault_free(recording.compiled.program, work, recording.streams, trace, taken, span)
-    return replace(recording, trace=trace, words_taken=taken)
+def _period(recording: GateRecording) -> int | None:
+    """The cycles of the last two patterns, as a design may use two buffers in turn. None if it is too soon to say."""
+    ends = recording.pattern_ends
+    return int(ends[-1] - ends[-3]) if len(ends) >= _PATTERNS_TO_EXTRAPOLATE else None
 
 
 def record_fault_free(netlist: Netlist, bench: GateBench) -> GateRecording:
     """Raises `CheckError` if the design hangs, sends too much, or raises an alarm."""
-    recording = _empty_recording(netlist, bench)
-    (state,) = power_up(recording.compiled, 1)
-    work = new_workspace(recording.compiled, state, GateFaults(*np.zeros((4, 0), np.int64)), 0)
+    compiled = compile_netlist(netlist)
+    streams = _streams(netlist, compiled, bench)
+    recorder = Recorder(compiled, streams)
+
+    def recorded_until(stop: int, period: int | None) -> GateRecording:
+        recorder.run_until(stop, period)
+        return GateRecording(compiled, streams, recorder.trace, recorder.words_taken)
+
+    recording = recorded_until(_FIRST_CYCLES, None)
     wanted = bench.patterns * bench.beats_per_pattern
     while (sent := len(recording.beat_cycles)) < wanted:
         last_beat = int(recording.beat_cycles[-1]) if sent else RESET_CYCLES
         if recording.cycles - last_beat > bench.hang_cycles:
             raise CheckError(f"without any fault, the netlist hangs after {sent:,} of {wanted:,} beats")
-        finished = len(recording.pattern_ends)
-        can_extrapolate = finished > _PATTERNS_TO_EXTRAPOLATE
-        likely_cycles = 2 * last_beat * bench.patterns // finished if can_extrapolate else recording.cycles
-        _check_size(recording, likely_cycles, bench.patterns)
-        recording = _extended(recording, work, recording.cycles * 3 // 2 + 64)
+        period = _period(recording)
+        patterns_left = bench.patterns - len(recording.pattern_ends)
+        added = patterns_left * period // 2 if period else recording.cycles // 2
+        stop = recording.cycles + added + _FIRST_CYCLES
+        _check_size(recording, 2 * stop if period else stop, bench.patterns)
+        recording = recorded_until(stop, period)
 
     cycles = max(2 * int(recording.beat_cycles[wanted - 1]) + recording.timeout, len(recording.trace))
     _check_size(recording, cycles, bench.patterns)
-    recording = _extended(recording, work, cycles)
+    recording = recorded_until(cycles, _period(recording))
     if (sent := len(recording.beat_cycles)) != wanted:
         raise CheckError(f"without any fault, the netlist sends {sent:,} beats, and not {wanted:,}")
     alarms = recording.bits(recording.streams.alarms, slice(RESET_CYCLES, -1))

@@ -5,7 +5,6 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from itertools import count, islice
 from typing import Any, NamedTuple
 
@@ -210,7 +209,7 @@ class _ModuleReader:
         """Put a PIN cell on each of the `inputs`. Returns their outputs, which by default are new nets."""
         outputs = tuple(outputs or islice(self._new_nets, len(inputs)))
         for n, (source, output) in enumerate(zip(inputs, outputs, strict=True)):
-            self._cells.append(replace(blank, inputs=(source,), outputs=(output,), name=f"{name}{n}"))
+            self._cells.append(blank._replace(inputs=(source,), outputs=(output,), name=f"{name}{n}"))
         return outputs
 
     def _add_memory(self, name: str, cell: Any, blank: Cell) -> None:
@@ -227,7 +226,7 @@ class _ModuleReader:
             word = tuple(islice(self._new_nets, width))
             self._add_pins(blank, f"{name}.read{port}.data", word, _port_bits(pins["RD_DATA"], port, width))
             self._cells.append(
-                replace(blank, kind=CellKind.READ, inputs=address, outputs=word, name=f"{name}.read[{port}]")
+                blank._replace(kind=CellKind.READ, inputs=address, outputs=word, name=f"{name}.read[{port}]")
             )
 
         for port, clock in enumerate(pins["WR_CLK"]):
@@ -246,7 +245,7 @@ class _ModuleReader:
             for enable, enable_pin in zip(enables, enable_pins, strict=True):
                 columns = tuple(n for n in range(width) if enable_of_column[n] == enable)
                 inputs = (enable_pin, *address, *(data[n] for n in columns))
-                self._cells.append(replace(blank, kind=CellKind.WRITE, inputs=inputs, columns=columns))
+                self._cells.append(blank._replace(kind=CellKind.WRITE, inputs=inputs, columns=columns))
 
     def netlist(self, top: str) -> Netlist:
         for name, cell in self._module["cells"].items():
