@@ -99,7 +99,7 @@ sonar-ecc-row: test-tools $(VENV)/base.done  ## Run every stuck bit of an 8-bit 
 	$(BIN)/python -c "import numpy, stuckat; numpy.savez('build/sonar-13.npz', x=stuckat.load_data('sonar').x[::16])"
 	$(BIN)/stuckat faults build/sonar-8.json build/sonar-13.npz --ecc-row --on verilator --restart
 
-bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peers; takes DATA=folder
+bench: test-tools chip-database $(VENV)/base.done  ## Measure speed and memory beside the peers; takes DATA=folder
 	$(PIP) -e ".[bench]"
 	$(BIN)/python benchmarks/engine.py $(BENCH)
 	$(BIN)/python benchmarks/commands.py $(BENCH)
@@ -111,6 +111,7 @@ bench: test-tools $(VENV)/base.done  ## Measure speed and memory beside the peer
 	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/fault_aware.py
 	$(BIN)/python benchmarks/gates.py
+	$(BIN)/python benchmarks/everything.py
 
 clean:  ## Remove what the other targets wrote, except the environment
 	rm -rf build stuckat-demo
