@@ -1,8 +1,14 @@
-"""Exhaustive stuck-bit campaigns on the suite, as whole processes on one core, beside the peers. Linux only."""
+"""Exhaustive stuck-bit campaigns on the suite, on one core, beside the peers. It fails under the bar. Linux only.
+
+Both sides are compared by processor time without their start-up: stuckat's median of three, and a peer's best of three.
+The time of the whole `faults` process is shown beside them.
+"""
 
 import argparse
 import logging
 import os
+import statistics
+import sys
 import time
 from pathlib import Path
 
@@ -16,6 +22,7 @@ from processes import CORES, scratch_files, stuckat_command
 from stuckat.spec.golden import run_design
 
 BAR, FEWEST_FAULTS = 100, 50_000
+RUNS = 3
 
 
 def spot_check(campaign):
@@ -36,17 +43,25 @@ def shape(network):
     return network.shape if len(sizes) < 8 else f"{sizes[0]}-…-{sizes[-1]}, {len(network.layers)} layers"
 
 
+def timed_campaign(network, x):
+    """The campaign, and its seconds once the kernels are loaded."""
+    stuckat.run_campaign(network, x[:20], sample=1000)
+    seconds = []
+    for _ in range(RUNS):
+        start = time.process_time()
+        campaign = stuckat.run_campaign(network, x)
+        seconds.append(time.process_time() - start)
+    return campaign, statistics.median(seconds)
+
+
 def measure(name, network, x):
     """A row of the table, and the lead over PyTorchFI if it must reach the bar."""
     with scratch_files(network, x) as folder:
         process = stuckat_command(folder, "faults", "net.json", "data.npz", "--json")
-    stuckat.run_campaign(network, x[:20], sample=1000)
-    start = time.perf_counter()
-    campaign = stuckat.run_campaign(network, x)
-    seconds = time.perf_counter() - start
+    campaign, seconds = timed_campaign(network, x)
     spot_check(campaign)
     rates = peers.rates(network, x)
-    leads = [campaign.active / process.seconds / rate for rate in rates]
+    leads = [campaign.active / seconds / rate for rate in rates]
     layer = network.layers[0]
     curve = "thresholds" if layer.thresholds else layer.activation.replace("linear", "clamp")
     task = "" if campaign.decisions else ", regression"
@@ -64,18 +79,22 @@ def main():
     given, leads = parser.parse_args(), {}
     logging.getLogger("stuckat").setLevel(logging.ERROR)  # PyTorchFI sets a format that no other message fits
     os.sched_setaffinity(0, CORES[:1])
+    suite = networks.suite(given.data, given.seed)
+    if unknown := set(given.names) - suite.keys():
+        parser.error(f"the suite has no {', '.join(sorted(unknown))}")
     print(
-        "| Network | Shape | Bits and activation | Rows | Active faults | In Python, s | Whole process, s | MB "
+        "| Network | Shape | Bits and activation | Rows | Active faults | Campaign, s | Whole process, s | MB "
         "| PyTorchFI, faults/s | × PyTorchFI | × PyTorch |"  # noqa: RUF001
     )
-    for name, make in networks.suite(given.data, given.seed).items():
+    for name, make in suite.items():
         if name in (given.names or [name]):
             row, leads[name] = measure(name, *make())
             print(row, flush=True)
-    short = {name: round(lead) for name, lead in leads.items() if lead and lead < BAR}
+    short = {name: int(lead) for name, lead in leads.items() if lead and lead < BAR}
     print(f"Under {BAR} times PyTorchFI, with {FEWEST_FAULTS:,} active faults or more: {short or 'none'}")
+    return 1 if short else 0
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main()
+        sys.exit(main())

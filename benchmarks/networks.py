@@ -8,7 +8,7 @@ import numpy as np
 
 import stuckat
 
-ROWS, JET_ROWS = 1_000, 10_000
+ROWS, JET_ROWS, BATCH_NORM_ROWS = 1_000, 10_000, 20_000
 
 
 @cache
@@ -82,6 +82,12 @@ def jet(folder):
     return network, np.random.default_rng(0).normal(size=(JET_ROWS, network.inputs))
 
 
+def _jet_with_batch_norm(folder):
+    """Another of hls4ml's taggers. On normal rows, most of its bits are critical."""
+    network = stuckat.load_network(folder / "models/three_layer_bn_keras.onnx")
+    return network, np.random.default_rng(0).normal(size=(BATCH_NORM_ROWS, network.inputs))
+
+
 def _quantised(path):
     return stuckat.load_network(path), np.load(path.with_suffix(".npz"))["x"]
 
@@ -104,6 +110,7 @@ def suite(folder=None, seed=0):
         **{f"seed-{n}": partial(_drawn, n) for n in range(seed, seed + 4)},
     }
     if folder:
+        found["jet-bn"] = partial(_fixed, partial(_jet_with_batch_norm, folder))
         files = sorted(path for path in (folder / "quantized").iterdir() if path.suffix != ".npz")
         found |= {path.stem: partial(_quantised, path) for path in files}
     return found

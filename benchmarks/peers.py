@@ -33,7 +33,7 @@ def _model(network):
 
 
 def _rate(network, outputs_under, healthy):
-    """Random weights, each set to a wrong value and judged on every pattern. The median of three spells."""
+    """Random weights, each set to a wrong value and judged on every pattern. The best of three spells."""
     rng, sizes = np.random.default_rng(0), np.array([layer.weights.size for layer in network.layers])
     faults = [
         (int(k), *map(int, rng.integers(network.layers[k].weights.shape)))
@@ -44,21 +44,21 @@ def _rate(network, outputs_under, healthy):
     gc.freeze()  # or each copy of the model would make Python search all that this benchmark holds
     rates, harm, waiting = [], 0, itertools.cycle(faults)
     for _ in range(3):
-        start, done = time.perf_counter(), 0
-        while time.perf_counter() - start < SECONDS:
+        start, done = time.process_time(), 0
+        while time.process_time() - start < SECONDS:
             outputs, done = outputs_under(*next(waiting)), done + 1
             if is_regression or network.outputs == 1:
                 harm += float(torch.nn.functional.mse_loss(outputs, healthy))
             else:
                 harm += int((outputs.argmax(dim=1) != decisions).sum())
-        rates.append(done / (time.perf_counter() - start))
+        rates.append(done / (time.process_time() - start))
     assert harm > 0, "the peer's faults changed nothing"
-    return np.median(rates)
+    return max(rates)
 
 
 @torch.no_grad()
 def rates(network, x):
-    """Those of PyTorchFI, and of PyTorch in place."""
+    """Those of PyTorchFI, and of PyTorch in place, per second of processor time."""
     torch.set_num_threads(1)
     model, inputs = _model(network), torch.tensor(network.scaled(x), dtype=torch.float32)
     injector = fault_injection(
