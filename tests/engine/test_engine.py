@@ -36,7 +36,9 @@ from stuckat.analysis.quantizing.quantize import quantize
 from stuckat.analysis.studies import replication
 from stuckat.engine import segments, stages
 from stuckat.engine.arithmetic.indexing import TILE, TILE_STRIDE
-from stuckat.engine.arithmetic.rounding import EXACT
+from stuckat.engine.arithmetic.products import multiply
+from stuckat.engine.arithmetic.rounding import ProductRounding
+from stuckat.engine.baseline import Baseline
 from stuckat.engine.packed.layers import GeneralStage, PackedScratch, last_layer
 from stuckat.engine.packed.sums import PackedWeights
 from stuckat.engine.replication import NEVER, groups_needed, needs_and_curve
@@ -244,6 +246,87 @@ def test_pairs_of_16_bits_at_their_ends(seed):
     assert_equal_campaigns(*extreme_network(seed), errors=seed % 2 == 0, sample=300)
 
 
+def wrapping_network(seed):
+    """hls4ml's arithmetic, at widths on both sides of 16 and 32 bits. Some of its words are at their formats' ends."""
+    rng = np.random.default_rng(seed)
+    bits = pick(rng, (16, 16, 16, 16, 15, 10, 17))
+    word = Format(bits, int(rng.integers(bits // 2, bits)))
+    acc_bits = bits if seed % 3 else min(pick(rng, (17, 32 - word.frac, 33 - word.frac, 32)), 32)
+    formats = dict.fromkeys(("weight_format", "bias_format", "output_format"), word)
+    formats["accumulator_format"] = AccumulatorFormat(acc_bits, word.frac)
+    share_at_ends = pick(rng, (0.02, 0.1, 0.5))
+
+    def words(*shape):
+        usual = np.rint(rng.normal(size=shape) * 2**word.frac / 3).clip(word.min, word.max).astype(int)
+        return np.where(rng.random(shape) < share_at_ends, rng.choice([word.min, word.max], shape), usual)
+
+    sizes, reads = [3, *rng.integers(2, 7, 3), 3], "all" if seed % 7 == 0 else "previous"
+    layers = []
+    for k, units in enumerate(sizes[1:]):
+        inputs = sum(sizes[: k + 1]) if reads == "all" else sizes[k]
+        curve = pick(rng, ("relu", "relu", "linear") if k < 3 else ("relu", "linear", "linear", "linear"))
+        layers.append(FixedLayer(words(units, inputs), words(units), curve, reads=reads, **formats))
+    modes = {"overflow": "wrap", "product_rounding": pick(rng, ("floor", *SHIFT_ROUNDINGS))}
+    modes["decides_on"] = pick(rng, ("outputs", "outputs", "accumulators"))
+    network = FixedNetwork(layers, pick(rng, ("argmax", "argmax", "sign")), input_format=word, **modes)
+    return network, word.real(words(40, 3))
+
+
+@pytest.mark.parametrize("seed", range(90))
+def test_rounded_products_in_sums_that_wrap(seed):
+    rng, (network, x) = np.random.default_rng(seed), wrapping_network(seed)
+    data, scheme = labelled(network, x, rng), pick(rng, [*SCHEMES[:4], *[SCHEMES[0]] * 4])
+    sampled = assert_equal_campaigns(network, data, redundancy=scheme, errors=seed % 2 == 0, sample=200)
+    pruned, whole = (run_campaign(network, x, redundancy=scheme, errors=e).columns for e in (False, True))
+    assert (pruned["wrong"] == whole["wrong"]).all()
+    assert (pruned["wrong"][sampled.indices] == sampled.columns["wrong"]).all()
+
+
+def test_the_wrapping_networks_reach_every_type():
+    baselines = [Baseline(Design(wrapping_network(seed)[0]), ANY, ANY) for seed in range(90)]
+    assert {baseline.propagation_dtype for baseline in baselines} == {np.int16, np.int32, np.int64}
+    assert {baseline.faulty_sum_dtype(0) for baseline in baselines} == {np.int32, np.int64}
+    assert {baseline.stages[-1].is_identity for baseline in baselines} == {False, True}
+
+
+@pytest.mark.parametrize(
+    ("method", "bug"),
+    [("_is_exact_in", lambda _, dtype, k: dtype is np.int32), ("faulty_sum_dtype", lambda *_: np.int32)],
+)
+def test_a_type_that_is_too_narrow_is_caught(monkeypatch, method, bug):
+    monkeypatch.setattr(Baseline, method, bug)
+    with pytest.raises(AssertionError):
+        for seed in range(90):
+            assert_equal_campaigns(*wrapping_network(seed), errors=True, sample=200)
+
+
+@pytest.mark.parametrize("shift", range(16))
+@pytest.mark.parametrize("rounds_up", [False, True])
+def test_a_product_in_16_bits_on_every_value(shift, rounds_up):
+    """The weights lie on both sides of the least that has a whole part, and at the ends of int16."""
+    half = (1 << shift) // 2
+    weights = np.array([[-32768, -half - 1, -half, -1, 0, 1, half - 1, half, half + 1, 12345, 32767]]).T
+    values, addend = np.arange(-32768, 32768)[None], half * rounds_up
+    products = multiply(weights.astype(np.int16), values.astype(np.int16), ProductRounding(shift, addend, 0))
+    assert (products == ((weights * values + addend) >> shift).astype(np.int16)).all()
+
+
+def test_the_bounds_allow_for_the_most_negative_weight():
+    """In int16, it is its own negative."""
+    word, rng = Format(16, 14), np.random.default_rng(0)
+    formats = dict.fromkeys(("weight_format", "bias_format", "output_format"), word)
+    formats["accumulator_format"] = AccumulatorFormat(16, 14)
+    weights = [rng.integers(-4000, 4000, shape) for shape in ((4, 3), (4, 4), (2, 4))]
+    weights[-1][0] = word.min
+    biases = [rng.integers(1000, size=4), rng.integers(500, size=4), [4000, 0]]
+    layers = [
+        FixedLayer(*words, curve, **formats)
+        for *words, curve in zip(weights, biases, ("relu", "relu", "linear"), strict=True)
+    ]
+    network = FixedNetwork(layers, "argmax", input_format=word, overflow="wrap")
+    assert assert_equal_campaigns(network, rng.uniform(-1, 1, (60, 3))).critical
+
+
 def test_sums_that_would_overflow_are_caught(monkeypatch):
     pack = PackedWeights.of
 
@@ -264,7 +347,7 @@ def test_sums_on_both_sides_of_32_bits(inputs, sign):
     weights = np.full((3, inputs + 2), sign * 32767) * [[1], [-1], [0]]
     weights[:, :2] = 0
     stage = GeneralStage(np.zeros(3, np.int64), stages.FixedStage(extreme_network(0)[0], 0).tables)
-    packed = PackedWeights.of(weights, 1 << 15, EXACT)
+    packed = PackedWeights.of(weights, 1 << 15)
     sizes = np.arange(-32768, 32768)
     values = np.zeros((inputs + 2 + inputs % 2, len(sizes)), np.int16)
     values[2 : 2 + inputs] = sizes

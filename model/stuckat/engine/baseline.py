@@ -2,6 +2,7 @@
 
 Values have no zero point here, and matrices are `[unit, pattern]`, so that every loop runs along the patterns.
 Integers are kept in floats, which have BLAS, wherever a bound on the sums shows that floats hold them exactly.
+Rounded products need integers: the narrowest that hold the accumulator, since a sum that wraps needs no upper bits.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
+from stuckat.engine.arithmetic.products import exact_bits
 from stuckat.engine.arithmetic.rounding import EXACT, ProductRounding, rounding_constants
 from stuckat.engine.stages import FastStage, FixedStage, FloatStage, knows_stages
 from stuckat.spec.design import Design
@@ -84,9 +86,29 @@ class Baseline:
         rounds_products = any(layer.rounding.shift for layer in self.layers)
         return np.int64 if largest >= 1 << 51 or rounds_products else np.float64
 
+    def faulty_sum_dtype(self, k: int) -> Any:
+        """It holds layer k's sums under a fault in one word, with their moves, unrounded products and outputs."""
+        if not self.is_fixed:
+            return self.acc_dtype
+        network, shift = self.design.fixed, self.layers[k].rounding.shift
+        layer = network.layers[k]
+        largest_product = layer.weight_magnitude * network.source_format(k).magnitude
+        largest_bias_move = 2 * layer.bias_format.magnitude << network.bias_shift(k)
+        unrounded = max(largest_product, largest_bias_move << shift) + (1 << shift)
+        largest = max(
+            unrounded, 4 * network.sum_bound(k), 2 * layer.weight_magnitude, layer.output_format.magnitude
+        )
+        return np.int32 if largest < 1 << 31 else self.acc_dtype
+
     @cached_property
     def propagation_dtype(self) -> Any:
         """It holds the sums of the layers after a fault, whose weights are fault-free. It may be narrower."""
+        if any(layer.rounding.shift for layer in self.layers[1:]):
+            later = range(1, len(self.layers))
+            exact = (
+                dtype for dtype in (np.int16, np.int32) if all(self._is_exact_in(dtype, k) for k in later)
+            )
+            return next(exact, np.int64)
         if not self.is_fixed or self.acc_dtype is np.int64:
             return self.acc_dtype
         for k, layer in enumerate(self.layers[1:], start=1):
@@ -95,6 +117,23 @@ class Baseline:
             if gain * largest_input + np.abs(layer.bias).max() >= 1 << 23:
                 return self.acc_dtype
         return np.float32
+
+    def _is_exact_in(self, dtype: Any, k: int) -> bool:
+        """Whether layer k can be run in int16 or int32. What overflows must be bits that its accumulator drops."""
+        network, limits = self.design.fixed, np.iinfo(dtype)
+        weights, _, rounding = self.layers[k]
+        if dtype is np.int16 and (rounding.to_even or not self.stages[k].only_clamps):
+            return False
+        largest_weight = int(np.abs(weights).max())
+        low, high = network.accumulator_range(k)
+        ends = [int(weights.min()), int(weights.max()), low, high]
+        for format in (network.source_format(k), network.layers[k].output_format):
+            ends += [end - format.zero for end in format.word_range]
+        if min(ends) < limits.min or max(ends) > limits.max or rounding.shift >= limits.bits:
+            return False
+        if largest_weight * network.source_format(k).magnitude + (1 << rounding.shift) <= limits.max:
+            return True  # no product overflows
+        return network.wraps(k) and (high - low).bit_length() <= exact_bits(dtype, rounding)
 
     def zero_point(self, k: int) -> int:
         """Of layer k's outputs, or of the inputs for k = -1."""

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stuckat.arrays import Array
+from stuckat.arrays import Array, aligned
 from stuckat.engine.arithmetic.indexing import TILE, UnitRuns, gather
-from stuckat.engine.arithmetic.products import multiply, replace_one_input
+from stuckat.engine.arithmetic.products import filling_cases, multiply, padded_columns, replace_one_input
 from stuckat.engine.arithmetic.rounding import ProductRounding
 from stuckat.engine.baseline import Baseline
 from stuckat.engine.packed.forward import PackedForward
@@ -20,6 +20,7 @@ from stuckat.engine.scoring.case_results import CaseResults
 from stuckat.engine.stages import FastStage
 
 BATCH_VALUES = 1 << 16  # units x cases, so that a layer's batch stays in the cache
+_NARROW_BATCH_BYTES = 1 << 22  # in int16 or int32, of all later layers together
 
 
 class Cases(NamedTuple):
@@ -60,13 +61,18 @@ class Propagator:
         self._k = k
         self._dtype = baseline.propagation_dtype if k >= 0 else baseline.acc_dtype
         self._fault_free = baseline.outputs(k).astype(self._dtype, copy=False)
+        self._is_narrow = self._dtype in (np.int16, np.int32)
         self._packed = PackedForward.of(baseline, k)
         self.widest = max(layer.units for layer in baseline.network.layers[k + 1 :])
         if self._packed:  # it works a tile at a time, so it needs less of the cache
             width = max(self.widest // 8, baseline.network.outputs)
             self.batch = max(BATCH_VALUES // width // TILE, 2) * TILE
+        elif self._is_narrow:  # its kernels are so quick that the calls would take longer
+            later_units = sum(layer.units for layer in baseline.network.layers[k + 1 :])
+            cases = _NARROW_BATCH_BYTES // (later_units * np.dtype(self._dtype).itemsize)
+            self.batch = filling_cases(min(max(cases, TILE), BATCH_VALUES), self._dtype)
         else:
-            self.batch = max(BATCH_VALUES // self.widest // TILE, 1) * TILE
+            self.batch = filling_cases(max(BATCH_VALUES // self.widest, TILE), self._dtype)
 
     @cached_property
     def layers(self) -> list[LaterLayer]:
@@ -98,10 +104,13 @@ class Propagator:
         return multiply(weights, values, rounding, out, integers=self.baseline.is_fixed)
 
     def _forward(
-        self, write_direct: Callable[[DirectTerms, ProductRounding, Array], None], cases: int
+        self, write_direct: Callable[[DirectTerms, ProductRounding, Array], None], cases: int, columns: int
     ) -> tuple[Array, Array]:
-        """The last accumulators, and the hidden outputs on the way. `write_direct` starts a layer's sums."""
-        stack = np.empty((self.layers[-1].rows.stop, cases), self._dtype)
+        """The last accumulators, and the hidden outputs on the way. `write_direct` starts a layer's sums.
+
+        The sums have so many `columns`, of which the first are the `cases`.
+        """
+        stack = aligned(self._dtype, self.layers[-1].rows.stop, columns)
         for layer in self.layers:
             sums = stack[layer.rows]
             if layer.direct is None:
@@ -112,14 +121,16 @@ class Propagator:
                     sums += self._multiply(layer.weights, stack[layer.rows_read], layer.rounding)
             if layer is not self.layers[-1]:
                 layer.stage.apply_to_rows(sums, layer.bias)
-        acc = sums.astype(self.baseline.acc_dtype, copy=False)
+        acc = np.ascontiguousarray(
+            sums[:, :cases], self._dtype if self._is_narrow else self.baseline.acc_dtype
+        )
         if layer.bias is not None:
             acc += layer.bias[:, None].astype(acc.dtype)
         layer.stage.wrap(acc)
-        return acc, stack[: layer.rows.start]
+        return acc, stack[: layer.rows.start, :cases]
 
     def accumulators(self, cases: Cases) -> CaseResults:
-        """One copy's last accumulators in each case."""
+        """One copy's last accumulators in each case. They may be in int16 or int32."""
         if self._packed:
             acc = self._packed.run(*cases, activated=False)
             self.baseline.stages[-1].wrap(acc)
@@ -131,7 +142,7 @@ class Propagator:
         def write_direct(direct: DirectTerms, rounding: ProductRounding, out: Array) -> None:
             replace_one_input(direct.sums, direct.weights, rounding, runs, cases.patterns, old, new, out)
 
-        acc, hidden = self._forward(write_direct, len(new))
+        acc, hidden = self._forward(write_direct, len(new), padded_columns(len(new), self._dtype))
         magnitude = None if self.baseline.is_fixed else np.abs(hidden).sum(axis=0) + np.abs(new - old)
         return CaseResults(cases.patterns, acc, magnitude=magnitude)
 
@@ -152,5 +163,5 @@ class Propagator:
             self._multiply(weights, outputs.astype(self._dtype), rounding, out)
             out += direct.sums.take(patterns, axis=1) - old_products
 
-        acc, _ = self._forward(write_direct, len(patterns))
+        acc, _ = self._forward(write_direct, len(patterns), len(patterns))
         return CaseResults(patterns, acc)

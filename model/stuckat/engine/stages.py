@@ -42,6 +42,7 @@ _IDENTITY = {
     "output_low": -UNBOUNDED,
     "output_high": _INT64_MAX,  # shift and fit
     "output_offset": 0,  # add the zero point, or the number of a table's middle entry
+    "only_clamps": 0,  # 1 skips every step but the first, and `clamp_low` and `clamp_high`
 }
 _RECORD = np.dtype([(name, np.int64) for name in _IDENTITY])
 
@@ -85,6 +86,10 @@ def _stage_constants(stage: object) -> dict[str, Any]:
     return {}
 
 
+def _clamp_constants(low: int, high: int) -> dict[str, Any]:
+    return {"only_clamps": 1, "clamp_low": low, "clamp_high": high}
+
+
 def knows_stages(network: Network) -> bool:
     return all(isinstance(stage, Activation) or _stage_constants(stage) for stage in network.stages)
 
@@ -114,8 +119,17 @@ class FixedStage:
 
         wrapping = {"acc_low": low, "acc_mask": high - low} if self._wraps else {}
         thresholds, table = np.zeros((0, 0), np.int64), np.zeros(0, np.int64)
-        self._wrap_only = StageTables(_records(1, wrapping), thresholds, table)
-        constants = _records(layer.units, wrapping | _stage_constants(stage))
+        self._wrap_only = StageTables(_records(1, wrapping | _clamp_constants(low, high)), thresholds, table)
+        steps = wrapping | _stage_constants(stage)
+        #: Whether each output is its wrapped accumulator, clamped. hls4ml's layers are such.
+        self.only_clamps = self._wraps and self.window == (low, high) and self._keeps_scale(steps)
+        #: Whether that clamp is never reached.
+        self.is_identity = False
+        if self.only_clamps:
+            min_output, max_output = stage(np.array([low, high])).tolist()
+            steps |= _clamp_constants(min_output, max_output)
+            self.is_identity = (min_output, max_output) == (low, high)
+        constants = _records(layer.units, steps)
         if layer.table:
             table = layer.table.values - layer.output_format.zero
         else:
@@ -125,6 +139,14 @@ class FixedStage:
             thresholds = np.full((layer.units, max(1 << count.bit_length(), 4)), _INT64_MAX)
             thresholds[:, :count] = layer.thresholds.values
         self.tables = StageTables(constants, thresholds, table)
+
+    def _keeps_scale(self, steps: dict[str, Any]) -> bool:
+        """Whether a step of the accumulator is a step of the output, wherever no limit is reached."""
+        if self._has_words or self._rescales:
+            return False
+        return all(
+            steps.get(name, _IDENTITY[name]) == _IDENTITY[name] for name in ("leak", "shift", "left_shift")
+        )
 
     def apply(self, values: Array, runs: UnitRuns, bias: Array | None = None) -> None:
         """To each value plus its unit's `bias`."""
@@ -173,6 +195,7 @@ class FloatStage:
     """A float layer's activation, with the members of a `FixedStage`."""
 
     levels = math.inf
+    only_clamps = is_identity = False
 
     def __init__(self, curve: Activation) -> None:
         self._curve = curve

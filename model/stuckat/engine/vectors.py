@@ -1,7 +1,8 @@
 """SIMD vectors for kernels, which LLVM maps to whatever the processor has.
 
-Vectors have + - * >> & | ^ < > and !=, with each other and with numbers. A comparison gives a mask. A count of `lanes`
-must be a constant. Each `@intrinsic` takes Numba's types, and gives its signature and an `emit` that writes the LLVM.
+Vectors have + - * >> & | ^ < > == and !=, with each other and with numbers. A comparison gives a mask. A count of
+`lanes` must be a constant. Each `@intrinsic` takes Numba's types, and gives its signature and an `emit` that writes the
+LLVM.
 """
 
 import operator
@@ -28,6 +29,7 @@ def _has(feature: str) -> bool:
 
 #: The lanes of int32 for which four vectors fill half the registers.
 WIDEST_LANES = 64 if _has("avx512f") else 16
+REGISTER_BYTES = 64 if _has("avx512f") else 32
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -65,16 +67,26 @@ def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
     return _shuffled(builder, first, [0] * lanes)
 
 
-@intrinsic(prefer_literal=True)
-def load(_: Any, array: Any, start: Any, lanes: Any) -> Any:
-    """From the flat position `start` of a C-ordered array."""
-    vector = _VectorType(array.dtype, lanes.literal_value)
-
+def _loader(array: Any, vector: _VectorType) -> Callable[..., Any]:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         pointer = _pointer(context, builder, array, args[0], args[1], context.get_value_type(vector))
         return builder.load(pointer, align=1)
 
-    return vector(array, types.int64, lanes), emit
+    return emit
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """From the flat position `start` of a C-ordered array."""
+    vector = _VectorType(array.dtype, lanes.literal_value)
+    return vector(array, types.int64, lanes), _loader(array, vector)
+
+
+@intrinsic(prefer_literal=True)
+def load_bytes(_: Any, array: Any, start: Any, size: Any) -> Any:
+    """Likewise, with as many lanes as fit in a constant `size`."""
+    vector = _VectorType(array.dtype, 8 * size.literal_value // array.dtype.bitwidth)
+    return vector(array, types.int64, size), _loader(array, vector)
 
 
 @intrinsic
@@ -94,6 +106,16 @@ def repeated(_: Any, value: Any, lanes: Any) -> Any:
         return _broadcast(builder, args[0], vector.lanes)
 
     return vector(vector.dtype, lanes), emit
+
+
+@intrinsic
+def filled_like(_: Any, vector: Any, value: Any) -> Any:
+    """A vector of the same type, with the value in every lane."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return _broadcast(builder, args[1], vector.lanes)
+
+    return vector(vector, vector.dtype), emit
 
 
 @intrinsic
@@ -203,6 +225,20 @@ def add_pair_products(_: Any, sums: Any, values: Any, weights: Any) -> Any:
 
 
 @intrinsic
+def upper_product(_: Any, vector: Any, factor: Any) -> Any:
+    """`vector * factor >> 16`, of int16. On x86: pmulhw."""
+    halves = _VectorType(types.int16, vector.lanes)
+    wide = ir.VectorType(_I32, vector.lanes)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        factors = _broadcast(builder, args[1], vector.lanes)
+        products = builder.mul(builder.sext(args[0], wide), builder.sext(factors, wide))
+        return builder.trunc(builder.ashr(products, wide([16] * vector.lanes)), args[0].type)
+
+    return halves(halves, types.int16), emit
+
+
+@intrinsic
 def lowest_bit(_: Any, word: Any) -> Any:
     """The number of the lowest bit that is set, in one int64."""
 
@@ -254,4 +290,5 @@ _define(operator.xor, "xor")
 _define(operator.rshift, "ashr")
 _define(operator.lt, "<")
 _define(operator.gt, ">")
+_define(operator.eq, "==")
 _define(operator.ne, "!=")

@@ -19,6 +19,7 @@ _FLOAT_LIMIT = 2.0**51
 #: Adding this puts an integer in a float's low bits. A loop converts in vectors that way, even without AVX-512.
 _MAGIC = 1.5 * 2.0**52
 _MAGIC_BITS = int(np.float64(_MAGIC).view(np.int64))
+_INTEGERS = (np.int16, np.int32, np.int64)
 
 
 class StageTables(NamedTuple):
@@ -32,7 +33,7 @@ class StageTables(NamedTuple):
 @inlined
 def _get_integer(values: Array, n: int) -> Any:
     """`values[n]` as an int64, from an array of integers or of floats."""
-    if isinstance(values[n], np.int64):
+    if isinstance(values[n], _INTEGERS):
         return np.int64(values[n])
     value = np.float64(values[n])
     value = value if value < _FLOAT_LIMIT else np.float64(_FLOAT_LIMIT)
@@ -43,16 +44,31 @@ def _get_integer(values: Array, n: int) -> Any:
 @inlined
 def put_integer(values: Array, n: int, value: Any) -> None:
     """`values[n] = value`, in an array of integers or of floats."""
-    if isinstance(values[n], np.int64):
+    if isinstance(values[n], _INTEGERS):
         values[n] = value
     else:
         values[n] = np.int64(value + _MAGIC_BITS).view(np.float64) - _MAGIC
 
 
 @inlined
-def _wrap(values: Array, bias: int, low: int, mask: int) -> None:
+def _as_narrow_as(values: Array, integer: Any) -> Any:
+    """Cut to the type of the `values`, if they are integers. Numba widens each result, which would cost lanes."""
+    if isinstance(values[0], _INTEGERS):
+        return values.dtype.type(integer)
+    return integer
+
+
+@inlined
+def _wrap(values: Array, bias: int, unit: Any, clamps: bool) -> None:
+    """Wrap each sum into the accumulator. The flag is a literal, and adds the unit's clamp."""
+    low, mask = _as_narrow_as(values, unit.acc_low), _as_narrow_as(values, unit.acc_mask)
+    offset = _as_narrow_as(values, bias - unit.acc_low)
+    clamp_low, clamp_high = _as_narrow_as(values, unit.clamp_low), _as_narrow_as(values, unit.clamp_high)
     for n in range(len(values)):
-        put_integer(values, n, ((_get_integer(values, n) + bias - low) & mask) + low)
+        above_low = _as_narrow_as(values, _get_integer(values, n) + offset)
+        above_low = _as_narrow_as(values, above_low & mask)
+        acc = _as_narrow_as(values, above_low + low)
+        put_integer(values, n, min(max(acc, clamp_low), clamp_high) if clamps else acc)
 
 
 @inlined
@@ -113,11 +129,17 @@ def _count_thresholds(values: Array, bias: int, thresholds: Array, first: int, s
 
 @subroutine
 def activate(values: Array, unit: int, bias: int, tables: StageTables) -> None:
-    """Replace each of one unit's `values` with the output for the sum `value + bias`."""
+    """Replace each of one unit's `values` with the output for the sum `value + bias`.
+
+    They may be in int32 if that holds the accumulator and the output; and in int16 if the stage `only_clamps` too.
+    """
     values, tables = borrowed((values, tables))
     constants = tables.constants[unit]
+    if constants.only_clamps:
+        _wrap(values, bias, constants, clamps=True)
+        return
     if constants.acc_mask != -1 or constants.leak >= 0:
-        _wrap(values, bias, constants.acc_low, constants.acc_mask)
+        _wrap(values, bias, constants, clamps=False)
         bias = 0  # it has been added
     if constants.leak >= 0:
         _leak(values, constants.leak)

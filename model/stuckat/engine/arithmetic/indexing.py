@@ -72,3 +72,25 @@ def gather(matrix: Array, rows: Array, columns: Array) -> Array:
     out = np.empty(len(rows), matrix.dtype)
     _gather(matrix, rows, columns, out)
     return out
+
+
+@kernel
+def _take_columns(matrix: Array, columns: Array, out: Array) -> None:
+    for j in range(len(out)):
+        row, out_row = matrix[j], out[j]
+        for n in range(len(columns)):
+            out_row[n] = row[columns[n]]
+
+
+def take_columns(matrix: Array, columns: Array) -> Array:
+    """`matrix[:, columns]`, likewise."""
+    out = np.empty((len(matrix), len(columns)), matrix.dtype)
+    _take_columns(matrix, columns, out)
+    return out
+
+
+@kernel
+def put_by_column(matrix: Array, rows: Array, values: Array) -> None:
+    """`matrix[rows[n], n] = values[n]`."""
+    for n in range(len(rows)):
+        matrix[rows[n], n] = values[n]

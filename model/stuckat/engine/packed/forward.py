@@ -1,4 +1,4 @@
-"""Step 4 in 16 bits, for a chain of layers whose weights and values all fit in an int16.
+"""Step 4 in 16 bits, for a chain of layers whose weights and values all fit in an int16, with exact products.
 
 A processor multiplies packed pairs of int16 four times as fast as float64. This file checks that no sum can overflow,
 packs each layer's constants, and calls the kernels of `layers.py` in turn. Otherwise `Propagator` does the work itself.
@@ -58,11 +58,11 @@ def _pack_layer(baseline: Baseline, k: int) -> _PackedLayer | None:
     if low < -(1 << 15) or high >= 1 << 15:
         return None
     weights, bias, rounding = baseline.layers[k]
-    packed = PackedWeights.of(weights, format.magnitude, rounding)
+    packed = None if rounding.shift else PackedWeights.of(weights, format.magnitude)
     if packed is None:
         return None
     largest_sum = int(np.abs(weights).sum(axis=1).max()) * format.magnitude + int(np.abs(bias).max())
-    shift_stage = None if rounding.shift else _shift_stage(stage, bias, largest_sum, packed.low_bits)
+    shift_stage = _shift_stage(stage, bias, largest_sum, packed.low_bits)
     return _PackedLayer(packed, GeneralStage(bias, stage.tables), shift_stage)
 
 
@@ -76,11 +76,11 @@ class PackedForward:
     def __init__(self, baseline: Baseline, k: int, layers: list[_PackedLayer]) -> None:
         self._acc_dtype = baseline.acc_dtype
         self._layers = layers
-        weights, bias, rounding = baseline.layers[k + 1]
+        weights, bias, _ = baseline.layers[k + 1]
         low_bits = layers[0].weights.low_bits if layers[0].shift_stage else None
         inputs = np.ascontiguousarray(baseline.outputs(k).T, np.int32)
         sums = _in_blocks(baseline.golden_accumulators(k + 1) - bias, low_bits)
-        self._first = FirstLayer(inputs, sums, _in_blocks(weights.T, low_bits), rounding)
+        self._first = FirstLayer(inputs, sums, _in_blocks(weights.T, low_bits))
         self._most_pairs = max(len(layer.stage.bias) + BLOCK_UNITS for layer in layers[:-1]) // 2
         self._longest = max((layer.weights for layer in layers), key=lambda weights: weights.blocks.shape[2])
 

@@ -12,8 +12,6 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.engine.arithmetic.activation import StageTables, activate, put_integer
 from stuckat.engine.arithmetic.indexing import INT32_LANES, INT64_LANES, TILE, TILE_STRIDE, vector_starts
-from stuckat.engine.arithmetic.products import product
-from stuckat.engine.arithmetic.rounding import ProductRounding
 from stuckat.engine.kernels import borrowed, inlined, kernel
 from stuckat.engine.packed.sums import BLOCK_UNITS, PackedWeights, block_sums, plan_vectors
 from stuckat.engine.vectors import WIDEST_LANES, Vector, load, store, where
@@ -46,7 +44,6 @@ class FirstLayer(NamedTuple):
     inputs: Array  # [pattern, input], fault-free
     sums: Array  # [pattern, unit], fault-free and without the bias
     weights: Array  # [input, unit]
-    rounding: ProductRounding
 
 
 @inlined
@@ -106,16 +103,9 @@ def first_layer_general(
                 input_, pattern = tile_units[np.uint64(n)], tile_patterns[np.uint64(n)]
                 sums, weights = layer.sums[pattern], layer.weights[input_]
                 move = load(moves, n, INT64_LANES)
-                old = np.int64(layer.inputs[pattern, input_])
                 for row in range(BLOCK_UNITS):
                     unit = np.uint64(first_unit + row)
-                    weight = weights[unit]
-                    if layer.rounding.shift:
-                        added = product(move + old, weight, layer.rounding)
-                        added = added - product(old, weight, layer.rounding)
-                    else:
-                        added = move * weight
-                    store(scratch, row * TILE_STRIDE + n, added + sums[unit])
+                    store(scratch, row * TILE_STRIDE + n, move * weights[unit] + sums[unit])
             _activate_block(scratch, first_unit, stage, out[tile])
 
 

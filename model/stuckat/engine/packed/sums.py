@@ -12,7 +12,6 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.engine.arithmetic.indexing import INT32_LANES, TILE, TILE_STRIDE
-from stuckat.engine.arithmetic.rounding import EXACT, ProductRounding, rounded
 from stuckat.engine.kernels import inlined, subroutine
 from stuckat.engine.vectors import WIDEST_LANES, Vector, add_pair_products, count, load, repeated
 
@@ -25,43 +24,42 @@ BlockSums = tuple[Vector, Vector, Vector, Vector]
 
 
 class PackedWeights(NamedTuple):
-    """A step multiplies a pair of inputs. If products are rounded, it multiplies one input, and the other by zero."""
+    """A step multiplies a pair of inputs."""
 
     blocks: Array  # [part, block, step, unit in the block]
     low_bits: int  # the width of the low part, or 0 if no sum can overflow
     safe_squares: int  # the greatest sum of squares in `plan_vectors` for which the whole weights are safe
-    rounding: ProductRounding
 
     @classmethod
-    def of(cls, weights: Array, largest_value: int, rounding: ProductRounding) -> "PackedWeights | None":
+    def of(cls, weights: Array, largest_value: int) -> "PackedWeights | None":
         """From `weights[unit, input]`. None if their sums do not fit int32, even in two parts."""
         inputs = weights.shape[1]
 
         def fits(part: Array, value: int) -> bool:
-            largest_sum = (int(np.abs(part).sum(axis=1).max()) * value >> rounding.shift) + inputs
-            return bool(np.abs(part).max() < 1 << 15 and largest_sum < SUM_LIMIT and rounding.shift < 30)
+            largest_sum = int(np.abs(part).sum(axis=1).max()) * value + inputs
+            return bool(np.abs(part).max() < 1 << 15 and largest_sum < SUM_LIMIT)
 
         if fits(weights, largest_value):
-            return cls(_blocks([weights], rounding), 0, 0, rounding)
+            return cls(_blocks([weights]), 0, 0)
         low = (weights + 128) % 256 - 128
         high = (weights - low) >> 8
-        if rounding.shift or not (fits(low, largest_value) and fits(high, largest_value)):
+        if not (fits(low, largest_value) and fits(high, largest_value)):
             return None
         safe_squares = -1
         if fits(weights, 0) and inputs < 1 << 16:  # `plan_vectors` loses under 1 for each pair, by its shift
             safe_squares = (SUM_LIMIT**2 // int((weights**2).sum(axis=1).max()) >> 16) - inputs
-        return cls(_blocks([weights, low, high], rounding), 8, min(safe_squares, SUM_LIMIT), rounding)
+        return cls(_blocks([weights, low, high]), 8, min(safe_squares, SUM_LIMIT))
 
     def empty_plans(self) -> Array:
         """Room for a plan for each vector of a tile, even with the shortest vectors."""
         return np.empty((TILE // INT32_LANES, _STEPS + self.blocks.shape[2]), np.uint32)
 
 
-def _blocks(parts: list[Array], rounding: ProductRounding) -> Array:
+def _blocks(parts: list[Array]) -> Array:
     units, inputs = parts[0].shape
     padded = np.pad(parts, ((0, 0), (0, -units % BLOCK_UNITS), (0, inputs % 2))).astype(np.int32)
     even, odd = padded[:, :, ::2] & 0xFFFF, padded[:, :, 1::2] << 16
-    steps = np.stack([even, odd], axis=-1).reshape(padded.shape) if rounding.shift else even | odd
+    steps = even | odd
     return np.ascontiguousarray(steps.reshape(len(parts), -1, BLOCK_UNITS, steps.shape[2]).swapaxes(2, 3))
 
 
@@ -69,16 +67,12 @@ def _blocks(parts: list[Array], rounding: ProductRounding) -> Array:
 def plan_vectors(weights: PackedWeights, tile: Array, plans: Array) -> None:
     """For each vector of cases: the steps whose inputs are not all zero, and whether a sum may overflow."""
     zeros = repeated(np.int32(0), WIDEST_LANES)
-    one_input_per_step = weights.rounding.shift > 0
     for vector in range(TILE // WIDEST_LANES):
         plan = plans[vector]
         squares = zeros
         end = np.uint64(_STEPS)
         for step in range(weights.blocks.shape[2]):
-            pair = step >> 1 if one_input_per_step else step
-            values = load(tile, pair * TILE_STRIDE + vector * WIDEST_LANES, WIDEST_LANES)
-            if one_input_per_step:
-                values = values & (0xFFFF << 16 * (step & 1))
+            values = load(tile, step * TILE_STRIDE + vector * WIDEST_LANES, WIDEST_LANES)
             if weights.low_bits:
                 squares = squares + ((add_pair_products(zeros, values, values) >> 16) & 0xFFFF)
             plan[end] = step  # the next step overwrites it unless `end` moves on, which needs no branch
@@ -88,29 +82,13 @@ def plan_vectors(weights: PackedWeights, tile: Array, plans: Array) -> None:
 
 
 @inlined
-def _add_rounded(sums: Vector, values: Vector, weights: int, rounding: ProductRounding) -> Vector:
-    shift, addend, to_even = rounding
-    exact = add_pair_products(repeated(np.int32(0), WIDEST_LANES), values, weights)
-    # With a literal 0, the usual modes compile to fewer instructions.
-    return sums + (rounded(exact, shift, addend, to_even) if to_even else rounded(exact, shift, addend, 0))
-
-
-@inlined
-def _multiply(block: Array, rounding: ProductRounding, steps: Array, tile: Array, start: int) -> BlockSums:
-    """Only one of the two loops runs: the first for exact products, and the second for rounded ones."""
+def _multiply(block: Array, steps: Array, tile: Array, start: int) -> BlockSums:
     sum0 = sum1 = sum2 = sum3 = repeated(np.int32(0), WIDEST_LANES)
-    for n in range(0 if rounding.shift else len(steps)):
+    for n in range(len(steps)):
         values = load(tile, steps[n] * TILE_STRIDE + start, WIDEST_LANES)
         weights = block[steps[n]]
         sum0, sum1 = add_pair_products(sum0, values, weights[0]), add_pair_products(sum1, values, weights[1])
         sum2, sum3 = add_pair_products(sum2, values, weights[2]), add_pair_products(sum3, values, weights[3])
-    for n in range(len(steps) if rounding.shift else 0):
-        values = load(tile, (steps[n] >> 1) * TILE_STRIDE + start, WIDEST_LANES)
-        weights = block[steps[n]]
-        sum0 = _add_rounded(sum0, values, weights[0], rounding)
-        sum1 = _add_rounded(sum1, values, weights[1], rounding)
-        sum2 = _add_rounded(sum2, values, weights[2], rounding)
-        sum3 = _add_rounded(sum3, values, weights[3], rounding)
     return sum0, sum1, sum2, sum3
 
 
@@ -122,8 +100,8 @@ def block_sums(
     plan = plans[np.uint64(start // WIDEST_LANES)]
     steps = plan[_STEPS : plan[_END]]
     if plan[_MAY_OVERFLOW]:
-        high = _multiply(weights.blocks[_HIGH, np.uint64(block)], EXACT, steps, tile, start)
-        return _multiply(weights.blocks[_LOW, np.uint64(block)], EXACT, steps, tile, start), high
+        high = _multiply(weights.blocks[_HIGH, np.uint64(block)], steps, tile, start)
+        return _multiply(weights.blocks[_LOW, np.uint64(block)], steps, tile, start), high
     zeros = repeated(np.int32(0), WIDEST_LANES)
-    sums = _multiply(weights.blocks[_WHOLE, np.uint64(block)], weights.rounding, steps, tile, start)
+    sums = _multiply(weights.blocks[_WHOLE, np.uint64(block)], steps, tile, start)
     return sums, (zeros, zeros, zeros, zeros)

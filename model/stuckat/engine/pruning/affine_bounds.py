@@ -16,8 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from stuckat.arrays import Array
-from stuckat.engine.arithmetic.indexing import UnitRuns
+from stuckat.arrays import Array, aligned
+from stuckat.engine.arithmetic.indexing import UnitRuns, take_columns
+from stuckat.engine.arithmetic.products import multiply, padded_columns
+from stuckat.engine.arithmetic.rounding import EXACT
 from stuckat.engine.baseline import ORDER_ERROR, Baseline
 from stuckat.engine.kernels import inlined, kernel
 from stuckat.engine.propagation import BATCH_VALUES, Cases, DirectTerms, LaterLayer, Propagator
@@ -58,7 +60,7 @@ def _through_chords(forms: Array, lines: Array, escaped: Array) -> None:
             centre, slope, radius = centres[n], slopes[n], radii[n]
             below_window = window_low - (centre + min(slope, zero) - radius)
             above_window = centre + max(slope, zero) + radius - window_high
-            escaped[n] = max(escaped[n], max(below_window, above_window))
+            escaped[n] += max(below_window, above_window, zero)
 
             # Through the line.
             slope = gain * slope
@@ -88,7 +90,7 @@ def _to_intervals(forms: Array, low: float, high: float, integers: bool, ends: A
             centre, slope, radius = np.float64(centres[n]), np.float64(slopes[n]), np.float64(radii[n])
             lowest, highest = centre + min(slope, 0.0) - radius, centre + max(slope, 0.0) + radius
             if integers:
-                escaped[n] = escaped[n] if (lowest >= low) & (highest <= high) else 1
+                escaped[n] += 0 if (lowest >= low) & (highest <= high) else 1
                 lowest, highest = np.rint(min(max(lowest, low), high)), np.rint(min(max(highest, low), high))
             lows[n], highs[n] = lowest, highest
 
@@ -104,46 +106,73 @@ def _from_intervals(ends: Array, error: float, forms: Array) -> None:
             radii[n] = abs(highs[n] - lows[n]) * (0.5 + error) + error * abs(middle)
 
 
+@kernel
+def _add_constants(inputs: Array, bias: Array, error: Any, noise: Any, drift: Any, forms: Array) -> None:
+    """Add the bias to the forms of sums. Each of their `inputs` that is not zero adds `noise` and `drift` too."""
+    nonzero = np.zeros(forms.shape[2], forms.dtype)
+    for i in range(inputs.shape[1] if noise else 0):
+        centres, slopes, radii = inputs[_CENTRE, i], inputs[_SLOPE, i], inputs[_RADIUS, i]
+        for n in range(len(nonzero)):
+            nonzero[n] += (centres[n] != 0) | (slopes[n] != 0) | (radii[n] != 0)
+    for j in range(len(bias)):
+        centres, radii = forms[_CENTRE, j], forms[_RADIUS, j]
+        unit_bias = bias[j]
+        for n in range(len(nonzero)):
+            centres[n] += unit_bias + drift * nonzero[n]
+            radii[n] += error * abs(unit_bias) + noise * nonzero[n]
+
+
 @inlined
 def _limited(share: float, room: float, slope: float) -> float:
     """The share, cut back until `share * slope` is less than `room`. A NaN leaves none."""
-    if room > 0 and slope * share < room:
-        return share
-    return room / slope * (1 - 1e-6) if room > 0 and slope > 0 else 0.0
+    cut = room / slope * (1 - 1e-6) if (room > 0) & (slope > 0) else 0.0
+    return share if (room > 0) & (slope * share < room) else cut
 
 
 @kernel
-def _limit_shares(
-    forms: Array, patterns: Array, acc: Array, down: Array, up: Array, best: Array, lead: Array, shares: Array
-) -> None:
-    """Lower `shares` to what keeps the last accumulators' forms inside the margins."""
-    for n, pattern in enumerate(patterns):
-        share = shares[n]
-        winner = best[pattern]
-        for j in range(len(acc)):
-            move = forms[_CENTRE, j, n] - acc[j, pattern]
-            slope, radius = np.float64(forms[_SLOPE, j, n]), forms[_RADIUS, j, n]
-            share = _limited(share, move - radius - down[j, pattern], -slope)
-            share = _limited(share, up[j, pattern] - move - radius, slope)
-            if lead.size:  # the winner's own lead is infinite
-                winners_move = forms[_CENTRE, winner, n] - acc[winner, pattern]
-                room = lead[j, pattern] + winners_move - move - radius - forms[_RADIUS, winner, n]
-                share = _limited(share, room, slope - forms[_SLOPE, winner, n])
-        shares[n] = share
+def _stay_in_range(forms: Array, acc: Array, down: Array, up: Array, shares: Array) -> None:
+    """Lower `shares` until each of the last accumulators' forms moves by `down` to `up`. All are `[output, case]`."""
+    for j in range(len(acc)):
+        centres, slopes, radii = forms[_CENTRE, j], forms[_SLOPE, j], forms[_RADIUS, j]
+        fault_free, least, most = acc[j], down[j], up[j]
+        for n in range(len(shares)):
+            move, slope = centres[n] - fault_free[n], np.float64(slopes[n])
+            share = _limited(shares[n], move - radii[n] - least[n], -slope)
+            shares[n] = _limited(share, most[n] - move - radii[n], slope)
+
+
+@kernel
+def _keep_the_lead(forms: Array, acc: Array, best: Array, lead: Array, shares: Array) -> None:
+    """Lower `shares` until no form gains its `lead` on the `best` one, whose own lead is infinite."""
+    least_moves, winners_slopes = np.empty(len(shares)), np.empty(len(shares))
+    for n in range(len(shares)):
+        winner = np.uint64(best[n])
+        least_moves[n] = forms[_CENTRE, winner, n] - acc[winner, n] - forms[_RADIUS, winner, n]
+        winners_slopes[n] = forms[_SLOPE, winner, n]
+    for j in range(len(acc)):
+        centres, slopes, radii = forms[_CENTRE, j], forms[_SLOPE, j], forms[_RADIUS, j]
+        fault_free, leads = acc[j], lead[j]
+        for n in range(len(shares)):
+            room = leads[n] + least_moves[n] - (centres[n] - fault_free[n]) - radii[n]
+            shares[n] = _limited(shares[n], room, slopes[n] - winners_slopes[n])
 
 
 class _LayerBounds:
     """Takes forms through one later layer. `error` bounds the relative error of a sum in `dtype`."""
 
     def __init__(self, baseline: Baseline, layer: LaterLayer, dtype: Any, error: float) -> None:
-        self._baseline, self._layer, self._dtype, self._error = baseline, layer, dtype, error
+        self._baseline, self._layer, self._dtype, self._error = baseline, layer, dtype, dtype(error)
         converted = partial(np.ascontiguousarray, dtype=dtype)
         scale = 2.0**-layer.rounding.shift
         self._weights = converted(layer.weights * scale)
-        self._weight_sizes = converted(np.abs(layer.weights) * scale * (1 + error))
+        self._weight_sizes = converted(np.abs(layer.weights * scale) * (1 + error))
         if layer.direct:
             self._direct = DirectTerms(converted(layer.direct.weights * scale), converted(layer.direct.sums))
-        self._bias = None if layer.bias is None else converted(layer.bias[:, None])
+        self._bias = converted(np.zeros(len(layer.weights)) if layer.bias is None else layer.bias)
+        # Rounding moves each product that is not zero by up to half a step. Flooring takes off another half.
+        self._product_noise = dtype(0.5 + error if layer.rounding.shift else 0)
+        floors = layer.rounding.shift and layer.rounding.addend == layer.rounding.to_even == 0
+        self._product_drift = dtype(-0.5 if floors else 0)
         self._lines = None
         if layer.stage.line and layer.stage.levels >= _FEWEST_LEVELS:
             columns = (*layer.stage.line, *map(float, layer.stage.window), error, 0.5, 1e-30)
@@ -153,27 +182,20 @@ class _LayerBounds:
     def _weighted_sums(self, earlier: list[Array]) -> Array:
         reads_one_layer = self._weights.shape[1] == earlier[-1].shape[1]
         inputs = earlier[-1] if reads_one_layer else np.hstack(earlier)
-        forms = np.empty((3, len(self._weights), inputs.shape[2]), self._dtype)
-        np.matmul(self._weights, inputs[:_RADIUS], out=forms[:_RADIUS])
-        np.matmul(self._weight_sizes, inputs[_RADIUS], out=forms[_RADIUS])
-        rounding = self._layer.rounding
-        if rounding.shift:  # each product that is not zero moves by up to half a step
-            halves = np.add.reduce(inputs.any(axis=0), dtype=self._dtype) * (0.5 + self._error)
-            forms[_RADIUS] += halves
-            if rounding.addend == rounding.to_even == 0:  # flooring takes off another half
-                forms[_CENTRE] -= halves
+        forms = aligned(self._dtype, 3, len(self._weights), inputs.shape[2])
+        multiply(self._weights, inputs[_CENTRE], EXACT, forms[_CENTRE])
+        multiply(self._weights, inputs[_SLOPE], EXACT, forms[_SLOPE])
+        multiply(self._weight_sizes, inputs[_RADIUS], EXACT, forms[_RADIUS])
+        _add_constants(inputs, self._bias, self._error, self._product_noise, self._product_drift, forms)
         return forms
 
     def accumulate(self, earlier: list[Array], runs: UnitRuns, patterns: Array, moves: Array) -> Array:
         """The forms of its accumulators, from those of the outputs of the `earlier` layers after the faulty one."""
-        if self._bias is not None:
-            forms = self._weighted_sums(earlier)
-            forms[_CENTRE] += self._bias
-            forms[_RADIUS] += self._error * np.abs(self._bias)
-            return forms
-        forms = np.empty((3, len(self._weights), len(moves)), self._dtype)
+        if not self._layer.direct:
+            return self._weighted_sums(earlier)
+        forms = aligned(self._dtype, 3, len(self._weights), len(moves))
         noise = self._dtype(1 if self._layer.rounding.shift else 0)  # from rounding two products
-        _direct_forms(self._direct, runs, patterns, moves, self._dtype(self._error), noise, forms)
+        _direct_forms(self._direct, runs, patterns, moves, self._error, noise, forms)
         if self._weights.size:
             forms += self._weighted_sums(earlier)
         return forms
@@ -188,15 +210,16 @@ class _LayerBounds:
         low, high = (float(end) * (1 - 1e-15) for end in self._layer.stage.window)
         _to_intervals(forms, low, high, self._baseline.is_fixed, ends, escaped)
         self._layer.stage.apply_to_rows(ends.reshape(units, -1))
-        _from_intervals(ends, self._error, forms)
+        _from_intervals(ends, float(self._error), forms)
 
 
 class AffineBounds:
     def __init__(self, propagator: Propagator, margins: DecisionMargins) -> None:
         baseline, layers = propagator.baseline, propagator.layers
         self._margins = margins
-        self._batch = max(BATCH_VALUES // propagator.widest, 128)
+        self._has_range = bool(np.isfinite(margins.down).any() or np.isfinite(margins.up).any())
         self._dtype: Any = np.float32 if baseline.is_fixed else np.float64
+        self._batch = padded_columns(2 * BATCH_VALUES // propagator.widest, self._dtype)
         most_terms = max(layer.fan_in for layer in baseline.network.layers[1:])
         error = (most_terms + 16) * 2.0**-22 if baseline.is_fixed else ORDER_ERROR
         self._layers = [_LayerBounds(baseline, layer, self._dtype, error) for layer in layers]
@@ -213,10 +236,21 @@ class AffineBounds:
             outputs.append(forms)
         return self._layers[-1].accumulate(outputs, runs, cases.patterns, moves)
 
+    def _limit_shares(self, forms: Array, patterns: Array, shares: Array) -> None:
+        """Lower `shares` to what keeps the last accumulators' forms inside the margins."""
+        margins = self._margins
+        acc = take_columns(margins.acc, patterns)
+        if self._has_range:
+            _stay_in_range(
+                forms, acc, take_columns(margins.down, patterns), take_columns(margins.up, patterns), shares
+            )
+        if margins.lead.size:
+            _keep_the_lead(
+                forms, acc, margins.best.take(patterns), take_columns(margins.lead, patterns), shares
+            )
+
     def safe_shares(self, moves: Cases) -> Array:
         """The share of each move that is proven to change no decision. These cases' values are moves, not outputs."""
-        margins = self._margins
-        limits = margins.acc, margins.down, margins.up, margins.best, margins.lead
         all_shares = np.zeros(len(moves.values))
         for start in range(0, len(all_shares), self._batch):
             batch = slice(start, start + self._batch)
@@ -224,5 +258,5 @@ class AffineBounds:
             escaped = np.zeros(len(shares), self._dtype)
             forms = self._last_forms(cases, escaped)
             shares[escaped <= 0] = 1
-            _limit_shares(forms, cases.patterns, *limits, shares)
+            self._limit_shares(forms, cases.patterns, shares)
         return all_shares

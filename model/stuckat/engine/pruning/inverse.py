@@ -71,16 +71,18 @@ def safe_moves(
     """
     moves = monotone_moves(stage, acc, reach)
     outputs = outputs_after(stage, units, acc, moves)
-    rows, sides, patterns = np.nonzero((outputs < min_output[:, None]) | (outputs > max_output[:, None]))
-    if len(rows):
-        runs = UnitRuns.of(units[rows].astype(np.uint32))
-        low, high = (np.asarray(end[rows, patterns], np.float64) for end in (min_output, max_output))
-        trials, values = moves[rows, sides, patterns], outputs[rows, sides, patterns]
-        starts = acc[rows, patterns]
-        accepted = np.zeros(len(rows))
+    too_far = np.flatnonzero((outputs < min_output[:, None]) | (outputs > max_output[:, None]))
+    if len(too_far):
+        rows = too_far // moves[0].size
+        pairs = np.arange(acc.size).reshape(len(acc), 1, -1).repeat(2, axis=1).take(too_far)
+        runs = UnitRuns.of(units.astype(np.uint32).take(rows))
+        low, high = (np.asarray(end.take(pairs), np.float64) for end in (min_output, max_output))
+        trials, values = moves.take(too_far), outputs.take(too_far)
+        starts = acc.take(pairs)
+        accepted = np.zeros(len(too_far))
         for octaves in _OCTAVES:
             _bisect(values, low, high, starts, trials, accepted, 2**octaves, isinstance(stage, FixedStage))
             if octaves:
                 stage.apply(values, runs)
-        moves[rows, sides, patterns] = accepted
+        moves.put(too_far, accepted)
     return moves[:, 0], moves[:, 1]

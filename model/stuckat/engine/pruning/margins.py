@@ -26,6 +26,12 @@ def _score_ranges(scores: Array, best: Array, decision: Decision) -> tuple[Array
     return np.where(is_best, level, -np.inf), np.where(is_best, np.inf, level - tie_bonus)
 
 
+def _ranks_accumulators(baseline: Baseline) -> bool:
+    """Whether the greatest output is always that of the greatest accumulator. A mean of copies could make a tie."""
+    is_one_copy = baseline.design.redundancy.summed == 1
+    return baseline.network.decision is Decision.ARGMAX and is_one_copy and baseline.stages[-1].is_identity
+
+
 class DecisionMargins:
     """No decision changes while each of the fault-free `acc[output, pattern]` moves by `down` to `up`.
 
@@ -42,7 +48,7 @@ class DecisionMargins:
 
         copies = baseline.design.redundancy.summed * _JUST_UNDER_ONE  # one copy must outweigh their sum
         guard = 0.5 if baseline.is_fixed else baseline.order_error
-        if baseline.is_fixed and network.decides_on_outputs:
+        if baseline.is_fixed and network.decides_on_outputs and not _ranks_accumulators(baseline):
             self.down, self.up = (copies * moves for moves in self._through_last_stage(baseline, scores))
         elif network.decision is Decision.SIGN:
             ceiling = 0.5 if baseline.is_fixed else -guard  # a sum of exactly zero decides 0

@@ -17,18 +17,18 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.engine.arithmetic.indexing import UnitRuns
-from stuckat.engine.arithmetic.products import product
+from stuckat.engine.arithmetic.products import products
 from stuckat.engine.arithmetic.rounding import ProductRounding
 from stuckat.engine.kernels import borrowed, kernel
 from stuckat.engine.propagation import Cases
-from stuckat.engine.pruning.inverse import LONGEST_MOVE
 from stuckat.engine.pruning.safe_ranges import SafeRanges
-from stuckat.engine.vectors import count, load, store_where
+from stuckat.engine.vectors import count, filled_like, load, store, store_where
 
 _LANES = 8  # faults in a vector
-_BATCH = 1 << 16  # survivors
+_LANE_NUMBERS = np.arange(_LANES, dtype=np.uint32)
+_BATCH = 1 << 18  # survivors
 _HASH_BITS = 12
-_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing
+_HASH_FACTOR = np.uint32(0x9E3779B9)  # Fibonacci hashing
 _ROW, _PATTERN, _END = range(3)
 
 
@@ -77,6 +77,11 @@ class _FaultVectors(NamedTuple):
     stored: Array  # [vector]: the word's fault-free value
     largest_of_vector: Array  # the size of its largest delta
     largest_of_row: Array  # the same, among the row's weights
+
+
+class _CaseList(NamedTuple):
+    cases: Cases
+    survivors: Array  # the number of the one that made each case
 
 
 @kernel
@@ -151,8 +156,8 @@ def _find_survivors(
                     delta = load(deltas, np.int64(vector) * _LANES, _LANES)
                     move = delta * value
                     if rounding.shift:
-                        move = product(delta + stored[vector], value, rounding)
-                        move = move - product(stored[vector], value, rounding)
+                        weight = filled_like(delta, stored[vector])
+                        move = products(value, weight + delta, rounding) - products(value, weight, rounding)
                     survives = (move < low) | (move > high)
                     ids = load(fault_ids, np.int64(vector) * _LANES, _LANES)
                     store_where(out.fault_ids, n, ids, survives)
@@ -165,34 +170,64 @@ def _find_survivors(
 
 
 @kernel
-def _number_cases(
-    survivors: Survivors, min_output: Array, max_output: Array, slots: Array, case_values: Array, ends: Array
-) -> None:
-    """Give each survivor its case, and write the end of each pair's cases to `ends`.
+def _find_leaders(survivors: Survivors, slots: Array, leaders: Array) -> None:
+    """A survivor's *leader* is the last one of its pair with the same value, and makes the case for them all.
 
-    `slots` is a hash table of the latest case with each hash. A collision only makes a case twice, which does no harm.
+    `slots` is a hash table. After a collision a survivor leads itself, which only makes a case twice.
     """
-    values, cases, pairs = survivors.values, survivors.cases, survivors.pairs
-    next_case = np.uint64(1)
-    start = 0
-    slots[:] = 0
+    values, hashes = survivors.values, leaders  # each hash is replaced once it has been used
+    for n in range(len(values)):
+        bits = np.float32(values[n]).view(np.uint32)
+        hashes[n] = np.uint32(bits * _HASH_FACTOR) >> (32 - _HASH_BITS)
+    start = np.uint64(0)
+    for pair in range(len(survivors.pairs)):
+        end = np.uint64(survivors.pairs[pair, _END])
+        for n in range(start, end):
+            slots[hashes[n]] = n
+        for n in range(start, end):
+            last = slots[hashes[n]]
+            leaders[n] = last if values[last] == values[n] else n
+        start = end
+
+
+@kernel
+def _list_cases(
+    pairs: Array,
+    values: Array,
+    leaders: Array,
+    low: Array,
+    high: Array,
+    units: Array,
+    first_pattern: int,
+    out: _CaseList,
+) -> int:
+    """Make a case of each leader whose value is outside `low` to `high`. Returns how many there are."""
+    out = borrowed(out)
+    listed = start = 0
     for pair in range(len(pairs)):
         row, pattern, end = pairs[pair, _ROW], pairs[pair, _PATTERN], pairs[pair, _END]
-        low, high = min_output[row, pattern], max_output[row, pattern]
-        first_of_pair = next_case
-        for n in range(np.uint64(start), np.uint64(end)):
-            value = values[n]
-            slot = np.float64(value).view(np.uint64) * _HASH_FACTOR >> np.uint64(64 - _HASH_BITS)
-            known = np.uint64(slots[slot])
-            is_unsafe = (value < low) | (value > high)
-            is_new = is_unsafe & ((known < first_of_pair) | (case_values[known] != value))
-            case = next_case if is_new else known
-            case_values[next_case] = value  # it is overwritten unless it is new, which needs no branch
-            slots[slot] = case
-            cases[n] = case if is_unsafe else np.uint64(0)
-            next_case += np.uint64(1) if is_new else np.uint64(0)
-        ends[pair] = next_case
+        for n in range(start, end, _LANES):
+            value = load(values, n, _LANES)
+            number = load(_LANE_NUMBERS, 0, _LANES) + n
+            is_leader = (load(leaders, n, _LANES) == number) & (number < end)
+            is_case = is_leader & ((value < low[row, pattern]) | (value > high[row, pattern]))
+            store(out.cases.units, listed, filled_like(number, units[row]))
+            store(out.cases.patterns, listed, filled_like(number, first_pattern + pattern))
+            store_where(out.cases.values, listed, value, is_case)
+            store_where(out.survivors, listed, number, is_case)
+            listed += count(is_case)
         start = end
+    return listed
+
+
+@kernel
+def _follow_leaders(leaders: Array, survivor_of_case: Array, cases: Array) -> None:
+    """Give each survivor the number of its leader's case."""
+    cases[:] = 0
+    for case in range(len(survivor_of_case)):
+        cases[survivor_of_case[case]] = case + 1
+    for n in range(len(cases)):
+        cases[n] = cases[leaders[n]]
 
 
 class FaultPruner:
@@ -223,7 +258,9 @@ class FaultPruner:
         capacity = _BATCH + (int(counts.sum(axis=1).max()) + 1) * _LANES
         self._fault_ids, self._cases = np.empty(capacity, np.uint32), np.empty(capacity, np.uint32)
         self._values = np.empty(capacity, dtype)
-        self._case_values = np.empty(capacity + 1, dtype)
+        self._leaders = np.empty(capacity, np.uint32)
+        cases = Cases(np.empty(capacity, np.uint32), np.empty(capacity, np.uint32), np.empty(capacity, dtype))
+        self._case_list = _CaseList(cases, np.empty(capacity, np.uint32))
         self._slots = np.empty(1 << _HASH_BITS, np.uint32)
 
     def reach(self, sources: SortedSources, integers: bool) -> Array:
@@ -237,9 +274,6 @@ class FaultPruner:
     def survivors(self, sources: SortedSources, acc: Array, ranges: SafeRanges) -> Iterator[Survivors]:
         """In batches, each of which overwrites the one before."""
         down, up = ranges.down, ranges.up
-        if acc.dtype.kind != "f":
-            down, up = down.clip(-LONGEST_MOVE, LONGEST_MOVE), up.clip(-LONGEST_MOVE, LONGEST_MOVE)
-        down, up = np.ascontiguousarray(down, acc.dtype), np.ascontiguousarray(up, acc.dtype)
         out = Survivors(self._fault_ids, self._values, self._cases, np.empty((acc.size + 1, 3), np.int64))
         pair = 0
         while pair < acc.size:
@@ -254,12 +288,12 @@ class FaultPruner:
         return UnitRuns(np.concatenate([[0], ends]), self._units[pairs_by_row.units])
 
     def distinct_cases(self, survivors: Survivors, ranges: SafeRanges, first_pattern: int) -> Cases:
-        """It fills in `survivors.cases` too."""
-        low, high = (np.ascontiguousarray(end, np.float64) for end in (ranges.min_output, ranges.max_output))
-        bounds = np.ones(len(survivors.pairs) + 1, np.int64)
-        _number_cases(survivors, low, high, self._slots, self._case_values, bounds[1:])
-        cases_per_pair = bounds[1:] - bounds[:-1]
-        units = self._units[survivors.pairs[:, _ROW]].astype(np.uint32)
-        patterns = (survivors.pairs[:, _PATTERN] + first_pattern).astype(np.uint32)
-        values = self._case_values[1 : bounds[-1]]
-        return Cases(units.repeat(cases_per_pair), patterns.repeat(cases_per_pair), values)
+        """It fills in `survivors.cases` too. The next call overwrites the cases."""
+        leaders, out = self._leaders, self._case_list
+        low, high = ranges.min_output, ranges.max_output
+        _find_leaders(survivors, self._slots, leaders)
+        listed = _list_cases(
+            survivors.pairs, survivors.values, leaders, low, high, self._units, first_pattern, out
+        )
+        _follow_leaders(leaders, out.survivors[:listed], survivors.cases)
+        return out.cases.take(slice(listed))

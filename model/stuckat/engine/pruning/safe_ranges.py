@@ -3,7 +3,8 @@
 This file only chooses which moves to try. `AffineBounds` proves them, so a poor choice costs time and never a result.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,15 @@ class SafeRanges(NamedTuple):
     up: Array
     min_output: Array
     max_output: Array
+
+    def in_type(self, dtype: Any) -> "SafeRanges":
+        """As the pruner takes them. For integers, each end moves inwards to the nearest."""
+        ends: Iterable[Array] = self
+        if np.dtype(dtype).kind != "f":
+            whole = np.ceil(self.down), np.floor(self.up), np.ceil(self.min_output), np.floor(self.max_output)
+            limit = min(LONGEST_MOVE, np.iinfo(dtype).max)
+            ends = (end.clip(-limit, limit) for end in whole)
+        return SafeRanges(*(np.ascontiguousarray(end, dtype) for end in ends))
 
 
 class _Proof(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.engine.arithmetic.indexing import gather
+from stuckat.engine.arithmetic.indexing import gather, put_by_column, take_columns
 
 #: By name, an array with a row for each case.
 Scores = dict[str, Array]
@@ -40,16 +40,21 @@ class CaseResults(NamedTuple):
     def counterparts(self, matrix: Array) -> Array:
         """The entries of a `matrix[output, pattern]` that belong to `values`, in the same shape."""
         if self.units is None:
-            return matrix.take(self.patterns, axis=1)
+            return take_columns(matrix, self.patterns)
         return gather(matrix, self.units, self.patterns)[None]
 
     def with_all_outputs(self, fault_free: Array) -> "CaseResults":
         """A single row is filled out from `fault_free[output, pattern]`."""
         if self.units is None:
             return self
-        values = fault_free.take(self.patterns, axis=1)
-        values[self.units, np.arange(len(self.units))] = self.values[0]
+        values = take_columns(fault_free, self.patterns)
+        put_by_column(values, self.units, self.values[0])
         return CaseResults(self.patterns, values, None, self.magnitude)
+
+
+def count_by_case(flags: Array) -> Array:
+    """Of `flags[output, case]`."""
+    return np.asarray(flags[0].astype(np.int32) if len(flags) == 1 else flags.sum(axis=0, dtype=np.int32))
 
 
 class Comparator:
@@ -65,7 +70,7 @@ class Comparator:
     def misses(self, results: CaseResults) -> Array:
         """How many of each case's values are not as expected."""
         differs = results.values != results.counterparts(self._expected)
-        misses = differs[0].astype(np.int64) if len(differs) == 1 else differs.sum(axis=0)
+        misses = count_by_case(differs)
         if results.units is not None:  # the other outputs are fault-free
             misses += self._fault_free_misses.take(results.patterns)
             misses -= results.counterparts(self._fault_free_differs)[0]

@@ -68,7 +68,11 @@ class OutputErrors:
         patterns, values, units, _ = outputs
         first_units = np.zeros_like(patterns) if units is None else units
         starts = np.empty(TILE_STRIDE, np.int64)
-        scratch = starts, np.empty(TILE_STRIDE, values.dtype), aligned(np.float64, 5, TILE_STRIDE)
+        scratch = (
+            starts,
+            np.empty(TILE_STRIDE, self._fault_free.values.dtype),
+            aligned(np.float64, 5, TILE_STRIDE),
+        )
         errors = np.empty((len(patterns), 3))
         _measure(values, first_units, patterns, self._fault_free, scratch, errors)
         return errors

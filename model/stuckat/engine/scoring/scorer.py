@@ -23,7 +23,14 @@ from stuckat.engine.baseline import Baseline
 from stuckat.engine.kernels import kernel
 from stuckat.engine.metrics import Metrics
 from stuckat.engine.replication import NEVER, needs_and_curve
-from stuckat.engine.scoring.case_results import ALL_CASES, CaseResults, Comparator, ScoredCases, Scores
+from stuckat.engine.scoring.case_results import (
+    ALL_CASES,
+    CaseResults,
+    Comparator,
+    ScoredCases,
+    Scores,
+    count_by_case,
+)
 from stuckat.engine.scoring.output_errors import LARGEST, OutputErrors
 from stuckat.engine.scoring.ties import TieDetector
 from stuckat.engine.voter import median
@@ -58,14 +65,13 @@ class Scorer:
         golden_acc = baseline.golden_accumulators(network.last)
         if self._criterion:
             raw = network.activate(network.last, golden_acc)
-            decisions = self._criterion.decide(network, baseline.x, raw, raw).astype(np.int64)
+            decisions = self._criterion.decide(network, baseline.x, raw, raw)
         else:
             decisions = network.decide(golden_acc)
-        self._decisions = np.ascontiguousarray(decisions.T)
+        self._decisions = np.ascontiguousarray(decisions.T, np.int32)
 
         zero_point = baseline.zero_point(network.last)
         self._sign_level = network.decision_level - zero_point if network.decides_on_outputs else 0
-        self._against_fault_free = Comparator(self._decisions, self._decisions)
         labels = metrics.expected
         self._against_labels = None if labels is None else Comparator(labels.T, self._decisions)
         self.against_reference = None
@@ -132,6 +138,8 @@ class Scorer:
         """From the accumulators of so many copies, added up. The last stage runs only if a score needs it."""
         if not (self._network.decides_on_outputs or self._metrics.every_change or self._criterion):
             return self._score_values(combined, outputs=combined)  # no score reads the outputs
+        if summed == 1 and self._baseline.stages[-1].is_identity:
+            return self._score_values(combined, outputs=combined)
         if summed == 1:
             values = combined.values.copy()
         elif self._baseline.acc_dtype is np.int64:
@@ -193,28 +201,19 @@ class Scorer:
     def _decide(self, results: CaseResults) -> CaseResults:
         if self._network.decision is Decision.SIGN:
             return results.with_values(results.values > self._sign_level)
-        winners = np.zeros(len(results.patterns), np.int64)
+        winners = np.zeros(len(results.patterns), np.int32)
         _argmax(results.values, results.values[0].copy(), winners)
         return results.with_values(winners[None])
 
     def _score_decisions(self, decisions: CaseResults) -> Scores:
-        wrong = self._against_fault_free.misses(decisions)
-        scores = {"wrong": wrong}
-        cases = np.flatnonzero(wrong > 0)
-        if not len(cases):
-            return scores
-        after = decisions.take(cases)
-        before = after.counterparts(self._decisions)
-        of_wrong_cases: Scores = {}
+        before, after = decisions.counterparts(self._decisions), decisions.values
+        scores = {"wrong": count_by_case(after != before)}
         if self._against_labels:
-            of_wrong_cases["correct"] = self._against_labels.added_matches(after)
+            scores["correct"] = self._against_labels.added_matches(decisions)
         if self._classes and self._network.decision is Decision.ARGMAX:
-            of_wrong_cases["confused"] = before[0] * self._classes + after.values[0]
+            scores["confused"] = before[0] * self._classes + after[0]
         elif self._classes:
-            of_wrong_cases["raised"] = (after.values > before).sum(axis=0)
-        for name, values in of_wrong_cases.items():
-            scores[name] = np.zeros(len(wrong))
-            scores[name][cases] = values
+            scores["raised"] = count_by_case(after > before)
         return scores
 
     def _score_groups(self, acc: CaseResults) -> Scores:

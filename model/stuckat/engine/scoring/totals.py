@@ -15,6 +15,14 @@ from stuckat.engine.kernels import kernel
 from stuckat.engine.scoring.case_results import ALL_CASES, ScoredCases, Scores
 from stuckat.engine.scoring.output_errors import LARGEST, RELATIVE, SQUARED
 
+_DTYPES = {
+    "wrong": np.int32,
+    "confused": np.int32,
+    "raised": np.int32,
+    "groups": np.int64,
+}  # others are float64
+_RAISED, _LOWERED = 1, 2  # in the flat confusion matrix of a sign
+
 
 @kernel
 def _add(totals: Array, fault_ids: Array, cases: Array, scores: Array) -> None:
@@ -50,13 +58,23 @@ def _keep_greatest(
 
 
 @kernel
+def _add_requested(
+    totals: Array, bins: Array, is_requested: Array, fault_ids: Array, cases: Array, scores: Array
+) -> None:
+    """Add the score of each requested fault's case to that case's bin. `bins` begins with case 1."""
+    for n in range(len(fault_ids)):
+        totals[np.uint64(bins[cases[n] - np.uint32(1)])] += scores[cases[n]] * is_requested[fault_ids[n]]
+
+
+@kernel
 def _select(fault_ids: Array, cases: Array, has_score: Array, out: Array) -> int:
     """Copy the fault ids and cases that have a score to the two rows of `out`. Returns how many."""
     out_ids, out_cases = out[0], out[1]
     count = np.uint64(0)
     for n in range(len(fault_ids)):
-        out_ids[count], out_cases[count] = fault_ids[n], cases[n]
-        count += has_score[cases[n]]
+        fault_id, case, is_kept = fault_ids[n], cases[n], has_score[cases[n]]
+        out_ids[count], out_cases[count] = fault_id, case
+        count += is_kept
     return int(np.int64(count))
 
 
@@ -91,14 +109,14 @@ class FaultTotals:
             self._of_faults["limit"] = np.zeros(len(is_requested), np.int32)
         self._uncertain_patterns: dict[int, list[int]] = defaultdict(list)
         self.confusions = np.zeros(classes**2, np.int64)
-        self.wrong_by_pattern = np.zeros(patterns)
+        self.wrong_by_pattern = np.zeros(patterns, np.int64)
 
     def record(self, scored: Iterable[ScoredCases], count: int, batch: slice = ALL_CASES) -> None:
         """Keep the scores of one `batch` out of `count` cases. Scores of the whole batch must come first."""
         for cases, scores in scored:
             for name, values in scores.items():
                 if name not in self._of_cases:
-                    dtype = np.int64 if name == "groups" else np.float64
+                    dtype = _DTYPES.get(name, np.float64)
                     self._of_cases[name] = np.zeros((count + 1, *values.shape[1:]), dtype)
                 of_batch = self._of_cases[name][1:][batch]
                 of_batch[cases] = values if isinstance(cases, slice) else of_batch[cases] + values
@@ -117,6 +135,11 @@ class FaultTotals:
         if not of_cases:
             return
 
+        confused, raised = (
+            of_cases.pop("confused", None),
+            of_cases.pop("raised", None),
+        )  # no fault has a total
+
         # Most cases score nothing else. A case that has a row of scores always has a single score too.
         is_nonzero = [scores != 0 for scores in of_cases.values() if scores.ndim == 1]
         has_score: Any = reduce(np.logical_or, is_nonzero)
@@ -126,23 +149,21 @@ class FaultTotals:
             return
         fault_ids, cases = selected[0, :count], selected[1, :count]
 
-        is_counted = self._is_requested[fault_ids]
         if (uncertain := of_cases.pop("uncertain", None)) is not None and uncertain.any():
             rows = np.flatnonzero(uncertain[cases])
-            is_counted[rows] = False
             for fault_id, pattern in np.column_stack([fault_ids[rows], patterns[cases[rows] - 1]]).tolist():
                 self._uncertain_patterns[fault_id].append(pattern)
-        if "wrong" in of_cases:
-            wrong_cases = cases[is_counted & (of_cases["wrong"][cases] > 0)]
-            _add(
-                self.wrong_by_pattern,
-                patterns[wrong_cases - 1].astype(np.uint32),
-                wrong_cases,
-                of_cases["wrong"],
-            )
-            if "confused" in of_cases or "raised" in of_cases:
-                self._count_confusions(of_cases, wrong_cases)
-        if self._is_missed and (wrong := of_cases.get("wrong")) is not None:
+        if (wrong := of_cases.get("wrong")) is not None:
+            counted = wrong if uncertain is None else np.where(uncertain, 0, wrong)
+            selection = self._is_requested, fault_ids, cases
+            _add_requested(self.wrong_by_pattern, patterns, *selection, counted)
+            if confused is not None:
+                _add_requested(self.confusions, confused[1:], *selection, counted)
+            elif raised is not None:
+                raised = np.minimum(raised, counted)  # none where it is uncertain
+                for cell, scores in ((_RAISED, raised), (_LOWERED, counted - raised)):
+                    _add_requested(self.confusions, np.full(len(patterns), cell), *selection, scores)
+        if self._is_missed and wrong is not None:
             missed = self._is_missed(fault_ids, patterns[cases - 1])
             _add(self._totals("missed", wrong), fault_ids[missed], cases[missed], wrong)
         for name, scores in of_cases.items():
@@ -154,25 +175,15 @@ class FaultTotals:
             else:
                 _add_rows(self._totals(name, scores), fault_ids, cases, scores)
 
-    def _count_confusions(self, of_cases: Scores, cases: Array) -> None:
-        """It takes their scores out of `of_cases`, since no fault keeps a total of them."""
-        if "confused" in of_cases:
-            confused = of_cases.pop("confused")[cases].astype(int)
-            self.confusions += np.bincount(confused, minlength=len(self.confusions))
-        else:
-            raised = int(of_cases.pop("raised")[cases].sum())
-            lowered = int(of_cases["wrong"][cases].sum()) - raised
-            self.confusions += [0, raised, lowered, 0]
-
     def _totals(self, name: str, scores: Array) -> Array:
         if name not in self._of_faults:
-            self._of_faults[name] = np.zeros((len(self._is_requested), *scores.shape[1:]))
+            self._of_faults[name] = np.zeros((len(self._is_requested), *scores.shape[1:]), scores.dtype)
         return self._of_faults[name]
 
     @property
     def sums(self) -> dict[str, Array]:
         """Over all the requested faults, by the names of a tally's totals."""
-        return {"confusions": self.confusions, "wrong_by_pattern": self.wrong_by_pattern.astype(np.int64)}
+        return {"confusions": self.confusions, "wrong_by_pattern": self.wrong_by_pattern}
 
     def of_block(self, fault_ids: range) -> BlockTotals:
         scores = {name: totals[fault_ids.start : fault_ids.stop] for name, totals in self._of_faults.items()}

@@ -6,6 +6,7 @@ makes no case, its unit's output is unchanged or is proven to change no decision
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from stuckat.spec.networks.network import Decision
 from stuckat.threads import raise_if_stopped
 
 _PAIRS = 1 << 15  # units x patterns that are pruned at a time
-_LAST_VALUES = 1 << 15  # outputs x cases of the last layer that are scored at a time
+_LAST_VALUES = 1 << 17  # outputs x cases of the last layer that are scored at a time
 #: With fewer faults in a unit, or fewer values that its output can take, a range costs more than it saves.
 _FEWEST_FAULTS, _FEWEST_LEVELS = 12, 17
 
@@ -52,8 +53,8 @@ class LayerEvaluator:
             raise_if_stopped()
             patterns = slice(start, start + width)
             acc = np.ascontiguousarray(self._acc[units, patterns])
-            ranges = self._safe_ranges(pruner, units, patterns, acc)
-            for survivors in pruner.survivors(self._sources.take(patterns), acc, ranges):
+            ranges = self._safe_ranges(pruner, units, patterns, acc).in_type(self._dtype)
+            for survivors in pruner.survivors(self._sources.take(patterns), acc.astype(self._dtype), ranges):
                 if self._propagator:
                     self._stage.apply(survivors.values, pruner.unit_runs(survivors))
                 else:  # the last stage comes after the copies are combined
@@ -85,6 +86,11 @@ class LayerEvaluator:
             totals.distribute(fault_ids, patterns)
 
     @cached_property
+    def _dtype(self) -> Any:
+        """The pruner's."""
+        return self._baseline.faulty_sum_dtype(self._k)
+
+    @cached_property
     def _acc(self) -> Array:
         return self._baseline.accumulators(self._k)
 
@@ -94,7 +100,7 @@ class LayerEvaluator:
 
     @cached_property
     def _sources(self) -> SortedSources:
-        return SortedSources.of(self._baseline.sources(self._k))
+        return SortedSources.of(self._baseline.sources(self._k).astype(self._dtype, copy=False))
 
     @cached_property
     def _safe_outputs(self) -> SafeOutputs | None:
@@ -114,10 +120,10 @@ class LayerEvaluator:
         deltas = changes.amounts
         if changes.kind is ChangeKind.WEIGHT:
             sources = changes.places % weights.shape[1]
-            stored = weights[changes.units, sources].astype(baseline.acc_dtype)
+            stored = weights[changes.units, sources].astype(self._dtype)
         else:  # a bias is never rounded, so its delta is scaled up to pass through the products' shift
             sources = np.full(len(deltas), weights.shape[1])
-            stored = np.zeros(len(deltas), baseline.acc_dtype)
+            stored = np.zeros(len(deltas), self._dtype)
             if baseline.is_fixed:
                 network = baseline.design.fixed
                 deltas = deltas << (network.bias_shift(k) + network.product_shift(k))
@@ -153,7 +159,8 @@ class LayerEvaluator:
             rows = slice(start, start + size)
             batch = cases.take(rows)
             if not propagator:
-                scored = scorer.score(CaseResults(batch.patterns, batch.values[None], batch.units), copy)
+                acc = batch.values.astype(self._baseline.acc_dtype, copy=False)
+                scored = scorer.score(CaseResults(batch.patterns, acc[None], batch.units), copy)
             elif scorer.needs_only_outputs:
                 scored = scorer.score_outputs(propagator.outputs(batch))
             else:
