@@ -124,6 +124,10 @@ class Gated(Activation):
     def __call__(self, x: Array) -> Array:
         return np.asarray(x * self.gate(x))
 
+    def output_bounds(self, low: Array, high: Array) -> tuple[Array, Array]:
+        gates = self.gate(low), self.gate(high)
+        return np.minimum(*(low * gate for gate in gates)), np.maximum(*(high * gate for gate in gates))
+
 
 def _normal_share(x: Array) -> Array:
     return 0.5 * np.asarray(np.frompyfunc(math.erfc, 1, 1)(-x / math.sqrt(2)), np.float64)

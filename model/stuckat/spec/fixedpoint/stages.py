@@ -8,6 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -34,6 +35,18 @@ class Stage(ABC):
     def monotone_window(self, low: float, high: float) -> tuple[float, float]:
         """The part of this range of accumulators over which each unit's output only rises, or only falls."""
         return NOWHERE
+
+    def output_bounds(self, low: Array, high: Array) -> tuple[Array, Array]:
+        """No accumulator from `low` to `high` gives an output below the first of these, or above the second."""
+        start, stop = self.monotone_window(-math.inf, math.inf)
+        return self._bounds_from_ends(low, high, (low == high) | ((low >= start) & (high <= stop)))
+
+    def _bounds_from_ends(self, low: Array, high: Array, is_monotone: Array) -> tuple[Array, Array]:
+        ends = self(low), self(high)
+        unbounded = math.inf if ends[0].dtype.kind == "f" else UNBOUNDED
+        least = np.where(is_monotone, np.minimum(*ends), -unbounded)
+        greatest = np.where(is_monotone, np.maximum(*ends), unbounded)
+        return least, greatest
 
     def with_memories(self, read: ReadMemory) -> Self:
         """The same stage, with the constants that `read` gives."""
@@ -101,6 +114,17 @@ class Narrowing(Stage):
             high = min(high, most)
         return low, high
 
+    def _lap(self, acc: Array) -> Array:
+        """How often the output has wrapped round."""
+        rounded = shift_right(self.clamped(acc), max(self.shift, 0), self.rounding)
+        left_shift = max(-self.shift, 0)
+        return np.asarray((rounded - (self.bounds[0] >> left_shift)) >> max(self.bits - left_shift, 0))
+
+    def output_bounds(self, low: Array, high: Array) -> tuple[Array, Array]:
+        if self.overflow is Overflow.SATURATE:
+            return self(low), self(high)
+        return self._bounds_from_ends(low, high, self._lap(low) == self._lap(high))
+
 
 @dataclass(frozen=True, eq=False)
 class Rescaling(Stage):
@@ -159,6 +183,27 @@ class Lookup(Stage):
     def monotone_window(self, low: float, high: float) -> tuple[float, float]:
         steps = np.diff(self.entries)
         return NOWHERE if (steps > 0).any() and (steps < 0).any() else (low, high)
+
+    @cached_property
+    def _run_extremes(self) -> tuple[Array, Array]:
+        """`[n, row]`: the least and the greatest of the 2**n entries from that row on."""
+        least, greatest = [self.entries], [self.entries]
+        for n in range(len(self.entries).bit_length() - 1):
+            least.append(np.minimum(least[n], np.roll(least[n], -(1 << n))))
+            greatest.append(np.maximum(greatest[n], np.roll(greatest[n], -(1 << n))))
+        return np.array(least), np.array(greatest)
+
+    def output_bounds(self, low: Array, high: Array) -> tuple[Array, Array]:
+        """Two runs of 2**n entries, one from each end, cover the rows between."""
+        ends = self.rows(low), self.rows(high)
+        first = np.minimum(*ends)
+        stop = np.maximum(*ends) + 1
+        n = np.frexp(stop - first)[1] - 1
+        second = stop - (1 << n)
+        least, greatest = self._run_extremes
+        return np.minimum(least[n, first], least[n, second]), np.maximum(
+            greatest[n, first], greatest[n, second]
+        )
 
     def with_memories(self, read: ReadMemory) -> Self:
         return replace(self, bins=self.bins.with_memories(read), entries=read(Signal.TABLE, self.entries))
