@@ -63,7 +63,6 @@ class _GroupSearch:
 
     def __init__(self, network: Network, fault_free: Array, faulty: Array) -> None:
         self._network = network
-        self._window = network.stages[-1].monotone_window(-np.inf, np.inf)
         self._acc = np.ascontiguousarray(fault_free.T)
         self._moves = np.ascontiguousarray((faulty - fault_free).T)
         self._scores = np.ascontiguousarray(network.scores(fault_free).T)
@@ -87,16 +86,11 @@ class _GroupSearch:
         return self._misses(rows, self._network.scores(self._mean(rows, groups).T).T)
 
     def _surely_holds(self, rows: Array, groups: Array | int) -> Array:
-        """From so many groups on. With more, a monotone stage keeps each score between these two ends."""
-        mean = self._mean(rows, groups)
-        ends = self._scores.take(rows, axis=1), self._network.scores(mean.T).T
-        worst = np.where(self._wins.take(rows, axis=1), np.minimum(*ends), np.maximum(*ends))
-        holds = self._misses(rows, worst) == 0
-        low, high = self._window
-        if low > -np.inf or high < np.inf:
-            for acc in (mean, self._acc.take(rows, axis=1)):
-                holds &= (acc.min(axis=0) >= low) & (acc.max(axis=0) <= high)
-        return np.asarray(holds)
+        """From so many groups on. With more, each mean lies between this one and the fault-free accumulator."""
+        ends = self._acc.take(rows, axis=1).T, self._mean(rows, groups).T
+        least, greatest = self._network.stages[-1].output_bounds(np.minimum(*ends), np.maximum(*ends))
+        worst = np.where(self._wins.take(rows, axis=1), least.T, greatest.T)
+        return np.asarray(self._misses(rows, worst - self._network.decision_level) == 0)
 
     def _enough_groups(self) -> Array:
         """Nearly the fewest that surely hold. It doubles and then bisects, since most rows need few and drop out."""
@@ -107,8 +101,10 @@ class _GroupSearch:
             holds = self._surely_holds(rows, groups)
             enough[rows[holds]] = groups
             rows = rows[~holds]
+            if groups == _FEW_GROUPS:  # drop the rows that no doubling would settle
+                rows = rows[self._surely_holds(rows, MAX_GROUPS)]
             groups *= 2
-        rows = np.flatnonzero(enough > _FEW_GROUPS)
+        rows = np.flatnonzero((enough > _FEW_GROUPS) & (enough <= MAX_GROUPS))
         steps = enough[rows] // 4
         while len(rows):
             holds = self._surely_holds(rows, enough[rows] - steps)
