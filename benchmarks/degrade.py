@@ -1,8 +1,14 @@
-"""Trials per second of `degrade` on MNIST at its own choice of rates, on one core, beside MRFI. Linux only."""
+"""Trials per second of `degrade` at its own choice of rates, on one core, beside MRFI. Linux only.
+
+Neither side's start-up counts. Of three spells each, MRFI gets its best and stuckat its median.
+"""
 
 import argparse
+import logging
 import os
+import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,32 +17,69 @@ from threadpoolctl import threadpool_limits
 import networks
 import peers
 import stuckat
+from stuckat.analysis.campaign.schedule import run_chunks
+from stuckat.engine.target import Model
+from stuckat.faults.trials import BitErrorTrials
+from stuckat.spec.design import Design
 
-TRIALS, PEER_SECONDS = 500, 1.0
+BAR = 2
+TRIALS, PEER_SECONDS = 100, 0.3  # in a spell
+
+
+def drawn(seed):
+    """A classifier of a random shape."""
+    rng = np.random.default_rng(seed)
+    inputs, *hidden = (int(2 ** rng.uniform(6, 9)) for _ in range(rng.integers(2, 5)))
+    return networks._taught(inputs, hidden, 10, rng.choice(["relu", "tanh"]), "classification", seed)
+
+
+def compare(network, fixed, x, rate):
+    """Prints the row of one rate, and returns how many times as fast stuckat is."""
+    chips = BitErrorTrials(Design(fixed), "stuck-bit", [rate], 4 * TRIALS)
+    job = Model().job(chips, fixed.encode(x))
+    start_up, *spells = np.arange(len(chips)).reshape(-1, TRIALS)
+    run_chunks(job, start_up, None)
+    our_speeds, wrong, their_spells = [], [], []
+    for spell in spells:
+        start = time.perf_counter()
+        wrong.append(run_chunks(job, spell, None).columns["wrong"])
+        our_speeds.append(TRIALS / (time.perf_counter() - start))
+        their_spells.append(peers.mrfi_trials(network, fixed, x, rate, PEER_SECONDS))
+    ours = np.median(our_speeds)
+    theirs, their_agreement = max(their_spells)
+    print(
+        f"  {rate:7g}  stuckat {ours:6,.0f} ({1 - np.mean(wrong) / len(x):7.2%})  "
+        f"MRFI {theirs:5,.0f} ({their_agreement:7.2%})  {ours / theirs:4.1f} times",
+        flush=True,
+    )
+    return ours / theirs
 
 
 def main():
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])
+    logging.disable(logging.WARNING)  # at high rates, MRFI would spend time on a warning in each trial
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the third-party files that docs/code.md lists")
-    network, x = networks.mnist(parser.parse_args().data)
-    data = stuckat.Dataset(x)
-    fixed, seconds = stuckat.quantize(network, data).network, []
-    print(f"{network.shape}, 16 bits, {len(data):,} patterns: trials per second, and their mean agreement")
-    for rate in stuckat.degrade(fixed, data, trials=1).trials.rates:
-        start = time.perf_counter()
-        point = stuckat.degrade(fixed, data, rates=[rate], trials=TRIALS).curve[0]
-        ours = TRIALS / (time.perf_counter() - start)
-        theirs, agreement = peers.mrfi_trials(network, fixed, data.x, rate, PEER_SECONDS)
-        seconds.append((1 / ours, 1 / theirs))
-        print(
-            f"  {rate:7g}  stuckat {ours:6,.0f} ({point.agreement:.2%})  MRFI {theirs:4,.0f} ({agreement:.2%})  "
-            f"{ours / theirs:.1f} times"
-        )
-    ours, theirs = np.sum(seconds, axis=0)
-    print(f"  over all these rates: {theirs / ours:.1f} times")
+    parser.add_argument("--seed", type=int, default=0, help="draws another network")
+    parser.add_argument("--network", action="append", choices=["mnist", "jet", "drawn"], help="only these")
+    options = parser.parse_args()
+    makers = {
+        "mnist": partial(networks.mnist, options.data),
+        "jet": partial(networks.jet, options.data),
+        "drawn": partial(drawn, options.seed),
+    }
+    ratios = []
+    for name in options.network or makers:
+        network, x = makers[name]()
+        x = x[: networks.ROWS]
+        fixed = stuckat.quantize(network, x).network
+        print(f"{name}, {network.shape}, 16 bits, {len(x):,} patterns: trials per second, and mean agreement")
+        rates = stuckat.degrade(fixed, x, trials=1).trials.rates
+        ratios += [compare(network, fixed, x, rate) for rate in rates]
+    print(f"the least is {min(ratios):.1f} times, and the bar is {BAR}")
+    return 1 if min(ratios) < BAR else 0
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main()
+        sys.exit(main())

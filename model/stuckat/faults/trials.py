@@ -29,8 +29,13 @@ def draw_bad_bits(rng: np.random.Generator, bits: int, rate: float) -> Array:
     while rate and last < bits:
         expected = rate * (bits - last)
         draws = int(expected + 4 * expected**0.5) + 4  # nearly always enough to pass the last bit
-        gaps = np.minimum(rng.standard_exponential(draws), hazard * bits) / hazard
-        following = (gaps.astype(np.int64) + 1).cumsum() + last
+        gaps = rng.standard_exponential(draws)
+        np.minimum(gaps, hazard * bits, out=gaps)
+        gaps /= hazard
+        steps = gaps.astype(np.int64)
+        steps += 1
+        steps[0] += last
+        following = steps.cumsum(out=steps)
         bad = np.concatenate([bad, following]) if len(bad) else following
         last = int(bad[-1])
     return bad[: bad.searchsorted(bits)]

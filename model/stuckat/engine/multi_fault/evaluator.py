@@ -37,20 +37,22 @@ def _apply_faults(
 
     The rising `faults` are numbered from `first`: by word, then by bit and, if they are stuck, then by level.
     """
-    count = n = 0
-    while n < len(faults):
-        place = np.uint32((faults[n] - first) / per_word)  # dividing floats is faster
-        first_of_word = first + place * per_word
-        word = stored[place]
-        while n < len(faults) and faults[n] < first_of_word + per_word:
-            effect = faults[n] - first_of_word
-            bit = effect >> 1 if are_stuck else effect
-            inverts = ((word >> bit) ^ effect) & 1 if are_stuck else 1
-            word ^= inverts << bit
-            n += 1
-        places[count], words[count] = place, word
-        count += word != stored[place]
-    return count
+    count = 0
+    last_place = -1
+    inverted = 0  # the bits of the last word that are read wrongly
+    for fault in faults:  # a branch in here would be unpredictable
+        place = int(np.uint32((fault - first) / per_word))  # dividing floats is faster
+        is_new = place != last_place
+        count += is_new & (inverted != 0)  # or else the last word is overwritten
+        inverted *= not is_new
+        effect = fault - first - place * per_word
+        bit = effect >> 1 if are_stuck else effect
+        inverts = ((stored[place] ^ inverted) >> bit ^ effect) & 1 if are_stuck else 1
+        inverted ^= inverts << bit
+        places[count] = place
+        words[count] = stored[place] ^ inverted
+        last_place = place
+    return count + (inverted != 0)
 
 
 class MultiFaultEvaluator:

@@ -1,26 +1,33 @@
 """One copy's last accumulators on every pattern, when any number of its weights and biases are read otherwise.
 
-Each layer starts from its fault-free sums, and adds only the terms that changed. If many did, it multiplies in full.
-The network is fixed-point, so both ways give exactly the golden model's sums.
+Each layer starts from its fault-free sums, and adds only the terms that changed. If many did, it multiplies in full,
+in packed arithmetic where that holds the faulty weights. The network is fixed-point, so every way gives exactly the
+golden model's sums.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stuckat.arrays import Array
+from stuckat.arrays import Array, aligned
 from stuckat.engine.arithmetic.indexing import UnitRuns
 from stuckat.engine.arithmetic.products import multiply, multiply_add
 from stuckat.engine.baseline import Baseline
-from stuckat.engine.kernels import kernel
+from stuckat.engine.kernels import borrowed, kernel
+from stuckat.engine.packed.layers import GeneralStage, PackedScratch, in_tiles, last_layer
+from stuckat.engine.packed.sums import PackedWeights, fits_int16
 from stuckat.engine.sparse_reads import ChangedWords
 from stuckat.engine.stages import FixedStage
+from stuckat.engine.vectors import WIDEST_LANES, load, repeated, store
 
 #: What it costs to update the sums for one changed weight, or for one product of a changed input. A product in a full
-#: multiplication costs 1.
-_WEIGHT_COST, _INPUT_COST = 6, 1.5
-_STRIP = 128  # patterns at a time, so that the inputs stay in the cache
+#: multiplication costs 1, or less in packed arithmetic.
+_WEIGHT_COST, _INPUT_COST, _PACKED_COST = 2.5, 1.5, 0.4
+_STRIP = (
+    WIDEST_LANES  # patterns at a time, so that their sums stay in registers and their inputs in the cache
+)
 
 
 class _ChangedValues(NamedTuple):
@@ -34,97 +41,160 @@ class _WeightDeltas(NamedTuple):
     deltas: Array
 
 
-class _NewSums(NamedTuple):
-    units: Array  # those that may have changed
-    sums: Array  # [row for each of them, pattern]
-    bias: Array  # for every unit of the layer: what is still to be added
+_NO_DELTAS = _WeightDeltas(np.zeros(0, np.uint32), np.zeros(0, np.uint32), np.zeros(0, np.int64))
 
 
 @kernel
-def _add_weight_deltas(sums: Array, rows: Array, strips: Array, inputs: Array, deltas: Array) -> None:
-    """Add `deltas[n]` times the input `inputs[n]` to `sums[rows[n]]`. `strips` is `[strip, input, pattern]`."""
+def _find_deltas(units: Array, inputs: Array, deltas: Array, weights: Array, is_live: Array) -> int:
+    """The `deltas` begin as the new weights. Those that differ, on a live input, move to the front.
+
+    Returns how many.
+    """
+    count = np.uint64(0)
+    for n in range(len(deltas)):
+        unit, input_ = units[n], inputs[n]
+        delta = deltas[n] - weights[unit, input_]
+        units[count], inputs[count], deltas[count] = unit, input_, delta
+        count += np.uint64((delta != 0) & is_live[input_])
+    return int(np.int64(count))
+
+
+@kernel
+def _add_to_weights(weights: Array, units: Array, inputs: Array, deltas: Array) -> None:
+    for n, delta in enumerate(deltas):
+        weights[units[n], inputs[n]] += delta
+
+
+@kernel
+def _add_weight_deltas(sums: Array, rows: UnitRuns, strips: Array, inputs: Array, deltas: Array) -> None:
+    """Add `deltas[n]` times the input `inputs[n]` to its run's row of `sums`. `strips` is `[strip, input, pattern]`."""
+    sums, rows, strips, inputs, deltas = borrowed((sums, rows, strips, inputs, deltas))
+    added = np.empty(_STRIP, sums.dtype)
     for strip in range(len(strips)):
-        for n in range(len(deltas)):
-            row = sums[rows[n], strip * _STRIP : (strip + 1) * _STRIP]
-            values = strips[strip, inputs[n]]
-            delta = deltas[n]
-            for pattern in range(len(row)):
-                row[pattern] += delta * values[pattern]
+        values = strips[strip]
+        for run, row in enumerate(rows.units):
+            total = repeated(sums.dtype.type(0), _STRIP)
+            for n in range(np.uint64(rows.bounds[run]), np.uint64(rows.bounds[run + 1])):
+                total = total + load(values, inputs[n] * _STRIP, _STRIP) * deltas[n]
+            store(added, 0, total)
+            of_strip = sums[row, strip * _STRIP : (strip + 1) * _STRIP]
+            for pattern in range(len(of_strip)):
+                of_strip[pattern] += added[pattern]
 
 
 class _LayerRecomputer:
+    """Its results are a hidden layer's outputs, or the last layer's sums."""
+
     def __init__(self, baseline: Baseline, k: int, dtype: type) -> None:
-        self._layer = baseline.design.fixed.layers[k]
-        self._bias_shift = baseline.design.fixed.bias_shift(k)
-        weights, self._bias, self._rounding = baseline.layers[k]
-        self._weights: Array = weights.astype(dtype)
+        network, stage = baseline.design.fixed, baseline.stages[k]
+        assert isinstance(stage, FixedStage)
+        self._layer = network.layers[k]
+        self._stage = stage
+        self._is_hidden = k < network.last
+        self._all_units = np.arange(self._layer.units)
+        self._bias_shift = network.bias_shift(k)
+        self._weights, self._bias, self._rounding = baseline.layers[k]
         self.fault_free = baseline.accumulators(k, dtype)
+
         self._inputs: Array = np.ascontiguousarray(baseline.sources(k)[:, :-1].T, dtype)
+        self._input_format = network.source_format(k)
         self._is_live: Any = self._inputs.any(axis=1)  # many inputs of images are zero on every pattern
-        self._live = np.flatnonzero(self._is_live)
-        self._live_inputs = self._inputs[self._live]
         padded = np.pad(self._inputs, ((0, 0), (0, -len(baseline.x) % _STRIP)))
-        self._strips = np.ascontiguousarray(padded.reshape(len(padded), -1, _STRIP).swapaxes(0, 1))
+        self._strips = aligned(dtype, padded.shape[1] // _STRIP, len(padded), _STRIP)
+        self._strips[:] = padded.reshape(len(padded), -1, _STRIP).swapaxes(0, 1)
+        self._packs = fits_int16(self._input_format)
+        self._full_cost = self._weights.size * (_PACKED_COST if self._packs else 1)
+
+    @cached_property
+    def _tiles(self) -> Array:
+        return in_tiles(self._inputs)
 
     def _weight_deltas(self, weights: ChangedWords | None, inputs_changed: bool) -> _WeightDeltas:
         """Without those that can have no effect."""
-        dtype = self._weights.dtype
         if weights is None:
-            return _WeightDeltas(np.zeros(0, np.uint32), np.zeros(0, np.uint32), np.zeros(0, dtype))
-        deltas = (weights.values - self._layer.weights[weights.units, weights.inputs]).astype(dtype)
-        effective = np.flatnonzero((deltas != 0) & (inputs_changed or self._is_live[weights.inputs]))
-        units = weights.units[effective].astype(np.uint32, copy=False)
-        inputs = weights.inputs[effective].astype(np.uint32, copy=False)
-        return _WeightDeltas(units, inputs, deltas[effective])
+            return _NO_DELTAS
+        units = weights.units.astype(np.uint32)
+        inputs = weights.inputs.astype(np.uint32)
+        deltas = weights.values.astype(np.int64)
+        count = _find_deltas(units, inputs, deltas, self._layer.weights, self._is_live | inputs_changed)
+        return _WeightDeltas(units[:count], inputs[:count], deltas[:count])
 
-    def _multiply_in_full(self, faulty: _WeightDeltas, changed: _ChangedValues | None) -> Array:
-        weights = self._weights.copy()
-        weights[faulty.units, faulty.inputs] += faulty.deltas
+    def _all_inputs(self, changed: _ChangedValues | None) -> Array:
         if changed is None:
-            return multiply(weights[:, self._live], self._live_inputs, self._rounding)
+            return self._inputs
         if len(changed.numbers) == len(self._inputs):
-            return multiply(weights, changed.values, self._rounding)
+            return changed.values
         inputs = self._inputs.copy()
         inputs[changed.numbers] = changed.values
-        return multiply(weights, inputs, self._rounding)
+        return inputs
+
+    def _results(self, units: Array, sums: Array, bias: Array) -> _ChangedValues:
+        """From the `sums` of these units. `bias` is what is still to be added, for every unit of the layer."""
+        if self._is_hidden:
+            self._stage.apply(sums, UnitRuns.of_rows(sums, units), bias)
+        else:
+            sums += bias[units, None].astype(sums.dtype)
+        return _ChangedValues(units, sums)
+
+    def _in_full(self, faulty: _WeightDeltas, bias: Array, changed: _ChangedValues | None) -> _ChangedValues:
+        weights = self._weights.copy()
+        _add_to_weights(weights, *faulty)
+        inputs = self._all_inputs(changed)
+        packed = self._packs and PackedWeights.of(weights, self._input_format.magnitude, self._rounding)
+        if not packed:
+            sums = multiply(weights.astype(inputs.dtype), inputs, self._rounding)
+            return self._results(self._all_units, sums, bias)
+        tiles = in_tiles(inputs) if changed else self._tiles
+        results = np.empty_like(self.fault_free)
+        stage = GeneralStage(bias, self._stage.tables)
+        last_layer(packed, stage, self._is_hidden, tiles, PackedScratch.of(packed), results)
+        return _ChangedValues(self._all_units, results)
 
     def _add_input_moves(self, faulty: _WeightDeltas, changed: _ChangedValues) -> Array:
         """The fault-free sums, plus the faulty weights times the moves of the inputs."""
         weights = self._weights.take(changed.numbers, axis=1)
-        column_of_input = np.full(len(self._inputs), -1)
-        column_of_input[changed.numbers] = np.arange(len(changed.numbers))
-        both_changed = np.flatnonzero(column_of_input[faulty.inputs] >= 0)
-        columns = column_of_input[faulty.inputs[both_changed]]
-        weights[faulty.units[both_changed], columns] += faulty.deltas[both_changed]
+        if len(faulty.deltas):
+            column_of_input = np.full(len(self._inputs), -1)
+            column_of_input[changed.numbers] = np.arange(len(changed.numbers))
+            both_changed = np.flatnonzero(column_of_input[faulty.inputs] >= 0)
+            columns = column_of_input[faulty.inputs[both_changed]]
+            weights[faulty.units[both_changed], columns] += faulty.deltas[both_changed]
         moves = changed.values - self._inputs[changed.numbers]
-        return multiply_add(self.fault_free, weights, moves, self._rounding)
+        return multiply_add(self.fault_free, weights.astype(moves.dtype), moves, self._rounding)
 
-    def sums(
-        self, weights: ChangedWords | None, biases: ChangedWords | None, changed: _ChangedValues | None
-    ) -> _NewSums | None:
-        """With these weights, biases and inputs changed. None if no sum changes."""
-        faulty = self._weight_deltas(weights, changed is not None)
-        bias_deltas = np.zeros(self._layer.units, np.int64)
-        if biases:
-            bias_deltas[biases.units] = (biases.values - self._layer.bias[biases.units]) << self._bias_shift
-        if not (len(faulty.deltas) or changed or bias_deltas.any()):
-            return None
-        units = np.arange(len(bias_deltas))
-        changed_products = len(changed.numbers) * len(units) if changed else 0
-        cost = _WEIGHT_COST * len(faulty.deltas) + _INPUT_COST * changed_products
-        if cost > self._weights.size or self._rounding.shift:  # a rounded product is not linear
-            return _NewSums(units, self._multiply_in_full(faulty, changed), self._bias + bias_deltas)
+    def _updated(
+        self, faulty: _WeightDeltas, bias_deltas: Array, changed: _ChangedValues | None
+    ) -> _ChangedValues:
         if changed:
-            rows = faulty.units
+            units = self._all_units
             sums = self._add_input_moves(faulty, changed)
         else:
             is_moved = bias_deltas != 0
             is_moved[faulty.units] = True
             units = np.flatnonzero(is_moved)
-            rows = (np.cumsum(is_moved, dtype=np.uint32) - 1)[faulty.units]
             sums = self.fault_free[units]
-        _add_weight_deltas(sums, rows, self._strips, faulty.inputs, faulty.deltas)
-        return _NewSums(units, sums, bias_deltas)
+        if len(faulty.deltas):
+            runs = UnitRuns.of(faulty.units)
+            rows = runs._replace(units=units.searchsorted(runs.units))
+            _add_weight_deltas(sums, rows, self._strips, faulty.inputs, faulty.deltas.astype(sums.dtype))
+        return self._results(units, sums, bias_deltas)
+
+    def results(
+        self, weights: ChangedWords | None, biases: ChangedWords | None, changed: _ChangedValues | None
+    ) -> _ChangedValues | None:
+        """With these weights, biases and inputs changed. None if no sum changes."""
+        faulty = self._weight_deltas(weights, changed is not None)
+        bias = self._bias
+        if biases:
+            bias = bias.copy()
+            bias[biases.units] = biases.values << self._bias_shift
+        if not (len(faulty.deltas) or changed or (bias != self._bias).any()):
+            return None
+        changed_products = len(changed.numbers) * len(bias) if changed else 0
+        cost = _WEIGHT_COST * len(faulty.deltas) + _INPUT_COST * changed_products
+        if cost > self._full_cost or self._rounding.shift:  # a rounded product is not linear
+            return self._in_full(faulty, bias, changed)
+        return self._updated(faulty, bias - self._bias, changed)
 
 
 def _changed_inputs(changed_outputs: list[_ChangedValues], sources: slice) -> _ChangedValues | None:
@@ -155,16 +225,13 @@ class Recomputer:
         changed_outputs: list[_ChangedValues] = []  # numbered as in `Network.sources`
         for k, layer in enumerate(self._layers):
             changed = _changed_inputs(changed_outputs, self._sources[k])
-            new = layer.sums(weights_of_layer.get(k), biases_of_layer.get(k), changed)
+            new = layer.results(weights_of_layer.get(k), biases_of_layer.get(k), changed)
             if new is None:
                 continue
-            stage = self._baseline.stages[k]
-            assert isinstance(stage, FixedStage)
             if layer is self._layers[-1]:
                 acc = layer.fault_free.astype(self._baseline.acc_dtype)
-                acc[new.units] = new.sums + new.bias[new.units, None].astype(acc.dtype)
-                stage.wrap(acc)
+                acc[new.numbers] = new.values
+                self._baseline.stages[k].wrap(acc)
                 return acc
-            stage.apply(new.sums, UnitRuns.of_rows(new.sums, new.units), new.bias)
-            changed_outputs.append(_ChangedValues(self._sources[k].stop + new.units, new.sums))
+            changed_outputs.append(_ChangedValues(self._sources[k].stop + new.numbers, new.values))
         return None

@@ -14,7 +14,7 @@ from stuckat.engine.arithmetic.indexing import TILE, TILE_STRIDE
 from stuckat.engine.baseline import Baseline
 from stuckat.engine.packed import layers as kernels
 from stuckat.engine.packed.layers import FirstLayer, GeneralStage, PackedScratch, ShiftStage
-from stuckat.engine.packed.sums import BLOCK_UNITS, SUM_LIMIT, PackedWeights
+from stuckat.engine.packed.sums import BLOCK_UNITS, SUM_LIMIT, PackedWeights, fits_int16
 from stuckat.engine.stages import FixedStage
 from stuckat.spec.networks.network import Reads
 
@@ -54,8 +54,7 @@ def _pack_layer(baseline: Baseline, k: int) -> _PackedLayer | None:
     if not isinstance(stage, FixedStage) or baseline.network.layers[k].reads is Reads.ALL:
         return None
     format = baseline.design.fixed.source_format(k)
-    low, high = (end - format.zero for end in format.word_range)
-    if low < -(1 << 15) or high >= 1 << 15:
+    if not fits_int16(format):
         return None
     weights, bias, rounding = baseline.layers[k]
     packed = PackedWeights.of(weights, format.magnitude, rounding)
@@ -97,15 +96,14 @@ class PackedForward:
 
     def run(self, units: Array, patterns: Array, new: Array, activated: bool) -> Array:
         """`[output, case]`: the last layer's sums or, if `activated`, its outputs."""
-        sums = aligned(np.int64, BLOCK_UNITS + 2, TILE_STRIDE)
-        scratch = PackedScratch(self._longest.empty_plans(), aligned(np.int32, 2 * BLOCK_UNITS, TILE), sums)
+        scratch = PackedScratch.of(self._longest)
         tiles, spare = aligned(np.int32, 2, -(-len(new) // TILE), self._most_pairs, TILE_STRIDE)
         first, *middle, last = self._layers
         if first.shift_stage:
-            rows = sums.view(np.int32)
+            rows = scratch.sums.view(np.int32)
             kernels.first_layer_shift(self._first, first.shift_stage, units, patterns, new, rows, tiles)
         else:
-            kernels.first_layer_general(self._first, first.stage, units, patterns, new, sums, tiles)
+            kernels.first_layer_general(self._first, first.stage, units, patterns, new, scratch.sums, tiles)
         for layer in middle:
             if layer.shift_stage:
                 kernels.middle_layer_shift(layer.weights, layer.shift_stage, tiles, scratch, spare)

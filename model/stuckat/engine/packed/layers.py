@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stuckat.arrays import Array
+from stuckat.arrays import Array, aligned
 from stuckat.engine.arithmetic.activation import StageTables, activate, put_integer
 from stuckat.engine.arithmetic.indexing import INT32_LANES, INT64_LANES, TILE, TILE_STRIDE, vector_starts
 from stuckat.engine.arithmetic.products import product
@@ -39,6 +39,11 @@ class PackedScratch(NamedTuple):
     parts: Array  # [2 * BLOCK_UNITS, TILE] of int32: a block's low sums, and then its high ones
     sums: Array  # [BLOCK_UNITS + 2, TILE_STRIDE] of int64
 
+    @classmethod
+    def of(cls, longest: PackedWeights) -> "PackedScratch":
+        parts = aligned(np.int32, 2 * BLOCK_UNITS, TILE)
+        return cls(longest.empty_plans(), parts, aligned(np.int64, BLOCK_UNITS + 2, TILE_STRIDE))
+
 
 class FirstLayer(NamedTuple):
     """The layer that reads the faulty one. For a `ShiftStage`, `sums` and `weights` have a last axis (low, high)."""
@@ -52,6 +57,28 @@ class FirstLayer(NamedTuple):
 @inlined
 def _pack(even: Vector, odd: Vector) -> Vector:
     return (even & 0xFFFF) | (odd * 0x10000)
+
+
+@kernel
+def _fill_tiles(values: Array, tiles: Array) -> None:
+    """An odd last unit is its own partner, and the last tile ends in zeros."""
+    for pair in range(tiles.shape[1]):
+        for tile in range(len(tiles)):
+            cases = slice(tile * TILE, (tile + 1) * TILE)
+            even = values[2 * pair, cases]
+            odd = values[min(2 * pair + 1, len(values) - 1), cases]
+            pairs = tiles[tile, pair]
+            for n in range(len(even)):
+                pairs[n] = _pack(np.int32(even[n]), np.int32(odd[n]))
+            pairs[len(even) :] = 0
+
+
+def in_tiles(values: Array) -> Array:
+    """From `values[unit, case]`, which must fit int16."""
+    units, cases = values.shape
+    tiles = aligned(np.int32, -(-cases // TILE), -(-units // 2), TILE_STRIDE)
+    _fill_tiles(values, tiles)
+    return tiles
 
 
 @inlined

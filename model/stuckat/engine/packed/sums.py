@@ -13,8 +13,9 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.engine.arithmetic.indexing import INT32_LANES, TILE, TILE_STRIDE
 from stuckat.engine.arithmetic.rounding import EXACT, ProductRounding, rounded
-from stuckat.engine.kernels import inlined, subroutine
+from stuckat.engine.kernels import inlined, kernel, subroutine
 from stuckat.engine.vectors import WIDEST_LANES, Vector, add_pair_products, count, load, repeated
+from stuckat.spec.fixedpoint.formats import Format
 
 BLOCK_UNITS = 4  # their sums for one vector of cases stay in registers
 SUM_LIMIT = (1 << 31) - (1 << 24)  # for an int32, leaving room for the carry from the low bytes' sum
@@ -22,6 +23,12 @@ _WHOLE, _LOW, _HIGH = range(3)  # the parts of the weights
 _END, _MAY_OVERFLOW, _STEPS = range(3)  # a plan's columns; its steps are `plan[_STEPS : plan[_END]]`
 
 BlockSums = tuple[Vector, Vector, Vector, Vector]
+
+
+def fits_int16(format: Format) -> bool:
+    """Whether every word does, less its zero point."""
+    low, high = (end - format.zero for end in format.word_range)
+    return low >= -(1 << 15) and high < 1 << 15
 
 
 class PackedWeights(NamedTuple):
@@ -35,33 +42,61 @@ class PackedWeights(NamedTuple):
     @classmethod
     def of(cls, weights: Array, largest_value: int, rounding: ProductRounding) -> "PackedWeights | None":
         """From `weights[unit, input]`. None if their sums do not fit int32, even in two parts."""
-        inputs = weights.shape[1]
+        units, inputs = weights.shape
+        parts = np.zeros((3, units + -units % BLOCK_UNITS, inputs + inputs % 2), np.int16)
+        sizes = np.zeros((3, 2), np.int64)
+        squares = _split(weights, parts, sizes)
 
-        def fits(part: Array, value: int) -> bool:
-            largest_sum = (int(np.abs(part).sum(axis=1).max()) * value >> rounding.shift) + inputs
-            return bool(np.abs(part).max() < 1 << 15 and largest_sum < SUM_LIMIT and rounding.shift < 30)
+        def fits(part: int, value: int) -> bool:
+            largest_weight, largest_row = sizes[part].tolist()
+            largest_sum = (largest_row * value >> rounding.shift) + inputs
+            return bool(largest_weight < 1 << 15 and largest_sum < SUM_LIMIT and rounding.shift < 30)
 
-        if fits(weights, largest_value):
-            return cls(_blocks([weights], rounding), 0, 0, rounding)
-        low = (weights + 128) % 256 - 128
-        high = (weights - low) >> 8
-        if rounding.shift or not (fits(low, largest_value) and fits(high, largest_value)):
+        if fits(_WHOLE, largest_value):
+            return cls(_blocks(parts[:1], rounding), 0, 0, rounding)
+        if rounding.shift or not (fits(_LOW, largest_value) and fits(_HIGH, largest_value)):
             return None
         safe_squares = -1
-        if fits(weights, 0) and inputs < 1 << 16:  # `plan_vectors` loses under 1 for each pair, by its shift
-            safe_squares = (SUM_LIMIT**2 // int((weights**2).sum(axis=1).max()) >> 16) - inputs
-        return cls(_blocks([weights, low, high], rounding), 8, min(safe_squares, SUM_LIMIT), rounding)
+        if fits(_WHOLE, 0) and inputs < 1 << 16:  # `plan_vectors` loses under 1 for each pair, by its shift
+            safe_squares = (SUM_LIMIT**2 // squares >> 16) - inputs
+        return cls(_blocks(parts, rounding), 8, min(safe_squares, SUM_LIMIT), rounding)
 
     def empty_plans(self) -> Array:
         """Room for a plan for each vector of a tile, even with the shortest vectors."""
         return np.empty((TILE // INT32_LANES, _STEPS + self.blocks.shape[2]), np.uint32)
 
 
-def _blocks(parts: list[Array], rounding: ProductRounding) -> Array:
-    units, inputs = parts[0].shape
-    padded = np.pad(parts, ((0, 0), (0, -units % BLOCK_UNITS), (0, inputs % 2))).astype(np.int32)
-    even, odd = padded[:, :, ::2] & 0xFFFF, padded[:, :, 1::2] << 16
-    steps = np.stack([even, odd], axis=-1).reshape(padded.shape) if rounding.shift else even | odd
+@kernel
+def _split(weights: Array, parts: Array, sizes: Array) -> int:
+    """Fill `parts[part, unit, input]`. Returns the greatest sum of one unit's squared weights.
+
+    `sizes[part]` gets the largest magnitude of a weight, and the greatest sum of one unit's magnitudes.
+    """
+    most_squares = 0
+    for unit in range(len(weights)):
+        row = weights[unit]
+        for part in range(len(parts)):
+            out = parts[part, unit]
+            largest = total = squares = 0
+            for n in range(len(row)):
+                low = ((row[n] + 128) & 255) - 128
+                high = (row[n] - low) >> 8
+                weight = row[n] if part == _WHOLE else low if part == _LOW else high
+                out[n] = weight
+                largest = max(largest, abs(weight))
+                total += abs(weight)
+                squares += weight * weight
+            sizes[part, 0] = max(sizes[part, 0], largest)
+            sizes[part, 1] = max(sizes[part, 1], total)
+            if part == _WHOLE:
+                most_squares = max(most_squares, squares)
+    return most_squares
+
+
+def _blocks(parts: Array, rounding: ProductRounding) -> Array:
+    steps = parts.view(np.int32)
+    if rounding.shift:
+        steps = np.stack([steps & 0xFFFF, steps & ~0xFFFF], axis=-1).reshape(parts.shape)
     return np.ascontiguousarray(steps.reshape(len(parts), -1, BLOCK_UNITS, steps.shape[2]).swapaxes(2, 3))
 
 
