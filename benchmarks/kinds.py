@@ -94,21 +94,21 @@ def best_seconds(prepare):
 
 
 def first_copy(faults):
-    """The indices of its faults."""
+    """The ranges of its faults."""
     if faults.design.redundancy.copies == 1:
-        return range(len(faults))
-    return np.concatenate([block.start + np.arange(block.per_copy) for block in faults.blocks])
+        return [range(len(faults))]
+    return [range(block.start, block.start + block.per_copy) for block in faults.blocks]
 
 
 def seconds_per_fault(faults, x):
-    indices = first_copy(faults)
+    ranges = first_copy(faults)
 
     def prepare():
         job = EngineJob(faults, x)
         job(range(1))
-        return partial(run_chunks, job, indices, ONE_CORE)
+        return lambda: [run_chunks(job, indices, ONE_CORE) for indices in ranges]
 
-    return best_seconds(prepare) / len(indices)
+    return best_seconds(prepare) / sum(map(len, ranges))
 
 
 def registers_per_fault(faults):
@@ -119,7 +119,7 @@ def registers_per_fault(faults):
         undecoded = [FixedRegisters(Format(words.bits, 0, "u"), None) for words in store.registers]
         store = Store(store.words, undecoded, store.lanes)
     counts = []
-    for fault in faults.faults_at(first_copy(faults)):
+    for fault in faults.faults_at(np.concatenate(first_copy(faults))):
         faulty = FaultyStore(store)
         fault.site.corrupt(design, fault.layer, faulty, fault.index, [fault.effect])
         layers, _ = faulty.read()
@@ -194,7 +194,9 @@ def main():
     kinds = options.kind or KINDS
     past_bar = sum(kinds_table(name, *case, kinds) for name, case in cases.items() if name in for_kinds)
     past_bar += redundancy_table(cases)
-    print(f"\n{past_bar} past the bar (!) of {KIND_BAR} stuck bits a register, or {REDUNDANCY_BAR} runs of faults")
+    print(
+        f"\n{past_bar} past the bar (!) of {KIND_BAR} stuck bits a register, or {REDUNDANCY_BAR} runs of faults"
+    )
     return 1 if past_bar else 0
 
 

@@ -129,6 +129,11 @@ class Baseline:
         return values
 
     @cached_property
+    def source_totals(self) -> list[Array]:
+        """For each layer of a fixed network, and each pattern: the sum of the values that it reads."""
+        return [self.sources(k)[:, :-1].astype(np.int64).sum(axis=1) for k in range(len(self.layers))]
+
+    @cached_property
     def order_error(self) -> Array:
         """Per pattern: how far the order of a float network's sums could move its last accumulators."""
         last = self.network.last

@@ -3,18 +3,19 @@
 The spec's sites do the same one fault at a time. Only `change_kind` decides which sites the engine takes.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stuckat.arrays import Array
-from stuckat.engine.sparse_reads import row_decoder
+from stuckat.engine.sparse_reads import Correction, row_decoder
 from stuckat.faults.lists import FaultBlock, FaultList
 from stuckat.faults.sources import Indices, as_array
+from stuckat.spec.fault import Fault
 from stuckat.spec.sites.catalog import (
     BIAS,
     CHECK,
@@ -40,15 +41,23 @@ _FEW_FAULTS = 1 << 15  # a grid of up to so many is quicker to work out whole th
 class ChangeKind(Enum):
     """Each has its own way through the engine. The comments say what `Changes.amounts` then holds."""
 
-    WEIGHT = auto()  # the change in the weight that is read
+    WEIGHT = auto()  # the change in the weight that is read. See `Changes.second_words` too.
     BIAS = auto()  # the change in the bias that is read
     MANY_WEIGHTS = auto()  # whether any weight may be read otherwise
     NODE_LEVEL = auto()  # the level of a hidden output, or of a last accumulator
     VALUE_BIT = auto()  # the data bits that are read inverted wherever the bad bit of a stored value is wrong
     THRESHOLD = auto()  # the new threshold
     SCALE = auto()  # the new multiplier, shift or offset
+    ZERO_POINT = auto()  # the change in the zero point of a unit's weights
     TABLE_ENTRY = auto()  # the change in the entry
     IN_THE_CHECKER = auto()  # nothing that counts, since no result of the design can change
+
+
+class SecondWords(NamedTuple):
+    """Each is `[row, column]`. The word is a weight on the same input as the faulty one."""
+
+    units: Array
+    amounts: Array  # its change, or 0 if the fault has no second word
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,20 +91,54 @@ class Changes:
     def fault_ids(self, rows: Array | int, columns: Array | int) -> Any:
         return self.first_id + rows * self.amounts.shape[1] + columns
 
+    def fault(self, row: int, column: int, copy: int = 0) -> Fault:
+        effects = np.broadcast_to(self.effects, self.amounts.shape)
+        return self.block.fault(copy, self.places[row], effects[row, column])
+
+    def in_parts(self, rows: int) -> Iterator["Changes"]:
+        """With so many rows each. The faults keep their ids."""
+        effects = np.broadcast_to(self.effects, self.amounts.shape)
+        for start in range(0, len(self.places), rows):
+            part = slice(start, start + rows)
+            grid = {"places": self.places[part], "amounts": self.amounts[part], "effects": effects[part]}
+            yield replace(self, **grid, first_id=self.fault_ids(start, 0))
+
+    @cached_property
+    def second_words(self) -> SecondWords | None:
+        """Several bad bits can make a row's code "correct" a sound word. None if no fault of the block can."""
+        design, k = self.block.design, self.block.layer
+        if not (
+            self.block.site is WEIGHT and design.redundancy.ecc_row and self.block.effects[0].bit is None
+        ):
+            return None
+        registers, weights = WEIGHT.registers(design, k), WEIGHT.stored(design, k)
+        stored = weights.reshape(-1)[self.places, None]
+        bad_bits = registers.encode(stored + self.amounts) ^ registers.encode(stored)
+        lanes, correction = _row_correction(self.block, self.places, bad_bits)
+        units = self.units[:, None] - lanes + correction.lanes
+        is_another_unit = (correction.lanes != lanes) & (units < len(weights))
+        units = np.where(is_another_unit, units, 0)
+        before = weights[units, self.places[:, None] % weights.shape[1]]
+        after = registers.values(registers.encode(before) ^ correction.bits)
+        return SecondWords(units, np.where(is_another_unit, after - before, 0))
+
 
 def change_kind(block: FaultBlock) -> ChangeKind | None:
     """None for a site that the engine leaves to the golden model."""
     site = block.site
     is_whole_word = block.effects[0].bit is None
-    if site is WEIGHT:
-        # Several bad bits can make a row's code change another word.
-        can_spread = is_whole_word and block.design.redundancy.ecc_row
-        return ChangeKind.MANY_WEIGHTS if can_spread else ChangeKind.WEIGHT
     if site is NODE:
         return ChangeKind.NODE_LEVEL if is_whole_word else ChangeKind.VALUE_BIT
-    if site is CHECK or site is ZERO or isinstance(site, LineSite):
+    if site is ZERO:  # rounded products do not move in proportion to it
+        return (
+            ChangeKind.MANY_WEIGHTS
+            if block.design.fixed.product_shift(block.layer)
+            else ChangeKind.ZERO_POINT
+        )
+    if site is CHECK or isinstance(site, LineSite):
         return ChangeKind.MANY_WEIGHTS
     kinds: dict[Site, ChangeKind] = {
+        WEIGHT: ChangeKind.WEIGHT,
         BIAS: ChangeKind.BIAS,
         INPUT: ChangeKind.VALUE_BIT,
         TABLE: ChangeKind.TABLE_ENTRY,
@@ -113,6 +156,15 @@ def bit_masks(effects: Sequence[Effect]) -> tuple[Array, Array]:
     return np.where(values == "flip", -1, ~bits), np.where(values == "0", 0, bits)
 
 
+def _row_correction(block: FaultBlock, places: Array, bad_bits: Array) -> tuple[Array, Correction]:
+    """The lanes of these weights, and what their rows' decoder makes of `bad_bits[place, effect]`."""
+    code = block.design.weight_store.row_code
+    assert code is not None
+    decoder = row_decoder(code)
+    lanes = (places // block.shape[1] % code.lanes)[:, None]
+    return lanes, decoder.correction(decoder.syndromes(lanes, bad_bits))
+
+
 def _of_registers(block: FaultBlock, places: Array, effects: Sequence[Effect]) -> tuple[Array, Array]:
     design, k, site = block.design, block.layer, block.site
     assert isinstance(site, RegisterSite)
@@ -125,16 +177,13 @@ def _of_registers(block: FaultBlock, places: Array, effects: Sequence[Effect]) -
     else:
         words = np.column_stack([site.faulty_words(design, k, fault_free, [effect]) for effect in effects])
     active = words != fault_free[:, None]
-    if change_kind(block) is ChangeKind.MANY_WEIGHTS:
-        return active.astype(np.int64), active
-    if row_code := site.store(design).row_code:
-        decoder = row_decoder(row_code)
-        lanes = (places // block.shape[1] % row_code.lanes)[:, None]
-        correction = decoder.correction(decoder.syndromes(lanes, words ^ fault_free[:, None]))
-        assert not correction.bits[correction.lanes != lanes].any(), (
+    if site.store(design).row_code:
+        lanes, correction = _row_correction(block, places, words ^ fault_free[:, None])
+        in_own_word = np.where(correction.lanes == lanes, correction.bits, 0)
+        assert effects[0].bit is None or (in_own_word == correction.bits).all(), (
             "one bad bit made the decoder change another word"
         )
-        words = words ^ correction.bits
+        words = words ^ in_own_word
     return registers.values(words) - stored[:, None], active
 
 

@@ -203,7 +203,7 @@ class EngineJob:
                 for name, value in self._golden_row(int(indices[span][row]), patterns, sums).items():
                     columns[name][row] = value
             if "missed" in columns and changes.kind is ChangeKind.MANY_WEIGHTS:
-                for row in np.flatnonzero(columns["wrong"]).tolist():
+                for row in np.flatnonzero(columns["missed"]).tolist():  # so far, an upper bound
                     columns["missed"][row] = self._missed(self._golden_run(int(indices[span][row])))
             columns_from[span.start] = columns
         return columns_from

@@ -118,9 +118,18 @@ class Propagator:
         layer.stage.wrap(acc)
         return acc, stack[: layer.rows.start]
 
-    def accumulators(self, cases: Cases) -> CaseResults:
-        """One copy's last accumulators in each case."""
-        if self._packed:
+    def _replace_another_input(
+        self, direct: DirectTerms, rounding: ProductRounding, cases: Cases, sums: Array
+    ) -> None:
+        """In `sums[unit, case]`."""
+        old = gather(self._fault_free, cases.units, cases.patterns)
+        new = cases.values.astype(self._dtype, copy=False)
+        columns = np.arange(len(new), dtype=np.uint32)
+        replace_one_input(sums, direct.weights, rounding, UnitRuns.of(cases.units), columns, old, new, sums)
+
+    def accumulators(self, cases: Cases, second: Cases | None = None) -> CaseResults:
+        """One copy's last accumulators in each case. In a fixed network, a `second` unit may change in each too."""
+        if self._packed and not second:
             acc = self._packed.run(*cases, activated=False)
             self.baseline.stages[-1].wrap(acc)
             return CaseResults(cases.patterns, acc)
@@ -130,6 +139,8 @@ class Propagator:
 
         def write_direct(direct: DirectTerms, rounding: ProductRounding, out: Array) -> None:
             replace_one_input(direct.sums, direct.weights, rounding, runs, cases.patterns, old, new, out)
+            if second:
+                self._replace_another_input(direct, rounding, second, out)
 
         acc, hidden = self._forward(write_direct, len(new))
         magnitude = None if self.baseline.is_fixed else np.abs(hidden).sum(axis=0) + np.abs(new - old)

@@ -10,7 +10,7 @@ from stuckat.arrays import Array
 from stuckat.spec.design import Design
 from stuckat.spec.fault import Fault
 from stuckat.spec.redundancy.rows import RowCode
-from stuckat.spec.sites.catalog import ADDRESS_LINE, CHECK, DATA_LINE, LANE, WEIGHT, ZERO
+from stuckat.spec.sites.catalog import ADDRESS_LINE, CHECK, DATA_LINE, LANE, ZERO
 from stuckat.spec.store import Store
 from stuckat.spec.words import Effect, with_bad_bit
 
@@ -120,7 +120,7 @@ class SparseReader:
         return changed
 
     def weights_under(self, design: Design, fault: Fault) -> list[ChangedWords]:
-        """The weights that one fault of a weight, a row's check bits, a zero point, a line or a lane changes."""
+        """The weights that one fault of a row's check bits, a zero point, a line or a lane changes."""
         site, k, effect = fault.site, fault.layer, fault.effect
         if site is LANE:
             return self._dead_lane(fault.unit)
@@ -129,10 +129,7 @@ class SparseReader:
             weights = self._store.values[k][fault.unit] + ZERO.stored(design, k)[fault.unit] - zero
             return [ChangedWords(k, np.full(len(weights), fault.unit), np.arange(len(weights)), weights)]
         rows, checks = self._store.rows.copy(), self._store.checks.copy()
-        if site is WEIGHT:
-            place = self.place(k, *fault.index)
-            rows[place] = WEIGHT.faulty_words(design, k, rows[place], [effect])
-        elif site is CHECK:
+        if site is CHECK:
             row = CHECK.row(design, k, fault.index)
             checks[row] = with_bad_bit(checks[row], effect)
         elif site is DATA_LINE:

@@ -21,8 +21,9 @@ from stuckat.engine.scoring.case_results import CaseResults
 from stuckat.engine.scoring.scorer import Scorer
 from stuckat.engine.scoring.totals import BlockTotals, FaultTotals
 from stuckat.engine.single_fault.layer import LayerEvaluator
-from stuckat.engine.sparse_reads import SparseReader
+from stuckat.engine.sparse_reads import ChangedWords, SparseReader
 from stuckat.faults.tally import confused_classes
+from stuckat.spec.fault import Fault
 from stuckat.spec.networks.network import Decision
 from stuckat.spec.signals import Signal
 from stuckat.threads import raise_if_stopped
@@ -58,13 +59,14 @@ class SingleFaultEvaluator:
         self._layers = {n: other for n, other in self._layers.items() if abs(n - k) == 1} | {k: layer}
         return layer
 
+    def _weights_under(self, fault: Fault) -> list[ChangedWords]:
+        return self._weight_reader.weights_under(self._baseline.design, fault)
+
     def _run_many_weights(self, changes: Changes, copy: int, totals: FaultTotals) -> None:
-        effects = np.broadcast_to(changes.effects, changes.amounts.shape)
         patterns = np.arange(len(self._baseline.x), dtype=np.uint32)
         for row, column in np.argwhere(changes.amounts).tolist():
             raise_if_stopped()
-            fault = changes.block.fault(copy, changes.places[row], effects[row, column])
-            weights = self._weight_reader.weights_under(self._baseline.design, fault)
+            weights = self._weights_under(changes.fault(row, column, copy))
             acc = self._recomputer.last_accumulators(weights, biases=())
             if acc is not None:
                 totals.record(self.scorer.score(CaseResults(patterns, acc), copy), len(patterns))
@@ -75,7 +77,11 @@ class SingleFaultEvaluator:
         for changes in blocks:
             block, kind = changes.block, changes.kind
             k = -1 if block.site.signal(block.design, block.layer) is Signal.PATTERN else block.layer
-            if kind in (ChangeKind.WEIGHT, ChangeKind.BIAS):
+            if second := changes.second_words:
+                self._layer(k).run_word_pairs(changes, copy, totals)
+                single_words = np.where(second.amounts, 0, changes.amounts)
+                weights_and_biases.append(replace(changes, amounts=single_words))
+            elif kind in (ChangeKind.WEIGHT, ChangeKind.BIAS):
                 weights_and_biases.append(changes)
             elif kind is ChangeKind.MANY_WEIGHTS:
                 self._run_many_weights(changes, copy, totals)
@@ -98,9 +104,9 @@ class SingleFaultEvaluator:
         for fault_ids in requested:
             is_requested[fault_ids.start : fault_ids.stop] = True
         classes = confused_classes(self._baseline.design)
-        is_missed = (
-            MissedAlarms(self._baseline, numbered) if self._baseline.design.redundancy.self_check else None
-        )
+        is_missed = None
+        if self._baseline.design.redundancy.self_check:
+            is_missed = MissedAlarms(self._baseline, numbered, self._weights_under)
         totals = FaultTotals(
             is_requested, classes, len(self._baseline.x), self._metrics.max_groups > 0, is_missed
         )

@@ -12,7 +12,7 @@ import numpy as np
 from stuckat.arrays import Array
 from stuckat.engine.baseline import Baseline
 from stuckat.engine.changes import ChangeKind, Changes
-from stuckat.engine.propagation import Cases, Propagator
+from stuckat.engine.propagation import BATCH_VALUES, Cases, Propagator
 from stuckat.engine.pruning.affine_bounds import AffineBounds
 from stuckat.engine.pruning.inverse import safe_moves
 from stuckat.engine.pruning.margins import DecisionMargins
@@ -22,6 +22,7 @@ from stuckat.engine.scoring.case_results import CaseResults
 from stuckat.engine.scoring.scorer import Scorer
 from stuckat.engine.scoring.totals import FaultTotals
 from stuckat.engine.single_fault.value_faults import table_cases, value_cases
+from stuckat.engine.single_fault.word_pairs import pair_cases
 from stuckat.spec.networks.network import Decision
 from stuckat.threads import raise_if_stopped
 
@@ -62,8 +63,20 @@ class LayerEvaluator:
                 self._score(cases, copy, totals)
                 totals.distribute(survivors.fault_ids, cases.patterns, survivors.cases)
 
+    def run_word_pairs(self, changes: Changes, copy: int, totals: FaultTotals) -> None:
+        """Those faults of weights that have `Changes.second_words`."""
+        size = max(BATCH_VALUES // self._propagator.widest, 256) if self._propagator else _LAST_VALUES
+        fault_free = self._outputs if self._propagator else self._acc
+        for fault_ids, first, second in pair_cases(self._baseline, changes, self._acc, fault_free):
+            for start in range(0, len(fault_ids), size):
+                raise_if_stopped()
+                rows = slice(start, start + size)
+                acc = self._after_two_units(first.take(rows), second.take(rows))
+                totals.record(self._scorer.score(acc, copy), len(fault_ids), rows)
+            totals.distribute(fault_ids, first.patterns)
+
     def run_value_faults(self, changes: Changes, copy: int, totals: FaultTotals) -> None:
-        """Faults that set one value: on a node, on a bit of an input or an output, on a threshold or on a scale."""
+        """Faults of one unit or input: on a node, a stored bit, a threshold, a scale or a zero point."""
         in_last_stage = changes.block.site.is_in_last_stage(self._baseline.design, changes.block.layer)
         fault_free = self._outputs if self._propagator or in_last_stage else self._acc
         for fault_ids, cases in value_cases(self._baseline, self._k, changes, fault_free):
@@ -142,6 +155,13 @@ class LayerEvaluator:
             min_output = np.where(is_tied, np.inf, min_output)
             max_output = np.where(is_tied, -np.inf, max_output)
         return SafeRanges(down, up, min_output, max_output)
+
+    def _after_two_units(self, first: Cases, second: Cases) -> CaseResults:
+        if self._propagator:
+            return self._propagator.accumulators(first, second)
+        acc = CaseResults(first.patterns, first.values[None], first.units).with_all_outputs(self._acc)
+        acc.values[second.units, np.arange(len(second.units))] = second.values
+        return acc
 
     def _score(self, cases: Cases, copy: int, totals: FaultTotals) -> None:
         """Take the cases through the later layers, a batch at a time, and record their scores."""
