@@ -100,8 +100,13 @@ class Changes:
         effects = np.broadcast_to(self.effects, self.amounts.shape)
         for start in range(0, len(self.places), rows):
             part = slice(start, start + rows)
-            grid = {"places": self.places[part], "amounts": self.amounts[part], "effects": effects[part]}
-            yield replace(self, **grid, first_id=self.fault_ids(start, 0))
+            yield replace(
+                self,
+                places=self.places[part],
+                amounts=self.amounts[part],
+                effects=effects[part],
+                first_id=self.fault_ids(start, 0),
+            )
 
     @cached_property
     def second_words(self) -> SecondWords | None:

@@ -4,6 +4,8 @@ With G groups, the combined accumulators are `faulty + (G - 1) * fault_free`. If
 margin is linear in G, and a division gives the answer. If it is made on the outputs, the answer is searched for.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from stuckat.arrays import Array
@@ -16,6 +18,9 @@ _TOO_MANY = NEVER - 1  # some number is enough, but it is too great to work out
 _MOST_IN_FLOAT = 10**15  # past this many, float64 no longer counts groups one by one
 _FEW_GROUPS = 4  # a bound of up to so many is not worth tightening
 _BATCH_VALUES = 1 << 18
+
+#: `Network.scores` for `acc[output, row]`, which it may overwrite.
+ScoresOf = Callable[[Array], Array]
 
 
 def _outweighing_groups(margin: Array, faulty: Array, tie_is_right: Array) -> Array:
@@ -61,11 +66,14 @@ class _GroupSearch:
     `[output, row]`, since NumPy is slow along a short axis.
     """
 
-    def __init__(self, network: Network, fault_free: Array, faulty: Array) -> None:
+    def __init__(self, network: Network, fault_free: Array, faulty: Array, scores_of: ScoresOf) -> None:
         self._network = network
+        self._scores_of = scores_of
+        self._level = network.decision_level
+        self._is_monotone = network.stages[-1].monotone_window(-np.inf, np.inf) == (-np.inf, np.inf)
         self._acc = np.ascontiguousarray(fault_free.T)
         self._moves = np.ascontiguousarray((faulty - fault_free).T)
-        self._scores = np.ascontiguousarray(network.scores(fault_free).T)
+        self._scores = np.ascontiguousarray(scores_of(self._acc.copy()))
         self._decisions = network.decision.of(self._scores.T).T
         if network.decision is Decision.SIGN:
             self._wins = self._decisions > 0
@@ -83,14 +91,22 @@ class _GroupSearch:
 
     def wrong(self, rows: Array, groups: Array | int) -> Array:
         """The wrong decisions with one faulty copy among so many."""
-        return self._misses(rows, self._network.scores(self._mean(rows, groups).T).T)
+        return self._misses(rows, self._scores_of(self._mean(rows, groups)))
+
+    def _score_bounds(self, rows: Array, groups: Array | int) -> tuple[Array, Array]:
+        """From so many groups on. With more, each mean lies between this one and the fault-free accumulator."""
+        mean = self._mean(rows, groups)
+        if self._is_monotone:
+            ends = self._scores.take(rows, axis=1), self._scores_of(mean)
+            return np.minimum(*ends), np.maximum(*ends)
+        ends = self._acc.take(rows, axis=1).T, mean.T
+        least, greatest = self._network.stages[-1].output_bounds(np.minimum(*ends), np.maximum(*ends))
+        return least.T - self._level, greatest.T - self._level
 
     def _surely_holds(self, rows: Array, groups: Array | int) -> Array:
-        """From so many groups on. With more, each mean lies between this one and the fault-free accumulator."""
-        ends = self._acc.take(rows, axis=1).T, self._mean(rows, groups).T
-        least, greatest = self._network.stages[-1].output_bounds(np.minimum(*ends), np.maximum(*ends))
-        worst = np.where(self._wins.take(rows, axis=1), least.T, greatest.T)
-        return np.asarray(self._misses(rows, worst - self._network.decision_level) == 0)
+        """From so many groups on."""
+        worst = np.where(self._wins.take(rows, axis=1), *self._score_bounds(rows, groups))
+        return np.asarray(self._misses(rows, worst) == 0)
 
     def _enough_groups(self) -> Array:
         """Nearly the fewest that surely hold. It doubles and then bisects, since most rows need few and drop out."""
@@ -129,14 +145,17 @@ class _GroupSearch:
 
 
 def needs_and_curve(
-    network: Network, fault_free: Array, faulty: Array, max_groups: int
+    network: Network, fault_free: Array, faulty: Array, max_groups: int, scores_of: ScoresOf | None = None
 ) -> tuple[Array, Array]:
-    """Per row of last accumulators: the groups that it needs, and its wrong decisions with 1 to `max_groups`."""
+    """Per row of last accumulators: the groups that it needs, and its wrong decisions with 1 to `max_groups`.
+
+    `scores_of` is a faster way to the network's scores, if the caller has one.
+    """
     if not network.decides_on_outputs:
         needs = groups_needed(network.decision, fault_free, faulty)
         is_wrong = np.arange(1, max_groups + 1)[:, None, None] < needs.T
         return needs.max(axis=1), is_wrong.sum(axis=1).T
-    search = _GroupSearch(network, fault_free, faulty)
+    search = _GroupSearch(network, fault_free, faulty, scores_of or (lambda acc: network.scores(acc.T).T))
     needs = search.needs()
     curve = np.zeros((max_groups, len(needs)), np.int64)
     for groups in range(1, min(max_groups + 1, needs.max())):

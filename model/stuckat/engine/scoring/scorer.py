@@ -217,12 +217,20 @@ class Scorer:
             scores[name][cases] = values
         return scores
 
+    def _output_scores(self, acc: Array) -> Array:
+        """In place."""
+        self._baseline.stages[-1].apply_to_rows(acc)
+        acc -= self._sign_level
+        return acc
+
     def _score_groups(self, acc: CaseResults) -> Scores:
         """How many summed copies would outweigh each case."""
         acc = acc.with_all_outputs(self._acc)
         fault_free = acc.counterparts(self._acc).T.astype(self._baseline.x.dtype)
         faulty = acc.values.T.astype(fault_free.dtype)
-        needs, curve = needs_and_curve(self._network, fault_free, faulty, self._metrics.max_groups)
+        needs, curve = needs_and_curve(
+            self._network, fault_free, faulty, self._metrics.max_groups, self._output_scores
+        )
         scores = {"groups": needs, "curve": curve}
         if self.ties:
             scores["uncertain"] = self.ties.uncertain_groups(acc, fault_free, faulty)

@@ -186,12 +186,12 @@ class Lookup(Stage):
 
     @cached_property
     def _run_extremes(self) -> tuple[Array, Array]:
-        """`[n, row]`: the least and the greatest of the 2**n entries from that row on."""
+        """Flat `[n, row]`: the least and the greatest of the 2**n entries from that row on."""
         least, greatest = [self.entries], [self.entries]
         for n in range(len(self.entries).bit_length() - 1):
             least.append(np.minimum(least[n], np.roll(least[n], -(1 << n))))
             greatest.append(np.maximum(greatest[n], np.roll(greatest[n], -(1 << n))))
-        return np.array(least), np.array(greatest)
+        return np.concatenate(least), np.concatenate(greatest)
 
     def output_bounds(self, low: Array, high: Array) -> tuple[Array, Array]:
         """Two runs of 2**n entries, one from each end, cover the rows between."""
@@ -199,10 +199,11 @@ class Lookup(Stage):
         first = np.minimum(*ends)
         stop = np.maximum(*ends) + 1
         n = np.frexp(stop - first)[1] - 1
-        second = stop - (1 << n)
+        first_run = n * len(self.entries) + first
+        last_run = n * len(self.entries) + stop - (1 << n)
         least, greatest = self._run_extremes
-        return np.minimum(least[n, first], least[n, second]), np.maximum(
-            greatest[n, first], greatest[n, second]
+        return np.minimum(least[first_run], least[last_run]), np.maximum(
+            greatest[first_run], greatest[last_run]
         )
 
     def with_memories(self, read: ReadMemory) -> Self:
