@@ -1,6 +1,6 @@
 """Trials per second of `degrade` at its own choice of rates, on one core, beside MRFI. Linux only.
 
-Neither side's start-up counts. Of three spells each, MRFI gets its best and stuckat its median.
+Times are of the processor, without start-up. The two take turns, and each gets the median of three spells.
 """
 
 import argparse
@@ -41,12 +41,12 @@ def compare(network, fixed, x, rate):
     run_chunks(job, start_up, None)
     our_speeds, wrong, their_spells = [], [], []
     for spell in spells:
-        start = time.perf_counter()
+        start = time.process_time()
         wrong.append(run_chunks(job, spell, None).columns["wrong"])
-        our_speeds.append(TRIALS / (time.perf_counter() - start))
+        our_speeds.append(TRIALS / (time.process_time() - start))
         their_spells.append(peers.mrfi_trials(network, fixed, x, rate, PEER_SECONDS))
     ours = np.median(our_speeds)
-    theirs, their_agreement = max(their_spells)
+    theirs, their_agreement = np.median(their_spells, axis=0)
     print(
         f"  {rate:7g}  stuckat {ours:6,.0f} ({1 - np.mean(wrong) / len(x):7.2%})  "
         f"MRFI {theirs:5,.0f} ({their_agreement:7.2%})  {ours / theirs:4.1f} times",

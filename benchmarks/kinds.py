@@ -2,7 +2,8 @@
 
 Times are of the processor, on one thread, and the best of three. A kind's time is for the list of one copy, after its
 first fault has been run once, which leaves out compiling and the fault-free run. The unit is the mean time of a fault
-in the unprotected design's `stuck-bit` list, on the same rows.
+in the unprotected design's `stuck-bit` list, on the same rows. The first three columns are of the first scheme that has
+the kind.
 
 The *registers* of a fault are the stored words that it changes, before any decoder, and at least one:
 - a data or address line changes each weight whose word then reads otherwise;
@@ -11,6 +12,7 @@ The *registers* of a fault are the stored words that it changes, before any deco
 """
 
 import argparse
+import logging
 import sys
 import time
 from contextlib import suppress
@@ -134,23 +136,32 @@ def kinds_table(name, network, x, kinds):
     seconds_per_fault(stuck_bits, x[:8])
     unit = seconds_per_fault(stuck_bits, x)
     print(f"\n{name}, {network.shape}, {len(x):,} rows: a stuck bit takes {unit * 1e6:.3f} µs")
-    print(f"{'stuck bits a register':22}{'plain, µs':>10}{'registers':>10}", *(f"{n:>8} " for n in SCHEMES))
+    print(
+        f"{'stuck bits a register':22}{'list, ms':>10}{'fault, µs':>10}{'registers':>10}",
+        *(f"{n:>8} " for n in SCHEMES),
+    )
     past_bar = 0
     for kind in kinds:
-        costs = {}
+        costs, sizes = {}, {}
         for label, scheme in SCHEMES.items():
             with suppress(InputError):  # the design has no such faults
                 faults = FaultList(Design(network, scheme), kind)
                 seconds_per_fault(faults, x[:8])  # compiles
                 costs[label] = seconds_per_fault(faults, x), registers_per_fault(faults)
+                sizes[label] = sum(map(len, first_copy(faults)))
         if not costs:
             continue
         ratios = {label: seconds / registers / unit for label, (seconds, registers) in costs.items()}
         past_bar += sum(ratio > KIND_BAR for ratio in ratios.values())
         cells = {label: f"{ratio:8,.1f}{'!' if ratio > KIND_BAR else ' '}" for label, ratio in ratios.items()}
-        seconds, registers = next(iter(costs.values()))
+        first = next(iter(costs))
+        seconds, registers = costs[first]
         row = (cells.get(label, " " * 9) for label in SCHEMES)
-        print(f"{kind:22}{seconds * 1e6:10,.2f}{registers:10,.0f}", *row, flush=True)
+        print(
+            f"{kind:22}{seconds * sizes[first] * 1e3:10,.1f}{seconds * 1e6:10,.2f}{registers:10,.0f}",
+            *row,
+            flush=True,
+        )
     return past_bar
 
 
@@ -171,17 +182,18 @@ def redundancy_table(cases):
 
 
 def main():
+    logging.disable(logging.WARNING)
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", type=Path, help="the third-party files that docs/code.md lists")
     parser.add_argument("--seed", type=int, default=0, help="draws other networks")
     parser.add_argument("--kind", action="append", choices=KINDS, help="only these kinds")
-    parser.add_argument("--network", action="append", help="only these networks")
+    parser.add_argument("--network", action="append", help="only these: its own, or any of the suite")
     options = parser.parse_args()
     suite = networks.suite(options.data)
     for_kinds = {
         "sonar": suite["sonar"],
         "imported-style": partial(imported_style, options.seed),
-        "mnist-relu": suite["mnist-relu"],
+        "drawn": suite[f"seed-{options.seed}"],
     }
     for_groups = {
         "wrapping-sign": partial(on_outputs, options.seed, "linear", "sign", "wrap"),
@@ -189,10 +201,12 @@ def main():
         "gelu-argmax": partial(on_outputs, options.seed, "gelu", "argmax", "saturate"),
         "sigmoid-argmax": partial(on_outputs, options.seed, "sigmoid", "argmax", "saturate"),
     }
+    if options.data:
+        for_groups |= {name: suite[name] for name in ("ort_qdq", "brev_qonnx", "TFC_2W2A")}
     makers = for_kinds | for_groups
-    cases = {name: makers[name]() for name in options.network or makers}
+    cases = {name: (suite | makers)[name]() for name in options.network or makers}
     kinds = options.kind or KINDS
-    past_bar = sum(kinds_table(name, *case, kinds) for name, case in cases.items() if name in for_kinds)
+    past_bar = sum(kinds_table(name, *case, kinds) for name, case in cases.items() if name not in for_groups)
     past_bar += redundancy_table(cases)
     print(
         f"\n{past_bar} past the bar (!) of {KIND_BAR} stuck bits a register, or {REDUNDANCY_BAR} runs of faults"

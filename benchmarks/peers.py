@@ -103,7 +103,7 @@ def mrfi_trials(network, fixed, x, rate, seconds):
             )
     faulty = MRFI(model, EasyConfig({"faultinject": injectors}))
     faulty(inputs)
-    start, agreements = time.perf_counter(), []
-    while time.perf_counter() - start < seconds:
+    start, agreements = time.process_time(), []
+    while time.process_time() - start < seconds:
         agreements.append(float((faulty(inputs).argmax(dim=1) == healthy).float().mean()))
-    return len(agreements) / (time.perf_counter() - start), np.mean(agreements)
+    return len(agreements) / (time.process_time() - start), np.mean(agreements)

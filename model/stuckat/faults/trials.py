@@ -81,8 +81,9 @@ class BitErrorTrials:
         bad = draw_bad_bits(rng, self.bits, rate)
         if self.faults_per_bit == 1:
             return bad
-        levels = rng.integers(2, size=len(bad), dtype=np.bool_)
-        return np.asarray(2 * bad + levels)
+        bad *= 2
+        bad += rng.integers(2, size=len(bad), dtype=np.bool_)  # the level
+        return bad
 
     def sets(self, indices: Indices) -> FaultSets:
         return [self.singles.faults_at(self.drawn(index)) for index in indices]

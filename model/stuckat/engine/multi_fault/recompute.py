@@ -25,9 +25,8 @@ from stuckat.engine.vectors import WIDEST_LANES, load, repeated, store
 #: What it costs to update the sums for one changed weight, or for one product of a changed input. A product in a full
 #: multiplication costs 1, or less in packed arithmetic.
 _WEIGHT_COST, _INPUT_COST, _PACKED_COST = 2.5, 1.5, 0.4
-_STRIP = (
-    WIDEST_LANES  # patterns at a time, so that their sums stay in registers and their inputs in the cache
-)
+#: Patterns at a time, so that their sums stay in registers and their inputs in the cache.
+_STRIP = WIDEST_LANES
 
 
 class _ChangedValues(NamedTuple):
@@ -102,7 +101,7 @@ class _LayerRecomputer:
         padded = np.pad(self._inputs, ((0, 0), (0, -len(baseline.x) % _STRIP)))
         self._strips = aligned(dtype, padded.shape[1] // _STRIP, len(padded), _STRIP)
         self._strips[:] = padded.reshape(len(padded), -1, _STRIP).swapaxes(0, 1)
-        self._packs = fits_int16(self._input_format)
+        self._packs = fits_int16(self._input_format) and not self._rounding.shift
         self._full_cost = self._weights.size * (_PACKED_COST if self._packs else 1)
 
     @cached_property

@@ -20,6 +20,8 @@ from stuckat.spec.fixedpoint.formats import Format
 BLOCK_UNITS = 4  # their sums for one vector of cases stay in registers
 SUM_LIMIT = (1 << 31) - (1 << 24)  # for an int32, leaving room for the carry from the low bytes' sum
 _WHOLE, _LOW, _HIGH = range(3)  # the parts of the weights
+_SQUARES = 3  # after the parts, in `row_sizes`: the sum of the squared weights
+_MOST_SPLIT_BITS = 23  # of a weight whose high part surely fits int16
 _END, _MAY_OVERFLOW, _STEPS = range(3)  # a plan's columns; its steps are `plan[_STEPS : plan[_END]]`
 
 BlockSums = tuple[Vector, Vector, Vector, Vector]
@@ -44,21 +46,21 @@ class PackedWeights(NamedTuple):
         """From `weights[unit, input]`. None if their sums do not fit int32, even in two parts."""
         units, inputs = weights.shape
         parts = np.zeros((3, units + -units % BLOCK_UNITS, inputs + inputs % 2), np.int16)
-        sizes = np.zeros((3, 2), np.int64)
-        squares = _split(weights, parts, sizes)
+        row_sizes = np.empty((4, units), np.int64)
+        bits = _split(weights, parts, row_sizes).bit_length() + 1
+        largest_rows = row_sizes.max(axis=1).tolist()
 
-        def fits(part: int, value: int) -> bool:
-            largest_weight, largest_row = sizes[part].tolist()
-            largest_sum = (largest_row * value >> rounding.shift) + inputs
-            return bool(largest_weight < 1 << 15 and largest_sum < SUM_LIMIT and rounding.shift < 30)
+        def fits(part: int) -> bool:
+            largest_sum = (largest_rows[part] * largest_value >> rounding.shift) + inputs
+            return bool(largest_sum < SUM_LIMIT and rounding.shift < 30)
 
-        if fits(_WHOLE, largest_value):
+        if bits <= 16 and fits(_WHOLE):
             return cls(_blocks(parts[:1], rounding), 0, 0, rounding)
-        if rounding.shift or not (fits(_LOW, largest_value) and fits(_HIGH, largest_value)):
+        if rounding.shift or bits > _MOST_SPLIT_BITS or not (fits(_LOW) and fits(_HIGH)):
             return None
         safe_squares = -1
-        if fits(_WHOLE, 0) and inputs < 1 << 16:  # `plan_vectors` loses under 1 for each pair, by its shift
-            safe_squares = (SUM_LIMIT**2 // squares >> 16) - inputs
+        if bits <= 16 and inputs < 1 << 16:  # `plan_vectors` loses under 1 for each pair, by its shift
+            safe_squares = (SUM_LIMIT**2 // largest_rows[_SQUARES] >> 16) - inputs
         return cls(_blocks(parts, rounding), 8, min(safe_squares, SUM_LIMIT), rounding)
 
     def empty_plans(self) -> Array:
@@ -67,30 +69,29 @@ class PackedWeights(NamedTuple):
 
 
 @kernel
-def _split(weights: Array, parts: Array, sizes: Array) -> int:
-    """Fill `parts[part, unit, input]`. Returns the greatest sum of one unit's squared weights.
+def _split(weights: Array, parts: Array, row_sizes: Array) -> int:
+    """Fill `parts[part, unit, input]`, and `row_sizes[part, unit]` with the sums of their magnitudes.
 
-    `sizes[part]` gets the largest magnitude of a weight, and the greatest sum of one unit's magnitudes.
+    Returns a number with as many bits as the widest weight has below its sign.
     """
-    most_squares = 0
+    used_bits = 0
     for unit in range(len(weights)):
         row = weights[unit]
-        for part in range(len(parts)):
-            out = parts[part, unit]
-            largest = total = squares = 0
-            for n in range(len(row)):
-                low = ((row[n] + 128) & 255) - 128
-                high = (row[n] - low) >> 8
-                weight = row[n] if part == _WHOLE else low if part == _LOW else high
-                out[n] = weight
-                largest = max(largest, abs(weight))
-                total += abs(weight)
-                squares += weight * weight
-            sizes[part, 0] = max(sizes[part, 0], largest)
-            sizes[part, 1] = max(sizes[part, 1], total)
-            if part == _WHOLE:
-                most_squares = max(most_squares, squares)
-    return most_squares
+        wholes, lows, highs = parts[_WHOLE, unit], parts[_LOW, unit], parts[_HIGH, unit]
+        whole_size = low_size = high_size = squares = 0
+        for n in range(len(row)):
+            used_bits |= ~row[n] if row[n] < 0 else row[n]
+            whole = np.int16(row[n])
+            low = np.int8(row[n])
+            high = np.int16((row[n] - low) >> 8)
+            wholes[n], lows[n], highs[n] = whole, low, high
+            whole_size += abs(np.int32(whole))
+            low_size += abs(np.int32(low))
+            high_size += abs(np.int32(high))
+            squares += whole * whole
+        row_sizes[_WHOLE, unit], row_sizes[_LOW, unit] = whole_size, low_size
+        row_sizes[_HIGH, unit], row_sizes[_SQUARES, unit] = high_size, squares
+    return used_bits
 
 
 def _blocks(parts: Array, rounding: ProductRounding) -> Array:
