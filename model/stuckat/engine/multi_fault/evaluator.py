@@ -87,7 +87,8 @@ class MultiFaultEvaluator:
     def _decode_words(self, faulty: _FaultyWords) -> ChangedWords:
         block, places, words = faulty
         assert isinstance(block.site, RegisterSite)
-        units, inputs = np.divmod(places, np.uint32(block.places_per_unit))
+        units = places // block.places_per_unit  # four times as fast as `divmod`
+        inputs = places - units * block.places_per_unit
         values = block.site.registers(self._design, block.layer).values(words)
         return ChangedWords(block.layer, units, inputs, values)
 
