@@ -1,6 +1,6 @@
 """The cost of every fault kind under every scheme, in stuck bits; and of `redundancy`, in runs of `faults`.
 
-Times are of the processor, on one thread, and the best of three. A kind's time is for the list of one copy, after its
+Times are of the processor, on one thread, and the best of three. A kind's time is for its whole list, after its
 first fault has been run once, which leaves out compiling and the fault-free run. The unit is the mean time of a fault
 in the unprotected design's `stuck-bit` list, on the same rows. The first three columns are of the first scheme that has
 the kind.
@@ -38,6 +38,7 @@ from stuckat.spec.words import FixedRegisters
 
 KIND_BAR, REDUNDANCY_BAR = 50, 5
 LONG_SECONDS = 1.0  # a run that takes longer is not repeated
+DRAWN_ROWS = 200
 ONE_CORE = stuckat.Execution(jobs=1)
 SCHEMES = {
     "plain": stuckat.PLAIN,
@@ -84,6 +85,11 @@ def on_outputs(seed, activation, decision, overflow):
     return replace(network, decides_on="outputs"), x
 
 
+def first_rows(make):
+    network, x = make()
+    return network, x[:DRAWN_ROWS]
+
+
 def best_seconds(prepare):
     """`prepare` gives the function to time."""
     times = []
@@ -95,22 +101,13 @@ def best_seconds(prepare):
     return min(times)
 
 
-def first_copy(faults):
-    """The ranges of its faults."""
-    if faults.design.redundancy.copies == 1:
-        return [range(len(faults))]
-    return [range(block.start, block.start + block.per_copy) for block in faults.blocks]
-
-
 def seconds_per_fault(faults, x):
-    ranges = first_copy(faults)
-
     def prepare():
         job = EngineJob(faults, x)
         job(range(1))
-        return lambda: [run_chunks(job, indices, ONE_CORE) for indices in ranges]
+        return partial(run_chunks, job, range(len(faults)), ONE_CORE)
 
-    return best_seconds(prepare) / sum(map(len, ranges))
+    return best_seconds(prepare) / len(faults)
 
 
 def registers_per_fault(faults):
@@ -121,7 +118,7 @@ def registers_per_fault(faults):
         undecoded = [FixedRegisters(Format(words.bits, 0, "u"), None) for words in store.registers]
         store = Store(store.words, undecoded, store.lanes)
     counts = []
-    for fault in faults.faults_at(np.concatenate(first_copy(faults))):
+    for fault in faults.faults_at(np.arange(faults.blocks[0].per_copy)):
         faulty = FaultyStore(store)
         fault.site.corrupt(design, fault.layer, faulty, fault.index, [fault.effect])
         layers, _ = faulty.read()
@@ -148,7 +145,7 @@ def kinds_table(name, network, x, kinds):
                 faults = FaultList(Design(network, scheme), kind)
                 seconds_per_fault(faults, x[:8])  # compiles
                 costs[label] = seconds_per_fault(faults, x), registers_per_fault(faults)
-                sizes[label] = sum(map(len, first_copy(faults)))
+                sizes[label] = len(faults)
         if not costs:
             continue
         ratios = {label: seconds / registers / unit for label, (seconds, registers) in costs.items()}
@@ -193,7 +190,7 @@ def main():
     for_kinds = {
         "sonar": suite["sonar"],
         "imported-style": partial(imported_style, options.seed),
-        "drawn": suite[f"seed-{options.seed}"],
+        "drawn": partial(first_rows, suite[f"seed-{options.seed}"]),
     }
     for_groups = {
         "wrapping-sign": partial(on_outputs, options.seed, "linear", "sign", "wrap"),

@@ -85,10 +85,10 @@ def _split(weights: Array, parts: Array, row_sizes: Array) -> int:
             low = np.int8(row[n])
             high = np.int16((row[n] - low) >> 8)
             wholes[n], lows[n], highs[n] = whole, low, high
-            whole_size += abs(np.int32(whole))
-            low_size += abs(np.int32(low))
-            high_size += abs(np.int32(high))
-            squares += whole * whole
+            whole_size += int(abs(np.int32(whole)))
+            low_size += int(abs(np.int32(low)))
+            high_size += int(abs(np.int32(high)))
+            squares += int(whole * whole)
         row_sizes[_WHOLE, unit], row_sizes[_LOW, unit] = whole_size, low_size
         row_sizes[_HIGH, unit], row_sizes[_SQUARES, unit] = high_size, squares
     return used_bits
