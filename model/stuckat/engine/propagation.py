@@ -129,9 +129,22 @@ class Propagator:
         layer.stage.wrap(acc)
         return acc, stack[: layer.rows.start, :cases]
 
-    def accumulators(self, cases: Cases) -> CaseResults:
-        """One copy's last accumulators in each case. They may be in int16 or int32."""
-        if self._packed:
+    def _replace_another_input(
+        self, direct: DirectTerms, rounding: ProductRounding, cases: Cases, sums: Array
+    ) -> None:
+        """In `sums[unit, case]`."""
+        old = gather(self._fault_free, cases.units, cases.patterns)
+        new = cases.values.astype(self._dtype, copy=False)
+        columns = np.arange(len(new), dtype=np.uint32)
+        runs = UnitRuns.of(cases.units)
+        replace_one_input(sums.copy(), direct.weights, rounding, runs, columns, old, new, sums)
+
+    def accumulators(self, cases: Cases, second: Cases | None = None) -> CaseResults:
+        """One copy's last accumulators in each case. They may be in int16 or int32.
+
+        In a fixed network, a `second` unit may change in each too.
+        """
+        if self._packed and not second:
             acc = self._packed.run(*cases, activated=False)
             self.baseline.stages[-1].wrap(acc)
             return CaseResults(cases.patterns, acc)
@@ -141,6 +154,8 @@ class Propagator:
 
         def write_direct(direct: DirectTerms, rounding: ProductRounding, out: Array) -> None:
             replace_one_input(direct.sums, direct.weights, rounding, runs, cases.patterns, old, new, out)
+            if second:
+                self._replace_another_input(direct, rounding, second, out)
 
         acc, hidden = self._forward(write_direct, len(new), padded_columns(len(new), self._dtype))
         magnitude = None if self.baseline.is_fixed else np.abs(hidden).sum(axis=0) + np.abs(new - old)

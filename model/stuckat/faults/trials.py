@@ -29,8 +29,13 @@ def draw_bad_bits(rng: np.random.Generator, bits: int, rate: float) -> Array:
     while rate and last < bits:
         expected = rate * (bits - last)
         draws = int(expected + 4 * expected**0.5) + 4  # nearly always enough to pass the last bit
-        gaps = np.minimum(rng.standard_exponential(draws), hazard * bits) / hazard
-        following = (gaps.astype(np.int64) + 1).cumsum() + last
+        gaps = rng.standard_exponential(draws)
+        np.minimum(gaps, hazard * bits, out=gaps)
+        gaps /= hazard
+        steps = gaps.astype(np.int64)
+        steps += 1
+        steps[0] += last
+        following = steps.cumsum(out=steps)
         bad = np.concatenate([bad, following]) if len(bad) else following
         last = int(bad[-1])
     return bad[: bad.searchsorted(bits)]
@@ -76,8 +81,9 @@ class BitErrorTrials:
         bad = draw_bad_bits(rng, self.bits, rate)
         if self.faults_per_bit == 1:
             return bad
-        levels = rng.integers(2, size=len(bad), dtype=np.bool_)
-        return np.asarray(2 * bad + levels)
+        bad *= 2
+        bad += rng.integers(2, size=len(bad), dtype=np.bool_)  # the level
+        return bad
 
     def sets(self, indices: Indices) -> FaultSets:
         return [self.singles.faults_at(self.drawn(index)) for index in indices]

@@ -37,20 +37,22 @@ def _apply_faults(
 
     The rising `faults` are numbered from `first`: by word, then by bit and, if they are stuck, then by level.
     """
-    count = n = 0
-    while n < len(faults):
-        place = np.uint32((faults[n] - first) / per_word)  # dividing floats is faster
-        first_of_word = first + place * per_word
-        word = stored[place]
-        while n < len(faults) and faults[n] < first_of_word + per_word:
-            effect = faults[n] - first_of_word
-            bit = effect >> 1 if are_stuck else effect
-            inverts = ((word >> bit) ^ effect) & 1 if are_stuck else 1
-            word ^= inverts << bit
-            n += 1
-        places[count], words[count] = place, word
-        count += word != stored[place]
-    return count
+    count = 0
+    last_place = -1
+    inverted = 0  # the bits of the last word that are read wrongly
+    for fault in faults:  # a branch in here would be unpredictable
+        place = int(np.uint32((fault - first) / per_word))  # dividing floats is faster
+        is_new = place != last_place
+        count += is_new & (inverted != 0)  # or else the last word is overwritten
+        inverted *= not is_new
+        effect = fault - first - place * per_word
+        bit = effect >> 1 if are_stuck else effect
+        inverts = ((stored[place] ^ inverted) >> bit ^ effect) & 1 if are_stuck else 1
+        inverted ^= inverts << bit
+        places[count] = place
+        words[count] = stored[place] ^ inverted
+        last_place = place
+    return count + (inverted != 0)
 
 
 class MultiFaultEvaluator:
@@ -85,7 +87,8 @@ class MultiFaultEvaluator:
     def _decode_words(self, faulty: _FaultyWords) -> ChangedWords:
         block, places, words = faulty
         assert isinstance(block.site, RegisterSite)
-        units, inputs = np.divmod(places, np.uint32(block.places_per_unit))
+        units = places // block.places_per_unit  # four times as fast as `divmod`
+        inputs = places - units * block.places_per_unit
         values = block.site.registers(self._design, block.layer).values(words)
         return ChangedWords(block.layer, units, inputs, values)
 

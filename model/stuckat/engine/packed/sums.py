@@ -12,15 +12,24 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.engine.arithmetic.indexing import INT32_LANES, TILE, TILE_STRIDE
-from stuckat.engine.kernels import inlined, subroutine
+from stuckat.engine.kernels import inlined, kernel, subroutine
 from stuckat.engine.vectors import WIDEST_LANES, Vector, add_pair_products, count, load, repeated
+from stuckat.spec.fixedpoint.formats import Format
 
 BLOCK_UNITS = 4  # their sums for one vector of cases stay in registers
 SUM_LIMIT = (1 << 31) - (1 << 24)  # for an int32, leaving room for the carry from the low bytes' sum
 _WHOLE, _LOW, _HIGH = range(3)  # the parts of the weights
+_SQUARES = 3  # after the parts, in `row_sizes`: the sum of the squared weights
+_MOST_SPLIT_BITS = 23  # of a weight whose high part surely fits int16
 _END, _MAY_OVERFLOW, _STEPS = range(3)  # a plan's columns; its steps are `plan[_STEPS : plan[_END]]`
 
 BlockSums = tuple[Vector, Vector, Vector, Vector]
+
+
+def fits_int16(format: Format) -> bool:
+    """Whether every word does, less its zero point."""
+    low, high = (end - format.zero for end in format.word_range)
+    return low >= -(1 << 15) and high < 1 << 15
 
 
 class PackedWeights(NamedTuple):
@@ -33,33 +42,57 @@ class PackedWeights(NamedTuple):
     @classmethod
     def of(cls, weights: Array, largest_value: int) -> "PackedWeights | None":
         """From `weights[unit, input]`. None if their sums do not fit int32, even in two parts."""
-        inputs = weights.shape[1]
+        units, inputs = weights.shape
+        parts = np.zeros((3, units + -units % BLOCK_UNITS, inputs + inputs % 2), np.int16)
+        row_sizes = np.empty((4, units), np.int64)
+        bits = _split(weights, parts, row_sizes).bit_length() + 1
+        largest_rows = row_sizes.max(axis=1).tolist()
 
-        def fits(part: Array, value: int) -> bool:
-            largest_sum = int(np.abs(part).sum(axis=1).max()) * value + inputs
-            return bool(np.abs(part).max() < 1 << 15 and largest_sum < SUM_LIMIT)
+        def fits(part: int) -> bool:
+            return bool(largest_rows[part] * largest_value + inputs < SUM_LIMIT)
 
-        if fits(weights, largest_value):
-            return cls(_blocks([weights]), 0, 0)
-        low = (weights + 128) % 256 - 128
-        high = (weights - low) >> 8
-        if not (fits(low, largest_value) and fits(high, largest_value)):
+        if bits <= 16 and fits(_WHOLE):
+            return cls(_blocks(parts[:1]), 0, 0)
+        if bits > _MOST_SPLIT_BITS or not (fits(_LOW) and fits(_HIGH)):
             return None
         safe_squares = -1
-        if fits(weights, 0) and inputs < 1 << 16:  # `plan_vectors` loses under 1 for each pair, by its shift
-            safe_squares = (SUM_LIMIT**2 // int((weights**2).sum(axis=1).max()) >> 16) - inputs
-        return cls(_blocks([weights, low, high]), 8, min(safe_squares, SUM_LIMIT))
+        if bits <= 16 and inputs < 1 << 16:  # `plan_vectors` loses under 1 for each pair, by its shift
+            safe_squares = (SUM_LIMIT**2 // largest_rows[_SQUARES] >> 16) - inputs
+        return cls(_blocks(parts), 8, min(safe_squares, SUM_LIMIT))
 
     def empty_plans(self) -> Array:
         """Room for a plan for each vector of a tile, even with the shortest vectors."""
         return np.empty((TILE // INT32_LANES, _STEPS + self.blocks.shape[2]), np.uint32)
 
 
-def _blocks(parts: list[Array]) -> Array:
-    units, inputs = parts[0].shape
-    padded = np.pad(parts, ((0, 0), (0, -units % BLOCK_UNITS), (0, inputs % 2))).astype(np.int32)
-    even, odd = padded[:, :, ::2] & 0xFFFF, padded[:, :, 1::2] << 16
-    steps = even | odd
+@kernel
+def _split(weights: Array, parts: Array, row_sizes: Array) -> int:
+    """Fill `parts[part, unit, input]`, and `row_sizes[part, unit]` with the sums of their magnitudes.
+
+    Returns a number with as many bits as the widest weight has below its sign.
+    """
+    used_bits = 0
+    for unit in range(len(weights)):
+        row = weights[unit]
+        wholes, lows, highs = parts[_WHOLE, unit], parts[_LOW, unit], parts[_HIGH, unit]
+        whole_size = low_size = high_size = squares = 0
+        for n in range(len(row)):
+            used_bits |= ~row[n] if row[n] < 0 else row[n]
+            whole = np.int16(row[n])
+            low = np.int8(row[n])
+            high = np.int16((row[n] - low) >> 8)
+            wholes[n], lows[n], highs[n] = whole, low, high
+            whole_size += int(abs(np.int32(whole)))
+            low_size += int(abs(np.int32(low)))
+            high_size += int(abs(np.int32(high)))
+            squares += int(whole * whole)
+        row_sizes[_WHOLE, unit], row_sizes[_LOW, unit] = whole_size, low_size
+        row_sizes[_HIGH, unit], row_sizes[_SQUARES, unit] = high_size, squares
+    return used_bits
+
+
+def _blocks(parts: Array) -> Array:
+    steps = parts.view(np.int32)
     return np.ascontiguousarray(steps.reshape(len(parts), -1, BLOCK_UNITS, steps.shape[2]).swapaxes(2, 3))
 
 
