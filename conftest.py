@@ -1,6 +1,8 @@
 """Fixtures for both tests/ and sim/."""
 
 import json
+import os
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,8 +20,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
+    """The workers share it, and so their builds and netlists."""
+    own_folder = tmp_path_factory.getbasetemp()
+    run_folder = own_folder.parent if "PYTEST_XDIST_WORKER" in os.environ else own_folder
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("STUCKAT_CACHE", str(tmp_path_factory.mktemp("a cache")))
+        patch.setenv("STUCKAT_CACHE", str(run_folder / "a cache"))
         yield
 
 
@@ -92,8 +97,21 @@ def pytest_addoption(parser):
     )
 
 
+def _mark_later_cases_as_long(items):
+    cases_so_far = Counter()
+    for item in items:
+        for mark in (*item.iter_markers("first"), *item.iter_markers("first_seeds")):
+            cases_so_far[item.function] += 1
+            if cases_so_far[item.function] > mark.args[0]:
+                item.add_marker("long")
+                if mark.name == "first_seeds":
+                    item.add_marker("more_seeds")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m reads the marks
 def pytest_collection_modifyitems(config, items):
     """The tests of each mark, and those of each folder, are runs of their own, so that no run skips anything."""
+    _mark_later_cases_as_long(items)
     folders = {"outside", "designs"}
     wanted_folders = {name for name in folders if config.getoption(name) is not None}
     marks = {"long", "bitstream"}

@@ -24,7 +24,11 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def with_mark(page):
+    return pytest.param(page, id=page.name, marks=[] if page.name == "tutorial.md" else [pytest.mark.long])
+
+
+@pytest.mark.parametrize("page", [with_mark(page) for page in PAGES if blocks(page)])
 def test_examples_run(page, tmp_path):
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for language, code in blocks(page):

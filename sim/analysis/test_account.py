@@ -29,6 +29,7 @@ from stuckat.analysis.account.parts import Part
 from stuckat.analysis.gates.run import run_prepared
 from stuckat.analysis.gates.simulate import simulate_faults
 from stuckat.analysis.gates.subject import prepare_gates
+from stuckat.hardware.gates import from_yosys
 from stuckat.hardware.gates.faults import Verdict, stuck_cells
 from stuckat.hardware.tools import yosys
 from stuckat.hardware.tools.process import run_tool
@@ -70,9 +71,14 @@ def seeded_case(n):
 
 
 @pytest.fixture
-def yosys_counts(monkeypatch):
-    """The gates, flip-flops and memory bits of the last netlist, as Yosys's `stat` gives them."""
+def yosys_counts(monkeypatch, tmp_path):
+    """The gates, flip-flops and memory bits of the last netlist, as Yosys's `stat` gives them.
+
+    So that it sees them all, it reduces the multipliers with the rest.
+    """
     counts = {}
+    monkeypatch.setenv("STUCKAT_CACHE", str(tmp_path))
+    monkeypatch.setattr(from_yosys, "_MAP_ALL_BUT_MULTIPLIERS", ("techmap",))
 
     def run_and_count(command, folder, **options):
         log = run_tool(command, folder, **options)
@@ -93,7 +99,8 @@ def classes(counted):
     return counted.masked, counted.detected, counted.silent, counted.hung
 
 
-@pytest.mark.parametrize("n", [0, *(pytest.param(n, marks=pytest.mark.long) for n in range(1, len(SCHEMES)))])
+@pytest.mark.long
+@pytest.mark.parametrize("n", range(len(SCHEMES)))
 def test_the_parts_are_all_that_yosys_counts_and_each_is_what_it_is_alone(n, yosys_counts):
     network, x = seeded_case(n)
     options = {

@@ -30,6 +30,7 @@ from stuckat.testbench import module_files, run_bench
 
 
 @pytest.mark.parametrize("name", CONFORMANCE)
+@pytest.mark.first(2)
 def test_icarus_gives_every_conformance_run(name):
     network, x = conformance(name)
     runs = CONFORMANCE[name]["runs"]
@@ -52,6 +53,7 @@ def test_every_stuck_bit_of_a_small_network(redundancy, wrong):
 
 
 @pytest.mark.parametrize("n", range(32))
+@pytest.mark.first_seeds(8)
 def test_random_networks_under_combined_faults(n):
     network, x = random_network([SEED, n, 1])
     design, rng = (
@@ -83,6 +85,7 @@ def test_the_default_pick_allows_for_the_decoders(sonar, sonar_fixed, monkeypatc
     assert 2 * coded.inferences < plain.inferences
 
 
+@pytest.mark.long
 def test_a_mismatch_is_named_and_replays_with_a_waveform(cli, case_files, tmp_path):
     hdl = mutant(tmp_path, "stuckat_saboteur.v", "(word & ~zeroed) ^ flip", "word")
     result = cli("cosim", *case_files("sigmoid-sign"), "--sample", 8, "--tmr", "--hdl", hdl, "--json")

@@ -7,6 +7,7 @@ import pytest
 import stuckat
 
 
+@pytest.mark.long
 def test_a_trained_cascade_network_co_simulates():
     data = stuckat.load_data("spirals")
     network = stuckat.quantize(

@@ -118,6 +118,7 @@ def test_the_same_command_resumes_and_no_simulator_is_left(cli, case_files, tmp_
 
 
 @pytest.mark.filterwarnings("ignore")  # a killed worker leaves its sockets open
+@pytest.mark.long
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(sonar, sonar_fixed):
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         victim, survived = psutil.Process(cluster.workers[0].pid), []

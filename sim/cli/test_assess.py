@@ -51,6 +51,7 @@ def test_the_json_adds_up_and_the_page_can_be_checked(cli):
 
 
 @pytest.mark.parametrize("command", [QUICK, ("faults", "net.json", "data.npz", "--kind", "memory-bit")])
+@pytest.mark.first(1)
 def test_a_limit_fails_the_run_and_its_junit_file(cli, command):
     data = cli(*QUICK, "--json").json
     share = data["silent"] / data["faults"]
@@ -70,6 +71,7 @@ def test_a_sample_passes_a_limit_only_with_its_whole_interval(cli):
     )
 
 
+@pytest.mark.long
 def test_a_baseline_is_compared_part_by_part(cli):
     printed = cli(*QUICK, "--json").out
     Path("plain.json").write_text(printed, "utf-16")  # as PowerShell's > writes it

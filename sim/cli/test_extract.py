@@ -52,6 +52,7 @@ def same_words(network, other):
 
 
 @pytest.mark.parametrize("parameters", ARITHMETIC)
+@pytest.mark.first(1)
 def test_the_fitted_network_is_the_design_under_faults_too(cli, extract, parameters):
     describe(parameters)
     result = extract(*FORMATS, "--json")

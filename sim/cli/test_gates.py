@@ -48,6 +48,7 @@ def test_upsets_in_a_users_design_replay_as_printed(cli):
     assert replay.status == 0 and "masked" not in replay.out
 
 
+@pytest.mark.long
 def test_compact_runs_the_vectors_of_an_export_and_replays_them(cli):
     serial = ("--dut", "serial.toml", "--seed", 3)
     assert cli("export", "net.json", "data.npz", "--compact", "--seed", 3, "-o", "rtl").status == 0

@@ -40,6 +40,7 @@ def outcomes(path):
     return {row["fault"]: row["outcome"] for row in csv.DictReader(lines)}
 
 
+@pytest.mark.long
 def test_each_fault_fares_as_with_a_network_that_allows_no_error(cli):
     options = ("--dut", "pipeline.toml", "--sample", 400, "--json")
     assert cli("gates", "net.json", "data.npz", *options, "-o", "with.csv").status == 0

@@ -68,6 +68,7 @@ def run(cli):
 
 
 @pytest.mark.parametrize("simulator", SIMULATORS)
+@pytest.mark.first(1)
 def test_each_kind_of_check_fails_a_fault_free_run(run, simulator):
     for mode, command, message in [
         (1, "predict", "top.sv:8: at the start"),

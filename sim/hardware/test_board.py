@@ -62,6 +62,7 @@ def assert_equals_model(session, faults):
     assert session.run(RAW, faults) == [unpack_beat(layout, word) for word in expected]
 
 
+@pytest.mark.long
 def test_the_board_is_a_target_like_any_other(url):
     board = Board(port=url)
     for run in CONFORMANCE["relu-argmax"]["runs"]:

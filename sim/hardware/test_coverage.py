@@ -32,6 +32,7 @@ def test_faults_and_the_drill_cover_more(cli, case_files):
     assert {path.name for path in Path("marked").iterdir()} == by_cosim.keys()
 
 
+@pytest.mark.long
 def test_no_chunk_is_lost(tmp_path):
     def covered(**execution):
         on = Verilator(lanes=1, coverage=CodeCoverage())

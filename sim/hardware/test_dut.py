@@ -47,6 +47,7 @@ def test_every_stuck_bit_passes_on_icarus(run, name):
         ("serial.v", "if (word != 0)", "if (rom[address] != 0)", 0, r"layer0.weight\[\d,\d\].bit0=1"),
     ],
 )
+@pytest.mark.first(1)
 def test_a_bug_that_only_a_fault_exposes_is_named_and_replayed(cli, run, file, old, new, only, fault):
     edit(f"my rtl/{file}", old, new)
     name = Path(file).stem

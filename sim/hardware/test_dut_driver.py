@@ -115,6 +115,7 @@ def test_gates_replay_the_driver_and_icarus_agrees(run):
 
 
 @pytest.mark.parametrize("dropped", ["take(dut.y)", "take(dut.best, decision=True)"])
+@pytest.mark.long
 def test_the_scores_or_the_decision_alone_will_do(run, dropped):
     edit("bench.py", dropped, "pass")
     assert run("cosim", "--sample", 6).status == 0
@@ -232,6 +233,7 @@ def test_a_design_that_icarus_cannot_compile_runs_its_driver_on_a_recent_verilat
         assert "First mismatch: layer0.weight[0,0].bit2=1" in run("cosim", "--exhaustive").out
 
 
+@pytest.mark.long
 def test_degrade_and_assess_take_a_driver(run):
     assert run("degrade", "--rate", 0.1, "--trials", 4, "--on", "icarus").status == 0
     parts = run("assess", "--json").json["parts"]
@@ -248,6 +250,7 @@ def test_a_driver_that_goes_round_the_ports_has_no_replay(run):
 
 
 @pytest.mark.parametrize("on", SIMULATORS)
+@pytest.mark.long
 def test_the_axi_example_gives_what_its_core_does(cli, on):
     def figures(description):
         files = (EXAMPLE / "network.json", EXAMPLE / "data.csv")

@@ -49,6 +49,7 @@ def test_awkward_names_on_yosys(cli, awkward):
     assert f"{awkward.name}:" in Path("g.csv").read_text()
 
 
+@pytest.mark.long
 def test_verilator_takes_awkward_names_an_unended_image_and_its_own_coverage_file(cli, awkward):
     image = Path("all words.mem")
     image.write_text(image.read_text().rstrip())
@@ -94,6 +95,7 @@ def test_a_name_that_two_images_share_finds_neither(cli):
 
 
 @pytest.mark.parametrize(("header", "macro"), [("checks.txt", "ALWAYS"), ("checks.vh", "VERILATOR")])
+@pytest.mark.long
 def test_verilator_gets_every_header(cli, header, macro):
     """One is named like a memory image, and the other is hidden from slang."""
     Path(header).write_text('initial if (WORDS == 0) $error("no words");\n')

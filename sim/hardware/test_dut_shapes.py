@@ -150,6 +150,7 @@ def passes(command):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.first(3)
 def test_each_sort_of_port(run, shape):
     assert passes(run(*SHAPES[shape]))
 
@@ -162,6 +163,7 @@ def _arrivals(log, wiring, x):
 
 
 @pytest.mark.parametrize("shape", [name for name, (ports, _, _) in SHAPES.items() if "clk" in ports])
+@pytest.mark.first(3)
 def test_cocotb_and_the_verilog_adapter_pace_a_design_alike(run, tmp_path, shape):
     """The same exercise goes through both, while the design notes its own input in every cycle."""
     ports, body, keys = SHAPES[shape]
@@ -267,6 +269,7 @@ def test_an_empty_file_of_faults_is_refused(run):
         ),
     ],
 )
+@pytest.mark.first(2)
 def test_a_fault_free_difference_gets_a_hint(run, shape, hint):
     result = run(*shape)("cosim", "--sample", 1, "--no-drill")
     assert result.status == 1

@@ -49,6 +49,7 @@ def run(cli):
     return lambda command, *options: cli(command, "net.json", "x.npy", "--dut", "dut.toml", *options)
 
 
+@pytest.mark.long
 def test_it_is_described_extracted_and_faulted(run):
     assert stuckat.load_network("net.json").layers[0].weights.tolist() == [[2, -3], [0, 3]]
     result = run("cosim", "--exhaustive")

@@ -275,6 +275,14 @@ def test_a_copied_multiplier_multiplies(tmp_path, factor):
     )
 
 
+def test_copying_the_multipliers_loses_no_gates(monkeypatch):
+    copied = prepare_gates(small_network(), patterns(3), lanes=2)[0].netlist
+    monkeypatch.setattr(from_yosys, "_MAP_ALL_BUT_MULTIPLIERS", ("techmap",))
+    whole = prepare_gates(small_network(), patterns(3), lanes=2)[0].netlist
+    assert copied.count(CellKind.FLOP) == whole.count(CellKind.FLOP)
+    assert copied.cells != whole.cells and copied.gates == pytest.approx(whole.gates, rel=0.02)
+
+
 def test_an_interrupted_run_resumes(tiny, tmp_path):
     faults, done = tiny.pins.faults(tiny.pins.numbers), []
 
@@ -302,6 +310,7 @@ def test_every_fault_has_one_name(tiny):
 
 
 @pytest.mark.parametrize("name", ["pipeline", "serial"])
+@pytest.mark.first(1)
 def test_a_users_design_equals_itself_under_icarus(tmp_path, caplog, name):
     lay_out(tmp_path)
     prepared, _ = prepare_gates(small_network(), patterns(2), dut=tmp_path / f"{name}.toml")

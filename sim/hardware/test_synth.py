@@ -34,6 +34,7 @@ def test_sonar_places_on_the_icebreaker(cli, sonar_fixed):
         (("clock_mhz = 12", "clock_mhz = 200"), (), "misses timing"),
     ],
 )
+@pytest.mark.long
 def test_a_design_that_does_not_work_says_why(cli, case_files, edit, options, cause):
     Path("mine.toml").write_text(ICEBREAKER.replace(*edit))
     result = cli("synth", case_files("sigmoid-sign")[0], "--board", "mine.toml", "--slots", 0, *options)
@@ -69,6 +70,7 @@ def kept_port(port):
     return json.loads(Path("kept/netlist.json").read_text())["modules"]["stuckat_board"]["ports"][port]
 
 
+@pytest.mark.long
 def test_a_board_may_hold_a_pin_high(cli, case_files):
     Path("mine.toml").write_text(ICEBREAKER + '[held_high]\nled = "11"\n')
     options = ("--board", "mine.toml", "--slots", 0, "--keep", "kept")
@@ -77,12 +79,14 @@ def test_a_board_may_hold_a_pin_high(cli, case_files):
     assert "set_io led_high 11" in Path("kept/pins.pcf").read_text()
 
 
+@pytest.mark.long
 def test_a_hardened_file_is_built_without_saboteurs(cli, case_files):
     save_network(Redundancy(ecc=True).applied_to(load_network(case_files("one-one-one")[0])), "hard.json")
     assert "saboteurs are left out" in cli("synth", "hard.json", "--keep", "kept").out
     assert ".SLOTS(0)" in Path("kept/stuckat_top.v").read_text()
 
 
+@pytest.mark.long
 def test_a_space_in_the_temporary_folder(cli, case_files, tmp_path, monkeypatch):
     (spaced := tmp_path / "a b").mkdir()
     monkeypatch.setenv("TMPDIR", str(spaced))

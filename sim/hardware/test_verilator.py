@@ -36,6 +36,7 @@ def test_random_networks_under_combined_faults(lanes):
     assert checked(design, Verilator(), network.encode(x), fault_sets).mismatch is None
 
 
+@pytest.mark.long
 def test_builds_are_cached_notice_edits_and_work_among_spaces(cli, case_files, tmp_path, monkeypatch):
     (spaced := tmp_path / "with spaces").mkdir()
     monkeypatch.chdir(spaced)
@@ -65,6 +66,7 @@ def test_hung_rtl_fails(cli, case_files, tmp_path):
     assert (result.status, "hung" in result.err) == (1, True)
 
 
+@pytest.mark.long
 def test_a_damaged_or_unwritable_cache_costs_a_build(cli, case_files, tmp_path, monkeypatch):
     command = ("cosim", *case_files("one-one-one"), "--on", "verilator", "--lanes", 2, "--fault", "none")
     monkeypatch.setenv("STUCKAT_CACHE", str(tmp_path / "cache"))

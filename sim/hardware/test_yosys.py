@@ -38,6 +38,7 @@ def test_every_copy_survives_with_its_block_rams(folder, sonar_fixed):
         assert many.core_flip_flops >= scheme.copies * one.core_flip_flops
 
 
+@pytest.mark.long
 def test_no_slots_means_no_saboteur(folder):
     design = Design(conformance("sigmoid-sign")[0])
     none, one, two = (cells(folder, Layout(design, 1, slots)).flip_flops for slots in range(3))

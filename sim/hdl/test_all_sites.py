@@ -105,6 +105,7 @@ def test_layers_keep_their_own_faults_whether_or_not_they_share_a_table():
 
 
 @pytest.mark.parametrize("kind", ALL_SITES_KINDS)
+@pytest.mark.first(3)
 def test_cosim_takes_every_kind(cli, tmp_path, kind):
     case = {"threshold-bit": "low-bit", "scale-bit": "int8", "zero-point-bit": "int8"}.get(kind)
     network, x = CASES[case][:2] if case else (NETWORK, X)

@@ -52,6 +52,7 @@ async def encodes_and_decodes(dut):
         *((3, 0, 0), (3, 0, 1), (3, 3, 1), (4, 1, 1), (16, 5, 1)),
     ],
 )
+@pytest.mark.first(4)
 def test_code(bench, bits, number, staged):
     stored = bits + code_numbered(number, bits).check_bits
     row = {"LANES": LANES, "WORD_BITS": stored + SPARE, "RAW_BITS": bits + SPARE}

@@ -51,5 +51,6 @@ async def combines(dut):
     ("copies", "vote", "bits"),
     [(1, 0, 4), (2, 0, 4), (7, 0, 50), (1, 1, 3), (3, 1, 3), (5, 1, 2), (7, 1, 63)],
 )
+@pytest.mark.first(3)
 def test_combine(bench, copies, vote, bits):
     assert bench("stuckat_combine", COPIES=copies, VOTE=vote, BITS=bits) == ["combines"]

@@ -107,6 +107,7 @@ def short_drill(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.first(1)
 def test_faults_and_the_drill(short_drill, seed):
     design, raw, lanes = case(seed)
     assert agrees(design, raw[:4], Icarus(lanes=lanes), 5)
@@ -154,6 +155,7 @@ async def loads_its_words_and_takes_the_stated_cycles(dut):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.first(3)
 def test_timing(folder, seed):
     design, _, lanes = case(seed)
     (folder / "case").write_text(str(seed))

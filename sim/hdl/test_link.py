@@ -142,6 +142,7 @@ def test_link(bench, inputs, in_bits, beat_bits):
     assert passed == ["obeys_each_request", "obeys_only_whole_frames"]
 
 
+@pytest.mark.long
 def test_the_board_top_from_its_pins(folder):
     design = Design(conformance("relu-argmax")[0], lanes=1)
     run = drill_bench("link", design, touched(folder, "board/stuckat_link.v"))

@@ -159,11 +159,13 @@ def run_mlp(folder, network, x, scheme, lanes, hdl=None, only=r"^(?!.*reach_the_
 
 @pytest.mark.parametrize("name", CONFORMANCE)
 @pytest.mark.parametrize(("scheme", "lanes"), [(SCHEMES[0], 1), (Redundancy(3), 2), (TMR, 3)], ids=str)
+@pytest.mark.first(7)
 def test_conformance_networks(folder, name, scheme, lanes):
     assert len(run_mlp(folder, *conformance(name), scheme, lanes)) == 8
 
 
 @pytest.mark.parametrize("n", range(16))
+@pytest.mark.first_seeds(4)
 def test_random_networks(folder, n):
     assert len(run_mlp(folder, *random_network([SEED, n]), (*SCHEMES, *CODED)[n % 8], lanes=n % 7 + 1)) == 8
 
@@ -200,6 +202,7 @@ def large():
 
 
 @pytest.mark.parametrize("scheme", [SCHEMES[0], CODED[0]], ids=str)
+@pytest.mark.first(1)
 def test_the_highest_rows_lanes_and_layers(folder, scheme):
     network, x = large()
     layout = Layout(Design(network, scheme), 9)
@@ -223,6 +226,7 @@ LOST_BITS = {
 
 
 @pytest.mark.parametrize("address", LOST_BITS)
+@pytest.mark.first(1)
 def test_an_address_that_loses_its_top_bit_is_caught(folder, address):
     module, old, new = LOST_BITS[address]
     hdl = mutant(folder, f"stuckat_{module}.v", old, new)

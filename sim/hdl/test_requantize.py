@@ -49,6 +49,7 @@ async def narrows_in_one_cycle(dut):
         (63, 20, 40, 1, 1, 1),
     ],
 )
+@pytest.mark.first(5)
 def test_requantize(bench, wide, bits, shift, rounding, wrap, relu):
     assert bench(
         "stuckat_requantize",

@@ -40,6 +40,7 @@ def seeded(n, seed=SEED):
 
 
 @pytest.mark.parametrize("n", range(4))
+@pytest.mark.first(1)
 def test_the_alarm_is_the_models_under_every_kind_of_fault(n):
     design, x = seeded(n)
     sets = fault_sets(design, np.random.default_rng(SEED), KINDS)

@@ -373,6 +373,7 @@ def test_the_list_of_flip_flops(bits):
 
 
 @pytest.mark.parametrize("copy", COPIES)
+@pytest.mark.first(1)
 def test_a_flip_is_outvoted_and_gone_by_the_next_inference(rig, bits, rng, copy):
     trials = flipped_once(rig.scenes(rng), targets_in(bits, copy, rng), rng)
     outvoted = rig.masks(trials)
@@ -381,6 +382,7 @@ def test_a_flip_is_outvoted_and_gone_by_the_next_inference(rig, bits, rng, copy)
 
 
 @pytest.mark.parametrize("copy", COPIES)
+@pytest.mark.first(1)
 def test_a_stuck_flip_flop_is_outvoted(rig, bits, rng, copy):
     scenes = rig.scenes(rng)
     targets = product(targets_in(bits, copy, rng), (ZERO, ONE))
@@ -483,12 +485,14 @@ CHECKS = (
 
 
 @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__.removeprefix("check_"))
+@pytest.mark.first(2)
 def test_no_output_changes(rig, bits, rng, check):
     count = check(rig, bits, rng)
     print(f"{check.__name__}: {count}")
     assert count >= 15
 
 
+@pytest.mark.long
 def test_a_flip_in_an_output_path_is_outvoted(rig, bits, rng):
     """Flipped once, and in every cycle. Only `m_axis_disagree` may change, and only to name that path."""
     scenes, trials = rig.scenes(rng, patterns=3), []
@@ -543,6 +547,7 @@ BUGS = {
 
 
 @pytest.mark.parametrize("bug", BUGS)
+@pytest.mark.first(2)
 def test_the_bug_is_caught(folder, bits, rng, bug):
     check, (module, old, new), symptom = BUGS[bug]
     rig = Rig(folder, bits, mutant(folder, f"stuckat_{module}.v", old, new))

@@ -43,6 +43,7 @@ def sources(folder):
 
 
 @pytest.mark.parametrize("name", DESIGNS)
+@pytest.mark.first(1)
 def test_the_wrapper(folder, name):
     network, scheme, lanes, slots = DESIGNS[name]
     all_sites = "all sites" in name

@@ -196,6 +196,7 @@ STUCK = ["no_fault", "stuck_weights", "stuck_biases", "stuck_sign_bits"]
         (["--self-check", "--slots", 0], ["no_fault"]),
     ],
 )
+@pytest.mark.first(1)
 def test_make_runs_its_regression(cli, case_files, options, names):
     assert cli("export", case_files("relu-argmax")[0], "-o", "out", "--vectors", 3, *options).status == 0
     assert make(shutil.move("out", "moved away")) == (0, dict.fromkeys(names, True))

@@ -64,6 +64,7 @@ def test_the_layouts_have_every_kind_of_memory():
 
 
 @pytest.mark.parametrize("n", range(len(LAYOUTS)))
+@pytest.mark.first(2)
 def test_yosys_finds_the_memories_that_we_list_and_each_has_its_faults(folder, n):
     layout = LAYOUTS[n]
     memories = hardware_memories(layout)
@@ -85,6 +86,7 @@ def test_yosys_finds_the_memories_that_we_list_and_each_has_its_faults(folder, n
 
 
 @pytest.mark.parametrize("n", range(len(EVERY_STAGE)))
+@pytest.mark.first(2)
 def test_bad_bits_in_each_memory_are_the_model_s(n):
     """One, which changes no output; and two in one word of every copy, which may."""
     network, x = deployed_network(EVERY_STAGE[n])
@@ -102,6 +104,7 @@ def test_bad_bits_in_each_memory_are_the_model_s(n):
     assert not tally.columns["wrong"][: len(singles)].any()
 
 
+@pytest.mark.long
 def test_a_bias_may_make_a_checked_sum_wrap():
     """As an int8 import's can. The sums of products are still exact, so only a fault raises the alarm."""
     network = CASES["checked"][0]

@@ -43,6 +43,7 @@ def drill_case(name, simulator=Icarus, **settings):
         ("low-bit", {"overflows", "rounding_ties", "threshold_ties", "wraps"}),
     ],
 )
+@pytest.mark.first(1)
 def test_it_passes_and_exercises_all_that_the_network_has(name, specific):
     drill = drill_case(name)
     common = {"inferences", "stall_cycles", "gap_cycles", "resets", "writes", "slots", "decision_ties"}
@@ -50,6 +51,7 @@ def test_it_passes_and_exercises_all_that_the_network_has(name, specific):
     assert min(drill.counts.values()) > 0
 
 
+@pytest.mark.long
 def test_both_simulators_count_the_same():
     """But for the traffic, which each draws in its own way."""
     one, other = (drill_case("ECC", simulator).counts for simulator in (Icarus, Verilator))
@@ -91,6 +93,7 @@ def test_solved_weights_hit_every_corner_exactly():
         ("code", "else if (syndrome != 0) found[1] = 1'b1;", "", "ECC"),
     ],
 )
+@pytest.mark.first(1)
 def test_a_planted_bug_fails_it(tmp_path, file, old, new, name):
     try:
         assert drill_case(name, hdl=mutant(tmp_path, f"stuckat_{file}.v", old, new)).mismatches > 0
@@ -98,6 +101,7 @@ def test_a_planted_bug_fails_it(tmp_path, file, old, new, name):
         assert str(error).startswith("the RTL"), error  # and not that it failed to compile
 
 
+@pytest.mark.long
 def test_the_verdict_lists_it_and_a_mismatch_replays(cli, case_files, tmp_path):
     command = ("cosim", *case_files("relu-argmax"), "--sample", 4)
     passing = cli(*command, "--json")

@@ -82,6 +82,7 @@ def test_sound_exports_of_random_networks_pass_every_bench(tmp_path, n):
     )
 
 
+@pytest.mark.long
 def test_a_failed_bench_is_named_and_replays_with_its_waveform(cli, cosim, tmp_path):
     hdl = planted(tmp_path, "a frame takes the next one's flags")
     result = cosim("--hdl", hdl, "--json", "--junit", "junit.xml")
@@ -116,6 +117,7 @@ def test_a_signal_that_an_edit_renamed_is_named_and_not_passed(cosim, tmp_path):
     assert ElementTree.parse("junit.xml").find(".//testcase[@name='drill of the code']/skipped") is not None
 
 
+@pytest.mark.long
 def test_the_verdict_names_each_edited_file_that_never_ran(cli, cosim, tmp_path):
     hdl = touched(tmp_path, "stuckat_core.v")
     for name in ("stuckat_alarm.v", "axi/stuckat_axi_check.v", "board/stuckat_uart_tx.v"):

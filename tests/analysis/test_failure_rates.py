@@ -157,6 +157,7 @@ def test_a_high_rate_agrees_with_a_simulation_of_upsets_and_scrubs(scheme, rate,
     assert total.staying.value + total.piling.value == near(simulated, 0.1)
 
 
+@pytest.mark.long
 def test_a_longer_interval_never_looks_safer():
     rates = rates_of(TMR, 1e-6, 1000, curve=True)
     fits = [point.silent.value for point in rates.curve]
@@ -188,18 +189,21 @@ def test_the_loss_at_a_low_rate_is_that_of_single_faults_and_pairs(scheme, kind,
     ],
     ids=str,
 )
+@pytest.mark.first(1)
 def test_the_loss_where_faults_are_common_is_that_of_many_chips(scheme):
     options = {"kind": "bit-flip", "rates": [0.015], "redundancy": scheme, "lanes": 2}
     (few,), (many,) = (degrade(NETWORK, X, trials=trials, **options).curve for trials in (3, 6000))
     assert 1 - many.interval[1] < few.loss < 1 - many.interval[0]
 
 
+@pytest.mark.long
 def test_a_target_is_not_met_on_a_part_of_the_interval():
     """Under ECC, piles most likely spoil a row long before this scrub."""
     rates = rates_of(ECC, 1e-6, 1e6)
     assert rates.hours < 3e5 and rates.total.silent.value < 5000 < rates.total.silent.high
 
 
+@pytest.mark.long
 def test_harden_chooses_the_cheapest_scheme_within_a_fit_target():
     options = {"upset_rate": RATE, "scrub": SCRUB, "memories_only": True, "lanes": 1}
     loose, tight = (harden(NETWORK, X, fit_target=fit, **options) for fit in (100, 1e-9))

@@ -65,6 +65,7 @@ def test_it_tolerates_every_fault_of_its_kind(kind, classes):
     assert (aware.converged, aware.accuracy, trained_tolerance(aware)["train"].complete) == (True, 1, True)
 
 
+@pytest.mark.long
 def test_sonar_needs_one_group(cli):
     result = cli("train", "sonar", "--fault-aware", "--scale", "none", "-o", "net.json", "--json").json
     assert (result["train_critical"], result["train_accuracy"]) == (0, 1)

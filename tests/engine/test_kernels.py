@@ -60,6 +60,7 @@ def test_an_edit_anywhere_in_the_package_compiles_a_kernel_again(package, run):
 
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.first(1)
 def test_a_damaged_cache_is_replaced(package, run, suffix):
     run()
     (kept,) = package.rglob(f"*.{suffix}")

@@ -43,6 +43,7 @@ class Page(HTMLParser):
         ("sigmoid-sign", "cosim --sample 2", 3),
     ],
 )
+@pytest.mark.first(4)
 def test_a_page_stands_alone_and_names_stay_text(cli, case_files, case, command, images):
     net, data = case_files(case)
     Path(net).rename(NAME_WITH_MARKUP)

@@ -18,6 +18,7 @@ def test_runs(name, cli, case_files):
 
 @pytest.mark.parametrize("on", ["model", "golden"])
 @pytest.mark.parametrize("name", [name for name, case in CONFORMANCE.items() if case["campaigns"]])
+@pytest.mark.first(6)
 def test_campaigns(name, on):
     for expected in CONFORMANCE[name]["campaigns"]:
         campaign = run_campaign(

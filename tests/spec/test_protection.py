@@ -98,6 +98,7 @@ def test_the_selective_choice_is_the_cheapest_of_all(target):
 
 
 @pytest.mark.parametrize(("kind", "target"), [("stuck-bit", 1), ("stuck-bit", 0.995), ("stuck-value", 1)])
+@pytest.mark.first(1)
 def test_every_row_equals_a_campaign_on_the_golden_model(kind, target):
     network, x = conformance("sigmoid-sign")
     study = harden(network, x, kind=kind, target=target, memories_only=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from stuckat.analysis.account.account import Account
 from stuckat.analysis.account.configuration import affordable_bits, judge_configuration
-from stuckat.analysis.account.logic import FEWEST_FAULTS, affordable_faults, judge_logic, telling_rows
+from stuckat.analysis.account.logic import affordable_faults, judge_logic, telling_rows
 from stuckat.analysis.account.memories import EVERY_BIT, MemoryAccount, judge_memories
 from stuckat.analysis.account.rates import memory_rates
 from stuckat.analysis.account.upsets import Upsets
@@ -40,6 +40,7 @@ from stuckat.spec.sites.catalog import REGISTERS
 from stuckat.threads import on_threads, usable_cores
 
 _LOOK_SECONDS = 5.0  # nominal, for a scheme's gates
+_GLANCE_SECONDS = 1.0  # likewise, where no choice rests on them
 _LOOKS = 3
 _GROWTH = 4  # of the sample, from one look to the next
 _CONFIDENCE = 1 - 0.05 / (2 * _LOOKS)  # so that all looks at two designs hold together with 95%
@@ -107,7 +108,7 @@ def _with_logic(
 ) -> list[SchemeResult]:
     """Simulate the gates of each scheme that may yet be chosen, the cheapest first; and of none and ECC.
 
-    One that is only there for comparison gets the smallest sample.
+    One that is only there for comparison gets a glance.
     """
     plain = options[0].account
     rows = telling_rows(plain.memories.wrong_by_pattern, Layout(plain.design, slots=0).cycles, seed)
@@ -142,7 +143,7 @@ def _with_logic(
         """The first look is no larger than a good scheme needs. If it cannot tell, both designs get larger ones."""
         affordable = affordable_faults(netlists[n], _LOOK_SECONDS)
         needed = goals.faults_to_show(len(netlists[n].pins.numbers), judged[0])
-        look_at(n, int(np.clip(needed, FEWEST_FAULTS, affordable)))
+        look_at(n, int(np.clip(needed, affordable_faults(netlists[n], _GLANCE_SECONDS), affordable)))
         for look in range(1, _LOOKS):
             if goals.are_met_by_logic(judged[n], judged[0]) is not None:
                 break
@@ -151,14 +152,14 @@ def _with_logic(
             look_at(n, affordable * _GROWTH**look)
         return bool(goals.are_met_by_logic(judged[n], judged[0]))
 
-    look_at(0, FEWEST_FAULTS)
+    look_at(0, affordable_faults(netlists[0], _GLANCE_SECONDS))
     roughly_judged_plain = judged[0]
     is_chosen = False
     for n in sorted(netlists, key=lambda n: (netlists[n].netlist.gates, options[n].stored_bits)):
         if is_contender(options[n]) and not is_chosen:
             is_chosen = meets_goals(n) and not has_board  # on which the cheapest may yet fail
         elif n:
-            look_at(n, FEWEST_FAULTS)
+            look_at(n, affordable_faults(netlists[n], _GLANCE_SECONDS))
     return judged
 
 
