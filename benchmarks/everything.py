@@ -1,11 +1,13 @@
-"""Every command and public function, once each: at a usual size, and with ten times the rows or the weights.
+"""Every command and public function, at a usual size, and with ten times the rows or the weights.
 
-It starts with empty caches of builds and netlists, and with the kernels compiled. It needs the chip database.
+Those that run HDL tools are timed once, and each size starts with no builds or netlists. The others are timed on
+their second run, since the first may have to compile. It needs the chip database.
 """
 
 import argparse
 import inspect
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -29,6 +31,9 @@ BLOB_FORMATS = {"input": "s8/4", "weight": "s8/5", "layer0.output": "s8/3", "lay
 STUCKAT = Path(sys.executable).with_name("stuckat")
 FAULT = "layer1.weight[0,1].bit7=flip"
 FLIPS = 2000
+TIMED_ONCE = re.compile(
+    "cosim|board|describe|extract|fit_|gates|assess|harden|synth|bitstream|demo|reproduce"
+)
 
 
 def write_onnx(network, path):
@@ -131,7 +136,7 @@ def functions(hidden):
         "load_network": lambda: stuckat.load_network("float.onnx"),
         "with_interface": lambda: stuckat.with_interface(original, labels="abc"),
         "settle_decision": lambda: stuckat.settle_decision(original, data),
-        "flatten": lambda: stuckat.flatten(network, 3),
+        "flatten": lambda: stuckat.flatten(original, 3),
         "quantize": lambda: stuckat.quantize(original, data),
         "compare_with_float": lambda: stuckat.compare_with_float(network, original, data),
         "study_precision": lambda: stuckat.study_precision(original, data),
@@ -195,7 +200,8 @@ def print_table(title, jobs_for, time_job, public_names, options):
             assert set(jobs) == set(public_names), set(jobs) ^ set(public_names)
             for name in options.only or jobs:
                 if name in jobs and not (name in rows and name.startswith(("demo", "reproduce"))):
-                    rows.setdefault(name, []).append(f"{time_job(name, jobs[name]):.2f}")
+                    times = [time_job(name, jobs[name]) for _ in range(1 if TIMED_ONCE.search(name) else 2)]
+                    rows.setdefault(name, []).append(f"{times[-1]:.2f}")
                     print(f"{name}, {size}: {rows[name][-1]} s", file=sys.stderr, flush=True)
     print(f"| {title} | {' | '.join(SIZES)} |")
     for name, cells in rows.items():
@@ -208,6 +214,8 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--of", choices=["commands", "functions"], help="by default both")
     options = parser.parse_args()
+    with folder_with_inputs(2, 10, options.seed):  # compile the gate simulator
+        stuckat.assess(stuckat.load_network("net.json"), stuckat.load_data("data.csv"), lanes=1, sample=10)
     if options.of != "functions":
         print_table("Command", commands, time_command, cli.stuckat.list_commands(None), options)
     if options.of != "commands":

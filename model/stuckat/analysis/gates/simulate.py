@@ -12,7 +12,6 @@ from stuckat.faults.tally import Tally
 from stuckat.hardware.gates.bench import ExpectedBeats
 from stuckat.hardware.gates.faults import REWIRED, GateFaults
 from stuckat.hardware.gates.machines import MACHINES
-from stuckat.hardware.gates.program import CompiledNetlist
 from stuckat.hardware.gates.recording import GateRecording
 from stuckat.hardware.gates.simulation import GateOutcomes, classify
 
@@ -46,9 +45,16 @@ class _GateJob:
         return Tally(classify(self.recording, self.expected, self.faults.take(as_array(indices)))._asdict())
 
 
-def _places(compiled: CompiledNetlist, faults: GateFaults) -> Array:
-    """A stuck pin goes by its step. Rewirings are numbered by place, but those that need two passes go apart."""
-    places = compiled.step_of_cell[faults.cell]
+def _places(prepared: PreparedNetlist, faults: GateFaults) -> Array:
+    """A stuck pin goes by its module, which keeps a copy's together, and then by its step.
+
+    Rewirings are numbered by place, but those that need two passes go apart.
+    """
+    compiled = prepared.recording.compiled
+    modules = [cell.module or "" for cell in prepared.netlist.cells]
+    rank_of = {module: rank for rank, module in enumerate(sorted(set(modules)))}
+    module_ranks = np.array([rank_of[module] for module in modules])
+    places = module_ranks[faults.cell] * len(compiled.program.steps) + compiled.step_of_cell[faults.cell]
     rewired = np.flatnonzero(faults.value == REWIRED)
     rows, owners = compiled.rewirings.rows_of(faults.pin[rewired])
     places[rewired] = np.bincount(owners, compiled.is_late(rows), len(rewired)) > 0
@@ -61,7 +67,7 @@ def simulate_faults(
     """Each fault's outcome, and how many machines that took. Equivalent faults share a machine."""
     collapsed = prepared.collapse(faults)
     # In this order, the faults of one vector strike together and wake few blocks.
-    places = _places(prepared.recording.compiled, collapsed)
+    places = _places(prepared, collapsed)
     order = np.lexsort((collapsed.value, collapsed.pin, places, collapsed.cycle))
     is_distinct = np.diff(collapsed.take(order), prepend=-1).any(axis=0)
     machine_of_fault = np.empty(len(order), np.int64)
