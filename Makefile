@@ -101,17 +101,12 @@ sonar-ecc-row: test-tools $(VENV)/base.done  ## Run every stuck bit of an 8-bit 
 
 bench: test-tools chip-database $(VENV)/base.done  ## Measure speed and memory beside the peers; takes DATA=folder
 	$(PIP) -e ".[bench]"
-	$(BIN)/python benchmarks/engine.py $(BENCH)
-	$(BIN)/python benchmarks/commands.py $(BENCH)
-	$(BIN)/python benchmarks/icarus.py
-	$(BIN)/python benchmarks/user_rtl.py
-	$(BIN)/python benchmarks/driver.py
-	$(BIN)/python benchmarks/degrade.py $(BENCH)
-	$(BIN)/python benchmarks/diagnose.py
-	$(BIN)/python benchmarks/tables.py
-	$(BIN)/python benchmarks/fault_aware.py
-	$(BIN)/python benchmarks/gates.py
-	$(BIN)/python benchmarks/everything.py
+	@missed=""; \
+	for name in engine commands kinds degrade; do $(BIN)/python benchmarks/$$name.py $(BENCH) || missed="$$missed $$name"; done; \
+	for name in icarus user_rtl driver diagnose tables fault_aware gates everything; do \
+		$(BIN)/python benchmarks/$$name.py || missed="$$missed $$name"; \
+	done; \
+	test -z "$$missed" || { echo "These failed, or missed their aim:$$missed" >&2; exit 1; }
 
 clean:  ## Remove what the other targets wrote, except the environment
 	rm -rf build stuckat-demo
