@@ -100,15 +100,12 @@ def pytest_addoption(parser):
 def _mark_later_cases_as_long(items):
     cases_so_far = Counter()
     for item in items:
-        for mark in (*item.iter_markers("first"), *item.iter_markers("first_seeds")):
+        for mark in item.iter_markers("first"):
             cases_so_far[item.function] += 1
             if cases_so_far[item.function] > mark.args[0]:
                 item.add_marker("long")
-                if mark.name == "first_seeds":
-                    item.add_marker("more_seeds")
 
 
-@pytest.hookimpl(tryfirst=True)  # before -m reads the marks
 def pytest_collection_modifyitems(config, items):
     """The tests of each mark, and those of each folder, are runs of their own, so that no run skips anything."""
     _mark_later_cases_as_long(items)

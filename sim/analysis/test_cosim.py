@@ -53,7 +53,7 @@ def test_every_stuck_bit_of_a_small_network(redundancy, wrong):
 
 
 @pytest.mark.parametrize("n", range(32))
-@pytest.mark.first_seeds(8)
+@pytest.mark.first(8)
 def test_random_networks_under_combined_faults(n):
     network, x = random_network([SEED, n, 1])
     design, rng = (

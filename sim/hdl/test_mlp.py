@@ -165,7 +165,7 @@ def test_conformance_networks(folder, name, scheme, lanes):
 
 
 @pytest.mark.parametrize("n", range(16))
-@pytest.mark.first_seeds(4)
+@pytest.mark.first(4)
 def test_random_networks(folder, n):
     assert len(run_mlp(folder, *random_network([SEED, n]), (*SCHEMES, *CODED)[n % 8], lanes=n % 7 + 1)) == 8
 

@@ -129,7 +129,7 @@ def test_compare(cli, case_files):
 
 
 @pytest.mark.parametrize("seed", range(25))
-@pytest.mark.first_seeds(8)
+@pytest.mark.first(8)
 def test_the_candidates_are_exactly_the_faults_that_explain_it(seed):
     rng, (network, x) = np.random.default_rng(seed), random_network(seed, widest=7)
     scheme, x = Redundancy(seed % 2 + 1), np.vstack([x, x[::-1] / 2])

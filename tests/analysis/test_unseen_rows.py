@@ -13,7 +13,7 @@ from stuckat.spec.golden import run_design
 
 
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.first_seeds(6)
+@pytest.mark.first(6)
 def test_the_wrong_decisions_of_each_row_are_the_golden_model_s(seed, monkeypatch):
     network, x = (random_network, deployed_network)[seed % 2](seed, ("sign", "argmax")[seed // 2 % 2])
     scheme = (PLAIN, Redundancy(2), PLAIN)[seed % 3]

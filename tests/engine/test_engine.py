@@ -89,7 +89,7 @@ def labelled(network, x, rng):
 
 
 @pytest.mark.parametrize("seed", range(150))
-@pytest.mark.first_seeds(30)
+@pytest.mark.first(30)
 def test_fixed_networks(seed):
     rng = np.random.default_rng(seed)
     network, x = random_network(seed)
@@ -109,7 +109,7 @@ def test_fixed_networks(seed):
 
 
 @pytest.mark.parametrize("seed", range(150))
-@pytest.mark.first_seeds(30)
+@pytest.mark.first(30)
 def test_imported_arithmetic(seed):
     rng = np.random.default_rng(seed)
     network, x = deployed_network(seed)
@@ -244,7 +244,7 @@ def test_pruning_allows_for_coarsely_rounded_products(rounding, seed):
 
 
 @pytest.mark.parametrize("seed", range(120))
-@pytest.mark.first_seeds(24)
+@pytest.mark.first(24)
 def test_pairs_of_16_bits_at_their_ends(seed):
     assert_equal_campaigns(*extreme_network(seed), errors=seed % 2 == 0, sample=300)
 
@@ -436,7 +436,7 @@ def test_float_networks_that_decide_on_their_outputs(seed):
 
 
 @pytest.mark.parametrize("seed", range(120))
-@pytest.mark.first_seeds(24)
+@pytest.mark.first(24)
 def test_float_networks(seed):
     rng = np.random.default_rng(seed)
     network, x = random_float_network(seed, pick(rng, ["sign", "argmax"]))
@@ -482,7 +482,7 @@ def test_trained_networks(sonar, sonar_float, sonar_fixed):
 
 @pytest.mark.parametrize("make", [random_network, random_float_network, deployed_network, on_outputs])
 @pytest.mark.parametrize("seed", range(0, 60, 2))
-@pytest.mark.first_seeds(24)
+@pytest.mark.first(24)
 def test_the_one_pass_curve_equals_explicit_replication(make, seed):
     network, x = make(seed, "sign" if seed % 4 else "argmax")
     kind = pick(np.random.default_rng(seed), ["stuck-value", "negate", "zero", "stuck-node"])
