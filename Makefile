@@ -31,11 +31,11 @@ test-current: test-tools $(VENV)/test.done $(CURRENT).done  ## Run the tests on 
 	PATH="$$(cd $(CURRENT)/bin && pwd):$$PATH" $(PYTEST) --junitxml=build/junit-current.xml $(TESTS)
 
 test-outside: test-tools $(VENV)/test.done  ## Test on third-party models and tables; needs DATA=folder
-	@test -d "$(DATA)" || { echo "give DATA=folder; docs/code.md lists the files that it must hold" >&2; exit 2; }
+	@test -d "$(DATA)" || { echo "give DATA=folder; docs/reference/code.md lists the files that it must hold" >&2; exit 2; }
 	$(PYTEST) --outside="$(DATA)" $(TESTS)
 
 test-designs: test-tools $(VENV)/test.done $(CURRENT).done  ## Run six public designs, unedited, on conda-forge's tools; needs DATA=folder
-	@test -d "$(DATA)" || { echo "give DATA=folder; docs/code.md lists the checkouts that it must hold" >&2; exit 2; }
+	@test -d "$(DATA)" || { echo "give DATA=folder; docs/reference/code.md lists the checkouts that it must hold" >&2; exit 2; }
 	PATH="$$(cd $(CURRENT)/bin && pwd):$$PATH" $(PYTEST) --designs="$(DATA)" $(TESTS)
 
 check-bitstream: test-tools chip-database $(VENV)/base.done  ## Compare 200 configuration flips of each of two designs with icebox_vlog and Icarus

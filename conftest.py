@@ -125,7 +125,7 @@ def pytest_collection_modifyitems(config, items):
 def outside(pytestconfig):
     """Third-party models and tables, which are not part of the project."""
     folder = Path(pytestconfig.getoption("outside")).resolve()
-    assert (folder / "models").is_dir(), f"{folder} lacks the third-party files; docs/code.md lists them"
+    assert (folder / "models").is_dir(), f"{folder} lacks the third-party files; docs/reference/code.md lists them"
     return folder
 
 

@@ -1,4 +1,4 @@
-"""Draws docs/images/bit-errors.png. Usage: bit_errors.py FOLDER, with the third-party files of docs/code.md."""
+"""Draws docs/images/bit-errors.png. Usage: bit_errors.py FOLDER, with the third-party files of docs/reference/code.md."""
 
 import sys
 from pathlib import Path

@@ -59,7 +59,7 @@ def main():
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])
     logging.disable(logging.WARNING)  # at high rates, MRFI would spend time on a warning in each trial
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="the third-party files that docs/code.md lists")
+    parser.add_argument("--data", type=Path, help="the third-party files that docs/reference/code.md lists")
     parser.add_argument("--seed", type=int, default=0, help="draws another network")
     parser.add_argument("--network", action="append", choices=["mnist", "jet", "drawn"], help="only these")
     options = parser.parse_args()

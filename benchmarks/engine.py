@@ -73,7 +73,7 @@ def measure(name, network, x):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="the third-party files that docs/code.md lists")
+    parser.add_argument("--data", type=Path, help="the third-party files that docs/reference/code.md lists")
     parser.add_argument("--seed", type=int, default=0, help="of the first drawn shape")
     parser.add_argument("names", nargs="*", help="only these networks")
     given, leads = parser.parse_args(), {}

@@ -181,7 +181,7 @@ def redundancy_table(cases):
 def main():
     logging.disable(logging.WARNING)
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, help="the third-party files that docs/code.md lists")
+    parser.add_argument("--data", type=Path, help="the third-party files that docs/reference/code.md lists")
     parser.add_argument("--seed", type=int, default=0, help="draws other networks")
     parser.add_argument("--kind", action="append", choices=KINDS, help="only these kinds")
     parser.add_argument("--network", action="append", help="only these: its own, or any of the suite")

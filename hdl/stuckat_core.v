@@ -1,6 +1,6 @@
 // One copy of the network: inputs in, the last layer's accumulators out. All layers share one MAC array.
 // A hidden unit's accumulator goes to a stuckat_activation beside the core, and its output comes back.
-// Values are numbered with the inputs first, and then every unit in order. docs/hardware.md gives the latency.
+// Values are numbered with the inputs first, and then every unit in order. docs/reference/hardware.md gives the latency.
 // Python twin: stuckat.spec.golden.forward.
 `default_nettype none
 

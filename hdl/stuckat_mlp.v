@@ -2,7 +2,7 @@
 // Each of its COPIES is a core with an activation for the hidden layers. The copies run in step. One output path
 // follows them or, if they are voted, three and the last voter.
 // SELF_CHECK adds a checker, with an activation and an output path of its own, and the alarm.
-// A per-layer parameter has 32 bits for each layer, layer 0 lowest. docs/hardware.md gives the ports and commands.
+// A per-layer parameter has 32 bits for each layer, layer 0 lowest. docs/reference/hardware.md gives the ports and commands.
 // Python twin: stuckat.spec.golden.run_design.
 `default_nettype none
 

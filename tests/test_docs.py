@@ -12,7 +12,7 @@ import pytest
 from stuckat.formats.network_file import network_from_dict
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))]
 
 
 def blocks(page):
@@ -24,8 +24,12 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
 def with_mark(page):
-    return pytest.param(page, id=page.name, marks=[] if page.name == "tutorial.md" else [pytest.mark.long])
+    return pytest.param(page, id=name_of(page), marks=[] if page.name == "fixed-point.md" else [pytest.mark.long])
 
 
 @pytest.mark.parametrize("page", [with_mark(page) for page in PAGES if blocks(page)])
@@ -43,7 +47,7 @@ def test_examples_run(page, tmp_path):
         assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / name if name else page

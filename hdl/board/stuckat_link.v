@@ -1,5 +1,5 @@
 // The board's end of the host link: SLIP frames with a CRC-32, one reply to each intact request.
-// docs/fpga.md gives the protocol. Python twin: stuckat.hardware.link.frames.
+// docs/reference/fpga.md gives the protocol. Python twin: stuckat.hardware.link.frames.
 //
 // A pattern goes straight into the network as it arrives, so the link needs no buffer. A bad frame
 // therefore resets the network, which also disarms its faults. Every reply counts the commands since

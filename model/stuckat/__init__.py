@@ -1,4 +1,4 @@
-"""Stuck-at fault injection for fixed-point MLPs. docs/python.md describes this interface."""
+"""Stuck-at fault injection for fixed-point MLPs. docs/reference/python.md describes this interface."""
 
 import lazy_loader
 

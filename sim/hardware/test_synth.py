@@ -20,7 +20,7 @@ def test_sonar_places_on_the_icebreaker(cli, sonar_fixed):
         cli("synth", "sonar.json", *options, "--json").json
         for options in (("--lanes", 4), ("--tmr", "--slots", 1))
     )
-    # Below docs/fpga.md's figures by what another seed or version of the tools may cost.
+    # Below docs/reference/fpga.md's figures by what another seed or version of the tools may cost.
     assert plain["fmax_mhz"] >= 34 and tmr["fmax_mhz"] >= 28
     assert (plain["dsps"], tmr["dsps"], tmr["core_block_rams"]) == (4, 3, 3 * 9)
     assert tmr["core_flip_flops"] % 3 == 0 and tmr["core_flip_flops"] > 3 * 400

@@ -1,4 +1,4 @@
-"""The network file, which docs/network-file.md describes. Versions 1 to 3 are read; 2 and 3 are written."""
+"""The network file, which docs/reference/network-file.md describes. Versions 1 to 3 are read; 2 and 3 are written."""
 
 import dataclasses
 import hashlib

@@ -1,4 +1,4 @@
-"""An account as JSON. docs/assess.md describes the keys."""
+"""An account as JSON. docs/reference/assess.md describes the keys."""
 
 from dataclasses import asdict
 from typing import Any

@@ -1,4 +1,4 @@
-"""The AXI wrapper's top. hdl/axi has its modules, and docs/axi.md its registers."""
+"""The AXI wrapper's top. hdl/axi has its modules, and docs/reference/axi.md its registers."""
 
 import shutil
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The pieces of a cocotb testbench for stuckat_top or for a user's DUT. See docs/cocotb.md."""
+"""The pieces of a cocotb testbench for stuckat_top or for a user's DUT. See docs/reference/cocotb.md."""
 
 from stuckat.rtl.exported import load_export
 from stuckat.rtl.layout import Layout

@@ -1,4 +1,4 @@
-"""Failure rates in FIT, from an upset rate. docs/assess.md states the model."""
+"""Failure rates in FIT, from an upset rate. docs/reference/assess.md states the model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

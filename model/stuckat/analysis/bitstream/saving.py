@@ -1,4 +1,4 @@
-"""A bitstream campaign's results as a table. docs/bitstream.md describes the columns."""
+"""A bitstream campaign's results as a table. docs/reference/bitstream.md describes the columns."""
 
 import numpy as np
 

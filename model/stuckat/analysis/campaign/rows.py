@@ -1,4 +1,4 @@
-"""A campaign's results as rows of a table. docs/campaigns.md describes the columns."""
+"""A campaign's results as rows of a table. docs/reference/campaigns.md describes the columns."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""A gate campaign's results as a table. docs/gates.md describes the columns."""
+"""A gate campaign's results as a table. docs/reference/gates.md describes the columns."""
 
 import hashlib
 from typing import Any

@@ -38,7 +38,7 @@ _ADVICE = {
     "MatMulNBits|MatMulBnb4": "it multiplies blocks of weights in float; quantise with quantize_static",
     "MultiThreshold": "it is FINN's own form; export the model as QONNX",
     "Split|Sum|Where|If": "an MLP has no branches; export one chain of dense layers",
-    ".*": "stuckat reads dense layers with the activations and quantisers that docs/inputs.md lists",
+    ".*": "stuckat reads dense layers with the activations and quantisers that docs/reference/inputs.md lists",
 }
 #: What an operator may raise on a node that it cannot read. `InputError` is a `ValueError`.
 _NODE_ERRORS = (ValueError, TypeError, LookupError, AttributeError, RuntimeError, ZeroDivisionError)

@@ -1,4 +1,4 @@
-"""A user's design (a DUT), as its TOML file describes it. docs/your-rtl.md is the user's guide.
+"""A user's design (a DUT), as its TOML file describes it. docs/reference/your-rtl.md is the user's guide.
 
 description.py loads a `Dut`: keys.py reads the TOML, elaboration.py the Verilog, and file_search.py finds the files.
 With a network, wiring.py lays out patterns on the ports, and registers.py maps weights and biases to the signals that

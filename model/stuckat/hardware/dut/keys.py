@@ -1,4 +1,4 @@
-"""The keys of a design's TOML file. docs/your-rtl.md describes them."""
+"""The keys of a design's TOML file. docs/reference/your-rtl.md describes them."""
 
 import re
 import tomllib

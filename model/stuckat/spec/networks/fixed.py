@@ -1,4 +1,4 @@
-"""A fixed-point network and its integer arithmetic. docs/arithmetic.md says the same in words."""
+"""A fixed-point network and its integer arithmetic. docs/reference/arithmetic.md says the same in words."""
 
 import logging
 import math

@@ -1,4 +1,4 @@
-"""The AXI wrapper's bench: it checks what docs/axi.md says, and every frame against the golden model."""
+"""The AXI wrapper's bench: it checks what docs/reference/axi.md says, and every frame against the golden model."""
 
 import math
 from dataclasses import replace

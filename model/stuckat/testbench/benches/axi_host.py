@@ -52,7 +52,7 @@ Beat = tuple[int, int]
 
 
 class Register(IntEnum):
-    """Addresses, from docs/axi.md."""
+    """Addresses, from docs/reference/axi.md."""
 
     MAGIC = 0x00
     INPUTS = 0x0C

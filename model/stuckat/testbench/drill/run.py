@@ -35,7 +35,7 @@ _FULL_INFERENCES = 300  # roughly what each of them runs at full size
 
 @dataclass(frozen=True)
 class Drill:
-    """The result of a drill. docs/cocotb.md lists the `counts`; a design has only those that apply to it."""
+    """The result of a drill. docs/reference/cocotb.md lists the `counts`; a design has only those that apply to it."""
 
     seed: int
     counts: dict[str, int]
