@@ -10,7 +10,7 @@ BENCH  := $(if $(DATA),--data "$(DATA)")
 # Every bench starts Python afresh, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-long test-bitstream test-current test-outside test-designs check-bitstream check-da4ml check-gates check-hls4ml check-tflite lint mutants sonar-rtl sonar-assess sonar-bitstream sonar-ecc sonar-ecc-row bench clean demo-tools test-tools chip-database
+.PHONY: help demo test test-long test-bitstream test-current test-outside test-designs check-bitstream check-da4ml check-gates check-hls4ml check-pytorch check-tflite lint mutants sonar-rtl sonar-assess sonar-bitstream sonar-ecc sonar-ecc-row bench clean demo-tools test-tools chip-database
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-13s %s\n", $$1, $$2}'
@@ -51,6 +51,11 @@ check-gates: test-tools $(VENV)/base.done  ## Compare the gate simulator with Ic
 check-hls4ml: test-tools $(VENV)/base.done  ## Compare quantize --hls4ml with hls4ml's own C++ simulation
 	$(PIP) -e ".[hls4ml]"
 	$(BIN)/python tests/peers/against_hls4ml.py
+
+check-pytorch: test-tools $(VENV)/base.done  ## Run examples/from_pytorch.py
+	$(PIP) -e ".[pytorch]"
+	@mkdir -p build/from-pytorch
+	python="$$(cd $(BIN) && pwd)/python" && cd build/from-pytorch && "$$python" ../../examples/from_pytorch.py
 
 check-tflite: $(VENV)/base.done  ## Compare the TFLite reader with tflite-micro and LiteRT
 	$(PIP) -e ".[runtimes]"

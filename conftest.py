@@ -1,6 +1,7 @@
 """Fixtures for both tests/ and sim/."""
 
 import json
+import math
 import os
 from collections import Counter
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from hypothesis import settings
 
 import stuckat
 from cases import conformance
+from stuckat.cli import progress
 from stuckat.cli.main import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -47,6 +49,7 @@ class CommandResult:
 def cli(capsys, tmp_path, monkeypatch):
     """Runs a command line in an empty folder."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", math.inf)  # what it prints must not depend on the clock
 
     def invoke(*arguments):
         capsys.readouterr()
@@ -125,7 +128,9 @@ def pytest_collection_modifyitems(config, items):
 def outside(pytestconfig):
     """Third-party models and tables, which are not part of the project."""
     folder = Path(pytestconfig.getoption("outside")).resolve()
-    assert (folder / "models").is_dir(), f"{folder} lacks the third-party files; docs/reference/code.md lists them"
+    assert (folder / "models").is_dir(), (
+        f"{folder} lacks the third-party files; docs/reference/code.md lists them"
+    )
     return folder
 
 

@@ -1,4 +1,4 @@
-"""Draws docs/images/bit-errors.png. Usage: bit_errors.py FOLDER, with the third-party files of docs/reference/code.md."""
+"""Draws docs/images/bit-errors.png. Usage: bit_errors.py FOLDER, as docs/reference/code.md describes it."""
 
 import sys
 from pathlib import Path

@@ -186,7 +186,7 @@ def main():
     parser.add_argument("--kind", action="append", choices=KINDS, help="only these kinds")
     parser.add_argument("--network", action="append", help="only these: its own, or any of the suite")
     options = parser.parse_args()
-    suite = networks.suite(options.data)
+    suite = networks.suite(options.data, options.seed)
     for_kinds = {
         "sonar": suite["sonar"],
         "imported-style": partial(imported_style, options.seed),

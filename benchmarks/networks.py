@@ -1,4 +1,4 @@
-"""The suite: networks of many shapes, each with its rows. Those of third parties need the folder of docs/reference/code.md."""
+"""The suite: networks of many shapes, each with its rows. Those of third parties need their folder."""
 
 from dataclasses import replace
 from functools import cache, partial

@@ -20,7 +20,7 @@ def call(*command, cwd=None):
 
 @pytest.mark.parametrize("form", ["wheel", "git"])
 @pytest.mark.long
-def test_the_demo_runs_when_installed(form, tmp_path):
+def test_demo_and_assess_run_when_installed(form, tmp_path):
     source, venv = tmp_path / "source", tmp_path / "a venv"
     for name in ("model", "hdl"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -61,3 +61,18 @@ def test_the_demo_runs_when_installed(form, tmp_path):
     names = ["stuck_weights", "stuck_biases", "stuck_sign_bits", "replication", "tmr_voter"]
     assert [(test["test"], test["passed"]) for test in result["cocotb"]] == [(name, True) for name in names]
     assert (tmp_path / "stuckat-demo" / "demo.png").read_bytes().startswith(b"\x89PNG")
+
+    assess = (
+        "assess",
+        "stuckat-demo/sonar.json",
+        "sonar",
+        "--lanes",
+        1,
+        "--sample",
+        500,
+        "--report",
+        "page.html",
+    )
+    account = json.loads(call(venv / "bin" / "stuckat", *assess, "--json", cwd=tmp_path))
+    assert {part["kind"] for part in account["parts"]} == {"memory", "logic"} and account["silent"] > 0
+    assert "silent or hung" in (tmp_path / "page.html").read_text()

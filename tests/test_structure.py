@@ -8,7 +8,7 @@ import stuckat
 
 ROOT = Path(stuckat.__file__).parent
 #: Each may import only from those before it. The first line has single files, and the second the groups.
-ORDER = """version errors choices arrays files cache threads
+ORDER = """version errors choices arrays files cache threads steps result
 spec faults engine formats rtl hardware testbench analysis report cli"""
 
 

@@ -32,6 +32,7 @@ from .analysis.studies.papers.singh import reproduce_singh
 from .analysis.studies.precision import Precision, compare_with_float, study_precision
 from .analysis.studies.replication import Replication, study_replication
 from .analysis.training.train import Trained, train
+from .cli.progress import ProgressDisplay
 from .errors import CheckError, InputError, MissingToolError, StuckatError
 from .faults.lists import FaultList, Filter
 from .faults.targets import Target
@@ -49,6 +50,7 @@ from .hardware.link.simulated import simulated_board
 from .hardware.simulation.coverage import CodeCoverage
 from .hardware.simulation.icarus import Icarus
 from .hardware.simulation.verilator import Verilator
+from .result import Result
 from .spec.design import Design
 from .spec.fault import Fault
 from .spec.fixedpoint.constants import Scale, Table, Thresholds
@@ -99,9 +101,11 @@ __all__ = [
     "Part",
     "Precision",
     "Prediction",
+    "ProgressDisplay",
     "Quantized",
     "Redundancy",
     "Replication",
+    "Result",
     "Scale",
     "Scaling",
     "StuckatError",

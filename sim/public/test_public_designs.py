@@ -1,4 +1,4 @@
-"""Six public designs, unedited, each with a description and a driver from this folder. docs/reference/code.md lists them."""
+"""Six public designs, unedited, with the descriptions and drivers of this folder. docs/reference/code.md lists them."""
 
 import shutil
 from pathlib import Path
@@ -47,7 +47,9 @@ DESIGNS = {
 @pytest.fixture(autouse=True)
 def files(cli, designs):
     for name in CHECKOUTS:
-        assert (designs / name).is_dir(), f"{designs} lacks {name}; docs/reference/code.md lists the checkouts"
+        assert (designs / name).is_dir(), (
+            f"{designs} lacks {name}; docs/reference/code.md lists the checkouts"
+        )
         Path(name).symlink_to(designs / name)
     shutil.copytree(HERE, ".", dirs_exist_ok=True)
 

@@ -2,14 +2,12 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import stuckat
 from stuckat.analysis.targets import TARGETS, target_class
-from stuckat.cli import commands
 
 NOT_FOR_A_CAMPAIGN = """matplotlib cocotb pyarrow distributed onnx tflite jinja2 serial pyslang
 stuckat.hardware.dut stuckat.hardware.gates stuckat.rtl stuckat.hardware.link
@@ -52,16 +50,6 @@ def test_every_public_name_is_there():
     exec("from stuckat import *", names)
     assert {"run_campaign", "Verilator", "TMR"} < {*stuckat.__all__} <= names.keys() & {*dir(stuckat)}
     assert not any(isinstance(names[name], type(np)) for name in stuckat.__all__)  # hidden by a subpackage
-
-
-def test_every_command_is_listed_and_loads(cli):
-    modules = {path.stem.rstrip("_") for path in Path(commands.__file__).parent.glob("[!_]*.py")}
-    assert modules == commands.SUMMARIES.keys()
-    listing = cli("--help").out
-    for name, summary in commands.SUMMARIES.items():
-        assert f"  {name}  " in listing
-        assert summary in " ".join(cli(name, "--help").out.split()).replace("- ", "-")
-    assert cli("fault").refused("faults")
 
 
 def test_every_target_has_the_name_that_it_is_listed_by():

@@ -1,15 +1,16 @@
-"""Tables and the progress bar, on a terminal and in a pipe."""
+"""Tables, on a terminal and in a pipe."""
 
 import io
-import os
-import pty
-import subprocess
 import sys
 
 import click
 
-from stuckat.cli.terminal import print_table
 from stuckat.report.content import ReportTable
+from stuckat.report.text import table_text
+
+
+def print_table(table):
+    click.echo(table_text(table, sys.stdout))
 
 
 def test_a_table_is_laid_out_alike_on_a_terminal_and_in_a_pipe(capsys, monkeypatch):
@@ -29,26 +30,11 @@ def test_a_pipe_gets_whole_rows_of_plain_text(capsys, monkeypatch):
     text = "[red]a[/red] :smile:" * 1000
     print_table(ReportTable("", [{"[b]": text, "n": 1}]))
     header = f"{'[b]':{len(text)}}   n"
-    assert capsys.readouterr().out == f"{header}\n{'─' * len(header)}\n{text}   1\n\n"
+    assert capsys.readouterr().out == f"{header}\n{'─' * len(header)}\n{text}   1\n"
 
 
 def test_a_pipe_without_unicode_gets_a_rule_of_dashes(monkeypatch):
     pipe = io.TextIOWrapper(io.BytesIO(), "latin-1")
     monkeypatch.setattr(sys, "stdout", pipe)
     print_table(ReportTable("", [{"a": 1, "b": 2}]))
-    assert pipe.buffer.getvalue() == b"a   b\n-----\n1   2\n\n"
-
-
-def test_a_terminal_gets_a_progress_bar(case_files):
-    screen_end, program_end = pty.openpty()
-    arguments = ["faults", *case_files("cascade"), "--on", "golden", "--sample", "5"]
-    subprocess.run(
-        [sys.executable, "-m", "stuckat", *arguments],
-        stderr=program_end,
-        stdout=subprocess.DEVNULL,
-        check=True,
-        env=os.environ | {"TERM": "xterm"},
-    )
-    os.close(program_end)
-    with os.fdopen(screen_end, "rb", buffering=0) as screen:
-        assert b"left" in screen.read(4096)
+    assert pipe.buffer.getvalue() == b"a   b\n-----\n1   2\n"

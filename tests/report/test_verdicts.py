@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import re
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,7 @@ def test_a_summary_and_its_page_lead_with_the_harm_and_state_their_scope(cli, la
     wrong = run_campaign(network, x).columns["wrong"]
     assert data["critical_share"] == np.count_nonzero(wrong) / (len(wrong) / 2)
     assert data["lowest_accuracy"] == (12 - wrong.max()) / 12
-    printed, page = cli("faults", *labelled, "--report", "p.html").out, Path("p.html").read_text()
+    printed, page = cli("faults", *labelled, "-v", "--report", "p.html").out, Path("p.html").read_text()
     verdict = page.partition('class="verdict ">')[2].partition("</p>")[0]
     assert verdict.startswith(f"{data['critical_share']:.1%} of the active faults are critical")
     assert f"at worst {data['lowest_accuracy']:.2%} under one" in verdict
@@ -53,6 +54,29 @@ def test_a_summary_and_its_page_lead_with_the_harm_and_state_their_scope(cli, la
     ):
         assert fact in printed and fact in page
     assert "saturate in" in data["warnings"][0] and data["warnings"][0] in page
+
+
+@pytest.mark.parametrize(
+    "command", ["faults", "faults --sample 50", "redundancy", "degrade --rate 0.05", "harden --memories-only"]
+)
+def test_the_answer_leads_one_table_follows_and_the_last_line_says_what_is_left_out(cli, labelled, command):
+    brief, verbose = (
+        cli(*command.split(), *labelled, *more).out.splitlines() for more in ([], ["--verbose"])
+    )
+    summary = cli(*command.split(), *labelled, "--json").json["summary"]
+    assert brief[0] == verbose[0] == summary[0] and len(re.findall(r"\.(?: [A-Z]|$)", brief[0])) <= 2
+    assert sum(line.startswith("───") for line in brief) == 1
+    assert brief[-1] == verbose[-1] == summary[-1] and "Not faulted" in brief[-1]
+    assert set(brief) < set(verbose) >= set(summary)
+
+
+@pytest.mark.parametrize(
+    "command", ["faults", "faults --sample 50", "faults --kind node-noise", "harden --memories-only"]
+)
+def test_the_papers_measures_stay_out_of_other_reports(cli, labelled, command):
+    printed = cli(*command.split(), *labelled, "--verbose", "--report", "p.html").out
+    page = re.sub(r"base64,[^\"]*", "", Path("p.html").read_text())
+    assert not re.search(r"(?i)tolerance|groups|limiting", printed + page)
 
 
 @pytest.mark.parametrize("command", ["faults", "redundancy", "cosim --sample 1"])

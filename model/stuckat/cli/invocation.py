@@ -1,4 +1,4 @@
-"""One run of the command line: its arguments, its messages and its JUnit file."""
+"""One run of the command line: its arguments, its messages, its progress and its JUnit file."""
 
 import logging
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import click
 
 from stuckat.cli.junit import JunitFile
+from stuckat.cli.progress import ProgressDisplay
 from stuckat.errors import progress
 from stuckat.report.content import printable
 
@@ -36,3 +37,4 @@ class Invocation:
     command_line: str
     messages: MessageHandler
     junit: JunitFile
+    display: ProgressDisplay

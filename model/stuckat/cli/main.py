@@ -15,6 +15,7 @@ import click
 from stuckat.cli.commands import LazyCommands
 from stuckat.cli.invocation import Invocation, MessageHandler
 from stuckat.cli.junit import JunitFile
+from stuckat.cli.progress import ProgressDisplay
 from stuckat.errors import StuckatError
 from stuckat.files import remove_scratch
 from stuckat.report.content import printable
@@ -28,15 +29,12 @@ _GRACE_SECONDS = 1.2  # for a command to unwind by itself after Ctrl-C
 @click.group(
     cls=LazyCommands,
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
+    epilog="stuckat COMMAND --help gives a command's options and an example.\n"
+    "The exit status is 0 if all is well, 1 if a check failed, and 2 for bad input or a missing tool.",
 )
 @click.version_option(VERSION)
 def stuckat() -> None:
-    """Inject stuck-at faults into a fixed-point MLP, in a bit-exact model and in its Verilog.
-
-    NET is a network file, .onnx or .tflite. DATA is a built-in name (such as sonar), a delimited text file, .npy, or
-    .npz with x and optionally y.
-    Exit status: 0 fine, 1 a check failed, 2 bad input or a missing tool.
-    """
+    """Inject stuck-at faults into a fixed-point MLP, in a bit-exact model and in its Verilog."""
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -56,8 +54,9 @@ def run(arguments: Sequence[str]) -> int:
 
     try:
         junit.begin(stuckat)
-        invocation = Invocation(command_line, messages, junit)
-        return int(stuckat.main(arguments, "stuckat", standalone_mode=False, obj=invocation) or 0)
+        with ProgressDisplay() as display:
+            invocation = Invocation(command_line, messages, junit, display)
+            return int(stuckat.main(arguments, "stuckat", standalone_mode=False, obj=invocation) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return BAD_INPUT

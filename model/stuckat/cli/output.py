@@ -1,6 +1,7 @@
 """Printing and saving a report. Results go to standard output; messages and progress go to standard error."""
 
 import json
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +10,11 @@ import click
 
 from stuckat.cli.invocation import Invocation
 from stuckat.cli.paths import input_hashes
-from stuckat.cli.terminal import print_table
 from stuckat.errors import progress
 from stuckat.report.content import Report, printable
 from stuckat.report.figures import save_plots
 from stuckat.report.page import save_page
+from stuckat.report.text import report_text
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class ReportOutput:
     """Where the user wants a command's report."""
 
     as_json: bool
+    verbose: bool
     plot: Path | None = None
     page: Path | None = None
     junit: Path | None = None
@@ -30,6 +32,7 @@ class ReportOutput:
         invocation: Invocation = click.get_current_context().obj
         page_report = for_page(report) if self.page and for_page else report
         warnings = invocation.messages.warnings
+        invocation.display.stop()
         self._print(report, warnings)
         if self.plot:
             paths = save_plots(report.plots, self.plot)
@@ -42,13 +45,10 @@ class ReportOutput:
         return 0 if report.passed is None or report.passed else 1
 
     def _print(self, report: Report, warnings: list[str]) -> None:
-        summary = "\n".join(map(printable, [report.verdict, *report.notes, *report.scope]))
-        if self.as_json:
-            click.echo(json.dumps(report.data | {"warnings": warnings}))
-            if report.passed is False:
-                click.echo(summary, err=True)
+        if not self.as_json:
+            click.echo(report_text(report, self.verbose, sys.stdout))
             return
-        for table in report.tables:
-            if table.rows and not table.page_only:
-                print_table(table)
-        click.echo(summary)
+        click.echo(json.dumps(report.as_json() | {"warnings": warnings}))
+        if report.passed is False:
+            for line in (report.verdict, *report.closing_lines(self.verbose)):
+                click.echo(printable(line), err=True)

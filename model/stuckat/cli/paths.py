@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from stuckat.cli.help import Heading, SectionedCommand
 from stuckat.cli.parsing import Decorator
 from stuckat.errors import InputError
 from stuckat.files import check_writable, guarding_inputs, is_same_file
@@ -35,7 +36,7 @@ class OutputPath(click.Path):
 def output_file(help: str, *, required: bool = True, **checks: Any) -> Decorator:
     """The option -o, which reaches its command as `destination`."""
     path = OutputPath(**checks)
-    return click.option("-o", "--output", "destination", type=path, required=required, help=help)
+    return Heading.RESULTS.option("-o", "--output", "destination", type=path, required=required, help=help)
 
 
 def _is_net(path: Path, context: click.Context) -> bool:
@@ -71,7 +72,7 @@ def input_hashes() -> dict[str, str]:
     return hashes
 
 
-class GuardedCommand(click.Command):
+class GuardedCommand(SectionedCommand):
     """Checks every path that it is to write, and never writes over a file that it reads."""
 
     def invoke(self, context: click.Context) -> Any:

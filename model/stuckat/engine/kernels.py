@@ -60,7 +60,9 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         if not self.has_spoken and started.data["dispatcher"].py_func.__module__.startswith("stuckat."):
             self.has_spoken = True
-            progress.info("compiling the fast engine, which takes some seconds; later runs will not need to")
+            progress.info(
+                "compiling the fast engine, which takes up to half a minute; later runs will not need to"
+            )
 
     def on_end(self, _: Any) -> None:
         """Only the start is announced."""

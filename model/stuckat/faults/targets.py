@@ -79,8 +79,12 @@ class Target(ABC):
         """The list of single faults, narrowed to the places where this target can inject them."""
         return FaultList(design, kind, keep)
 
-    def notes(self, design: Design) -> list[str]:
-        """Caveats that a verdict on this target must state."""
+    def caveats(self, design: Design) -> list[str]:
+        """What a verdict on this target must say that it leaves out."""
+        return []
+
+    def details(self, design: Design) -> list[str]:
+        """How it ran the design."""
         return []
 
     def edits_not_run(self, design: Design) -> list[str]:
@@ -114,6 +118,10 @@ class TargetJob:
     @property
     def parallel(self) -> bool:
         return self.target.parallel
+
+    def seconds(self, sets: int) -> float:
+        """Nominal, for so many sets of faults on one core."""
+        return self.target.seconds(self.faults.design) * len(self.x) * sets
 
     def _tally(self, fault_sets: FaultSets) -> Tally:
         design = self.faults.design

@@ -87,7 +87,7 @@ def _verdict(account: Account) -> str:
     if scheme.is_coded or scheme.copies > 1 or account.has_flags:
         is_sampled = total.tried < total.faults
         corrected, detected = (_rough_text(sums[name], is_sampled) for name in ("corrected", "detected"))
-        verdict += f" The protection corrects {corrected} and detects {detected}."
+        verdict = f"{verdict.removesuffix('.')}; the protection corrects {corrected} and detects {detected}."
     if rates := account.rates:
         verdict += (
             f" At {rates.upsets.rate:.3g} upsets for each bit and hour, with a scrub every {rates.upsets.scrub:g} h, "
@@ -122,21 +122,25 @@ def _row_notes(assessment: Assessment) -> Iterator[str]:
         yield f"{note}; those rows carry the verdict. {_new_rows_text(constants, memories.confidence)}"
 
 
-def _notes(assessment: Assessment) -> Iterator[str]:
+def _details(assessment: Assessment) -> Iterator[str]:
     account = assessment.account
     yield from _row_notes(assessment)
     if account.has_flags and assessment.escape_rate is not None:
         share = f"{'About ' if account.logic else ''}{share_text(assessment.escape_rate)}"
         yield f"{share} of the wrong decisions that these faults cause escape: their own inference has no flag."
-    if (rates := account.rates) and rates.hours < rates.upsets.scrub:
-        yield (
-            f"Upsets pile up long before the scrub, so their rate is that of the first {rates.hours:.3g} hours, "
-            "and grows after them. Scrub more often."
-        )
     if account.configuration:
         yield (
             "A configuration flip that is undetermined or not modelled counts as silent, but not in the lower end of "
             "a range. Bits that touch nothing are not counted."
+        )
+
+
+def _notes(assessment: Assessment) -> Iterator[str]:
+    rates = assessment.account.rates
+    if rates and rates.hours < rates.upsets.scrub:
+        yield (
+            f"Upsets pile up long before the scrub, so their rate is that of the first {rates.hours:.3g} hours, "
+            "and grows after them. Scrub more often."
         )
     if assessment.synthesis and assessment.synthesis.problem:
         yield f"It does not work on the board: {assessment.synthesis.problem}."
@@ -146,26 +150,20 @@ def _cosim_note(assessment: Assessment) -> str:
     cosim = assessment.cosim
     faults = f"with no fault and with each of {cosim.faults:,}" if cosim.faults else "with no fault"
     rows = count(len(cosim.rows), "row")
-    note = f"A short co-simulation on {cosim.target.name.title()} found no mismatch on {rows}, {faults}."
-    if assessment.dut and cosim.faults:
-        note += " The figures for its weights and biases are the model's; `faults --dut` checks each on the design."
-    return note
+    return f"A short co-simulation on {cosim.target.name.title()} found no mismatch on {rows}, {faults}."
 
 
 def _scope(assessment: Assessment) -> Iterator[str]:
     account = assessment.account
     patterns = len(account.memories.x)
-    method = f"One stuck-at fault at a time, on {count(patterns, 'row')}"
-    if logic := account.logic:
-        rows = len(logic.campaign.rows)
+    method = f"It covers {count(patterns, 'row')}"
+    if account.logic:
         source = (
             assessment.dut.keys.top
             if assessment.dut
             else f"our RTL with {count(account.design.lanes, 'lane')}"
         )
         method += f". The logic is a generic netlist of {source}"
-        if rows < patterns:
-            method += f"; it ran on {rows:,} of the rows, and more would show more harm"
         if isinstance(account.design.criterion, Reconstruction):
             method += "; any change in its outputs counts as wrong"
         if assessment.dut and not account.has_flags:
@@ -174,8 +172,23 @@ def _scope(assessment: Assessment) -> Iterator[str]:
         method += f". Intervals have {percent(account.total.confidence, 0)} confidence"
     yield f"{method}. No safety level is claimed."
     if account.configuration:
-        yield f"{placement_text(account.configuration.campaign.gates.subject)} Nothing was checked on silicon."
+        yield placement_text(account.configuration.campaign.gates.subject)
+
+
+def _leaves_out(assessment: Assessment) -> Iterator[str]:
+    account = assessment.account
+    patterns = len(account.memories.x)
+    method = f"One fault at a time, on {count(patterns, 'row')}"
+    if account.logic and len(account.logic.campaign.rows) < patterns:
+        method += (
+            f"; the logic ran on {len(account.logic.campaign.rows):,} of them, and more would show more harm"
+        )
+    yield f"{method}."
     yield f"Outside the account: {'; '.join(_outside(assessment))}."
+    if assessment.dut and assessment.cosim.faults:
+        yield "The figures for its weights and biases are the model's; `faults --dut` checks each on the design."
+    if account.configuration:
+        yield "Nothing was checked on silicon."
 
 
 def _parts_table(account: Account) -> ReportTable:
@@ -259,13 +272,14 @@ def assess_report(assessment: Assessment, replay: ReplayCommands) -> Report:
     cosim = cosim_report(assessment.cosim, replay)
     verdict = _verdict(account)
     notes = list(_notes(assessment))
+    details = list(_details(assessment))
     if cosim.passed:
-        notes.append(_cosim_note(assessment))
+        details.append(_cosim_note(assessment))
     else:
         verdict = f"{cosim.verdict} The design is not the model, so the figures for its memories do not hold."
         notes[:0] = cosim.notes[:2]
-    network_lines, network_data = network_scope(design)
-    tables = [_parts_table(account), *([_rates_table(rates)] if rates else []), _cost_table(assessment)]
+    network_lines, not_checked, network_data = network_scope(design)
+    tables = [*([_rates_table(rates)] if rates else []), _parts_table(account), _cost_table(assessment)]
     if rates:
         tables.append(_listing("The model of the failure rate", ("cause", "assumption"), _MODEL))
     tables += [
@@ -281,7 +295,9 @@ def assess_report(assessment: Assessment, replay: ReplayCommands) -> Report:
         assessment_data(assessment) | network_data | {"outside": _outside(assessment)},
         passed=None if cosim.passed else False,
         notes=notes,
+        details=details,
         scope=[*network_lines, *_scope(assessment)],
+        leaves_out=[*not_checked, *_leaves_out(assessment)],
         tables=tables,
         plots=plots,
         cases=[case for case in cosim.cases if case.name != "drill"],

@@ -43,4 +43,4 @@ def with_baseline(report: Report, changes: Sequence[Change]) -> Report:
     ]
     data = report.data | {"baseline": [asdict(change) | {"worse": change.is_worse} for change in changes]}
     table = ReportTable("Silent or hung, beside the baseline", rows)
-    return with_check(replace(report, data=data, tables=[*report.tables, table]), not worse, finding, cases)
+    return with_check(replace(report, data=data, tables=[table, *report.tables]), not worse, finding, cases)

@@ -13,8 +13,9 @@ from stuckat.arrays import Array
 from stuckat.hardware.bitstream.effects import Certainty
 from stuckat.report.bitstream_plots import floor_plan, harm_bars
 from stuckat.report.content import Report, ReportTable, attributes, count, percent
-from stuckat.report.gates import gate_replay_report, subject_scope, traffic_text
+from stuckat.report.gates import gate_replay_report, replay_notes, subject_scope, traffic_text
 from stuckat.report.replay import ReplayCommands
+from stuckat.report.scope import Scope
 
 _NETS_SHOWN = 12
 _LEFT_OUT = (
@@ -39,16 +40,13 @@ def placement_text(subject: PreparedNetlist) -> str:
     )
 
 
-def _scope(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
+def _scope(subject: PreparedNetlist) -> Scope:
     placement = placed(subject).placement
-    lines, data = subject_scope(subject)
+    lines, leaves_out, data = subject_scope(subject)
     data |= attributes(placement.cost, "luts", "flip_flops", "logic_cells", "block_rams", "dsps")
     data |= {"device": placement.board.device, "pins": len(placement.ports.pads)}
-    return [
-        *lines,
-        placement_text(subject),
-        f"One flip at a time, which stays. {traffic_text(subject)} {_LEFT_OUT}",
-    ], data
+    leaves_out += ["One flip at a time, which stays.", traffic_text(subject), _LEFT_OUT]
+    return Scope([*lines, placement_text(subject)], leaves_out, data)
 
 
 def _totals_by(campaign: BitstreamCampaign, key: str, labels: Array) -> list[dict[str, Any]]:
@@ -74,7 +72,9 @@ def _table(title: str, groups: list[dict[str, Any]], page_only: bool = False) ->
     return ReportTable(title, rows, page_only=page_only)
 
 
-def _examples(campaign: BitstreamCampaign, replay: ReplayCommands, options: Sequence[str]) -> ReportTable:
+def _examples(
+    campaign: BitstreamCampaign, replay: ReplayCommands | None, options: Sequence[str]
+) -> ReportTable:
     """Of each kind, the certain failure that comes earliest; or else the earliest under a guess."""
     flips, gates = campaign.flips, campaign.gates
     failing = np.flatnonzero(np.isin(campaign.classes, (*CERTAIN, BitClass.UNDETERMINED)))
@@ -97,7 +97,11 @@ def _examples(campaign: BitstreamCampaign, replay: ReplayCommands, options: Sequ
         }
         pattern = int(gates.rows[gates.outcomes.pattern[run]])
         rows.append({**place, "class": CLASS_NAMES[campaign.classes[n]], "pattern": pattern})
-    commands = [replay.gates(gates.subject.design, str(row["bit"]), options, "bitstream") for row in rows]
+    commands = (
+        [replay.gates(gates.subject.design, str(row["bit"]), options, "bitstream") for row in rows]
+        if replay
+        else []
+    )
     return ReportTable("A harmful bit of each kind", rows, page_only=True, commands=commands)
 
 
@@ -106,16 +110,18 @@ def _verdict(campaign: BitstreamCampaign) -> str:
     sampled = ""
     if campaign.is_sampled:
         drawn = len(campaign.sample.strata[-1].drawn)
-        sampled = f" From a sample of {drawn:,}, with {percent(campaign.gates.confidence, 0)} confidence."
+        sampled = f", from a sample of {drawn:,} with {percent(campaign.gates.confidence, 0)} confidence"
     return (
         f"Between {low:,} and {high:,} configuration bits fail unflagged when they flip, of the {campaign.touching:,} "
         f"that touch the design and the chip's {campaign.bits:,}. On {count(len(campaign.gates.rows), 'pattern')}, "
         f"{counts['silent'] + counts['hung']:,} are silent or hung, {counts['undetermined']:,} undetermined and "
-        f"{counts['not_modelled']:,} not modelled; {counts['detected']:,} are detected.{sampled}"
+        f"{counts['not_modelled']:,} not modelled; {counts['detected']:,} are detected{sampled}."
     )
 
 
-def bitstream_report(campaign: BitstreamCampaign, replay: ReplayCommands, options: Sequence[str]) -> Report:
+def bitstream_report(
+    campaign: BitstreamCampaign, replay: ReplayCommands | None, options: Sequence[str] = ()
+) -> Report:
     """`options` are those that chose the placement and the patterns."""
     flips, subject = campaign.flips, campaign.gates.subject
     by_kind = _totals_by(campaign, "kind", flips.kinds)
@@ -123,14 +129,12 @@ def bitstream_report(campaign: BitstreamCampaign, replay: ReplayCommands, option
     by_net = _totals_by(campaign, "net", flips.nets)
     examples = _examples(campaign, replay, options)
     idle = int(np.count_nonzero(~flips.is_simulated & (flips.certainty != Certainty.NOT_MODELLED)))
-    notes = [
+    details = [
         f"The other {campaign.counts['masked']:,} are masked, but may fail on other patterns. "
         f"{idle:,} of those were not run, since they change no signal.",
         "An undetermined flip has no digital answer, as where a wire floats, and fails under some guess at its value.",
     ]
-    if examples.commands:
-        notes.append(f"Replay one with a waveform: {examples.commands[0]}")
-    scope, data = _scope(subject)
+    scope, leaves_out, data = _scope(subject)
     data |= {
         **attributes(campaign, "bits", "touching", "failures"),
         **campaign.counts,
@@ -154,8 +158,10 @@ def bitstream_report(campaign: BitstreamCampaign, replay: ReplayCommands, option
         f"Configuration bits of {subject.name}",
         _verdict(campaign),
         data,
-        notes=notes,
+        notes=replay_notes(examples),
+        details=details,
         scope=scope,
+        leaves_out=leaves_out,
         tables=tables,
         plots=[
             floor_plan(campaign),

@@ -8,7 +8,6 @@ import numpy as np
 
 from stuckat.analysis.campaign.breakdown import Breakdown, WorstFault, breakdowns, worst_faults
 from stuckat.analysis.campaign.results import Campaign
-from stuckat.faults.targets import Target
 from stuckat.report.assertions import assertion_notes_and_data
 from stuckat.report.content import (
     Report,
@@ -38,7 +37,6 @@ def _breakdown_table(key: str, shares: Breakdown) -> ReportTable:
             "critical": None if share.tolerance is None else share.critical,
             "of the active": optional_percent(share.critical_share),
             "wrong decisions": None if share.tolerance is None else share.wrong,
-            "tolerance": optional_percent(share.tolerance, 4),
             "mean MSE": share.mse,
         }
         for (name,), share in shares.items()
@@ -57,7 +55,6 @@ def _worst_table(campaign: Campaign, worst: Sequence[WorstFault], commands: Sequ
         {
             "fault": entry.fault,
             "wrong decisions": entry.wrong or None,
-            "limiting pattern": None if entry.pattern is None else str(entry.pattern),
             "MSE": entry.mse,
             "largest error": entry.max_error,
         }
@@ -91,12 +88,10 @@ def _worst_case_sentence(campaign: Campaign) -> str:
 
 
 def _alarm_sentence(campaign: Campaign) -> str:
-    if campaign.critical_missed is None:
-        return ""
     if not campaign.critical_missed:
-        return " Self-check flags every critical fault in every inference that it spoils."
+        return "Self-check flags every critical fault in every inference that it spoils."
     return (
-        f" Self-check flags {count(campaign.critical_flagged or 0, 'critical fault')} in every inference spoilt. "
+        f"Self-check flags {count(campaign.critical_flagged or 0, 'critical fault')} in every inference spoilt. "
         f"It misses {count(campaign.critical_missed, 'other')} in some, where a sum is wrong by a multiple of 31: "
         f"{campaign.wrong_missed:,} of the {count(campaign.wrong, 'wrong decision')}."
     )
@@ -126,7 +121,7 @@ def _verdict(campaign: Campaign) -> str:
         return f"No decision changes under any of {active_faults}."
     return (
         f"{'About ' if campaign.sample else ''}{percent(campaign.critical_share)} of the active faults are critical: "
-        f"{campaign.critical:,} of {active_faults}. {_worst_case_sentence(campaign)}{_alarm_sentence(campaign)}"
+        f"{campaign.critical:,} of {active_faults}. {_worst_case_sentence(campaign)}"
     )
 
 
@@ -152,24 +147,26 @@ def _node_level_notes(campaign: Campaign) -> Iterator[str]:
     )
 
 
-def _notes(campaign: Campaign, target: Target) -> Iterator[str]:
+def _notes(campaign: Campaign) -> Iterator[str]:
     if campaign.mismatches == 0:
         inferences = count(campaign.faults * campaign.patterns, "inference")
-        yield f"0 mismatches between the model and {target.name} in {inferences} and the fault-free run."
-    tolerance = percent(campaign.tolerance, 3)
-    wrong = count(campaign.wrong, "decision")
-    if campaign.interval:
-        interval = f"{100 * campaign.confidence:g}% interval {percent_range(campaign.interval, 3)}"
-        yield f"Estimated tolerance {tolerance} ({interval}); {wrong} went wrong in the sample."
-    elif campaign.decisions:
-        yield f"Tolerance {tolerance}: {wrong} went wrong in all."
+        yield f"0 mismatches between the model and {campaign.on.name} in {inferences} and the fault-free run."
+    if campaign.critical and campaign.critical_missed is not None:
+        yield _alarm_sentence(campaign)
+    if campaign.interval and campaign.tolerance is not None:
+        low, high = campaign.interval
+        interval = f"{100 * campaign.confidence:g}% interval {percent_range((1 - high, 1 - low), 3)}"
+        yield f"A fault changes {percent(1 - campaign.tolerance, 3)} of the decisions on average ({interval})."
+
+
+def _details(campaign: Campaign) -> Iterator[str]:
+    if campaign.decisions:
+        yield f"{count(campaign.wrong, 'decision')} went wrong in {'the sample' if campaign.sample else 'all'}."
     if campaign.inactive:
         yield f"{campaign.inactive:,} of the {campaign.faults:,} faults are inactive: the register holds that value."
     if campaign.voted is not None:
         harm = "moved an accumulator" if "mse" in campaign.columns else "alone decided wrongly"
         yield f"The voter was run on the {count(campaign.voted, 'inference')} in which the faulty copy {harm}."
-    if campaign.sample:
-        yield "A sample cannot show complete tolerance: a fault that was not tried may do more harm."
     yield from _node_level_notes(campaign)
     if campaign.accuracy is not None:
         yield (
@@ -198,22 +195,23 @@ def _error_notes_and_data(campaign: Campaign) -> tuple[list[str], dict[str, floa
     return [note], data
 
 
-def campaign_report(
-    campaign: Campaign, target: Target, replay: ReplayCommands, hints: Sequence[str] = ()
-) -> Report:
+def campaign_report(campaign: Campaign, replay: ReplayCommands, hints: Sequence[str] = ()) -> Report:
     design = campaign.design
+    target = campaign.on
     mismatch_notes, mismatch_data = mismatch_notes_and_data(campaign.first_mismatch, design, target, replay)
     assertion_notes, assertion_data = assertion_notes_and_data(campaign.columns, campaign.first_assertion)
     error_notes, error_data = _error_notes_and_data(campaign)
-    scope, scope_data = fault_scope(campaign.fault_list)
+    scope, leaves_out, scope_data = fault_scope(campaign.fault_list)
     edits_not_run = target.edits_not_run(design)
     shares_by = breakdowns(campaign, "layer", "part", "bit")
     worst = worst_faults(campaign)
     commands = [replay.predict(design, entry.fault) for entry in worst]
 
-    notes = [*mismatch_notes, *hints, *_notes(campaign, target), *assertion_notes]
-    notes += [*target.notes(design), *edit_notes(edits_not_run), *error_notes]
-    if worst:
+    notes = [*mismatch_notes, *hints, *_notes(campaign), *assertion_notes, *error_notes]
+    leaves_out += [*target.caveats(design), *edit_notes(edits_not_run)]
+    if campaign.sample:
+        leaves_out.append("A fault outside the sample may do more harm.")
+    if worst and not campaign.mismatches:
         notes.append(
             f"Replay the {'most harmful of the sample' if campaign.sample else 'worst'}: {commands[0]}"
         )
@@ -244,5 +242,14 @@ def campaign_report(
     passed = None if campaign.mismatches is None else campaign.mismatches == 0
     plots = [heat_map(campaign), *criticality_map(campaign)]
     return Report(
-        title, _verdict(campaign), data, passed, notes=notes, scope=scope, tables=tables, plots=plots
+        title,
+        _verdict(campaign),
+        data,
+        passed,
+        notes=notes,
+        details=[*_details(campaign), *target.details(design)],
+        scope=scope,
+        leaves_out=leaves_out,
+        tables=tables,
+        plots=plots,
     )

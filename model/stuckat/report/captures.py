@@ -15,8 +15,9 @@ def comparison_report(result: Comparison) -> Report:
     compared = count(result.model.size, noun)
     verdict = f"PASS: all {compared} of {count(len(result.model), 'pattern')} agree."
     notes = []
+    leaves_out = []
     if result.holds is not Holds.OUTPUTS:
-        notes.append(f"The capture holds {result.holds} alone; no output was compared.")
+        leaves_out.append(f"The capture holds {result.holds} alone; no output was compared.")
     first = None
     if len(differences):
         pattern, output = differences[0].tolist()
@@ -34,7 +35,7 @@ def comparison_report(result: Comparison) -> Report:
         "first_difference": first,
         "holds": result.holds,
     }
-    return Report("Comparison", verdict, data, passed=first is None, notes=notes)
+    return Report("Comparison", verdict, data, passed=first is None, notes=notes, leaves_out=leaves_out)
 
 
 def _cause_data(cause: Cause) -> dict[str, object]:
@@ -112,11 +113,20 @@ def diagnosis_report(result: Diagnosis) -> Report:
             notes.append(
                 "Check DATA, the input scaling and --lanes. There may also be more faults, or one in the logic."
             )
+    leaves_out = []
     if result.kinds:
         pairs = "some pairs" if result.paired else "no pairs"
-        notes.append(
-            f"Tried, with {count(result.lanes, 'lane')}: the usual mistakes, {pairs}, "
+        leaves_out.append(
+            f"Tried only, with {count(result.lanes, 'lane')}: the usual mistakes, {pairs}, "
             f"and every single fault of {', '.join(result.kinds)}."
         )
     passed = result.matches or result.explained
-    return Report("Diagnosis", _diagnosis_verdict(result), data, passed, tables=tables, notes=notes)
+    return Report(
+        "Diagnosis",
+        _diagnosis_verdict(result),
+        data,
+        passed,
+        tables=tables,
+        notes=notes,
+        leaves_out=leaves_out,
+    )

@@ -73,18 +73,35 @@ class JunitCase:
 
 @dataclass(frozen=True)
 class Report:
-    """`passed` is the outcome of a check, which sets the exit status; None where nothing was checked."""
+    """`passed` is the outcome of a check, which sets the exit status; None where nothing was checked.
+
+    A terminal gets the verdict, the first table, the notes and what is left out. A page, JSON and --verbose get it all.
+    """
 
     title: str
     verdict: str
     data: dict[str, Any]  # what --json prints
     passed: bool | None = None
     _: KW_ONLY
-    notes: Sequence[str] = ()
+    notes: Sequence[str] = ()  # what a reader must act on
+    details: Sequence[str] = ()
     tables: Sequence[ReportTable] = ()
     plots: Sequence[Plot] = ()
-    scope: Sequence[str] = ()  # what the verdict covers and leaves out
+    scope: Sequence[str] = ()  # what the verdict covers
+    leaves_out: Sequence[str] = ()  # and what it does not, in sentences that are shown as one line
     cases: Sequence[JunitCase] = ()
+
+    def shown_tables(self, verbose: bool) -> list[ReportTable]:
+        tables = [table for table in self.tables if table.rows and not table.page_only]
+        return tables if verbose else tables[:1]
+
+    def closing_lines(self, verbose: bool) -> list[str]:
+        """What follows the tables."""
+        lines = [*self.notes, *self.details, *self.scope] if verbose else list(self.notes)
+        return [*lines, " ".join(self.leaves_out)] if self.leaves_out else lines
+
+    def as_json(self) -> dict[str, Any]:
+        return self.data | {"summary": [self.verdict, *self.closing_lines(verbose=True)]}
 
 
 def attributes(result: object, *names: str) -> dict[str, Any]:

@@ -76,7 +76,17 @@ def _counts_text(counts: Mapping[str, int], words: Mapping[str, str]) -> str:
     return ", ".join(f"{counts[name]:,} {text}" for name, text in words.items() if counts.get(name))
 
 
-def _drill_notes(result: Cosim) -> list[str]:
+def _drill_details(result: Cosim) -> list[str]:
+    if result.drill is None:
+        return []
+    counts = result.drill.counts
+    details = [f"The drill exercised {_counts_text(counts, _DRILL_COUNTS) or 'random patterns only'}."]
+    if in_benches := _counts_text(counts, _BENCH_COUNTS):
+        details.append(f"Its further benches, under Icarus, tried {in_benches}.")
+    return details
+
+
+def _not_exercised(result: Cosim) -> list[str]:
     if result.drill is None:
         protection = "" if result.fault_list.design.redundancy == PLAIN else ", and upsets of the protection"
         return [
@@ -84,19 +94,15 @@ def _drill_notes(result: Cosim) -> list[str]:
             "the drill does those, on a simulator and without a driver."
         ]
     counts = result.drill.counts
-    notes = [f"The drill exercised {_counts_text(counts, _DRILL_COUNTS) or 'random patterns only'}."]
-    if in_benches := _counts_text(counts, _BENCH_COUNTS):
-        notes.append(f"Its further benches, under Icarus, tried {in_benches}.")
     missed = [text for name, text in (_DRILL_COUNTS | _BENCH_COUNTS).items() if counts.get(name) == 0]
-    if missed:
-        notes.append(f"Not exercised: {', '.join(missed)}.")
+    sentences = [f"Not exercised: {', '.join(missed)}."] if missed else []
     for bench in result.drill.benches:
         if missing := bench.result.missing:
-            notes.append(
+            sentences.append(
                 f"Not exercised: {len(missing)} of the {len(bench.tests)} tests of the {bench.name}, "
                 f"since the design has no {', '.join(dict.fromkeys(missing))} to upset."
             )
-    return notes
+    return sentences
 
 
 def _drill_problem(result: Cosim, replay: ReplayCommands) -> tuple[list[str], dict[str, Any] | None]:
@@ -129,8 +135,8 @@ def _coverage_notes(result: Cosim) -> list[str]:
     notes = []
     if result.share is not None:
         note = (
-            f"That is {percent(result.share, 2)} of the {len(faults):,} {faults.kind} faults; "
-            f"{result.visible:,} of those tried changed a value"
+            f"It tried {percent(result.share, 2)} of the {len(faults):,} {faults.kind} faults; "
+            f"{result.visible:,} of those changed a value"
         )
         if faults.design.network.decision is not Decision.NONE:
             note += f", and they made {count(result.wrong, 'decision')} wrong"
@@ -147,9 +153,11 @@ def cosim_report(result: Cosim, replay: ReplayCommands, hints: Sequence[str] = (
     )
     problem_notes, problem_data = _drill_problem(result, replay)
     assertion_notes, assertion_data = assertion_notes_and_data(result.columns, result.first_assertion)
-    scope, scope_data = network_scope(design) if result.indices is None else fault_scope(result.fault_list)
+    scope, leaves_out, scope_data = (
+        network_scope(design) if result.indices is None else fault_scope(result.fault_list)
+    )
     notes = [*(mismatch_notes or problem_notes), *hints, *_coverage_notes(result), *assertion_notes]
-    notes += [*_drill_notes(result), *result.target.notes(design), *edit_notes(result.edits_not_run)]
+    leaves_out += [*_not_exercised(result), *result.target.caveats(design), *edit_notes(result.edits_not_run)]
     data = {
         **attributes(result, "faults", "inferences", "mismatches"),
         "patterns": len(result.rows),
@@ -169,7 +177,9 @@ def cosim_report(result: Cosim, replay: ReplayCommands, hints: Sequence[str] = (
         data | scope_data | assertion_data,
         passed=not result.mismatches,
         notes=notes,
+        details=[*_drill_details(result), *result.target.details(design)],
         scope=scope,
+        leaves_out=leaves_out,
         cases=cosim_cases(result, replay, problem_notes),
         tables=[_coverage_table(result)],
     )

@@ -41,5 +41,5 @@ def with_code_coverage(report: Report, files: Sequence[FileCoverage]) -> Report:
         report,
         data=report.data | {"code_coverage": list(map(asdict, files))},
         notes=[*report.notes, note],
-        tables=[*report.tables, ReportTable("Code coverage", rows)],
+        tables=[ReportTable("Code coverage", rows), *report.tables],
     )

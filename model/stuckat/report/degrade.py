@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stuckat.analysis.campaign.degrade import Degradation, RatePoint
-from stuckat.faults.targets import Target
 from stuckat.report.assertions import assertion_notes_and_data
 from stuckat.report.content import (
     COLOURS,
@@ -119,7 +118,8 @@ def _replay_notes(study: Degradation, replay: ReplayCommands) -> list[str]:
     ]
 
 
-def degrade_report(study: Degradation, target: Target, replay: ReplayCommands) -> Report:
+def degrade_report(study: Degradation, replay: ReplayCommands) -> Report:
+    target = study.on
     trials = study.trials
     schemes = (study, *study.others)
     verdict = (
@@ -129,11 +129,12 @@ def degrade_report(study: Degradation, target: Target, replay: ReplayCommands) -
     lowest = min(study.curve, key=lambda point: point.rate)
     verdict += f" At {lowest.rate:g}, its loss is {lowest.loss:.3g}: that share of the decisions changes."
     notes = [f"With {other.design.redundancy}, it {_finding(other)}." for other in study.others]
-    if study.fault_free_accuracy is not None:
-        notes.append(f"Without a fault its accuracy is {percent(study.fault_free_accuracy, 2)}.")
-    notes.append(
+    yield_note = (
         f"The yield is the share of chips whose {_measure(study)} is {percent(study.target, 2)} or more."
     )
+    if study.fault_free_accuracy is not None:
+        yield_note += f" Without a fault it is {percent(study.fault_free_accuracy, 2)}."
+    notes.append(yield_note)
 
     mismatches = sum(scheme.mismatches or 0 for scheme in schemes) if target.is_rtl else None
     first = next((scheme.first_mismatch for scheme in schemes if scheme.first_mismatch), None)
@@ -144,13 +145,8 @@ def degrade_report(study: Degradation, target: Target, replay: ReplayCommands) -
         inferences = count(len(schemes) * len(trials) * study.patterns, "inference")
         notes.append(f"0 mismatches between the model and {target.name} in {inferences}.")
     assertion_notes, assertion_data = assertion_notes_and_data(study.columns, study.first_assertion, "chip")
-    notes += [
-        *assertion_notes,
-        *edit_notes(target.edits_not_run(study.design)),
-        *_replay_notes(study, replay),
-    ]
 
-    scope, scope_data = fault_scope(trials.singles, "Every bit is faulty independently")
+    scope, leaves_out, scope_data = fault_scope(trials.singles, "Every bit is faulty independently")
     data = {
         **_scheme_data(study),
         **attributes(study, "patterns", "fault_free_accuracy", "max_loss", "confidence"),
@@ -166,8 +162,10 @@ def degrade_report(study: Degradation, target: Target, replay: ReplayCommands) -
         verdict,
         data | scope_data | assertion_data,
         passed=None if mismatches is None else mismatches == 0,
-        notes=notes,
+        notes=[*notes, *assertion_notes],
+        details=_replay_notes(study, replay),
         scope=scope,
+        leaves_out=[*leaves_out, *edit_notes(target.edits_not_run(study.design))],
         tables=list(map(_table, schemes)),
         plots=[_plot(study)],
     )

@@ -96,12 +96,20 @@ def demo_report(result: Demo) -> Report:
         if problem := run.first_mismatch or (run.drill and run.drill.problem):
             notes.append(f"First mismatch, {scheme}: {problem}.")
     notes += [f"cocotb test {test['test']} failed: {test['failure']}" for test in failed]
-    notes.append(
-        "Half of the first table's faults are on sign bits, so they do far more harm than a typical one."
-    )
+    cocotb_table = _cocotb_table(result)
+    if tests:
+        notes.append(
+            f"{cocotb_table.title} ({', '.join(dict.fromkeys(str(test['test']) for test in tests))})."
+        )
     never_run = set.intersection(*(set(run.edits_not_run) for run in runs))
-    notes += edit_notes(sorted(never_run))
-    tables = [_cosim_table(result), _cocotb_table(result)]
+    sample = "These faults are a sample. Half are on sign bits, so they do far more harm than a typical one."
     return Report(
-        "The stuckat demo", verdict, data, passed, notes=notes, tables=tables, plots=[_plot(result)]
+        "The stuckat demo",
+        verdict,
+        data,
+        passed,
+        notes=notes,
+        leaves_out=[sample, *edit_notes(sorted(never_run))],
+        tables=[_cosim_table(result), cocotb_table],
+        plots=[_plot(result)],
     )

@@ -13,4 +13,6 @@ def draft_report(draft: Draft, path: Path) -> Report:
         to_do = f'Replace "{UNFILLED}" at {", ".join(draft.unfilled)}.'
     data = {"file": str(path), "top": draft.top, "unfilled": draft.unfilled}
     note = "Its ports and registers are guesses: nothing was simulated. `stuckat cosim --dut` checks them."
-    return Report("A design's description", f"Drafted {path} for {draft.top}. {to_do}", data, notes=[note])
+    return Report(
+        "A design's description", f"Drafted {path} for {draft.top}. {to_do}", data, leaves_out=[note]
+    )

@@ -42,14 +42,18 @@ def export_report(exported: Exported, folder: Path) -> Report:
     )
     if exported.kept:
         notes.append(f"Left as found: {', '.join(exported.kept)}. Delete one to get stuckat's own again.")
-    notes.append(
-        "To check it without Python: iverilog -g2005 -o tb.vvp stuckat_tb.v -f files.f && vvp tb.vvp"
-    )
     notes.append(_saboteur_note(slots))
+    details = ["To check it without Python: iverilog -g2005 -o tb.vvp stuckat_tb.v -f files.f && vvp tb.vvp"]
     if exported.faults:
         listed = count(exported.faults, "stuck bit")
-        notes.append(f"faults.csv lists {listed} for a bench of your own; see README.md.")
-    return Report("Export", f"Wrote {folder}, with {count(exported.patterns, 'vector')}.", data, notes=notes)
+        details.append(f"faults.csv lists {listed} for a bench of your own; see README.md.")
+    return Report(
+        "Export",
+        f"Wrote {folder}, with {count(exported.patterns, 'vector')}.",
+        data,
+        notes=notes,
+        details=details,
+    )
 
 
 def synthesis_report(synthesis: Synthesis, bitstream: Path) -> Report:
@@ -80,4 +84,4 @@ def with_verification(report: Report, verification: Verification, bitstream: Pat
         "Not checked: timing, the silicon, logic that those patterns do not reach, and a wrong bit that the design's "
         "own protection hides without a flag."
     )
-    return replace(report, data=data, notes=[finding, *report.notes], scope=[scope])
+    return replace(report, data=data, notes=[finding, *report.notes], leaves_out=[scope])

@@ -31,7 +31,7 @@ def extraction_report(result: ArithmeticFit, path: Path, was_written: bool) -> R
         notes += [*result.hints, "Check the sizes, the formats, the activations and the order of the words."]
     if result.shown == ("decisions",):
         notes.append("Decisions alone say little of the arithmetic: other settings may fit as well.")
-    scope, data = network_scope(Design(result.network))
+    scope, leaves_out, data = network_scope(Design(result.network))
     data |= attributes(result, "fits", "changes", "rows", "seeded", "differing_rows", "differing_seeded")
     rows = [{"setting": name, "fitted": value} for name, value in result.changes.items()]
     return Report(
@@ -41,5 +41,6 @@ def extraction_report(result: ArithmeticFit, path: Path, was_written: bool) -> R
         passed=None if result.fits else False,
         notes=notes,
         tables=[ReportTable("Fitted to the design", rows)],
-        scope=[*scope, "No fault was tried; `stuckat cosim --dut` does that."],
+        scope=scope,
+        leaves_out=[*leaves_out, "No fault was tried; `stuckat cosim --dut` does that."],
     )

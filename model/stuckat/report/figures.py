@@ -1,13 +1,17 @@
 """Drawing plots into files."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from stuckat.errors import InputError
 from stuckat.files import PathLike, atomic_file, check_writable
 from stuckat.report.content import Plot
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PLOT_FORMATS = ("png", "svg", "pdf")
 _STYLE = {
@@ -22,23 +26,35 @@ _STYLE = {
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def save_plot(plot: Plot, destination: Path | IO[bytes], format: str) -> None:
+@contextmanager
+def _our_style() -> Iterator[None]:
     import matplotlib.style  # slow to import, and most runs draw nothing
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import LogFormatter, LogFormatterSciNotation, NullFormatter
 
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def draw_plot(plot: Plot) -> "Figure":
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import LogFormatter, LogFormatterSciNotation, NullFormatter
+
+    with _our_style():
         figure = Figure(plot.size, dpi=130, layout="constrained")
         plot.draw(figure)
-        axes = [axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)]
-        for axis in axes:
-            if isinstance(axis.get_major_formatter(), LogFormatter):  # its labels would be mathtext
-                axis.set_major_formatter("{x:g}")
-                axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.4)))
-            if isinstance(axis.get_minor_formatter(), LogFormatterSciNotation):
-                axis.set_minor_formatter(NullFormatter())
-        figure.savefig(destination, format=format, metadata=_UNDATED.get(format))
+    axes = [axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)]
+    for axis in axes:
+        if isinstance(axis.get_major_formatter(), LogFormatter):  # its labels would be mathtext
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.4)))
+        if isinstance(axis.get_minor_formatter(), LogFormatterSciNotation):
+            axis.set_minor_formatter(NullFormatter())
+    return figure
+
+
+def save_plot(plot: Plot, destination: Path | IO[bytes], format: str) -> None:
+    with _our_style():
+        draw_plot(plot).savefig(destination, format=format, metadata=_UNDATED.get(format))
 
 
 def check_plot_path(path: PathLike) -> None:

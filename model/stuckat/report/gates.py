@@ -25,7 +25,7 @@ from stuckat.report.content import (
     share_text,
 )
 from stuckat.report.replay import ReplayCommands
-from stuckat.report.scope import network_scope
+from stuckat.report.scope import Scope, network_scope
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,33 +41,37 @@ _REPLAYED = "The driver's fault-free run is replayed, and a fault that changes a
 _NOT_FAULTED = "the memories' clocks; the clock tree, the ports and timing."
 
 
-def _scope_without_network(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
+def _scope_without_network(subject: PreparedNetlist) -> Scope:
     network = subject.design.fixed
     words = count(network.inputs, "word")
     if subject.dut and not subject.dut.keys.driver:
         words += f" of {network.input_format.bits} bits"
     line = f"No network: a pattern is {words}, and any change in its results is wrong. No model checks them."
-    return [line], dict.fromkeys(("network_sha256", "decision", "formats"))
+    return Scope([], [line], dict.fromkeys(("network_sha256", "decision", "formats")))
 
 
-def subject_scope(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
-    """What counts as wrong, as lines and as JSON."""
+def subject_scope(subject: PreparedNetlist) -> Scope:
+    """What counts as wrong."""
     design = subject.design
-    lines, data = network_scope(design) if subject.has_network else _scope_without_network(subject)
+    lines, leaves_out, data = (
+        network_scope(design) if subject.has_network else _scope_without_network(subject)
+    )
     if subject.from_model:
-        lines.append(
+        leaves_out.append(
             "The design is not that network, even with no fault. It was judged against its own results."
         )
     if subject.has_network and not design.decisions_per_pattern:
-        lines.append("Any change in an output counts as a wrong result; --max-error E allows some.")
-    return lines, data | {"cycles": subject.cycles, "lanes": None if subject.dut else design.lanes}
+        leaves_out.append("Any change in an output counts as a wrong result; --max-error E allows some.")
+    return Scope(
+        lines, leaves_out, data | {"cycles": subject.cycles, "lanes": None if subject.dut else design.lanes}
+    )
 
 
 def traffic_text(subject: PreparedNetlist) -> str:
     return _REPLAYED if subject.dut and subject.dut.keys.driver else _BACK_TO_BACK
 
 
-def _scope(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
+def _scope(subject: PreparedNetlist) -> Scope:
     netlist = subject.netlist
     flops = netlist.count(CellKind.FLOP)
     built_from = f"{count(subject.design.lanes, 'lane')}, with no saboteurs and no configuration port"
@@ -76,7 +80,7 @@ def _scope(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
         built_from = subject.dut.title
         bits = sum(netlist.memories[n].contents.size for n in netlist.first_reads)
         own_cells = f", and {count(bits, 'bit')} in arrays and case tables" if bits else ""
-    lines, data = subject_scope(subject)
+    lines, leaves_out, data = subject_scope(subject)
     lines.append(
         f"Netlist: {built_from}; {netlist.gates:,} gates, of which {flops:,} are flip-flops; "
         f"{count(netlist.count(CellKind.PIN), 'memory pin')}{own_cells}."
@@ -89,7 +93,8 @@ def _scope(subject: PreparedNetlist) -> tuple[list[str], dict[str, Any]]:
             if subject.registers.judged
             else ""
         )
-    return [*lines, f"{_GENERIC} {traffic_text(subject)} Not faulted: {cells}{_NOT_FAULTED}"], data
+    leaves_out += [_GENERIC, traffic_text(subject), f"Not faulted: {cells}{_NOT_FAULTED}"]
+    return Scope(lines, leaves_out, data)
 
 
 def _totals_by(campaign: GateCampaign, key: str) -> list[GroupTotals]:
@@ -155,7 +160,7 @@ def _plot(key: str, groups: list[GroupTotals]) -> Plot:
     return Plot("harm", f"The {key}s with the most harm.", draw, (8.0, 1.4 + 0.25 * len(shown)))
 
 
-def _examples(campaign: GateCampaign, replay: ReplayCommands, options: Sequence[str]) -> ReportTable:
+def _examples(campaign: GateCampaign, replay: ReplayCommands | None, options: Sequence[str]) -> ReportTable:
     """The earliest harmful fault of each module. Replaying from the first pattern repeats it exactly."""
     outcomes = campaign.outcomes
     netlist = campaign.subject.netlist
@@ -172,8 +177,12 @@ def _examples(campaign: GateCampaign, replay: ReplayCommands, options: Sequence[
         place = {"fault": name, "module": cell.module or "(top)", "line": cell.line}
         pattern = int(campaign.rows[outcomes.pattern[n]])
         rows.append({**place, "class": VERDICT_NAMES[outcomes.verdict[n]], "pattern": pattern})
-    commands = [replay.gates(campaign.subject.design, name, options) for name in names]
+    commands = [replay.gates(campaign.subject.design, name, options) for name in names] if replay else []
     return ReportTable("A harmful fault of each module", rows, page_only=True, commands=commands)
+
+
+def replay_notes(examples: ReportTable) -> list[str]:
+    return [f"Replay one with a waveform: {command}" for command in examples.commands[:1]]
 
 
 def _share_text(campaign: GateCampaign, selected: Array) -> str:
@@ -184,7 +193,7 @@ def _share_text(campaign: GateCampaign, selected: Array) -> str:
     return text
 
 
-def _protection_notes(campaign: GateCampaign, escapes: Escapes | None) -> Iterator[str]:
+def _protection_details(campaign: GateCampaign, escapes: Escapes | None) -> Iterator[str]:
     """A design without a flag has no diagnostics, so their coverage would say nothing of it."""
     bench = campaign.subject.bench
     if bench.corrections:
@@ -197,18 +206,19 @@ def _protection_notes(campaign: GateCampaign, escapes: Escapes | None) -> Iterat
         yield f"About {share_text(escapes.rate)} of their wrong decisions escape: their own inference has no flag."
 
 
-def _notes(campaign: GateCampaign, escapes: Escapes | None) -> list[str]:
-    notes = ["A masked one may still fail on other patterns.", *_protection_notes(campaign, escapes)]
-    if campaign.subject.dut and not campaign.subject.bench.has_flags:
-        notes.append("The design names no output.alarm, so no fault is detected.")
+def _details(campaign: GateCampaign, escapes: Escapes | None) -> list[str]:
+    details = list(_protection_details(campaign, escapes))
     if not campaign.is_upsets:
         exposed = _share_text(campaign, campaign.outcomes.exposed)
-        notes.append(f"As test vectors, these patterns expose {exposed} of the faults at some port.")
-    return notes
+        details.append(f"As test vectors, these patterns expose {exposed} of the faults at some port.")
+    return details
 
 
 def gates_report(
-    campaign: GateCampaign, escapes: Escapes | None, replay: ReplayCommands, options: Sequence[str]
+    campaign: GateCampaign,
+    escapes: Escapes | None,
+    replay: ReplayCommands | None,
+    options: Sequence[str] = (),
 ) -> Report:
     """`options` are those that chose the netlist and the patterns."""
     counts = {verdict.name.lower(): campaign.count(verdict) for verdict in Verdict}
@@ -220,10 +230,10 @@ def gates_report(
     verdict += f"Of {tried} on {count(len(campaign.rows), 'pattern')}: {counts_text}."
 
     examples = _examples(campaign, replay, options)
-    notes = _notes(campaign, escapes)
-    if examples.commands:
-        notes.append(f"Replay one with a waveform: {examples.commands[0]}")
-    scope, scope_data = _scope(campaign.subject)
+    scope, leaves_out, scope_data = _scope(campaign.subject)
+    leaves_out.append("A masked fault may still fail on other patterns.")
+    if campaign.subject.dut and not campaign.subject.bench.has_flags:
+        leaves_out.append("The design names no output.alarm, so no fault is detected.")
     data = {
         **scope_data,
         **counts,
@@ -243,14 +253,24 @@ def gates_report(
         tables += _tables(key, data[f"by_{key}"])
     plot = _plot(plotted_key, data[f"by_{plotted_key}"])
     title = f"Gate faults of {campaign.subject.name}"
-    return Report(title, verdict, data, notes=notes, scope=scope, tables=[*tables, examples], plots=[plot])
+    return Report(
+        title,
+        verdict,
+        data,
+        notes=replay_notes(examples),
+        details=_details(campaign, escapes),
+        scope=scope,
+        leaves_out=leaves_out,
+        tables=[*tables, examples],
+        plots=[plot],
+    )
 
 
 def gate_replay_report(
     result: GateReplay,
     data_rows: Array,
     places: list[dict[str, Any]] | None = None,
-    its_scope: tuple[list[str], dict[str, Any]] | None = None,
+    its_scope: Scope | None = None,
 ) -> Report:
     """`places` has the first columns of each fault's row. The defaults are for a generic netlist."""
     netlist = result.subject.netlist
@@ -272,7 +292,7 @@ def gate_replay_report(
         f"{'FAIL' if result.mismatches else 'PASS'}: {count_mismatches(result.mismatches)} between the gate "
         f"simulator and Icarus, on every output in {result.cycles:,} cycles of {count(len(rows), 'fault')}."
     )
-    scope, data = its_scope or _scope(result.subject)
+    scope, leaves_out, data = its_scope or _scope(result.subject)
     data |= {"replayed": rows, "mismatches": result.mismatches, "first_mismatch": result.first_mismatch}
     return Report(
         "Gate faults under Icarus",
@@ -281,5 +301,6 @@ def gate_replay_report(
         passed=not result.mismatches,
         notes=[f"First mismatch: {result.first_mismatch}."] if result.mismatches else [],
         scope=scope,
+        leaves_out=leaves_out,
         tables=[ReportTable("Faults", rows)],
     )

@@ -1,6 +1,6 @@
-"""The report on what protection to buy: one table and one sentence. A page has the rest."""
+"""The report on what protection to buy."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from stuckat.analysis.account.memories import EVERY_BIT
@@ -10,7 +10,7 @@ from stuckat.analysis.studies.harden import Hardening
 from stuckat.report.assess_data import account_data
 from stuckat.report.content import Report, ReportTable, attributes, count, fit_text, percent
 from stuckat.report.harden_plots import chip_plot, memory_plot, scheme_label
-from stuckat.report.scope import LOGIC_PARTS, fault_scope
+from stuckat.report.scope import LOGIC_PARTS, fault_scope, network_scope
 
 UNPROTECTED = {
     "none": "everything",
@@ -64,7 +64,7 @@ def _goal_text(study: Hardening) -> str:
     fault = "stuck bit in any memory" if kind == EVERY_BIT else f"{kind} fault in the {sites}"
     goal = f"no critical single {fault}, on any input"
     if goals.target < 1:
-        goal = f"a tolerance of {percent(goals.target, 4)} under a single {fault}"
+        goal = f"{percent(goals.target, 4)} of the decisions right under a single {fault}"
     if not study.narrowed:
         missed = "unflagged" if goals.goal is Goal.DETECT else "unmasked"
         goal += f", and at most {percent(1 - goals.logic_target)} as many logic faults {missed} as the plain design has"
@@ -82,7 +82,9 @@ def _verdict(study: Hardening) -> str:
         cost = f"{best.logic.sites / plain.logic.sites:.2f} times the gates and {cost}"
     caveat = "; it flags logic faults, and does not mask them" if best.redundancy.self_check else ""
     lanes = f" on {count(study.fault_list.design.lanes, 'lane')}" if best.redundancy.ecc_row else ""
-    return f"Use {scheme_label(best)}{lanes}, at {cost}: the cheapest way to {_goal_text(study)}{caveat}."
+    return (
+        f"Use {scheme_label(best)}{lanes}, at {cost}. It is the cheapest way to {_goal_text(study)}{caveat}."
+    )
 
 
 def _count_text(found: Estimate) -> str:
@@ -107,7 +109,7 @@ def _table(study: Hardening) -> ReportTable:
             "gates": f"{logic.sites / plain.logic.sites:.2f}" if logic and plain.logic else None,
             "critical memory faults": option.critical,
             "masked on any input": "yes" if option.complete else "no",
-            "tolerance": percent(option.tolerance, 4) if shows_tolerance else None,
+            "decisions right": percent(option.tolerance, 4) if shows_tolerance else None,
             "agreement at the rate": percent(option.at_rate.agreement, 2) if option.at_rate else None,
             "logic: silent or hung": _count_text(logic.unflagged) if logic else None,
             "detected": logic.detected if logic else None,
@@ -132,7 +134,7 @@ def _limits_table(study: Hardening) -> ReportTable:
         }
         for option in study.options
     ]
-    return ReportTable("What each leaves", rows, page_only=True).without_empty_columns()
+    return ReportTable("What each leaves", rows).without_empty_columns()
 
 
 def _scope(study: Hardening, not_faulted: list[str]) -> str:
@@ -151,15 +153,9 @@ def _scope(study: Hardening, not_faulted: list[str]) -> str:
     return f"{scope}. Not faulted: {', '.join(not_faulted)}."
 
 
-def with_network(report: Report, study: Hardening) -> Report:
-    """For a page."""
-    *network_lines, _ = fault_scope(study.fault_list)[0]
-    return replace(report, scope=[*network_lines, *report.scope])
-
-
 def harden_report(study: Hardening) -> Report:
     goals = study.goals
-    _, scope_data = fault_scope(study.fault_list)
+    scope, _, scope_data = fault_scope(study.fault_list)
     if not study.narrowed:
         in_netlist = (*LOGIC_PARTS, "data lines", "address lines", "lanes")
         scope_data["not_faulted"] = [part for part in scope_data["not_faulted"] if part not in in_netlist]
@@ -186,7 +182,11 @@ def harden_report(study: Hardening) -> Report:
         _verdict(study),
         data | scope_data,
         passed=study.recommended is not None,
-        scope=[_scope(study, scope_data["not_faulted"])],
+        scope=scope,
+        leaves_out=[
+            *network_scope(study.fault_list.design).leaves_out,
+            _scope(study, scope_data["not_faulted"]),
+        ],
         tables=[_table(study), _limits_table(study)],
         plots=[memory_plot(study) if study.narrowed else chip_plot(study)],
     )

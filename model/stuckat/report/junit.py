@@ -46,7 +46,7 @@ def save_junit(report: Report, path: Path, suite: str, command: str, warnings: S
     """The last case is the verdict, so the file fails whenever the command does."""
     name = "finished, with nothing checked" if report.passed is None else "verdict"
     outcome = CaseOutcome.FAILURE if report.passed is False else CaseOutcome.PASSED
-    lines = [report.verdict, *report.notes, *report.scope, *(f"warning: {line}" for line in warnings)]
+    lines = [report.verdict, *report.closing_lines(verbose=True), *(f"warning: {line}" for line in warnings)]
     properties = {name: value for name, value in report.data.items() if isinstance(value, int | float | str)}
     _write(path, suite, [*report.cases, JunitCase(name, outcome, lines)], command, properties)
 

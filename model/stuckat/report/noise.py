@@ -5,22 +5,24 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stuckat.analysis.campaign.noise import Noise
-from stuckat.arrays import STATISTICS
+from stuckat.arrays import STATISTICS, Array
 from stuckat.report.content import COLOURS, Plot, Report, ReportTable, attributes, count, percent
 from stuckat.report.scope import network_scope
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_CHANGED = "share of decisions changed"
+
 
 def _value_text(measure: str, value: float) -> str:
-    return percent(value, 3) if measure in ("tolerance", "accuracy") else f"{value:.4g}"
+    return percent(value, 3) if measure in (_CHANGED, "accuracy") else f"{value:.4g}"
 
 
-def _histogram(noise: Noise, measure: str) -> Plot:
+def _histogram(measure: str, values: Array) -> Plot:
     def draw(figure: "Figure") -> None:
         ax = figure.subplots()
-        ax.hist(noise.trials[measure], bins=20, color=COLOURS[0])
+        ax.hist(values, bins=20, color=COLOURS[0])
         ax.set(xlabel=f"{measure} in a trial", ylabel="trials")
 
     return Plot("spread", "The spread over the trials.", draw, (6, 3.5))
@@ -32,7 +34,7 @@ def noise_report(noise: Noise) -> Report:
         for measure, values in noise.trials.items()
     }
     wrong = noise.trials["wrong"]
-    scope, scope_data = network_scope(noise.design)
+    scope, leaves_out, scope_data = network_scope(noise.design)
     data = {
         "faults": len(wrong),
         "patterns": noise.patterns,
@@ -43,18 +45,32 @@ def noise_report(noise: Noise) -> Report:
         **attributes(noise, "kind", "sigma", "seed"),
         **scope_data,
     }
-    texts = {
-        measure: {name: _value_text(measure, value) for name, value in statistics.items()}
-        for measure, statistics in spread.items()
+    decides = "tolerance" in noise.trials
+    headline = _CHANGED if decides else "mse"
+    shown = {_CHANGED: 1 - noise.trials["tolerance"]} if decides else {}
+    shown |= {
+        measure: values for measure, values in noise.trials.items() if measure not in ("tolerance", "wrong")
     }
-    decides = "tolerance" in spread
-    headline = "tolerance" if decides else "mse"
+    texts = {
+        measure: {
+            name: _value_text(measure, float(statistic(values))) for name, statistic in STATISTICS.items()
+        }
+        for measure, values in shown.items()
+    }
     verdict = (
         f"Mean {headline} {texts[headline]['mean']}, deviation {texts[headline]['std']}, over "
         f"{count(len(wrong), 'trial')} of {noise.kind} "
         f"with sigma {noise.sigma:g} on {count(noise.patterns, 'pattern')}."
     )
-    rows = [{"": measure, **cells} for measure, cells in texts.items() if decides or measure != "wrong"]
+    rows = [{"": measure, **cells} for measure, cells in texts.items()]
     table = ReportTable("Over the trials", rows)
     title = f"Noise in {noise.design.network.shape}, {noise.design.redundancy}"
-    return Report(title, verdict, data, scope=scope, tables=[table], plots=[_histogram(noise, headline)])
+    return Report(
+        title,
+        verdict,
+        data,
+        scope=scope,
+        leaves_out=leaves_out,
+        tables=[table],
+        plots=[_histogram(headline, shown[headline])],
+    )

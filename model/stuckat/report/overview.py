@@ -3,28 +3,28 @@
 from dataclasses import replace
 
 from stuckat.analysis.studies.overview import Overview
-from stuckat.engine.target import Model
 from stuckat.report.campaign import campaign_report
 from stuckat.report.content import Report
 from stuckat.report.replay import ReplayCommands
-from stuckat.report.replication import replication_report
+from stuckat.report.replication import replication_plot
 
 
 def with_overview(report: Report, overview: Overview, replay: ReplayCommands, heading: str) -> Report:
     """A plot, table or verdict that the report has already, by name or title, is not added again."""
-    campaign = campaign_report(overview.campaign, Model(), replay)
-    additions = [campaign]
-    if overview.replication:
-        additions.append(replication_report(overview.replication, replay))
-    notes = list(report.notes)
-    plots = {plot.name: plot for plot in report.plots}
+    campaign = campaign_report(overview.campaign, replay)
+    details = list(report.details)
+    if campaign.title != report.title:
+        details.append(f"{heading}: {campaign.verdict}")
+    curves = [replication_plot(overview.replication)] if overview.replication else []
+    plots = {plot.name: plot for plot in (*report.plots, *campaign.plots, *curves)}
     tables = {table.title: table for table in report.tables}
-    for addition in additions:
-        if addition.title != report.title:
-            notes.append(f"{heading}: {addition.verdict}")
-        plots |= {plot.name: plot for plot in addition.plots}
-        for table in addition.tables:
-            tables.setdefault(table.title, replace(table, page_only=True))
-    maps_first = sorted(plots.values(), key=lambda plot: plot.name not in ("heat-map", "weights"))
-    scope = list(dict.fromkeys([*report.scope, *campaign.scope]))
-    return replace(report, notes=notes, tables=list(tables.values()), plots=maps_first, scope=scope)
+    for table in campaign.tables:
+        tables.setdefault(table.title, replace(table, page_only=True))
+    return replace(
+        report,
+        details=details,
+        tables=list(tables.values()),
+        plots=sorted(plots.values(), key=lambda plot: plot.name not in ("heat-map", "weights")),
+        scope=list(dict.fromkeys([*report.scope, *campaign.scope])),
+        leaves_out=list(dict.fromkeys([*report.leaves_out, *campaign.leaves_out])),
+    )

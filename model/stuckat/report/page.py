@@ -1,4 +1,4 @@
-"""A report as one self-contained HTML page."""
+"""A report as HTML: one self-contained page, or its summary for a notebook's cell."""
 
 import base64
 import io
@@ -16,27 +16,29 @@ def _base64_png(plot: Plot) -> str:
     return base64.b64encode(image.getvalue()).decode()
 
 
-def save_page(
-    report: Report,
-    path: PathLike,
-    command: str,
-    warnings: Sequence[str] = (),
-    files: Mapping[str, str] | None = None,
-) -> None:
-    """`command` made the report. `warnings` are what it said of the inputs, and `files` has the SHA-256 of each."""
+def _render(template: str, **values: object) -> str:
     from jinja2 import Environment, PackageLoader, StrictUndefined  # slow to import
 
     environment = Environment(
         loader=PackageLoader("stuckat.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    plots = [(plot, _base64_png(plot)) for plot in report.plots]
-    page = environment.get_template("page.html.j2").render(
-        report=report,
-        plots=plots,
-        command=command,
-        warnings=warnings,
-        files=files,
-        version=VERSION,
-        cell_text=cell_text,
+    environment.globals |= {"cell_text": cell_text, "base64_png": _base64_png}
+    return environment.get_template(template).render(values)
+
+
+def cell_html(report: Report) -> str:
+    return _render("cell.html.j2", report=report)
+
+
+def save_page(
+    report: Report,
+    path: PathLike,
+    command: str | None = None,
+    warnings: Sequence[str] = (),
+    files: Mapping[str, str] | None = None,
+) -> None:
+    """`command` made the report. `warnings` are what it said of the inputs, and `files` has the SHA-256 of each."""
+    page = _render(
+        "page.html.j2", report=report, command=command, warnings=warnings, files=files, version=VERSION
     )
     write_text(path, page)

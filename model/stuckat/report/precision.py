@@ -33,7 +33,6 @@ def _sweep_table(title: str, points: list[PrecisionPoint]) -> ReportTable:
             "saturated": sum(point.quantized.saturated.values()),
             "faults": point.faults,
             "critical": point.critical,
-            "tolerance": optional_percent(point.tolerance, 4),
             "fault MSE": point.fault_mse,
         }
         for point in points
@@ -101,6 +100,7 @@ def precision_report(study: Precision) -> Report:
     goal = f"a loss of {study.max_loss:g} points in {study.measure}"
     verdict = f"No formats stay within {goal}."
     notes: list[str] = []
+    details = []
     if study.choice:
         best = study.choice.result
         evidence, notes = _evidence(study.choice)
@@ -112,8 +112,8 @@ def precision_report(study: Precision) -> Report:
             f"Within {goal}, the weights and biases fit in {stored_bits:,} bits: "
             f"{stored_bits / best.network.parameters:.1f} each on average. {evidence}"
         )
-        tables += [formats_table(best, "The narrowest formats"), accumulators_table(best)]
-        notes.append(
+        tables = [formats_table(best, "The narrowest formats"), *tables, accumulators_table(best)]
+        details.append(
             "The narrowest accumulators change no result on DATA, but other patterns and faults may wrap them, "
             f"so -o keeps the full ones. To have them, give quantize: {' '.join(_quantize_options(best))}"
         )
@@ -128,7 +128,7 @@ def precision_report(study: Precision) -> Report:
     title = f"Precision of {study.points[0].quantized.network.shape}"
     passed = None if study.choice else False
     plots = [sweep_plot(study), errors_plot(study), ranges_plot(study)]
-    return Report(title, verdict, data, passed, notes=notes, tables=tables, plots=plots)
+    return Report(title, verdict, data, passed, notes=notes, details=details, tables=tables, plots=plots)
 
 
 def float_comparison_report(result: Quantized) -> Report:

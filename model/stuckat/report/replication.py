@@ -36,17 +36,22 @@ def draw_curves(ax: "Axes", curves: Mapping[str, Sequence[float]], tmr: float) -
     labels = [f"{100 - 100 * 10.0**-tick:.{max(tick - 2, 0)}f}%" for tick in ticks]
     ax.set_yticks([*ticks, complete], [*labels, "100%"])
     ax.locator_params(axis="x", integer=True)
-    ax.set(xlabel="groups (copies of the network)", ylabel="decisions that stay right")
+    ax.set(xlabel="copies of the network", ylabel="decisions that stay right")
     ax.grid(axis="y", alpha=0.25)
     ax.legend(loc="lower right")
 
 
-def _plot(study: Replication) -> Plot:
+def replication_plot(study: Replication) -> Plot:
     def draw(figure: "Figure") -> None:
         curve = [point.tolerance for point in study.curve]
         draw_curves(figure.subplots(), {"replication": curve}, study.tmr.tolerance)
 
-    return Plot("curve", f"Tolerance of {study.fault_list.kind} faults against replication.", draw, (6.5, 4))
+    return Plot(
+        "curve",
+        f"What summed copies of the network, and TMR, do against single {study.fault_list.kind} faults.",
+        draw,
+        (6.5, 4),
+    )
 
 
 def _table(study: Replication) -> ReportTable:
@@ -79,13 +84,17 @@ def _verdict(study: Replication) -> str:
 
 def _notes(study: Replication, replay: ReplayCommands) -> Iterator[str]:
     groups = study.minimum_groups
-    yield f"Under TMR, the voter was run on the {count(study.voted, 'inference')} in which one copy decides wrongly."
     if groups and groups > MAX_GROUPS:
         yield f"It would take about {groups:.2g} groups, and a design has at most {MAX_GROUPS:,}."
     if study.limiting_fault:
         tie = "" if groups or study.single_output_bias or study.countless else ", which sits exactly on a tie"
         yield f"The limit is {study.limiting_fault} on pattern {study.limiting_pattern}{tie}."
         yield f"Replay it: {replay.predict(study.fault_list.design, study.limiting_fault)}"
+
+
+def _details(study: Replication) -> Iterator[str]:
+    groups = study.minimum_groups
+    yield f"Under TMR, the voter was run on the {count(study.voted, 'inference')} in which one copy decides wrongly."
     if study.essential_links:
         note = (
             f"Essential links into the outputs, whose loss changes a decision: {len(study.essential_links):,}"
@@ -96,7 +105,7 @@ def _notes(study: Replication, replay: ReplayCommands) -> Iterator[str]:
 
 
 def replication_report(study: Replication, replay: ReplayCommands) -> Report:
-    scope, scope_data = fault_scope(study.fault_list)
+    scope, leaves_out, scope_data = fault_scope(study.fault_list)
     data = {
         "curve": [asdict(point) for point in study.curve],
         "tmr": asdict(study.tmr),
@@ -113,7 +122,9 @@ def replication_report(study: Replication, replay: ReplayCommands) -> Report:
         _verdict(study),
         data | scope_data,
         scope=scope,
+        leaves_out=leaves_out,
         notes=list(_notes(study, replay)),
+        details=list(_details(study)),
         tables=[_table(study)],
-        plots=[_plot(study)],
+        plots=[replication_plot(study)],
     )

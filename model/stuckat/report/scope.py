@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from stuckat.analysis.quantizing.names import formats_of
 from stuckat.faults.lists import FaultList
@@ -25,6 +25,12 @@ _DECISION_RULES_ON_OUTPUTS = {
     Decision.SIGN: "each decision is whether an output is above its middle (sign)",
 }
 LOGIC_PARTS = ("multipliers and adders", "control")
+
+
+class Scope(NamedTuple):
+    lines: list[str]
+    leaves_out: list[str]  # sentences
+    data: dict[str, Any]
 
 
 def _bare_format(format: Format) -> str:
@@ -58,8 +64,8 @@ def _formats_line(network: FixedNetwork) -> str:
     return f"Formats: input {_bare_format(network.input_format)}; weights, biases and outputs of {'; '.join(parts)}."
 
 
-def network_scope(design: Design) -> tuple[list[str], dict[str, Any]]:
-    """The network that was tested, as lines and as JSON."""
+def network_scope(design: Design) -> Scope:
+    """The network that was tested."""
     network = design.network
     digest = network_hash(network)
     rules = _DECISION_RULES_ON_OUTPUTS if network.decides_on_outputs else _DECISION_RULES
@@ -67,17 +73,18 @@ def network_scope(design: Design) -> tuple[list[str], dict[str, Any]]:
     lines = [f"Network: {network.shape}, {design.redundancy}; {rule}. Digest of its content: {digest}."]
     data: dict[str, Any] = {"network_sha256": digest, "decision": network.decision}
     formats = None
+    leaves_out = []
     if isinstance(network, FixedNetwork):
         lines.append(_formats_line(network))
         formats = {name: str(format) for name, format in formats_of(network).items()}
         if network.fitted:
-            lines.append(
+            leaves_out.append(
                 f"Taken from the design or fitted to it, and so not checked: {'; '.join(network.fitted)}."
             )
             data["fitted"] = network.fitted
     else:
         lines.append("Formats: float64 throughout.")
-    return lines, data | {"formats": formats}
+    return Scope(lines, leaves_out, data | {"formats": formats})
 
 
 def filter_text(faults: FaultList) -> str:
@@ -113,21 +120,21 @@ def _not_faulted(faults: FaultList) -> list[str]:
     return parts
 
 
-def fault_scope(faults: FaultList, method: str = "One fault at a time") -> tuple[list[str], dict[str, Any]]:
-    """The network's scope and the fault list's, as lines and as JSON."""
+def fault_scope(faults: FaultList, method: str = "One fault at a time") -> Scope:
+    """The network's scope and the fault list's."""
     design = faults.design
-    lines, data = network_scope(design)
+    lines, leaves_out, data = network_scope(design)
     not_faulted = _not_faulted(faults)
     if faults.uses_lanes:
         lines.append(f"Lanes: {design.lanes}. Unit u is in lane u mod {design.lanes}.")
     if design.redundancy.self_check:
         lines.append("Self-check masks nothing: a fault is critical even if it raises the alarm.")
     if text := filter_text(faults):
-        lines.append(f"Filter: {text} {faults.kind} faults.")
+        leaves_out.append(f"Filter: {text} {faults.kind} faults.")
         not_faulted.insert(0, "all outside the filter")
-    lines.append(f"{method}. Not faulted: {', '.join(not_faulted)}.")
+    leaves_out.append(f"{method}, on these patterns only. Not faulted: {', '.join(not_faulted)}.")
     data |= {"not_faulted": not_faulted, "unfiltered_faults": len(FaultList(design, faults.kind))}
-    return lines, data
+    return Scope(lines, leaves_out, data)
 
 
 def edit_notes(edits_not_run: Sequence[str]) -> list[str]:

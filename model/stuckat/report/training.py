@@ -47,6 +47,6 @@ def training_report(trained: Trained, campaigns: Mapping[str, Campaign]) -> Repo
         data |= {f"{split}_tolerance": run.tolerance, f"{split}_critical": run.critical}
         notes.append(
             f"On the {'training' if split == 'train' else 'held-out'} patterns, {run.critical:,} of {run.active:,} "
-            f"active {run.fault_list.kind} faults are critical; tolerance {percent(run.tolerance, 3)}."
+            f"active {run.fault_list.kind} faults are critical."
         )
     return Report("Training", _verdict(trained), data, notes=notes)

@@ -1,4 +1,4 @@
-"""The golden model. It is the specification: docs/reference/arithmetic.md says the same, and every target must equal it."""
+"""The golden model. Every target must equal it, and docs/reference/arithmetic.md says the same."""
 
 from collections import defaultdict
 from collections.abc import Sequence

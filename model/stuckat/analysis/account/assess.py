@@ -11,14 +11,14 @@ from stuckat.analysis.account.logic import affordable_faults, judge_logic, telli
 from stuckat.analysis.account.memories import EVERY_BIT, MemoryAccount, judge_memories
 from stuckat.analysis.account.rates import memory_rates
 from stuckat.analysis.account.rows import RowEvidence, row_evidence
-from stuckat.analysis.account.timing import COSIM_SECONDS, STUCK_SECONDS, UPSET_SECONDS, Plan
+from stuckat.analysis.account.timing import COSIM_SECONDS, STUCK_SECONDS, UPSET_SECONDS, Plan, announced
 from stuckat.analysis.account.upsets import Upsets
 from stuckat.analysis.campaign.cosim import Cosim, cosim
 from stuckat.analysis.campaign.sampling import check_confidence
 from stuckat.analysis.campaign.schedule import Execution
 from stuckat.analysis.gates.prepare import prepare_netlist
 from stuckat.arrays import Array
-from stuckat.errors import InputError, progress
+from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList
 from stuckat.files import PathLike
 from stuckat.hardware.bitstream.placing import can_be_read, on_board
@@ -29,6 +29,7 @@ from stuckat.hardware.simulation.icarus import Icarus
 from stuckat.hardware.simulation.simulator import Simulator, user_device
 from stuckat.hardware.tools.process import require
 from stuckat.hardware.tools.versions import tool_versions
+from stuckat.result import Result
 from stuckat.rtl.layout import Layout
 from stuckat.spec.criteria import criterion_of
 from stuckat.spec.design import Design
@@ -41,7 +42,7 @@ _COSIM_FAULTS, _COSIM_PATTERNS = 32, 8  # at most
 
 
 @dataclass(frozen=True, eq=False)
-class Assessment:
+class Assessment(Result):
     """A design's `account`, with a short `cosim` of the same design."""
 
     account: Account
@@ -169,7 +170,6 @@ def assess(
         board is not None,
         has_configuration,
     )
-    progress.info("expect this to take %s", plan.expected_time(execution))
 
     def judged(scheme: Redundancy, plain: MemoryAccount | None) -> MemoryAccount:
         faults = FaultList(replace(design, redundancy=scheme), EVERY_BIT)
@@ -177,46 +177,46 @@ def assess(
             faults, x, plain, exhaustive=exhaustive, confidence=confidence, seed=seed, execution=execution
         )
 
-    memories = plain = judged(PLAIN, None)
-    if design.redundancy != PLAIN:
-        memories = judged(design.redundancy, plain)
-    if device:
-        memories = memories.only(device.registers.judged)
-    checked = _short_cosim(design, inputs, simulator, plain.wrong_by_pattern, seed, execution)
+    with announced("assessing", plan.seconds(execution)):
+        memories = plain = judged(PLAIN, None)
+        if design.redundancy != PLAIN:
+            memories = judged(design.redundancy, plain)
+        if device:
+            memories = memories.only(device.registers.judged)
+        checked = _short_cosim(design, inputs, simulator, plain.wrong_by_pattern, seed, execution)
 
-    logic = None
-    if not memories_only:
-        rows = np.arange(len(x)) if exhaustive else telling_rows(plain.wrong_by_pattern, cycles, seed)
-        prepared = prepare_netlist(design, x[rows], described)
-        cycles = prepared.cycles
-        progress.info("simulating the gates")
-        logic = judge_logic(
-            prepared,
-            rows,
-            sample=None if exhaustive else sample or affordable_faults(prepared, STUCK_SECONDS),
-            upsets=(sample or affordable_faults(prepared, UPSET_SECONDS)) if upsets else 0,
-            confidence=confidence,
-            seed=seed,
-            execution=execution,
-        )
-    rates = memory_rates(memories, upsets, curve, seed, execution) if upsets else None
-    synthesis = None
-    if board_description and not described:
-        progress.info("synthesising for the board")
-        synthesis = try_synthesis(Layout(design, slots=0), board_description, seed)
-    configuration = None
-    if placer and not (synthesis and synthesis.problem):
-        on_chip = prepare_netlist(design, x[rows], described, placer)
-        bits = None if exhaustive else sample or affordable_bits(on_chip, STUCK_SECONDS)
-        configuration = judge_configuration(
-            on_chip, rows, sample=bits, confidence=confidence, seed=seed, execution=execution
-        )
-    account = Account(memories, logic, rates, configuration)
+        logic = None
+        if not memories_only:
+            rows = np.arange(len(x)) if exhaustive else telling_rows(plain.wrong_by_pattern, cycles, seed)
+            prepared = prepare_netlist(design, x[rows], described)
+            cycles = prepared.cycles
+            logic = judge_logic(
+                prepared,
+                rows,
+                sample=None if exhaustive else sample or affordable_faults(prepared, STUCK_SECONDS),
+                upsets=(sample or affordable_faults(prepared, UPSET_SECONDS)) if upsets else 0,
+                confidence=confidence,
+                seed=seed,
+                execution=execution,
+            )
+        rates = memory_rates(memories, upsets, curve, seed, execution) if upsets else None
+        synthesis = None
+        if board_description and not described:
+            synthesis = try_synthesis(Layout(design, slots=0), board_description, seed)
+        configuration = None
+        if placer and not (synthesis and synthesis.problem):
+            on_chip = prepare_netlist(design, x[rows], described, placer)
+            bits = None if exhaustive else sample or affordable_bits(on_chip, STUCK_SECONDS)
+            configuration = judge_configuration(
+                on_chip, rows, sample=bits, confidence=confidence, seed=seed, execution=execution
+            )
+        account = Account(memories, logic, rates, configuration)
+        escape_rate = _escape_rate(account, execution)
     return Assessment(
         account,
         compare_with_baseline(account, earlier, None if described else design.lanes) if earlier else [],
         row_evidence(memories),
-        _escape_rate(account, execution),
+        escape_rate,
         checked,
         cycles,
         described,

@@ -4,14 +4,18 @@ All seconds are nominal, and on one core. They size the samples, so they are com
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from stuckat.analysis.account.logic import FEWEST_FAULTS, affordable_patterns, fault_seconds
 from stuckat.analysis.account.memories import SAMPLE_SECONDS, value_seconds
 from stuckat.analysis.account.rates import PILE_SECONDS
 from stuckat.analysis.campaign.schedule import Execution
+from stuckat.errors import progress
 from stuckat.spec.design import Design
 from stuckat.spec.redundancy.scheme import PLAIN
+from stuckat.steps import duration_text, step
 from stuckat.threads import usable_cores
 
 STUCK_SECONDS = 30.0
@@ -34,6 +38,7 @@ class Plan:
     has_rates: bool
     has_board: bool
     has_configuration: bool
+    stuck_seconds: float = STUCK_SECONDS
 
     @property
     def _likely_gates(self) -> int:
@@ -59,15 +64,15 @@ class Plan:
         each = fault_seconds(gates, patterns * self.cycles)
         faults = min(_FAULTS_PER_GATE * gates, self.sample or math.inf)
         if not (self.exhaustive or self.sample):
-            faults = min(faults, max(STUCK_SECONDS / each, FEWEST_FAULTS))
+            faults = min(faults, max(self.stuck_seconds / each, FEWEST_FAULTS))
         upsets = max(UPSET_SECONDS, FEWEST_FAULTS * each) if self.has_rates else 0
         preparing = (
             1.5 + 1.5e-4 * gates + 2e-6 * self.design.stored_bits + 1e-9 * gates * patterns * self.cycles
         )
         return preparing + (faults * each + upsets) / cores
 
-    def expected_time(self, execution: Execution | None) -> str:
-        """Such as `about 40 seconds`."""
+    def seconds(self, execution: Execution | None) -> float:
+        """On the clock, with all the cores."""
         cores = (execution and execution.jobs) or usable_cores()
         designs = {
             scheme: replace(self.design, redundancy=scheme) for scheme in (PLAIN, self.design.redundancy)
@@ -75,7 +80,12 @@ class Plan:
         seconds = 2 + COSIM_SECONDS + sum(map(self._memory_seconds, designs.values())) / cores
         seconds += self._logic_seconds(cores) if self.has_logic else 0
         seconds += PILE_SECONDS * self.has_rates + _PLACING_SECONDS * self.has_board
-        seconds += (_PLACING_SECONDS + STUCK_SECONDS / cores) * self.has_configuration
-        if seconds < 100:
-            return f"about {5 * math.ceil(seconds / 5)} seconds"
-        return f"about {math.ceil(seconds / 60):,} minutes"
+        return seconds + (_PLACING_SECONDS + self.stuck_seconds / cores) * self.has_configuration
+
+
+@contextmanager
+def announced(doing: str, seconds: float) -> Iterator[None]:
+    """A step that says at once how long it will be."""
+    progress.info("expect this to take about %s", duration_text(seconds))
+    with step(doing, seconds):
+        yield

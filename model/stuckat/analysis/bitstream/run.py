@@ -13,17 +13,19 @@ from stuckat.analysis.gates.prepare import PreparedNetlist
 from stuckat.analysis.gates.run import GateCampaign, run_faults
 from stuckat.analysis.gates.subject import prepare_gates
 from stuckat.arrays import Array
-from stuckat.errors import InputError, progress
+from stuckat.errors import InputError
 from stuckat.files import PathLike
 from stuckat.hardware.bitstream.effects import Certainty
 from stuckat.hardware.bitstream.flips import Flips
 from stuckat.hardware.bitstream.placing import PlacedNetlist, on_board
 from stuckat.hardware.dut.description import Dut
 from stuckat.hardware.gates.faults import Verdict, rewired
+from stuckat.result import Result
 from stuckat.spec.fixedpoint.formats import Format
 from stuckat.spec.networks.dataset import Data
 from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import Redundancy
+from stuckat.steps import step
 
 
 class BitClass(IntEnum):
@@ -56,7 +58,7 @@ def classes_of(certainty: Array, worst_verdicts: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class BitstreamCampaign:
+class BitstreamCampaign(Result):
     """`tried` are rows of the `flips`: first all that need no simulation, and then the others or a sample of them.
 
     `classes` and `worst` have an entry for each. `worst` is the row of `gates` with its worst guess, or -1.
@@ -134,8 +136,8 @@ def run_placed(
 
     guesses = flips.rewirings[tried]
     numbers = np.unique(guesses[guesses >= 0])
-    progress.info("flipping %s configuration bits", f"{count:,}")
-    gates = run_faults(prepared, rows, rewired(netlist, numbers), None, confidence, seed, execution)
+    with step(f"flipping {count:,} configuration bits"):
+        gates = run_faults(prepared, rows, rewired(netlist, numbers), None, confidence, seed, execution)
     runs = np.where(guesses >= 0, np.searchsorted(numbers, guesses), -1)
     verdicts = np.where(runs >= 0, gates.outcomes.verdict[runs], Verdict.MASKED)
     worst = runs[np.arange(len(tried)), verdicts.argmax(axis=1)]

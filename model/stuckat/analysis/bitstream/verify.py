@@ -10,7 +10,7 @@ import numpy as np
 from stuckat.analysis.bringup.vectors import compact_vectors
 from stuckat.analysis.extracting.patterns import telling_patterns
 from stuckat.arrays import Array
-from stuckat.errors import CheckError, InputError, progress
+from stuckat.errors import CheckError, InputError
 from stuckat.faults.lists import FaultList
 from stuckat.files import PathLike, check_writable, copy_file, scratch_folder
 from stuckat.hardware.bitstream.configuration import board_database
@@ -26,9 +26,11 @@ from stuckat.spec.golden import run_design
 from stuckat.spec.networks.fixed import FixedNetwork
 from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import Redundancy
+from stuckat.steps import step
 
 _PATTERNS = 16
 _FAULTS = 4
+_SECONDS = 30.0  # nominal
 _PATIENCE = 10.0  # seconds, beyond a real board's time for a reply
 
 
@@ -79,8 +81,10 @@ def verify_bitstream(
     x, exposed = _patterns(design.fixed, rng)
     faults: list[Fault] = []
     try:
-        with recovered_board(bitstream, board) as url:
-            progress.info("running the recovered design through its UART")
+        with (
+            step("checking the bitstream through its UART", _SECONDS),
+            recovered_board(bitstream, board) as url,
+        ):
             target = _AsBuilt(port=url, timeout=_PATIENCE)
             try:
                 layout = target.built_layout(design)

@@ -26,6 +26,7 @@ from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList
 from stuckat.faults.targets import Golden
 from stuckat.formats.captures.capture import Capture, CaptureReading, Holds
+from stuckat.result import Result
 from stuckat.spec.design import Design
 from stuckat.spec.fault import Fault
 from stuckat.spec.geometry import DEFAULT_LANES
@@ -45,7 +46,7 @@ _CHANCE_ROWS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Result):
     """What the capture `holds`, with a row per pattern."""
 
     model: Array
@@ -59,7 +60,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, eq=False)
-class Diagnosis:
+class Diagnosis(Result):
     """`candidates` and `mistakes` each explain the whole capture exactly. Both are empty if it `matches`.
 
     `inputs` are real patterns whose outputs would split the candidates into `groups`. Within a group, nothing

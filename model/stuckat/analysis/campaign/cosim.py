@@ -16,6 +16,7 @@ from stuckat.faults.sources import ExplicitFaultSets, Indices
 from stuckat.faults.tally import Job, Tally
 from stuckat.faults.targets import Target, TargetJob
 from stuckat.hardware.simulation.simulator import Simulator
+from stuckat.result import Result
 from stuckat.spec.compare import Mismatch
 from stuckat.spec.fault import Fault
 from stuckat.spec.golden import forward
@@ -34,7 +35,7 @@ _MIN_CANDIDATES = 4096  # in a stratum, among which the active faults are sought
 
 
 @dataclass(frozen=True, eq=False)
-class Cosim:
+class Cosim(Result):
     """What was compared, and how it went. `columns` has a row per fault; see `tally.COLUMNS`."""
 
     target: Target

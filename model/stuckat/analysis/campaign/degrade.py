@@ -19,6 +19,7 @@ from stuckat.engine.trial_job import trial_seconds
 from stuckat.errors import InputError
 from stuckat.faults.targets import Target
 from stuckat.faults.trials import BitErrorTrials
+from stuckat.result import Result
 from stuckat.spec.compare import Mismatch
 from stuckat.spec.criteria import criterion_of
 from stuckat.spec.design import Design
@@ -27,6 +28,7 @@ from stuckat.spec.networks.dataset import Data, as_dataset
 from stuckat.spec.networks.fixed import FixedNetwork
 from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import PLAIN, TMR, Redundancy
+from stuckat.steps import stepping
 
 USUAL_SCHEMES = (PLAIN, Redundancy(ecc=True), Redundancy(ecc_row=True), TMR)
 _PILOT_TRIALS = 8  # chips at each rate, while the rates are chosen
@@ -75,7 +77,7 @@ class RatePoint:
 
 
 @dataclass(frozen=True, eq=False)
-class Degradation:
+class Degradation(Result):
     """`columns` has `[rate, trial]` for `wrong` and, with labels, `correct`. `others` are for other schemes."""
 
     trials: BitErrorTrials
@@ -86,6 +88,7 @@ class Degradation:
     max_loss: float  # in percentage points
     target: float  # that a chip's score must reach
     confidence: float
+    on: Target
     mismatches: int | None = None  # with the model, where the target was the RTL
     first_mismatch: Mismatch | None = None
     others: Sequence["Degradation"] = ()
@@ -233,10 +236,11 @@ def degrade(
             max_loss=max_loss,
             target=fault_free_score - max_loss / 100 if target is None else target,
             confidence=confidence,
+            on=run_on,
             mismatches=count_mismatches(fault_free, tally),
             first_mismatch=fault_free.mismatch or tally.mismatch,
             first_assertion=tally.assertion,
         )
 
-    first, *others = map(run, designs)
+    first, *others = map(run, stepping("drawing faulty chips", designs))
     return replace(first, others=others)

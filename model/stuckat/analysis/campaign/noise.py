@@ -10,6 +10,7 @@ from stuckat.arrays import Array
 from stuckat.choices import check_choice
 from stuckat.errors import InputError
 from stuckat.faults.tally import score
+from stuckat.result import Result
 from stuckat.spec.design import Design
 from stuckat.spec.fixedpoint.formats import Format
 from stuckat.spec.golden import Trace, combine_copies, forward, run_design
@@ -79,7 +80,7 @@ NOISES: dict[str, Callable[[_NoiseSource, Array, int], list[Trace]]] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Noise:
+class Noise(Result):
     """`trials` has a value per trial for `wrong`, `mse`, `mape` and, where they apply, `tolerance` and `accuracy`."""
 
     design: Design

@@ -10,6 +10,7 @@ from stuckat.analysis.scoring.accuracy import accuracy, expected_decisions
 from stuckat.analysis.targets import as_target
 from stuckat.faults.names import resolve
 from stuckat.faults.targets import Target
+from stuckat.result import Result
 from stuckat.spec.fault import Fault
 from stuckat.spec.fixedpoint.fxp import to_fxp
 from stuckat.spec.golden import Run
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Prediction(Run):
+class Prediction(Run, Result):
     """A run, in raw integers for a fixed network, with its accuracy where the data has labels."""
 
     network: Network

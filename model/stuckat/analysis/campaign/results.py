@@ -8,9 +8,12 @@ import numpy as np
 
 from stuckat.analysis.campaign.sampling import Estimate, Sample
 from stuckat.arrays import Array
+from stuckat.engine.target import Model
 from stuckat.faults.lists import FaultList
 from stuckat.faults.sources import Indices
 from stuckat.faults.tally import Tally
+from stuckat.faults.targets import Target
+from stuckat.result import Result
 from stuckat.spec.compare import Mismatch
 from stuckat.spec.design import Design
 
@@ -19,7 +22,7 @@ SEVERITIES = (0.1, 1, 10)  # percentage points
 
 
 @dataclass(frozen=True, eq=False)
-class Campaign:
+class Campaign(Result):
     """`columns` has a row for each fault at `indices` in `fault_list`; `tally.COLUMNS` names them."""
 
     fault_list: FaultList
@@ -38,6 +41,7 @@ class Campaign:
     wrong_by_pattern: Array | None = None  # and by the pattern
     curve: Tally | None = None  # what `max_groups` counted beside the campaign
     first_assertion: str | None = None  # of the design's own, that failed under a fault
+    on: Target = field(default_factory=Model)
 
     @property
     def design(self) -> Design:

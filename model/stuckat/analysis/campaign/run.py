@@ -195,6 +195,7 @@ def run_campaign(
             wrong_by_pattern=tally.totals["wrong_by_pattern"],
             curve=curve,
             first_assertion=tally.assertion,
+            on=target,
         )
         if campaign.mismatches or not margin or _is_within_margin(campaign, margin):
             break

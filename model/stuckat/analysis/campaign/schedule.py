@@ -17,6 +17,7 @@ from stuckat.faults.sources import Indices
 from stuckat.faults.tally import Job, Tally
 from stuckat.faults.targets import TargetJob
 from stuckat.spec.compare import Mismatch
+from stuckat.steps import step
 from stuckat.threads import on_threads, usable_cores
 
 
@@ -78,10 +79,30 @@ def count_mismatches(*tallies: Tally) -> int | None:
 def run_chunks(job: Job, indices: Indices, execution: Execution | None, items: str = "faults") -> Tally:
     """Run the faults at `indices` and gather their columns, in that order. A message calls them `items`."""
     execution = execution or Execution()
-    show_progress = execution.progress or (lambda done, total: None)
-    if not isinstance(job, EngineJob):
+    expected = job.seconds(len(indices)) / _threads(job, execution) if isinstance(job, TargetJob) else None
+    with step(f"running {len(indices):,} {items}", expected) as running:
+
+        def show_progress(done: int, total: int) -> None:
+            running.advance(done, total)
+            if execution.progress:
+                execution.progress(done, total)
+
+        if isinstance(job, EngineJob):
+            return _run_segments(job, indices, execution, items, show_progress)
         return _run_chunks(job, indices, execution, items, show_progress)
 
+
+def _threads(job: Job, execution: Execution) -> int:
+    return (execution.jobs or usable_cores()) if job.parallel else 1
+
+
+def _run_segments(
+    job: EngineJob,
+    indices: Indices,
+    execution: Execution,
+    items: str,
+    show_progress: Callable[[int, int], None],
+) -> Tally:
     def run_segment(segment: Job, number: int) -> Tally:
         """All the chunks on one segment of patterns, so that its fault-free run is worked out once."""
 
@@ -103,7 +124,7 @@ def _run_chunks(
         raise InputError("coverage is gathered on one machine, so its work cannot go to a cluster")
     checkpoint = None if gathers_coverage else execution.checkpoint
     total = len(indices)
-    threads = (execution.jobs or usable_cores()) if job.parallel else 1
+    threads = _threads(job, execution)
     size = min(job.chunk_size, math.ceil(total / threads))
     chunks = {start: indices[start : start + size] for start in range(0, total, size)}
 

@@ -9,7 +9,7 @@ from stuckat.analysis.bringup.hints import likely_mistakes
 from stuckat.analysis.extracting.patterns import telling_patterns
 from stuckat.analysis.extracting.search import ArithmeticSearch
 from stuckat.analysis.extracting.settings import multipliers_among, usual_steps, with_changes
-from stuckat.errors import CheckError, progress
+from stuckat.errors import CheckError
 from stuckat.files import PathLike
 from stuckat.hardware.dut.description import Dut, as_dut
 from stuckat.hardware.simulation.choosing import simulator_for
@@ -19,6 +19,7 @@ from stuckat.spec.golden import Run, run_design
 from stuckat.spec.networks.dataset import Data, as_dataset
 from stuckat.spec.networks.fixed import FixedNetwork, require_fixed
 from stuckat.spec.networks.network import Network
+from stuckat.steps import step
 
 _FEWEST_PATTERNS, _MOST_PATTERNS = 16, 256
 _SECONDS = 20  # nominal, for which the design is simulated
@@ -70,11 +71,10 @@ def fit_arithmetic(
     if data is not None:
         rows = network.encode(rng.permutation(as_dataset(data).x)[: count // 2])
     x = np.vstack([rows, telling_patterns(network, count - len(rows), rng)])
-    progress.info("running the design on %d patterns", count)
-    (observed,) = simulator.run(design, x, [()])
+    with step(f"running the design on {count} patterns", count * simulator.seconds(design)):
+        (observed,) = simulator.run(design, x, [()])
     if first_difference(network, run_design(design, x), observed):
         _require_varied(dut, observed)
-        progress.info("it differs from the network; searching the usual arithmetic")
 
     transposable = [k for k in range(len(network.layers)) if f"layer{k}.weight" not in dut.keys.registers]
     steps = partial(
@@ -82,7 +82,8 @@ def fit_arithmetic(
     )
     # Some wrong arithmetic would give the right decisions on the rows alone.
     required = len(rows) if len(rows) and observed.shown != ("decisions",) else count
-    trial = ArithmeticSearch(network, x, observed, steps).best(required)
+    with step("searching the usual arithmetic"):
+        trial = ArithmeticSearch(network, x, observed, steps).best(required)
     changes = {str(setting): str(value) for setting, value in trial.changes.items()}
     fitted = [*network.fitted, *(f"{name} {value}" for name, value in changes.items())]
     if trial.differs.any():

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from stuckat.arrays import Array
-from stuckat.errors import CheckError, InputError, MissingToolError, progress
+from stuckat.errors import CheckError, InputError, MissingToolError
 from stuckat.hardware.dut.description import Dut
 from stuckat.hardware.dut.stand_in import StandIn
 from stuckat.hardware.simulation.icarus import Icarus
@@ -13,6 +13,7 @@ from stuckat.hardware.simulation.verilator import Verilator
 from stuckat.spec.compare import Difference, first_difference
 from stuckat.spec.design import Design
 from stuckat.spec.golden import Run, run_design
+from stuckat.steps import step
 
 log = logging.getLogger(__name__)
 _HIERARCHICAL = re.compile(r"(\S.*:\d+): Warning: Identifier `\\?(\S+\.\S+)' is implicitly declared")
@@ -47,11 +48,11 @@ def likely_cause(dut: Dut, yosys_log: str) -> str:
 
 def _simulate_verilog(design: Design, x: Array, dut: Dut) -> Run:
     """Icarus starts at once, and Verilator reads more SystemVerilog."""
-    progress.info("simulating the Verilog, to compare the netlist with it")
-    try:
-        (run,) = Icarus(dut=dut).run(design, x, [()])
-    except (InputError, MissingToolError):
-        (run,) = Verilator(dut=dut).run(design, x, [()])
+    with step("simulating the Verilog, to compare the netlist with it"):
+        try:
+            (run,) = Icarus(dut=dut).run(design, x, [()])
+        except (InputError, MissingToolError):
+            (run,) = Verilator(dut=dut).run(design, x, [()])
     return run
 
 

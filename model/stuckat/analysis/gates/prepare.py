@@ -8,7 +8,7 @@ import numpy as np
 
 from stuckat.analysis.gates.equivalence import check_netlist, likely_cause
 from stuckat.arrays import Array
-from stuckat.errors import CheckError, progress
+from stuckat.errors import CheckError
 from stuckat.files import scratch_folder
 from stuckat.hardware.dut.description import Dut
 from stuckat.hardware.dut.registers import RegisterMap
@@ -34,12 +34,14 @@ from stuckat.spec.fixedpoint.rounding import signed
 from stuckat.spec.golden import run_design
 from stuckat.spec.networks.network import Decision
 from stuckat.spec.redundancy.codes import ALARM, CORRECTED, UNCORRECTABLE
+from stuckat.steps import step
 
 #: It makes a netlist of some Verilog, and gives Yosys's warnings too.
 Reducer = Callable[[TopModule], tuple[Netlist, str]]
 _HUGE = 1 << 62
 _INT64 = np.iinfo(np.int64)
 # The adapter around a DUT gives each field of a word or beat this many bits, and has these inputs for faults.
+REDUCING_SECONDS = 5.0  # nominal
 _FIELD_BITS = 64
 _ADAPTER_CONFIGURATION = {"cfg_valid": 1, "cfg": 248}
 
@@ -283,8 +285,8 @@ def _prepare_dut(design: Design, x: Array, dut: Dut, reduce: Reducer) -> Prepare
 
 
 def _generic_gates(top: TopModule) -> tuple[Netlist, str]:
-    progress.info("reducing the design to gates with Yosys")
-    return reduce_to_gates(top)
+    with step("reducing the design to gates with Yosys", REDUCING_SECONDS):
+        return reduce_to_gates(top)
 
 
 def prepare_netlist(
@@ -292,4 +294,5 @@ def prepare_netlist(
 ) -> PreparedNetlist:
     """On the encoded patterns `x`, the netlist must equal the golden model, or else the DUT's Verilog."""
     reduce = reduce or _generic_gates
-    return _prepare_dut(design, x, dut, reduce) if dut else _prepare_our_rtl(design, x, reduce)
+    with step("making the netlist"):
+        return _prepare_dut(design, x, dut, reduce) if dut else _prepare_our_rtl(design, x, reduce)

@@ -21,6 +21,7 @@ from stuckat.hardware.gates.bench import RESET_CYCLES
 from stuckat.hardware.gates.faults import UPSET, GateFaults, Verdict, upsets_of
 from stuckat.hardware.gates.netlist import CellKind
 from stuckat.hardware.gates.simulation import GateOutcomes
+from stuckat.result import Result
 from stuckat.spec.fixedpoint.formats import Format
 from stuckat.spec.networks.dataset import Data
 from stuckat.spec.networks.network import Network
@@ -30,7 +31,7 @@ MAX_UPSETS = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class GateCampaign:
+class GateCampaign(Result):
     """`tried` are the faults that ran, and the `outcomes` have a row for each. Counts are of those, uncollapsed."""
 
     subject: PreparedNetlist

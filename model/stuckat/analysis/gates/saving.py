@@ -1,7 +1,7 @@
 """A gate campaign's results as a table. docs/reference/gates.md describes the columns."""
 
 import hashlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from stuckat.files import PathLike
 from stuckat.formats.network_file import network_hash
 from stuckat.hardware.gates.faults import VERDICT_NAMES
 from stuckat.version import VERSION
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 FORMAT_VERSION = 1
 
@@ -29,13 +32,9 @@ def provenance(campaign: GateCampaign) -> dict[str, Any]:
     }
 
 
-def save_gates(campaign: GateCampaign, path: PathLike) -> None:
-    """Write a row per fault, as .parquet or .csv."""
+def gate_rows(campaign: GateCampaign) -> "pa.Table":
     import pyarrow as pa  # slow to import
 
-    from stuckat.formats.results_file import BATCH_ROWS, save_batches
-
-    check_results_path(path)
     netlist, outcomes = campaign.subject.netlist, campaign.outcomes
     cells = campaign.tried.cell
     columns = {
@@ -54,6 +53,14 @@ def save_gates(campaign: GateCampaign, path: PathLike) -> None:
         columns["strike"] = campaign.strikes
     if campaign.sample:
         columns["weight"] = campaign.sample.weights
+    return pa.table(columns)
+
+
+def save_gates(campaign: GateCampaign, path: PathLike) -> None:
+    """Write a row per fault, as .parquet or .csv."""
+    from stuckat.formats.results_file import BATCH_ROWS, save_batches
+
+    check_results_path(path)
     about = {"stuckat_gates": FORMAT_VERSION, **provenance(campaign)}
     about |= {"gates": campaign.gates, "all_faults": campaign.all_faults}
-    save_batches(iter(pa.table(columns).to_batches(BATCH_ROWS)), about, path)
+    save_batches(iter(gate_rows(campaign).to_batches(BATCH_ROWS)), about, path)

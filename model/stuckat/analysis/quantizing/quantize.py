@@ -13,6 +13,7 @@ from stuckat.analysis.quantizing.names import FormatChoice, resolve_choices
 from stuckat.analysis.scoring.accuracy import accuracy, expected_decisions, require_better_than_chance
 from stuckat.arrays import Array
 from stuckat.errors import InputError
+from stuckat.result import Result
 from stuckat.spec.fixedpoint.rounding import SHIFT_ROUNDINGS, Overflow, Rounding
 from stuckat.spec.golden import last_accumulators
 from stuckat.spec.networks.dataset import Data, as_dataset
@@ -21,7 +22,7 @@ from stuckat.spec.networks.network import Network
 
 
 @dataclass(frozen=True, eq=False)
-class Quantized:
+class Quantized(Result):
     """A fixed network, and how it compares with its float original on the calibration data."""
 
     network: FixedNetwork

@@ -18,20 +18,23 @@ from stuckat.hardware.simulation.simulator import Simulator
 from stuckat.hardware.tools.assertions import with_errors_only
 from stuckat.hardware.tools.build import Build
 from stuckat.hardware.tools.cocotb import CocotbTest
+from stuckat.result import Result
 from stuckat.rtl.sources import write_design
 from stuckat.spec.networks.dataset import Dataset
 from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import PLAIN, TMR, Redundancy
+from stuckat.steps import step
 from stuckat.testbench.launch import run_tests
 from stuckat.threads import on_threads, usable_cores
 
 #: Each configuration, with the tests of an export's regression that it runs.
 SCHEMES = {PLAIN: "stuck_", Redundancy(2): "replication", TMR: "tmr_voter"}
+_SECONDS = 100.0  # nominal, on one core
 _TIMEOUT = 600
 
 
 @dataclass(frozen=True)
-class Demo:
+class Demo(Result):
     """Accuracies, co-simulations and cocotb's `tests` are on the held-out patterns."""
 
     trained: Trained
@@ -69,15 +72,23 @@ def demo(
     held_out = trained.test or data
     quantized = quantize(trained.network, data)
     network = quantized.network
-    cosims = {
-        scheme: cosim(
-            network, held_out, sample=sample, redundancy=scheme, on=target, seed=seed, execution=execution
-        )
-        for scheme in SCHEMES
-    }
-    regression = partial(_run_regression, network, held_out, target, seed)
     jobs = (execution and execution.jobs) or usable_cores()
-    as_finished = dict(on_threads(regression, {scheme: scheme for scheme in SCHEMES}, jobs))
+    cosims = {}
+    with step("running the demo", _SECONDS / min(jobs, len(SCHEMES))):
+        for scheme in SCHEMES:
+            with step(f"co-simulating the design ({scheme})"):
+                cosims[scheme] = cosim(
+                    network,
+                    held_out,
+                    sample=sample,
+                    redundancy=scheme,
+                    on=target,
+                    seed=seed,
+                    execution=execution,
+                )
+        with step("running the cocotb tests"):
+            regression = partial(_run_regression, network, held_out, target, seed)
+            as_finished = dict(on_threads(regression, {scheme: scheme for scheme in SCHEMES}, jobs))
     tests = {scheme: as_finished[scheme] for scheme in SCHEMES}
     accuracy = predict(network, held_out).accuracy
     return Demo(trained, quantized, trained.accuracy, accuracy, cosims, tests)

@@ -10,6 +10,7 @@ from stuckat.analysis.account.configuration import affordable_bits, judge_config
 from stuckat.analysis.account.logic import affordable_faults, judge_logic, telling_rows
 from stuckat.analysis.account.memories import EVERY_BIT, MemoryAccount, judge_memories
 from stuckat.analysis.account.rates import memory_rates
+from stuckat.analysis.account.timing import Plan, announced
 from stuckat.analysis.account.upsets import Upsets
 from stuckat.analysis.campaign.degrade import degrade
 from stuckat.analysis.campaign.schedule import Execution
@@ -19,13 +20,14 @@ from stuckat.analysis.studies.goals import Goals, SchemeResult
 from stuckat.analysis.studies.replication import study_replication
 from stuckat.analysis.studies.schemes import candidates
 from stuckat.arrays import Array
-from stuckat.errors import InputError, progress
+from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList
 from stuckat.faults.trials import BitErrorTrials
 from stuckat.files import PathLike
 from stuckat.hardware.bitstream.placing import OnBoard, can_be_read, on_board
 from stuckat.hardware.fpga.boards import BoardDescription
 from stuckat.hardware.fpga.synthesis import Synthesis, checked_board, try_synthesis
+from stuckat.result import Result
 from stuckat.rtl.layout import MAX_COPIES, Layout
 from stuckat.spec.criteria import Reconstruction, criterion_of
 from stuckat.spec.design import Design
@@ -37,17 +39,19 @@ from stuckat.spec.networks.fixed import FixedNetwork, require_fixed
 from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import PLAIN
 from stuckat.spec.sites.catalog import REGISTERS
+from stuckat.steps import step
 from stuckat.threads import on_threads, usable_cores
 
 _LOOK_SECONDS = 5.0  # nominal, for a scheme's gates
 _GLANCE_SECONDS = 1.0  # likewise, where no choice rests on them
+_ASSESSMENTS = 4  # of the plain design, which take about as long as the whole
 _LOOKS = 3
 _GROWTH = 4  # of the sample, from one look to the next
 _CONFIDENCE = 1 - 0.05 / (2 * _LOOKS)  # so that all looks at two designs hold together with 95%
 
 
 @dataclass(frozen=True)
-class Hardening:
+class Hardening(Result):
     """`recommended` meets the `goals` with the fewest gates, and fits the board if one was given.
 
     If only the memories were judged, `narrowed` says why, and it has the fewest stored bits.
@@ -126,17 +130,17 @@ def _with_logic(
     judged = list(options)
 
     def look_at(n: int, faults: int) -> None:
-        progress.info("simulating the gates: %s", options[n].redundancy)
         upsets = faults if plain.rates else 0
-        logic = judge_logic(
-            netlists[n],
-            rows,
-            sample=faults,
-            upsets=upsets,
-            confidence=_CONFIDENCE,
-            seed=seed,
-            execution=execution,
-        )
+        with step(f"simulating the gates ({options[n].redundancy})"):
+            logic = judge_logic(
+                netlists[n],
+                rows,
+                sample=faults,
+                upsets=upsets,
+                confidence=_CONFIDENCE,
+                seed=seed,
+                execution=execution,
+            )
         judged[n] = replace(options[n], account=replace(options[n].account, logic=logic))
 
     def meets_goals(n: int) -> bool:
@@ -165,8 +169,8 @@ def _with_logic(
 
 def _priced(options: list[SchemeResult], board: BoardDescription, jobs: int, seed: int) -> list[SchemeResult]:
     def synthesis(option: SchemeResult) -> Synthesis:
-        progress.info("synthesising: %s", option.redundancy)
-        return try_synthesis(Layout(option.account.design, slots=0), board, seed)
+        with step("synthesising the schemes"):
+            return try_synthesis(Layout(option.account.design, slots=0), board, seed)
 
     results = dict(on_threads(synthesis, dict(enumerate(options)), jobs))
     return [replace(option, synthesis=results[n]) for n, option in enumerate(options)]
@@ -184,7 +188,6 @@ def _with_configuration(
     for n, option in enumerate(options):
         if n and not _meets_generic_goals(option, plain, goals):
             continue
-        progress.info("the configuration: %s", option.redundancy)
         prepared = prepare_netlist(option.account.design, plain.account.memories.x[rows], None, placer)
         for look in range(_LOOKS):
             count = affordable_bits(prepared, _LOOK_SECONDS) * _GROWTH**look
@@ -282,46 +285,59 @@ def harden(
         fixed, fixed.decide(last_accumulators(fixed, x)), expected_decisions(fixed, dataset)
     )
 
-    plain: MemoryAccount | None = None
-    options = []
-    for name, scheme, held_out in candidates(
-        faults,
-        x,
-        goals.target if rate is None else 1,
-        with_self_check=not narrowed or upsets is not None,
-        with_coded_tmr=rate is not None or upsets is not None,
-        seed=seed,
-        execution=execution,
-    ):
-        its_faults = FaultList(replace(design, redundancy=scheme), faults.kind)
-        memories = judge_memories(
-            its_faults, x, plain, confidence=_CONFIDENCE, seed=seed, execution=execution
-        )
-        plain = plain or memories
-        rates = memory_rates(memories, upsets, False, seed, execution) if upsets else None
-        at_rate = None
-        if rate is not None:
-            (at_rate,) = degrade(
-                fixed,
-                dataset.x if held_out is None else dataset.x[held_out],
-                kind=named.kind,
-                rates=[rate],
-                trials=goals.trials,
-                redundancy=scheme,
-                lanes=lanes,
-                max_error=max_error,
-                reconstruction=reconstruction,
-                seed=seed,
-                execution=execution,
-            ).curve
-        options.append(SchemeResult(name, Account(memories, None, rates), held_out, at_rate))
+    plan = Plan(
+        design,
+        len(x),
+        Layout(design, slots=0).cycles,
+        has_logic=not narrowed,
+        sample=None,
+        exhaustive=False,
+        has_rates=upsets is not None,
+        has_board=board is not None,
+        has_configuration=placer is not None,
+        stuck_seconds=_LOOK_SECONDS,
+    )
+    with announced("comparing the schemes", _ASSESSMENTS * plan.seconds(execution)):
+        plain: MemoryAccount | None = None
+        options = []
+        for name, scheme, held_out in candidates(
+            faults,
+            x,
+            goals.target if rate is None else 1,
+            with_self_check=not narrowed or upsets is not None,
+            with_coded_tmr=rate is not None or upsets is not None,
+            seed=seed,
+            execution=execution,
+        ):
+            its_faults = FaultList(replace(design, redundancy=scheme), faults.kind)
+            memories = judge_memories(
+                its_faults, x, plain, confidence=_CONFIDENCE, seed=seed, execution=execution
+            )
+            plain = plain or memories
+            rates = memory_rates(memories, upsets, False, seed, execution) if upsets else None
+            at_rate = None
+            if rate is not None:
+                (at_rate,) = degrade(
+                    fixed,
+                    dataset.x if held_out is None else dataset.x[held_out],
+                    kind=named.kind,
+                    rates=[rate],
+                    trials=goals.trials,
+                    redundancy=scheme,
+                    lanes=lanes,
+                    max_error=max_error,
+                    reconstruction=reconstruction,
+                    seed=seed,
+                    execution=execution,
+                ).curve
+            options.append(SchemeResult(name, Account(memories, None, rates), held_out, at_rate))
 
-    jobs = (execution and execution.jobs) or usable_cores()
-    if not narrowed:
-        options = _with_logic(options, goals, board is not None, jobs, seed, execution)
-    if description:
-        options = _priced(options, description, jobs, seed)
-    if placer:
-        options = _with_configuration(options, goals, placer, seed, execution)
-    groups = _minimum_groups(named, dataset.x, execution)
+        jobs = (execution and execution.jobs) or usable_cores()
+        if not narrowed:
+            options = _with_logic(options, goals, board is not None, jobs, seed, execution)
+        if description:
+            options = _priced(options, description, jobs, seed)
+        if placer:
+            options = _with_configuration(options, goals, placer, seed, execution)
+        groups = _minimum_groups(named, dataset.x, execution)
     return Hardening(faults, len(x), goals, options, recommend(options, goals), groups, narrowed)

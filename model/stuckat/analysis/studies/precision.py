@@ -12,12 +12,14 @@ from stuckat.analysis.quantizing.quantize import Calibration, Quantized
 from stuckat.analysis.studies.format_search import Narrowest, loss_measure, narrowest_formats
 from stuckat.analysis.studies.rounding_errors import ValueRange, split_error, value_ranges
 from stuckat.errors import InputError
+from stuckat.result import Result
 from stuckat.spec.fixedpoint.choosing import needs_table
 from stuckat.spec.fixedpoint.formats import Format
 from stuckat.spec.fixedpoint.rounding import SHIFT_ROUNDINGS
 from stuckat.spec.networks.dataset import Data, as_dataset
 from stuckat.spec.networks.fixed import FixedNetwork
 from stuckat.spec.networks.network import Decision, Network
+from stuckat.steps import step, stepping
 
 BITS = (4, 6, 8, 10, 12, 16)
 TABLE_SIZES = (16, 64, 256, 1024)
@@ -42,7 +44,7 @@ class PrecisionPoint:
 
 
 @dataclass(frozen=True)
-class Precision:
+class Precision(Result):
     """`errors` is the split for each word length. `choice` is None if no formats are good enough."""
 
     points: list[PrecisionPoint]
@@ -118,7 +120,8 @@ def study_precision(
 
     tables: Sequence[int | None] = sorted(set(table_sizes)) if any(has_table) else [None]
     modes: Sequence[str | None] = [None] if all(has_table) else list(dict.fromkeys(roundings))
-    points = [point(*settings, 0) for settings in product(widths, tables, modes)]
+    sweep = list(product(widths, tables, modes))
+    points = [point(*settings, 0) for settings in stepping("trying each word length", sweep)]
     table = usual_size if any(has_table) else None
     rounding = None if all(has_table) else usual_rounding
     spare = [point(widths[-1], table, rounding, extra) for extra in SPARE_BITS]
@@ -126,7 +129,8 @@ def study_precision(
 
     # A small table may be what stands in the way, whatever the word length.
     larger = [usual_size, *(n for n in (1024, 4096, 16384) if n > usual_size and any(has_table))]
-    choice = narrowest_formats(rows, max_loss, larger, usual_rounding, seed)
+    with step("searching for the narrowest formats"):
+        choice = narrowest_formats(rows, max_loss, larger, usual_rounding, seed)
     ranges = value_ranges(network, (choice.result if choice else widest).network, rows.x)
     measure, _ = loss_measure(rows)
     return Precision(points, spare, errors, measure, max_loss, choice, ranges)

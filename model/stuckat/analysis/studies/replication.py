@@ -19,6 +19,7 @@ from stuckat.engine.replication import NEVER, groups_needed
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList, Filter
 from stuckat.faults.tally import Tally
+from stuckat.result import Result
 from stuckat.spec.design import Design
 from stuckat.spec.fault import Fault
 from stuckat.spec.golden import run_design
@@ -43,7 +44,7 @@ class ReplicationPoint:
 
 
 @dataclass(frozen=True)
-class Replication:
+class Replication(Result):
     """`minimum_groups` tolerates every fault on these patterns, and is None if no number does, or if the
     number is `countless`: past 10**15, where float64 no longer counts one by one, or past the 1,024 that are
     tried on a network that decides on its outputs.

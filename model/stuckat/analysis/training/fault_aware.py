@@ -9,6 +9,7 @@ from stuckat.analysis.training.problem import TrainingProblem
 from stuckat.analysis.training.worst_fault import FAULT_BOUNDS, WorstFaultModel, margin_selectors
 from stuckat.errors import InputError
 from stuckat.spec.networks.network import Decision
+from stuckat.steps import stepping
 
 UPDATES = 6000
 BATCH_SIZE = 256
@@ -38,7 +39,7 @@ def train_against(
     layer_optimizers = [Adam(), Adam()]
     range_optimizer = Adam()
     epochs = options.epochs or epochs_for(problem, UPDATES, BATCH_SIZE, least=20)
-    for epoch in range(epochs):
+    for epoch in stepping("training against faults", range(epochs)):
         progress = epoch / epochs
         rate = cosine_rate(options.rate or RATE, np.pi * progress)
         # A format's range is a power of two, so the second half of the training keeps to those.

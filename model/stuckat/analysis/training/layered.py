@@ -12,6 +12,7 @@ from stuckat.analysis.training.problem import TrainingProblem
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.spec.networks.network import Decision, Layer
+from stuckat.steps import stepping
 
 BATCH_SIZE = 32
 WEIGHT_DECAY = 0.01  # with Adam
@@ -59,7 +60,7 @@ def adam(problem: TrainingProblem, options: TrainingOptions, rng: np.random.Gene
     model.init_glorot(rng)
     optimizer = Adam()
     epochs = options.epochs or epochs_for(problem, 6000, BATCH_SIZE, least=20)
-    for epoch in range(epochs):
+    for epoch in stepping("training", range(epochs)):
         rate = cosine_rate(options.rate or 0.01, np.pi * epoch / epochs)
         for rows in shuffled_batches(problem, BATCH_SIZE, rng):
             step = optimizer(model.gradient(problem.x[rows], problem.targets[rows]), rate)
@@ -71,7 +72,7 @@ def _train_until_solved(
     model: TrainableMlp, problem: TrainingProblem, epochs: int, train_epoch: Callable[[], None]
 ) -> TrainedLayers:
     is_classifier = problem.decision is not Decision.NONE
-    for epoch in range(1, epochs + 1):
+    for epoch in stepping("training", range(1, epochs + 1)):
         train_epoch()
         if is_classifier and problem.is_solved_by(model.forward(problem.x)[-1]):
             return _result(model, epoch, True)

@@ -15,6 +15,7 @@ from stuckat.analysis.training.problem import Targets, TrainingProblem, code_tar
 from stuckat.arrays import Array
 from stuckat.choices import check_choice
 from stuckat.errors import InputError
+from stuckat.result import Result
 from stuckat.spec.design import Design
 from stuckat.spec.fixedpoint.activations import ACTIVATIONS, S_CURVES, Activation
 from stuckat.spec.golden import run_design
@@ -28,7 +29,7 @@ ALGORITHMS: dict[str, Algorithm] = {"adam": adam, "backprop": backprop, "rprop":
 
 
 @dataclass(frozen=True, eq=False)
-class Trained:
+class Trained(Result):
     """A network, the rows that it was and was not trained on, and how it does on each."""
 
     network: Network

@@ -7,6 +7,7 @@ import click
 
 from stuckat.analysis.account.assess import assess
 from stuckat.cli import paths
+from stuckat.cli.help import Heading
 from stuckat.cli.options import choosing, reading, running, writing
 from stuckat.cli.options.reading import CommandInputs
 from stuckat.cli.output import ReportOutput
@@ -20,24 +21,24 @@ from stuckat.report.limits import with_limit
 @choosing.redundancy
 @choosing.lanes_for_board
 @choosing.dut
-@click.option(
+@Heading.HARDWARE.option(
     "--board", help="Also place it on this board: for its cost, and for an iCE40's configuration bits."
 )
 @choosing.upsets
 @choosing.criterion
-@click.option("--memories-only", is_flag=True, help="Leave the netlist out. It then needs no Yosys.")
-@click.option(
+@Heading.FAULTS.option("--memories-only", is_flag=True, help="Leave the netlist out. It then needs no Yosys.")
+@Heading.FAULTS.option(
     "--sample",
     type=click.IntRange(1),
     metavar="N",
     help="Run about N of the netlist's faults.  [default: as time allows]",
 )
-@click.option(
+@Heading.FAULTS.option(
     "--exhaustive", is_flag=True, help="Try every stuck-at fault on every row, however long it takes."
 )
-@click.option("--confidence", type=float, default=0.95, help="Of the intervals.")
+@Heading.FAULTS.option("--confidence", type=float, default=0.95, help="The confidence of the intervals.")
 @writing.fail_above
-@click.option(
+@Heading.RESULTS.option(
     "--baseline",
     type=paths.PATH,
     metavar="FILE.json",

@@ -10,6 +10,7 @@ from stuckat.analysis.bitstream.run import run_placed
 from stuckat.analysis.bitstream.saving import save_bitstream
 from stuckat.analysis.campaign.schedule import Execution
 from stuckat.cli import paths
+from stuckat.cli.help import Heading
 from stuckat.cli.options import choosing, netlists, running, writing
 from stuckat.cli.options.netlists import SubjectOptions
 from stuckat.cli.output import ReportOutput
@@ -19,12 +20,12 @@ from stuckat.report.bitstream import bit_replay_report, bitstream_report
 
 @click.command("bitstream", cls=paths.GuardedCommand)
 @netlists.subject
-@click.option(
+@Heading.HARDWARE.option(
     "--board", default="icebreaker", help="icebreaker, or a TOML file that describes an iCE40 board."
 )
 @choosing.lanes_for_board
 @netlists.faults
-@click.option(
+@Heading.RESULTS.option(
     "--keep-files",
     "keep_files",
     type=paths.FOLDER,

@@ -50,6 +50,7 @@ def command(net: NetArgument, board: str, listen: int, **settings: Any) -> int:
         parsing.refuse_options("without a bitstream", "board")
         server = simulated_board(net.load(), listen=listen, **settings)
     with server as url, suppress(KeyboardInterrupt):
+        click.get_current_context().obj.display.stop()
         click.echo(url)
         signal.pause()
     return 0

@@ -8,6 +8,7 @@ from stuckat.analysis.bringup.hints import likely_mistakes
 from stuckat.analysis.campaign.cosim import cosim
 from stuckat.analysis.campaign.schedule import Execution
 from stuckat.cli import parsing, paths
+from stuckat.cli.help import Heading
 from stuckat.cli.options import choosing, reading, running, writing
 from stuckat.cli.options.reading import CommandInputs
 from stuckat.cli.output import ReportOutput
@@ -21,10 +22,10 @@ from stuckat.report.cosim import cosim_report
 @choosing.w
 @choosing.keep
 @choosing.redundancy
-@click.option(
+@Heading.FAULTS.option(
     "--sample", type=int, metavar="N", help="Try N faults.  [default: as many as fit in about a minute]"
 )
-@click.option("--exhaustive", is_flag=True, help="Try every fault.")
+@Heading.FAULTS.option("--exhaustive", is_flag=True, help="Try every fault.")
 @choosing.faults
 @click.option(
     "--pattern",

@@ -7,6 +7,7 @@ import click
 
 from stuckat.analysis.campaign.degrade import USUAL_SCHEMES, degrade
 from stuckat.cli import parsing, paths
+from stuckat.cli.help import Heading
 from stuckat.cli.options import choosing, reading, running, writing
 from stuckat.cli.options.reading import CommandInputs
 from stuckat.cli.output import ReportOutput
@@ -21,10 +22,12 @@ from stuckat.spec.networks.fixed import FixedNetwork
 
 @click.command("degrade", cls=paths.GuardedCommand)
 @reading.inputs
-@click.option(
-    "--kind", type=click.Choice(BIT_KINDS), help="[default: stuck-bit, or bit-flip for a float network]"
+@Heading.FAULTS.option(
+    "--kind",
+    type=click.Choice(BIT_KINDS),
+    help="The kind of fault.  [default: stuck-bit, or bit-flip for a float network]",
 )
-@click.option(
+@Heading.FAULTS.option(
     "--rate",
     "rates",
     multiple=True,
@@ -32,21 +35,21 @@ from stuckat.spec.networks.fixed import FixedNetwork
     metavar="R,...",
     help="The share of stored bits that are faulty.  [default: from no harm to ruin]",
 )
-@click.option("--trials", type=int, metavar="N", help="Chips at each rate.  [default: 100 to 1,000]")
+@Heading.FAULTS.option("--trials", type=int, metavar="N", help="Chips at each rate.  [default: 100 to 1,000]")
 @choosing.redundancy
 @click.option(
     "--compare/--no-compare",
     default=None,
     help="Also run none, ECC, row ECC and TMR.  [default: for a plot or page, unless a scheme is named]",
 )
-@click.option(
+@Heading.FAILURE.option(
     "--max-loss", type=float, default=1.0, help="The accuracy that may be lost, in percentage points."
 )
-@click.option(
+@Heading.FAILURE.option(
     "--target", type=float, help="The accuracy of a good chip, such as 0.95.  [default: by --max-loss]"
 )
 @choosing.criterion
-@click.option("--confidence", type=float, default=0.95, help="Of the intervals.")
+@click.option("--confidence", type=float, default=0.95, help="The confidence of the intervals.")
 @click.option(
     "--save-trial", type=click.IntRange(0), metavar="N", help="The trial that -o saves.  [default: the worst]"
 )
@@ -82,4 +85,4 @@ def command(
         chip = f"Trial {trial} at the rate {rates[0]:g}, with the seed {settings['seed']}"
         save_faults(faults, destination, f"{chip}: {study.design.redundancy}, {study.design.lanes} lanes")
         progress.info("wrote %s: trial %d, with %s", destination, trial, count(len(faults), "fault"))
-    return output.emit(degrade_report(study, on, inputs.replay))
+    return output.emit(degrade_report(study, inputs.replay))

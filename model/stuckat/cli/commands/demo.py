@@ -9,6 +9,7 @@ import click
 from stuckat.analysis.campaign.schedule import Execution
 from stuckat.analysis.studies.demo import demo
 from stuckat.cli import paths
+from stuckat.cli.help import Heading
 from stuckat.cli.options import choosing, running, writing
 from stuckat.cli.options.reading import CommandInputs
 from stuckat.cli.output import ReportOutput
@@ -23,7 +24,7 @@ from stuckat.spec.design import Design
 
 
 @click.command("demo", cls=paths.GuardedCommand)
-@click.option(
+@Heading.RESULTS.option(
     "-o",
     "--output",
     "folder",

@@ -8,6 +8,7 @@ import numpy as np
 
 from stuckat.analysis.bringup.diagnosis import diagnose
 from stuckat.cli import paths
+from stuckat.cli.help import Heading
 from stuckat.cli.options import choosing, writing
 from stuckat.cli.options.capture import CaptureLoader, capture_options
 from stuckat.cli.options.reading import CommandInputs
@@ -21,11 +22,18 @@ from stuckat.spec.geometry import DEFAULT_LANES
 
 @click.command("diagnose", cls=paths.GuardedCommand)
 @capture_options
-@click.option("--kind", type=click.Choice(list(KINDS)), help="Try only this fault list.  [default: all]")
 @click.option(
+    "--kind",
+    type=click.Choice(list(KINDS)),
+    metavar="KIND",
+    help="Try only this kind of fault, as faults takes it.  [default: all]",
+)
+@Heading.HARDWARE.option(
     "--lanes", type=int, help=f"Multipliers in each copy of the captured design.  [default: {DEFAULT_LANES}]"
 )
-@click.option("--suggest", type=paths.OutputPath(), help="Save inputs that separate the candidates, as .npz.")
+@Heading.RESULTS.option(
+    "--suggest", type=paths.OutputPath(), help="Save inputs that separate the candidates, as .npz."
+)
 @choosing.seed
 @writing.output
 def command(

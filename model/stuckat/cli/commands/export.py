@@ -8,6 +8,7 @@ import click
 from stuckat.analysis.bringup.export import export
 from stuckat.analysis.bringup.portable_files import DEFAULT_FAULTS
 from stuckat.cli import parsing, paths
+from stuckat.cli.help import Heading
 from stuckat.cli.options import choosing, reading, writing
 from stuckat.cli.options.reading import NetArgument
 from stuckat.cli.output import ReportOutput
@@ -23,7 +24,9 @@ from stuckat.spec.geometry import DEFAULT_LANES
 @reading.table
 @reading.decision
 @reading.allow_saturation
-@click.option("-o", "--output", "folder", type=paths.FOLDER, required=True, help="The folder to write.")
+@Heading.RESULTS.option(
+    "-o", "--output", "folder", type=paths.FOLDER, required=True, help="The folder to write."
+)
 @choosing.hardware(DEFAULT_LANES, f"{DEFAULT_SLOTS}, or 0 if NET has its own protection")
 @click.option(
     "--vectors", type=int, metavar="N", help="The most vectors.  [default: all of DATA, or else 32]"

@@ -31,7 +31,7 @@ from stuckat.report.extraction import extraction_report
     "activations",
     multiple=True,
     metavar="NAME",
-    help="Of the hidden layers; or repeat it for every layer.  [default: relu, and a linear last layer]",
+    help="The hidden layers' activation; or repeat it for every layer.  [default: relu, and a linear last layer]",
 )
 @click.option(
     "--image",

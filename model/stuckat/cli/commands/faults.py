@@ -11,6 +11,7 @@ from stuckat.analysis.campaign.saving import check_results_path, save_campaign
 from stuckat.analysis.campaign.schedule import Execution
 from stuckat.analysis.studies.replication import CURVE_GROUPS
 from stuckat.cli import parsing, paths
+from stuckat.cli.help import Heading
 from stuckat.cli.options import choosing, reading, running, writing
 from stuckat.cli.options.reading import CommandInputs
 from stuckat.cli.output import ReportOutput
@@ -40,16 +41,24 @@ _NOT_FOR_NOISE = (
 @choosing.w
 @choosing.keep
 @choosing.redundancy
-@click.option("--sample", type=int, metavar="N", help="Try N faults, drawn at random.")
-@click.option(
-    "--margin", type=float, help="Sample until the tolerance is known to within this, such as 0.001."
+@Heading.FAULTS.option("--sample", type=int, metavar="N", help="Try N faults, drawn at random.")
+@Heading.FAULTS.option(
+    "--margin",
+    type=float,
+    help="Sample until the share of wrong decisions is known to within this, such as 0.001.",
 )
-@click.option("--link-fraction", type=float, help="Try every bias and this share of the links.")
-@click.option("--confidence", type=float, default=0.95, help="Of a sample's interval.")
-@click.option("--errors", is_flag=True, help="Add MSE and MAPE, which regression always gets.")
+@Heading.FAULTS.option("--link-fraction", type=float, help="Try every bias and this share of the links.")
+@Heading.FAULTS.option(
+    "--confidence", type=float, default=0.95, help="The confidence of a sample's interval."
+)
+@Heading.RESULTS.option(
+    "--errors",
+    is_flag=True,
+    help="Also measure how far the outputs move (MSE and MAPE), as for a regression.",
+)
 @choosing.criterion
-@click.option("--sigma", type=float, default=0.05, help="For noise: its deviation, in real units.")
-@click.option("--trials", type=int, default=100, help="For noise: how often to draw it.")
+@Heading.FAULTS.option("--sigma", type=float, default=0.05, help="For noise: its deviation, in real units.")
+@Heading.FAULTS.option("--trials", type=int, default=100, help="For noise: how often to draw it.")
 @choosing.seed
 @running.target("model")
 @running.coverage
@@ -89,7 +98,7 @@ def command(
         from stuckat.analysis.bringup.hints import likely_mistakes  # it imports the simulators
 
         hints = likely_mistakes(campaign.design, inputs.data.x, on, campaign.first_mismatch)
-    report = running.with_coverage(campaign_report(campaign, on, inputs.replay, hints), on)
+    report = running.with_coverage(campaign_report(campaign, inputs.replay, hints), on)
     if fail_above is not None:
         report = with_limit(report, campaign.unflagged_share, fail_above, unflagged_words(campaign))
     return output.emit(report, inputs.page_overview(campaign.fault_list, execution, campaign=campaign))

@@ -10,6 +10,7 @@ from stuckat.analysis.gates.replay import replay_gates
 from stuckat.analysis.gates.run import run_prepared
 from stuckat.analysis.gates.saving import save_gates
 from stuckat.cli import parsing, paths
+from stuckat.cli.help import Heading
 from stuckat.cli.options import choosing, netlists, running, writing
 from stuckat.cli.options.netlists import SubjectOptions
 from stuckat.cli.output import ReportOutput
@@ -21,7 +22,7 @@ from stuckat.report.gates import gate_replay_report, gates_report
 @netlists.subject
 @choosing.lanes
 @netlists.faults
-@click.option(
+@Heading.FAULTS.option(
     "--upsets",
     type=netlists.FAULT_COUNT,
     metavar="N",

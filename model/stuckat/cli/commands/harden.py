@@ -1,6 +1,5 @@
 """`stuckat harden`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +8,29 @@ import click
 from stuckat.analysis.studies.goals import Goal
 from stuckat.analysis.studies.harden import harden
 from stuckat.cli import paths
+from stuckat.cli.help import Heading
 from stuckat.cli.options import choosing, reading, running, writing
 from stuckat.cli.options.reading import CommandInputs
 from stuckat.cli.output import ReportOutput
-from stuckat.report.harden import harden_report, with_network
+from stuckat.report.harden import harden_report
 
 
 @click.command("harden", cls=paths.GuardedCommand)
 @reading.inputs
-@click.option("--target", type=float, help="The tolerance to reach.  [default: 1, or 0.99 at a --rate]")
 @click.option(
-    "--goal", type=click.Choice(Goal.names()), help="For harmful faults in the logic.  [default: detect]"
+    "--target",
+    type=float,
+    help="The share of decisions that must stay right under memory faults.  [default: 1, or 0.99 at a --rate]",
+)
+@click.option(
+    "--goal",
+    type=click.Choice(Goal.names()),
+    help="What must become of harmful faults in the logic.  [default: detect]",
 )
 @click.option(
     "--logic-target",
     type=float,
-    help="The share of the plain design's that must meet the goal.  [default: 0.99]",
+    help="The share of the plain design's harmful logic faults that must meet the goal.  [default: 0.99]",
 )
 @click.option(
     "--configuration-target",
@@ -41,7 +47,9 @@ from stuckat.report.harden import harden_report, with_network
 )
 @choosing.upsets
 @choosing.criterion
-@click.option("--board", help="Place each scheme on this board, and judge an iCE40's configuration too.")
+@Heading.HARDWARE.option(
+    "--board", help="Place each scheme on this board, and judge an iCE40's configuration too."
+)
 @choosing.lanes_for_board
 @paths.output_file(
     "Write the network with the recommended protection, ready for export and synth.",
@@ -55,4 +63,4 @@ def command(inputs: CommandInputs, destination: Path | None, output: ReportOutpu
     study = harden(inputs.network, inputs.data, **settings)
     if destination and study.recommended:
         paths.write_network(study.hardened(), destination)
-    return output.emit(harden_report(study), partial(with_network, study=study))
+    return output.emit(harden_report(study))

@@ -37,7 +37,7 @@ _EXECUTION_OPTIONS = ("jobs", "scheduler", "checkpoint", "restart")
     default=",".join(map(str, BITS)),
     callback=parsing.integers,
     metavar="N,...",
-    help="The word lengths.",
+    help="The word lengths to try.",
 )
 @click.option(
     "--table-size",
@@ -45,9 +45,16 @@ _EXECUTION_OPTIONS = ("jobs", "scheduler", "checkpoint", "restart")
     default=",".join(map(str, TABLE_SIZES)),
     callback=parsing.integers,
     metavar="N,...",
-    help="The table sizes.",
+    help="The sizes of activation table to try.",
 )
-@click.option("--rounding", "roundings", multiple=True, type=click.Choice(ROUNDINGS), default=ROUNDINGS)
+@click.option(
+    "--rounding",
+    "roundings",
+    multiple=True,
+    type=click.Choice(ROUNDINGS),
+    default=ROUNDINGS,
+    help="The roundings to try.",
+)
 @click.option(
     "--max-loss",
     type=float,

@@ -27,8 +27,18 @@ from stuckat.spec.fixedpoint.rounding import SHIFT_ROUNDINGS, Overflow
     type=int,
     help="Entries in an activation table.  [default: 256; 1024 for GELU, ELU and the like]",
 )
-@click.option("--rounding", type=click.Choice(list(map(str, SHIFT_ROUNDINGS))), default="half_up")
-@click.option("--overflow", type=click.Choice(Overflow.names()), default="saturate")
+@click.option(
+    "--rounding",
+    type=click.Choice(list(map(str, SHIFT_ROUNDINGS))),
+    default="half_up",
+    help="How a sum is rounded.",
+)
+@click.option(
+    "--overflow",
+    type=click.Choice(Overflow.names()),
+    default="saturate",
+    help="What a sum does when it is too large.",
+)
 @click.option(
     "--hls4ml", metavar="TYPE", help="Compute as hls4ml does with this type, such as 'ap_fixed<16,6>'."
 )

@@ -7,6 +7,7 @@ import click
 from stuckat.analysis.studies.papers.phatak_koren import reproduce_phatak_koren
 from stuckat.analysis.studies.papers.singh import reproduce_singh
 from stuckat.cli import parsing, paths
+from stuckat.cli.help import Heading
 from stuckat.cli.options import choosing, running, writing
 from stuckat.cli.output import ReportOutput
 from stuckat.errors import progress
@@ -20,7 +21,7 @@ from stuckat.report.singh import singh_report
 
 @click.command("reproduce", cls=paths.GuardedCommand)
 @click.argument("paper", type=click.Choice(["phatak-koren", "singh"]))
-@click.option(
+@Heading.RESULTS.option(
     "-o",
     "--output",
     "folder",
@@ -29,7 +30,7 @@ from stuckat.report.singh import singh_report
 )
 @click.option("--quick", is_flag=True, help="Fewer seeds, and a smaller NETtalk network.")
 @click.option("--data-dir", type=paths.PATH, help="The folder with the Vowel and NETtalk files.")
-@click.option("--format", type=click.Choice(PLOT_FORMATS), default="png", help="Of the figures.")
+@click.option("--format", type=click.Choice(PLOT_FORMATS), default="png", help="The figures' file format.")
 @choosing.seed
 @running.target("verilator", takes_dut=False)
 @writing.output_with_plots

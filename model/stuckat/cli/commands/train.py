@@ -28,22 +28,22 @@ from stuckat.spec.networks.network import ClassCode
     metavar="N,...",
     help="Units in each hidden layer.  [default: 24; for cascade the most to add, 100]",
 )
-@click.option("--algorithm", type=click.Choice(list(ALGORITHMS)), default="adam")
+@click.option("--algorithm", type=click.Choice(list(ALGORITHMS)), default="adam", help="How to train.")
 @click.option(
     "--activation",
     type=click.Choice(TRAINABLE),
-    help="Of the hidden units.  [default: sigmoid, or tanh for regression]",
+    help="The hidden units' activation.  [default: sigmoid, or tanh for regression]",
 )
 @click.option("--scale", type=click.Choice(SCALES), default="standard", help="The input scaling.")
 @click.option("--test", type=float, default=0.25, help="The share of rows to hold out.")
-@click.option("--task", type=click.Choice(TASKS), help="[default: told from the labels]")
+@click.option("--task", type=click.Choice(TASKS), help="What to learn.  [default: told from the labels]")
 @click.option(
     "--code",
     type=click.Choice(ClassCode.names()),
     help="Make each output a decision of its own, in this class code.",
 )
 @click.option("--fault-aware", is_flag=True, help="Train against the worst single fault.")
-@click.option("--kind", default="stuck-value", help="Of that fault: stuck-value or stuck-bit.")
+@click.option("--kind", default="stuck-value", help="The kind of that fault: stuck-value or stuck-bit.")
 @click.option("--epochs", type=int, help="The most epochs to run.")
 @click.option("--rate", type=float, help="The learning rate.")
 @choosing.seed

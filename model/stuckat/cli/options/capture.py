@@ -6,6 +6,7 @@ from functools import partial
 import click
 
 from stuckat.cli import parsing
+from stuckat.cli.help import Heading
 from stuckat.cli.options import choosing, reading
 from stuckat.formats.captures.capture import Capture, Holds, Packing, load_capture
 from stuckat.formats.captures.words import Radix
@@ -41,28 +42,32 @@ _capture_file = parsing.option_group(
     "load_capture",
     _capture_loader,
     click.argument("capture"),
-    click.option(
+    Heading.CAPTURE.option(
         "--columns",
         multiple=True,
         callback=parsing.names,
         metavar="NAME,...",
         help="The capture's output columns, by name or by number from 1.",
     ),
-    click.option(
+    Heading.CAPTURE.option(
         "--valid",
         multiple=True,
         callback=parsing.names,
         metavar="NAME,...",
         help="Keep only the capture's rows where none of these columns is 0.",
     ),
-    click.option("--radix", type=click.Choice(list(map(str, Radix))), help=_GUESSED),
-    click.option("--holds", type=click.Choice(list(map(str, Holds))), help=_GUESSED),
-    click.option(
+    Heading.CAPTURE.option(
+        "--radix", type=click.Choice(list(map(str, Radix))), help=f"How its numbers are written.  {_GUESSED}"
+    ),
+    Heading.CAPTURE.option(
+        "--holds", type=click.Choice(list(map(str, Holds))), help=f"What its numbers are.  {_GUESSED}"
+    ),
+    Heading.CAPTURE.option(
         "--packed",
         type=click.Choice(list(map(str, Packing))),
         help=f"Whether one column is a bus of all the outputs.  {_GUESSED}",
     ),
-    click.option(
+    Heading.CAPTURE.option(
         "--capture-header",
         type=click.IntRange(0),
         metavar="LINE",
@@ -72,6 +77,8 @@ _capture_file = parsing.option_group(
 capture_options = parsing.stack(
     reading.inputs,
     _capture_file,
-    click.option("--partial", is_flag=True, help="The capture covers only the first patterns of DATA."),
+    Heading.CAPTURE.option(
+        "--partial", is_flag=True, help="The capture covers only the first patterns of DATA."
+    ),
     choosing.redundancy,
 )

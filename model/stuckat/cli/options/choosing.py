@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from stuckat.cli.help import Heading
 from stuckat.cli.parsing import Decorator, assignments, integers, option_group, stack
 from stuckat.cli.paths import PATH
 from stuckat.errors import InputError
@@ -38,31 +39,38 @@ def _redundancy(
 redundancy = option_group(
     "redundancy",
     _redundancy,
-    click.option("--replicate", type=int, metavar="G", help="Sum G copies of the network."),
-    click.option("--tmr", is_flag=True, help="Take the median of three copies."),
-    click.option("--nmr", type=int, metavar="N", help="Take the median of N copies, N odd."),
-    click.option("--ecc", is_flag=True, help="Guard every memory with SECDED."),
-    click.option("--ecc-row", is_flag=True, help="Likewise, with one code for each row of --lanes weights."),
-    click.option(
+    Heading.PROTECTION.option("--replicate", type=int, metavar="G", help="Sum G copies of the network."),
+    Heading.PROTECTION.option("--tmr", is_flag=True, help="Take the median of three copies (TMR)."),
+    Heading.PROTECTION.option("--nmr", type=int, metavar="N", help="Take the median of N copies, N odd."),
+    Heading.PROTECTION.option(
+        "--ecc", is_flag=True, help="Guard every memory with a code that corrects one bad bit (SECDED)."
+    ),
+    Heading.PROTECTION.option(
+        "--ecc-row", is_flag=True, help="The same, with one code for each row of --lanes weights."
+    ),
+    Heading.PROTECTION.option(
         "--triplicate",
         callback=integers,
         metavar="K,...",
         help="Keep the top K bits of each layer's words three times.",
     ),
-    click.option("--self-check", is_flag=True, help="Add a checker that raises an alarm on a fault."),
+    Heading.PROTECTION.option(
+        "--self-check", is_flag=True, help="Add a checker that raises an alarm on a fault."
+    ),
 )
 
 
 def kind(*extra_kinds: str) -> Decorator:
-    help = "The fault list.  [default: stuck-bit, or stuck-value for a float network]"
-    return click.option("--kind", type=click.Choice([*KINDS, *extra_kinds]), help=help)
+    kinds = [*KINDS, *extra_kinds]
+    help = f"The kind of fault: {', '.join(kinds)}.  [default: stuck-bit, or stuck-value for a float network]"
+    return Heading.FAULTS.option("--kind", type=click.Choice(kinds), metavar="KIND", help=help)
 
 
 FILTERS = ("layers", "parts", "bits")  # the parameters of `keep`
 keep = option_group(
     "keep",
     Filter,
-    click.option(
+    Heading.FAULTS.option(
         "--layer",
         "layers",
         multiple=True,
@@ -70,16 +78,21 @@ keep = option_group(
         metavar="N,...",
         help="Only faults in these layers.",
     ),
-    click.option(
-        "--part", "parts", multiple=True, type=click.Choice(list(SITES)), help="Only faults in this part."
+    Heading.FAULTS.option(
+        "--part",
+        "parts",
+        multiple=True,
+        type=click.Choice(list(SITES)),
+        metavar="PART",
+        help=f"Only faults in this part: {', '.join(SITES)}.",
     ),
-    click.option(
+    Heading.FAULTS.option(
         "--bit", "bits", multiple=True, callback=integers, metavar="N,...", help="Only faults in these bits."
     ),
 )
 
 
-w = click.option(
+w = Heading.FAULTS.option(
     "--w", type=float, help="The magnitude W of a stuck value.  [default: the network's largest]"
 )
 
@@ -99,18 +112,20 @@ formats = click.option(
     metavar="NAME=FORMAT",
     help="Set one format: input=Q2.14, layer0.weight=s12/9, layer1.accumulator=s16/10, or bias=s8/4 for every layer.",
 )
-seed = click.option("--seed", type=click.IntRange(0), default=0, help="Seeds every random choice.")
-lanes = click.option(
+seed = click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="Seeds every random choice."
+)
+lanes = Heading.HARDWARE.option(
     "--lanes",
     type=click.IntRange(1),
     help=f"Multipliers in each copy of the RTL. Row ECC, lines and lanes depend on it.  [default: {DEFAULT_LANES}]",
 )
-lanes_for_board = click.option(
+lanes_for_board = Heading.HARDWARE.option(
     "--lanes",
     type=click.IntRange(1),
     help=f"Multipliers in each copy.  [default: {DEFAULT_LANES}, or 1 on a --board]",
 )
-dut = click.option(
+dut = Heading.HARDWARE.option(
     "--dut", type=PATH, metavar="FILE.toml", help="Run the Verilog of your own that this file describes."
 )
 upsets = stack(
@@ -126,13 +141,13 @@ upsets = stack(
     ),
 )
 criterion = stack(
-    click.option(
+    Heading.FAILURE.option(
         "--max-error",
         type=float,
         metavar="E",
         help="A regression fails where an output moves by more than E.",
     ),
-    click.option(
+    Heading.FAILURE.option(
         "--reconstruction",
         type=float,
         metavar="T",
@@ -152,19 +167,19 @@ def _named_faults(fault: tuple[str, ...], fault_file: Path | None) -> list[Fault
 faults = option_group(
     "faults",
     _named_faults,
-    click.option(
+    Heading.FAULTS.option(
         "--fault",
         multiple=True,
         metavar="NAME",
         help="A fault, such as 'layer0.weight[3,7].bit15=1', or 'none'. Repeat it to combine faults.",
     ),
-    click.option(
+    Heading.FAULTS.option(
         "--faults", "fault_file", type=PATH, help="A file of faults to combine, a name on each line."
     ),
 )
 
 
-hdl = click.option(
+hdl = Heading.HARDWARE.option(
     "--hdl",
     type=PATH,
     help="A folder of Verilog to use instead of stuckat's own, or an export to take as it is.",
@@ -175,13 +190,15 @@ def hardware(default_lanes: int, default_slots: int | str) -> Decorator:
     """The options that configure the RTL. The defaults are only shown in the help."""
     return stack(
         redundancy,
-        click.option("--lanes", type=int, help=f"Multipliers in each copy.  [default: {default_lanes}]"),
-        click.option(
+        Heading.HARDWARE.option(
+            "--lanes", type=int, help=f"Multipliers in each copy.  [default: {default_lanes}]"
+        ),
+        Heading.HARDWARE.option(
             "--slots",
             type=int,
             help=f"Faults that each saboteur holds; 0 removes them.  [default: {default_slots}]",
         ),
-        click.option(
+        Heading.HARDWARE.option(
             "--all-sites",
             is_flag=True,
             help="Add saboteurs on every other memory, and on lines and lanes.",

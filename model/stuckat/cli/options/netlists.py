@@ -15,6 +15,7 @@ from stuckat.analysis.gates.run import MAX_UPSETS
 from stuckat.analysis.gates.subject import prepare_gates
 from stuckat.arrays import Array
 from stuckat.cli import parsing, paths
+from stuckat.cli.help import Heading
 from stuckat.cli.options import choosing, reading
 from stuckat.cli.options.reading import CommandInputs, DataAlone
 from stuckat.errors import progress
@@ -87,13 +88,13 @@ subject = parsing.stack(
         "subject",
         SubjectOptions,
         choosing.dut,
-        click.option(
+        Heading.FAILURE.option(
             "--max-error",
             type=float,
             metavar="E",
             help="A regression fails if an output moves by more.  [default: 0]",
         ),
-        click.option(
+        Heading.HARDWARE.option(
             "--beats",
             type=click.IntRange(1, _MOST_BEATS),
             metavar="N",
@@ -113,26 +114,28 @@ subject = parsing.stack(
         click.option(
             "--compact", is_flag=True, help="Run the vectors that export --compact chooses, in place of DATA."
         ),
-        click.option(
+        Heading.RESULTS.option(
             "--netlist", type=paths.OutputPath(), metavar="FILE.v", help="Write the netlist as Verilog."
         ),
     ),
 )
 faults = parsing.stack(
-    click.option("--sample", type=FAULT_COUNT, metavar="N", help="Try N faults.  [default: all]"),
-    click.option(
+    Heading.FAULTS.option("--sample", type=FAULT_COUNT, metavar="N", help="Try N faults.  [default: all]"),
+    Heading.FAULTS.option(
         "--confidence",
         type=click.FloatRange(0, 1, min_open=True, max_open=True),
         default=0.95,
-        help="Of the intervals.",
+        help="The confidence of the intervals.",
     ),
-    click.option(
+    Heading.FAULTS.option(
         "--fault",
         "fault_names",
         multiple=True,
         metavar="NAME",
         help="Replay this fault under Icarus. May be repeated.",
     ),
-    click.option("--waves", type=paths.OutputPath(), help="Write a VCD waveform of the one --fault."),
+    Heading.RESULTS.option(
+        "--waves", type=paths.OutputPath(), help="Write a VCD waveform of the one --fault."
+    ),
     paths.output_file("Save each fault's result, as .parquet or .csv.", required=False),
 )

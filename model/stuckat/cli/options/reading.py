@@ -12,6 +12,7 @@ from stuckat.analysis.scoring.meaning import settle_decision
 from stuckat.analysis.scoring.saturation import require_inputs_fit
 from stuckat.analysis.studies.overview import overview
 from stuckat.analysis.studies.replication import Replication
+from stuckat.cli.help import Heading
 from stuckat.cli.parsing import names, option_group, refuse_options, stack
 from stuckat.errors import InputError
 from stuckat.faults.lists import FaultList
@@ -134,12 +135,12 @@ def _load_inputs_or_data(
     return DataAlone(load_data(net.net, options=unless_named), net.input_format, replay)
 
 
-decision = click.option(
+decision = Heading.NETWORK.option(
     "--decision",
     type=click.Choice(Decision.names()),
     help="How outputs are read, in place of what NET has or implies.",
 )
-allow_saturation = click.option(
+allow_saturation = Heading.DATA.option(
     "--allow-saturation",
     is_flag=True,
     help="Go on though most of DATA's values do not fit the inputs' format.",
@@ -147,25 +148,27 @@ allow_saturation = click.option(
 table = option_group(
     "table",
     TableOptions,
-    click.option(
+    Heading.DATA.option(
         "--label", multiple=True, metavar="COLUMN", help="The label's name or number from 1, or 'none'."
     ),
-    click.option("--drop", multiple=True, metavar="COLUMN", help="Leave this column out. May be repeated."),
-    click.option(
+    Heading.DATA.option(
+        "--drop", multiple=True, metavar="COLUMN", help="Leave this column out. May be repeated."
+    ),
+    Heading.DATA.option(
         "--keep",
         multiple=True,
         metavar="COLUMN",
         help="Make this column an input, though it looks like an ID or a label.",
     ),
-    click.option(
+    Heading.DATA.option(
         "--header", type=click.IntRange(0), metavar="LINE", help="The header's line, or 0 for none."
     ),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option(
+    Heading.DATA.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    Heading.DATA.option(
         "--drop-incomplete", is_flag=True, help="Leave out rows with a missing or non-numeric cell."
     ),
 )
-labels = click.option(
+labels = Heading.NETWORK.option(
     "--labels",
     multiple=True,
     callback=names,
@@ -176,12 +179,12 @@ net = option_group(
     "net",
     NetArgument,
     click.argument("net"),
-    click.option(
+    Heading.NETWORK.option(
         "--runtime",
         type=click.Choice(Runtime.names()),
         help=f"Whose rounding an int8 .tflite gets.  [default: {Runtime.MICRO}]",
     ),
-    click.option(
+    Heading.NETWORK.option(
         "--input-format",
         metavar="FORMAT",
         help="For a quantised ONNX model whose inputs have no quantiser, such as u8/8.",

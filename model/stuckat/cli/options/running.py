@@ -12,10 +12,10 @@ from stuckat.analysis.campaign.cluster import DEFAULT_WAIT
 from stuckat.analysis.campaign.schedule import Execution
 from stuckat.analysis.targets import TARGETS, target_class
 from stuckat.cache import cache_folder
+from stuckat.cli.help import Heading
 from stuckat.cli.options.choosing import hdl, lanes
 from stuckat.cli.parsing import Decorator, option_group, refuse_options
 from stuckat.cli.paths import FOLDER, PATH, OutputPath
-from stuckat.cli.terminal import progress_bar
 from stuckat.errors import InputError
 from stuckat.faults.targets import Target
 from stuckat.files import check_folder
@@ -24,7 +24,16 @@ from stuckat.report.content import Report
 from stuckat.report.coverage import with_code_coverage
 
 #: These parameters change no result, so a run that differs only in them takes up the same checkpoint.
-_NOT_IN_CHECKPOINT_NAME = ("scheduler", "wait", "restart", "as_json", "junit", "fail_above", "baseline")
+_NOT_IN_CHECKPOINT_NAME = (
+    "scheduler",
+    "wait",
+    "restart",
+    "as_json",
+    "verbose",
+    "junit",
+    "fail_above",
+    "baseline",
+)
 
 
 def _target(
@@ -96,11 +105,10 @@ def _execution(
         scheduler=scheduler,
         wait=wait,
         checkpoint=context.with_resource(chunks),
-        progress=context.with_resource(progress_bar()),
     )
 
 
-_dut = click.option(
+_dut = Heading.HARDWARE.option(
     "--dut",
     type=PATH,
     metavar="FILE.toml",
@@ -113,22 +121,26 @@ def target(default: str, takes_dut: bool = True) -> Decorator:
     return option_group(
         "on",
         _target,
-        click.option("--on", type=click.Choice(list(TARGETS)), default=default, help="Where to run."),
+        Heading.TARGET.option(
+            "--on", type=click.Choice(list(TARGETS)), default=default, help="What runs the design."
+        ),
         lanes,
         *verilog_options,
-        click.option("--waves", type=OutputPath(), help="Write a VCD waveform of a single run."),
-        click.option(
+        Heading.RESULTS.option("--waves", type=OutputPath(), help="Write a VCD waveform of a single run."),
+        Heading.TARGET.option(
             "--timeout",
             type=click.FloatRange(0, min_open=True),
             help="Seconds of processor time after which a simulator has hung, or seconds for a board's reply.",
         ),
-        click.option("--port", metavar="URL", help="The board's serial device or pyserial URL."),
-        click.option("--baud", type=click.IntRange(1), help="The board's baud rate.  [default: 115200]"),
+        Heading.TARGET.option("--port", metavar="URL", help="The board's serial device or pyserial URL."),
+        Heading.TARGET.option(
+            "--baud", type=click.IntRange(1), help="The board's baud rate.  [default: 115200]"
+        ),
     )
 
 
 #: It goes with `target`, and its command passes the report through `with_coverage`.
-coverage = click.option(
+coverage = Heading.RESULTS.option(
     "--coverage",
     type=OutputPath(),
     help="Run on Verilator, report line and toggle coverage, and save it for verilator_coverage.",
@@ -147,16 +159,16 @@ def with_coverage(report: Report, on: Target) -> Report:
 execution = option_group(
     "execution",
     _execution,
-    click.option("-j", "--jobs", type=int, help="Cores to use.  [default: all]"),
-    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
-    click.option(
+    Heading.RUNNING.option("-j", "--jobs", type=int, help="Cores to use.  [default: all]"),
+    Heading.RUNNING.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    Heading.RUNNING.option(
         "--wait",
         type=click.FloatRange(0),
         default=DEFAULT_WAIT,
-        help="Seconds that it may be without a worker.",
+        help="Seconds for which the cluster may be without a worker.",
     ),
-    click.option(
+    Heading.RUNNING.option(
         "--checkpoint", type=FOLDER, help="Keep finished chunks in this folder.  [default: in the cache]"
     ),
-    click.option("--restart", is_flag=True, help="Discard what an interrupted run had done."),
+    Heading.RUNNING.option("--restart", is_flag=True, help="Discard what an interrupted run had done."),
 )

@@ -15,12 +15,14 @@ import numpy as np
 
 from stuckat.arrays import Array
 from stuckat.cache import cache_folder, read_cached, write_cached
-from stuckat.errors import MissingToolError, progress
+from stuckat.errors import MissingToolError
+from stuckat.steps import step
 
 Tile = tuple[int, int]
 ROWS, COLUMNS = 16, 54  # of the largest tile's bits
 SWITCH_BITS = 5  # at most
 NO_WIRE = -1
+_READING_SECONDS = 5.0  # nominal
 _CACHE_FORMAT = 1  # to be raised with any change to what is read
 _FOLDERS = ("fpga-icestorm/chipdb", "icebox", "icestorm/chipdb")  # Debian's, IceStorm's own and Homebrew's
 _CELL_WIRE = re.compile(r"/|^carry_in_mux|^fabout|^glb_netwk|^slf_op_0")
@@ -186,10 +188,10 @@ def _load(path: Path, device: str) -> ChipDatabase:
     if cached := read_cached(cache_path):
         chip: ChipDatabase = pickle.loads(cached)
         return chip
-    progress.info("reading the chip database; later runs will not need to")
     reader = _Reader(device)
-    for head, rows in sections(path.read_text()):
-        reader.read(head, rows)
+    with step("reading the chip database, which later runs will not need to", _READING_SECONDS):
+        for head, rows in sections(path.read_text()):
+            reader.read(head, rows)
     chip = reader.finished()
     write_cached(cache_path, pickle.dumps(chip))
     return chip

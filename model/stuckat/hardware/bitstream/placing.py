@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import dataclass, field, fields
 
-from stuckat.errors import CheckError, progress
+from stuckat.errors import CheckError
 from stuckat.files import PathLike, scratch_folder
 from stuckat.hardware.bitstream.cells import ChipPorts
 from stuckat.hardware.bitstream.configuration import Configuration, board_database, parse_configuration
@@ -12,10 +12,21 @@ from stuckat.hardware.bitstream.pinning import assign_pins, placed_ports
 from stuckat.hardware.bitstream.recovering import RecoveredChip
 from stuckat.hardware.fpga.boards import BoardDescription, load_board
 from stuckat.hardware.fpga.ice40 import Ice40
-from stuckat.hardware.fpga.synthesis import Synthesis, check_keep, checked_board, count_cells, keeping, place
+from stuckat.hardware.fpga.synthesis import (
+    MAPPING_SECONDS,
+    Synthesis,
+    check_keep,
+    checked_board,
+    count_cells,
+    keeping,
+    place,
+)
 from stuckat.hardware.gates.from_yosys import reduce_to_gates
 from stuckat.hardware.gates.netlist import CellKind, Netlist, Nets
 from stuckat.hardware.tools.yosys import TopModule, mapping_steps, run_yosys
+from stuckat.steps import step
+
+_DECODING_SECONDS_PER_CELL = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +48,8 @@ def place_design(
 ) -> tuple[Placement, str]:
     """The design alone, without any adapter. Yosys's warnings come too."""
     steps = [f"delete {top.name}", "hierarchy -auto-top", f"rename -top {top.name}"] if top.instance else []
-    progress.info("placing the design on the %s", board.device)
-    warnings = run_yosys(top, steps + mapping_steps(top.name, board.family.synth_command(board.device)))
+    with step(f"mapping the design to the {board.device}", MAPPING_SECONDS):
+        warnings = run_yosys(top, steps + mapping_steps(top.name, board.family.synth_command(board.device)))
     with scratch_folder() as folder, keeping(folder, keep):
         shutil.copy(top.build.home / "netlist.json", folder)
         cost = count_cells(board.family, folder, cycles=0)
@@ -90,7 +101,10 @@ class OnBoard:
 
     def __call__(self, top: TopModule) -> tuple[Netlist, str]:
         placement, warnings = place_design(top, self.board, self.seed, self.keep)
-        return placed_netlist(top, placement, self.seed), warnings
+        with step(
+            "decoding the configuration", _DECODING_SECONDS_PER_CELL * (placement.cost.logic_cells or 0)
+        ):
+            return placed_netlist(top, placement, self.seed), warnings
 
 
 def can_be_read(name: PathLike) -> bool:

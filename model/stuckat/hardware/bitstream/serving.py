@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from stuckat.errors import CheckError, progress
+from stuckat.errors import CheckError
 from stuckat.files import PathLike, scratch_folder
 from stuckat.formats.load import input_file
 from stuckat.hardware.bitstream.cells import ChipPorts
@@ -14,7 +14,9 @@ from stuckat.hardware.fpga.boards import load_board
 from stuckat.hardware.gates.verilog import netlist_text
 from stuckat.hardware.link.simulated import serving
 from stuckat.hardware.tools.build import Build
+from stuckat.steps import step
 
+_RECOVERING_SECONDS = 3.0  # nominal
 _LONGEST_INFERENCE = 150_000  # cycles, for weights that fit an iCE40
 
 
@@ -23,11 +25,11 @@ def recovered_board(bitstream: PathLike, board: PathLike = "icebreaker", listen:
     """Yield the URL to give as a board's port. Raises `CheckError` if the bitstream holds no sound design."""
     described = load_board(board)
     pads, pins = board_pads(described), described.pins
-    progress.info("recovering the design from %s", Path(bitstream).name)
     with input_file(bitstream, "bitstream") as path:
         configuration = read_bitstream(path, described)
     ports = ChipPorts(pads[pins.clk], {"rx": [pads[pins.rx]]}, {"tx": [pads[pins.tx]]})
-    chip = RecoveredChip(configuration, ports)
+    with step(f"recovering the design from {Path(bitstream).name}", _RECOVERING_SECONDS):
+        chip = RecoveredChip(configuration, ports)
     for pin, pad in pads.items():
         if chip.is_output(pad) and pin not in (pins.tx, *described.held_high.values()):
             raise CheckError(f"it drives pin {pin}, which is no output of the board's")

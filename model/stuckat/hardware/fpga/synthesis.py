@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from stuckat.errors import CheckError, InputError, progress
+from stuckat.errors import CheckError, InputError
 from stuckat.files import PathLike, atomic_folder, check_folder, check_writable, copy_file, scratch_folder
 from stuckat.hardware.fpga.boards import BoardDescription, load_board
 from stuckat.hardware.fpga.family import Family, Resource
@@ -22,7 +22,9 @@ from stuckat.rtl.layout import Layout, default_slots, design_to_build
 from stuckat.rtl.memories import hardware_memories
 from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import Redundancy
+from stuckat.steps import step
 
+MAPPING_SECONDS = 8.0  # nominal, for one copy of the network
 _LESS_MEMORY = "narrower weights, a smaller network or table, or fewer copies"
 _REMEDIES = {
     Resource.LOGIC_CELL: "use fewer --lanes or --slots, narrower formats, or fewer copies",
@@ -96,6 +98,11 @@ def checked_board(name: PathLike) -> BoardDescription:
     return board
 
 
+def _routing_seconds(logic_cells: int) -> float:
+    """Nominal. It grows faster than the design, as the chip fills."""
+    return 2 + 3e-3 * logic_cells + 2e-6 * logic_cells**2
+
+
 def place(
     result: Synthesis, board: BoardDescription, pins: Mapping[str, str], folder: Path, seed: int
 ) -> Synthesis:
@@ -112,7 +119,10 @@ def place(
             shortage = f"it needs {used} {resources.get(name, name)} and the {board.device} has {available}"
             return replace(result, problem=f"{shortage}; {remedy}")
     try:
-        run_tool([*command, *board.family.save_options, "--report", "timing.json"], folder, timeout=TIMEOUT)
+        with step("placing and routing", _routing_seconds(logic_cells)):
+            run_tool(
+                [*command, *board.family.save_options, "--report", "timing.json"], folder, timeout=TIMEOUT
+            )
     except CheckError as error:
         remedy = f"with {logic_cells} logic cells, {_REMEDIES[Resource.LOGIC_CELL]}"
         return replace(result, problem=f"it could not be placed and routed ({error}); {remedy}")
@@ -161,7 +171,10 @@ def try_synthesis(
         return Synthesis(layout.cycles, problem=problem)
     with scratch_folder() as folder, keeping(folder, keep):
         sources = write_board_design(layout, folder, board.clocks_per_bit, hdl, list(board.high_ports))
-        map_design(sources, "stuckat_board", folder, family.synth_command(board.device))
+        with step(
+            f"mapping the design to the {board.device}", MAPPING_SECONDS * layout.design.redundancy.copies
+        ):
+            map_design(sources, "stuckat_board", folder, family.synth_command(board.device))
         result = place(count_cells(family, folder, layout.cycles), board, board.ports, folder, seed)
         if bitstream and not result.problem:
             copy_file(family.pack(folder), bitstream)
@@ -192,9 +205,6 @@ def synthesize(
     defaults = (1, default_slots(network, BOARD_SLOTS, all_sites))
     layout = layout_for(design_to_build(network, redundancy), hdl, lanes, slots, defaults, all_sites)
     described = checked_board(board)
-    progress.info(
-        "placing the design on the %s; a chip that is nearly full can take minutes", described.device
-    )
     result = try_synthesis(layout, described, seed, bitstream, hdl, keep)
     if result.problem:
         raise CheckError(f"the design does not work on {board}: {result.problem}")

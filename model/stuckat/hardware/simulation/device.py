@@ -157,8 +157,12 @@ class Device(ABC):
     # What reports say of it.
 
     @property
-    def notes(self) -> list[str]:
+    def caveats(self) -> list[str]:
         """Sentences that must go with a verdict on it."""
+        return []
+
+    @property
+    def details(self) -> list[str]:
         return []
 
     @property
@@ -264,7 +268,7 @@ class StuckatRtl(Device):
         return Workload(cycles, products=cycles * layout.lanes)
 
     @property
-    def notes(self) -> list[str]:
+    def caveats(self) -> list[str]:
         if not configured_top(self.hdl):
             return []
         caveat = "" if self.slots else " They have no saboteurs, so no fault was tried through them."
@@ -273,7 +277,7 @@ class StuckatRtl(Device):
         return [f"It ran the top and the memory images in {self.hdl} as they are.{caveat}"]
 
     def check_unread_words(self) -> None:
-        """Edited Verilog may lay its memories out otherwise, so then `notes` only names the images."""
+        """Edited Verilog may lay its memories out otherwise, so then `caveats` only names the images."""
         changed = changed_images(self.layout, self.hdl)
         if changed and self.hdl and not any(map(is_edited, module_files(self.hdl))):
             raise CheckError(

@@ -168,8 +168,11 @@ class Simulator(Target):
     def fault_list(self, design: Design, kind: str | None, keep: Filter | None) -> FaultList:
         return FaultList(design, kind, self.device(design).narrow_filter(keep or Filter()))
 
-    def notes(self, design: Design) -> list[str]:
-        return self.device(design).notes
+    def caveats(self, design: Design) -> list[str]:
+        return self.device(design).caveats
+
+    def details(self, design: Design) -> list[str]:
+        return self.device(design).details
 
     def edits_not_run(self, design: Design, other_tops: Sequence[CocotbTop] = ()) -> list[str]:
         top = self.device(design).top

@@ -157,20 +157,22 @@ class UserRtl(Device):
         return replace(keep, layers=layers, parts=parts)
 
     @property
-    def notes(self) -> list[str]:
-        notes = [self.wiring.summary]
+    def caveats(self) -> list[str]:
         if not self.takes_faults:
-            notes.append(
-                "Its file has no [registers], so only the fault-free design was checked: no fault was tried."
-            )
-            return notes
+            return [
+                self.wiring.summary,
+                "Its file has no [registers], so only the fault-free design was checked: no fault was tried.",
+            ]
+        unmapped = ", ".join(self.registers.unmapped_keys)
+        not_faulted = [f"Not in [registers], and so not faulted: {unmapped}."] if unmapped else []
+        return [self.wiring.summary, *not_faulted, *self.result_notes]
+
+    @property
+    def details(self) -> list[str]:
+        if not self.takes_faults:
+            return []
         count = len(self.registers.every_place)
-        notes.append(f"Its {count:,} registers were read back as the network's, and each fault as it ran.")
-        if self.registers.unmapped_keys:
-            notes.append(
-                f"Not in [registers], and so not faulted: {', '.join(self.registers.unmapped_keys)}."
-            )
-        return notes + self.result_notes
+        return [f"Its {count:,} registers were read back as the network's, and each fault as it ran."]
 
     @property
     def result_notes(self) -> list[str]:

@@ -9,11 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from stuckat.cache import cache_folder, cache_path, read_cached, write_cached
-from stuckat.errors import CheckError, progress
+from stuckat.errors import CheckError
 from stuckat.files import scratch_folder
 from stuckat.hardware.tools.build import Build
 from stuckat.hardware.tools.escaping import escaped, link_escaped_names
 from stuckat.hardware.tools.process import installation, require, run_tool, write_program
+from stuckat.steps import step
 
 COVERAGE_HEADER = "# SystemC::Coverage-3\n"
 _FLAGS = [
@@ -26,6 +27,7 @@ _UNROLL_FEW = ["--unroll-count", "64"]
 #: Slow to compile, but a generate loop, or one that assigns to an array with <=, must be unrolled.
 _UNROLL_ALL = ["--unroll-count", "1000000", "--unroll-stmts", "100000000"]
 _MAKE = ["make", "OPT_FAST=-O2", "OPT_GLOBAL=-O1"]
+_BUILD_SECONDS = 12.0  # nominal
 _TIMEOUT = 3600
 _PACKAGE = Path(__file__).parents[2]
 _building = threading.Lock()
@@ -61,9 +63,8 @@ def _foreign_flags(files: Mapping[Path, bytes]) -> list[str]:
 
 def _build(files: Mapping[Path, bytes], home: Path, options: Sequence[str]) -> bytes:
     require("make", "g++")
-    progress.info("building with Verilator; the next run of this design will not have to")
     env = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
-    with scratch_folder() as folder:
+    with step("building with Verilator, once for this design", _BUILD_SECONDS), scratch_folder() as folder:
         for path, content in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)

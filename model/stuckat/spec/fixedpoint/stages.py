@@ -1,4 +1,4 @@
-"""The output stages: how a layer's accumulators become its outputs. docs/reference/arithmetic.md says the same in words.
+"""The output stages: how a layer's accumulators become its outputs. docs/reference/arithmetic.md says the same.
 
 `fixed_stage`, in `choosing`, gives a layer its stage. The golden model then only calls it. Three other files tell the
 classes apart, each in one function: engine/stages.py, rtl/stages.py and testbench/drill/corners.py.

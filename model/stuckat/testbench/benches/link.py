@@ -1,4 +1,4 @@
-"""The link's bench: it checks the protocol of docs/reference/fpga.md on the board top's UART pins, and never retries."""
+"""The link's bench: it checks the protocol of docs/reference/fpga.md on the UART pins, and never retries."""
 
 import zlib
 from collections.abc import Sequence

@@ -22,6 +22,7 @@ from stuckat.spec.fault import Fault
 from stuckat.spec.golden import run_design
 from stuckat.spec.redundancy.codes import ALARM, UNCORRECTABLE
 from stuckat.spec.sites.catalog import CHECK, REGISTERS, WEIGHT
+from stuckat.steps import step
 from stuckat.testbench.benches.messages import BenchConfig, Exercise, Observation
 from stuckat.testbench.drill.benches import BenchRun, BenchSpec, further_benches, run_drill_bench
 from stuckat.testbench.drill.corners import count_corners, count_wraps
@@ -112,6 +113,11 @@ class _DrillRunner:
         rng = np.random.default_rng(self.seed)
         return list(DrillPlanner(self.design, self.device, rng, _affordable_share(seconds)))
 
+    def seconds(self, benches: Sequence[BenchSpec]) -> float:
+        """Nominal, for the exercises and these benches on one core."""
+        each = min(_FULL_INFERENCES * bench_seconds(self.device), BUDGET_SECONDS)
+        return each * (self.uses_cocotb + len(benches))
+
     def run_bench(self, bench: BenchSpec, exercises: Sequence[Exercise] = ()) -> BenchRun:
         seconds = bench_seconds(self.device)
         config = BenchConfig(bench.top.subject, self.seed, _affordable_share(seconds), exercises)
@@ -168,7 +174,9 @@ def run_drill(
     device = device.with_measured_cycles(partial(simulator.play, design, device))
     runner = _DrillRunner(design, simulator, device, seed)
     exercises = runner.plan()
-    observations, runs = runner.run_all(exercises, benches, jobs or usable_cores())
+    jobs = jobs or usable_cores()
+    with step("drilling stalls, resets and corners", runner.seconds(benches) / min(jobs, 1 + len(benches))):
+        observations, runs = runner.run_all(exercises, benches, jobs)
 
     counts = Counter[str]()
     mismatches = len([run for run in runs if run.failed_test])

@@ -14,14 +14,16 @@ from stuckat.analysis.studies.papers.on_rtl import CurveOnRtl, confirm_curve
 from stuckat.analysis.studies.replication import Replication, study_replication
 from stuckat.analysis.targets import as_rtl_target
 from stuckat.analysis.training.train import Trained, train
-from stuckat.errors import InputError, progress
+from stuckat.errors import InputError
 from stuckat.faults.targets import Target
 from stuckat.files import PathLike
 from stuckat.formats import builtin, papers
+from stuckat.result import Result
 from stuckat.spec.design import Design
 from stuckat.spec.networks.dataset import Dataset
 from stuckat.spec.networks.network import Decision, Layer, Network
 from stuckat.spec.redundancy.scheme import TMR, Redundancy
+from stuckat.steps import step, stepping
 
 GROUPS = 7
 LINK_FRACTIONS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
@@ -75,7 +77,7 @@ class Estimates:
 
 
 @dataclass(frozen=True)
-class PhatakKoren:
+class PhatakKoren(Result):
     xor: dict[str, int | None]  # the minimum groups of the hand-built networks
     networks: list[StudiedNetwork]
     estimates: list[Estimates]
@@ -171,9 +173,8 @@ def reproduce_phatak_koren(
     for benchmark in _benchmarks(quick):
         if benchmark.problem not in problems:
             continue
-        progress.info("training and testing: %s", benchmark.name)
         quick_seeds, full_seeds = {"Vowel": (1, 5), "NETtalk": (1, 3)}.get(benchmark.problem, (3, 10))
-        for n in range(quick_seeds if quick else full_seeds):
+        for n in stepping(f"studying {benchmark.name}", range(quick_seeds if quick else full_seeds)):
             studied = _study(benchmark, problems[benchmark.problem], seed + n)
             networks.append(studied)
             if benchmark.problem in ("Two Spirals", "NETtalk") or benchmark.algorithm == "backprop":
@@ -187,11 +188,12 @@ def reproduce_phatak_koren(
         for activation in ("sigmoid", "bipolar")
     }
 
-    progress.info("confirming the fixed-point Sonar curve on %s", target.name)
     sonar = next(studied.trained for studied in networks if studied.benchmark == _SONAR_ON_RTL)
     most_groups = 2 if quick else GROUPS
     schemes = [*map(Redundancy, range(1, most_groups + 1)), TMR]
     fixed = quantize(sonar.network, sonar.train).network
-    on_rtl = confirm_curve(fixed, sonar.train, target, schemes, seconds=6 if quick else 60, seed=seed)
+    seconds = 6 if quick else 60
+    with step(f"confirming the fixed-point Sonar curve on {target.name}", seconds + 10 * len(schemes)):
+        on_rtl = confirm_curve(fixed, sonar.train, target, schemes, seconds=seconds, seed=seed)
     left_out = {name: source for name, source in papers.SOURCES.items() if name not in problems}
     return PhatakKoren(xor, networks, estimates, nettalk_sampled, on_rtl, left_out)

@@ -1,7 +1,7 @@
 """The experiment of Singh, Chandra and Rai, "Empirical study of FFANNs tolerance to weight stuck at zero fault"."""
 
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, product
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from stuckat.analysis.studies.papers.claims import Claim, span
 from stuckat.analysis.training.layered import TrainingOptions, rprop
 from stuckat.analysis.training.problem import TrainingProblem
 from stuckat.arrays import STATISTICS, Array
-from stuckat.errors import progress
 from stuckat.formats.builtin import fn1, fn2
+from stuckat.result import Result
 from stuckat.spec.networks.dataset import Dataset
 from stuckat.spec.networks.network import Decision, Network
+from stuckat.steps import stepping
 
 NETWORKS = 30
 FUNCTIONS = {"Fn1": (fn1, 15), "Fn2": (fn2, 10)}
@@ -62,7 +63,7 @@ class ZeroedNetwork:
 
 
 @dataclass(frozen=True)
-class Singh:
+class Singh(Result):
     """For each function, several repeats of the paper's experiment on 30 networks."""
 
     experiments: dict[str, list[list[ZeroedNetwork]]]
@@ -95,14 +96,12 @@ def _zeroed(number: int, data: Dataset, hidden: int, rng: np.random.Generator) -
 def reproduce_singh(*, quick: bool = False, seed: int = 0) -> Singh:
     """Each repeat draws 200 new samples and trains 30 networks on them, for 5,000 RPROP epochs each."""
     experiments: dict[str, list[list[ZeroedNetwork]]] = {name: [] for name in FUNCTIONS}
-    for repeat in range(seed, seed + (2 if quick else 9)):
-        for name, (function, hidden) in FUNCTIONS.items():
-            progress.info("training and testing: %s, seed %d", name, repeat)
-            data = function(repeat)
-            rng = np.random.default_rng([repeat, hidden])
-            experiments[name].append(
-                [_zeroed(number, data, hidden, rng) for number in range(1, NETWORKS + 1)]
-            )
+    repeats = range(seed, seed + (2 if quick else 9))
+    for repeat, name in stepping("repeating the experiments", list(product(repeats, FUNCTIONS))):
+        function, hidden = FUNCTIONS[name]
+        data = function(repeat)
+        rng = np.random.default_rng([repeat, hidden])
+        experiments[name].append([_zeroed(number, data, hidden, rng) for number in range(1, NETWORKS + 1)])
     return Singh(experiments)
 
 
