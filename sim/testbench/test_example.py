@@ -52,6 +52,8 @@ def test_its_draft_runs_once_the_images_are_named(copy, cli):
     )
     assert cli("describe", *sources, "--network", network, "-P", "SHIFT=6", "-o", draft).status == 0
     draft.write_text('files = ["mem/*.hex"]\n' + draft.read_text())
-    result = cli("cosim", network, copy / "data.csv", "--dut", draft, "--sample", 4, "--no-drill", "-j", 1)
+    result = cli(
+        "cosim", network, copy / "data.csv", "--dut", draft, "--sample", 4, "--no-drill", "-j", 1, "-v"
+    )
     assert result.status == 0
     assert "43 registers were read back" in result.out

@@ -84,4 +84,4 @@ def test_a_sample_never_claims_complete_tolerance(cli, case_files):
     result = cli(*command, "--json").json
     assert (result["wrong"], result["complete"]) == (0, None)
     assert result["interval"][0] < 0.95
-    assert "cannot show complete tolerance" in cli(*command).out
+    assert "A fault outside the sample may do more harm" in cli(*command).out

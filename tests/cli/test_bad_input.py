@@ -156,3 +156,8 @@ def test_a_failed_write_leaves_nothing(tmp_path):
         scratch.write_text("half")
         raise OSError("disk full")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_malformed_bit_is_refused_before_any_tool_runs(cli, case_files, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert cli("bitstream", *case_files("cascade"), "--fault", "X1/Y2").refused("has no bit 'X1/Y2'")

@@ -195,6 +195,7 @@ def test_each_kind_is_reported_and_saved(cli, case_files, kind):
         "r.csv",
         "--report",
         "r.html",
+        "--verbose",
     )
     saved, faults = pd.read_csv("r.csv"), FaultList(Design(conformance("sigmoid-sign")[0], lanes=2), kind)
     assert result.status == 0 and saved.fault.tolist() == list(map(str, faults))

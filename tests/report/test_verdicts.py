@@ -23,6 +23,7 @@ from stuckat import (
 )
 from stuckat.engine import voter
 from stuckat.formats.network_file import network_hash
+from stuckat.report.content import rate_text
 from stuckat.report.replay import ReplayCommands
 from stuckat.report.replication import replication_report
 
@@ -158,6 +159,13 @@ def test_what_harden_recommends_holds_on_other_rows_and_costs_no_more_than_three
         network, x, redundancy=TMR if kind == "stuck-bit" else Redundancy(triplicate=(8,)), **options
     )
     assert not rival.wrong and rival.design.stored_bits >= best.stored_bits
+
+
+@pytest.mark.parametrize(
+    ("rate", "text"), [(0.01234, "0.0123"), (999.7, "1,000"), (12345, "12,300"), (2e12, "2e+12")]
+)
+def test_a_failure_rate_has_an_exponent_only_where_it_needs_one(rate, text):
+    assert rate_text(rate) == text
 
 
 def test_sign_bits_need_one_triplicated_bit(sonar, sonar_fixed):

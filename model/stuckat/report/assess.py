@@ -14,7 +14,16 @@ from stuckat.report.assess_data import assessment_data, class_sums
 from stuckat.report.assess_plots import harm_plot, scrub_plot
 from stuckat.report.bitstream import placement_text
 from stuckat.report.bitstream_plots import floor_plan
-from stuckat.report.content import Report, ReportTable, count, estimate_text, fit_text, percent, share_text
+from stuckat.report.content import (
+    Report,
+    ReportTable,
+    count,
+    estimate_text,
+    fit_text,
+    percent,
+    rate_text,
+    share_text,
+)
 from stuckat.report.cosim import cosim_report
 from stuckat.report.replay import ReplayCommands
 from stuckat.report.scope import network_scope
@@ -192,6 +201,8 @@ def _leaves_out(assessment: Assessment) -> Iterator[str]:
 
 
 def _parts_table(account: Account) -> ReportTable:
+    sums = class_sums(account)
+
     def row(part: Part, counts: dict[str, int]) -> dict[str, object]:
         interval = part.unflagged.interval
         return {
@@ -201,8 +212,10 @@ def _parts_table(account: Account) -> ReportTable:
             "faults": part.faults,
             "tried": part.tried,
             "masked": counts["masked"],
-            "(corrected)": counts["corrected"],
-            **{name: counts[name] for name in VERDICT_NAMES[1:]},
+            "(corrected)": counts["corrected"] if sums["corrected"] else None,
+            "detected": counts["detected"] if account.has_flags else None,
+            "silent": counts["silent"],
+            "hung": counts["hung"],
             "silent or hung lie within": interval and f"{interval[0]:,.0f} to {interval[1]:,.0f}",
         }
 
@@ -212,7 +225,7 @@ def _parts_table(account: Account) -> ReportTable:
     ]
     gates = sum(part.sites for part in account.parts if part.kind == LOGIC)
     sites = {"bits": account.total.sites - gates, "gates": gates or None}
-    rows.append(row(account.total, class_sums(account)) | sites)
+    rows.append(row(account.total, sums) | sites)
     title = (
         "Stuck-at faults and configuration flips, by part"
         if account.configuration
@@ -226,9 +239,9 @@ def _rates_table(rates: Rates) -> ReportTable:
         causes = {"upsets that stay": rate.staying, "that pass": rate.passing, "that pile up": rate.piling}
         return {
             "part": name,
-            **{cause: f"{fit.value:.3g}" if fit.high else None for cause, fit in causes.items()},
+            **{cause: rate_text(fit.value) if fit.high else None for cause, fit in causes.items()},
             "unflagged": fit_text(rate.silent),
-            "flagged": f"{rate.detected:.3g}" if rate.detected else None,
+            "flagged": rate_text(rate.detected) if rate.detected else None,
         }
 
     rows = [row(name, rate) for name, rate in [*rates.parts.items(), ("all", rates.total)]]

@@ -117,7 +117,7 @@ def diagnosis_report(result: Diagnosis) -> Report:
     if result.kinds:
         pairs = "some pairs" if result.paired else "no pairs"
         leaves_out.append(
-            f"Tried only, with {count(result.lanes, 'lane')}: the usual mistakes, {pairs}, "
+            f"Tried, with {count(result.lanes, 'lane')}: the usual mistakes, {pairs}, "
             f"and every single fault of {', '.join(result.kinds)}."
         )
     passed = result.matches or result.explained

@@ -141,14 +141,20 @@ def estimate_text(estimate: "Estimate") -> str:
     return f"{estimate.value:,.0f}{interval}"
 
 
+def rate_text(rate: float, digits: int = 3) -> str:
+    """With so many leading digits; such as `12,300`, where Python would give an exponent."""
+    text = f"{rate:.{digits}g}"
+    return f"{float(text):,.0f}" if "e+" in text and rate < 1e9 else text
+
+
 def fit_text(fit: "Estimate", unit: str = "") -> str:
     """A failure rate. Where few failures were found or none, its bound comes first."""
+    low, high = rate_text(fit.low), rate_text(fit.high)
     if fit.high and not fit.value:
-        return f"below {fit.high:.3g}{unit}"
+        return f"below {high}{unit}"
     if fit.high > 3 * fit.value:
-        return f"below {fit.high:.3g}{unit} (the estimate is {fit.value:.2g})"
-    low, high = f"{fit.low:.3g}", f"{fit.high:.3g}"
-    return f"{fit.value:.3g}{unit}" + (f" ({low} to {high})" if low != high else "")
+        return f"below {high}{unit} (the estimate is {rate_text(fit.value, 2)})"
+    return f"{rate_text(fit.value)}{unit}" + (f" ({low} to {high})" if low != high else "")
 
 
 def cell_text(value: object) -> str:

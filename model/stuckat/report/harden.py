@@ -12,6 +12,7 @@ from stuckat.report.content import Report, ReportTable, attributes, count, fit_t
 from stuckat.report.harden_plots import chip_plot, memory_plot, scheme_label
 from stuckat.report.scope import LOGIC_PARTS, fault_scope, network_scope
 
+_SELF_CHECK_NOTE = "Self-check flags logic faults, and does not mask them. To mask them, give --goal mask."
 UNPROTECTED = {
     "none": "everything",
     "replication": "the combiner, the last stage and the decision; patterns nearer the boundary than those tried",
@@ -52,22 +53,23 @@ def _option_data(study: Hardening, option: SchemeResult) -> dict[str, Any]:
 
 
 def _goal_text(study: Hardening) -> str:
+    """What a scheme must do, after `scheme that`."""
     goals, kind = study.goals, study.fault_list.kind
     if goals.fit_target is not None:
-        return f"at most {goals.fit_target:g} FIT of unflagged failures{' in the memories' if study.narrowed else ''}"
+        return f"has at most {goals.fit_target:g} FIT of unflagged failures{' in the memories' if study.narrowed else ''}"
     if goals.rate is not None:
         return (
-            f"{percent(goals.target, 2)} agreement, with 95% confidence, at a bit error rate of {goals.rate:g} "
+            f"reaches {percent(goals.target, 2)} agreement, with 95% confidence, at a bit error rate of {goals.rate:g} "
             f"in the weights and biases, over {goals.trials:,} chips"
         )
     sites = " and ".join(dict.fromkeys(block.site.plural for block in study.fault_list.blocks))
-    fault = "stuck bit in any memory" if kind == EVERY_BIT else f"{kind} fault in the {sites}"
-    goal = f"no critical single {fault}, on any input"
+    fault = "stuck bit in the memories" if kind == EVERY_BIT else f"{kind} fault in the {sites}"
+    goal = f"masks every single {fault}, on any input"
     if goals.target < 1:
-        goal = f"{percent(goals.target, 4)} of the decisions right under a single {fault}"
+        goal = f"keeps {percent(goals.target, 4)} of the decisions right under a single {fault}"
     if not study.narrowed:
         missed = "unflagged" if goals.goal is Goal.DETECT else "unmasked"
-        goal += f", and at most {percent(1 - goals.logic_target)} as many logic faults {missed} as the plain design has"
+        goal += f", and leaves at most {percent(1 - goals.logic_target)} as many {missed} logic faults as the plain design"
     if study.options[0].configuration:
         goal += f", and {percent(1 - goals.configuration_target)} as many configuration bits"
     return goal
@@ -76,15 +78,14 @@ def _goal_text(study: Hardening) -> str:
 def _verdict(study: Hardening) -> str:
     best, plain = study.recommended, study.options[0]
     if not best:
-        return f"No scheme{' that fits the board' if plain.synthesis else ''} is shown to reach {_goal_text(study)}."
+        return (
+            f"No scheme was found that {'fits the board and ' if plain.synthesis else ''}{_goal_text(study)}."
+        )
     cost = f"{best.stored_bits / plain.stored_bits:.2f} times the stored bits"
     if best.logic and plain.logic:
         cost = f"{best.logic.sites / plain.logic.sites:.2f} times the gates and {cost}"
-    caveat = "; it flags logic faults, and does not mask them" if best.redundancy.self_check else ""
     lanes = f" on {count(study.fault_list.design.lanes, 'lane')}" if best.redundancy.ecc_row else ""
-    return (
-        f"Use {scheme_label(best)}{lanes}, at {cost}. It is the cheapest way to {_goal_text(study)}{caveat}."
-    )
+    return f"Use {scheme_label(best)}{lanes}, at {cost}. It is the cheapest scheme that {_goal_text(study)}."
 
 
 def _count_text(found: Estimate) -> str:
@@ -182,6 +183,7 @@ def harden_report(study: Hardening) -> Report:
         _verdict(study),
         data | scope_data,
         passed=study.recommended is not None,
+        notes=[_SELF_CHECK_NOTE] if study.recommended and study.recommended.redundancy.self_check else [],
         scope=scope,
         leaves_out=[
             *network_scope(study.fault_list.design).leaves_out,

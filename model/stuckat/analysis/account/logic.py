@@ -14,7 +14,7 @@ from stuckat.analysis.campaign.sampling import draw_strata, even_counts
 from stuckat.analysis.campaign.schedule import Execution
 from stuckat.analysis.gates.prepare import PreparedNetlist
 from stuckat.analysis.gates.run import GateCampaign, draw_upsets, run_faults
-from stuckat.analysis.gates.simulate import simulate_faults
+from stuckat.analysis.gates.simulate import fault_seconds, simulate_faults
 from stuckat.analysis.gates.spare_cells import spare_cells
 from stuckat.arrays import Array
 from stuckat.errors import InputError
@@ -64,11 +64,6 @@ def telling_rows(wrong_by_pattern: Array, cycles: float, seed: int) -> Array:
     frail = by_harm[: min(count // 2, np.count_nonzero(wrong_by_pattern))]
     drawn = shuffled[~np.isin(shuffled, frail)][: count - len(frail)]
     return np.sort(np.concatenate([frail, drawn]))
-
-
-def fault_seconds(gates: int, cycles: float) -> float:
-    """A nominal time for one fault, on one core."""
-    return 4e-13 * (gates + 4000) * cycles
 
 
 def affordable_faults(prepared: PreparedNetlist, seconds: float) -> int:

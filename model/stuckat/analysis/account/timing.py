@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from stuckat.analysis.account.logic import FEWEST_FAULTS, affordable_patterns, fault_seconds
+from stuckat.analysis.account.logic import FEWEST_FAULTS, affordable_patterns
 from stuckat.analysis.account.memories import SAMPLE_SECONDS, value_seconds
 from stuckat.analysis.account.rates import PILE_SECONDS
-from stuckat.analysis.campaign.schedule import Execution
+from stuckat.analysis.campaign.schedule import Execution, cores_of
+from stuckat.analysis.gates.simulate import fault_seconds
 from stuckat.errors import progress
 from stuckat.spec.design import Design
 from stuckat.spec.redundancy.scheme import PLAIN
 from stuckat.steps import duration_text, step
-from stuckat.threads import usable_cores
 
 STUCK_SECONDS = 30.0
 UPSET_SECONDS = 8.0
@@ -73,7 +73,7 @@ class Plan:
 
     def seconds(self, execution: Execution | None) -> float:
         """On the clock, with all the cores."""
-        cores = (execution and execution.jobs) or usable_cores()
+        cores = cores_of(execution)
         designs = {
             scheme: replace(self.design, redundancy=scheme) for scheme in (PLAIN, self.design.redundancy)
         }

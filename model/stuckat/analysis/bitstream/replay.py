@@ -12,6 +12,7 @@ from stuckat.analysis.gates.replay import GateReplay, replay_gates
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.files import PathLike
+from stuckat.hardware.bitstream.configuration import BIT_NAME
 from stuckat.hardware.gates.faults import rewired
 
 _NAME = re.compile(r"(?P<bit>.*?)(#(?P<guess>[1-9]))?(@(?P<cycle>\d{1,9}))?", re.DOTALL)
@@ -29,6 +30,16 @@ class BitReplay:
 def replay_name(bit: str, guess: int | None, cycle: int) -> str:
     """Such as `X12/Y5/B3[17]#2@340`, for its second guess from cycle 340 on."""
     return bit + ("" if guess is None else f"#{guess + 1}") + (f"@{cycle}" if cycle else "")
+
+
+def check_bit_names(names: Sequence[str]) -> None:
+    """Their form, which is known before the design is placed."""
+    for name in names:
+        parts = _NAME.fullmatch(name.strip())
+        if not (parts and BIT_NAME.fullmatch(parts["bit"].strip())):
+            raise InputError(
+                f"this chip has no bit {name!r}; -o lists them, with names such as X12/Y5/B3[17]"
+            )
 
 
 def replay_bits(

@@ -40,6 +40,10 @@ class Execution:
             raise InputError(f"jobs must be at least 1; got {self.jobs}")
 
 
+def cores_of(execution: Execution | None) -> int:
+    return (execution and execution.jobs) or usable_cores()
+
+
 class _TallyMerger:
     """Puts chunks together in list order, whatever the order in which they finish."""
 
@@ -76,10 +80,21 @@ def count_mismatches(*tallies: Tally) -> int | None:
     return sum(counts) if counts else None
 
 
-def run_chunks(job: Job, indices: Indices, execution: Execution | None, items: str = "faults") -> Tally:
-    """Run the faults at `indices` and gather their columns, in that order. A message calls them `items`."""
+def run_chunks(
+    job: Job,
+    indices: Indices,
+    execution: Execution | None,
+    items: str = "faults",
+    seconds: float | None = None,
+) -> Tally:
+    """Run the faults at `indices` and gather their columns, in that order.
+
+    A message calls them `items`. `seconds` is a guess at their time on one core.
+    """
     execution = execution or Execution()
-    expected = job.seconds(len(indices)) / _threads(job, execution) if isinstance(job, TargetJob) else None
+    if isinstance(job, TargetJob):
+        seconds = job.seconds(len(indices))
+    expected = None if seconds is None else seconds / _threads(job, execution)
     with step(f"running {len(indices):,} {items}", expected) as running:
 
         def show_progress(done: int, total: int) -> None:
@@ -93,7 +108,7 @@ def run_chunks(job: Job, indices: Indices, execution: Execution | None, items: s
 
 
 def _threads(job: Job, execution: Execution) -> int:
-    return (execution.jobs or usable_cores()) if job.parallel else 1
+    return cores_of(execution) if job.parallel else 1
 
 
 def _run_segments(

@@ -61,6 +61,11 @@ def _places(prepared: PreparedNetlist, faults: GateFaults) -> Array:
     return np.asarray(places)
 
 
+def fault_seconds(gates: int, cycles: float) -> float:
+    """A nominal time for one fault, on one core."""
+    return 4e-13 * (gates + 4000) * cycles
+
+
 def simulate_faults(
     prepared: PreparedNetlist, faults: GateFaults, execution: Execution | None = None, runs_on: bool = False
 ) -> tuple[GateOutcomes, int]:
@@ -75,7 +80,7 @@ def simulate_faults(
 
     distinct = collapsed.take(order[is_distinct])
     job = _GateJob(prepared.recording, prepared.expected._replace(runs_on=runs_on), distinct)
-    columns = run_chunks(job, range(len(distinct.cell)), execution).columns
-    return GateOutcomes(*(columns[name][machine_of_fault] for name in GateOutcomes._fields)), len(
-        distinct.cell
-    )
+    machines = len(distinct.cell)
+    seconds = machines * fault_seconds(prepared.netlist.gates, prepared.busy_cycles)
+    columns = run_chunks(job, range(machines), execution, "distinct faults", seconds).columns
+    return GateOutcomes(*(columns[name][machine_of_fault] for name in GateOutcomes._fields)), machines

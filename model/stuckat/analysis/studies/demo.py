@@ -7,7 +7,7 @@ from stuckat.analysis.bringup.export import export
 from stuckat.analysis.bringup.regression.files import TEST_MODULE
 from stuckat.analysis.campaign.cosim import Cosim, cosim
 from stuckat.analysis.campaign.predict import predict
-from stuckat.analysis.campaign.schedule import Execution
+from stuckat.analysis.campaign.schedule import Execution, cores_of
 from stuckat.analysis.quantizing.quantize import Quantized, quantize
 from stuckat.analysis.targets import as_rtl_target
 from stuckat.analysis.training.train import Trained, train
@@ -25,7 +25,7 @@ from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import PLAIN, TMR, Redundancy
 from stuckat.steps import step
 from stuckat.testbench.launch import run_tests
-from stuckat.threads import on_threads, usable_cores
+from stuckat.threads import on_threads
 
 #: Each configuration, with the tests of an export's regression that it runs.
 SCHEMES = {PLAIN: "stuck_", Redundancy(2): "replication", TMR: "tmr_voter"}
@@ -72,7 +72,7 @@ def demo(
     held_out = trained.test or data
     quantized = quantize(trained.network, data)
     network = quantized.network
-    jobs = (execution and execution.jobs) or usable_cores()
+    jobs = cores_of(execution)
     cosims = {}
     with step("running the demo", _SECONDS / min(jobs, len(SCHEMES))):
         for scheme in SCHEMES:

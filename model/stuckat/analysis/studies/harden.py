@@ -13,7 +13,7 @@ from stuckat.analysis.account.rates import memory_rates
 from stuckat.analysis.account.timing import Plan, announced
 from stuckat.analysis.account.upsets import Upsets
 from stuckat.analysis.campaign.degrade import degrade
-from stuckat.analysis.campaign.schedule import Execution
+from stuckat.analysis.campaign.schedule import Execution, cores_of
 from stuckat.analysis.gates.prepare import prepare_netlist
 from stuckat.analysis.scoring.accuracy import expected_decisions, require_better_than_chance
 from stuckat.analysis.studies.goals import Goals, SchemeResult
@@ -40,7 +40,7 @@ from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import PLAIN
 from stuckat.spec.sites.catalog import REGISTERS
 from stuckat.steps import step
-from stuckat.threads import on_threads, usable_cores
+from stuckat.threads import on_threads
 
 _LOOK_SECONDS = 5.0  # nominal, for a scheme's gates
 _GLANCE_SECONDS = 1.0  # likewise, where no choice rests on them
@@ -126,7 +126,9 @@ def _with_logic(
         for n, option in enumerate(options)
         if option.name in ("none", "ECC") or is_contender(option)
     }
-    netlists = dict(on_threads(lambda design: prepare_netlist(design, plain.memories.x[rows]), designs, jobs))
+    largest_first = dict(reversed(designs.items()))  # so that no core is left with one at the end
+    x = plain.memories.x[rows]
+    netlists = dict(on_threads(lambda design: prepare_netlist(design, x), largest_first, jobs))
     judged = list(options)
 
     def look_at(n: int, faults: int) -> None:
@@ -332,7 +334,7 @@ def harden(
                 ).curve
             options.append(SchemeResult(name, Account(memories, None, rates), held_out, at_rate))
 
-        jobs = (execution and execution.jobs) or usable_cores()
+        jobs = cores_of(execution)
         if not narrowed:
             options = _with_logic(options, goals, board is not None, jobs, seed, execution)
         if description:

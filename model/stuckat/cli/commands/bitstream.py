@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from stuckat.analysis.bitstream.replay import replay_bits
+from stuckat.analysis.bitstream.replay import check_bit_names, replay_bits
 from stuckat.analysis.bitstream.run import run_placed
 from stuckat.analysis.bitstream.saving import save_bitstream
 from stuckat.analysis.campaign.schedule import Execution
@@ -48,6 +48,7 @@ def command(
     **settings: Any,
 ) -> int:
     netlists.check_outputs(fault_names, destination)
+    check_bit_names(fault_names)
     lanes = lanes if subject.dut else lanes or 1
     prepared, rows = subject.prepare(seed, lanes=lanes, reduce=on_board(board, seed, keep_files))
     if fault_names:

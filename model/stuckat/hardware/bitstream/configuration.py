@@ -16,7 +16,7 @@ from stuckat.hardware.tools.process import require, run_tool
 
 RAM_SHAPE = (256, 16)
 _DIES = {"lp1k": "1k", "hx1k": "1k", "up3k": "5k", "up5k": "5k", "u1k": "u4k", "u2k": "u4k", "u4k": "u4k"}
-_BIT_NAME = re.compile(r"X(\d{1,3})/Y(\d{1,3})/B(\d{1,3})\[(\d{1,3})\]")
+BIT_NAME = re.compile(r"X(\d{1,3})/Y(\d{1,3})/B(\d{1,3})\[(\d{1,3})\]")
 
 
 def board_database(board: BoardDescription) -> ChipDatabase:
@@ -50,7 +50,7 @@ class Configuration:
         return ["X{}/Y{}/B{}[{}]".format(*place) for place in places]
 
     def bit_named(self, name: str) -> int:
-        if match := _BIT_NAME.fullmatch(name.strip()):
+        if match := BIT_NAME.fullmatch(name.strip()):
             x, y, row, column = place = tuple(map(int, match.groups()))
             kind = self.chip.tiles.get((x, y))
             if kind and row < self.chip.shape[2] and column < self.chip.columns[kind]:
