@@ -27,7 +27,7 @@ from stuckat import (
 )
 from stuckat.analysis.campaign import checkpoint
 from stuckat.analysis.campaign.betting import mean_interval
-from stuckat.faults.trials import BitErrorTrials
+from stuckat.faults.trials import BitErrorTrials, draw_bad_bits
 
 ROW_ECC = Redundancy(ecc_row=True)
 
@@ -97,6 +97,20 @@ def test_every_stored_bit_is_faulty_at_the_rate(scheme):
     assert np.abs(shares - 0.25).max() < 0.1 and abs(shares.mean() - 0.25) < 0.012 > abs(
         (drawn % 2).mean() - 0.5
     )
+
+
+@pytest.mark.parametrize("bits", [1, 1992, 23_824, 4_309_152])
+def test_a_chip_is_sound_at_any_rate_that_is_too_low_to_show(bits):
+    """A gap past the last bit must not land on it, however it is rounded."""
+    rng = np.random.default_rng(0)
+    assert sum(len(draw_bad_bits(rng, bits, rate)) for rate in np.geomspace(1e-300, 1e-15, 500)) == 0
+
+
+def test_the_last_bit_is_faulty_no_more_often_than_the_rate():
+    rng = np.random.default_rng(0)
+    chips = [draw_bad_bits(rng, 1992, 1e-4) for _ in range(5000)]
+    assert sum(1991 in bad for bad in chips) <= 4
+    assert sum(map(len, chips)) == pytest.approx(5000 * 1992 * 1e-4, rel=0.1)
 
 
 def test_the_rates_run_from_no_harm_to_ruin(sonar, sonar_fixed):

@@ -30,7 +30,7 @@ def draw_bad_bits(rng: np.random.Generator, bits: int, rate: float) -> Array:
         expected = rate * (bits - last)
         draws = int(expected + 4 * expected**0.5) + 4  # nearly always enough to pass the last bit
         gaps = rng.standard_exponential(draws)
-        np.minimum(gaps, hazard * bits, out=gaps)
+        np.minimum(gaps, hazard * (bits + 1), out=gaps)  # past the last bit, even if the division rounds down
         gaps /= hazard
         steps = gaps.astype(np.int64)
         steps += 1
