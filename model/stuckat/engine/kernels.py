@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -15,9 +15,11 @@ from numba.extending import intrinsic
 
 from stuckat.cache import cache_folder, package_digest
 from stuckat.errors import progress
+from stuckat.steps import step
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "nogil": True}
+_COMPILING_SECONDS = 10.0  # nominal, for one kernel
 _PREFIX = "kernels-"
 
 
@@ -55,17 +57,29 @@ class _OneProcessAtATime(event.Listener):  # type: ignore[misc]
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
-    has_spoken = False
+    """Compiling a kernel is a step. Numba compiles one at a time, and what it calls within that."""
+
+    def __init__(self) -> None:
+        self._has_spoken = False
+        self._kernel: object = None
+        self._step = ExitStack()
 
     def on_start(self, started: Any) -> None:
-        if not self.has_spoken and started.data["dispatcher"].py_func.__module__.startswith("stuckat."):
-            self.has_spoken = True
+        dispatcher = started.data["dispatcher"]
+        if self._kernel is not None or not dispatcher.py_func.__module__.startswith("stuckat."):
+            return
+        self._kernel = dispatcher
+        self._step.enter_context(step("compiling", _COMPILING_SECONDS))
+        if not self._has_spoken:
+            self._has_spoken = True
             progress.info(
                 "compiling the fast engine, which takes up to half a minute; later runs will not need to"
             )
 
-    def on_end(self, _: Any) -> None:
-        """Only the start is announced."""
+    def on_end(self, ended: Any) -> None:
+        if ended.data["dispatcher"] is self._kernel:
+            self._kernel = None
+            self._step.close()
 
 
 event.register("numba:compile", _Announcer())

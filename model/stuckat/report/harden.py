@@ -56,7 +56,8 @@ def _goal_text(study: Hardening) -> str:
     """What a scheme must do, after `scheme that`."""
     goals, kind = study.goals, study.fault_list.kind
     if goals.fit_target is not None:
-        return f"has at most {goals.fit_target:g} FIT of unflagged failures{' in the memories' if study.narrowed else ''}"
+        where = " in the memories" if study.narrowed else ""
+        return f"has at most {goals.fit_target:g} FIT of unflagged failures{where}"
     if goals.rate is not None:
         return (
             f"reaches {percent(goals.target, 2)} agreement, with 95% confidence, at a bit error rate of {goals.rate:g} "
@@ -69,7 +70,8 @@ def _goal_text(study: Hardening) -> str:
         goal = f"keeps {percent(goals.target, 4)} of the decisions right under a single {fault}"
     if not study.narrowed:
         missed = "unflagged" if goals.goal is Goal.DETECT else "unmasked"
-        goal += f", and leaves at most {percent(1 - goals.logic_target)} as many {missed} logic faults as the plain design"
+        share = percent(1 - goals.logic_target)
+        goal += f", and leaves at most {share} as many {missed} logic faults as the plain design"
     if study.options[0].configuration:
         goal += f", and {percent(1 - goals.configuration_target)} as many configuration bits"
     return goal

@@ -57,12 +57,13 @@ def noise_report(noise: Noise) -> Report:
         }
         for measure, values in shown.items()
     }
+    cells = texts[headline]
     verdict = (
-        f"Mean {headline} {texts[headline]['mean']}, deviation {texts[headline]['std']}, over "
+        f"The mean {_CHANGED if decides else 'MSE'} is {cells['mean']} (deviation {cells['std']}), over "
         f"{count(len(wrong), 'trial')} of {noise.kind} "
         f"with sigma {noise.sigma:g} on {count(noise.patterns, 'pattern')}."
     )
-    rows = [{"": measure, **cells} for measure, cells in texts.items()]
+    rows = [{"": measure, **row} for measure, row in texts.items()]
     table = ReportTable("Over the trials", rows)
     title = f"Noise in {noise.design.network.shape}, {noise.design.redundancy}"
     return Report(

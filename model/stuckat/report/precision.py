@@ -6,7 +6,7 @@ from stuckat.analysis.quantizing.names import formats_of
 from stuckat.analysis.quantizing.quantize import Quantized
 from stuckat.analysis.studies.format_search import Narrowest
 from stuckat.analysis.studies.precision import Precision, PrecisionPoint
-from stuckat.report.content import Report, ReportTable, optional_percent
+from stuckat.report.content import Report, ReportTable, optional_percent, percentage_points
 from stuckat.report.precision_plots import errors_plot, ranges_plot, sweep_plot
 from stuckat.report.quantize import (
     accumulators_table,
@@ -47,7 +47,8 @@ def _point_data(point: PrecisionPoint) -> dict[str, Any]:
 
 def _evidence(choice: Narrowest) -> tuple[str, list[str]]:
     """Where the loss was measured, as a sentence for the verdict and as notes."""
-    loss = f"{round(choice.loss, 2):zg} points"
+    points = round(choice.loss, 2)
+    loss = percentage_points(points) if points > 0 else "nothing"
     patterns = len(choice.result.accumulators)
     if choice.held_out is None:
         return (
