@@ -19,7 +19,7 @@ from stuckat.steps import step
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "nogil": True}
-_COMPILING_SECONDS = 10.0  # nominal, for one kernel
+_COMPILING_SECONDS = 15.0  # nominal, for one kernel
 _PREFIX = "kernels-"
 
 
@@ -73,7 +73,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         if not self._has_spoken:
             self._has_spoken = True
             progress.info(
-                "compiling the fast engine, which takes up to half a minute; later runs will not need to"
+                "compiling the fast engine, which takes up to a minute; later runs will not need to"
             )
 
     def on_end(self, ended: Any) -> None:

@@ -120,8 +120,8 @@ class TargetJob:
         return self.target.parallel
 
     def seconds(self, sets: int) -> float:
-        """Nominal, for so many sets of faults on one core."""
-        return self.target.seconds(self.faults.design) * len(self.x) * sets
+        """Nominal, for so many sets of faults on one core. Starting and checking take about as long as the runs."""
+        return 2 * self.target.seconds(self.faults.design) * len(self.x) * sets
 
     def _tally(self, fault_sets: FaultSets) -> Tally:
         design = self.faults.design

@@ -236,7 +236,11 @@ def _parts_table(account: Account) -> ReportTable:
 
 def _rates_table(rates: Rates) -> ReportTable:
     def row(name: str, rate: Rate) -> dict[str, object]:
-        causes = {"upsets that stay": rate.staying, "that pass": rate.passing, "that pile up": rate.piling}
+        causes = {
+            "upsets that stay": rate.staying,
+            "upsets that pass": rate.passing,
+            "upsets that pile up": rate.piling,
+        }
         return {
             "part": name,
             **{cause: rate_text(fit.value) if fit.high else None for cause, fit in causes.items()},

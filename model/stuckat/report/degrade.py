@@ -23,6 +23,7 @@ from stuckat.report.content import (
 )
 from stuckat.report.replay import ReplayCommands
 from stuckat.report.scope import edit_notes, fault_scope
+from stuckat.steps import stepping
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -104,7 +105,9 @@ def _scheme_data(study: Degradation) -> dict[str, Any]:
     return {
         "redundancy": study.design.redundancy.options,
         "stored_bits": study.trials.bits,
-        "curve": list(map(_point_data, study.curve)),
+        "curve": list(
+            map(_point_data, stepping(f"working out the loss ({study.design.redundancy})", study.curve))
+        ),
         "highest_rate": study.highest_rate,
     }
 

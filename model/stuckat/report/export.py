@@ -8,6 +8,15 @@ from stuckat.analysis.bringup.export import Exported
 from stuckat.hardware.fpga.synthesis import Synthesis
 from stuckat.report.content import Report, ReportTable, count, percent
 
+_COSTS = {
+    "logic_cells": "logic cells",
+    "luts": "LUTs",
+    "flip_flops": "flip-flops",
+    "block_rams": "block RAMs",
+    "dsps": "DSPs",
+    "cycles": "cycles for an inference",
+}
+
 
 def _saboteur_note(slots: int) -> str:
     if not slots:
@@ -58,9 +67,7 @@ def export_report(exported: Exported, folder: Path) -> Report:
 
 def synthesis_report(synthesis: Synthesis, bitstream: Path) -> Report:
     costs = {name: value for name, value in asdict(synthesis).items() if name not in ("problem", "slots")}
-    table = ReportTable(
-        "", [{"resource": name.replace("_", " "), "used": used} for name, used in costs.items()]
-    )
+    table = ReportTable("", [{"resource": words, "used": costs[name]} for name, words in _COSTS.items()])
     verdict = f"Wrote {bitstream}: it fits, and meets timing up to {synthesis.fmax_mhz} MHz."
     data = costs | {"slots": synthesis.slots, "bitstream": str(bitstream)}
     notes = [_saboteur_note(synthesis.slots)]

@@ -20,11 +20,11 @@ def with_overview(report: Report, overview: Overview, replay: ReplayCommands, he
     tables = {table.title: table for table in report.tables}
     for table in campaign.tables:
         tables.setdefault(table.title, replace(table, page_only=True))
+    scope = dict.fromkeys([*report.scope, *campaign.scope, *campaign.leaves_out])
     return replace(
         report,
         details=details,
         tables=list(tables.values()),
-        plots=sorted(plots.values(), key=lambda plot: plot.name not in ("heat-map", "weights")),
-        scope=list(dict.fromkeys([*report.scope, *campaign.scope])),
-        leaves_out=list(dict.fromkeys([*report.leaves_out, *campaign.leaves_out])),
+        plots=list(plots.values()),
+        scope=[line for line in scope if line not in report.leaves_out],
     )

@@ -1,5 +1,6 @@
 """The report on fixed point against float."""
 
+from dataclasses import replace
 from typing import Any
 
 from stuckat.analysis.quantizing.names import formats_of
@@ -113,7 +114,8 @@ def precision_report(study: Precision) -> Report:
             f"Within {goal}, the weights and biases fit in {stored_bits:,} bits: "
             f"{stored_bits / best.network.parameters:.1f} each on average. {evidence}"
         )
-        tables = [formats_table(best, "The narrowest formats"), *tables, accumulators_table(best)]
+        formats = replace(formats_table(best, "The narrowest formats"), before_plots=True)
+        tables = [formats, *tables, accumulators_table(best)]
         details.append(
             "The narrowest accumulators change no result on DATA, but other patterns and faults may wrap them, "
             f"so -o keeps the full ones. To have them, give quantize: {' '.join(_quantize_options(best))}"

@@ -41,7 +41,8 @@ Reducer = Callable[[TopModule], tuple[Netlist, str]]
 _HUGE = 1 << 62
 _INT64 = np.iinfo(np.int64)
 # The adapter around a DUT gives each field of a word or beat this many bits, and has these inputs for faults.
-REDUCING_SECONDS = 5.0  # nominal
+_REDUCING_SECONDS = 6.0  # nominal
+_PLACING_SECONDS = 20.0
 _FIELD_BITS = 64
 _ADAPTER_CONFIGURATION = {"cfg_valid": 1, "cfg": 248}
 
@@ -285,7 +286,7 @@ def _prepare_dut(design: Design, x: Array, dut: Dut, reduce: Reducer) -> Prepare
 
 
 def _generic_gates(top: TopModule) -> tuple[Netlist, str]:
-    with step("reducing the design to gates with Yosys", REDUCING_SECONDS):
+    with step("reducing the design to gates with Yosys", _REDUCING_SECONDS):
         return reduce_to_gates(top)
 
 
@@ -293,6 +294,7 @@ def prepare_netlist(
     design: Design, x: Array, dut: Dut | None = None, reduce: Reducer | None = None
 ) -> PreparedNetlist:
     """On the encoded patterns `x`, the netlist must equal the golden model, or else the DUT's Verilog."""
+    seconds = _PLACING_SECONDS if reduce else 1.5 * _REDUCING_SECONDS
     reduce = reduce or _generic_gates
-    with step("making the netlist"):
+    with step("making the netlist", seconds):
         return _prepare_dut(design, x, dut, reduce) if dut else _prepare_our_rtl(design, x, reduce)

@@ -29,7 +29,7 @@ from stuckat.threads import on_threads
 
 #: Each configuration, with the tests of an export's regression that it runs.
 SCHEMES = {PLAIN: "stuck_", Redundancy(2): "replication", TMR: "tmr_voter"}
-_SECONDS = 100.0  # nominal, on one core
+_SECONDS = 140.0  # nominal, on one core
 _TIMEOUT = 600
 
 

@@ -44,7 +44,7 @@ from stuckat.threads import on_threads
 
 _LOOK_SECONDS = 5.0  # nominal, for a scheme's gates
 _GLANCE_SECONDS = 1.0  # likewise, where no choice rests on them
-_ASSESSMENTS = 4  # of the plain design, which take about as long as the whole
+_ASSESSMENTS = 4  # of the plain design, which take about as long as all the schemes' logic
 _LOOKS = 3
 _GROWTH = 4  # of the sample, from one look to the next
 _CONFIDENCE = 1 - 0.05 / (2 * _LOOKS)  # so that all looks at two designs hold together with 95%
@@ -299,7 +299,8 @@ def harden(
         has_configuration=placer is not None,
         stuck_seconds=_LOOK_SECONDS,
     )
-    with announced("comparing the schemes", _ASSESSMENTS * plan.seconds(execution)):
+    assessments = 1 if narrowed and board is None else _ASSESSMENTS
+    with announced("comparing the schemes", assessments * plan.seconds(execution)):
         plain: MemoryAccount | None = None
         options = []
         for name, scheme, held_out in candidates(

@@ -20,11 +20,12 @@ from stuckat.hardware.tools.yosys import TIMEOUT, map_design, netlist_cells
 from stuckat.rtl.exported import layout_for
 from stuckat.rtl.layout import Layout, default_slots, design_to_build
 from stuckat.rtl.memories import hardware_memories
+from stuckat.spec.design import Design
 from stuckat.spec.networks.network import Network
 from stuckat.spec.redundancy.scheme import Redundancy
 from stuckat.steps import step
 
-MAPPING_SECONDS = 8.0  # nominal, for one copy of the network
+MAPPING_SECONDS = 8.0  # nominal, for a plain design with one lane
 _LESS_MEMORY = "narrower weights, a smaller network or table, or fewer copies"
 _REMEDIES = {
     Resource.LOGIC_CELL: "use fewer --lanes or --slots, narrower formats, or fewer copies",
@@ -98,9 +99,15 @@ def checked_board(name: PathLike) -> BoardDescription:
     return board
 
 
+def _mapping_seconds(design: Design) -> float:
+    scheme = design.redundancy
+    copies = scheme.copies + 0.5 * (scheme.self_check + scheme.is_coded)
+    return MAPPING_SECONDS * copies * (0.85 + 0.15 * design.lanes)
+
+
 def _routing_seconds(logic_cells: int) -> float:
     """Nominal. It grows faster than the design, as the chip fills."""
-    return 2 + 3e-3 * logic_cells + 2e-6 * logic_cells**2
+    return 1 + 1e-3 * logic_cells + 2.2e-6 * logic_cells**2
 
 
 def place(
@@ -171,9 +178,7 @@ def try_synthesis(
         return Synthesis(layout.cycles, problem=problem)
     with scratch_folder() as folder, keeping(folder, keep):
         sources = write_board_design(layout, folder, board.clocks_per_bit, hdl, list(board.high_ports))
-        with step(
-            f"mapping the design to the {board.device}", MAPPING_SECONDS * layout.design.redundancy.copies
-        ):
+        with step(f"mapping the design to the {board.device}", _mapping_seconds(layout.design)):
             map_design(sources, "stuckat_board", folder, family.synth_command(board.device))
         result = place(count_cells(family, folder, layout.cycles), board, board.ports, folder, seed)
         if bitstream and not result.problem:
