@@ -69,6 +69,29 @@ def test_logic_that_reads_another_copy_than_the_mapped_one_fails(run):
     assert "It gave the fault-free results" in result.out
 
 
+def test_a_mismatch_that_only_the_drill_finds_gets_its_likely_cause(run):
+    edit("my rtl/classifier.sv", "rounded > 127 ? 8'd127 : rounded[7:0]", "rounded[7:0]")
+    np.savez(FILES[1], x=np.zeros((2, 4)))
+    result = run("cosim", "classifier", "--fault", "none", "--drill")
+    assert result.status == 1 and "the fault-free run of 2 patterns and a drill" in result.out
+    assert (
+        "on inputs of its own" in result.out and "your design wraps where the network saturates" in result.out
+    )
+    assert "Not exercised" not in result.out
+
+
+def test_a_tie_that_only_a_fault_makes_is_blamed_on_the_decision(run):
+    edit(
+        "my rtl/classifier.sv",
+        "score[0] >= score[1] && score[0] >= score[2]",
+        "score[0] > score[1] && score[0] > score[2]",
+    )
+    faults = [f"layer1.weight[{unit},{n}]=0" for unit in range(3) for n in range(5)]
+    Path("faults.txt").write_text("\n".join([*faults, *(f"layer1.bias[{unit}]=0" for unit in range(3))]))
+    result = run("cosim", "classifier", "--faults", "faults.txt")
+    assert result.status == 1 and "a tie goes to the lowest class" in result.out
+
+
 def test_a_fault_that_does_not_land_is_an_error(run):
     edit("my rtl/pipeline.v", "integer i;", "integer i; always @(bias) bias = BIASES[8*u +: 8];")
     result = run("cosim", "pipeline", "--fault", "layer1.bias[2].bit3=flip")

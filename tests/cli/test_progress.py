@@ -56,7 +56,7 @@ def test_an_inner_step_gives_its_own_time_and_that_of_the_whole(clock):
         for _ in stepping("training", range(4)):
             lines.append(line())
             clock.now += 5
-    assert lines[1] == "assessing, training: about 15 seconds left, and 55 seconds in all"
+    assert lines[1] == "assessing, training: about 55 seconds left, 15 seconds of them in this step"
 
 
 def test_a_campaign_is_a_step_that_ends_with_it():

@@ -11,6 +11,7 @@ import pytest
 from cases import conformance, random_network
 from stuckat import (
     TMR,
+    InputError,
     Layer,
     Network,
     Redundancy,
@@ -166,6 +167,30 @@ def test_what_harden_recommends_holds_on_other_rows_and_costs_no_more_than_three
 )
 def test_a_failure_rate_has_an_exponent_only_where_it_needs_one(rate, text):
     assert rate_text(rate) == text
+
+
+def test_precision_says_where_the_scaling_is_and_that_shorter_words_pass_on_these_rows(cli):
+    rng = np.random.default_rng(0)
+    y = np.arange(45) % 3
+    np.savez("data.npz", x=50 + 4 * np.eye(3)[y] + rng.normal(size=(45, 3)), y=y)
+    assert cli("train", "data.npz", "--hidden", 3, "--activation", "relu", "-o", "float.json").status == 0
+    summary = cli("precision", "float.json", "data.npz", "--bits", "4,8", "--max-loss", 0, "--json").json[
+        "summary"
+    ]
+    assert any("applied on the host" in line for line in summary)
+    assert any("Words of 4 bits also pass" in line for line in summary)
+
+
+def test_a_cause_that_gives_no_row_is_no_lead(cli, case_files):
+    network, x = conformance("relu-argmax")
+    np.save("capture.npy", np.random.default_rng(0).integers(1, 20, (len(x), network.outputs)))
+    result = cli("diagnose", *case_files("relu-argmax"), "capture.npy")
+    assert result.status == 1 and "nearest" not in result.out
+
+
+def test_a_file_s_name_as_data_points_to_its_loader():
+    with pytest.raises(InputError, match=r"load_data\('rows.csv', network\)"):
+        predict(conformance("cascade")[0], "rows.csv")
 
 
 def test_sign_bits_need_one_triplicated_bit(sonar, sonar_fixed):

@@ -27,7 +27,7 @@ def status_text(current: Status | None, elapsed: float) -> str:
     in_all = duration_text(left_in_all)
     if left <= 0 or duration_text(left) == in_all:
         return f"{doing}: about {in_all} left"
-    return f"{doing}: about {duration_text(left)} left, and {in_all} in all"
+    return f"{doing}: about {in_all} left, {duration_text(left)} of them in this step"
 
 
 class ProgressDisplay:

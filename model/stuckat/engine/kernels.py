@@ -72,9 +72,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         self._step.enter_context(step("compiling", _COMPILING_SECONDS))
         if not self._has_spoken:
             self._has_spoken = True
-            progress.info(
-                "compiling the fast engine, which takes up to a minute; later runs will not need to"
-            )
+            progress.info("compiling the fast engine for this kind of run, which takes up to a minute, once")
 
     def on_end(self, ended: Any) -> None:
         if ended.data["dispatcher"] is self._kernel:

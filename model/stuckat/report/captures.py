@@ -55,7 +55,8 @@ def _diagnosis_verdict(result: Diagnosis) -> str:
     if result.matches:
         return f"The capture equals the model's {result.holds}: there is nothing to explain."
     if result.candidates or result.mistakes:
-        causes = f"{count(len(result.candidates), 'fault')} and {count(len(result.mistakes), 'mistake')}"
+        numbers = {"fault": len(result.candidates), "mistake": len(result.mistakes)}
+        causes = " and ".join(count(number, noun) for noun, number in numbers.items() if number)
         may_be_a_glitch = result.nearest[-1].cause == Cause()  # the fault-free design comes near too
         if not may_be_a_glitch:
             return f"Explained exactly by {causes}:"
@@ -104,6 +105,7 @@ def diagnosis_report(result: Diagnosis) -> Report:
         rows = [
             {"nearest": str(entry.cause), matching: entry.matching, "others alike": len(entry.alike)}
             for entry in result.nearest
+            if entry.matching
         ]
         tables.append(ReportTable("", rows))
         if result.other_lanes:
@@ -111,7 +113,8 @@ def diagnosis_report(result: Diagnosis) -> Report:
             notes.append(f"With --lanes {lanes}, one fault or mistake fits exactly. Has the design so many?")
         elif not result.explained:
             notes.append(
-                "Check DATA, the input scaling and --lanes. There may also be more faults, or one in the logic."
+                "Check DATA, the input scaling, --lanes and the order of the capture's words. "
+                "There may also be more faults, or one in the logic."
             )
     leaves_out = []
     if result.kinds:

@@ -93,6 +93,8 @@ def _not_exercised(result: Cosim) -> list[str]:
             f"Not exercised: stalls, gaps, resets, writes and corners{protection}; "
             "the drill does those, on a simulator and without a driver."
         ]
+    if result.mismatches:  # the counts are of the design's own values, and a failure cuts them short
+        return []
     counts = result.drill.counts
     missed = [text for name, text in (_DRILL_COUNTS | _BENCH_COUNTS).items() if counts.get(name) == 0]
     sentences = [f"Not exercised: {', '.join(missed)}."] if missed else []
@@ -120,14 +122,17 @@ def _drill_problem(result: Cosim, replay: ReplayCommands) -> tuple[list[str], di
 
 
 def _verdict(result: Cosim) -> str:
-    verdict = (
-        f"{'FAIL' if result.mismatches else 'PASS'}: {count_mismatches(result.mismatches)} between "
-        f"the model and {result.target.name} in {count(result.inferences, 'inference')} "
-        f"({count(result.faults, 'fault')} x {count(len(result.rows), 'pattern')})"
-    )
-    if not result.drill:
-        return f"{verdict} and the fault-free run."
-    return f"{verdict}, the fault-free run and a drill of {count(result.drill.counts['inferences'], 'inference')}."
+    patterns = count(len(result.rows), "pattern")
+    runs = [f"the fault-free run of {patterns}"]
+    if result.faults:
+        faulty = f"{count(result.inferences, 'inference')} ({count(result.faults, 'fault')} x {patterns})"
+        runs = [faulty, "the fault-free run"]
+    if result.drill:
+        runs.append(f"a drill of {count(result.drill.counts['inferences'], 'inference')}")
+    *others, last = runs
+    listed = f"{', '.join(others)} and {last}" if others else last
+    outcome = "FAIL" if result.mismatches else "PASS"
+    return f"{outcome}: {count_mismatches(result.mismatches)} between the model and {result.target.name} in {listed}."
 
 
 def _coverage_notes(result: Cosim) -> list[str]:

@@ -31,7 +31,7 @@ def _draw_harm(ax: "Axes", harm: Array, all_panels: list[Array]) -> Any:
     low = max(positive.min(), high / 1e6) if positive.size else 1
     scale_start = low if low < high else high / 10
     shown = np.where(harm == 0, scale_start / 2, np.maximum(harm, low))
-    palette = colormaps["viridis_r"].with_extremes(under=_NO_HARM_COLOUR, bad="white")
+    palette = colormaps["YlOrRd"].with_extremes(under=_NO_HARM_COLOUR, bad="white")
     scale = colors.LogNorm(scale_start, high)
     return ax.imshow(shown, cmap=palette, norm=scale, aspect="auto", interpolation="nearest")
 
@@ -57,7 +57,7 @@ def _label_cells(ax: "Axes", image: Any, percentages: Array) -> None:
         value = percentages[row, column]
         digits = 0 if value >= 1 else 1
         text = f"{value:.{digits}f}" if value >= 0.1 else "<0.1"
-        colour = "white" if image.norm(value) > 0.45 else "black"
+        colour = "white" if image.norm(value) > 0.6 else "black"
         ax.text(column, row, text, ha="center", va="center", size=7, color=colour)
 
 

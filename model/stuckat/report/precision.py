@@ -16,6 +16,7 @@ from stuckat.report.quantize import (
     formats_table,
     layers_table,
     quantized_data,
+    scaling_notes,
 )
 
 
@@ -60,7 +61,7 @@ def _evidence(choice: Narrowest) -> tuple[str, list[str]]:
     notes = [f"On the {held_out:,} held-out patterns: {agreement_sentence(choice.held_out)}"]
     if not choice.rejected:
         return (
-            f"They lose {loss} on {held_out:,} of the {patterns:,} patterns, held out of the search.",
+            f"On the {held_out:,} patterns that were held out of the search, they lose {loss}.",
             notes,
         )
     notes.append(
@@ -92,6 +93,25 @@ def _narrowest_data(choice: Narrowest) -> dict[str, Any]:
     }
 
 
+def _stored_bits(result: Quantized) -> int:
+    return sum(
+        layer.weights.size * layer.weight_format.bits + layer.units * layer.bias_format.bits
+        for layer in result.network.layers
+    )
+
+
+def _bolder_notes(study: Precision, chosen_bits: int) -> list[str]:
+    """The search keeps a margin, so one word length for all may be smaller and yet pass on these rows."""
+    passing = [point for point in study.points if point.loss <= study.max_loss]
+    smallest = min(passing, key=lambda point: point.bits, default=None)
+    if smallest is None or _stored_bits(smallest.quantized) >= chosen_bits:
+        return []
+    return [
+        f"These formats keep a margin for other patterns. Words of {smallest.bits} bits also pass on these ones; "
+        "--verbose shows each word length."
+    ]
+
+
 def precision_report(study: Precision) -> Report:
     error_split = [{"bits": bits, **error_of} for bits, error_of in study.errors.items()]
     tables = [
@@ -106,10 +126,8 @@ def precision_report(study: Precision) -> Report:
     if study.choice:
         best = study.choice.result
         evidence, notes = _evidence(study.choice)
-        stored_bits = sum(
-            layer.weights.size * layer.weight_format.bits + layer.units * layer.bias_format.bits
-            for layer in best.network.layers
-        )
+        stored_bits = _stored_bits(best)
+        notes += [*_bolder_notes(study, stored_bits), *scaling_notes(best.network)]
         verdict = (
             f"Within {goal}, the weights and biases fit in {stored_bits:,} bits: "
             f"{stored_bits / best.network.parameters:.1f} each on average. {evidence}"

@@ -58,6 +58,11 @@ def layers_table(network: FixedNetwork) -> ReportTable:
     return ReportTable(f"Layers, on inputs in {_short_format(network.input_format)}", rows)
 
 
+def scaling_notes(network: Network) -> list[str]:
+    note = "Its input scaling is applied on the host, so the hardware and the input's format take the scaled values."
+    return [note] if network.scaling else []
+
+
 def import_report(network: Network) -> Report:
     data = {
         **attributes(network, "shape", "inputs", "outputs", "parameters"),
@@ -70,12 +75,11 @@ def import_report(network: Network) -> Report:
     )
     guess = ", which is a guess" if network.decision_is_guess else ""
     verdict = f"Imported a {network.shape} network ({stages}) with the decision '{network.decision}'{guess}."
-    notes = ["Its input scaling is applied on the host."] if network.scaling else []
     tables = []
     if isinstance(network, FixedNetwork):
         data |= {"input_format": str(network.input_format), "layers": _layers_data(network)}
         tables.append(layers_table(network))
-    return Report("Import", verdict, data, notes=notes, tables=tables)
+    return Report("Import", verdict, data, notes=scaling_notes(network), tables=tables)
 
 
 def agreement_sentence(result: Quantized) -> str:
@@ -133,5 +137,9 @@ def quantized_data(result: Quantized) -> dict[str, Any]:
 def quantize_report(result: Quantized) -> Report:
     tables = [formats_table(result), accumulators_table(result)]
     return Report(
-        "Quantisation", f"Agreement: {agreement_sentence(result)}", quantized_data(result), tables=tables
+        "Quantisation",
+        f"Agreement: {agreement_sentence(result)}",
+        quantized_data(result),
+        notes=scaling_notes(result.network),
+        tables=tables,
     )

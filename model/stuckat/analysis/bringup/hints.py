@@ -8,6 +8,7 @@ import numpy as np
 
 from stuckat.analysis.bringup.context import CaptureContext
 from stuckat.analysis.bringup.mistakes import Mistake, usual_mistakes
+from stuckat.analysis.campaign.cosim import Cosim
 from stuckat.arrays import Array
 from stuckat.errors import CheckError
 from stuckat.faults.names import resolve
@@ -17,7 +18,7 @@ from stuckat.hardware.simulation.simulator import Simulator
 from stuckat.spec.compare import Mismatch
 from stuckat.spec.design import Design
 from stuckat.spec.fixedpoint.rounding import Overflow, Rounding
-from stuckat.spec.networks.network import DecidesOn, Decision
+from stuckat.spec.networks.network import DecidesOn, Decision, Network
 
 _MOST_ROWS = 256
 _MOST_HINTS = 3
@@ -80,15 +81,21 @@ def _fitting(context: CaptureContext, values: Array, mistakes: Iterable[Mistake]
             yield wordings.get(name, name)
 
 
+def _decision_rule(network: Network) -> str:
+    ties = "0 is not positive" if network.decision is Decision.SIGN else "a tie goes to the lowest class"
+    return f"the network decides on its {network.decides_on}, and {ties}"
+
+
+def _look_at_decisions(hint: str) -> str:
+    return f"Its scores are right, so look at how it decides: {hint}."
+
+
 def _decision_hints(context: CaptureContext, decisions: Array) -> list[str]:
     """For a design whose scores are right."""
     if np.array_equal(decisions, context.fault_free):
         return []
-    network = context.network
-    ties = "0 is not positive" if network.decision is Decision.SIGN else "a tie goes to the lowest class"
-    rule = f"the network decides on its {network.decides_on}, and {ties}"
-    hint = next(_fitting(context, decisions, _decision_mistakes(context)), rule)
-    return [f"Its scores are right, so look at how it decides: {hint}."]
+    hint = next(_fitting(context, decisions, _decision_mistakes(context)), _decision_rule(context.network))
+    return [_look_at_decisions(hint)]
 
 
 def likely_mistakes(design: Design, x: Array, target: Target, first: Mismatch | None) -> list[str]:
@@ -106,14 +113,30 @@ def likely_mistakes(design: Design, x: Array, target: Target, first: Mismatch | 
     values = context.captured(run)
     is_fault_free = np.array_equal(values, context.fault_free)
     if faults:
-        is_ignored = is_fault_free and not np.array_equal(values, context.under_faults(faults))
-        return [_IGNORED] if is_ignored else []
+        if not np.array_equal(values, context.under_faults(faults)):
+            return [_IGNORED] if is_fault_free else []
+        only_decisions_differ = (
+            first.difference.quantity == "decision" and context.holds is not Holds.DECISIONS
+        )
+        return [_look_at_decisions(_decision_rule(design.fixed))] if only_decisions_differ else []
     if is_fault_free:
         if "decisions" not in run.shown:
             return []
         return _decision_hints(replace(context, holds=Holds.DECISIONS), run.decisions)
     mistakes = [*_decision_mistakes(context), *usual_mistakes(context)]
     fitting = dict.fromkeys([*_port_mistakes(context, values), *_fitting(context, values, mistakes)])
-    fits = f"This would fit its {context.holds} on all {len(values):,} patterns tried"
+    tried = f"all {len(values):,} patterns" if len(values) > 1 else "the one pattern"
+    fits = f"This would fit its {context.holds} on {tried} tried"
     hints = [f"{fits}: {hint}." for hint in list(fitting)[:_MOST_HINTS]]
     return hints or [f"None of the usual mistakes gives its {context.holds}."]
+
+
+def cosim_hints(result: Cosim, x: Array) -> list[str]:
+    """For its first mismatch on the real patterns `x`, or else on the drill's."""
+    design, drill = result.fault_list.design, result.drill
+    if result.first_mismatch or not drill or drill.failed_x is None:
+        return likely_mistakes(design, x, result.target, result.first_mismatch)
+    unscaled = replace(design, network=replace(design.fixed, scaling=None))
+    return likely_mistakes(
+        unscaled, design.fixed.real_inputs(drill.failed_x), result.target, drill.first_mismatch
+    )

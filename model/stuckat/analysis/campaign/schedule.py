@@ -95,7 +95,8 @@ def run_chunks(
     if isinstance(job, TargetJob):
         seconds = job.seconds(len(indices))
     expected = None if seconds is None else seconds / _threads(job, execution)
-    with step(f"running {len(indices):,} {items}", expected) as running:
+    doing = f"running {len(indices):,} {items if len(indices) > 1 else items.removesuffix('s')}"
+    with step(doing, expected) as running:
 
         def show_progress(done: int, total: int) -> None:
             running.advance(done, total)

@@ -41,6 +41,7 @@ class PrecisionPoint:
     critical: int | None
     tolerance: float | None
     fault_mse: float | None
+    loss: float  # on all the rows, in the points of `max_loss`
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ def study_precision(
     usual_rounding = "half_up" if "half_up" in roundings else roundings[0]
     convert = partial(rows.quantize, table_size=usual_size, rounding=usual_rounding)
     widest = convert(bits=widths[-1])
+    measure, loss_of = loss_measure(rows)
 
     @cache  # the widest without spare bits is asked for twice
     def point(width: int, table: int | None, rounding: str | None, spare: int) -> PrecisionPoint:
@@ -111,11 +113,29 @@ def study_precision(
                 result.network, dataset.x, sample=_REGRESSION_SAMPLE, seed=seed, execution=execution
             )
             return PrecisionPoint(
-                width, table, rounding, spare, result, run.faults, None, None, run.mean("mse")
+                width,
+                table,
+                rounding,
+                spare,
+                result,
+                run.faults,
+                None,
+                None,
+                run.mean("mse"),
+                loss_of(result),
             )
         run = run_campaign(result.network, dataset.x, execution=execution)
         return PrecisionPoint(
-            width, table, rounding, spare, result, run.faults, run.critical, run.tolerance, None
+            width,
+            table,
+            rounding,
+            spare,
+            result,
+            run.faults,
+            run.critical,
+            run.tolerance,
+            None,
+            loss_of(result),
         )
 
     tables: Sequence[int | None] = sorted(set(table_sizes)) if any(has_table) else [None]
@@ -132,7 +152,6 @@ def study_precision(
     with step("searching for the narrowest formats"):
         choice = narrowest_formats(rows, max_loss, larger, usual_rounding, seed)
     ranges = value_ranges(network, (choice.result if choice else widest).network, rows.x)
-    measure, _ = loss_measure(rows)
     return Precision(points, spare, errors, measure, max_loss, choice, ranges)
 
 

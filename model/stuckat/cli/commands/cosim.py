@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from stuckat.analysis.bringup.hints import likely_mistakes
+from stuckat.analysis.bringup.hints import cosim_hints
 from stuckat.analysis.campaign.cosim import cosim
 from stuckat.analysis.campaign.schedule import Execution
 from stuckat.cli import parsing, paths
@@ -59,6 +59,6 @@ def command(
     result = cosim(
         inputs.network, inputs.data, patterns=patterns or None, on=on, execution=execution, **settings
     )
-    hints = likely_mistakes(result.fault_list.design, inputs.data.x, on, result.first_mismatch)
+    hints = cosim_hints(result, inputs.data.x)
     report = running.with_coverage(cosim_report(result, inputs.replay, hints), on)
     return output.emit(report, inputs.page_overview(result.fault_list, execution))

@@ -1,5 +1,6 @@
 """Patterns with their labels."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -49,6 +50,10 @@ Data = Dataset | ArrayLike
 
 def as_dataset(data: Data) -> Dataset:
     """Take a `Dataset`, or bare inputs as an array, nested lists or an `Fxp`."""
+    if isinstance(data, str | os.PathLike):
+        raise InputError(
+            f"data is a Dataset or an array; to read a file, use load_data({str(data)!r}, network)"
+        )
     return data if isinstance(data, Dataset) else Dataset(reals(data, "x"))
 
 

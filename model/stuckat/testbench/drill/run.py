@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from stuckat.arrays import Array
 from stuckat.errors import CheckError
 from stuckat.hardware.simulation.device import Device, StuckatRtl
 from stuckat.hardware.simulation.icarus import Icarus, bench_seconds
@@ -44,6 +45,7 @@ class Drill:
     first_mismatch: Mismatch | None = None
     failed: str | None = None  # the exercise of the first mismatch
     benches: Sequence[BenchRun] = ()  # of the protection and the wrappers
+    failed_x: Array | None = None  # the raw inputs of that exercise
 
     @property
     def failed_bench(self) -> BenchRun | None:
@@ -53,7 +55,7 @@ class Drill:
     def problem(self) -> str | None:
         """Where it first failed, and how."""
         if self.first_mismatch:
-            return f"in the drill's {self.failed}; {self.first_mismatch.difference}"
+            return f"in the drill's {self.failed}, on inputs of its own; {self.first_mismatch.difference}"
         if bench := self.failed_bench:
             return f"in the drill's bench of the {bench.name}; {bench.problem}"
         return None
@@ -180,7 +182,7 @@ def run_drill(
 
     counts = Counter[str]()
     mismatches = len([run for run in runs if run.failed_test])
-    first_mismatch = failed_exercise = None
+    first_mismatch = failed_exercise = failed_x = None
     for n, (exercise, observation) in enumerate(zip(exercises, observations, strict=False)):
         counts.update(_count_exercise(design, exercise, observation))
         counts["slots"] = max(counts["slots"], slots_needed(design, exercise.checked_faults))
@@ -189,9 +191,10 @@ def run_drill(
             if first_mismatch is None:
                 first_mismatch = error.mismatch
                 failed_exercise = f"exercise {n}: {exercise.name}"
+                failed_x = exercise.x
     for run in runs:
         counts.update(run.result.counts)
     applicable = {
         name: int(count) for name, count in counts.items() if name not in device.inapplicable_counts
     }
-    return Drill(seed, applicable, mismatches, first_mismatch, failed_exercise, runs)
+    return Drill(seed, applicable, mismatches, first_mismatch, failed_exercise, runs, failed_x)
