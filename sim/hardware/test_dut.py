@@ -81,14 +81,10 @@ def test_a_mismatch_that_only_the_drill_finds_gets_its_likely_cause(run):
 
 
 def test_a_tie_that_only_a_fault_makes_is_blamed_on_the_decision(run):
-    edit(
-        "my rtl/classifier.sv",
-        "score[0] >= score[1] && score[0] >= score[2]",
-        "score[0] > score[1] && score[0] > score[2]",
-    )
+    edit("my rtl/serial.v", "sum > best", "sum >= best")
     faults = [f"layer1.weight[{unit},{n}]=0" for unit in range(3) for n in range(5)]
     Path("faults.txt").write_text("\n".join([*faults, *(f"layer1.bias[{unit}]=0" for unit in range(3))]))
-    result = run("cosim", "classifier", "--faults", "faults.txt")
+    result = run("cosim", "serial", "--faults", "faults.txt")
     assert result.status == 1 and "a tie goes to the lowest class" in result.out
 
 
