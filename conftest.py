@@ -100,9 +100,11 @@ def pytest_addoption(parser):
     )
 
 
-def _mark_later_cases_as_long(items):
+def _mark_as_long(items):
     cases_so_far = Counter()
     for item in items:
+        if item.get_closest_marker("ci"):
+            item.add_marker("long")
         for mark in item.iter_markers("first"):
             cases_so_far[item.function] += 1
             if cases_so_far[item.function] > mark.args[0]:
@@ -111,7 +113,7 @@ def _mark_later_cases_as_long(items):
 
 def pytest_collection_modifyitems(config, items):
     """The tests of each mark, and those of each folder, are runs of their own, so that no run skips anything."""
-    _mark_later_cases_as_long(items)
+    _mark_as_long(items)
     folders = {"outside", "designs"}
     wanted_folders = {name for name in folders if config.getoption(name) is not None}
     marks = {"long", "bitstream"}

@@ -40,7 +40,8 @@ def name_of(page):
 
 def with_mark(page):
     needs_the_chip = any(re.search("--verify|stuckat bitstream", code) for _, code in blocks(page))
-    mark = pytest.mark.bitstream if needs_the_chip else pytest.mark.long
+    long_mark = pytest.mark.long if page.name == "papers.md" else pytest.mark.ci
+    mark = pytest.mark.bitstream if needs_the_chip else long_mark
     return pytest.param(page, id=name_of(page), marks=[] if page == FIRST_GUIDE else [mark])
 
 

@@ -19,7 +19,7 @@ def call(*command, cwd=None):
 
 
 @pytest.mark.parametrize("form", ["wheel", "git"])
-@pytest.mark.long
+@pytest.mark.ci
 def test_demo_and_assess_run_when_installed(form, tmp_path):
     source, venv = tmp_path / "source", tmp_path / "a venv"
     for name in ("model", "hdl"):

@@ -17,7 +17,7 @@ def study():
     return stuckat.harden(small_network(), patterns(6), lanes=2, logic_target=0.9)
 
 
-@pytest.mark.long
+@pytest.mark.ci
 def test_each_row_is_what_assess_gives(study):
     rows = {str(option.redundancy): option for option in study.options if option.logic}
     assert list(rows) == ["plain", "ECC", "self-check with ECC", "self-check with row ECC", "TMR"]
@@ -29,16 +29,16 @@ def test_each_row_is_what_assess_gives(study):
     assert not study.goals.are_met_by_logic(rows["ECC"], rows["plain"]) and rows["ECC"].complete
 
 
-@pytest.mark.long
+@pytest.mark.ci
 def test_detecting_is_not_masking(study):
     report = harden_report(study)
-    assert study.recommended.name == "self-check" and "does not mask" in report.verdict
-    assert [table.page_only for table in report.tables] == [False, True] and not report.notes
+    assert study.recommended.name == "self-check" and "does not mask" in report.notes[0]
+    assert len(report.shown_tables(verbose=False)) == len(report.notes) == 1
     masking = replace(study.goals, goal=type(study.goals.goal).MASK, logic_target=0.7)
     assert recommend(study.options, masking).name == "TMR"
 
 
-@pytest.mark.long
+@pytest.mark.ci
 def test_a_sample_decides_by_its_bounds(study):
     plain, best = study.options[0], study.recommended
     whole = best.account.logic.campaign
@@ -51,7 +51,7 @@ def test_a_sample_decides_by_its_bounds(study):
     )
 
 
-@pytest.mark.long
+@pytest.mark.ci
 def test_a_fit_target_counts_the_flip_flops():
     """ECC would do for the memories."""
     study = stuckat.harden(small_network(), patterns(6), lanes=1, upset_rate=1e-9, scrub=1, fit_target=3)

@@ -88,6 +88,7 @@ def test_a_resumed_curve_is_the_same(tmp_path, sonar, sonar_float):
 
 
 @pytest.mark.parametrize("signal_", [signal.SIGINT, signal.SIGKILL], ids=lambda s: s.name)
+@pytest.mark.ci
 def test_the_same_command_resumes_and_no_simulator_is_left(cli, case_files, tmp_path, monkeypatch, signal_):
     """A stand-in for vvp lets the fault-free run and one chunk through, and holds the next until it is killed."""
     monkeypatch.setenv("STUCKAT_CACHE", str(tmp_path))
@@ -148,6 +149,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(sonar, sonar_fixed
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.ci
 def test_only_the_workers_need_stuckat_and_there_must_be_one(cli, case_files):
     """Without `site`, Python has the packages but reads no .pth file, so it lacks the checkout's stuckat."""
     bare = os.environ | {"PYTHONPATH": os.pathsep.join(site.getsitepackages())}

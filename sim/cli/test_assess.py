@@ -103,6 +103,7 @@ def test_another_seed_is_no_worse_than_the_baseline(cli):
     assert cli(*ASSESS, "--lanes", 1, "--baseline", "before.json").status == 1
 
 
+@pytest.mark.ci
 def test_a_design_that_is_not_the_model_fails(cli):
     edit("serial.v", "(sum + 20'sd8)", "(sum + 20'sd0)")
     result = cli(*ASSESS, "--dut", "serial.toml", "--fail-above", 1, "--sample", 100, "--report", "a.html")

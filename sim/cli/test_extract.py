@@ -70,6 +70,7 @@ def test_decisions_alone_show_the_rounding(extract):
     assert result.json["changes"] == {"rounding": "floor"}
 
 
+@pytest.mark.ci
 def test_later_verdicts_say_what_was_fitted(cli, extract):
     describe("HALF = 0")
     extract(*FORMATS)
@@ -97,6 +98,7 @@ def test_arithmetic_that_is_not_usual_fails_and_is_not_bent_to(extract):
     assert "is left as it was" in extract(*FORMATS).out and Path("made.json").read_text() == "mine"
 
 
+@pytest.mark.ci
 def test_another_rule_for_ties_fails_though_every_row_fits(extract):
     edit("tunable.v", "> $signed(y[8*best", ">= $signed(y[8*best")
     describe(output='data = "y"\ndecision = "best"')
@@ -108,6 +110,7 @@ def test_another_rule_for_ties_fails_though_every_row_fits(extract):
     )
 
 
+@pytest.mark.ci
 def test_a_layer_may_round_in_its_own_way(cli, extract):
     edit("tunable.v", "(HALF << SHIFT1 >> 4)", "0")
     assert extract(*FORMATS).status == 0 and agrees_under_faults(cli)
@@ -127,6 +130,7 @@ def test_it_needs_no_data_and_repeats(cli, extract):
     assert (results[0]["rows"], results[0]["changes"]) == (0, {"overflow": "wrap"})
 
 
+@pytest.mark.ci
 def test_an_image_stands_in_for_registers_and_may_be_transposed(cli, extract):
     describe("BY_COLUMNS = 1", LAYER0)
     assert extract(*FORMATS, *IMAGES, "--json").json["changes"] == {"layer1.weights": "transposed"}

@@ -51,6 +51,7 @@ def test_each_fault_fares_as_with_a_network_that_allows_no_error(cli):
     assert reals.json["silent"] == result.json["silent"]
 
 
+@pytest.mark.ci
 def test_both_ports_of_a_stream_count_and_the_replay_command_runs(cli):
     result = cli("gates", "raw.csv", "--dut", "serial.toml", "--beats", 3, "-o", "g.csv", "--patterns", 4)
     assert result.status == 0 and "No network: a pattern is 4 words of 8 bits" in result.out
@@ -66,6 +67,7 @@ def test_too_few_beats_fail(cli):
     assert result.status == 1 and "--beats" in result.err
 
 
+@pytest.mark.ci
 def test_a_driver_needs_no_beats():
     Path("bench.py").write_text(DRIVER)
     head = Path("serial.toml").read_text().partition("[input]")[0]
@@ -74,6 +76,7 @@ def test_a_driver_needs_no_beats():
     assert campaign.silent > 20 and campaign.hung > 0 and campaign.masked > 20
 
 
+@pytest.mark.ci
 def test_a_netlist_that_is_not_the_design_fails(cli):
     edit(
         "pipeline.v",

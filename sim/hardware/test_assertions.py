@@ -84,6 +84,7 @@ def test_each_kind_of_check_fails_a_fault_free_run(run, simulator):
 
 
 @pytest.mark.parametrize("simulator", SIMULATORS)
+@pytest.mark.ci
 def test_under_a_fault_it_is_the_design_noticing(run, simulator):
     """Even `$fatal` ends nothing, and a check that stays failed counts only for the fault that caused it."""
     listed = stuckat.FaultList(stuckat.Design(small_network()), keep=stuckat.Filter([1], ["bias"]))
@@ -99,6 +100,7 @@ def test_under_a_fault_it_is_the_design_noticing(run, simulator):
     assert "noticed the fault: top.sv:18" in run("predict", 6, simulator, "--fault", noticed[0]).out
 
 
+@pytest.mark.ci
 def test_an_edited_copy_of_our_own_verilog_may_have_checks(cli, case_files, tmp_path):
     check = (
         'always @(posedge clk) if (m_axis_tvalid && m_axis_disagree != 0) $fatal(1, "outvoted");\nendmodule'

@@ -77,6 +77,7 @@ def test_the_board_is_a_target_like_any_other(url):
     assert (result.mismatches, result.visible > 10) == (0, True)
 
 
+@pytest.mark.ci
 def test_other_weights_are_loaded_once(url, caplog):
     caplog.set_level("INFO")
     for network in (NETWORK, OTHER_WEIGHTS, OTHER_WEIGHTS, NETWORK):
@@ -102,6 +103,7 @@ def test_a_released_bitstream_keeps_its_identity():
     )
 
 
+@pytest.mark.ci
 def test_a_board_of_protocol_1_is_known_by_its_results(monkeypatch, caplog):
     old = Identity(protocol=1, lanes=2, slots=2, digest=b"any name")
     with monkeypatch.context() as patch, ExitStack() as running:
@@ -118,6 +120,7 @@ def test_a_board_of_protocol_1_is_known_by_its_results(monkeypatch, caplog):
 
 
 @pytest.mark.parametrize("damage", ["flip", "lose", "repeat", "end"])
+@pytest.mark.ci
 def test_a_bad_wire_never_gives_a_wrong_result(url, damage):
     chance, harmed = random.Random(SEED), []
 

@@ -60,6 +60,7 @@ class ToyDevice(Device):
 
 
 @pytest.mark.parametrize("simulator", [Icarus, Verilator])
+@pytest.mark.ci
 def test_a_campaign_on_another_device(simulator):
     campaign = run_campaign(NETWORK, X, kind="zero", on=simulator(dut=ToyDevice))
     assert (campaign.mismatches, campaign.columns["wrong"].tolist()) == (0, [20, 1])

@@ -109,6 +109,7 @@ def test_a_fault_that_does_not_land_is_an_error(run):
         ("{state, unit, term, address, sum} <= 0", "{unit, term, address, sum} <= 0", "X or Z on a valid"),
     ],
 )
+@pytest.mark.ci
 def test_a_broken_stream_is_named(run, old, new, cause):
     edit("my rtl/serial.v", old, new)
     result = run("cosim", "serial", "--sample", 1, "--pattern", 0)
@@ -117,6 +118,7 @@ def test_a_broken_stream_is_named(run, old, new, cause):
 
 
 @pytest.mark.parametrize("name", ["classifier", "pipeline", "serial"])
+@pytest.mark.ci
 def test_the_drill_gives_the_same_through_cocotb_and_through_the_verilog_adapter(run, name):
     design, simulator = stuckat.Design(small_network()), stuckat.Icarus(dut=f"my rtl/{name}.toml")
     device = simulator.device(design)
@@ -138,6 +140,7 @@ def test_the_drill_names_only_what_the_design_has(run):
 
 
 @pytest.mark.parametrize("file", ["pipeline.v", "constants.vh", "layer0_biases.hex"])
+@pytest.mark.ci
 def test_a_checkpoint_is_not_resumed_after_an_edit(run, file):
     def interrupted():
         with stuckat.Checkpoint("saved") as checkpoint:

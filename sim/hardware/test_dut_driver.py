@@ -89,6 +89,7 @@ def test_bits_above_the_word_count_only_with_output_bits(run):
     assert run("cosim", "--fault", "none").status == 1
 
 
+@pytest.mark.ci
 def test_only_the_faults_that_change_the_timing_leave_the_replay(run, monkeypatch):
     """Those that make the zero weight something else, or make 2 zero."""
     rerun, run_driver = [], simulator.run_driver
@@ -103,6 +104,7 @@ def test_only_the_faults_that_change_the_timing_leave_the_replay(run, monkeypatc
     assert sorted(rerun) == expected
 
 
+@pytest.mark.ci
 def test_gates_replay_the_driver_and_icarus_agrees(run):
     result = run("gates", "-o", "g.csv", "--json")
     assert (result.status, result.json["warnings"]) == (0, []), result
@@ -134,6 +136,7 @@ def test_the_scores_or_the_decision_alone_will_do(run, dropped):
         ("take(dut.y)", "assert unit == 0, 'mine'", "bench.py:21: AssertionError: mine"),
     ],
 )
+@pytest.mark.ci
 def test_a_wrong_run_fails(run, old, new, cause):
     edit("bench.py", old, new)
     result = run("cosim", "--sample", 2)
@@ -154,6 +157,7 @@ def test_a_wrong_run_fails(run, old, new, cause):
         ("d.toml", "patience = 100", 'input.data = "data"', "in place of [input] and [output]"),
     ],
 )
+@pytest.mark.ci
 def test_a_wrong_driver_is_refused(run, file, old, new, cause):
     edit(file, old, new)
     result = run("cosim", "--sample", 2)
@@ -170,6 +174,7 @@ def test_an_x_counts_only_in_the_bits_that_are_compared(run):
 
 
 @pytest.mark.parametrize("on", SIMULATORS)
+@pytest.mark.ci
 def test_words_that_the_driver_holds_are_faulted_as_it_sends_them(run, on):
     edit("bench.py", "async def setup", "W = [[2, -3], [0, 3]]\nasync def setup")
     edit("bench.py", "[2, -3, 0, 3,", "[*W[0], *W[1],")
@@ -206,6 +211,7 @@ def test_weights_on_a_port_do_not_become_constants_of_the_netlist(on_ports):
     assert on_ports("gates", "--sample", 1, "--json").json["gates"] == mapped
 
 
+@pytest.mark.ci
 def test_of_probabilities_only_the_likeliest_class_is_compared(run):
     edit("bench.py", "take(dut.best, decision=True)", "pass")
     edit("d.toml", "patience = 100", 'output.holds = "probabilities"')

@@ -78,6 +78,7 @@ def test_an_unended_image_that_is_read_in_place_is_named(caplog):
         ("IMAGE", "../hw/**"),
     ],
 )
+@pytest.mark.ci
 def test_a_description_may_lie_in_another_folder_than_the_design_runs_in(cli, read_as, pattern):
     edit("serial.v", "(IMAGE, rom)", f"({read_as}, rom)")
     edit("serial.toml", '["serial.v"]', f'["../serial.v"]\nfiles = ["{pattern}"]')

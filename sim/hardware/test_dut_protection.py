@@ -71,6 +71,7 @@ def test_a_word_in_the_low_bits_of_a_wider_one_gets_advice_that_works(run):
     assert "Select those, with [3:0] after the place" in run("cosim", bias="b[{unit}]").err
 
 
+@pytest.mark.ci
 def test_a_fault_in_each_copy_is_outvoted_unless_the_voter_is_broken(run):
     copies = ("first", "second", "third")
     voted = run("cosim", "--exhaustive", "--json", mode=1, copies=copies)
@@ -80,6 +81,7 @@ def test_a_fault_in_each_copy_is_outvoted_unless_the_voter_is_broken(run):
     assert (unvoted.status, classes(unvoted)) == (1, [3 * 48 - critical, 0, critical])
 
 
+@pytest.mark.ci
 def test_an_alarm_makes_a_fault_detected(run):
     critical = stuckat.run_campaign(NETWORK, X).critical
     options = ("faults", "--on", "icarus", "--fail-above", 0, "--json")
@@ -117,6 +119,7 @@ def test_arrays_are_upset_and_kept_registers_stay_apart(run):
     )
 
 
+@pytest.mark.ci
 def test_upsets_of_memory_cells_equal_those_under_icarus(tmp_path):
     """In a ROM, and in a RAM that is written again."""
     lay_out(tmp_path)

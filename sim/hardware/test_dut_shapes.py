@@ -192,6 +192,7 @@ def test_cocotb_and_the_verilog_adapter_pace_a_design_alike(run, tmp_path, shape
     )
 
 
+@pytest.mark.ci
 def test_signs_and_regressions(run):
     assert passes(run(*SIGNS, 'input.data = "x"\noutput.decision = "y"', network=small_network("sign")))
     assert passes(run(*COMBINATIONAL, network=small_network("none")))
@@ -352,6 +353,7 @@ def test_a_partial_map_says_what_it_leaves_out(run):
     assert "not faulted: layer1.weight, layer1.bias" in result.out
 
 
+@pytest.mark.ci
 def test_includes_and_images_may_lie_in_other_folders(run, tmp_path):
     keys = 'includes = ["inc dir"]\nfiles = ["mem/*.hex"]\n' + DATA_KEYS
     command = run(DATA_PORTS, '`include "body.svh"', keys)

@@ -143,6 +143,7 @@ def adds_wrongly(monkeypatch):
 
 
 @pytest.mark.parametrize("name", MISTRANSLATED)
+@pytest.mark.ci
 def test_a_design_is_refused_just_if_this_ghdl_mistranslates_it(tmp_path, name):
     declarations = """
         type words is array (3 downto 0) of signed(7 downto 0);
@@ -163,6 +164,7 @@ def test_a_design_is_refused_just_if_this_ghdl_mistranslates_it(tmp_path, name):
             load_dut(description)
 
 
+@pytest.mark.ci
 def test_a_mistranslation_ends_a_command(run, adds_wrongly):
     result = run("cosim")
     assert result.refused("this GHDL mistranslates the design: in cycle") and "of the port y " in result.err
@@ -173,6 +175,7 @@ def test_a_design_with_no_clock_is_checked(tmp_path, adds_wrongly):
         load_dut(describe(tmp_path, "y <= a + 1;", keys="ties = {Clk = 0, rst_n = 0}"))
 
 
+@pytest.mark.ci
 def test_the_check_keeps_to_the_reset_and_the_ties(tmp_path, adds_wrongly):
     body = clocked("if rst_n = '1' and sum = '1' then y <= a + 1; else y <= a; end if;")
     description = describe(tmp_path, body, ports="sum : in std_logic;")
@@ -196,6 +199,7 @@ def test_an_x_that_stays_is_a_difference(tmp_path, monkeypatch):
         load_dut(describe(tmp_path, "y <= a + 1;"))
 
 
+@pytest.mark.ci
 def test_a_range_check_shortens_the_comparison(tmp_path, caplog, monkeypatch):
     body = clocked("n <= n + 1; y <= a + n;")
     description = describe(tmp_path, body, declarations="signal n : natural range 0 to 20 := 0;")

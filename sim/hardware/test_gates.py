@@ -67,6 +67,7 @@ def test_upsets_equal_those_under_icarus(tiny):
     assert low < campaign.share(campaign.unflagged) < high
 
 
+@pytest.mark.ci
 def test_pins_that_stick_in_mid_run_equal_those_under_icarus(tiny, icarus_run):
     faults, ports_from_power_up = icarus_run
     cycles = np.random.default_rng(0).integers(8, tiny.recording.beat_cycles[-1], size=len(faults.cell))
@@ -210,6 +211,7 @@ def test_dropping_and_repacking_change_nothing(monkeypatch):
     [({}, True), ({"copies": 3, "vote": True}, True), ({"self_check": True}, False)],
     ids=["plain", "TMR", "a probe that turns for ever"],
 )
+@pytest.mark.ci
 def test_a_record_in_stretches_equals_that_of_one_machine(monkeypatch, scheme, forgets):
     prepared, _ = prepare_gates(
         small_network(), patterns(150), redundancy=stuckat.Redundancy(**scheme), lanes=2

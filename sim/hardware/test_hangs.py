@@ -18,6 +18,7 @@ def test_time_without_a_processor_does_not_count(tmp_path):
 @pytest.mark.parametrize(
     "code", ["while True: pass", "import time; time.sleep(600)"], ids=["spins", "sleeps"]
 )
+@pytest.mark.ci
 def test_a_tool_that_never_ends_has_hung(tmp_path, code):
     with pytest.raises(CheckError, match="hung: it was stopped after 1 s"):
         run_tool([sys.executable, "-c", code], tmp_path, timeout=1)

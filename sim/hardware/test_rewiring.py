@@ -54,6 +54,7 @@ def random_rewirings(netlist, rng, count):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.ci
 def test_every_port_is_as_under_icarus(seed):
     rng = np.random.default_rng(seed)
     netlist, noise = random_netlist(rng)

@@ -60,6 +60,7 @@ def test_an_exports_images_need_no_final_newline(cli, case_files):
     assert cli("cosim", *files, "--on", "verilator", "--hdl", "rtl", "--fault", "none").status == 0
 
 
+@pytest.mark.ci
 def test_hung_rtl_fails(cli, case_files, tmp_path):
     hdl = mutant(tmp_path, "stuckat_control.v", "result_valid && !busy", "1'b0")
     result = cli("cosim", *case_files("one-one-one"), "--on", "verilator", "--hdl", hdl)

@@ -75,6 +75,7 @@ def mismatch(n, hdl=None, kinds=(*ALL_SITES_KINDS, "bit-flip", "stuck-value", "s
 
 
 @pytest.mark.parametrize("n", range(5))
+@pytest.mark.ci
 def test_seeded_designs(n):
     assert mismatch(n) is None
 
@@ -123,6 +124,7 @@ def short_drill(monkeypatch):
     monkeypatch.setattr("stuckat.testbench.drill.run.BUDGET_SECONDS", 0.1)
 
 
+@pytest.mark.ci
 def test_an_export_with_row_ecc_and_all_sites_is_recognised_and_drilled(short_drill, tmp_path):
     assert "weights_checks.hex" in export(NETWORK, tmp_path, redundancy=ROW, lanes=3, all_sites=True).files
     result = cosim(NETWORK, X[:2], kind="data-line", sample=4, redundancy=ROW, on=Icarus(hdl=tmp_path))
@@ -145,6 +147,7 @@ def test_an_export_refuses_what_it_cannot_hold(cli, case_files, tmp_path):
     assert cli("export", net, "-o", "bare", "--slots", 0, "--all-sites").refused("one or the other")
 
 
+@pytest.mark.ci
 def test_a_board_tells_that_it_has_all_sites_and_takes_other_weights():
     other = replace(NETWORK, layers=[replace(n, weights=n.weights[::-1]) for n in NETWORK.layers])
     faults = ["weights.lane1.bit2=1", "layer0.check[0,1].bit0=flip", "layer0.input[0].bit3=flip"]

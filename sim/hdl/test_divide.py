@@ -30,5 +30,6 @@ async def floors(dut):
 
 
 @pytest.mark.parametrize(("bits", "divisor"), [(6, 1), (6, 4), (6, 3), (7, 6), (8, 63), (15, 5), (63, 7)])
+@pytest.mark.ci
 def test_divide(bench, bits, divisor):
     assert bench("stuckat_divide", BITS=bits, DIVISOR=divisor) == ["floors"]

@@ -129,6 +129,7 @@ def test_verilator():
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.ci
 def test_an_export_passes_its_bench_and_needs_its_whole_accumulator(folder, seed):
     design, _, lanes = case(seed)
     layout = export(design.network, folder, redundancy=design.redundancy, lanes=lanes, vectors=4).layout
@@ -165,6 +166,7 @@ def test_timing(folder, seed):
     assert len(run_bench(sources, "stuckat_top", "hdl.test_imported_arithmetic", folder)) == 1
 
 
+@pytest.mark.ci
 def test_a_board():
     network, x, *_ = CASES["low-bit"]
     with simulated_board(network, lanes=2, all_sites=True) as url:

@@ -12,6 +12,7 @@ from stuckat.testbench import Layout, write_design
 
 
 @pytest.mark.parametrize("n", range(40))
+@pytest.mark.ci
 def test_an_accumulator_one_bit_too_narrow_is_refused(folder, n):
     layout = Layout(Design(random_network(n)[0], SCHEMES[n % len(SCHEMES)]), lanes=1, slots=0)
     *_, top = sources = write_design(layout, folder)

@@ -64,6 +64,7 @@ def test_a_status_that_forgets_a_bad_constant_is_caught(folder):
 
 
 @pytest.mark.parametrize("n", range(8))
+@pytest.mark.ci
 def test_it_is_clean_under_verilator(folder, n):
     scheme = (*SCHEMES, *CODED)[n]
     export(random_network(n)[0], folder, redundancy=scheme, lanes=n % 3 + 1, slots=n % 4, axi=True, vectors=1)

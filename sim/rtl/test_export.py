@@ -202,6 +202,7 @@ def test_make_runs_its_regression(cli, case_files, options, names):
     assert make(shutil.move("out", "moved away")) == (0, dict.fromkeys(names, True))
 
 
+@pytest.mark.ci
 def test_make_fails_on_a_dead_saboteur_and_on_an_error_in_the_verilog(tmp_path):
     export(conformance("relu-argmax")[0], tmp_path, vectors=3)
     edit(tmp_path / "stuckat_saboteur.v", "(word & ~zeroed) ^ flip", "word")

@@ -105,7 +105,7 @@ def test_a_planted_bug_fails_it(tmp_path, file, old, new, name):
 def test_the_verdict_lists_it_and_a_mismatch_replays(cli, case_files, tmp_path):
     command = ("cosim", *case_files("relu-argmax"), "--sample", 4)
     passing = cli(*command, "--json")
-    assert f"{passing.json['drill']['resets']} resets in mid-inference" in cli(*command).out
+    assert f"{passing.json['drill']['resets']} resets in mid-inference" in cli(*command, "--verbose").out
     hdl = mutant(tmp_path, "stuckat_command.v", "is_mine && op == WRITE", "1'b0")
     without = cli(*command, "--hdl", hdl, "--no-drill")
     assert (without.status, "Not exercised: stalls" in without.out) == (0, True)

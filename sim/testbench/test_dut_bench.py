@@ -142,6 +142,7 @@ def description(top, tmp_path, monkeypatch, files=f"{EXAMPLE}/mem/*.hex"):
 
 
 @pytest.mark.parametrize("top", SHAPES)
+@pytest.mark.ci
 def test_each_shape(top, folder, tmp_path, monkeypatch):
     path = description(top, tmp_path, monkeypatch)
     passed = run_dut_bench(

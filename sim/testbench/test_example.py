@@ -32,6 +32,7 @@ def run(command, folder):
 
 
 @pytest.mark.parametrize("way", WAYS)
+@pytest.mark.ci
 def test_it_passes_and_then_fails_on_a_planted_bug(way, copy):
     status, log = run(WAYS[way], copy)
     assert status == 0, log

@@ -107,6 +107,7 @@ def test_the_benches_run_beside_verilator_too(cosim, tmp_path):
     assert "bench of the checker" in cosim("--hdl", hdl, "--self-check", "--on", "verilator").out
 
 
+@pytest.mark.ci
 def test_a_signal_that_an_edit_renamed_is_named_and_not_passed(cosim, tmp_path):
     hdl = touched(tmp_path, "stuckat_memory.v")
     edit(hdl / "stuckat_memory.v", "rows", "cells")
@@ -146,6 +147,7 @@ def test_an_older_export_with_less_protection_is_refused(cli, cosim):
     assert cosim("--hdl", "ip", "--tmr").refused("export it again")
 
 
+@pytest.mark.ci
 def test_an_older_exports_wrapper_is_named_and_not_passed(cli, cosim):
     assert cli("export", "net.json", "-o", "ip", "--lanes", 2, "--axi").status == 0
     Path("ip/stuckat_export.json").unlink()

@@ -79,6 +79,7 @@ def test_batches_are_saved_as_one_table_with_dictionaries_as_text(tmp_path):
 @pytest.mark.parametrize(
     "settings", [{}, {"sample": 300}, {"sample": 2}, {"kind": "stuck-max"}, {"redundancy": Redundancy(2)}]
 )
+@pytest.mark.ci
 def test_breakdowns_equal_a_group_by(tmp_path, settings):
     campaign = run_campaign(*conformance("relu-argmax"), **settings)
     save_campaign(campaign, tmp_path / "r.parquet")

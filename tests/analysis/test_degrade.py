@@ -171,6 +171,7 @@ def test_refusals(cli, case_files, case, options, cause):
     assert cli("degrade", *files, *options.split()).refused(cause)
 
 
+@pytest.mark.ci
 def test_harden_chooses_for_the_rate(sonar, sonar_fixed):
     rows = sonar.x[::8]
     low, high = (harden(sonar_fixed, rows, rate=rate, target=0.95).recommended for rate in (1e-6, 1e-2))

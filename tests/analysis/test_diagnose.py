@@ -315,6 +315,7 @@ def test_a_lane_order_an_unloaded_memory_and_an_output_bit():
         (np.roll(GOOD, 1, axis=0), "rows shifted by one: the capture is one row late"),
     ],
 )
+@pytest.mark.ci
 def test_a_glitched_row_hides_nothing_and_is_not_called_explained(capture, truth):
     found = diagnose(SMALL, ROWS, glitched(capture))
     assert (first_three(found)[0], found.nearest[0].matching, found.explained) == (

@@ -94,6 +94,7 @@ def test_an_upset_of_a_stored_value_spoils_only_the_row_under_way():
 
 
 @pytest.mark.parametrize("scheme", [TMR, Redundancy(triplicate=(3,)), Redundancy(2)], ids=str)
+@pytest.mark.ci
 def test_pairs_fail_under_a_voter_or_beside_a_copy(scheme):
     voted, total = chip(scheme), rates_of(scheme, RATE, SCRUB).total
     assert total.staying.value == near(ONE * sum(map(voted.fails, voted.bits)), 1e-12)
@@ -168,6 +169,7 @@ def test_a_longer_interval_never_looks_safer():
 
 @pytest.mark.parametrize("scheme", [PLAIN, ECC, TMR, Redundancy(2), Redundancy(triplicate=(2,))], ids=str)
 @pytest.mark.parametrize(("kind", "chance"), [("stuck-bit", 0.5e-9), ("bit-flip", 1e-9)])
+@pytest.mark.ci
 def test_the_loss_at_a_low_rate_is_that_of_single_faults_and_pairs(scheme, kind, chance):
     each = chip(scheme)
     singles = sum(each.outcome(bit)[0] for bit in each.bits)

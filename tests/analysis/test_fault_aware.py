@@ -55,6 +55,7 @@ def test_the_worst_margin_is_that_of_trying_every_fault(decision):
 
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("kind", FAULT_BOUNDS)
+@pytest.mark.ci
 def test_it_tolerates_every_fault_of_its_kind(kind, classes):
     rng, y = np.random.default_rng(0), np.arange(30) % 3
     data = Dataset(

@@ -51,6 +51,7 @@ def test_sonar(sonar, sonar_float):
     assert run_campaign(sonar_float, sonar, redundancy=TMR, on="golden").complete
 
 
+@pytest.mark.ci
 def test_theorem_1_on_random_networks():
     studies = [study_replication(*random_float_network(seed, "sign")) for seed in range(0, 300, 2)]
     with_essential = [study.minimum_groups or np.inf for study in studies if study.essential_links]
@@ -68,6 +69,7 @@ def test_a_flattened_network_computes_what_replication_does(seed):
 
 
 @pytest.mark.parametrize("seed", range(0, 40, 2))
+@pytest.mark.ci
 def test_a_single_output_bias_equals_injection_into_the_flattened_network(seed):
     rng = np.random.default_rng(seed)
     hidden = Layer(rng.normal(size=(3, 2)), rng.normal(size=3), "tanh")

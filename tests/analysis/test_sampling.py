@@ -60,6 +60,7 @@ def test_the_link_strategy_takes_every_bias(sonar, sonar_float):
     assert (parts.count("bias"), parts.count("weight")) == (2 * 25, 3 * (144 + 2))
 
 
+@pytest.mark.ci
 def test_a_margin_is_met(sonar, sonar_fixed):
     campaign, truth = (
         run_campaign(sonar_fixed, sonar, margin=0.005),

@@ -122,6 +122,7 @@ def test_imported_arithmetic(seed):
 
 @pytest.mark.parametrize("kind", [*VALUE_AND_LINE_KINDS, "stuck-bit", "stuck-value"])
 @pytest.mark.parametrize("first", range(0, 120, 10))
+@pytest.mark.ci
 def test_every_memory_and_line(kind, first):
     rng, schemes = np.random.default_rng(first), [*SCHEMES[:4], *CODED[:2], Redundancy(ecc_row=True)]
     settings = {"kind": kind, "lanes": int(rng.integers(1, 5)), "errors": first % 30 == 0, "sample": 400}
@@ -233,6 +234,7 @@ def test_a_deep_network_with_many_patterns(activation):
 
 @pytest.mark.parametrize("rounding", SHIFT_ROUNDINGS)
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.ci
 def test_pruning_allows_for_coarsely_rounded_products(rounding, seed):
     rng = np.random.default_rng(seed)
     sizes, x = pairwise([6, 8, 12, 12, 3]), rng.normal(size=(80, 6))
@@ -276,6 +278,7 @@ def wrapping_network(seed):
 
 
 @pytest.mark.parametrize("seed", range(90))
+@pytest.mark.ci
 def test_rounded_products_in_sums_that_wrap(seed):
     rng, (network, x) = np.random.default_rng(seed), wrapping_network(seed)
     data, scheme = labelled(network, x, rng), pick(rng, [*SCHEMES[:4], *[SCHEMES[0]] * 4])
@@ -296,6 +299,7 @@ def test_the_wrapping_networks_reach_every_type():
     ("method", "bug"),
     [("_is_exact_in", lambda _, dtype, k: dtype is np.int32), ("faulty_sum_dtype", lambda *_: np.int32)],
 )
+@pytest.mark.ci
 def test_a_type_that_is_too_narrow_is_caught(monkeypatch, method, bug):
     monkeypatch.setattr(Baseline, method, bug)
     with pytest.raises(AssertionError):
@@ -365,6 +369,7 @@ def test_sums_on_both_sides_of_32_bits(inputs, sign):
 
 
 @pytest.mark.parametrize("seed", range(24))
+@pytest.mark.ci
 def test_segments_of_patterns_change_no_result(monkeypatch, seed):
     rng = np.random.default_rng(seed)
     network, x = (random_network, deployed_network, calibrated_network)[seed % 3](seed)
@@ -407,6 +412,7 @@ PLANTED_STAGE_BUGS = {
 
 
 @pytest.mark.parametrize("bug", PLANTED_STAGE_BUGS)
+@pytest.mark.ci
 def test_a_planted_bug_in_a_stage_is_caught(monkeypatch, bug):
     constants = stages._stage_constants
     monkeypatch.setattr(stages, "_stage_constants", lambda stage: constants(stage) | PLANTED_STAGE_BUGS[bug])
@@ -448,6 +454,7 @@ def test_float_networks(seed):
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.ci
 def test_at_the_widest_accumulators(seed):
     rng, word = np.random.default_rng(seed), Format(31, 30)
     formats = {"weight_format": word, "bias_format": word, "output_format": word}

@@ -51,6 +51,7 @@ def run(package):
     return lambda dtype="int64", **env: python(script, dtype, **env)
 
 
+@pytest.mark.ci
 def test_an_edit_anywhere_in_the_package_compiles_a_kernel_again(package, run):
     assert [run(), run()] == ["32 compiled", "32 loaded"]
     stages = package / "spec" / "fixedpoint" / "stages.py"
@@ -75,6 +76,7 @@ def test_a_kernel_runs_with_nowhere_to_keep_it(package, run):
     assert not list(package.parent.rglob("*.nbi"))
 
 
+@pytest.mark.ci
 def test_processes_that_compile_at_once_each_keep_their_own_code(run):
     dtypes = ["int64", "float64"]
     with ThreadPoolExecutor() as pool:

@@ -53,6 +53,7 @@ def byte_network(seed, zero_points):
 
 
 @pytest.mark.parametrize("seed", range(32))
+@pytest.mark.ci
 def test_whole_words_under_row_ecc(seed):
     rng = np.random.default_rng(seed)
     kind = pick(rng, ["stuck-value", "zero", "negate", "stuck-max"])
@@ -78,6 +79,7 @@ def test_a_second_word_can_raise_the_alarm(seed):
     "kind", ["zero-point-bit", "node-bit", "input-bit", "table-bit", "threshold-bit", "scale-bit"]
 )
 @pytest.mark.parametrize("seed", range(0, 160, 20))
+@pytest.mark.ci
 def test_faults_of_values_in_small_batches(kind, seed):
     rng = np.random.default_rng(seed)
     scheme = pick(rng, [PLAIN, PLAIN, Redundancy(2), TMR])

@@ -161,6 +161,7 @@ BUSES = {
 
 
 @pytest.mark.parametrize(("name", "form"), [*product(NETWORKS, FORMS), *product(["argmax"], BUSES)])
+@pytest.mark.ci
 def test_a_correct_board_passes_and_a_faulty_one_is_diagnosed(tmp_path, name, form):
     network, saved = NETWORKS[name], (FORMS | BUSES)[form]
     fault_free = captured(tmp_path, network, *saved(predict(network, X)))

@@ -138,6 +138,7 @@ def by_runtime(path, x, by_columns=False):
 
 
 @pytest.mark.parametrize("seed", range(300))
+@pytest.mark.ci
 def test_a_random_graph_decides_as_the_runtime_does(tmp_path, caplog, seed):
     graph, ending = random_graph(rng := np.random.default_rng(seed))
     with caplog.at_level("INFO", "stuckat"):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from stuckat.cache import cache_folder, cache_path, read_cached, write_cached
-from stuckat.errors import CheckError
+from stuckat.errors import CheckError, progress
 from stuckat.files import scratch_folder
 from stuckat.hardware.tools.build import Build
 from stuckat.hardware.tools.escaping import escaped, link_escaped_names
@@ -63,8 +63,9 @@ def _foreign_flags(files: Mapping[Path, bytes]) -> list[str]:
 
 def _build(files: Mapping[Path, bytes], home: Path, options: Sequence[str]) -> bytes:
     require("make", "g++")
+    progress.info("building with Verilator; the next run of this design will not have to")
     env = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
-    with step("building with Verilator, once for this design", _BUILD_SECONDS), scratch_folder() as folder:
+    with step("building with Verilator", _BUILD_SECONDS), scratch_folder() as folder:
         for path, content in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
