@@ -42,7 +42,7 @@ def with_mark(page):
     needs_the_chip = any(re.search("--verify|stuckat bitstream", code) for _, code in blocks(page))
     long_mark = pytest.mark.long if page.name == "papers.md" else pytest.mark.ci
     mark = pytest.mark.bitstream if needs_the_chip else long_mark
-    return pytest.param(page, id=name_of(page), marks=[] if page == FIRST_GUIDE else [mark])
+    return pytest.param(page, id=name_of(page), marks=mark)
 
 
 def run(language, code, folder, statuses=(0,)):

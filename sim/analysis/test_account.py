@@ -148,6 +148,7 @@ def test_a_sample_s_intervals_hold_the_whole_counts():
         assert sum(classes(part)) == part.faults
 
 
+@pytest.mark.ci
 def test_a_cell_of_a_shared_table_is_one_site_and_reaches_both_layers():
     word, rng = Format(5, 2), np.random.default_rng(3)
     formats = dict.fromkeys(("weight_format", "bias_format", "output_format"), word)

@@ -30,6 +30,7 @@ def failed_cases(path="junit.xml"):
     ]
 
 
+@pytest.mark.ci
 def test_the_json_adds_up_and_the_page_can_be_checked(cli):
     rates = ("--upset-rate", "1e-7/day", "--scrub", 24)
     result = cli(*ASSESS, "--lanes", 1, "--tmr", "--sample", 3000, *rates, "--report", "a.html", "--json")

@@ -62,6 +62,7 @@ def test_both_ports_of_a_stream_count_and_the_replay_command_runs(cli):
     assert cli(*command[1:]).status == 0
 
 
+@pytest.mark.ci
 def test_too_few_beats_fail(cli):
     result = cli("gates", "raw.csv", "--dut", "serial.toml", "--sample", 5)
     assert result.status == 1 and "--beats" in result.err
@@ -87,6 +88,7 @@ def test_a_netlist_that_is_not_the_design_fails(cli):
     assert result.status == 1 and "does not behave as the design does" in result.err
 
 
+@pytest.mark.ci
 def test_a_column_that_is_named_as_a_label_is_no_input(cli):
     np.savetxt(
         "labelled.csv",

@@ -85,6 +85,7 @@ def test_other_weights_are_loaded_once(url, caplog):
     assert caplog.text.count("loading these") == 2
 
 
+@pytest.mark.ci
 def test_a_wrong_bitstream_is_refused(url):
     for network, scheme in (
         (NETWORK, None),
@@ -193,6 +194,7 @@ def test_users_can_start_the_simulated_board(cli, case_files):
     assert (result.status, "PASS" in result.out, board.returncode) == (0, True, 0)
 
 
+@pytest.mark.ci
 def test_at_the_icebreakers_own_divider():
     network, x = conformance("wide-extremes")
     with simulated_board(network, lanes=1, clocks_per_bit=104) as address:

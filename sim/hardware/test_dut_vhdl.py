@@ -170,6 +170,7 @@ def test_a_mistranslation_ends_a_command(run, adds_wrongly):
     assert result.refused("this GHDL mistranslates the design: in cycle") and "of the port y " in result.err
 
 
+@pytest.mark.ci
 def test_a_design_with_no_clock_is_checked(tmp_path, adds_wrongly):
     with pytest.raises(InputError, match=r"in cycle 0 .* bit 1 of the port Y is 0 in the VHDL and 1 in the"):
         load_dut(describe(tmp_path, "y <= a + 1;", keys="ties = {Clk = 0, rst_n = 0}"))
@@ -185,6 +186,7 @@ def test_the_check_keeps_to_the_reset_and_the_ties(tmp_path, adds_wrongly):
         load_dut(description)
 
 
+@pytest.mark.ci
 def test_inputs_that_a_driver_may_move_are_checked(tmp_path, adds_wrongly):
     description = describe(tmp_path, "y <= a + 1 when rst_n = '1' else a;")
     description.write_text('top = "M"\nsources = ["m.vhd"]\nclock = "Clk"\ndriver = "d.py"\nties.rst_n = 0\n')
@@ -193,6 +195,7 @@ def test_inputs_that_a_driver_may_move_are_checked(tmp_path, adds_wrongly):
         load_dut(description)
 
 
+@pytest.mark.ci
 def test_an_x_that_stays_is_a_difference(tmp_path, monkeypatch):
     monkeypatch.setitem(ghdl._REPAIRS, r" \+ .*;", " + 1'bx;")
     with pytest.raises(InputError, match=r"in cycle 250 .* and X in the Verilog"):
@@ -210,11 +213,13 @@ def test_a_range_check_shortens_the_comparison(tmp_path, caplog, monkeypatch):
         load_dut(description)
 
 
+@pytest.mark.ci
 def test_a_result_that_never_changes_is_remarked_on(tmp_path, caplog):
     load_dut(describe(tmp_path, 'y <= x"00";'))
     assert "all but unchecked" in caplog.text
 
 
+@pytest.mark.ci
 def test_integer_ports_and_files_pass_and_nothing_is_left_behind(tmp_path, caplog):
     declarations = """
         impure function stored return signed is
@@ -241,6 +246,7 @@ def test_integer_ports_and_files_pass_and_nothing_is_left_behind(tmp_path, caplo
 @pytest.mark.parametrize(
     "kind", ["array (0 to 1) of std_logic_vector(1 downto 0)", "record f, g : std_logic; end record"]
 )
+@pytest.mark.ci
 def test_a_port_that_the_check_cannot_reach_is_refused(tmp_path, kind):
     description = describe(tmp_path, "y <= a;", ports="p : in work.types.pair;")
     package = f"library ieee; use ieee.std_logic_1164.all; package types is type pair is {kind}; end;\n"

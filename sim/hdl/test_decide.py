@@ -35,5 +35,6 @@ async def decides_in_two_cycles(dut):
 
 
 @pytest.mark.parametrize(("decision", "bits"), [(0, 2), (1, 20), (2, 3), (2, 20)])
+@pytest.mark.ci
 def test_decide(bench, decision, bits):
     assert bench("stuckat_decide", BITS=bits, INDEX_BITS=4, DECISION=decision) == ["decides_in_two_cycles"]

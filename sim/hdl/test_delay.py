@@ -17,5 +17,6 @@ async def gives_each_value_late(dut):
 
 
 @pytest.mark.parametrize("cycles", [0, 1, 5])
+@pytest.mark.ci
 def test_delay(bench, cycles):
     assert bench("stuckat_delay", CYCLES=cycles) == ["gives_each_value_late"]

@@ -26,5 +26,6 @@ async def gives_what_most_copies_have(dut):
 
 
 @pytest.mark.parametrize(("copies", "bits"), [(1, 2), (2, 1), (3, 8), (4, 2), (7, 3)])
+@pytest.mark.ci
 def test_majority(bench, copies, bits):
     assert bench("stuckat_majority", COPIES=copies, BITS=bits) == ["gives_what_most_copies_have"]

@@ -39,6 +39,7 @@ async def keeps_what_is_written(dut):
 
 
 @pytest.mark.parametrize(("bits", "lanes", "depth"), [(8, 1, 1), (7, 3, 2), (11, 9, 600)])
+@pytest.mark.ci
 def test_memory(bench, folder, bits, lanes, depth):
     (folder / "image.hex").write_text("".join(f"{row + 1:x}\n" for row in range(depth)))
     passed = bench(

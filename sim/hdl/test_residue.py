@@ -19,5 +19,6 @@ async def residues(dut):
 
 
 @pytest.mark.parametrize(("bits", "is_signed"), [(1, 1), (8, 0), (10, 1), (63, 1)])
+@pytest.mark.ci
 def test_residues(bench, bits, is_signed):
     assert bench("stuckat_residue", BITS=bits, SIGNED=is_signed)

@@ -97,6 +97,7 @@ def test_a_single_output_bias_defeats_replicated_xor():
     assert (study.minimum_groups, study.limiting_fault.part, study.limiting_fault.layer) == (None, "bias", 1)
 
 
+@pytest.mark.ci
 def test_the_written_network_is_replicated_and_complete(cli):
     cli("train", "xor", "--hidden", 4, "--algorithm", "backprop", "-o", "net.json")
     least = cli("redundancy", "net.json", "xor", "-o", "safe.json", "--json").json["minimum_groups"]
