@@ -1,6 +1,6 @@
 """From a PyTorch model to an assessed, hardened and co-simulated design.
 
-It needs `pip install torch pandas`, Icarus and Yosys. It writes into the current folder, and takes about two minutes.
+It needs `pip install torch onnxscript pandas`, Icarus and Yosys. It writes into the current folder, and takes a minute or two.
 """
 
 import numpy as np
@@ -24,7 +24,7 @@ for _ in range(300):
     torch.nn.functional.cross_entropy(model(inputs[~is_held_out]), classes[~is_held_out]).backward()
     optimizer.step()
 
-torch.onnx.export(model.eval(), (inputs[:1],), "model.onnx", dynamo=False)
+torch.onnx.export(model.eval(), (inputs[:1],), "model.onnx", verbose=False)
 network = stuckat.load_network("model.onnx", decision="argmax")
 data = stuckat.Dataset(inputs[is_held_out].numpy(), classes[is_held_out].numpy())
 

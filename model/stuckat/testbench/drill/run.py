@@ -117,8 +117,10 @@ class _DrillRunner:
 
     def seconds(self, benches: Sequence[BenchSpec]) -> float:
         """Nominal, for the exercises and these benches on one core."""
-        each = min(_FULL_INFERENCES * bench_seconds(self.device), BUDGET_SECONDS)
-        return each * (self.uses_cocotb + len(benches))
+        exercises = (
+            min(_FULL_INFERENCES * bench_seconds(self.device), BUDGET_SECONDS) if self.uses_cocotb else 0
+        )
+        return exercises + len(benches) * BUDGET_SECONDS / 2
 
     def run_bench(self, bench: BenchSpec, exercises: Sequence[Exercise] = ()) -> BenchRun:
         seconds = bench_seconds(self.device)
