@@ -1,6 +1,6 @@
 """From a PyTorch model to an assessed, hardened and co-simulated design.
 
-It needs `pip install torch onnxscript pandas`, Icarus and Yosys. It writes into the current folder, and takes a minute or two.
+It needs `pip install torch onnxscript pandas`, Icarus and Yosys. It writes into the current folder.
 """
 
 import numpy as np

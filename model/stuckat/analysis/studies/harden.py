@@ -290,7 +290,7 @@ def harden(
     plan = Plan(
         design,
         len(x),
-        Layout(design, slots=0).cycles,
+        cycles=0 if narrowed else Layout(design, slots=0).cycles,
         has_logic=not narrowed,
         sample=None,
         exhaustive=False,

@@ -108,40 +108,28 @@ def study_precision(
         result = convert(
             bits=width, table_size=table or usual_size, rounding=rounding or usual_rounding, formats=formats
         )
-        if network.decision is Decision.NONE:
-            run = run_campaign(
-                result.network, dataset.x, sample=_REGRESSION_SAMPLE, seed=seed, execution=execution
-            )
-            return PrecisionPoint(
-                width,
-                table,
-                rounding,
-                spare,
-                result,
-                run.faults,
-                None,
-                None,
-                run.mean("mse"),
-                loss_of(result),
-            )
-        run = run_campaign(result.network, dataset.x, execution=execution)
+        is_regression = network.decision is Decision.NONE
+        sample = _REGRESSION_SAMPLE if is_regression else None
+        run = run_campaign(result.network, dataset.x, sample=sample, seed=seed, execution=execution)
         return PrecisionPoint(
             width,
             table,
             rounding,
             spare,
             result,
-            run.faults,
-            run.critical,
-            run.tolerance,
-            None,
-            loss_of(result),
+            faults=run.faults,
+            critical=None if is_regression else run.critical,
+            tolerance=run.tolerance,
+            fault_mse=run.mean("mse") if is_regression else None,
+            loss=loss_of(result),
         )
 
     tables: Sequence[int | None] = sorted(set(table_sizes)) if any(has_table) else [None]
     modes: Sequence[str | None] = [None] if all(has_table) else list(dict.fromkeys(roundings))
     sweep = list(product(widths, tables, modes))
-    points = [point(*settings, 0) for settings in stepping("trying each word length", sweep)]
+    points = []
+    for settings in stepping("trying each word length", sweep):
+        points.append(point(*settings, 0))
     table = usual_size if any(has_table) else None
     rounding = None if all(has_table) else usual_rounding
     spare = [point(widths[-1], table, rounding, extra) for extra in SPARE_BITS]
