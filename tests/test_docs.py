@@ -94,8 +94,8 @@ def test_no_command_stands_in_a_block_that_does_not_run(page):
 
 @pytest.mark.bitstream
 def test_the_help_s_examples_run_in_their_order(tmp_path):
-    folder = shutil.copytree(ROOT / "examples/blobs", tmp_path / "blobs")
-    write_a_user_s_model(folder)
+    write_a_user_s_model(tmp_path)
+    folder = shutil.copytree(ROOT / "examples/blobs", tmp_path, dirs_exist_ok=True)
     for name, entry in COMMANDS.items():
         command = f"stuckat {name} {entry.example}"
         if name == "board":
