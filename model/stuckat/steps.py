@@ -40,7 +40,7 @@ class Step:
 class Status(NamedTuple):
     doing: str
     seconds_left: float | None  # of the latest step that can tell
-    seconds_left_in_all: float | None
+    seconds_left_in_all: float | None  # if the outermost can
 
 
 _under_way: list[Step] = []  # of all threads, the outermost first
@@ -72,7 +72,8 @@ def status() -> Status | None:
         return None
     names = list(dict.fromkeys(current.doing for current in steps))
     lefts = [left for current in steps if (left := current.seconds_left()) is not None]
-    return Status(", ".join(names[-2:]), lefts[-1] if lefts else None, max(lefts, default=None))
+    left_in_all = None if steps[0].seconds_left() is None else max(lefts, default=None)
+    return Status(", ".join(names[-2:]), lefts[-1] if lefts else None, left_in_all)
 
 
 def duration_text(seconds: float) -> str:

@@ -59,6 +59,11 @@ def test_an_inner_step_gives_its_own_time_and_that_of_the_whole(clock):
     assert lines[1] == "assessing, training: about 55 seconds left, 15 seconds of them in this step"
 
 
+def test_an_inner_step_s_time_is_not_given_as_that_of_the_whole(clock):
+    with step("repeating"), step("training", 5):
+        assert line() == "repeating, training: about 5 seconds left in this step"
+
+
 def test_a_campaign_is_a_step_that_ends_with_it():
     seen = []
     campaign = run_campaign(

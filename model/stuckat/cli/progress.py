@@ -20,10 +20,12 @@ def status_text(current: Status | None, elapsed: float) -> str:
     if current is None:
         return f"working: {so_far}"
     doing, left, left_in_all = current
-    if left is None or left_in_all is None:
+    if left is None:
         return f"{doing}: {so_far}, and too early to say how long is left"
-    if left_in_all <= 0:
+    if max(left, left_in_all or 0) <= 0:
         return f"{doing}: {so_far}, which is longer than expected"
+    if left_in_all is None:
+        return f"{doing}: about {duration_text(left)} left in this step"
     in_all = duration_text(left_in_all)
     if left <= 0 or duration_text(left) == in_all:
         return f"{doing}: about {in_all} left"
@@ -60,7 +62,7 @@ class ProgressDisplay:
         pause = _TICK_SECONDS
         while not self._is_over.wait(pause):
             current = status()
-            left = (current and current.seconds_left_in_all) or 0
+            left = (current and (current.seconds_left_in_all or current.seconds_left)) or 0
             if self._elapsed + max(left, 0) >= QUIET_SECONDS:
                 click.echo(printable(status_text(current, self._elapsed)), err=True)
                 pause = min(max(QUIET_SECONDS, self._elapsed / 10), _LONGEST_SILENCE)
