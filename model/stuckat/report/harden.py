@@ -10,7 +10,7 @@ from stuckat.analysis.studies.harden import Hardening
 from stuckat.report.assess_data import account_data
 from stuckat.report.content import Report, ReportTable, attributes, count, fit_text, percent
 from stuckat.report.harden_plots import chip_plot, memory_plot, scheme_label
-from stuckat.report.scope import LOGIC_PARTS, fault_scope, network_scope
+from stuckat.report.scope import LOGIC_PARTS, fault_scope
 
 _SELF_CHECK_NOTE = "Self-check flags logic faults, and does not mask them. To mask them, give --goal mask."
 UNPROTECTED = {
@@ -158,7 +158,8 @@ def _scope(study: Hardening, not_faulted: list[str]) -> str:
 
 def harden_report(study: Hardening) -> Report:
     goals = study.goals
-    scope, _, scope_data = fault_scope(study.fault_list)
+    scope, leaves_out, scope_data = fault_scope(study.fault_list)
+    not_checked = leaves_out[:-1]  # `_scope` says what is not faulted, with the logic in view
     if not study.narrowed:
         in_netlist = (*LOGIC_PARTS, "data lines", "address lines", "lanes")
         scope_data["not_faulted"] = [part for part in scope_data["not_faulted"] if part not in in_netlist]
@@ -187,10 +188,7 @@ def harden_report(study: Hardening) -> Report:
         passed=study.recommended is not None,
         notes=[_SELF_CHECK_NOTE] if study.recommended and study.recommended.redundancy.self_check else [],
         scope=scope,
-        leaves_out=[
-            *network_scope(study.fault_list.design).leaves_out,
-            _scope(study, scope_data["not_faulted"]),
-        ],
+        leaves_out=[*not_checked, _scope(study, scope_data["not_faulted"])],
         tables=[_table(study), _limits_table(study)],
         plots=[memory_plot(study) if study.narrowed else chip_plot(study)],
     )

@@ -12,7 +12,7 @@ from stuckat.analysis.gates.replay import GateReplay, replay_gates
 from stuckat.arrays import Array
 from stuckat.errors import InputError
 from stuckat.files import PathLike
-from stuckat.hardware.bitstream.configuration import BIT_NAME
+from stuckat.hardware.bitstream.configuration import BIT_NAME, no_such_bit
 from stuckat.hardware.gates.faults import rewired
 
 _NAME = re.compile(r"(?P<bit>.*?)(#(?P<guess>[1-9]))?(@(?P<cycle>\d{1,9}))?", re.DOTALL)
@@ -37,9 +37,7 @@ def check_bit_names(names: Sequence[str]) -> None:
     for name in names:
         parts = _NAME.fullmatch(name.strip())
         if not (parts and BIT_NAME.fullmatch(parts["bit"].strip())):
-            raise InputError(
-                f"this chip has no bit {name!r}; -o lists them, with names such as X12/Y5/B3[17]"
-            )
+            raise no_such_bit(name)
 
 
 def replay_bits(

@@ -131,12 +131,15 @@ def likely_mistakes(design: Design, x: Array, target: Target, first: Mismatch | 
     return hints or [f"None of the usual mistakes gives its {context.holds}."]
 
 
+def likely_mistakes_on_raw(design: Design, x: Array, target: Target, first: Mismatch | None) -> list[str]:
+    """The same for raw patterns, which are past the input scaling."""
+    unscaled = replace(design, network=replace(design.fixed, scaling=None))
+    return likely_mistakes(unscaled, design.fixed.real_inputs(x), target, first)
+
+
 def cosim_hints(result: Cosim, x: Array) -> list[str]:
     """For its first mismatch on the real patterns `x`, or else on the drill's."""
     design, drill = result.fault_list.design, result.drill
     if result.first_mismatch or not drill or drill.failed_x is None:
         return likely_mistakes(design, x, result.target, result.first_mismatch)
-    unscaled = replace(design, network=replace(design.fixed, scaling=None))
-    return likely_mistakes(
-        unscaled, design.fixed.real_inputs(drill.failed_x), result.target, drill.first_mismatch
-    )
+    return likely_mistakes_on_raw(design, drill.failed_x, result.target, drill.first_mismatch)

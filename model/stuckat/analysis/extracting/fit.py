@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from stuckat.analysis.bringup.hints import likely_mistakes
+from stuckat.analysis.bringup.hints import likely_mistakes_on_raw
 from stuckat.analysis.extracting.patterns import telling_patterns
 from stuckat.analysis.extracting.search import ArithmeticSearch
 from stuckat.analysis.extracting.settings import multipliers_among, usual_steps, with_changes
@@ -90,10 +90,8 @@ def fit_arithmetic(
         fitted.append(f"and yet {trial.differs.sum()} of {count} patterns differed with no fault")
     network = replace(with_changes(network, trial.changes), fitted=tuple(dict.fromkeys(fitted)))
     difference = first_difference(network, run_design(Design(network), x), observed)
-    unscaled = Design(replace(network, scaling=None))
-    hints = likely_mistakes(
-        unscaled, network.real_inputs(x), simulator, Mismatch((), difference) if difference else None
-    )
+    mismatch = Mismatch((), difference) if difference else None
+    hints = likely_mistakes_on_raw(Design(network), x, simulator, mismatch)
     return ArithmeticFit(
         network,
         dut,

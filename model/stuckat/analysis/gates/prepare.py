@@ -40,9 +40,9 @@ from stuckat.steps import step
 Reducer = Callable[[TopModule], tuple[Netlist, str]]
 _HUGE = 1 << 62
 _INT64 = np.iinfo(np.int64)
-# The adapter around a DUT gives each field of a word or beat this many bits, and has these inputs for faults.
 _REDUCING_SECONDS = 6.0  # nominal
 _PLACING_SECONDS = 20.0
+# The adapter around a DUT gives each field of a word or beat this many bits, and has these inputs for faults.
 _FIELD_BITS = 64
 _ADAPTER_CONFIGURATION = {"cfg_valid": 1, "cfg": 248}
 

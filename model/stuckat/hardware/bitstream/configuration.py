@@ -55,7 +55,11 @@ class Configuration:
             kind = self.chip.tiles.get((x, y))
             if kind and row < self.chip.shape[2] and column < self.chip.columns[kind]:
                 return int(np.ravel_multi_index(place, self.chip.shape))
-        raise InputError(f"this chip has no bit {name!r}; -o lists them, with names such as X12/Y5/B3[17]")
+        raise no_such_bit(name)
+
+
+def no_such_bit(name: str) -> InputError:
+    return InputError(f"this chip has no bit {name!r}; -o lists them, with names such as X12/Y5/B3[17]")
 
 
 def parse_configuration(text: str) -> Configuration:
